@@ -6,12 +6,12 @@ SHELL := bash
 
 PREFIX ?= /usr/local
 export CGO_ENABLED := 0
-# .ci/run and "make proto" install their tools here.
+# .ci/run, "make proto" and "make apidiff" install their tools here.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 sources = $(shell find . -name '.?*' -prune -o -type f \( $(1) \) -print)
 
-.PHONY: build demo test test-full test-partition lint sim chaos bench proto install dist clean help
+.PHONY: build demo test test-full test-partition lint apidiff sim chaos bench proto install dist clean help
 
 build: ## build bin/mrmini
 	go build -o bin/mrmini ./cmd/mrmini
@@ -23,7 +23,7 @@ test: ## run the tests
 	go test -short ./...
 
 test-full: ## add the race detector, Python, the browser and the long fault scenarios
-	CGO_ENABLED=1 go test -race -timeout 60m ./...
+	CGO_ENABLED=1 go test -race -count=1 -timeout 60m ./...
 
 test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)
 	go test -count=1 -v -run '^TestHosts' ./internal/e2e -namespaces
@@ -38,12 +38,19 @@ lint: ## check Go, shell and Python sources (.ci/run installs the linters)
 	ruff format --check .
 	printf '%s\n' $(call sources,-name '*.py') | xargs -n 1 mypy --strict --no-error-summary
 
+# Pinned, since scripts/released-api is in this version's format.
+APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+apidiff: ## check that the public Go API is compatible with the last release
+	GOBIN='$(CURDIR)/.tools/bin' go install $(APIDIFF)
+	scripts/apidiff.sh
+
 sim: ## simulate the scheduler under faults; ARGS=-help lists the options
 	go run ./jobtracker/internal/sim/cmd $(ARGS)
 
 JOBS ?= 200
-chaos: ## run JOBS jobs on a real cluster under faults; SEED repeats a schedule
-	go test -count=1 -v -timeout 0 -run '^TestChaos$$' ./internal/e2e -chaos.jobs=$(JOBS) -chaos.seed=$(or $(SEED),$$RANDOM)
+MASTERS ?= 3
+chaos: ## run JOBS jobs on a real cluster under faults; MASTERS is 3 or 1; SEED repeats a schedule
+	go test -count=1 -v -timeout 0 -run '^TestChaos$$' ./internal/e2e -chaos.jobs=$(JOBS) -chaos.masters=$(MASTERS) -chaos.seed=$(or $(SEED),$$RANDOM)
 
 bench: build ## compare mrmini with each installed peer; ARGS=-help lists the options
 	go run ./scripts/bench $(ARGS)

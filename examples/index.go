@@ -43,7 +43,9 @@ func index() worker.Job[string] {
 
 // listFiles relies on values coming in input order, which keeps a file's together.
 func listFiles(r *worker.Reducer[string], word []byte, files iter.Seq[string]) error {
-	fmt.Fprintf(r, "%s", word)
+	if _, err := r.Write(word); err != nil {
+		return err
+	}
 	previous := ""
 	for file := range files {
 		if file == previous {

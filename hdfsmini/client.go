@@ -26,9 +26,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/transfer"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/sleep"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -47,7 +47,7 @@ const (
 
 // Config tells a client where its store is.
 type Config struct {
-	NameNode string // host:port
+	NameNode string // host:port, or "A,B,C" for three
 	KeyFile  string // the cluster's key
 	// Host is the label of this machine. Replicas there are preferred.
 	Host     string
@@ -95,7 +95,10 @@ func Dial(cfg Config) (*Client, error) {
 func (c *Client) Close() error { return errors.Join(c.conn.Close(), c.peers.Close()) }
 
 // call makes a call to the NameNode, again and again while it is unavailable.
-func call[Request, Reply any](ctx context.Context, c *Client, method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request) (reply Reply, err error) {
+func call[Request, Reply any](
+	ctx context.Context, c *Client,
+	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
+) (reply Reply, err error) {
 	err = c.retry(ctx, func(ctx context.Context) error {
 		reply, err = method(ctx, request)
 		return err
@@ -106,7 +109,9 @@ func call[Request, Reply any](ctx context.Context, c *Client, method func(contex
 func (c *Client) retry(ctx context.Context, try func(context.Context) error) error {
 	patience := config.NameNodeWait.Get(c.settings)
 	notice := time.AfterFunc(quietWait, func() {
-		c.config.Notify(fmt.Sprintf("waiting up to %v for the NameNode at %s, which is down, busy or waiting for datanodes", patience, c.config.NameNode))
+		c.config.Notify(fmt.Sprintf(
+			"waiting up to %v for the NameNode at %s, which is down, busy or waiting for datanodes",
+			patience, c.config.NameNode))
 	})
 	defer notice.Stop()
 	limited, cancel := context.WithTimeout(ctx, patience)
@@ -124,7 +129,8 @@ func (c *Client) retry(ctx context.Context, try func(context.Context) error) err
 			return fromStatus(err)
 		}
 		if sleep.For(limited, retryPause) != nil {
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w: gave up on the NameNode at %s after %v: %s; see `mrmini cluster status`",
+			return cmp.Or(context.Cause(ctx), fmt.Errorf(
+				"%w: gave up on the NameNode at %s after %v: %s; see `mrmini cluster status`",
 				ErrUnavailable, c.config.NameNode, patience, reason))
 		}
 	}
@@ -169,7 +175,8 @@ func newRequest() uint64 { return rand.Uint64() | 1 }
 func (c *Client) warnIfCapped(replication, datanodes uint32) {
 	if 0 < datanodes && datanodes < replication {
 		c.capWarning.Do(func() {
-			c.config.Notify(fmt.Sprintf("warning: replication %d is capped at %d, the number of datanodes", replication, datanodes))
+			c.config.Notify(fmt.Sprintf("warning: replication %d is capped at %d, the number of datanodes",
+				replication, datanodes))
 		})
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/hdfsmini/datanode"
 	"github.com/mrmini/mrmini/hdfsmini/namenode"
-	"github.com/mrmini/mrmini/internal/exampledir"
+	"github.com/mrmini/mrmini/internal/testutil/exampledir"
 )
 
 // This runs a store of one datanode, writes a file and reads it back.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/hdfsmini/internal/transfer"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/sleep"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 

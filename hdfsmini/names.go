@@ -33,6 +33,14 @@ func (i fileInfo) Mode() fs.FileMode {
 	return 0o644
 }
 
+// FileID returns the id of the file that an fs.FileInfo from this package
+// describes, and 0 for any other. A file keeps its id when it is renamed, and its
+// content never changes, so one id means one content.
+func FileID(info fs.FileInfo) uint64 {
+	own, _ := info.(fileInfo)
+	return own.entry.GetId()
+}
+
 // Stat describes a file or directory.
 func (c *Client) Stat(ctx context.Context, path string) (fs.FileInfo, error) {
 	entry, err := c.stat(ctx, path)
@@ -72,7 +80,15 @@ func (c *Client) MkdirAll(ctx context.Context, path string) error {
 
 // Rename moves a file or directory in one step. It never replaces one.
 func (c *Client) Rename(ctx context.Context, from, to string) error {
-	_, err := call(ctx, c, c.namenode.Rename, &hdfspb.RenameRequest{Request: newRequest(), From: clean(from), To: clean(to)})
+	request := &hdfspb.RenameRequest{Request: newRequest(), From: clean(from), To: clean(to)}
+	_, err := call(ctx, c, c.namenode.Rename, request)
+	return pathError("rename", from, err)
+}
+
+// RenameOver moves what is at to to aside, and from to to: both in one step, or neither.
+func (c *Client) RenameOver(ctx context.Context, from, to, aside string) error {
+	request := &hdfspb.RenameRequest{Request: newRequest(), From: clean(from), To: clean(to), Aside: clean(aside)}
+	_, err := call(ctx, c, c.namenode.Rename, request)
 	return pathError("rename", from, err)
 }
 
@@ -85,7 +101,8 @@ func (c *Client) Remove(ctx context.Context, path string) error {
 // RemoveAll removes, in one step, a path and all that is under it. It succeeds
 // if there is nothing at path.
 func (c *Client) RemoveAll(ctx context.Context, path string) error {
-	_, err := call(ctx, c, c.namenode.Remove, &hdfspb.RemoveRequest{Request: newRequest(), Path: clean(path), Recursive: true})
+	request := &hdfspb.RemoveRequest{Request: newRequest(), Path: clean(path), Recursive: true}
+	_, err := call(ctx, c, c.namenode.Remove, request)
 	return pathError("remove", path, err)
 }
 
@@ -93,7 +110,8 @@ func (c *Client) RemoveAll(ctx context.Context, path string) error {
 // should have. They are copied or trimmed in the background.
 func (c *Client) SetReplication(ctx context.Context, path string, replication int) error {
 	if replication < 1 || replication > config.MaxReplication {
-		return pathError("setrep", path, refusal{fmt.Sprintf("replication must be from 1 to %d", config.MaxReplication), fs.ErrInvalid})
+		message := fmt.Sprintf("replication must be from 1 to %d", config.MaxReplication)
+		return pathError("setrep", path, refusal{message, fs.ErrInvalid})
 	}
 	request := &hdfspb.SetReplicationRequest{Request: newRequest(), Path: clean(path), Replication: uint32(replication)}
 	reply, err := call(ctx, c, c.namenode.SetReplication, request)

@@ -118,7 +118,8 @@ func newHurtBlock(b *hdfspb.HurtBlock) HurtBlock {
 		Harm: strings.ToLower(b.GetHarm().String()), Wanted: int(b.GetWanted()), Replicas: []Replica{},
 	}
 	for _, at := range b.GetBlock().GetReplicas() {
-		hurt.Replicas = append(hurt.Replicas, Replica{at.GetDatanode(), strings.ToLower(at.GetState().String()), at.GetCorrupt()})
+		state := strings.ToLower(at.GetState().String())
+		hurt.Replicas = append(hurt.Replicas, Replica{at.GetDatanode(), state, at.GetCorrupt()})
 	}
 	return hurt
 }

@@ -10,10 +10,13 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/hdfsmini/internal/transfer"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/sleep"
+	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -64,7 +67,9 @@ func (c *Client) create(ctx context.Context, path string, replace bool) (*Writer
 	c.warnIfCapped(upload.GetReplication(), upload.GetDatanodes())
 	w := &Writer{
 		client: c, path: path, upload: upload, failures: transfer.Failures{},
-		commit: &hdfspb.CompleteRequest{Request: newRequest(), File: upload.GetFile(), Path: request.GetPath(), Replace: replace},
+		commit: &hdfspb.CompleteRequest{
+			Request: newRequest(), File: upload.GetFile(), Path: request.GetPath(), Replace: replace,
+		},
 	}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	w.renewer.Go(w.renew)
@@ -132,12 +137,14 @@ func (w *Writer) startBlock() (*transfer.Writer, error) {
 	}
 	id := block.ID{File: w.upload.GetFile(), Index: uint32(index)}
 	for round := 1; ; round++ {
-		request := &hdfspb.PlaceRequest{File: id.File, Host: c.config.Host, Avoid: slices.Collect(maps.Keys(w.failures))}
+		failed := slices.Collect(maps.Keys(w.failures))
+		request := &hdfspb.PlaceRequest{File: id.File, Host: c.config.Host, Avoid: failed}
 		placement, err := call(w.ctx, c, c.namenode.Place, request)
 		if err != nil {
 			return nil, err
 		}
-		writer, err := c.peers.NewWriter(w.ctx, id, placement.GetCandidates(), int(w.upload.GetReplication()), w.failures)
+		replication := int(w.upload.GetReplication())
+		writer, err := c.peers.NewWriter(w.ctx, id, placement.GetCandidates(), replication, w.failures)
 		if err == nil || round >= config.AcquireFailures.Get(c.settings) {
 			return writer, err
 		}
@@ -177,7 +184,8 @@ func (w *Writer) Close() error {
 	}
 	w.end(pathError("write", w.path, fs.ErrClosed))
 	if len(w.failures) > 0 {
-		w.client.config.Notify(fmt.Sprintf("warning: %q is stored, but %v; any replicas that it lacks will be copied", w.path, w.failures))
+		w.client.config.Notify(fmt.Sprintf("warning: %q is stored, but %v; any replicas that it lacks will be copied",
+			w.path, w.failures))
 	}
 	return nil
 }
@@ -193,8 +201,20 @@ func (w *Writer) complete() error {
 			return err
 		}
 	}
+	fitInMessage(w.commit)
 	_, err := call(w.ctx, w.client, w.client.namenode.Complete, w.commit)
 	return err
+}
+
+// fitInMessage names only one holder of each block, if all would be too many.
+// The NameNode learns of the others from their own reports.
+func fitInMessage(commit *hdfspb.CompleteRequest) {
+	if proto.Size(commit) <= rpc.MaxMessage {
+		return
+	}
+	for _, holders := range commit.GetBlocks() {
+		holders.Datanodes = holders.GetDatanodes()[:1]
+	}
 }
 
 // Abort gives the file up. After Close it does nothing.

@@ -11,16 +11,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const (
-	// attemptPage is small because a failed attempt carries the end of its log.
-	attemptPage = 250
-	logSilence  = 5 * time.Second
-)
+const logSilence = 5 * time.Second
 
 // ListAttempts sends a job's attempts from the journal, with live progress.
 func (s *service) ListAttempts(request *pb.JobRequest, stream pb.JobTracker_ListAttemptsServer) error {
@@ -28,15 +24,27 @@ func (s *service) ListAttempts(request *pb.JobRequest, stream pb.JobTracker_List
 	if err != nil {
 		return err
 	}
-	for from := (id.Attempt{Task: id.Task{Job: job}}); ; from.Number++ {
-		attempts, err := s.journal.Attempts(from, attemptPage)
-		if err != nil || len(attempts) == 0 {
-			return historyError(err)
-		}
+	return s.readAttempts(job, func(attempts []*pb.Attempt) error {
 		if err := s.addProgress(job, attempts...); err != nil {
 			return err
 		}
-		if err := stream.Send(&pb.AttemptPage{Attempts: attempts}); err != nil {
+		for page := range rpc.Pages(attempts) { // Progress has made them larger.
+			if err := stream.Send(&pb.AttemptPage{Attempts: page}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// readAttempts hands use a job's attempts in id order, a page at a time.
+func (s *service) readAttempts(job id.Job, use func([]*pb.Attempt) error) error {
+	for from := (id.Attempt{Task: id.Task{Job: job}}); ; from.Number++ {
+		attempts, err := s.journal.Attempts(from, rpc.PageSize)
+		if err != nil || len(attempts) == 0 {
+			return historyError(err)
+		}
+		if err := use(attempts); err != nil {
 			return err
 		}
 		if from, err = id.ParseAttempt(attempts[len(attempts)-1].Id); err != nil {
@@ -62,7 +70,7 @@ func (s *service) addProgress(job id.Job, attempts ...*pb.Attempt) error {
 	if !slices.ContainsFunc(attempts, func(a *pb.Attempt) bool { return a.State == pb.State_RUNNING }) {
 		return nil
 	}
-	return s.loop.do(func(time.Time) {
+	return s.loop.look(func() {
 		progress := s.loop.scheduler.Progress(job)
 		for _, a := range attempts {
 			a.Progress = progress[a.Id]
@@ -87,7 +95,8 @@ func (s *service) ReadLog(request *pb.AttemptRequest, stream pb.JobTracker_ReadL
 	}
 	err = s.relayLog(list.Trackers[at].Address, request, stream)
 	if code := status.Code(err); code != codes.OK && code != codes.NotFound {
-		return refuse(codes.FailedPrecondition, fmt.Errorf("the log is on %s, which does not answer: %s", name, rpc.Message(err)))
+		return refuse(codes.FailedPrecondition,
+			fmt.Errorf("the log is on %s, which does not answer: %s", name, rpc.Message(err)))
 	}
 	return err
 }

@@ -5,7 +5,7 @@ import (
 	"log"
 	"path/filepath"
 
-	"github.com/mrmini/mrmini/internal/exampledir"
+	"github.com/mrmini/mrmini/internal/testutil/exampledir"
 	"github.com/mrmini/mrmini/jobtracker"
 )
 

@@ -8,19 +8,20 @@ import (
 )
 
 // expireHistory keeps the journal and the shipped files bounded, until ctx ends.
-func (s *service) expireHistory(ctx context.Context) {
+// A failure is not fatal: the next round tries again.
+func (s *service) expireHistory(ctx context.Context) error {
 	retention := config.HistoryRetention.Get(s.settings)
 	for {
-		used, err := s.journal.Expire(time.Now().Add(-retention), config.HistoryJobs.Get(s.settings))
+		used, err := s.journal.Expire(ctx, time.Now().Add(-retention), config.HistoryJobs.Get(s.settings))
 		if err == nil {
 			err = s.shipped.Sweep(used)
 		}
-		if err != nil {
+		if err != nil && ctx.Err() == nil {
 			s.log.Error("cannot expire history", "error", err)
 		}
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-s.loop.jobEnded:
 		case <-time.After(min(retention, time.Hour)):
 		}

@@ -8,13 +8,15 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/jobtracker/internal/feed"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/rpc"
+	"github.com/mrmini/mrmini/jobtracker/internal/mapoutputs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const (
-	pageSize = 1000
+	// mapOutputsPerPage bounds bytes too, since an entry holds only names.
+	mapOutputsPerPage = 1000
 	// watchPause spaces a watcher's updates, except for the last.
 	watchPause = 50 * time.Millisecond
 )
@@ -27,11 +29,16 @@ func parseJob(name string) (id.Job, error) {
 	return job, nil
 }
 
-// status returns a job's status and, unless it has ended, a way to follow it.
+// status returns a job's brief status and, unless it has ended, a way to follow it.
 func (s *service) status(job id.Job) (current *pb.JobStatus, follow audience, err error) {
 	err = s.loop.look(func() {
-		if current = s.loop.scheduler.Status(job); current != nil {
-			follow = *s.loop.audience(job)
+		current = s.loop.scheduler.Status(job)
+		if current == nil {
+			return
+		}
+		follow = *s.loop.audience(job)
+		if s.loop.setback != nil {
+			current.Waiting = s.loop.setback.Error()
 		}
 	})
 	if err != nil || current != nil {
@@ -40,7 +47,11 @@ func (s *service) status(job id.Job) (current *pb.JobStatus, follow audience, er
 	if current, err = s.journal.FinalStatus(job); err == nil && current == nil {
 		return s.status(job) // it was submitted between the two looks
 	}
-	return current, follow, historyError(err)
+	if err != nil {
+		return nil, follow, historyError(err)
+	}
+	listDropped(current, rpc.FirstPage(current.Dropped)) // One from journal format 1 lists them all.
+	return current, follow, nil
 }
 
 // GetJob returns the status of a job, running or ended.
@@ -49,18 +60,18 @@ func (s *service) GetJob(_ context.Context, request *pb.JobRequest) (*pb.JobStat
 	if err != nil {
 		return nil, err
 	}
-	current, _, err := s.status(job)
+	current, _, err := s.statusFor(job, request.Brief)
 	return current, err
 }
 
 // ListJobs sends the status of every job in the history.
-func (s *service) ListJobs(_ *pb.ListJobsRequest, stream pb.JobTracker_ListJobsServer) error {
+func (s *service) ListJobs(request *pb.ListJobsRequest, stream pb.JobTracker_ListJobsServer) error {
 	jobs, err := s.journal.Jobs()
 	if err != nil {
 		return historyError(err)
 	}
 	for _, job := range jobs {
-		current, _, err := s.status(job)
+		current, _, err := s.statusFor(job, request.Brief)
 		if err == nil {
 			err = stream.Send(current)
 		}
@@ -79,11 +90,12 @@ func (s *service) WatchJob(request *pb.WatchRequest, stream pb.JobTracker_WatchJ
 	}
 	for next := request.FromEvent; ; {
 		// The status is read first, so that no event follows a final one.
-		current, follow, err := s.status(job)
+		current, follow, err := s.statusFor(job, request.Brief)
 		if err != nil {
 			return err
 		}
-		if next, err = s.sendUpdate(stream, job, next, current); err != nil || request.Once || current.State != pb.State_RUNNING {
+		next, err = s.sendUpdate(stream, job, next, current)
+		if err != nil || request.Once || current.State != pb.State_RUNNING {
 			return err
 		}
 		select {
@@ -98,16 +110,18 @@ func (s *service) WatchJob(request *pb.WatchRequest, stream pb.JobTracker_WatchJ
 
 // sendUpdate sends the events from next on, the last of them with the status.
 // It returns the sequence number that comes after.
-func (s *service) sendUpdate(stream pb.JobTracker_WatchJobServer, job id.Job, next int64, current *pb.JobStatus) (int64, error) {
+func (s *service) sendUpdate(
+	stream pb.JobTracker_WatchJobServer, job id.Job, next int64, current *pb.JobStatus,
+) (int64, error) {
 	for {
-		events, err := s.journal.Events(job, next, pageSize)
+		events, more, err := s.journal.Events(job, next, rpc.PageSize)
 		if err != nil {
 			return next, historyError(err)
 		}
 		if len(events) > 0 {
 			next = events[len(events)-1].Sequence + 1
 		}
-		if len(events) < pageSize {
+		if !more {
 			return next, stream.Send(&pb.JobUpdate{Events: events, Status: current})
 		}
 		if err := stream.Send(&pb.JobUpdate{Events: events}); err != nil {
@@ -135,17 +149,34 @@ func (s *service) KillJob(ctx context.Context, request *pb.JobRequest) (*pb.JobS
 		return nil, err
 	}
 	for {
-		current, follow, err := s.status(job)
+		current, follow, err := s.statusFor(job, request.Brief)
 		switch {
 		case err != nil || current.State == pb.State_KILLED:
 			return current, err
 		case current.State != pb.State_RUNNING:
-			return nil, refuse(codes.FailedPrecondition, fmt.Errorf("%s was not killed: it has already %s", job, current.State))
+			return nil, refuse(codes.FailedPrecondition,
+				fmt.Errorf("%s was not killed: it has already %s", job, current.State))
 		}
 		if err := await(ctx, follow.ended); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// RemoveJob expires one job now. The next round of expiry frees its space.
+func (s *service) RemoveJob(_ context.Context, request *pb.JobRequest) (*pb.RemoveResponse, error) {
+	job, err := parseJob(request.Job)
+	if err != nil {
+		return nil, err
+	}
+	current, _, err := s.status(job)
+	if err != nil {
+		return nil, err
+	}
+	if current.State == pb.State_RUNNING {
+		return nil, refuse(codes.FailedPrecondition, fmt.Errorf("%s has not ended: kill it first", job))
+	}
+	return &pb.RemoveResponse{}, historyError(s.journal.Remove(job))
 }
 
 // WatchMapOutputs keeps a reducer informed, for as long as its job runs tasks.
@@ -154,8 +185,8 @@ func (s *service) WatchMapOutputs(request *pb.JobRequest, stream pb.JobTracker_W
 	if err != nil {
 		return err
 	}
-	var outputs *feed.Feed
-	err = s.loop.do(func(time.Time) {
+	var outputs *mapoutputs.Feed
+	err = s.loop.look(func() {
 		if s.loop.scheduler.RunsTasks(job) {
 			outputs = s.loop.audience(job).mapOutputs
 		}
@@ -164,7 +195,7 @@ func (s *service) WatchMapOutputs(request *pb.JobRequest, stream pb.JobTracker_W
 		return err
 	}
 	if outputs != nil {
-		err = outputs.Follow(stream.Context(), pageSize, func(page []*pb.MapOutput) error {
+		err = outputs.Follow(stream.Context(), mapOutputsPerPage, func(page []*pb.MapOutput) error {
 			return stream.Send(&pb.MapOutputs{Outputs: page})
 		})
 	}

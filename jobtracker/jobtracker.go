@@ -7,7 +7,7 @@
 package jobtracker
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"net"
 	"os"
@@ -17,13 +17,18 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc"
 
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/replicate"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/dashboard"
 	"github.com/mrmini/mrmini/jobtracker/internal/filestore"
 	"github.com/mrmini/mrmini/jobtracker/internal/journal"
+	"github.com/mrmini/mrmini/proto/adminpb"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -35,6 +40,9 @@ type Config struct {
 	KeyFile string
 	// Listen is the host:port of the gRPC service.
 	Listen string
+	// Masters has the addresses of all three JobTrackers, as "A,B,C". It is empty
+	// for one that is alone.
+	Masters string
 	// NameNode is the address of hdfsmini, or empty if there is none.
 	NameNode string
 	// DashboardListen is the host:port of the dashboard, or empty for none.
@@ -49,81 +57,98 @@ type Config struct {
 
 // A Server is a running JobTracker.
 type Server struct {
-	address   string
-	dashboard *dashboard.Server // nil if there is none
-	stop      context.CancelCauseFunc
-	done      chan struct{}
-	err       error // set before done is closed
+	address string
+	group   *rungroup.Group
 }
 
-// Start recovers from the journal, and returns once the JobTracker listens.
+// Start returns once the JobTracker listens. One that is alone has recovered from
+// the journal by then. One of several does so whenever it becomes the leader.
 func Start(cfg Config) (*Server, error) {
-	svc, err := open(cfg)
+	cfg.Logger = cmp.Or(cfg.Logger, hclog.NewNullLogger())
+	settings, err := config.Check(cfg.Settings)
 	if err != nil {
 		return nil, err
 	}
+	key, err := rpc.LoadKey(cfg.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	// A standby would otherwise find out only when it is needed.
+	if _, err := readHosts(settings); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(cfg.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	master, err := replicate.Open(replicate.Config{
+		Path: filepath.Join(cfg.Dir, "journal.db"), Format: journal.Format(time.Now()),
+		Masters: cfg.Masters, Key: key, Log: cfg.Logger, Metrics: cfg.Metrics,
+		Found: func(file *boltfile.File) error { return filestore.MoveInto(file, cfg.filesDir()) },
+		Serve: func(term replicate.Term) (*rungroup.Group, error) {
+			s := &service{settings: settings, log: cfg.Logger, key: key}
+			return s.start(cfg, term)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	group := rungroup.New()
+	group.Defer(master.Close)
 	listener, err := net.Listen("tcp", cfg.Listen)
 	if err != nil {
-		return nil, errors.Join(err, svc.close())
+		return nil, group.Abort(err)
 	}
-	server := &Server{address: listener.Addr().String(), done: make(chan struct{})}
+	address := listener.Addr().String()
 	if cfg.DashboardListen != "" {
-		server.dashboard, err = dashboard.Listen(dashboard.Config{
-			Listen: cfg.DashboardListen, Token: cfg.DashboardToken, JobTracker: server.address, NameNode: cfg.NameNode,
-			KeyFile: cfg.KeyFile, Settings: svc.settings, Logger: svc.log.Named("dashboard"),
+		// A standby's dashboard is the leader's client, like any other.
+		pages, err := dashboard.Listen(dashboard.Config{
+			Listen: cfg.DashboardListen, Token: cfg.DashboardToken,
+			JobTracker: cmp.Or(cfg.Masters, address), NameNode: cfg.NameNode,
+			KeyFile: cfg.KeyFile, Settings: settings, Logger: cfg.Logger.Named("dashboard"),
 		})
 		if err != nil {
-			return nil, errors.Join(err, listener.Close(), svc.close())
+			return nil, group.Abort(errors.Join(err, listener.Close()))
 		}
-		svc.log.Info("serving the dashboard", "address", server.dashboard.Addr())
+		cfg.Logger.Info("serving the dashboard", "address", pages.Addr())
+		group.Go(pages.Serve)
 	}
-	ctx, stop := context.WithCancelCause(context.Background())
-	server.stop = stop
-	go server.run(ctx, svc, listener)
-	svc.log.Info("listening", "address", server.address)
-	return server, nil
+	if err := master.Start(group, listener); err != nil {
+		return nil, group.Abort(err)
+	}
+	return &Server{address, group}, nil
 }
+
+func (c Config) filesDir() string { return filepath.Join(c.Dir, "files") }
 
 // Addr returns the address on which the gRPC service listens.
 func (s *Server) Addr() string { return s.address }
 
 // Done is closed once the JobTracker has stopped, by Stop or by a fatal error.
-func (s *Server) Done() <-chan struct{} { return s.done }
+func (s *Server) Done() <-chan struct{} { return s.group.Done() }
 
 // Stop stops the JobTracker, and returns the fatal error that had stopped it,
 // if any. Running jobs carry on when it is started again.
-func (s *Server) Stop() error {
-	s.stop(nil)
-	<-s.done
-	return s.err
+func (s *Server) Stop() error { return s.group.Stop() }
+
+// grpcServer is the gRPC server, with the order in which it must stop.
+type grpcServer struct {
+	*grpc.Server
+	service *service
 }
 
-func (s *Server) run(ctx context.Context, svc *service, listener net.Listener) {
-	defer close(s.done)
-	grpcServer := svc.key.NewServer(svc.log)
-	pb.RegisterJobTrackerServer(grpcServer, svc)
-	var parts sync.WaitGroup
-	parts.Go(func() { s.stop(svc.loop.run(ctx)) })
-	parts.Go(func() { s.stop(grpcServer.Serve(listener)) })
-	parts.Go(func() { svc.expireHistory(ctx) })
-	if s.dashboard != nil {
-		parts.Go(func() { s.stop(s.dashboard.Serve(ctx)) })
-	}
-
-	<-ctx.Done()
-	<-svc.loop.stopped // first, so that the streams that Stop breaks make nobody suspect
-	grpcServer.Stop()
-	parts.Wait()
-	svc.streams.Wait()
-	if cause := context.Cause(ctx); !errors.Is(cause, context.Canceled) {
-		s.err = cause
-	}
-	s.err = errors.Join(s.err, svc.close())
+// Stop lets the loop end first, so that the streams that it breaks make no
+// tracker suspect.
+func (s grpcServer) Stop() {
+	<-s.service.loop.stopped
+	s.Server.Stop()
+	s.service.streams.Wait()
+	s.service.planner.stop()
 }
 
 // service implements the gRPC service, in a file for each group of methods.
 type service struct {
 	pb.UnimplementedJobTrackerServer
+	pb.UnimplementedJobTracker2Server
 
 	settings config.Settings
 	log      hclog.Logger
@@ -132,43 +157,50 @@ type service struct {
 	shipped  *filestore.Store
 	files    *storage.Store
 	loop     *loop
+	planner  planner
 	streams  sync.WaitGroup // the goroutines of heartbeat streams
 }
 
-func open(cfg Config) (_ *service, err error) {
-	s := &service{log: cfg.Logger}
-	if s.log == nil {
-		s.log = hclog.NewNullLogger()
+// load makes the service's state from the journal in a file.
+func (s *service) load(cfg Config, file *boltfile.File) (err error) {
+	s.journal, err = journal.New(file, time.Now())
+	if err != nil {
+		return err
 	}
-	if s.settings, err = config.Check(cfg.Settings); err != nil {
-		return nil, err
-	}
-	if s.key, err = rpc.LoadKey(cfg.KeyFile); err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(cfg.Dir, 0o700); err != nil {
-		return nil, err
-	}
-	// The journal's lock guards the whole directory, so it is opened first.
-	if s.journal, err = journal.Open(filepath.Join(cfg.Dir, "journal.db"), time.Now()); err != nil {
-		return nil, err
+	s.shipped, err = filestore.Open(cfg.filesDir(), file, rpc.IsSeveral(cfg.Masters))
+	if err != nil {
+		return err
 	}
 	s.files = storage.New(&pb.Access{KeyFile: []byte(cfg.KeyFile), Namenode: cfg.NameNode}, s.settings)
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, s.close())
-		}
-	}()
-	if s.shipped, err = filestore.Open(filepath.Join(cfg.Dir, "files")); err != nil {
-		return nil, err
-	}
-	if s.loop, err = newLoop(s.settings, s.journal, s.files, s.log); err != nil {
-		return nil, err
-	}
-	if cfg.Metrics != nil {
-		err = cfg.Metrics.Register(s.loop.metrics)
-	}
-	return s, err
+	s.loop, err = newLoop(s.settings, s.journal, s.files, s.log)
+	return err
 }
 
-func (s *service) close() error { return errors.Join(s.files.Close(), s.journal.Close()) }
+// start recovers from the journal, and serves for a term.
+func (s *service) start(cfg Config, term replicate.Term) (*rungroup.Group, error) {
+	if err := s.load(cfg, term.File); err != nil {
+		return nil, err
+	}
+	group := rungroup.New()
+	group.Defer(s.files.Close)
+	s.loop.fence = term.Confirm
+	if cfg.Metrics != nil {
+		if err := cfg.Metrics.Register(s.loop.metrics); err != nil {
+			return nil, group.Abort(err)
+		}
+		group.Defer(func() error {
+			cfg.Metrics.Unregister(s.loop.metrics)
+			return nil
+		})
+	}
+	server := s.key.NewServer(s.log, term.ServerOptions...)
+	pb.RegisterJobTrackerServer(server, s)
+	pb.RegisterJobTracker2Server(server, s)
+	adminpb.RegisterBackupServer(server, backupService{master: s})
+	adminpb.RegisterNodesServer(server, nodeService{loop: s.loop})
+	group.Go(s.loop.run)
+	group.Go(s.expireHistory)
+	group.Serve(grpcServer{server, s}, term.Listener)
+	s.log.Info("listening", "address", term.Listener.Addr().String())
+	return group, nil
+}

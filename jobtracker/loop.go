@@ -2,6 +2,7 @@ package jobtracker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -10,11 +11,13 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/storage"
-	"github.com/mrmini/mrmini/jobtracker/internal/feed"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/journal"
+	"github.com/mrmini/mrmini/jobtracker/internal/mapoutputs"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -32,56 +35,69 @@ type loop struct {
 	stopped  chan struct{}
 	jobEnded chan struct{} // holds at most one signal
 
-	journal *journal.Journal
-	files   storage.FS
-	log     hclog.Logger
-	metrics *metrics
-	work    sync.WaitGroup
+	settings config.Settings
+	journal  *journal.Journal
+	files    *storage.Store
+	fence    commit.Fence // nil unless another JobTracker may take over
+	log      hclog.Logger
+	metrics  *metrics
+	work     sync.WaitGroup
 
 	// Only calls may use these.
 	scheduler  *scheduler.Scheduler
+	hosts      scheduler.Hosts
+	setback    *setback // set while the journal takes no writes
 	lastStream scheduler.Stream
 	outboxes   map[scheduler.Stream]*outbox
 	audiences  map[id.Job]*audience
+
+	turn      []call // taken, and not yet answered
+	recovered bool   // a turn has been committed since the process started
 }
 
 type call struct {
-	run       func(now time.Time)
-	look      func() // instead of run
-	committed chan struct{}
+	run    func(now time.Time)
+	look   func() // instead of run
+	answer chan error
 }
 
 // An audience is how others follow a job that has not ended.
 type audience struct {
-	mapOutputs *feed.Feed
+	mapOutputs *mapoutputs.Feed
 	changed    chan struct{} // closed and replaced at each change
 	ended      chan struct{}
 }
 
-func newLoop(settings config.Settings, journal *journal.Journal, files storage.FS, log hclog.Logger) (*loop, error) {
+func newLoop(
+	settings config.Settings, journal *journal.Journal, files *storage.Store, log hclog.Logger,
+) (*loop, error) {
 	hosts, err := readHosts(settings)
-	if err != nil {
-		return nil, err
-	}
-	history, err := journal.History()
-	if err != nil {
-		return nil, fmt.Errorf("the journal cannot be recovered: %w", err)
-	}
-	core, err := scheduler.New(time.Now(), settings, hosts, history)
 	if err != nil {
 		return nil, err
 	}
 	l := &loop{
 		calls: make(chan call, turnLimit), stopped: make(chan struct{}), jobEnded: make(chan struct{}, 1),
-		journal: journal, files: files, log: log,
-		scheduler: core, outboxes: map[scheduler.Stream]*outbox{}, audiences: map[id.Job]*audience{},
+		settings: settings, journal: journal, files: files, log: log,
+		hosts: hosts, outboxes: map[scheduler.Stream]*outbox{}, audiences: map[id.Job]*audience{},
 	}
 	l.metrics = newMetrics(l)
-	return l, nil
+	return l, l.load("")
+}
+
+// load makes a scheduler from the journal.
+func (l *loop) load(setback string) error {
+	history, err := l.journal.History()
+	if err != nil {
+		return fmt.Errorf("the journal cannot be recovered: %w", err)
+	}
+	history.Setback = setback
+	l.scheduler, err = scheduler.New(time.Now(), l.settings, l.hosts, history)
+	return err
 }
 
 // do runs f in the loop, and returns once its turn is journalled. It needs no
-// deadline of its own: a turn waits for nothing but the journal's disk.
+// deadline of its own: a turn waits for nothing but the journal's disk. If it
+// returns an error, all that f did to the scheduler is void.
 func (l *loop) do(f func(now time.Time)) error { return l.call(call{run: f}) }
 
 // look runs f, which gives the scheduler no event, once a turn has ended. Within
@@ -89,41 +105,49 @@ func (l *loop) do(f func(now time.Time)) error { return l.call(call{run: f}) }
 func (l *loop) look(f func()) error { return l.call(call{look: f}) }
 
 func (l *loop) call(c call) error {
-	c.committed = make(chan struct{})
+	c.answer = make(chan error, 1)
 	select {
 	case l.calls <- c:
 	case <-l.stopped:
 		return errStopping
 	}
 	select {
-	case <-c.committed:
-		return nil
+	case err := <-c.answer:
+		return err
 	case <-l.stopped:
 		return errStopping
 	}
 }
 
-// run returns when ctx ends, or with an error if the journal fails.
+// run returns when ctx ends, or with an error if the journal fails for good.
 func (l *loop) run(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
 	defer l.work.Wait()
 	defer close(l.stopped)
+	for {
+		err := l.schedule(ctx)
+		refused, ok := errors.AsType[*setback](err)
+		if !ok {
+			return err
+		}
+		err = l.awaitRoom(ctx, refused)
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+// schedule runs turns until ctx ends or one cannot be committed. It then cancels
+// the work that they began.
+func (l *loop) schedule(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ticker := time.NewTicker(l.scheduler.TickInterval())
 	defer ticker.Stop()
-
-	var turn []call
 	for {
 		if err := l.endTurn(ctx); err != nil {
 			return err
 		}
-		for _, c := range turn {
-			if c.look != nil {
-				c.look()
-			}
-			close(c.committed)
-		}
-		turn = nil
+		l.answerTurn(nil)
 		tick := false
 		select {
 		case <-ctx.Done():
@@ -131,12 +155,12 @@ func (l *loop) run(ctx context.Context) error {
 		case <-ticker.C:
 			tick = true
 		case c := <-l.calls:
-			turn = append(turn, c)
+			l.turn = append(l.turn, c)
 		}
 		for range len(l.calls) {
-			turn = append(turn, <-l.calls)
+			l.turn = append(l.turn, <-l.calls)
 		}
-		for _, c := range turn {
+		for _, c := range l.turn {
 			if c.run != nil {
 				c.run(time.Now())
 			}
@@ -147,6 +171,19 @@ func (l *loop) run(ctx context.Context) error {
 	}
 }
 
+// answerTurn runs the turn's looks, and gives its other calls their outcome.
+func (l *loop) answerTurn(outcome error) {
+	for _, c := range l.turn {
+		if c.look != nil {
+			c.look()
+			c.answer <- nil
+		} else {
+			c.answer <- outcome
+		}
+	}
+	l.turn = nil
+}
+
 func (l *loop) endTurn(ctx context.Context) error {
 	effects := l.scheduler.Flush()
 	began := time.Now()
@@ -154,9 +191,12 @@ func (l *loop) endTurn(ctx context.Context) error {
 	if err == nil {
 		err = l.journal.Write(batch)
 	}
-	if err != nil {
+	if errors.Is(err, boltfile.ErrNotWritten) {
+		return &setback{cause: err, size: batch.Size()}
+	} else if err != nil {
 		return fmt.Errorf("cannot write the journal: %w", err)
 	}
+	l.recovered = true
 	l.metrics.observe(effects.Records, time.Since(began))
 	l.logEvents(effects.Records)
 	l.deliver(effects.Orders, effects.Hangups)
@@ -191,7 +231,7 @@ func (l *loop) logEvents(records []scheduler.Record) {
 
 func (l *loop) audience(job id.Job) *audience {
 	if l.audiences[job] == nil {
-		l.audiences[job] = &audience{feed.New(), make(chan struct{}), make(chan struct{})}
+		l.audiences[job] = &audience{mapoutputs.New(), make(chan struct{}), make(chan struct{})}
 	}
 	return l.audiences[job]
 }

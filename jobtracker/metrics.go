@@ -12,7 +12,8 @@ import (
 var (
 	runningJobsMetric = prometheus.NewDesc("mrmini_jobtracker_running_jobs", "Jobs that have not ended.", nil, nil)
 	trackersMetric    = prometheus.NewDesc("mrmini_jobtracker_trackers", "Trackers, by state.", []string{"state"}, nil)
-	busySlotsMetric   = prometheus.NewDesc("mrmini_jobtracker_busy_slots", "Slots that attempts hold.", []string{"kind"}, nil)
+	busySlotsMetric   = prometheus.NewDesc("mrmini_jobtracker_busy_slots",
+		"Slots that attempts hold.", []string{"kind"}, nil)
 )
 
 // metrics is the JobTracker's prometheus.Collector.
@@ -59,13 +60,15 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 	m.commits.Collect(to)
 	var jobs int
 	var trackers []*pb.TrackerStatus
-	if m.loop.do(func(time.Time) { jobs, trackers = len(m.loop.scheduler.Jobs()), m.loop.scheduler.Trackers() }) != nil {
+	if m.loop.look(func() { jobs, trackers = len(m.loop.scheduler.Jobs()), m.loop.scheduler.Trackers() }) != nil {
 		return
 	}
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		to <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	states := map[string]int{"healthy": 0, "suspect": 0, "lost": 0, "excluded": 0, "blacklisted": 0, "graylisted": 0}
+	states := map[string]int{
+		"healthy": 0, "suspect": 0, "lost": 0, "excluded": 0, "draining": 0, "blacklisted": 0, "graylisted": 0,
+	}
 	var maps, reduces int
 	for _, t := range trackers {
 		states[t.State]++

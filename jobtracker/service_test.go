@@ -10,20 +10,25 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/rpc"
+	"github.com/mrmini/mrmini/jobtracker/internal/journal"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 type fixture struct {
 	*testing.T
-	dir    string
-	config Config
-	server *Server
-	client pb.JobTrackerClient
+	dir     string
+	config  Config
+	server  *Server
+	client  pb.JobTrackerClient
+	client2 pb.JobTracker2Client
 }
 
 func newFixture(t *testing.T, settings map[string]string) *fixture {
@@ -50,7 +55,7 @@ func (f *fixture) start() *fixture {
 	conn, err := key.Dial(server.Addr())
 	f.check(err)
 	f.Cleanup(func() { f.check(errors.Join(conn.Close(), server.Stop())) })
-	f.server, f.client = server, pb.NewJobTrackerClient(conn)
+	f.server, f.client, f.client2 = server, pb.NewJobTrackerClient(conn), pb.NewJobTracker2Client(conn)
 	return f
 }
 
@@ -209,19 +214,27 @@ func TestMalformedNamesAreRefused(t *testing.T) {
 	}
 }
 
+// loadService returns a service whose loop does not run yet.
+func (f *fixture) loadService() *service {
+	file, err := boltfile.Open(filepath.Join(f.TempDir(), "journal.db"), journal.Format(time.Now()))
+	f.check(err)
+	svc := &service{log: hclog.NewNullLogger()}
+	f.check(svc.load(f.config, file))
+	return svc
+}
+
 // A caller that went on before the journal write would be told of a job, or be
 // given a task, that a crash can make the JobTracker forget.
 func TestNothingIsAnsweredOrSentThatIsNotJournalled(t *testing.T) {
 	f := newFixture(t, nil)
-	svc, err := open(f.config)
-	f.check(err)
-	f.check(svc.close())
+	svc := f.loadService()
+	f.check(svc.journal.Close())
 	fatal := make(chan error, 1)
 	go func() { fatal <- svc.loop.run(t.Context()) }()
 
 	box := &outbox{batches: make(chan []*pb.Order, 1)}
 	var refusal error
-	err = svc.loop.do(func(now time.Time) {
+	err := svc.loop.do(func(now time.Time) {
 		svc.loop.outboxes[1] = box
 		refusal = svc.loop.scheduler.Heartbeat(now, 1, &pb.Heartbeat{
 			Registration: &pb.Registration{Protocol: pb.Protocol, Name: "a", Host: "a", Address: "a", Incarnation: 1},
@@ -237,18 +250,20 @@ func TestNothingIsAnsweredOrSentThatIsNotJournalled(t *testing.T) {
 
 func TestStatusDoesNotShowTheMiddleOfATurn(t *testing.T) {
 	f := newFixture(t, nil)
-	svc, err := open(f.config)
-	f.check(err)
+	svc := f.loadService()
 	core := svc.loop.scheduler
-	job, err := core.Submit(time.Now(), &pb.Plan{Job: &pb.Job{Spec: f.request("out").Spec}, Splits: []*pb.Split{{}}})
+	plan := &pb.Plan{Job: &pb.Job{Spec: f.request("out").Spec}, Splits: []*pb.Split{{}}}
+	job, err := core.Submit(time.Now(), plan, commit.StagingDir)
 	f.check(err)
 	core.Flush()
 	core.WorkDone(time.Now(), job, nil)
 
 	// A slot turns up and the status is asked for, in one turn.
-	svc.loop.calls <- call{committed: make(chan struct{}), run: func(now time.Time) {
+	svc.loop.calls <- call{answer: make(chan error, 1), run: func(now time.Time) {
 		f.check(core.Heartbeat(now, 1, &pb.Heartbeat{
-			Registration: &pb.Registration{Protocol: pb.Protocol, Name: "a", Host: "a", Address: "a", Incarnation: 1, MapSlots: 1},
+			Registration: &pb.Registration{
+				Protocol: pb.Protocol, Revision: pb.Revision, Name: "a", Host: "a", Address: "a", Incarnation: 1, MapSlots: 1,
+			},
 		}))
 	}}
 	ctx, stop := context.WithCancel(t.Context())
@@ -261,7 +276,7 @@ func TestStatusDoesNotShowTheMiddleOfATurn(t *testing.T) {
 	}()
 	got, _, err := svc.status(job)
 	stop()
-	f.check(errors.Join(err, <-fatal, svc.close()))
+	f.check(errors.Join(err, <-fatal, svc.journal.Close()))
 	if got.Waiting != "" || got.Maps.Running != 1 {
 		t.Errorf("got %d running maps and the excuse %q, want 1 and none", got.Maps.Running, got.Waiting)
 	}

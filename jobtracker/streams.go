@@ -11,9 +11,9 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/sleep"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -78,10 +78,12 @@ func (s *service) sendOrders(ctx context.Context, stream pb.JobTracker_ConnectSe
 	}
 }
 
-func (s *service) receiveHeartbeats(ctx context.Context, stream pb.JobTracker_ConnectServer, streamID scheduler.Stream) error {
+func (s *service) receiveHeartbeats(
+	ctx context.Context, stream pb.JobTracker_ConnectServer, streamID scheduler.Stream,
+) error {
 	var addressProblem atomic.Pointer[string]
 	for {
-		beat, err := stream.Recv()
+		beat, err := pb.ReceiveHeartbeat(stream.Recv)
 		if err != nil {
 			return err
 		}
@@ -89,7 +91,8 @@ func (s *service) receiveHeartbeats(ctx context.Context, stream pb.JobTracker_Co
 			beat.Unhealthy = *problem
 		}
 		var refusal error
-		if err := s.loop.do(func(now time.Time) { refusal = s.loop.scheduler.Heartbeat(now, streamID, beat) }); err != nil {
+		apply := func(now time.Time) { refusal = s.loop.scheduler.Heartbeat(now, streamID, beat) }
+		if err := s.loop.do(apply); err != nil {
 			return err
 		}
 		if refusal != nil {
@@ -114,7 +117,8 @@ func (s *service) probeAddress(ctx context.Context, address string, problem *ato
 			return
 		}
 		problem.Store(new(printable.Line(fmt.Sprintf(
-			"its advertised address cannot be reached (%v); give it an --advertise address that other hosts can reach, and open that port", err))))
+			"its advertised address cannot be reached (%v); "+
+				"give it an --advertise address that other hosts can reach, and open that port", err))))
 		if sleep.For(ctx, reprobePause) != nil {
 			return
 		}

@@ -11,12 +11,14 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/input"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -28,27 +30,69 @@ func (s *service) SubmitJob(ctx context.Context, request *pb.SubmitRequest) (*pb
 	if request.Token == "" || len(request.Token) > maxTokenLen {
 		return nil, refuse(codes.InvalidArgument, fmt.Errorf("a submit token has 1 to %d bytes", maxTokenLen))
 	}
-	plan, refusal := s.plan(ctx, request.Spec)
-	var job id.Job
-	err := s.loop.do(func(now time.Time) {
+	// A repeated request is neither planned again nor refused for a full disk.
+	job, found, err := s.journal.JobWithToken(request.Token)
+	if err != nil {
+		return nil, historyError(err)
+	}
+	if !found {
+		makePlan := func(ctx context.Context) (*pb.Plan, func(), error) { return s.planAndStore(ctx, request) }
+		err = s.planner.withPlan(ctx, request.Token, makePlan, func(plan *pb.Plan, refusal error) (err error) {
+			job, err = s.accept(request.Token, plan, refusal)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	current, _, err := s.status(job)
+	return current, err
+}
+
+// AbandonSubmit spares the JobTracker the rest of a plan that nobody wants.
+func (s *service) AbandonSubmit(_ context.Context, request *pb.AbandonRequest) (*pb.AbandonResponse, error) {
+	s.planner.abandon(request.Token)
+	return &pb.AbandonResponse{}, nil
+}
+
+// accept makes a job of a plan, unless its token has one or it was refused.
+func (s *service) accept(token string, plan *pb.Plan, refusal error) (job id.Job, err error) {
+	err = s.loop.do(func(now time.Time) {
 		// A repeated request is answered even though its job has made the output
 		// exist. Looking here, in the loop, leaves no gap for a second job.
-		earlier, found, err := s.journal.JobWithToken(request.Token)
+		earlier, found, err := s.journal.JobWithToken(token)
 		if found || err != nil {
 			job, refusal = earlier, historyError(err)
 		} else if refusal == nil {
-			plan.Token = request.Token
-			job, err = s.loop.scheduler.Submit(now, plan)
+			job, err = s.loop.scheduler.Submit(now, plan, commit.StagingDir)
 			refusal = planError(err)
 		}
 	})
 	if err != nil {
-		return nil, err
-	} else if refusal != nil {
-		return nil, refusal
+		return id.Job{}, err
 	}
-	status, _, err := s.status(job)
-	return status, err
+	return job, refusal
+}
+
+// planAndStore is a planFunc. It does all of a submit that grows with the job.
+func (s *service) planAndStore(ctx context.Context, request *pb.SubmitRequest) (*pb.Plan, func(), error) {
+	nothing := func() {}
+	if err := s.loop.do(func(time.Time) {}); err != nil { // No plan is worth making while no change is taken.
+		return nil, nothing, err
+	}
+	plan, err := s.plan(ctx, request.Spec)
+	if err == nil {
+		err = planError(s.checkSpec(request.Spec)) // Shipped files may have been swept meanwhile.
+	}
+	if err != nil {
+		return nil, nothing, err
+	}
+	plan.Token = request.Token
+	release, err := s.journal.StoreSplits(ctx, plan)
+	if err != nil {
+		err = refuse(codes.ResourceExhausted, fmt.Errorf("cannot store the job's %d splits: %w", len(plan.Splits), err))
+	}
+	return plan, release, err
 }
 
 func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err error) {
@@ -61,26 +105,41 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 		return nil, err
 	}
 	settings = settings.Over(s.settings)
-	spec.Settings, spec.Name = settings.Bytes(), printable.Short(spec.Name, maxNameLen)
-
-	if _, err := s.files.Stat(ctx, string(spec.Output)); err == nil {
-		return nil, fmt.Errorf("output %s %w; remove it, or choose another", spec.Output, errExists)
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot use the output: %w", err)
+	if err := input.CheckSettings(settings); err != nil {
+		return nil, err
 	}
+	spec.Settings, spec.Name = settings.Bytes(), printable.Short(spec.Name, maxNameLen)
+	if size := int64(proto.Size(spec)); size > config.MaxSpecBytes {
+		return nil, fmt.Errorf("the job's paths, settings and commands take %s, past the limit of %s; "+
+			"name directories or globs as input, and ship large values as files",
+			config.FormatSize(size), config.FormatSize(config.MaxSpecBytes))
+	}
+
+	store := s.files.ForJob(settings)
+	defer store.Close()
 	var patterns []string
 	for _, pattern := range spec.Inputs {
 		patterns = append(patterns, string(pattern))
 	}
-	files, err := input.List(ctx, s.files, patterns, settings)
+	files, err := input.List(ctx, store, patterns, settings)
 	if err != nil {
 		return nil, err
 	}
-	var slots int
-	if err := s.loop.do(func(time.Time) { slots = s.loop.scheduler.MapSlots() }); err != nil {
+	if err := checkOutput(ctx, store, string(spec.Output), settings, files); err != nil {
 		return nil, err
 	}
-	splits, err := input.Plan(ctx, s.files, files, settings, max(1, slots))
+	if len(spec.Fingerprint) > 0 && !bytes.Equal(spec.FingerprintedListing, input.ListingDigest(files)) {
+		spec.Fingerprint = nil // It would describe an input that the job does not read.
+	}
+	var slots int
+	if err := s.loop.look(func() { slots = s.loop.scheduler.MapSlots() }); err != nil {
+		return nil, err
+	}
+	options := input.PlanOptions{UncutByName: spec.RunsUsersProgram()}
+	if spec.IndependentOfCuts {
+		options.MapSlots = max(1, slots)
+	}
+	splits, err := input.Plan(ctx, store, files, settings, options)
 	if err != nil {
 		return nil, err
 	}
@@ -88,22 +147,43 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 	if spec.TotalOrder != nil && !config.Reducers.IsSet(settings) {
 		reducers = len(spec.TotalOrder.Boundaries) + 1
 	}
-	return &pb.Plan{Job: &pb.Job{Spec: spec, Reduces: int32(reducers)}, Splits: splits}, checkSize(len(splits), reducers, spec.TotalOrder)
+	spec.Inputs = thinInputs(spec.Inputs)
+	plan := &pb.Plan{Job: &pb.Job{Spec: spec, Reduces: int32(reducers)}, Splits: splits}
+	if plan.TrackerRevision, err = s.trackerRevision(ctx, spec, files, settings); err != nil {
+		return nil, err
+	}
+	plan.Job.CompressMapOutput = compressesMapOutput(plan, settings)
+	return plan, checkSize(len(splits), reducers, spec.TotalOrder)
 }
 
 var errExists = errors.New("already exists")
 
-// planError gives a refusal its code. None is Unavailable, on which a client
-// would retry: storage has already waited for as long as is worth it.
-func planError(err error) error {
+func checkOutput(ctx context.Context, files storage.FS, output string, settings config.Settings, in []storage.Info,
+) error {
+	if config.Overwrites(settings) {
+		return commit.CheckReplaceable(ctx, files, output, in)
+	}
+	_, err := files.Stat(ctx, output)
 	switch {
 	case err == nil:
+		return fmt.Errorf("output %s %w; remove it, or choose another", output, errExists)
+	case errors.Is(err, fs.ErrNotExist):
 		return nil
-	case errors.Is(err, errExists) || errors.Is(err, scheduler.ErrClaimed):
+	}
+	return fmt.Errorf("cannot use the output: %w", err)
+}
+
+// planError gives a refusal its code. Only a stop is Unavailable, on which a
+// client retries: storage has already waited for as long as is worth it.
+func planError(err error) error {
+	switch {
+	case err == nil || errors.Is(err, errStopping):
+		return err
+	case errors.Is(err, errExists), errors.Is(err, commit.ErrNotReplaceable), errors.Is(err, scheduler.ErrClaimed):
 		return refuse(codes.AlreadyExists, err)
 	case errors.Is(err, fs.ErrNotExist):
 		return refuse(codes.NotFound, err)
-	case errors.Is(err, storage.ErrUnavailable):
+	case errors.Is(err, storage.ErrUnavailable) || errors.Is(err, storage.ErrRefused):
 		return refuse(codes.FailedPrecondition, err)
 	}
 	return refuse(codes.InvalidArgument, err)
@@ -114,7 +194,7 @@ func (s *service) checkSpec(spec *pb.JobSpec) error {
 		return errors.New("a job needs a program, an input and an output")
 	}
 	for _, path := range spec.Inputs {
-		if !bytes.HasPrefix(path, []byte("/")) && !storage.IsHDFS(string(path)) {
+		if !storage.IsAbs(string(path)) {
 			return fmt.Errorf("input %q is not an absolute path", path)
 		}
 	}
@@ -144,7 +224,8 @@ func checkSize(maps, reducers int, order *pb.TotalOrder) error {
 	case reducers > config.MaxReducers:
 		return fmt.Errorf("%d reducers are past the limit of %d", reducers, config.MaxReducers)
 	case maps+reducers > config.MaxTasks:
-		return fmt.Errorf("%d maps and %d reducers are past the limit of %d tasks; raise --split-size", maps, reducers, config.MaxTasks)
+		return fmt.Errorf("%d maps and %d reducers are past the limit of %d tasks; raise --split-size",
+			maps, reducers, config.MaxTasks)
 	case maps*reducers > config.MaxShufflePairs:
 		return fmt.Errorf("%d maps times %d reducers is past the limit of %d; raise --split-size or lower --reducers",
 			maps, reducers, config.MaxShufflePairs)

@@ -19,8 +19,8 @@ import (
 
 // ListTrackers returns every tracker that the JobTracker knows.
 func (s *service) ListTrackers(context.Context, *pb.ListTrackersRequest) (*pb.TrackerList, error) {
-	list := &pb.TrackerList{}
-	return list, s.loop.do(func(time.Time) { list.Trackers = s.loop.scheduler.Trackers() })
+	list := &pb.TrackerList{Revision: pb.Revision}
+	return list, s.loop.look(func() { list.Trackers = s.loop.scheduler.Trackers() })
 }
 
 // RefreshTrackers applies the allow and deny files, if both can be read.
@@ -29,7 +29,11 @@ func (s *service) RefreshTrackers(ctx context.Context, _ *pb.RefreshTrackersRequ
 	if err != nil {
 		return nil, refuse(codes.FailedPrecondition, fmt.Errorf("%w; the old lists stay in force", err))
 	}
-	if err := s.loop.do(func(now time.Time) { s.loop.scheduler.SetHosts(now, hosts) }); err != nil {
+	err = s.loop.do(func(now time.Time) {
+		s.loop.hosts = hosts
+		s.loop.scheduler.SetHosts(now, hosts)
+	})
+	if err != nil {
 		return nil, err
 	}
 	s.log.Info("host lists read", "allowed", len(hosts.Allow), "denied", len(hosts.Deny))

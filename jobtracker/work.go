@@ -2,46 +2,66 @@ package jobtracker
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"sync"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/sleep"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
-	"github.com/mrmini/mrmini/jobtracker/internal/staging"
+	"github.com/mrmini/mrmini/jobtracker/internal/steps"
 )
 
-const republishPause = time.Second
+// probeInterval is how often the storage of a step that takes long is probed.
+const probeInterval = time.Second
 
 // perform carries out a slow step outside the loop, and reports back. A step
 // that a stop interrupts is not a failure: the next start repeats it.
 func (l *loop) perform(ctx context.Context, work scheduler.Work) {
-	area := staging.For(work.Job, work.Output)
-	var failure error
-	switch work.Step {
-	case scheduler.Prepare:
-		failure = area.Prepare(ctx, l.files)
-	case scheduler.Publish:
-		failure = l.publish(ctx, area, work)
-	case scheduler.CleanUp:
-		failure = area.Remove(ctx, l.files)
-	}
+	failure := l.runStep(ctx, work)
 	if ctx.Err() == nil {
-		_ = l.do(func(now time.Time) { l.scheduler.WorkDone(now, work.Job, failure) })
+		_ = l.do(func(now time.Time) { steps.Report(l.scheduler, now, work, failure) })
 	}
 }
 
-// publish waits for hdfsmini without limit while nobody can tell whether the
-// output is in place, since neither end of the job would be true.
-func (l *loop) publish(ctx context.Context, area staging.Area, work scheduler.Work) error {
-	for {
-		err := area.Publish(ctx, l.files, work.Winners)
-		if !errors.Is(err, storage.ErrUnavailable) || errors.Is(err, staging.ErrNotPublished) {
-			return err
-		}
-		l.log.Warn("waiting for storage to publish", "job", work.Job.String(), "error", err)
-		if sleep.For(ctx, republishPause) != nil {
-			return err
-		}
+// runStep gives a step up as soon as its storage is found to be down. The step
+// itself would wait in silence, where the scheduler says why the job waits.
+func (l *loop) runStep(ctx context.Context, work scheduler.Work) error {
+	settings, err := config.Check(work.Planned.Spec.Settings)
+	if err != nil {
+		return err
 	}
+	store := l.files.ForJob(settings)
+	defer store.Close()
+	committer, err := commit.For(store, work.Planned)
+	if err != nil {
+		return err
+	}
+	if l.fence != nil {
+		committer = committer.Fenced(l.fence)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	var prober sync.WaitGroup
+	defer prober.Wait()
+	defer cancel(nil)
+	prober.Go(func() {
+		for sleep.For(ctx, probeInterval) == nil {
+			err := store.Probe(ctx, []string{string(work.Planned.Spec.Output)})
+			if err != nil {
+				cancel(fmt.Errorf("%w: %w", storage.ErrUnavailable, err))
+			}
+		}
+	})
+	observed := storage.WhenWaiting(ctx, func(reason error) {
+		if reason != nil {
+			cancel(reason)
+		}
+	})
+	err = steps.Run(observed, work, committer, store)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }

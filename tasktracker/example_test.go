@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/exampledir"
+	"github.com/mrmini/mrmini/internal/testutil/exampledir"
 	"github.com/mrmini/mrmini/jobtracker"
 	"github.com/mrmini/mrmini/tasktracker"
 )

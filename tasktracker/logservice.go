@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/tasklog"
@@ -30,7 +30,8 @@ func (s *logService) ReadLog(request *pb.AttemptRequest, stream pb.TaskTracker_R
 		return rpc.SendChunks(log, func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) })
 	})
 	if errors.Is(err, fs.ErrNotExist) {
-		return status.Errorf(codes.NotFound, "%s has no log of %v: it never started there, its log has expired (%s), or its local directory has failed",
+		return status.Errorf(codes.NotFound, "%s has no log of %v: "+
+			"it never started there, its log has expired (%s), or its local directory has failed",
 			s.tracker, attempt, config.LogRetention.Name)
 	}
 	return err

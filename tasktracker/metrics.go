@@ -5,7 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/heartbeat"
 	"github.com/mrmini/mrmini/tasktracker/internal/runner"
@@ -23,12 +23,14 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeB
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
 	emit := func(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("mrmini_tasktracker_"+name, help, nil, labels), kind, value)
+		description := prometheus.NewDesc("mrmini_tasktracker_"+name, help, nil, labels)
+		out <- prometheus.MustNewConstMetric(description, kind, value)
 	}
 	stats := c.runner.Stats()
 	emit(gauge, "connected", "Whether the JobTracker answers the heartbeat stream.", oneIf(c.link.Connected()), nil)
 	emit(counter, "streams_total", "Heartbeat streams opened.", float64(c.link.Streams()), nil)
-	emit(gauge, "healthy", "Whether the health script and the local directories allow new work.", oneIf(stats.Healthy), nil)
+	emit(gauge, "healthy", "Whether the health script and the local directories allow new work.",
+		oneIf(stats.Healthy), nil)
 	emit(gauge, "map_outputs", "Map outputs held.", float64(stats.Outputs), nil)
 	emit(gauge, "map_output_bytes", "Size of the map outputs held.", float64(stats.OutputBytes), nil)
 	for _, kind := range []id.Kind{id.Map, id.Reduce} {
@@ -36,7 +38,8 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		emit(gauge, "slots", "Slots offered.", float64(c.slots[kind]), labels)
 		emit(gauge, "attempts_running", "Attempts that hold a slot.", float64(stats.Running[kind]), labels)
 		for _, state := range []pb.State{pb.State_SUCCEEDED, pb.State_FAILED, pb.State_KILLED, pb.State_LOST} {
-			emit(counter, "attempts_total", "Attempts that have ended.", float64(stats.Ended[runner.Outcome{Kind: kind, State: state}]),
+			emit(counter, "attempts_total", "Attempts that have ended.",
+				float64(stats.Ended[runner.Outcome{Kind: kind, State: state}]),
 				prometheus.Labels{"kind": kind.String(), "state": strings.ToLower(state.String())})
 		}
 	}

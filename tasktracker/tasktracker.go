@@ -13,16 +13,17 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
-	"slices"
-	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/mrmini/mrmini/internal/base/buildinfo"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/health"
 	"github.com/mrmini/mrmini/tasktracker/internal/heartbeat"
@@ -71,11 +72,7 @@ type Server struct {
 	address string
 	runner  *runner.Runner
 	link    *heartbeat.Link
-
-	undo []func() // how to stop each part, in the order of starting
-	stop context.CancelCauseFunc
-	done chan struct{}
-	err  error // set before done is closed
+	group   *rungroup.Group
 }
 
 // Start starts a tracker, and returns once it listens. It registers with the
@@ -86,17 +83,14 @@ func Start(cfg Config) (*Server, error) {
 	}
 	cfg.Host = cmp.Or(cfg.Host, cfg.Name)
 	cfg.Logger = cmp.Or(cfg.Logger, hclog.NewNullLogger())
-	ctx, stop := context.WithCancelCause(context.Background())
-	s := &Server{stop: stop, done: make(chan struct{})}
-	context.AfterFunc(ctx, func() { s.shutDown(context.Cause(ctx)) })
-	if err := s.start(ctx, cfg); err != nil {
-		stop(err)
-		return nil, s.Stop()
+	s := &Server{group: rungroup.New()}
+	if err := s.start(cfg); err != nil {
+		return nil, s.group.Abort(err)
 	}
 	return s, nil
 }
 
-func (s *Server) start(ctx context.Context, cfg Config) error {
+func (s *Server) start(cfg Config) error {
 	settings, err := config.Check(cfg.Settings)
 	if err != nil {
 		return err
@@ -113,14 +107,13 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	s.undo = append(s.undo, func() { listener.Close() })
 	s.address = listener.Addr().String()
 	s.link = heartbeat.NewLink(heartbeat.Config{
 		Key:        key,
 		JobTracker: cfg.JobTracker,
 		Identity: &pb.Registration{
 			Name: cfg.Name, Host: cfg.Host, Address: cmp.Or(cfg.Advertise, s.address),
-			MapSlots: int32(cfg.MapSlots), ReduceSlots: int32(cfg.ReduceSlots),
+			MapSlots: int32(cfg.MapSlots), ReduceSlots: int32(cfg.ReduceSlots), Version: buildinfo.Version(),
 		},
 		Interval: config.HeartbeatInterval.Get(settings),
 		Expiry:   config.TrackerExpiry.Get(settings),
@@ -130,19 +123,26 @@ func (s *Server) start(ctx context.Context, cfg Config) error {
 	if cfg.Metrics != nil {
 		metrics := &collector{runner: s.runner, link: s.link, slots: [2]int{cfg.MapSlots, cfg.ReduceSlots}}
 		if err := cfg.Metrics.Register(metrics); err != nil {
-			return err
+			return errors.Join(err, listener.Close())
 		}
-		s.undo = append(s.undo, func() { cfg.Metrics.Unregister(metrics) })
+		s.group.Defer(func() error {
+			cfg.Metrics.Unregister(metrics)
+			return nil
+		})
 	}
 
 	service := key.NewServer(cfg.Logger)
 	pb.RegisterShuffleServer(service, shuffle.NewServer(s.runner.Locate))
 	pb.RegisterTaskTrackerServer(service, &logService{tracker: cfg.Name, logs: logs})
-	var loops sync.WaitGroup
-	s.undo = append(s.undo, loops.Wait, service.Stop)
-	loops.Go(func() { s.link.Run(ctx) })
-	loops.Go(func() { health.Watch(ctx, settings, s.runner.SetUnhealthy) })
-	loops.Go(func() { s.stop(service.Serve(listener)) })
+	s.group.Go(func(ctx context.Context) error {
+		s.link.Run(ctx)
+		return nil
+	})
+	s.group.Go(func(ctx context.Context) error {
+		health.Watch(ctx, settings, s.runner.SetUnhealthy)
+		return nil
+	})
+	s.group.Serve(service, listener)
 	cfg.Logger.Info("tracker started", "address", s.address, "map_slots", cfg.MapSlots, "reduce_slots", cfg.ReduceSlots)
 	return nil
 }
@@ -156,7 +156,16 @@ func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key)
 	if err != nil {
 		return nil, err
 	}
-	s.undo = append(s.undo, func() { files.Close() })
+	s.group.Defer(files.Close)
+	access, stopRelays, err := workerproc.Relay(
+		&pb.Access{KeyFile: []byte(keyFile), Jobtracker: cfg.JobTracker, Namenode: cfg.NameNode, Host: cfg.Host})
+	if err != nil {
+		return nil, err
+	}
+	s.group.Defer(func() error {
+		stopRelays()
+		return nil
+	})
 	dirs, err := localdir.Open(settings, cfg.Logger)
 	if err != nil {
 		return nil, err
@@ -165,27 +174,22 @@ func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key)
 	s.runner = runner.New(runner.Config{
 		Name:     cfg.Name,
 		Worker:   cfg.Worker,
-		Access:   &pb.Access{KeyFile: []byte(keyFile), Jobtracker: cfg.JobTracker, Namenode: cfg.NameNode, Host: cfg.Host},
+		Access:   access,
 		Settings: settings,
 		Dirs:     dirs,
 		Logs:     logs,
 		Files:    pb.NewJobTrackerClient(files),
 		Log:      cfg.Logger,
 	})
-	s.undo = append(s.undo, dirs.Close, logs.Close, s.runner.Close)
+	// This runs once the heartbeats have ended, so the JobTracker counts the
+	// attempts that it kills as lost with their tracker, not as failed.
+	s.group.Defer(func() error {
+		s.runner.Close()
+		logs.Close()
+		dirs.Close()
+		return nil
+	})
 	return logs, nil
-}
-
-// shutDown ends the heartbeats before the attempts, so the JobTracker counts
-// those as lost with their tracker, not as failed.
-func (s *Server) shutDown(cause error) {
-	for _, undo := range slices.Backward(s.undo) {
-		undo()
-	}
-	if !errors.Is(cause, context.Canceled) {
-		s.err = cause
-	}
-	close(s.done)
 }
 
 // Addr returns the address on which the tracker listens.
@@ -195,22 +199,18 @@ func (s *Server) Addr() string { return s.address }
 // stays on disk, and the next tracker with these directories offers it again.
 // Stop may be called again, and returns the error that stopped the tracker, if
 // one did.
-func (s *Server) Stop() error {
-	s.stop(nil)
-	<-s.done
-	return s.err
-}
+func (s *Server) Stop() error { return s.group.Stop() }
 
 // Done is closed once the tracker has stopped.
-func (s *Server) Done() <-chan struct{} { return s.done }
+func (s *Server) Done() <-chan struct{} { return s.group.Done() }
 
 // WaitRegistered returns once the JobTracker has accepted the tracker.
 func (s *Server) WaitRegistered(ctx context.Context) error {
 	select {
 	case <-s.link.Registered():
 		return nil
-	case <-s.done:
-		return cmp.Or(s.err, errors.New("the tracker has stopped"))
+	case <-s.Done():
+		return cmp.Or(s.Stop(), errors.New("the tracker has stopped"))
 	case <-ctx.Done():
 		return ctx.Err()
 	}

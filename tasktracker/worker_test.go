@@ -11,15 +11,15 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/mrmini/mrmini/internal/shuffle"
-	"github.com/mrmini/mrmini/internal/workerlink"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // The test binary is also the worker.
 func TestMain(m *testing.M) {
-	link, request, err := workerlink.Accept()
-	if errors.Is(err, workerlink.ErrNoParent) {
+	link, request, err := workerproc.Accept()
+	if errors.Is(err, workerproc.ErrNoParent) {
 		os.Setenv("GORACE", "atexit_sleep_ms=0")
 		goleak.VerifyTestMain(m)
 	}
@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 
 // work writes a map's output, and then runs the job's name as a shell script,
 // for which it says once that it waits.
-func work(link *workerlink.Link, assignment *pb.Assignment) error {
+func work(link *workerproc.Link, assignment *pb.Assignment) error {
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
 	if len(assignment.OutputFile) > 0 {

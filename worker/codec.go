@@ -2,7 +2,6 @@ package worker
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -31,7 +30,7 @@ var (
 )
 
 // JSON returns a codec that uses encoding/json, so only exported fields reach
-// the reducer.
+// the reducer. A string that is not UTF-8 is an error, since JSON cannot hold it.
 func JSON[V any]() Codec[V] { return jsonCodec[V]{} }
 
 type int64Codec struct{}
@@ -89,17 +88,3 @@ func (noneCodec) Append(dst []byte, _ struct{}) ([]byte, error) { return dst, ni
 func (noneCodec) Decode([]byte) (struct{}, error) { return struct{}{}, nil }
 
 func (noneCodec) AppendText(dst []byte, _ struct{}) ([]byte, error) { return dst, nil }
-
-type jsonCodec[V any] struct{}
-
-func (jsonCodec[V]) Append(dst []byte, value V) ([]byte, error) {
-	encoded, err := json.Marshal(value)
-	return append(dst, encoded...), err
-}
-
-func (jsonCodec[V]) Decode(data []byte) (value V, err error) {
-	err = json.Unmarshal(data, &value)
-	return value, err
-}
-
-func (c jsonCodec[V]) AppendText(dst []byte, value V) ([]byte, error) { return c.Append(dst, value) }

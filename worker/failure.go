@@ -7,76 +7,112 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
+
+// A severity says whether leaving out a record or a key could mend a failure.
+type severity int
+
+const (
+	fatal severity = iota
+	skippable
+)
+
+// userError returns a failure of a named part of the job.
+func userError(part string, s severity, err error) error {
+	return &engine.UserError{Err: fmt.Errorf("%s: %w", part, err), FromRecord: s == skippable}
+}
+
+func codecError(err error, s severity) error { return userError("the Values codec", s, err) }
+
+// fail keeps the error of a method that cannot return one, such as Emit, until
+// the job's function returns. Nothing else sets firstErr. The first error stays,
+// unless skipping the record would forget it, and with it a later one that is fatal.
+func (t *Task) fail(err error) {
+	if t.firstErr == nil || (engine.FromRecord(t.firstErr) && !engine.FromRecord(err)) {
+		t.firstErr = err
+	}
+}
+
+// errorAfter returns the outcome of one of the job's functions, given what it
+// returned. A failure inside Emit and the like comes first, since the function's
+// own error may be only its effect.
+func (t *Task) errorAfter(function string, s severity, returned error) error {
+	if t.firstErr != nil {
+		return t.firstErr
+	}
+	if returned != nil {
+		return userError(function, s, returned)
+	}
+	return nil
+}
+
+// runHook calls a Setup or Finish function, if the job has it.
+func runHook[T any](t *Task, name string, s severity, hook func(T) error, argument T) error {
+	if hook == nil {
+		return nil
+	}
+	err := t.catchPanic(func() error { return hook(argument) })
+	return t.errorAfter(name, s, err)
+}
 
 // A panicError is a recovered panic of the job's code.
 type panicError struct {
 	value any
-	place string
+	place string // file:line
 }
 
 func (e *panicError) Error() string { return fmt.Sprintf("panic at %s: %v", e.place, e.value) }
 
-// guard calls code of the job's, and returns a panic as an error. Only a call's
-// first panic gets its stack into the log: skipping may meet thousands.
-func (t *Task) guard(call func() error) (err error) {
+// catchPanic calls code of the job's, and returns a panic as an error. Only a
+// task's first panic gets its stack into the log: skipping may meet thousands.
+func (t *Task) catchPanic(jobCode func() error) (err error) {
+	returned := false // recover cannot tell: with GODEBUG=panicnil=1 it may give nil.
 	defer func() {
-		if value := recover(); value != nil {
-			frames := panicFrames()
-			err = &panicError{value, fmt.Sprintf("%s:%d", filepath.Base(frames[0].File), frames[0].Line)}
-			if !t.logged && t.engine.Log != io.Discard {
-				t.logged = true
-				logPanic(t.engine.Log, value, frames)
-			}
+		if returned {
+			return
+		}
+		value := recover()
+		stack := panicStack()
+		place := fmt.Sprintf("%s:%d", filepath.Base(stack[0].File), stack[0].Line)
+		err = &panicError{value: value, place: place}
+		if !t.panicLogged && t.engine.Log != io.Discard {
+			t.panicLogged = true
+			logPanic(t.engine.Log, value, stack)
 		}
 	}()
-	return call()
+	err = jobCode()
+	returned = true
+	return err
 }
 
-// panicFrames returns the stack of the panic that its caller has recovered,
-// from the innermost call outside the runtime.
-func panicFrames() (stack []runtime.Frame) {
-	const ownFrames = 3 // Callers, panicFrames and the deferred function
+// panicStack returns the stack of the panic that its caller has recovered, from
+// the innermost call outside the runtime up to catchPanic.
+func panicStack() []runtime.Frame {
+	const ownFrames = 3 // Callers, panicStack and the deferred function
 	var callers [32]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(ownFrames, callers[:])])
-	for {
-		frame, more := frames.Next()
-		inRuntime := strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/runtime/")
-		if stack != nil || !inRuntime || !more {
-			stack = append(stack, frame)
-		}
-		if !more || strings.HasSuffix(frame.Function, "worker.(*Task).guard") {
-			return stack
-		}
+	depth := runtime.Callers(ownFrames, callers[:])
+	frames := runtime.CallersFrames(callers[:depth])
+
+	frame, more := frames.Next()
+	for more && inRuntime(frame) {
+		frame, more = frames.Next()
 	}
+	stack := []runtime.Frame{frame}
+	for more && !strings.HasSuffix(frame.Function, "worker.(*Task).catchPanic") {
+		frame, more = frames.Next()
+		stack = append(stack, frame)
+	}
+	return stack
 }
 
-func logPanic(log io.Writer, value any, frames []runtime.Frame) {
+func inRuntime(frame runtime.Frame) bool {
+	return strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/runtime/")
+}
+
+func logPanic(log io.Writer, value any, stack []runtime.Frame) {
 	fmt.Fprintf(log, "panic: %v\n", value)
-	for _, frame := range frames {
+	for _, frame := range stack {
 		fmt.Fprintf(log, "%s\n\t%s:%d\n", frame.Function, frame.File, frame.Line)
 	}
-}
-
-// blame returns the failure of one of the job's functions, or nil if it had none.
-// A failure inside one of the task's methods comes before what the function made
-// of it.
-func (t *Task) blame(function string, fromRecord bool, err error) error {
-	if t.err != nil || err == nil {
-		return t.err
-	}
-	return &attempt.UserError{Err: fmt.Errorf("%s: %w", function, err), FromRecord: fromRecord}
-}
-
-// call calls a Setup or Finish function, if the job has it.
-func call[T any](t *Task, name string, fromRecord bool, function func(T) error, argument T) error {
-	if function == nil {
-		return nil
-	}
-	return t.blame(name, fromRecord, t.guard(func() error { return function(argument) }))
-}
-
-func codecError(err error, fromRecord bool) error {
-	return &attempt.UserError{Err: fmt.Errorf("the Values codec: %w", err), FromRecord: fromRecord}
 }

@@ -19,7 +19,7 @@ import (
 	"iter"
 	"os"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // A Job says how to turn lines into pairs of a key and a V, and how to turn each
@@ -38,7 +38,9 @@ type Job[V any] struct {
 	// submitted, so that an error refuses bad parameters before any work.
 	Configure func(settings Settings) error
 
-	// Map is called for each record, without its line end.
+	// Map is called for each record, without its line end. That is a line, unless
+	// the job is run with --format or --record-lines. It is not called for a header.
+	// [Mapper.Field] gives the cells of a row.
 	Map func(m *Mapper[V], line []byte) error
 
 	// Combine merges two values of one key, of which a came first. It must be
@@ -53,6 +55,12 @@ type Job[V any] struct {
 	// as by [Reducer.Emit].
 	Reduce func(r *Reducer[V], key []byte, values iter.Seq[V]) error
 
+	// Group gives a key's group, for a secondary sort. Reduce is then called for each
+	// group, with the group as its key. The values come in the byte order of their own
+	// keys, which [Reducer.Key] gives. Partition and TotalOrder see the group too. It
+	// excludes Combine.
+	Group func(key []byte) []byte
+
 	// Partition chooses a key's reducer, from 0 to reducers-1. The default is
 	// Hadoop's hash of the key.
 	Partition func(key []byte, reducers int) int
@@ -65,7 +73,7 @@ type Job[V any] struct {
 	// MapSetup and MapFinish are called before a map's first record and after its
 	// last. A job that carries state from record to record must reset it in
 	// MapSetup: that is how mrmini knows to start over when a bad record may have
-	// spoiled it.
+	// changed it.
 	MapSetup, MapFinish func(m *Mapper[V]) error
 
 	// ReduceSetup and ReduceFinish are the same for a reducer and its keys.
@@ -80,20 +88,24 @@ type Job[V any] struct {
 func Main[V any](job Job[V]) {
 	program, err := job.program()
 	if err != nil {
-		attempt.Exit(err)
+		engine.Exit(err)
 	}
-	if args := os.Args[1:]; len(args) > 0 && (args[0] == "map" || args[0] == "reduce") {
-		attempt.Exit(runAsPipe(program, args[0], args[1:]))
+	args := os.Args[1:]
+	if len(args) > 0 && (args[0] == "map" || args[0] == "reduce") {
+		engine.Exit(runAsPipe(program, args[0], args[1:]))
 	}
-	attempt.Main(program)
+	engine.Main(program)
 }
 
-func (j Job[V]) program() (attempt.Program, error) {
+func (j Job[V]) program() (engine.Program, error) {
 	switch {
 	case j.Map == nil:
 		return nil, errors.New("the worker.Job has no Map function")
 	case j.Values == nil:
-		return nil, errors.New("the worker.Job has no Values codec: choose one such as worker.Int64, or worker.None for keys alone")
+		return nil, errors.New("the worker.Job has no Values codec: " +
+			"choose one such as worker.Int64, or worker.None for keys alone")
+	case j.Group != nil && j.Combine != nil:
+		return nil, errors.New("the worker.Job has both Group and Combine, which leaves one value to sort: choose one")
 	case j.TotalOrder && j.Partition != nil:
 		return nil, errors.New("the worker.Job has both TotalOrder and Partition: choose one")
 	}

@@ -47,32 +47,83 @@ func pairs(settings []string) map[string]string {
 	return values
 }
 
+// fussyCodec cannot encode a negative number.
+type fussyCodec struct{ worker.Codec[int64] }
+
+func (c fussyCodec) Append(dst []byte, value int64) ([]byte, error) {
+	if value < 0 {
+		return dst, errors.New("negative")
+	}
+	return c.Codec.Append(dst, value)
+}
+
+// emitsFromCombine returns a job that would lose a pair, if it were let run.
+func emitsFromCombine() worker.Job[int64] {
+	var current *mapper
+	return worker.Job[int64]{
+		MapSetup: func(m *mapper) error {
+			current = m
+			return nil
+		},
+		Combine: func(a, b int64) int64 {
+			current.Emit([]byte("merged"), 1)
+			return a + b
+		},
+	}
+}
+
 func TestFailuresNameTheirCause(t *testing.T) {
+	t.Setenv("GODEBUG", "panicnil=1")
 	type job = worker.Job[int64]
+	no := errors.New("no")
+	twoReducers := []string{"mapred.reduce.tasks=2"}
+	outOfRange := func(_ []byte, reducers int) int { return reducers }
 	for _, test := range []struct {
 		want     string
 		job      job
 		settings []string
 	}{
-		{want: "Map: no (at offset 0 of /input)", job: job{Map: func(*mapper, []byte) error { return errors.New("no") }}},
-		{want: "Map: panic at job_test.go:", job: job{Map: func(_ *mapper, line []byte) error { return errors.New(string(line[:99])) }}},
-		{want: "MapSetup: no", job: job{MapSetup: func(*mapper) error { return errors.New("no") }}},
-		{want: "ReduceFinish: no", job: job{ReduceFinish: func(*reducer) error { return errors.New("no") }}},
+		{want: "Map: no (at offset 0 of /input)", job: job{Map: func(*mapper, []byte) error { return no }}},
+		{want: "Map: panic at job_test.go:", job: job{
+			Map: func(_ *mapper, line []byte) error { return errors.New(string(line[:99])) },
+		}},
+		{want: "Map: panic at", job: job{Map: func(*mapper, []byte) error {
+			var nothing any
+			panic(nothing)
+		}}},
+		{want: "MapSetup: no", job: job{MapSetup: func(*mapper) error { return no }}},
+		{want: "ReduceFinish: no", job: job{ReduceFinish: func(*reducer) error { return no }}},
 		{want: "Combine or Partition: panic", job: job{Combine: func(int64, int64) int64 { panic("no") }}},
-		{want: "Combine or Partition: a panic, which Map recovered", settings: []string{"mapred.reduce.tasks=2"}, job: job{
+		{want: "Combine or Partition: a panic, which Map recovered", settings: twoReducers, job: job{
 			Partition: func([]byte, int) int { panic("no") },
 			Map: func(m *mapper, line []byte) error {
 				defer func() { _ = recover() }()
 				return countWords(m, line)
 			},
 		}},
-		{want: `gave 2 for the key "a"`, settings: []string{"mapred.reduce.tasks=2"}, job: job{Partition: func(_ []byte, n int) int { return n }}},
-		{want: `gave -1 for the key`, settings: []string{"mapred.reduce.tasks=2"}, job: job{Combine: add, Partition: func([]byte, int) int { return -1 }}},
-		{want: "both TotalOrder and Partition", job: job{TotalOrder: true, Partition: func([]byte, int) int { return 0 }}},
-		{want: "a key of 16 bytes", settings: []string{"mrmini.record.limit=15"}, job: job{Combine: add, Map: func(m *mapper, _ []byte) error {
-			m.Emit(make([]byte, 16), 1)
-			return nil
-		}}},
+		{want: "a call of Emit from within them", job: emitsFromCombine()},
+		{want: `gave 2 for the key "a"`, settings: twoReducers, job: job{Partition: outOfRange}},
+		{want: `gave 2 for the key "after"`, settings: twoReducers, job: job{
+			Values:    fussyCodec{worker.Int64},
+			Partition: outOfRange,
+			Map: func(m *mapper, _ []byte) error {
+				m.Emit([]byte("skippable"), -1)
+				m.Emit([]byte("after"), 1)
+				return nil
+			},
+		}},
+		{want: `gave -1 for the key`, settings: twoReducers, job: job{
+			Combine:   add,
+			Partition: func([]byte, int) int { return -1 },
+		}},
+		{want: "both TotalOrder and Partition", job: job{TotalOrder: true, Partition: outOfRange}},
+		{want: "a key of 16 bytes", settings: []string{"mrmini.record.limit=15"}, job: job{
+			Combine: add,
+			Map: func(m *mapper, _ []byte) error {
+				m.Emit(make([]byte, 16), 1)
+				return nil
+			},
+		}},
 		{want: `counter "1000" of group "g" is over the limit of 1000`, job: job{Map: func(m *mapper, _ []byte) error {
 			for i := range 1001 {
 				m.Count("g", strconv.Itoa(i), 1)
@@ -83,9 +134,14 @@ func TestFailuresNameTheirCause(t *testing.T) {
 			_, _ = slices.Collect(values), slices.Collect(values)
 			return nil
 		}}},
-		{want: `Reduce: no (at the key "a")`, job: job{Reduce: func(*reducer, []byte, iter.Seq[int64]) error { return errors.New("no") }}},
+		{want: `Reduce: no (at the key "a")`, job: job{
+			Reduce: func(*reducer, []byte, iter.Seq[int64]) error { return no },
+		}},
 	} {
-		if test.job.Values = worker.Int64; test.job.Map == nil {
+		if test.job.Values == nil {
+			test.job.Values = worker.Int64
+		}
+		if test.job.Map == nil {
 			test.job.Map = countWords
 		}
 		_, err := jobtest.Run(test.job, jobtest.Input{Text: "a b a\n", Settings: pairs(test.settings)})
@@ -123,10 +179,11 @@ func TestAJobMayChangeTheSlicesThatItIsGiven(t *testing.T) {
 }
 
 func TestReduceNeedNotReadItsValues(t *testing.T) {
-	job := worker.Job[int64]{Values: worker.Int64, Map: countWords, Reduce: func(r *reducer, key []byte, _ iter.Seq[int64]) error {
+	job := worker.Job[int64]{Values: worker.Int64, Map: countWords}
+	job.Reduce = func(r *reducer, key []byte, _ iter.Seq[int64]) error {
 		_, err := fmt.Fprintf(r, "%s\n", key)
 		return err
-	}}
+	}
 	if got, want := run(t, job, "b a b a c c\n").Output(), "a\nb\nc\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -141,13 +198,16 @@ func TestSetupAndFinishRunOncePerTask(t *testing.T) {
 	}
 	job := worker.Job[int64]{
 		Values: worker.Int64, Map: countWords, Combine: add,
-		MapSetup:    func(m *mapper) error { return countWords(m, []byte("0 "+m.Settings().Get("mapreduce.job.reduces"))) },
+		MapSetup: func(m *mapper) error {
+			return countWords(m, []byte("0 "+m.Settings().Get("mapreduce.job.reduces")))
+		},
 		MapFinish:   func(m *mapper) error { return countWords(m, []byte("0 "+m.Settings().Get("io.sort.mb"))) },
 		Partition:   func(key []byte, _ int) int { return min(1, int(key[0]-'0')) },
 		ReduceSetup: note("begin"), ReduceFinish: note("end"),
 	}
 	got := run(t, job, "1\n", "mapred.reduce.tasks=3").Parts
-	if want := []string{"begin\n0\t2\nend\n", "begin\n1\t1\n256\t1\n3\t1\nend\n", "begin\nend\n"}; !slices.Equal(got, want) {
+	want := []string{"begin\n0\t2\nend\n", "begin\n1\t1\n256\t1\n3\t1\nend\n", "begin\nend\n"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -160,10 +220,11 @@ func TestMapOnlyJobsWriteInEmitOrder(t *testing.T) {
 }
 
 func TestTotalOrderIsSortedAndEven(t *testing.T) {
-	job := worker.Job[struct{}]{Values: worker.None, TotalOrder: true, Map: func(m *worker.Mapper[struct{}], line []byte) error {
+	job := worker.Job[struct{}]{Values: worker.None, TotalOrder: true}
+	job.Map = func(m *worker.Mapper[struct{}], line []byte) error {
 		m.Emit(line, struct{}{})
 		return nil
-	}}
+	}
 	var lines []string
 	for i := range 4000 {
 		lines = append(lines, fmt.Sprintf("%s%d\t\n", strings.Repeat("prefix", 50), i*7919%4000))

@@ -1,12 +1,14 @@
 package worker
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/combine"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // A Mapper takes the output of a job's Map function. If that cannot be stored
@@ -14,46 +16,67 @@ import (
 type Mapper[V any] struct {
 	Task
 	program *program[V]
-	in      *attempt.Records
-	out     *attempt.Output
+	in      *engine.Records
+	out     *engine.Output
 	file    string
 	inFile  bool // in stands inside a file
+	row     row
+	// wholeFile holds the record, if records are whole files. Otherwise it is nil.
+	wholeFile []byte
 
-	// Pairs go one of three ways: see openShuffle.
-	lines     lineBuffer
+	// A job with no reducers writes lines.
+	lines lineBuffer
+
+	// Any other job's pairs go to table or to sink: see shuffle.go.
 	table     *combine.Table[V]
-	sink      sink
+	sink      sink // out or sorter
+	sorter    *shuffle.Sorter
 	partition func(key []byte) int
-	encoded   []byte
+	encoded   []byte // a buffer for one value
+	grouped   []byte // and for one key: see group.go
 
-	// begun runs ahead of stored only while a pair is on its way, and so shows a
-	// panic of Combine or Partition, which is no record's fault.
-	begun, stored int64
-	storedBytes   int64
-	storedBefore  int64 // by the records before the current one
+	// inShuffle is true while the table or the sink is at work. If it is true at
+	// any other time, that work was cut short by an error, or by a panic of Combine
+	// or Partition. The shuffle must then not be used, even if Map has recovered.
+	inShuffle  bool
+	pairsAdded int64
+	bytesAdded int64
 
-	holding bool
-	held    heldPairs
+	// For undoing a bad record's output: see undo.go.
+	holding        bool // pairs wait in held until their record has passed
+	held           heldPairs
+	pairsCommitted int64 // pairsAdded, as it was before the current record
 }
+
+var errShuffleInUse = userError("Combine or Partition", fatal,
+	errors.New("a panic, which Map recovered, or a call of Emit from within them or from a second goroutine"))
 
 // Emit adds a pair to the map's output.
 func (m *Mapper[V]) Emit(key []byte, value V) {
+	m.engine.Progress()
 	if m.table == nil || m.holding {
-		m.emitEncoded(key, value)
+		if err := m.emitEncoded(key, value); err != nil {
+			m.fail(err)
+		}
 		return
 	}
-	m.engine.Progress()
-	if err := m.out.Check(key, nil); err != nil || m.begun != m.stored {
+	// This is addEncoded for the table, written out because it is the hottest path.
+	if err := m.out.Check(key, nil); err != nil {
 		m.fail(err)
 		return
 	}
-	m.begun++
+	if m.inShuffle {
+		m.fail(errShuffleInUse)
+		return
+	}
+	m.inShuffle = true
 	if err := m.table.Add(key, value); err != nil {
 		m.fail(err)
 		return
 	}
-	m.stored++
-	m.storedBytes += int64(len(key))
+	m.inShuffle = false
+	m.pairsAdded++
+	m.bytesAdded += int64(len(key))
 }
 
 // File returns the path of the file that the current record is from, or "" in
@@ -69,64 +92,96 @@ func (m *Mapper[V]) Offset() int64 {
 }
 
 // emitEncoded is Emit for a pair that does not go straight into the table.
-func (m *Mapper[V]) emitEncoded(key []byte, value V) {
-	m.engine.Progress()
-	var err error
+func (m *Mapper[V]) emitEncoded(key []byte, value V) error {
 	if m.out.Partitions() == 0 {
-		err = m.program.addLine(&m.lines, key, value)
-	} else if m.encoded, err = m.program.job.Values.Append(m.encoded[:0], value); err != nil {
-		err = codecError(err, true)
-	} else if m.holding {
-		err = m.hold(key, m.encoded)
-	} else {
-		err = m.store(key, m.encoded)
+		return m.program.addLine(&m.lines, key, value)
 	}
+	if group := m.program.job.Group; group != nil {
+		m.grouped = appendGroupedKey(m.grouped[:0], group(clip(key)), key)
+		key = m.grouped
+	}
+	var err error
+	m.encoded, err = m.program.job.Values.Append(m.encoded[:0], value)
 	if err != nil {
-		m.fail(err)
+		return codecError(err, skippable)
 	}
+	if m.holding {
+		return m.hold(key, m.encoded)
+	}
+	return m.addEncoded(key, m.encoded)
 }
 
-func (p *program[V]) Map(t *attempt.Task, in *attempt.Records, out *attempt.Output) error {
+func (p *program[V]) Map(t *engine.Task, in *engine.Records, out *engine.Output) error {
 	m := &Mapper[V]{Task: Task{engine: t}, program: p, in: in, out: out, lines: lineBuffer{out: out}}
-	if out.Partitions() > 0 {
-		defer m.openShuffle()()
+	m.row.settings = t.Settings
+	if input.IsWholeFile(t.Settings) {
+		m.wholeFile = []byte{}
 	}
-	if err := m.check(call(&m.Task, "MapSetup", false, p.job.MapSetup, m)); err != nil {
+	if out.Partitions() > 0 {
+		m.openShuffle()
+		defer m.closeShuffle()
+	}
+	if err := m.runHook("MapSetup", fatal, p.job.MapSetup); err != nil {
 		return err
 	}
 	if err := m.mapAll(); err != nil {
 		return err
 	}
 	m.holding = false
-	if err := m.check(call(&m.Task, "MapFinish", true, p.job.MapFinish, m)); err != nil {
+	if err := m.runHook("MapFinish", skippable, p.job.MapFinish); err != nil {
 		return err
 	}
-	if err := m.check(m.guard(m.flushShuffle)); err != nil {
+	if err := m.rootCause(m.catchPanic(m.flushShuffle)); err != nil {
 		return err
 	}
-	err := cmp.Or(m.lines.flush(), m.reportCounts())
-	t.Add(pb.StandardCounter_MAP_OUTPUT_RECORDS, m.stored+m.lines.lines)
-	t.Add(pb.StandardCounter_MAP_OUTPUT_BYTES, m.storedBytes+m.lines.size)
-	return err
+	if err := m.lines.flush(); err != nil {
+		return err
+	}
+	t.Add(pb.StandardCounter_MAP_OUTPUT_RECORDS, m.pairsAdded+m.lines.linesWritten)
+	t.Add(pb.StandardCounter_MAP_OUTPUT_BYTES, m.bytesAdded+m.lines.bytesWritten)
+	return m.reportCounts()
 }
 
-// mapAll maps every record, and goes on after those that the engine excuses.
+func (m *Mapper[V]) runHook(name string, s severity, hook func(*Mapper[V]) error) error {
+	return m.rootCause(runHook(&m.Task, name, s, hook, m))
+}
+
+// mapAll maps every record, and goes on after those that the engine lets it skip.
 func (m *Mapper[V]) mapAll() error {
 	for {
-		m.holding = m.in.Wary() && m.out.Partitions() > 0
-		err := m.check(m.blame("Map", true, m.guard(m.mapUntilFailure)))
-		if !attempt.FromRecord(err) {
+		m.holding = m.in.Cursor.ExpectsRejects() && m.out.Partitions() > 0
+		returned := m.catchPanic(m.mapUntilFailure)
+		err := m.rootCause(m.errorAfter("Map", skippable, returned))
+		if !engine.FromRecord(err) {
 			return err
 		}
-		if !m.in.Reject(err, m.dropRecord()) {
+		undone := m.rollBackRecord()
+		if !m.in.Cursor.Reject(err, undone) {
 			return fmt.Errorf("%w (at offset %d of %s)", err, m.Offset(), m.file)
 		}
 	}
 }
 
+// mapUntilFailure is the loop over records. It returns only Map's own error, and
+// leaves any other for rootCause. Its first commit is of MapSetup's output.
 func (m *Mapper[V]) mapUntilFailure() error {
-	for m.keepRecord() && m.nextRecord() {
-		if err := m.program.job.Map(m, clip(m.in.Record())); err != nil {
+	for !m.failed() {
+		if err := m.commitRecord(); err != nil {
+			m.fail(err)
+		}
+		if m.firstErr != nil || !m.nextRecord() {
+			break
+		}
+		record := m.in.Record()
+		if m.wholeFile != nil {
+			var err error
+			if record, err = m.readWholeFile(); err != nil {
+				m.fail(err)
+				break
+			}
+		}
+		m.row.startRecord()
+		if err := m.program.job.Map(m, clip(record)); err != nil {
 			return err
 		}
 	}
@@ -135,36 +190,30 @@ func (m *Mapper[V]) mapUntilFailure() error {
 
 func (m *Mapper[V]) nextRecord() bool {
 	for !m.inFile || !m.in.Next() {
-		if m.inFile = m.in.NextFile(); !m.inFile {
+		m.inFile = m.in.NextFile()
+		if !m.inFile {
 			m.file = ""
+			m.row.startFile(nil)
 			return false
 		}
-		m.file = string(m.in.File().Path)
+		m.file = m.in.File().Name
+		m.row.startFile(m.in)
 	}
 	return true
 }
 
-// keepRecord makes what the last record emitted and counted final, and reports
-// whether all is well.
-func (m *Mapper[V]) keepRecord() bool {
-	if m.err != nil || m.begun != m.stored {
-		return false
-	}
-	m.keepCounts()
-	if m.holding {
-		m.err = m.release()
-	} else {
-		m.err = m.lines.keep()
-	}
-	m.storedBefore = m.stored
-	return m.err == nil
-}
+// failed reports whether something has gone wrong that Map was not told of.
+func (m *Mapper[V]) failed() bool { return m.firstErr != nil || m.inShuffle }
 
-// dropRecord forgets what the current record emitted and counted, and reports
-// whether that was all of it.
-func (m *Mapper[V]) dropRecord() bool {
-	m.err = nil
-	m.dropCounts()
-	m.held.reset()
-	return m.lines.drop() && m.stored == m.storedBefore
+// rootCause returns what really ended a step of the map that returned err. A
+// panic of Combine or Partition passes through Map, but is no record's fault.
+func (m *Mapper[V]) rootCause(err error) error {
+	if !m.failed() {
+		return err
+	}
+	cause := errors.New("a panic, which Map recovered")
+	if panicked, ok := errors.AsType[*panicError](err); ok {
+		cause = panicked
+	}
+	return m.errorAfter("Combine or Partition", fatal, cause)
 }

@@ -9,10 +9,10 @@ import (
 	"io"
 	"os"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // runAsPipe makes the program a Hadoop Streaming mapper or reducer.
@@ -20,22 +20,29 @@ import (
 // Between the two, a pair is a line of its key, a tab and its value, both in
 // hexadecimal. So any bytes survive a tool that expects text, and lines sort as
 // their keys do.
-func runAsPipe(program attempt.Program, role string, pairs []string) error {
+func runAsPipe(program engine.Program, role string, pairs []string) error {
 	settings, err := config.Parse(pairs)
 	if err != nil {
 		return err
 	}
+	// Hadoop does the partitioning, so all that matters is whether there is any.
+	if setting := settings.NewerThan(1); setting != "" {
+		return fmt.Errorf("%s needs mrmini to read the input; in a pipe the program gets plain lines", setting)
+	}
 	reducers := 1
-	if cmp.Or(settings[config.Reducers.Name], hadoopVariable("mapreduce_job_reduces", "mapred_reduce_tasks")) == "0" {
+	fromHadoop := hadoopVariable("mapreduce_job_reduces", "mapred_reduce_tasks")
+	if cmp.Or(settings[config.Reducers.Name], fromHadoop) == "0" {
 		reducers = 0
 	}
-	direct, err := attempt.NewDirect(program, settings, reducers)
+	direct, err := engine.NewDirect(program, settings, reducers)
 	if err != nil {
 		return err
 	}
-	in, out := bufio.NewScanner(os.Stdin), bufio.NewWriterSize(os.Stdout, writeSize)
+	in := bufio.NewScanner(os.Stdin)
+	out := bufio.NewWriterSize(os.Stdout, writeSize)
 	stop := direct.ReportAsScript(os.Stderr)
-	if limit := config.RecordLimit.Get(settings); role == "map" {
+	limit := config.RecordLimit.Get(settings)
+	if role == "map" {
 		err = mapPipe(direct, in, out, limit)
 	} else {
 		err = reducePipe(direct, in, out, limit)
@@ -49,16 +56,17 @@ func runAsPipe(program attempt.Program, role string, pairs []string) error {
 
 func hadoopVariable(name, oldName string) string { return cmp.Or(os.Getenv(name), os.Getenv(oldName)) }
 
-func mapPipe(direct *attempt.Direct, in *bufio.Scanner, out io.Writer, limit int64) error {
-	record := attempt.Record{File: hadoopVariable("mapreduce_map_input_file", "map_input_file")}
+func mapPipe(direct *engine.Direct, in *bufio.Scanner, out io.Writer, limit int64) error {
+	record := engine.Record{File: hadoopVariable("mapreduce_map_input_file", "map_input_file")}
 	var read int64
 	in.Buffer(make([]byte, bufio.MaxScanTokenSize), int(limit)+len("\r\n"))
 	in.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		size, line, err := bufio.ScanLines(data, atEOF)
-		record.Offset, read = read, read+int64(size)
+		record.Offset = read
+		read += int64(size)
 		return size, line, err
 	})
-	next := func() (attempt.Record, bool) {
+	next := func() (engine.Record, bool) {
 		ok := in.Scan()
 		record.Data = in.Bytes()
 		return record, ok
@@ -66,13 +74,15 @@ func mapPipe(direct *attempt.Direct, in *bufio.Scanner, out io.Writer, limit int
 	return direct.Map(next, &hexWriter{out: out}, out)
 }
 
-func reducePipe(direct *attempt.Direct, in *bufio.Scanner, out io.Writer, limit int64) error {
-	in.Buffer(make([]byte, bufio.MaxScanTokenSize), 4*int(limit)+len("\t\r\n"))
+func reducePipe(direct *engine.Direct, in *bufio.Scanner, out io.Writer, limit int64) error {
+	longestField := hex.EncodedLen(int(limit))
+	in.Buffer(make([]byte, bufio.MaxScanTokenSize), 2*longestField+len("\t\r\n"))
 	pairs := &hexReader{in: in}
 	err := direct.Reduce(pairs, out)
 	return cmp.Or(pairs.err, err)
 }
 
+// A hexWriter is an engine.Sink that writes pairs as lines.
 type hexWriter struct {
 	out  io.Writer
 	line []byte
@@ -85,13 +95,14 @@ func (w *hexWriter) Add(_ int, key, value []byte) error {
 	return err
 }
 
-func (w *hexWriter) AddRun(sorted shuffle.Stream) error { return attempt.AddEach(w, sorted) }
+func (w *hexWriter) AddRun(sorted shuffle.Stream) error { return engine.AddEach(w, sorted) }
 
+// A hexReader is the engine.Pairs of such lines.
 type hexReader struct {
 	in                   *bufio.Scanner
 	line                 int
 	previous, key, value []byte
-	err                  error
+	err                  error // why Next returned false
 }
 
 func (r *hexReader) Next() bool {
@@ -99,17 +110,26 @@ func (r *hexReader) Next() bool {
 		return false
 	}
 	r.line++
-	key, value, _ := bytes.Cut(r.in.Bytes(), []byte{'\t'})
-	r.previous, r.key = r.key, r.previous
+	r.err = r.decode(r.in.Bytes())
+	return r.err == nil
+}
+
+func (r *hexReader) decode(line []byte) error {
+	key, value, _ := bytes.Cut(line, []byte{'\t'})
+	r.previous, r.key = r.key, r.previous // The two buffers take turns.
 	var keyErr, valueErr error
 	r.key, keyErr = hex.AppendDecode(r.key[:0], key)
 	r.value, valueErr = hex.AppendDecode(r.value[:0], value)
 	if keyErr != nil || valueErr != nil {
-		r.err = fmt.Errorf("line %d of standard input is not from this program's map: \"%s\"", r.line, printable.Short(r.in.Bytes(), 80))
-	} else if bytes.Compare(r.previous, r.key) > 0 {
-		r.err = fmt.Errorf("line %d of standard input is out of order: pass the map's output through LC_ALL=C sort -s -t$'\\t' -k1,1", r.line)
+		return fmt.Errorf(`line %d of standard input is not from this program's map: "%s"`,
+			r.line, printable.Short(line, 80))
 	}
-	return r.err == nil
+	if bytes.Compare(r.previous, r.key) > 0 {
+		const sortCommand = `LC_ALL=C sort -s -t$'\t' -k1,1`
+		return fmt.Errorf("line %d of standard input is out of order: pass the map's output through %s",
+			r.line, sortCommand)
+	}
+	return nil
 }
 
 func (r *hexReader) Key() []byte { return r.key }

@@ -4,37 +4,47 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/mrmini/mrmini/internal/attempt"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/worker/internal/bridge"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 func init() {
-	bridge.Program = func(job any) (attempt.Program, error) {
-		return job.(interface {
-			program() (attempt.Program, error)
-		}).program()
+	bridge.Program = func(job any) (engine.Program, error) {
+		return job.(anyJob).program()
 	}
+}
+
+// anyJob is a Job of any type of value.
+type anyJob interface {
+	program() (engine.Program, error)
 }
 
 // program is a Job as the engine calls it.
 type program[V any] struct {
-	job      Job[V]
-	keysOnly bool // its codec is None
-	flat     bool // a V holds no pointers, so assigning one copies all of it
+	job         Job[V]
+	keysOnly    bool  // its codec is None
+	pointerFree bool  // a V holds no pointers, so assigning one copies all of it
+	valueSize   int64 // of a V in memory
 }
 
 func newProgram[V any](job Job[V]) *program[V] {
-	return &program[V]{job: job, keysOnly: isNone(job.Values), flat: isFlat(reflect.TypeFor[V]())}
+	valueType := reflect.TypeFor[V]()
+	return &program[V]{
+		job:         job,
+		keysOnly:    isNone(job.Values),
+		pointerFree: isPointerFree(valueType),
+		valueSize:   int64(valueType.Size()),
+	}
 }
 
-func isFlat(t reflect.Type) bool {
+func isPointerFree(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Array:
-		return isFlat(t.Elem())
+		return isPointerFree(t.Elem())
 	case reflect.Struct:
 		for field := range t.Fields() {
-			if !isFlat(field.Type) {
+			if !isPointerFree(field.Type) {
 				return false
 			}
 		}
@@ -43,14 +53,25 @@ func isFlat(t reflect.Type) bool {
 	return t.Kind() <= reflect.Complex128 // Booleans and numbers come first.
 }
 
-func (p *program[V]) Traits() attempt.Traits {
+func (p *program[V]) Traits() engine.Traits {
 	job := &p.job
-	return attempt.Traits{
-		Name:       job.Name,
-		Configure:  p.configure,
-		TotalOrder: job.TotalOrder,
-		InProcess:  true,
-		Stateful:   job.MapSetup != nil || job.MapFinish != nil || job.ReduceSetup != nil || job.ReduceFinish != nil,
+	mapHasState := job.MapSetup != nil || job.MapFinish != nil
+	// Adding floats in another order changes their last digits.
+	kind := reflect.TypeFor[V]().Kind()
+	combinesExactly := job.Combine == nil || reflect.Bool <= kind && kind <= reflect.Uint64
+	var groupOf func([]byte) []byte
+	if job.Group != nil {
+		groupOf = escapedGroup
+	}
+	return engine.Traits{
+		Name:              job.Name,
+		Configure:         p.configure,
+		TotalOrder:        job.TotalOrder,
+		GroupOf:           groupOf,
+		InProcess:         true,
+		MapHasState:       mapHasState,
+		ReduceHasState:    job.ReduceSetup != nil || job.ReduceFinish != nil,
+		IndependentOfCuts: !mapHasState && combinesExactly,
 	}
 }
 
@@ -61,7 +82,8 @@ func (p *program[V]) configure(settings config.Settings) error {
 	return p.job.Configure(Settings{settings})
 }
 
-func (p *program[V]) AppendLine(_ *attempt.Task, line, key, value []byte) []byte {
+func (p *program[V]) AppendLine(_ *engine.Task, line, key, value []byte) []byte {
+	key = p.jobsKey(key)
 	if decoded, err := p.job.Values.Decode(value); err == nil {
 		if line, err := p.appendLine(line, key, decoded); err == nil {
 			return line

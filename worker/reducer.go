@@ -2,14 +2,13 @@ package worker
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/mrmini/mrmini/internal/attempt"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // A Reducer takes the output of a job's Reduce function, which becomes a part
@@ -17,13 +16,13 @@ import (
 type Reducer[V any] struct {
 	Task
 	program *program[V]
-	in      *attempt.Groups
+	in      *engine.Groups
 	lines   lineBuffer
 
 	key       []byte // a copy, which Reduce may change
 	ranged    bool   // the current key's values have been ranged over
-	combining bool   // Combine is running
-	combined  V
+	combining bool   // the key's values are being merged, so a failure is Combine's
+	combined  V      // the result of that
 }
 
 // Emit writes a line of the key, a tab and the value as text.
@@ -38,81 +37,93 @@ func (r *Reducer[V]) Emit(key []byte, value V) {
 // Reducer an io.Writer, as for fmt.Fprintf.
 func (r *Reducer[V]) Write(text []byte) (int, error) {
 	r.engine.Progress()
-	r.lines.data = append(r.lines.data, text...)
-	if err := r.lines.grew(); err != nil {
+	if err := r.lines.add(text); err != nil {
 		r.fail(err)
 		return 0, err
 	}
 	return len(text), nil
 }
 
-func (p *program[V]) Reduce(t *attempt.Task, in *attempt.Groups, out io.Writer) error {
+func (p *program[V]) Reduce(t *engine.Task, in *engine.Groups, out io.Writer) error {
 	r := &Reducer[V]{Task: Task{engine: t}, program: p, in: in, lines: lineBuffer{out: out}}
-	if err := call(&r.Task, "ReduceSetup", false, p.job.ReduceSetup, r); err != nil {
+	if err := runHook(&r.Task, "ReduceSetup", fatal, p.job.ReduceSetup, r); err != nil {
 		return err
 	}
 	if err := r.reduceAll(); err != nil {
 		return err
 	}
-	if err := call(&r.Task, "ReduceFinish", true, p.job.ReduceFinish, r); err != nil {
+	if err := runHook(&r.Task, "ReduceFinish", skippable, p.job.ReduceFinish, r); err != nil {
 		return err
 	}
-	err := cmp.Or(r.lines.flush(), r.reportCounts())
-	t.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, r.lines.lines)
-	return err
+	if err := r.lines.flush(); err != nil {
+		return err
+	}
+	t.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, r.lines.linesWritten)
+	return r.reportCounts()
 }
 
-// reduceAll reduces every key, and goes on after those that the engine excuses.
+// reduceAll reduces every key, and goes on after those that the engine lets it skip.
 func (r *Reducer[V]) reduceAll() error {
 	for {
-		err := r.guard(r.reduceUntilFailure)
+		returned := r.catchPanic(r.reduceUntilFailure)
 		if r.combining {
-			return r.blame("Combine", false, err)
+			return r.errorAfter("Combine", fatal, returned)
 		}
-		if err = r.blame("Reduce", true, err); !attempt.FromRecord(err) {
+		err := r.errorAfter("Reduce", skippable, returned)
+		if !engine.FromRecord(err) {
 			return err
 		}
-		r.dropCounts()
-		if !r.in.Reject(err, r.lines.drop()) {
-			return fmt.Errorf("%w (at the key \"%s\")", err, printable.Short(r.in.Key(), 80))
+		r.rollBackTask()
+		undone := r.lines.rollBack()
+		if !r.in.Cursor.Reject(err, undone) {
+			return fmt.Errorf(`%w (at the key "%s")`, err, printable.Short(r.Key(), 80))
 		}
-		r.err = nil
 	}
 }
 
+// reduceUntilFailure is the loop over keys. It returns only Reduce's own error,
+// and leaves any other for errorAfter. Its first commit is of ReduceSetup's output.
 func (r *Reducer[V]) reduceUntilFailure() error {
-	values := r.values
-	for {
-		r.keepCounts()
-		if err := r.lines.keep(); err != nil {
+	job := &r.program.job
+	values := r.values // A method value allocates, so it is made once.
+	for r.firstErr == nil {
+		r.commitCounts()
+		if err := r.lines.commit(); err != nil {
 			r.fail(err)
+			break
 		}
-		if r.err != nil || !r.in.Next() {
-			return nil
+		if !r.in.Next() {
+			break
 		}
-		if r.ranged = false; r.program.job.Combine != nil && !r.combine() {
-			return nil
-		}
-		if r.program.job.Reduce == nil {
-			r.values(r.emitValue)
-		} else {
-			r.key = append(r.key[:0], r.in.Key()...)
-			if err := r.program.job.Reduce(r, r.key, values); err != nil {
-				return err
+		r.ranged = false
+		if job.Combine != nil {
+			if err := r.combineValues(); err != nil {
+				r.fail(err)
+				break
 			}
 		}
-		if r.err != nil {
-			return nil
+		if job.Reduce == nil {
+			r.values(r.emitValue)
+			continue
+		}
+		if job.Group != nil {
+			r.key = appendGroup(r.key[:0], r.in.Key())
+		} else {
+			r.key = append(r.key[:0], r.in.Key()...)
+		}
+		if err := job.Reduce(r, r.key, values); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 func (r *Reducer[V]) emitValue(value V) bool {
-	r.Emit(r.in.Key(), value)
-	return r.err == nil
+	r.Emit(r.Key(), value)
+	return r.firstErr == nil
 }
 
-var errRangedTwice = &attempt.UserError{
+var errRangedTwice = &engine.UserError{
 	Err:  errors.New("Reduce ranged over a key's values twice"),
 	Hint: "values are streamed; copy those that are needed again",
 }
@@ -123,14 +134,15 @@ func (r *Reducer[V]) values(yield func(V) bool) {
 		r.fail(errRangedTwice)
 		return
 	}
-	if r.ranged = true; r.program.job.Combine != nil {
+	r.ranged = true
+	if r.program.job.Combine != nil {
 		yield(r.combined)
 		return
 	}
 	for r.in.NextValue() {
 		value, err := r.program.job.Values.Decode(clip(r.in.Value()))
 		if err != nil {
-			r.fail(codecError(err, true))
+			r.fail(codecError(err, skippable))
 			return
 		}
 		if !yield(value) {
@@ -139,15 +151,14 @@ func (r *Reducer[V]) values(yield func(V) bool) {
 	}
 }
 
-// combine merges all the values of the current key, so that it does not show
-// which of them the maps have merged. It reports whether it could.
-func (r *Reducer[V]) combine() bool {
+// combineValues merges all the values of the current key, so that it does not show
+// which of them the maps have merged.
+func (r *Reducer[V]) combineValues() error {
 	r.combining = true
 	for first := true; r.in.NextValue(); first = false {
 		value, err := r.program.decodeToKeep(r.in.Value())
 		if err != nil {
-			r.fail(err)
-			return false
+			return err
 		}
 		if !first {
 			value = r.program.job.Combine(r.combined, value)
@@ -155,17 +166,17 @@ func (r *Reducer[V]) combine() bool {
 		r.combined = value
 	}
 	r.combining = false
-	return true
+	return nil
 }
 
 // decodeToKeep decodes a value that must outlive data.
 func (p *program[V]) decodeToKeep(data []byte) (V, error) {
-	if !p.flat {
+	if !p.pointerFree {
 		data = bytes.Clone(data)
 	}
 	value, err := p.job.Values.Decode(data)
 	if err != nil {
-		return value, codecError(err, false)
+		return value, codecError(err, fatal)
 	}
 	return value, nil
 }

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"testing"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // countingPairs are keys that count up, each with two values of 1.
@@ -38,11 +38,13 @@ func TestReducingAllocatesNothingPerKey(t *testing.T) {
 		}},
 	} {
 		job.Values = Int64
-		direct, err := attempt.NewDirect(newProgram(job), nil, 1)
+		direct, err := engine.NewDirect(newProgram(job), nil, 1)
 		if err != nil {
 			t.Fatal(err)
 		}
-		allocations := testing.AllocsPerRun(1, func() { err = direct.Reduce(&countingPairs{total: 2 * keys}, io.Discard) })
+		allocations := testing.AllocsPerRun(1, func() {
+			err = direct.Reduce(&countingPairs{total: 2 * keys}, io.Discard)
+		})
 		if err != nil || allocations > keys/100 {
 			t.Errorf("%s: %d keys cost %v allocations (error %v)", name, keys, allocations, err)
 		}

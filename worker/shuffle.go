@@ -3,17 +3,31 @@ package worker
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"reflect"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/combine"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
+
+// The three routes from Emit to the shuffle
+//
+// The shuffle wants encoded pairs, each with its partition. How a pair gets there
+// depends on the job, and is chosen once for a task:
+//
+//  1. With no Combine, Emit encodes the pair and adds it to the engine's output,
+//     which sorts it.
+//  2. With Combine and small values that hold no pointers, such as a word count's
+//     int64, Emit adds the value as it is to a hash table, which merges it into its
+//     key's. Only the merged pairs are encoded, partitioned and sorted.
+//  3. Other values cannot live in that table, which is outside the Go heap. Emit
+//     encodes them into a sorter of the mapper's own. After the last record,
+//     combinedRun reads them back in key order and merges each key's.
+//
+// Routes 2 and 3 give the engine sorted runs, which it need not sort again.
 
 // largestTableValue is the size in bytes past which a value is not worth a slot
 // of the combining table.
@@ -24,27 +38,38 @@ type sink interface {
 	Add(partition int, key, value []byte) error
 }
 
-// openShuffle chooses the way from Emit to the shuffle. Without Combine it is
-// direct. Small flat values are merged in a hash table as they come; others are
-// sorted first, and merged at the end.
-func (m *Mapper[V]) openShuffle() (closeShuffle func()) {
+// openShuffle chooses the route.
+func (m *Mapper[V]) openShuffle() {
 	m.partition = m.partitioner()
+	if m.program.job.Group != nil {
+		m.partition = m.program.groupPartitioner(m.partition)
+	}
 	memory := config.SortMemory.Get(m.engine.Settings)
 	switch {
 	case m.program.job.Combine == nil:
 		m.sink = m.out
-		return func() {}
-	case m.program.flat && reflect.TypeFor[V]().Size() <= largestTableValue:
+	case m.program.pointerFree && m.program.valueSize <= largestTableValue:
 		m.table = combine.New(combine.Config[V]{
-			Combine: m.program.job.Combine, Append: m.appendCombined,
-			Partitions: m.out.Partitions(), Partition: m.partition,
-			Memory: memory, AddRun: m.out.AddRun,
+			Combine:    m.program.job.Combine,
+			Append:     m.appendCombined,
+			Partitions: m.out.Partitions(),
+			Partition:  m.partition,
+			Memory:     memory,
+			AddRun:     m.out.AddRun,
 		})
-		return m.table.Close
+	default:
+		m.sorter = m.engine.NewSorter(m.out.Partitions(), memory)
+		m.sink = m.sorter
 	}
-	sorter := m.engine.NewSorter(m.out.Partitions(), memory)
-	m.sink = sorter
-	return func() { sorter.Close() }
+}
+
+func (m *Mapper[V]) closeShuffle() {
+	if m.table != nil {
+		m.table.Close()
+	}
+	if m.sorter != nil {
+		m.sorter.Close()
+	}
 }
 
 func (m *Mapper[V]) partitioner() func(key []byte) int {
@@ -60,50 +85,55 @@ func (m *Mapper[V]) partitioner() func(key []byte) int {
 	return func(key []byte) int {
 		partition := m.program.job.Partition(clip(key), reducers)
 		if partition < 0 || partition >= reducers {
-			m.fail(&attempt.UserError{Err: fmt.Errorf("the job's Partition gave %d for the key \"%s\", and must give 0 to %d",
-				partition, printable.Short(key, 80), reducers-1)})
+			err := fmt.Errorf(`the job's Partition gave %d for the key "%s", and must give 0 to %d`,
+				partition, printable.Short(key, 80), reducers-1)
+			m.fail(&engine.UserError{Err: err})
 			return 0
 		}
 		return partition
 	}
 }
 
-// store sends an encoded pair on its way.
-func (m *Mapper[V]) store(key, value []byte) error {
-	if err := m.out.Check(key, value); err != nil || m.begun != m.stored {
+// addEncoded adds a pair on route 1 or 3.
+func (m *Mapper[V]) addEncoded(key, value []byte) error {
+	if err := m.out.Check(key, value); err != nil {
 		return err
 	}
-	m.begun++
+	if m.inShuffle {
+		return errShuffleInUse
+	}
+	m.inShuffle = true
 	if err := m.sink.Add(m.partition(key), key, value); err != nil {
 		return err
 	}
-	m.stored++
-	m.storedBytes += int64(len(key) + len(value))
+	m.inShuffle = false
+	m.pairsAdded++
+	m.bytesAdded += int64(len(key) + len(value))
 	return nil
 }
 
-// flushShuffle merges and hands over the pairs that wait for Combine.
+// flushShuffle merges and hands over the pairs that wait on route 2 or 3.
 func (m *Mapper[V]) flushShuffle() (err error) {
-	if m.program.job.Combine == nil || m.out.Partitions() == 0 {
+	if m.table == nil && m.sorter == nil {
 		return nil
 	}
 	var written int64
-	m.begun++
+	m.inShuffle = true
 	if m.table != nil {
 		err = m.table.Flush()
 		written = m.table.Written()
-		m.storedBytes += m.stored * int64(reflect.TypeFor[V]().Size())
+		m.bytesAdded += m.pairsAdded * m.program.valueSize // Emit counted only the keys.
 	} else {
-		written, err = m.combineSorted(m.sink.(*shuffle.Sorter))
+		written, err = m.combineSorted()
 	}
-	m.begun--
-	m.engine.Add(pb.StandardCounter_COMBINE_INPUT_RECORDS, m.stored)
+	m.inShuffle = false
+	m.engine.Add(pb.StandardCounter_COMBINE_INPUT_RECORDS, m.pairsAdded)
 	m.engine.Add(pb.StandardCounter_COMBINE_OUTPUT_RECORDS, written)
 	return err
 }
 
-func (m *Mapper[V]) combineSorted(sorter *shuffle.Sorter) (written int64, err error) {
-	sorted, err := sorter.Sorted()
+func (m *Mapper[V]) combineSorted() (written int64, err error) {
+	sorted, err := m.sorter.Sorted()
 	if err != nil {
 		return 0, err
 	}
@@ -115,24 +145,9 @@ func (m *Mapper[V]) combineSorted(sorter *shuffle.Sorter) (written int64, err er
 func (m *Mapper[V]) appendCombined(dst []byte, value V) ([]byte, error) {
 	dst, err := m.program.job.Values.Append(dst, value)
 	if err != nil {
-		return dst, codecError(err, false)
+		return dst, codecError(err, fatal)
 	}
 	return dst, nil
-}
-
-// check returns what really ended a step of the map that returned err.
-func (m *Mapper[V]) check(err error) error {
-	if m.err != nil {
-		return m.err
-	}
-	if m.begun == m.stored {
-		return err
-	}
-	cause := errors.New("a panic, which Map recovered")
-	if panicked, ok := errors.AsType[*panicError](err); ok {
-		cause = panicked
-	}
-	return m.blame("Combine or Partition", false, cause)
 }
 
 // A combinedRun is a Stream with the values of each key of another merged.
@@ -144,39 +159,46 @@ type combinedRun[V any] struct {
 	partition  int
 	key, value []byte
 	written    int64
-	err        error
+	err        error // for Err, as in any Stream
 }
 
 func (c *combinedRun[V]) Next() bool {
 	if !c.more || c.err != nil {
 		return false
 	}
-	c.partition, c.key = c.sorted.Partition(), append(c.key[:0], c.sorted.Key()...)
+	c.partition = c.sorted.Partition()
+	c.key = append(c.key[:0], c.sorted.Key()...)
 	c.err = c.combineKey()
 	c.written++
 	return c.err == nil
 }
 
+// combineKey merges the values of c.key into c.value.
 func (c *combinedRun[V]) combineKey() error {
 	m := c.mapper
 	combined, err := m.program.decodeToKeep(c.sorted.Value())
-	for err == nil {
-		m.engine.Progress()
-		if c.more = c.sorted.Next(); !c.more || c.sorted.Partition() != c.partition || !bytes.Equal(c.sorted.Key(), c.key) {
-			break
-		}
-		var value V
-		if value, err = m.program.decodeToKeep(c.sorted.Value()); err == nil {
-			combined = m.program.job.Combine(combined, value)
-		}
-	}
 	if err != nil {
 		return err
 	}
-	if c.value, err = m.appendCombined(c.value[:0], combined); err != nil {
+	for c.nextValue() {
+		value, err := m.program.decodeToKeep(c.sorted.Value())
+		if err != nil {
+			return err
+		}
+		combined = m.program.job.Combine(combined, value)
+	}
+	c.value, err = m.appendCombined(c.value[:0], combined)
+	if err != nil {
 		return err
 	}
 	return m.out.Check(c.key, c.value)
+}
+
+// nextValue moves to the next pair, and reports whether it has the same key.
+func (c *combinedRun[V]) nextValue() bool {
+	c.mapper.engine.Progress()
+	c.more = c.sorted.Next()
+	return c.more && c.sorted.Partition() == c.partition && bytes.Equal(c.sorted.Key(), c.key)
 }
 
 func (c *combinedRun[V]) Partition() int { return c.partition }

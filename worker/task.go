@@ -1,8 +1,8 @@
 package worker
 
 import (
-	"github.com/mrmini/mrmini/internal/attempt"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // Settings are a job's settings and its own parameters, as given with -D.
@@ -23,9 +23,9 @@ func (s Settings) Get(key string) string {
 
 // A Task is what a [Mapper] and a [Reducer] have in common.
 type Task struct {
-	engine *attempt.Task
-	err    error // the first failure of a method that cannot return one
-	logged bool  // a panic has been logged
+	engine      *engine.Task
+	firstErr    error // see fail
+	panicLogged bool
 
 	// Counts are gathered here, where adding takes no lock.
 	counters map[counterName]*counter
@@ -35,9 +35,12 @@ type Task struct {
 type counterName struct{ group, name string }
 
 type counter struct {
-	counterName
-	total, pending int64 // pending is from the current record or key
-	kept, changed  bool
+	name    counterName
+	total   int64 // from the records or keys that have passed
+	pending int64 // from the current one
+
+	committed bool // one that has passed counted here, if only 0
+	changed   bool // the counter is in Task.changed
 }
 
 // Settings returns the job's settings.
@@ -49,9 +52,11 @@ func (t *Task) Count(group, name string, n int64) {
 	t.engine.Progress()
 	c := t.counters[counterName{group, name}]
 	if c == nil {
-		if c = t.newCounter(counterName{group, name}); c == nil {
+		if len(t.counters) == config.MaxCounters {
+			t.fail(engine.TooManyCounters(group, name))
 			return
 		}
+		c = t.newCounter(counterName{group, name})
 	}
 	c.pending += n
 	if !c.changed {
@@ -67,47 +72,44 @@ func (t *Task) SetStatus(status string) { t.engine.SetStatus(status) }
 // mapreduce.task.timeout. Reading, emitting, writing and counting do that too.
 func (t *Task) Progress() { t.engine.Progress() }
 
-func (t *Task) fail(err error) {
-	if t.err == nil {
-		t.err = err
-	}
-}
-
-// newCounter returns nil, and fails the task, past the limit.
 func (t *Task) newCounter(name counterName) *counter {
-	if len(t.counters) == config.MaxCounters {
-		t.fail(attempt.TooManyCounters(name.group, name.name))
-		return nil
-	}
 	if t.counters == nil {
 		t.counters = map[counterName]*counter{}
 	}
-	t.counters[name] = &counter{counterName: name}
-	return t.counters[name]
+	c := &counter{name: name}
+	t.counters[name] = c
+	return c
 }
 
-// keepCounts makes the pending counts final.
-func (t *Task) keepCounts() {
+// commitCounts makes the pending counts final.
+func (t *Task) commitCounts() {
 	for _, c := range t.changed {
-		c.total, c.pending, c.kept, c.changed = c.total+c.pending, 0, true, false
+		c.total += c.pending
+		c.pending = 0
+		c.committed = true
+		c.changed = false
 	}
 	t.changed = t.changed[:0]
 }
 
-// dropCounts forgets the pending counts, and counters that had no others.
-func (t *Task) dropCounts() {
+// rollBackTask forgets what a bad record or key left here: its error, its counts,
+// and the counters that only it used.
+func (t *Task) rollBackTask() {
+	t.firstErr = nil
 	for _, c := range t.changed {
-		if c.pending, c.changed = 0, false; !c.kept {
-			delete(t.counters, c.counterName)
+		c.pending = 0
+		c.changed = false
+		if !c.committed {
+			delete(t.counters, c.name)
 		}
 	}
 	t.changed = t.changed[:0]
 }
 
 func (t *Task) reportCounts() error {
-	t.keepCounts()
+	t.commitCounts()
 	for _, c := range t.counters {
-		if err := t.engine.Count(c.group, c.name, c.total); err != nil {
+		if err := t.engine.Count(c.name.group, c.name.name, c.total); err != nil {
 			return err
 		}
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/cluster"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 func newClusterCommand() *cobra.Command {
@@ -19,11 +19,15 @@ func newClusterCommand() *cobra.Command {
 		newClusterStartCommand(),
 		newClusterStatusCommand(),
 		newClusterStopCommand(),
+		newClusterDeleteCommand(),
 		newDaemonActionCommand("kill", "killed", "Send SIGKILL to a daemon, and to nothing else", cluster.Kill),
-		newDaemonActionCommand("pause", "paused", "Freeze a daemon with its children, like a stuck machine", cluster.Pause),
+		newDaemonActionCommand("pause", "paused", "Freeze a daemon with its children, like a stuck machine",
+			cluster.Pause),
 		newDaemonActionCommand("resume", "resumed", "Let a paused daemon go on", cluster.Resume),
 		newDaemonActionCommand("restart", "restarted", "Start a daemon, after stopping it if it runs", cluster.Restart),
 		newClusterInitCommand(),
+		newClusterBackupCommand(),
+		newClusterRestoreCommand(),
 	)
 }
 
@@ -39,14 +43,14 @@ func newClusterStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printClusterStatus(cmd, c, asJSON)
+			return printClusterStatus(cmd, c, asJSON, true)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, which adds each daemon's directories, log and metrics")
 	return cmd
 }
 
-func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, asJSON bool) error {
+func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, asJSON, withToken bool) error {
 	status, err := c.Status(cmd.Context())
 	if err != nil {
 		return err
@@ -59,6 +63,8 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, asJSON bool) err
 		state, pid := "down", "-"
 		if p.Paused {
 			state = "paused"
+		} else if p.Role != "" {
+			state = p.Role
 		} else if p.Running {
 			state = "running"
 		}
@@ -70,7 +76,8 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, asJSON bool) err
 	if err := printTable(cmd, rows); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "\nDirectory: %s\nDashboard: %s\n", printable.Line(status.Dir), printable.Line(status.Dashboard))
+	link := printable.Line(c.DashboardURL("", withToken))
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "\nDirectory: %s\nDashboard: %s\n", printable.Line(status.Dir), link)
 	return err
 }
 
@@ -95,22 +102,59 @@ func newClusterStopCommand() *cobra.Command {
 	}
 }
 
-func newDaemonActionCommand(verb, done, short string, act func(ctx context.Context, dir, name string) error) *cobra.Command {
+func newClusterDeleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "delete",
+		Short:   "Stop the cluster, and remove its history, logs and all files in hdfsmini",
+		Example: "  mrmini cluster delete",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, _ := findCluster(cmd)
+			switch err := cluster.Delete(cmd.Context(), dir); {
+			case errors.Is(err, cluster.ErrNotFound):
+				cmd.PrintErrf("There is no cluster in %s, so nothing to delete.\n", printable.Line(dir))
+			case err != nil:
+				return err
+			default:
+				cmd.PrintErrf("Deleted the cluster in %s.\n", printable.Line(dir))
+			}
+			return nil
+		},
+	}
+}
+
+const daemonNamesHelp = `NAME is jobtracker, namenode, tracker-N or datanode-N. With three masters there are
+jobtracker-N and namenode-N, and a bare jobtracker or namenode is the leader.`
+
+func newDaemonActionCommand(
+	verb, done, short string, act func(ctx context.Context, dir, name string) error,
+) *cobra.Command {
 	return &cobra.Command{
 		Use:               verb + " NAME",
 		Short:             short,
-		Long:              short + ".\nNAME is jobtracker, namenode, tracker-N or datanode-N.",
+		Long:              short + ".\n" + daemonNamesHelp,
 		Example:           "  mrmini cluster " + verb + " tracker-2",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeDaemonName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, _ := findCluster(cmd)
-			err := act(cmd.Context(), dir, args[0])
+			c, err := cluster.Load(dir)
+			if err != nil {
+				return err
+			}
+			resolve := c.Resolve
+			if verb == "resume" {
+				resolve = c.ResolvePaused
+			}
+			name, err := resolve(cmd.Context(), args[0])
+			if err == nil {
+				err = act(cmd.Context(), dir, name)
+			}
 			if errors.Is(err, cluster.ErrNoDaemon) {
 				return usageError("%w", err)
 			}
 			if err == nil {
-				cmd.PrintErrf("%s is %s.\n", args[0], done)
+				cmd.PrintErrf("%s is %s.\n", name, done)
 			}
 			return err
 		},

@@ -2,12 +2,15 @@ package main
 
 import (
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/cluster"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 func newClusterInitCommand() *cobra.Command {
@@ -17,11 +20,14 @@ func newClusterInitCommand() *cobra.Command {
 		Short: "Write the directory of a cluster on several hosts",
 		Long: `Write the directory of a cluster on several hosts: its addresses, its settings
 and a new key. It starts nothing. Copy the directory to each host, and run the
-daemons there with "mrmini jobtracker", "tasktracker", "namenode" and "datanode".`,
-		Example: "  mrmini cluster init --cluster /etc/mrmini --jobtracker master:8021 --namenode master:8020",
-		Args:    cobra.NoArgs,
+daemons there with "mrmini jobtracker", "tasktracker", "namenode" and "datanode".
+
+For three masters of a kind, give their three addresses with commas between them.`,
+		Example: `  mrmini cluster init --cluster /etc/mrmini --jobtracker master:8021 --namenode master:8020
+  mrmini cluster init --jobtracker a:8021,b:8021,c:8021 --namenode a:8020,b:8020,c:8020`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err := checkReachable(cmd, "jobtracker", "namenode", "dashboard"); err != nil {
+			if err := checkMasters(cmd, "jobtracker", "namenode", "dashboard"); err != nil {
 				return err
 			}
 			if described.Settings, err = parseSettings(cmd); err != nil {
@@ -32,13 +38,18 @@ daemons there with "mrmini jobtracker", "tasktracker", "namenode" and "datanode"
 			if err != nil {
 				return err
 			}
-			cmd.PrintErrf("Wrote %s. Copy it to each host, and keep it private: whoever holds its key can run any program on the cluster.\n", printable.Line(c.Dir))
+			cmd.PrintErrf("Wrote %s. Copy it to each host, and keep it private: "+
+				"whoever holds its key can run any program on the cluster.\n",
+				printable.Line(c.Dir))
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&described.JobTracker, "jobtracker", "", "the `HOST:PORT` at which every host reaches the JobTracker")
-	cmd.Flags().StringVar(&described.NameNode, "namenode", "", "the `HOST:PORT` at which every host reaches the NameNode; without it there is no hdfsmini")
-	cmd.Flags().StringVar(&described.Dashboard, "dashboard", "127.0.0.1:8088", "the `HOST:PORT` at which the JobTracker serves the dashboard")
+	cmd.Flags().StringVar(&described.JobTracker, "jobtracker", "",
+		"the `HOST:PORT` at which every host reaches the JobTracker")
+	cmd.Flags().StringVar(&described.NameNode, "namenode", "",
+		"the `HOST:PORT` at which every host reaches the NameNode; without it there is no hdfsmini")
+	cmd.Flags().StringVar(&described.Dashboard, "dashboard", "127.0.0.1:8088",
+		"the `HOST:PORT` at which the JobTracker serves the dashboard")
 	addSettingsFlag(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("jobtracker"))
 	return cmd
@@ -49,15 +60,39 @@ daemons there with "mrmini jobtracker", "tasktracker", "namenode" and "datanode"
 func checkReachable(cmd *cobra.Command, flags ...string) error {
 	for _, name := range flags {
 		flag := cmd.Flag(name)
-		if !flag.Changed {
-			continue
-		}
-		host, port, err := net.SplitHostPort(flag.Value.String())
-		if number, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil || number == 0 || isWildcard(host) {
+		if flag.Changed && !isReachable(flag.Value.String()) {
 			return usageError("--%s is %q: want the HOST:PORT of one host, such as node1:8021", name, flag.Value)
 		}
 	}
 	return nil
+}
+
+// checkMasters is checkReachable for flags that may also list several masters.
+func checkMasters(cmd *cobra.Command, flags ...string) error {
+	for _, name := range flags {
+		value := cmd.Flag(name).Value.String()
+		if !rpc.IsSeveral(value) {
+			if err := checkReachable(cmd, name); err != nil {
+				return err
+			}
+			continue
+		}
+		addresses := slices.Sorted(slices.Values(rpc.SplitAddresses(value)))
+		count := len(addresses)
+		unreachable := func(address string) bool { return !isReachable(address) }
+		usable := slices.DeleteFunc(slices.Compact(addresses), unreachable)
+		if count != rpc.SeveralMasters || len(usable) != count {
+			return usageError("--%s is %q: want one HOST:PORT or %d different ones, such as a:8021,b:8021,c:8021",
+				name, value, rpc.SeveralMasters)
+		}
+	}
+	return nil
+}
+
+func isReachable(address string) bool {
+	host, port, err := net.SplitHostPort(address)
+	number, badPort := strconv.ParseUint(port, 10, 16)
+	return err == nil && badPort == nil && number != 0 && !isWildcard(host) && !strings.ContainsAny(host, " ,")
 }
 
 // isWildcard reports whether a host to listen on stands for all interfaces.

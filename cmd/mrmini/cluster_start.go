@@ -3,7 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // shapeFlags are the flags that size a local cluster.
@@ -13,11 +15,15 @@ var shapeFlags = []struct {
 	field func(*cluster.Shape) *int
 	help  string
 }{
+	{"masters", 1, func(s *cluster.Shape) *int { return &s.Masters },
+		"number of JobTrackers, and of NameNodes: 1 or 3"},
 	{"trackers", 0, func(s *cluster.Shape) *int { return &s.Trackers }, "number of TaskTrackers"},
-	{"datanodes", 0, func(s *cluster.Shape) *int { return &s.DataNodes }, "number of DataNodes; with 0 there is no hdfsmini"},
+	{"datanodes", 0, func(s *cluster.Shape) *int { return &s.DataNodes },
+		"number of DataNodes; with 0 there is no hdfsmini"},
 	{"local-dirs", 1, func(s *cluster.Shape) *int { return &s.LocalDirs }, "local directories of each tracker"},
 	{"map-slots", 0, func(s *cluster.Shape) *int { return &s.MapSlots }, "maps that each tracker runs at once"},
-	{"reduce-slots", 0, func(s *cluster.Shape) *int { return &s.ReduceSlots }, "reduces that each tracker runs at once"},
+	{"reduce-slots", 0, func(s *cluster.Shape) *int { return &s.ReduceSlots },
+		"reduces that each tracker runs at once"},
 }
 
 func newClusterStartCommand() *cobra.Command {
@@ -32,6 +38,7 @@ On an existing directory it brings back that cluster with its data, shape and
 settings, changed by the flags that are given. The -D settings are those of the
 daemons and the defaults of jobs.`,
 		Example: `  mrmini cluster start
+  mrmini cluster start --masters 3
   mrmini cluster start --cluster /tmp/big --trackers 5 -D dfs.block.size=16MiB`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -39,7 +46,8 @@ daemons and the defaults of jobs.`,
 			if err != nil {
 				return err
 			}
-			return printClusterStatus(cmd, c, asJSON)
+			// The token stays out of logs: a script asks for it with --json or "cluster status".
+			return printClusterStatus(cmd, c, asJSON, render.IsTerminal(cmd.OutOrStdout()))
 		},
 	}
 	for _, flag := range shapeFlags {
@@ -51,9 +59,14 @@ daemons and the defaults of jobs.`,
 }
 
 func startCluster(cmd *cobra.Command, given cluster.Shape) (*cluster.Cluster, error) {
+	if given.Masters != 1 && given.Masters != rpc.SeveralMasters {
+		return nil, usageError("--masters is %d: want 1, or %d to survive the loss of one",
+			given.Masters, rpc.SeveralMasters)
+	}
 	for _, flag := range shapeFlags {
 		if n := *flag.field(&given); n < flag.least || n > cluster.MaxPerShape {
-			return nil, usageError("--%s is %d: want a number from %d to the limit of %d", flag.name, n, flag.least, cluster.MaxPerShape)
+			return nil, usageError("--%s is %d: want a number from %d to the limit of %d",
+				flag.name, n, flag.least, cluster.MaxPerShape)
 		}
 	}
 	settings, err := parseSettings(cmd)

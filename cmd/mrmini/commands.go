@@ -7,8 +7,10 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newRunCommand(),
 		newStreamingCommand(),
+		newHadoopCommand(),
 		newJobCommand(),
 		newTrackerCommand(),
+		newNodeCommand(),
 		newFsCommand(),
 		newClusterCommand(),
 		newConfigCommand(),

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
 )
 
 // settingRow is an element of "config --json".
@@ -78,7 +78,8 @@ func settingRows(text string, settings config.Settings) []settingRow {
 		if !set {
 			value = info.Default
 		}
-		rows = append(rows, settingRow{info.Name, append([]string{}, info.Aliases...), info.Unit, info.Default, value, info.Help})
+		aliases := append([]string{}, info.Aliases...)
+		rows = append(rows, settingRow{info.Name, aliases, info.Unit, info.Default, value, info.Help})
 	}
 	return rows
 }

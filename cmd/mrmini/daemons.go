@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/daemon"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/daemon"
 )
 
 // daemonFlags are the flags of every daemon.
@@ -50,7 +50,10 @@ func (f *daemonFlags) open(cmd *cobra.Command, name string) (*cluster.Cluster, d
 	if err != nil {
 		return nil, daemon.Config{}, err
 	}
-	return c, daemon.Config{Name: name, Settings: settings.Over(c.Settings), LogFile: f.logFile, MetricsListen: f.metricsListen}, nil
+	return c, daemon.Config{
+		Name: name, Settings: settings.Over(c.Settings), LogFile: f.logFile, MetricsListen: f.metricsListen,
+		Listens: map[string]string{"--listen": f.listen},
+	}, nil
 }
 
 // nodeFlags are the flags of the daemons that register with a master.
@@ -64,13 +67,16 @@ func (f *nodeFlags) declare(cmd *cobra.Command) {
 	hostname, _ := os.Hostname() // without one, open asks for a name
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", hostname, "its `NAME`, which no other daemon of its kind may have")
-	flags.StringVar(&f.host, "host", hostname, "the `LABEL` of its host; a tracker prefers maps whose input is on a datanode with its label")
-	flags.StringVar(&f.advertise, "advertise", "", "the `HOST:PORT` at which other hosts reach it (default: where it listens)")
+	flags.StringVar(&f.host, "host", hostname,
+		"the `LABEL` of its host; a tracker prefers maps whose input is on a datanode with its label")
+	flags.StringVar(&f.advertise, "advertise", "",
+		"the `HOST:PORT` at which other hosts reach it (default: where it listens)")
 }
 
 func (f *nodeFlags) open(cmd *cobra.Command) (*cluster.Cluster, daemon.Config, error) {
 	if f.name != filepath.Base(f.name) || !filepath.IsLocal(f.name) {
-		return nil, daemon.Config{}, usageError("--name is %q: want a name that could be a file's, such as node1", f.name)
+		return nil, daemon.Config{}, usageError("--name is %q: want a name that could be a file's, such as node1",
+			f.name)
 	}
 	if err := checkReachable(cmd, "advertise"); err != nil {
 		return nil, daemon.Config{}, err
@@ -80,7 +86,9 @@ func (f *nodeFlags) open(cmd *cobra.Command) (*cluster.Cluster, daemon.Config, e
 		return nil, daemon.Config{}, usageError("--listen is %q: want HOST:PORT", f.listen)
 	}
 	if isWildcard(host) && f.advertise == "" {
-		return nil, daemon.Config{}, usageError("--listen %s is every interface, which is no address for peers to dial: add --advertise HOST:PORT", f.listen)
+		return nil, daemon.Config{}, usageError(
+			"--listen %s is every interface, which is no address for peers to dial: add --advertise HOST:PORT",
+			f.listen)
 	}
 	return f.daemonFlags.open(cmd, f.name)
 }

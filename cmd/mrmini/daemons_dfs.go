@@ -8,10 +8,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/daemon"
 	"github.com/mrmini/mrmini/hdfsmini/datanode"
 	"github.com/mrmini/mrmini/hdfsmini/namenode"
-	"github.com/mrmini/mrmini/internal/cluster"
-	"github.com/mrmini/mrmini/internal/daemon"
 )
 
 func newNameNodeCommand() *cobra.Command {
@@ -29,12 +29,18 @@ func newNameNodeCommand() *cobra.Command {
 			if c.NameNode == "" {
 				return errNoNameNode(c)
 			}
-			return daemon.Run(cmd.Context(), cfg, func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
+			listen, err := ownAddress("listen", flags.listen, c.NameNode)
+			if err != nil {
+				return err
+			}
+			cfg.Listens["--listen"] = listen
+			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
 				return namenode.Start(namenode.Config{
-					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(), Listen: cmp.Or(flags.listen, c.NameNode),
-					Settings: cfg.Settings, Logger: log, Metrics: metrics,
+					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(), Listen: listen,
+					Masters: severalOrNone(c.NameNode), Settings: cfg.Settings, Logger: log, Metrics: metrics,
 				})
-			})
+			}
+			return daemon.Run(cmd.Context(), cfg, start)
 		},
 	}
 	flags.declare(cmd, "", "the `HOST:PORT` to listen on (default: the cluster's NameNode address)")
@@ -57,13 +63,15 @@ func newDataNodeCommand() *cobra.Command {
 			if c.NameNode == "" {
 				return errNoNameNode(c)
 			}
-			return daemon.Run(cmd.Context(), cfg, func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
+			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
 				return datanode.Start(datanode.Config{
-					Name: flags.name, Host: flags.host, Dir: cmp.Or(dir, c.DataDir("datanode", flags.name)), KeyFile: c.KeyFile(),
+					Name: flags.name, Host: flags.host,
+					Dir: cmp.Or(dir, c.DataDir("datanode", flags.name)), KeyFile: c.KeyFile(),
 					Listen: flags.listen, Advertise: flags.advertise, NameNode: c.NameNode,
 					Settings: cfg.Settings, Logger: log, Metrics: metrics,
 				})
-			})
+			}
+			return daemon.Run(cmd.Context(), cfg, start)
 		},
 	}
 	flags.declare(cmd)

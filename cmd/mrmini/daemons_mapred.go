@@ -8,9 +8,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/daemon"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/daemon"
-	"github.com/mrmini/mrmini/internal/workerlink"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	"github.com/mrmini/mrmini/jobtracker"
 	"github.com/mrmini/mrmini/tasktracker"
 )
@@ -27,19 +27,31 @@ func newJobTrackerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return daemon.Run(cmd.Context(), cfg, func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
+			listen, err := ownAddress("listen", flags.listen, c.JobTracker)
+			if err != nil {
+				return err
+			}
+			dashboardListen, err := ownAddress("dashboard-listen", dashboard, c.Dashboard)
+			if err != nil {
+				return err
+			}
+			cfg.Listens = map[string]string{"--listen": listen, "--dashboard-listen": dashboardListen}
+			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
 				return jobtracker.Start(jobtracker.Config{
 					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(),
-					Listen: cmp.Or(flags.listen, c.JobTracker), NameNode: c.NameNode,
-					DashboardListen: cmp.Or(dashboard, c.Dashboard), DashboardToken: c.Token,
+					Listen: listen, Masters: severalOrNone(c.JobTracker), NameNode: c.NameNode,
+					DashboardListen: dashboardListen, DashboardToken: c.Token,
 					Settings: cfg.Settings, Logger: log, Metrics: metrics,
 				})
-			})
+			}
+			return daemon.Run(cmd.Context(), cfg, start)
 		},
 	}
 	flags.declare(cmd, "", "the `HOST:PORT` to listen on (default: the cluster's JobTracker address)")
-	cmd.Flags().StringVar(&dir, "dir", "", "the `DIR` of its journal and of shipped files (default: in the cluster's directory)")
-	cmd.Flags().StringVar(&dashboard, "dashboard-listen", "", "the `HOST:PORT` of the dashboard (default: the cluster's dashboard address)")
+	cmd.Flags().StringVar(&dir, "dir", "",
+		"the `DIR` of its journal and of shipped files (default: in the cluster's directory)")
+	cmd.Flags().StringVar(&dashboard, "dashboard-listen", "",
+		"the `HOST:PORT` of the dashboard (default: the cluster's dashboard address)")
 	return cmd
 }
 
@@ -47,9 +59,10 @@ func newTaskTrackerCommand() *cobra.Command {
 	var flags nodeFlags
 	var mapSlots, reduceSlots uint16
 	cmd := &cobra.Command{
-		Use:     "tasktracker",
-		Short:   "Run a TaskTracker in the foreground",
-		Example: "  mrmini tasktracker --cluster /etc/mrmini --listen node1:8060 -D mapred.local.dir=/disk1/mr,/disk2/mr",
+		Use:   "tasktracker",
+		Short: "Run a TaskTracker in the foreground",
+		Example: "  mrmini tasktracker --cluster /etc/mrmini --listen node1:8060 " +
+			"-D mapred.local.dir=/disk1/mr,/disk2/mr",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, cfg, err := flags.open(cmd)
 			if err != nil {
@@ -58,14 +71,15 @@ func newTaskTrackerCommand() *cobra.Command {
 			if len(config.LocalDirs.Get(cfg.Settings)) == 0 {
 				cfg.Settings[config.LocalDirs.Name] = c.DataDir("tasktracker", flags.name)
 			}
-			return daemon.Run(cmd.Context(), cfg, func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
+			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
 				return tasktracker.Start(tasktracker.Config{
 					Name: flags.name, Host: flags.host, KeyFile: c.KeyFile(),
 					Listen: flags.listen, Advertise: flags.advertise, JobTracker: c.JobTracker, NameNode: c.NameNode,
-					MapSlots: int(mapSlots), ReduceSlots: int(reduceSlots), Worker: workerlink.Launcher(),
+					MapSlots: int(mapSlots), ReduceSlots: int(reduceSlots), Worker: workerproc.Launcher(),
 					Settings: cfg.Settings, Logger: log, Metrics: metrics,
 				})
-			})
+			}
+			return daemon.Run(cmd.Context(), cfg, start)
 		},
 	}
 	flags.declare(cmd)

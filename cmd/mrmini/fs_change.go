@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fscmd"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/fsshell"
 )
 
 func newFsMkdirCommand() *cobra.Command {
@@ -16,7 +16,7 @@ func newFsMkdirCommand() *cobra.Command {
 		Short:   "Make directories, with their parents",
 		Example: `  mrmini fs mkdir -p /logs/2026`,
 		Args:    cobra.MinimumNArgs(1),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		return shell.Mkdir(cmd.Context(), args, allowExisting)
 	})
 	cmd.Flags().BoolVarP(&allowExisting, "parents", "p", false, "succeed if a directory exists")
@@ -29,7 +29,7 @@ func newFsTouchzCommand() *cobra.Command {
 		Short:   "Make empty files",
 		Example: `  mrmini fs touchz /logs/_READY`,
 		Args:    cobra.MinimumNArgs(1),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		return shell.Touch(cmd.Context(), args)
 	})
 }
@@ -40,7 +40,7 @@ func newFsMvCommand() *cobra.Command {
 		Short:   "Rename a file or directory, or move some into a directory",
 		Example: `  mrmini fs mv /out /archive/monday`,
 		Args:    cobra.MinimumNArgs(2),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		sources, destination := splitLast(args, "")
 		return shell.Move(cmd.Context(), sources, destination)
 	})
@@ -53,7 +53,7 @@ func newFsRmCommand() *cobra.Command {
 		Short:   "Remove files and directories, for good",
 		Example: `  mrmini fs rm -r -f /out`,
 		Args:    cobra.MinimumNArgs(1),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		return shell.Remove(cmd.Context(), args, recursive, force)
 	})
 	cmd.Flags().BoolVarP(&recursive, "recursive", "r", false, "remove directories with all that they hold")
@@ -70,7 +70,7 @@ func newFsSetrepCommand() *cobra.Command {
 		Short:   "Set the number of replicas of files, or of all files under directories",
 		Example: `  mrmini fs setrep -w 2 /logs`,
 		Args:    cobra.MinimumNArgs(2),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		replication, err := strconv.Atoi(args[0])
 		if err != nil || replication < 1 || replication > config.MaxReplication {
 			return usageError("the number of replicas is %q; want from 1 to %d", args[0], config.MaxReplication)

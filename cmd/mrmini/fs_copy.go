@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/fsshell"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fscmd"
 )
 
 // splitLast parts a command's sources from its destination, which is the
@@ -23,11 +23,15 @@ func newFsPutCommand() *cobra.Command {
 		Example: `  mrmini fs put books /books
   gzip < log | mrmini fs put -D dfs.replication=2 - /logs/today.gz`,
 		Args: cobra.MinimumNArgs(1),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		sources, destination := splitLast(args, "/")
+		if cmd.Flags().Changed("preserve") {
+			warn(cmd, "-p has no effect: hdfsmini has no permissions, and a file's time is that of its writing")
+		}
 		return shell.Put(cmd.Context(), sources, destination, replace)
 	})
 	cmd.Flags().BoolVarP(&replace, "force", "f", false, "replace files that exist")
+	cmd.Flags().BoolP("preserve", "p", false, "accepted for Hadoop's sake, with a warning")
 	return cmd
 }
 
@@ -38,7 +42,7 @@ func newFsGetCommand() *cobra.Command {
 		Short:   "Copy files and directories to this machine",
 		Example: `  mrmini fs get /out results`,
 		Args:    cobra.MinimumNArgs(1),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		sources, destination := splitLast(args, ".")
 		return shell.Get(cmd.Context(), sources, destination, replace)
 	})
@@ -53,7 +57,7 @@ func newFsGetmergeCommand() *cobra.Command {
 		Short:   "Join the files of a directory into one local file",
 		Example: `  mrmini fs getmerge /out counts.txt`,
 		Args:    cobra.MinimumNArgs(2),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		sources, destination := splitLast(args, "")
 		separator := ""
 		if newline {
@@ -71,7 +75,7 @@ func newFsCatCommand() *cobra.Command {
 		Short:   "Write files to stdout",
 		Example: `  mrmini fs cat '/out/part-*'`,
 		Args:    cobra.MinimumNArgs(1),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		return shell.Cat(cmd.Context(), args)
 	})
 }
@@ -82,7 +86,7 @@ func newFsTextCommand() *cobra.Command {
 		Short:   "Write files to stdout, and unpack the compressed ones",
 		Example: `  mrmini fs text /out/part-00000.gz`,
 		Args:    cobra.MinimumNArgs(1),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		return shell.Text(cmd.Context(), args)
 	})
 }

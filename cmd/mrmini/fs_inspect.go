@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/fsshell"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fscmd"
 )
 
 // orRoot returns a command's paths, which are the root if it has none.
@@ -19,17 +19,17 @@ func orRoot(args []string) []string {
 }
 
 func newFsLsCommand() *cobra.Command {
-	var options fsshell.ListOptions
-	var human, asJSON bool
+	var options fscmd.ListOptions
+	var human, pathsOnly, asJSON bool
 	cmd := withShell(&cobra.Command{
 		Use:     "ls [PATH...]",
 		Short:   "List files and directories",
 		Example: `  mrmini fs ls -R /books`,
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		listings, err := shell.List(cmd.Context(), orRoot(args), options)
-		entries, text := []fsshell.Entry{}, []byte{}
+		entries, text := []fscmd.Entry{}, []byte{}
 		for _, listing := range listings {
-			entries, text = append(entries, listing.Entries...), append(text, listing.Text(human)...)
+			entries, text = append(entries, listing.Entries...), append(text, listing.Text(human, pathsOnly)...)
 		}
 		if asJSON {
 			return errors.Join(err, printJSON(cmd, entries))
@@ -39,6 +39,10 @@ func newFsLsCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVarP(&options.Recursive, "recursive", "R", false, "list subdirectories too")
 	cmd.Flags().BoolVarP(&options.Itself, "directory", "d", false, "list a directory itself, not what it holds")
+	cmd.Flags().BoolVarP(&pathsOnly, "paths", "C", false, "show only the paths")
+	cmd.Flags().BoolVarP(&options.ByTime, "time", "t", false, "put the newest first")
+	cmd.Flags().BoolVarP(&options.BySize, "size", "S", false, "put the largest first")
+	cmd.Flags().BoolVarP(&options.Reverse, "reverse", "r", false, "reverse the order")
 	cmd.Flags().BoolVarP(&human, "human", "h", false, "show sizes as 1.5 MiB")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
@@ -50,7 +54,7 @@ func newFsDuCommand() *cobra.Command {
 		Use:     "du [PATH...]",
 		Short:   "Show the size of each entry of a directory, before replication",
 		Example: `  mrmini fs du -s -h /books`,
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		usages, err := shell.DiskUsage(cmd.Context(), orRoot(args), summarize)
 		if asJSON {
 			return errors.Join(err, printJSON(cmd, usages))
@@ -74,9 +78,11 @@ func newFsTestCommand() *cobra.Command {
 		Short:   "Exit with 0 if a path meets a condition, and with 1 if not",
 		Example: `  mrmini fs test -e /out/_SUCCESS`,
 		Args:    cobra.ExactArgs(1),
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		met, err := shell.Test(cmd.Context(), args[0], func(info fs.FileInfo) bool {
-			fails := directory && !info.IsDir() || file && info.IsDir() || empty && info.Size() > 0 || nonempty && info.Size() == 0
+			wrongKind := directory && !info.IsDir() || file && info.IsDir()
+			wrongSize := empty && info.Size() > 0 || nonempty && info.Size() == 0
+			fails := wrongKind || wrongSize
 			return !fails
 		})
 		if err == nil && !met {
@@ -99,7 +105,7 @@ func newFsFsckCommand() *cobra.Command {
 		Use:     "fsck [PATH...]",
 		Short:   "Name each block that lacks replicas, and exit with 1 if there is one",
 		Example: `  mrmini fs fsck /books`,
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, args []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, args []string) error {
 		checkup, err := shell.Check(cmd.Context(), orRoot(args))
 		if err != nil {
 			return err
@@ -125,7 +131,7 @@ func newFsReportCommand() *cobra.Command {
 		Short:   "Show the datanodes and the health of the store",
 		Example: `  mrmini fs report`,
 		Args:    cobra.NoArgs,
-	}, func(cmd *cobra.Command, shell *fsshell.Shell, _ []string) error {
+	}, func(cmd *cobra.Command, shell *fscmd.Shell, _ []string) error {
 		report, err := shell.Client.Report(cmd.Context())
 		if err != nil {
 			return err
@@ -136,8 +142,8 @@ func newFsReportCommand() *cobra.Command {
 		if report.SafeMode != "" {
 			fmt.Fprintln(cmd.OutOrStdout(), report.SafeMode)
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), fsshell.HealthText(report.Health))
-		return printTable(cmd, fsshell.DatanodeRows(report.Datanodes))
+		fmt.Fprintln(cmd.OutOrStdout(), fscmd.HealthText(report.Health))
+		return printTable(cmd, fscmd.DatanodeRows(report.Datanodes))
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd

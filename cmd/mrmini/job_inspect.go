@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/jobshell"
-	"github.com/mrmini/mrmini/internal/report"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobcmd"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -23,18 +23,18 @@ func newJobEventsCommand() *cobra.Command {
 	}
 	follow := cmd.Flags().Bool("follow", false, "go on until the job ends")
 	asJSON := cmd.Flags().Bool("json", false, "print a JSON array, or with --follow an object a line")
-	return takeID(cmd, id.ParseJob, func(target *jobshell.Target, name id.Job) error {
+	return takeID(cmd, jobID, func(target *jobcmd.Target, name id.Job) error {
 		out, all := cmd.OutOrStdout(), []any{}
 		var lost error
 		err := target.Events(cmd.Context(), name, *follow, func(event *pb.Event) {
 			switch {
 			case lost != nil:
 			case !*asJSON:
-				_, lost = fmt.Fprintln(out, report.EventLine(event))
+				_, lost = fmt.Fprintln(out, render.EventLine(event))
 			case *follow:
-				lost = json.NewEncoder(out).Encode(report.EventJSON(event))
+				lost = json.NewEncoder(out).Encode(render.EventJSON(event))
 			default:
-				all = append(all, report.EventJSON(event))
+				all = append(all, render.EventJSON(event))
 			}
 		})
 		if err == nil && *asJSON && !*follow {
@@ -50,7 +50,7 @@ func newJobLogsCommand() *cobra.Command {
 		Short:   "Print the log of a running or ended attempt",
 		Example: "  mrmini job logs " + exampleAttempt,
 	}
-	return takeID(cmd, id.ParseAttempt, func(target *jobshell.Target, attempt id.Attempt) error {
+	return takeID(cmd, attemptID, func(target *jobcmd.Target, attempt id.Attempt) error {
 		return target.CopyLog(cmd.Context(), cmd.OutOrStdout(), attempt)
 	})
 }
@@ -65,9 +65,10 @@ Its records go to standard output and its log to standard error. Nothing is
 published, and the job does not change.`,
 		Example: "  mrmini job replay " + exampleAttempt + " > records",
 	}
-	return takeID(cmd, id.ParseAttempt, func(target *jobshell.Target, attempt id.Attempt) error {
+	return takeID(cmd, attemptID, func(target *jobcmd.Target, attempt id.Attempt) error {
 		if attempt.Task.Kind != id.Map {
-			return usageError("only a map can be replayed, since a reduce's input goes with its job: 'mrmini job logs %s' shows its log", attempt)
+			return usageError("only a map can be replayed, since a reduce's input goes with its job: "+
+				"'mrmini job logs %s' shows its log", attempt)
 		}
 		return target.Replay(cmd.Context(), attempt, cmd.OutOrStdout())
 	})

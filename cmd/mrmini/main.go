@@ -11,17 +11,26 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/cluster"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/pid1"
+	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 func main() {
+	if os.Getpid() == 1 {
+		code, err := pid1.Supervise()
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "mrmini:", err)
+			code = exitFailed
+		}
+		os.Exit(code)
+	}
 	// The first signal cancels the command's context, and a second ends the
 	// process at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	root := newRootCommand()
-	root.SetArgs(respellFs(os.Args[1:]))
+	root.SetArgs(respellInputs(respellFs(commandLine(os.Args))))
 	os.Exit(execute(ctx, root))
 }
 
@@ -43,12 +52,14 @@ func execute(ctx context.Context, root *cobra.Command) int {
 }
 
 func newRootCommand() *cobra.Command {
-	root := newGroup("mrmini", "A miniature MapReduce runtime with full fault tolerance", `  mrmini run wordcount --input README.md --output out
+	root := newGroup("mrmini", "A miniature MapReduce runtime with full fault tolerance",
+		`  mrmini run wordcount --input README.md --output out
   mrmini cluster start`, commands()...)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetUsageTemplate(usageTemplate)
-	root.PersistentFlags().String("cluster", "", "the cluster's directory `DIR` (default $MRMINI_CLUSTER, else one in the user's state directory)")
+	root.PersistentFlags().String("cluster", "",
+		"the cluster's directory `DIR` (default $MRMINI_CLUSTER, else in the state directory)")
 	return root
 }
 

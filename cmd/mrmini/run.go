@@ -9,11 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobcmd"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/examples"
-	"github.com/mrmini/mrmini/internal/client"
-	"github.com/mrmini/mrmini/internal/cluster"
-	"github.com/mrmini/mrmini/internal/jobshell"
-	"github.com/mrmini/mrmini/internal/report"
+	"github.com/mrmini/mrmini/internal/config"
 )
 
 func newRunCommand() *cobra.Command {
@@ -21,13 +22,9 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [" + strings.Join(examples.Names(), "|") + "|./GO-JOB] --input PATH... --output DIR",
 		Short: "Run a built-in job, a compiled Go job, or commands as mapper and reducer",
-		Long: `Run a built-in job, a compiled Go job, or commands as mapper and reducer.
-
-The job runs on the cluster if one is named or started, and otherwise embedded
-in this process. The output directory appears whole, or not at all.
-
-Commands go through "bash -o pipefail -c" in a directory of the task's own,
-which holds the files that they name by a relative path and those of --file.`,
+		Long: `Run a built-in job, a compiled Go job, or commands as mapper and reducer: on the
+cluster if one is named or started, and otherwise embedded in this process. Commands go through bash with pipefail,
+in a directory that holds the files that they name by a relative path and those of --file.`,
 		Example: `  mrmini run wordcount --input README.md --output out
   mrmini run --mapper 'python3 map.py' --reducer 'uniq -c' --input 'logs/*.gz' --output counts`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -35,16 +32,21 @@ which holds the files that they name by a relative path and those of --file.`,
 			if err != nil {
 				return err
 			}
+			flags.piped = jobcmd.UsesPipes(job)
 			return runJob(cmd, job, flags.runOptions)
 		},
 	}
 	flags.declare(cmd)
+	cmd.SetUsageFunc(writeRunUsage)
 	return cmd
 }
 
 // runOptions say how to run a job, as against what the job is.
 type runOptions struct {
 	local, detach, json bool
+	piped               bool // the job needs Target.RunPiped
+	// adjust, if set, changes how the target reports.
+	adjust func(*jobcmd.Target)
 }
 
 // runJob runs a job and reports on it. Its errors have package client's classes.
@@ -52,6 +54,24 @@ func runJob(cmd *cobra.Command, job client.Job, options runOptions) error {
 	target, err := findTarget(cmd, options.local)
 	if err != nil {
 		return err
+	}
+	target.Quiet = config.Quiet.Get(job.Settings)
+	if options.adjust != nil {
+		options.adjust(target)
+	}
+	err = runOn(cmd, target, job, options)
+	switch {
+	case !errors.Is(err, jobcmd.ErrUpToDate):
+		return err
+	case options.json:
+		return printJSON(cmd, map[string]any{"state": "SUCCEEDED", "up_to_date": true})
+	}
+	return nil
+}
+
+func runOn(cmd *cobra.Command, target *jobcmd.Target, job client.Job, options runOptions) error {
+	if options.piped {
+		return runPiped(cmd, target, job, options.json)
 	}
 	if options.detach {
 		return detachJob(cmd, target, job, options.json)
@@ -64,16 +84,17 @@ func runJob(cmd *cobra.Command, job client.Job, options runOptions) error {
 	return printEnded(cmd, ended, options.json, err)
 }
 
-func detachJob(cmd *cobra.Command, target *jobshell.Target, job client.Job, asJSON bool) error {
+func detachJob(cmd *cobra.Command, target *jobcmd.Target, job client.Job, asJSON bool) error {
 	if target.Cluster == nil {
-		return usageError("a job can be detached only on a cluster, since an embedded one ends with this process: 'mrmini cluster start' starts one")
+		return usageError("a job can be detached only on a cluster, since an embedded one ends with this process: " +
+			"'mrmini cluster start' starts one")
 	}
 	status, err := target.Submit(cmd.Context(), job)
 	if err != nil {
 		return err
 	}
 	if asJSON {
-		return printJSON(cmd, (&report.Job{Status: status}).JSON())
+		return printJSON(cmd, (&render.Job{Status: status}).JSON())
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), status.Id)
 	return err
@@ -81,7 +102,7 @@ func detachJob(cmd *cobra.Command, target *jobshell.Target, job client.Job, asJS
 
 // printEnded prints the JSON of a job that has ended, however it did, and
 // passes on the error of the wait.
-func printEnded(cmd *cobra.Command, ended *report.Job, asJSON bool, err error) error {
+func printEnded(cmd *cobra.Command, ended *render.Job, asJSON bool, err error) error {
 	if ended != nil && asJSON {
 		return errors.Join(err, printJSON(cmd, ended.JSON()))
 	}
@@ -90,8 +111,8 @@ func printEnded(cmd *cobra.Command, ended *report.Job, asJSON bool, err error) e
 
 // findTarget returns the cluster that is named or started. If there is none, or
 // local is set, the target is embedded.
-func findTarget(cmd *cobra.Command, local bool) (*jobshell.Target, error) {
-	target := &jobshell.Target{Log: cmd.ErrOrStderr()}
+func findTarget(cmd *cobra.Command, local bool) (*jobcmd.Target, error) {
+	target := &jobcmd.Target{Log: cmd.ErrOrStderr()}
 	if local {
 		return target, nil
 	}

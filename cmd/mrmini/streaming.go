@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/client"
-	"github.com/mrmini/mrmini/internal/streaming"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/hadoop"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobcmd"
 )
 
 func newStreamingCommand() *cobra.Command {
@@ -36,10 +37,11 @@ As in Hadoop, commands get no shell, and a line with no tab gains one.
 
 --local, --resume and --json mean what they do for "mrmini run".
 
-Exit codes are Hadoop's: 0 success, 1 the job failed or an option is wrong,
-2 a file is missing, 3 a bad setting, 4 the output exists, 5 another I/O error,
-6 interrupted.`,
-		Example:               `  mrmini streaming -input README.md -output out -mapper 'tr -s " " "\n"' -reducer 'uniq -c'`,
+Exit codes: 0 success, 1 the job failed or an option is wrong, 2 a file is
+missing, 3 a bad setting, 4 the output exists, 5 another I/O error,
+6 interrupted. Hadoop gives 5 for a missing input and for an output that exists.`,
+		Example: `  mrmini streaming -input README.md -output out ` +
+			`-mapper 'tr -s " " "\n"' -reducer 'uniq -c'`,
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
 		RunE:                  runStreaming,
@@ -47,26 +49,31 @@ Exit codes are Hadoop's: 0 success, 1 the job failed or an option is wrong,
 }
 
 func runStreaming(cmd *cobra.Command, args []string) error {
-	request, err := streaming.Translate(args)
+	request, err := hadoop.Translate(args)
 	switch {
 	case errors.Is(err, client.ErrNotFound), errors.Is(err, client.ErrInvalid):
-		return &exitError{code: streaming.ExitCode(err), err: err}
+		return &exitError{code: hadoop.ExitCode(err), err: err}
 	case err != nil:
 		return &exitError{code: exitFailed, err: err, usage: true}
 	case request.Help:
 		return cmd.Help()
 	}
+	for _, warning := range request.Warnings {
+		warn(cmd, warning)
+	}
+	if err := runRequest(cmd, request, nil); err != nil {
+		return &exitError{code: hadoop.ExitCode(err), err: err}
+	}
+	return nil
+}
+
+// runRequest is runJob for a command line of Hadoop's.
+func runRequest(cmd *cobra.Command, request *hadoop.Request, adjust func(*jobcmd.Target)) error {
 	if request.Cluster != "" {
 		if err := cmd.Root().PersistentFlags().Set("cluster", request.Cluster); err != nil {
 			return err
 		}
 	}
-	for _, warning := range request.Warnings {
-		warn(cmd, warning)
-	}
-	options := runOptions{local: request.Local, detach: request.Detach, json: request.JSON}
-	if err := runJob(cmd, request.Job, options); err != nil {
-		return &exitError{code: streaming.ExitCode(err), err: err}
-	}
-	return nil
+	options := runOptions{local: request.Local, detach: request.Detach, json: request.JSON, adjust: adjust}
+	return runJob(cmd, request.Job, options)
 }

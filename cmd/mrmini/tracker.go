@@ -5,19 +5,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/internal/client"
-	"github.com/mrmini/mrmini/internal/jobshell"
-	"github.com/mrmini/mrmini/internal/report"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobcmd"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 func newTrackerCommand() *cobra.Command {
 	return newGroup("tracker", "See the cluster's TaskTrackers, and choose which may work", "  mrmini tracker list",
-		newTrackerListing("list", "List the trackers, each with its state and the reason for it", (*client.Client).Trackers),
-		newTrackerListing("refresh", "Read mapred.hosts and mapred.hosts.exclude again, and list the trackers", (*client.Client).RefreshTrackers))
+		newTrackerListing("list", "List the trackers, each with its state and the reason for it",
+			(*client.Client).Trackers),
+		newTrackerListing("refresh", "Read mapred.hosts and mapred.hosts.exclude again, and list the trackers",
+			(*client.Client).RefreshTrackers))
 }
 
-func newTrackerListing(name, short string, list func(*client.Client, context.Context) ([]*pb.TrackerStatus, error)) *cobra.Command {
+func newTrackerListing(
+	name, short string, list func(*client.Client, context.Context) ([]*pb.TrackerStatus, error),
+) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Example: "  mrmini tracker " + name, Args: cobra.NoArgs}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -25,16 +29,16 @@ func newTrackerListing(name, short string, list func(*client.Client, context.Con
 		if err != nil {
 			return err
 		}
-		target := jobshell.Target{Cluster: found, Flags: clusterFlags(cmd, found)}
+		target := jobcmd.Target{Cluster: found, Flags: clusterFlags(cmd, found)}
 		return target.OnCluster(func(c *client.Client) error {
 			trackers, err := list(c, cmd.Context())
 			switch {
 			case err != nil:
 				return err
 			case *asJSON:
-				return printJSON(cmd, report.TrackersJSON(trackers))
+				return printJSON(cmd, render.TrackersJSON(trackers))
 			}
-			return printTable(cmd, report.TrackerRows(trackers))
+			return printTable(cmd, render.TrackerRows(trackers))
 		})
 	}
 	return cmd

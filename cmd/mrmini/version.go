@@ -3,10 +3,10 @@ package main
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mrmini/mrmini/internal/base/buildinfo"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -20,20 +20,16 @@ func newVersionCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if asJSON {
-				return printJSON(cmd, map[string]any{"version": version(), "protocol": pb.Protocol, "go": runtime.Version(), "platform": platform})
+				return printJSON(cmd, map[string]any{
+					"version": buildinfo.Version(), "protocol": pb.Protocol,
+					"go": runtime.Version(), "platform": platform,
+				})
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "mrmini %s (protocol %d, %s, %s)\n", version(), pb.Protocol, runtime.Version(), platform)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "mrmini %s (protocol %d, %s, %s)\n",
+				buildinfo.Version(), pb.Protocol, runtime.Version(), platform)
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
-}
-
-// version is the tag or commit that the go command stamped into the binary.
-func version() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		return build.Main.Version
-	}
-	return "(devel)"
 }

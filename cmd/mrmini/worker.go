@@ -6,14 +6,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/examples"
-	"github.com/mrmini/mrmini/internal/attempt"
-	"github.com/mrmini/mrmini/internal/script"
+	"github.com/mrmini/mrmini/worker/scriptjob"
 )
 
 func newWorkerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "worker NAME",
-		Short:   "Run one attempt of a built-in or script job; a TaskTracker starts this",
+		Short:   "Run attempts of a built-in or script job; a TaskTracker starts this",
 		Example: "  mrmini worker wordcount",
 		Hidden:  true,
 		Args:    cobra.ExactArgs(1),
@@ -21,7 +20,7 @@ func newWorkerCommand() *cobra.Command {
 			// A worker answers signals as a job's own program would.
 			signal.Reset()
 			if args[0] == "script" {
-				attempt.Main(script.Program())
+				scriptjob.Main()
 			}
 			run, ok := examples.Builtin(args[0])
 			if !ok {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini/datanode"
 	"github.com/mrmini/mrmini/hdfsmini/namenode"
-	"github.com/mrmini/mrmini/internal/exampledir"
+	"github.com/mrmini/mrmini/internal/testutil/exampledir"
 )
 
 // The example of package hdfsmini adds a client.

@@ -17,8 +17,9 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini/datanode/internal/disk"
 	"github.com/mrmini/mrmini/hdfsmini/datanode/internal/store"
-	"github.com/mrmini/mrmini/hdfsmini/internal/life"
 	"github.com/mrmini/mrmini/hdfsmini/internal/transfer"
+	"github.com/mrmini/mrmini/internal/base/diskspace"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
@@ -40,8 +41,8 @@ type Config struct {
 
 // A Server is a running datanode.
 type Server struct {
-	addr string
-	life *life.Life
+	addr  string
+	group *rungroup.Group
 }
 
 // node is what the parts of a datanode share.
@@ -65,10 +66,10 @@ func Start(cfg Config) (*Server, error) { return start(cfg, disk.OS) }
 func (s *Server) Addr() string { return s.addr }
 
 // Stop stops the datanode, and returns the error that had stopped it, if any.
-func (s *Server) Stop() error { return s.life.Stop() }
+func (s *Server) Stop() error { return s.group.Stop() }
 
 // Done is closed once the datanode has stopped.
-func (s *Server) Done() <-chan struct{} { return s.life.Done() }
+func (s *Server) Done() <-chan struct{} { return s.group.Done() }
 
 func start(cfg Config, files disk.FS) (_ *Server, err error) {
 	n := &node{config: cfg, instance: rand.Uint64(), log: cmp.Or(cfg.Logger, hclog.NewNullLogger())}
@@ -83,17 +84,21 @@ func start(cfg Config, files disk.FS) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	group := rungroup.New()
+	group.Defer(lock.Close)
 	conn, listener, err := n.connect(key)
 	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return nil, group.Abort(err)
 	}
-	server, daemon := key.NewServer(n.log), life.New()
+	group.Defer(n.peers.Close)
+	group.Defer(conn.Close)
+	server := key.NewServer(n.log)
 	hdfspb.RegisterDataNodeServer(server, n)
 	n.log.Info("listening", "address", listener.Addr(), "dir", cfg.Dir)
-	daemon.Go(n.attend)
-	daemon.Go(n.scan)
-	daemon.Serve(server, listener, func() error { return errors.Join(conn.Close(), n.peers.Close(), lock.Close()) })
-	return &Server{listener.Addr().String(), daemon}, nil
+	group.Go(n.attend)
+	group.Go(n.scan)
+	group.Serve(server, listener)
+	return &Server{listener.Addr().String(), group}, nil
 }
 
 func (n *node) openStore(files disk.FS) (lock io.Closer, err error) {
@@ -129,5 +134,6 @@ func (n *node) connect(key *rpc.Key) (*grpc.ClientConn, net.Listener, error) {
 
 func (n *node) usage() *hdfspb.Usage {
 	replicas, used := n.store.Usage()
-	return &hdfspb.Usage{Replicas: replicas, UsedBytes: used, FreeBytes: disk.Free(n.config.Dir)}
+	free, _ := diskspace.Free(n.config.Dir) // A disk that has failed has none.
+	return &hdfspb.Usage{Replicas: replicas, UsedBytes: used, FreeBytes: free}
 }

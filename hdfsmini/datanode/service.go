@@ -12,7 +12,7 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini/datanode/internal/store"
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 

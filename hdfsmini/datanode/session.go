@@ -12,8 +12,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
+	"github.com/mrmini/mrmini/internal/base/buildinfo"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/sleep"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -61,7 +62,9 @@ type session struct {
 
 // holdSession returns why the session ended, and whether it had begun.
 func (n *node) holdSession(ctx context.Context) (joined bool, err error) {
-	s := &session{node: n, unverified: map[block.ID]bool{}, toVerify: make(chan struct{}, 1), toSend: make(chan struct{}, 1)}
+	s := &session{
+		node: n, unverified: map[block.ID]bool{}, toVerify: make(chan struct{}, 1), toSend: make(chan struct{}, 1),
+	}
 	defer s.working.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -85,7 +88,8 @@ func (s *session) register(ctx context.Context) (interval time.Duration, err err
 		return 0, err
 	}
 	err = s.stream.Send(&hdfspb.Heartbeat{Registration: &hdfspb.Registration{
-		Name: s.config.Name, Host: s.config.Host, Address: s.config.Advertise, Instance: s.instance, Cluster: s.store.Cluster(),
+		Name: s.config.Name, Host: s.config.Host, Address: s.config.Advertise,
+		Instance: s.instance, Cluster: s.store.Cluster(), Version: buildinfo.Version(),
 	}})
 	if err != nil && !errors.Is(err, io.EOF) { // After io.EOF, Recv has the reason.
 		return 0, err

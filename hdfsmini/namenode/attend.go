@@ -11,8 +11,8 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/blockmap"
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/namespace"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -28,11 +28,12 @@ func (s *service) Attend(stream hdfspb.NameNode_AttendServer) error {
 		return err
 	}
 	ended := make(chan error, 1)
-	s.life.Go(func(context.Context) error {
+	s.group.Go(func(context.Context) error {
 		ended <- s.listen(stream, session) // at the latest when this handler returns
 		return nil
 	})
-	orders := &hdfspb.Orders{Cluster: s.names.Cluster(), HeartbeatNanos: int64(config.HeartbeatInterval.Get(s.settings))}
+	interval := config.HeartbeatInterval.Get(s.settings)
+	orders := &hdfspb.Orders{Cluster: s.names.Cluster(), HeartbeatNanos: int64(interval)}
 	for {
 		if orders == nil {
 			select {
@@ -75,7 +76,8 @@ func (s *service) hear(session *blockmap.Session, beat *hdfspb.Heartbeat) error 
 		return invalid("a session has one registration")
 	}
 	for _, replica := range beat.GetReplicas() {
-		if state := replica.GetState(); replica.GetBlock() == nil || state < hdfspb.Replica_STORED || state > hdfspb.Replica_GONE {
+		state := replica.GetState()
+		if replica.GetBlock() == nil || state < hdfspb.Replica_STORED || state > hdfspb.Replica_GONE {
 			return invalid("a replica lacks its block or its state")
 		}
 	}
@@ -90,15 +92,19 @@ func (s *service) hear(session *blockmap.Session, beat *hdfspb.Heartbeat) error 
 func (s *service) admit(ctx context.Context, who *hdfspb.Registration) (session *blockmap.Session, err error) {
 	for _, field := range []string{who.GetName(), who.GetHost(), who.GetAddress()} {
 		if field == "" || len(field) > maxNameBytes || printable.Line(field) != field {
-			return nil, invalid("a datanode needs a name, a host label and an address, each printable and of at most %d bytes", maxNameBytes)
+			return nil, invalid(
+				"a datanode needs a name, a host label and an address, each printable and of at most %d bytes",
+				maxNameBytes)
 		}
 	}
 	if err := s.checkCluster(who.GetCluster()); err != nil {
 		return nil, s.refuse(who, codes.FailedPrecondition, err)
 	}
 	if err := s.key.Probe(ctx, who.GetAddress()); err != nil {
-		return nil, s.refuse(who, codes.Aborted, fmt.Errorf("the NameNode cannot reach the address that it advertises (%w); "+
-			"start it with a --listen and --advertise address that other hosts can reach, and check the firewall", err))
+		return nil, s.refuse(who, codes.Aborted, fmt.Errorf(
+			"the NameNode cannot reach the address that it advertises (%w); "+
+				"start it with a --listen and --advertise address that other hosts can reach, "+
+				"and check the firewall", err))
 	}
 	member := &hdfspb.Member{Name: who.GetName(), Host: who.GetHost(), Address: who.GetAddress()}
 	err = s.commit(0, func(tx namespace.Tx) error {
@@ -119,13 +125,15 @@ func (s *service) admit(ctx context.Context, who *hdfspb.Registration) (session 
 // checkCluster keeps away a datanode whose blocks this NameNode would take for
 // garbage only because it has the wrong namespace.
 func (s *service) checkCluster(holds string) error {
-	const cure = "start the NameNode on the directory that has their namespace, or empty the datanode's directory to give them up"
+	const cure = "start the NameNode on the directory that has their namespace, " +
+		"or empty the datanode's directory to give them up"
 	return s.names.View(func(tx namespace.Tx) error {
 		switch {
 		case holds == "":
 			return nil
 		case holds != s.names.Cluster():
-			return fmt.Errorf("it holds blocks of cluster %s, and the NameNode's cluster is %s; %s", printable.Short(holds, maxNameBytes), s.names.Cluster(), cure)
+			return fmt.Errorf("it holds blocks of cluster %s, and the NameNode's cluster is %s; %s",
+				printable.Short(holds, maxNameBytes), s.names.Cluster(), cure)
 		case tx.Unused():
 			return fmt.Errorf("it holds blocks, and the NameNode's namespace has never had a file; %s", cure)
 		}

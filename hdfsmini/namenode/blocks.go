@@ -2,13 +2,13 @@ package namenode
 
 import (
 	"context"
-	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/namespace"
+	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -34,6 +34,7 @@ func (s *service) Locate(_ context.Context, request *hdfspb.LocateRequest) (*hdf
 	if len(page.GetBlocks()) == 0 {
 		return nil, status.Error(codes.NotFound, "the file has been removed or replaced")
 	}
+	page.Blocks = rpc.FirstPage(page.GetBlocks())
 	return page, nil
 }
 
@@ -51,7 +52,9 @@ func (s *service) Report(context.Context, *hdfspb.ReportRequest) (*hdfspb.StoreR
 func (s *service) report() *hdfspb.StoreReport {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &hdfspb.StoreReport{SafeMode: s.blocks.SafeMode(), Datanodes: s.blocks.Datanodes(), Health: s.blocks.Health()}
+	return &hdfspb.StoreReport{
+		SafeMode: s.blocks.SafeMode(), Datanodes: s.blocks.Datanodes(), Health: s.blocks.Health(),
+	}
 }
 
 // Check gathers its answer before it sends any, since a view that waited for a
@@ -76,7 +79,7 @@ func (s *service) Check(request *hdfspb.PathRequest, stream hdfspb.NameNode_Chec
 	if err != nil {
 		return err
 	}
-	for page := range slices.Chunk(hurt, blocksPerPage) {
+	for page := range rpc.Pages(hurt) {
 		if err := stream.Send(&hdfspb.CheckPage{Hurt: page}); err != nil {
 			return err
 		}

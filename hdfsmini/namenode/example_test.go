@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/mrmini/mrmini/hdfsmini/namenode"
-	"github.com/mrmini/mrmini/internal/exampledir"
+	"github.com/mrmini/mrmini/internal/testutil/exampledir"
 )
 
 // The example of package hdfsmini adds a datanode and a client.

@@ -42,11 +42,17 @@ func (s *service) capReplication(entries ...*hdfspb.Entry) {
 }
 
 func (s *service) MkdirAll(_ context.Context, request *hdfspb.MkdirRequest) (*hdfspb.Done, error) {
-	return s.serve(request.GetRequest(), func(tx namespace.Tx) error { return tx.MkdirAll(string(request.GetPath())) }, nil)
+	mkdirAll := func(tx namespace.Tx) error { return tx.MkdirAll(string(request.GetPath())) }
+	return s.serve(request.GetRequest(), mkdirAll, nil)
 }
 
 func (s *service) Rename(_ context.Context, request *hdfspb.RenameRequest) (*hdfspb.Done, error) {
 	return s.serve(request.GetRequest(), func(tx namespace.Tx) error {
+		if aside := request.GetAside(); len(aside) > 0 {
+			if err := tx.Rename(string(request.GetTo()), string(aside)); err != nil {
+				return err
+			}
+		}
 		return tx.Rename(string(request.GetFrom()), string(request.GetTo()))
 	}, nil)
 }
@@ -63,7 +69,9 @@ func (s *service) Remove(_ context.Context, request *hdfspb.RemoveRequest) (*hdf
 	})
 }
 
-func (s *service) SetReplication(_ context.Context, request *hdfspb.SetReplicationRequest) (*hdfspb.SetReplicationReply, error) {
+func (s *service) SetReplication(
+	_ context.Context, request *hdfspb.SetReplicationRequest,
+) (*hdfspb.SetReplicationReply, error) {
 	if err := checkReplication(request.GetReplication()); err != nil {
 		return nil, err
 	}

@@ -15,12 +15,14 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/mrmini/mrmini/hdfsmini/internal/life"
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/blockmap"
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/namespace"
+	"github.com/mrmini/mrmini/internal/base/durable"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/durable"
+	"github.com/mrmini/mrmini/internal/replicate"
 	"github.com/mrmini/mrmini/internal/rpc"
+	"github.com/mrmini/mrmini/proto/adminpb"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -29,6 +31,7 @@ type Config struct {
 	Dir      string // holds the namespace; made if missing
 	KeyFile  string // the cluster's key
 	Listen   string // host:port
+	Masters  string // the addresses of all three NameNodes, as "A,B,C"; empty for one alone
 	Settings map[string]string
 	Logger   hclog.Logger          // nil for none
 	Metrics  prometheus.Registerer // nil for none
@@ -36,43 +39,14 @@ type Config struct {
 
 // A Server is a running NameNode.
 type Server struct {
-	addr string
-	life *life.Life
+	addr  string
+	group *rungroup.Group
 }
 
-// Start loads the namespace, and returns once the NameNode is listening.
+// Start returns once the NameNode is listening. One that is alone has loaded the
+// namespace by then. One of several does so whenever it becomes the leader.
 func Start(cfg Config) (*Server, error) {
-	s, err := open(cfg)
-	if err != nil {
-		return nil, err
-	}
-	listener, err := net.Listen("tcp", cfg.Listen)
-	if err != nil {
-		return nil, errors.Join(err, s.names.Close())
-	}
-	if cfg.Metrics != nil {
-		if err := cfg.Metrics.Register(collector{s}); err != nil {
-			return nil, errors.Join(err, listener.Close(), s.names.Close())
-		}
-	}
-	server := s.key.NewServer(s.log)
-	hdfspb.RegisterNameNodeServer(server, s)
-	s.log.Info("listening", "address", listener.Addr(), "cluster", s.names.Cluster())
-	s.life.Go(s.keepTime)
-	s.life.Serve(server, listener, s.names.Close)
-	return &Server{listener.Addr().String(), s.life}, nil
-}
-
-// Addr returns the address on which the NameNode listens.
-func (s *Server) Addr() string { return s.addr }
-
-// Stop stops the NameNode, and returns the error that had stopped it, if any.
-func (s *Server) Stop() error { return s.life.Stop() }
-
-// Done is closed once the NameNode has stopped.
-func (s *Server) Done() <-chan struct{} { return s.life.Done() }
-
-func open(cfg Config) (*service, error) {
+	cfg.Logger = cmp.Or(cfg.Logger, hclog.NewNullLogger())
 	settings, err := config.Check(cfg.Settings)
 	if err != nil {
 		return nil, err
@@ -87,15 +61,65 @@ func open(cfg Config) (*service, error) {
 	if err := durable.SyncDir(filepath.Dir(filepath.Clean(cfg.Dir))); err != nil {
 		return nil, err
 	}
-	names, err := namespace.Open(filepath.Join(cfg.Dir, "namespace.db"))
+	master, err := replicate.Open(replicate.Config{
+		Path: filepath.Join(cfg.Dir, "namespace.db"), Format: namespace.Format(),
+		Masters: cfg.Masters, Key: key, Log: cfg.Logger, Metrics: cfg.Metrics,
+		Serve: func(term replicate.Term) (*rungroup.Group, error) {
+			s := &service{key: key, settings: settings, log: cfg.Logger, group: rungroup.New()}
+			return s.group, s.start(term, cfg.Metrics)
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
-	s := &service{key: key, settings: settings, log: cmp.Or(cfg.Logger, hclog.NewNullLogger()), names: names, life: life.New()}
-	if err := names.View(s.load); err != nil {
-		return nil, errors.Join(err, names.Close())
+	group := rungroup.New()
+	group.Defer(master.Close)
+	listener, err := net.Listen("tcp", cfg.Listen)
+	if err == nil {
+		err = master.Start(group, listener)
 	}
-	return s, nil
+	if err != nil {
+		return nil, group.Abort(err)
+	}
+	return &Server{listener.Addr().String(), group}, nil
+}
+
+// Addr returns the address on which the NameNode listens.
+func (s *Server) Addr() string { return s.addr }
+
+// Stop stops the NameNode, and returns the error that had stopped it, if any.
+func (s *Server) Stop() error { return s.group.Stop() }
+
+// Done is closed once the NameNode has stopped.
+func (s *Server) Done() <-chan struct{} { return s.group.Done() }
+
+// start loads the namespace, and serves it for a term.
+func (s *service) start(term replicate.Term, metrics prometheus.Registerer) (err error) {
+	s.names, err = namespace.New(term.File)
+	if err != nil {
+		return err
+	}
+	if err := s.names.View(s.load); err != nil {
+		return err
+	}
+	if metrics != nil {
+		if err := metrics.Register(collector{s}); err != nil {
+			return err
+		}
+		s.group.Defer(func() error {
+			metrics.Unregister(collector{s})
+			return nil
+		})
+	}
+	server := s.key.NewServer(s.log, term.ServerOptions...)
+	hdfspb.RegisterNameNodeServer(server, s)
+	adminpb.RegisterBackupServer(server, backupService{master: s})
+	adminpb.RegisterNodesServer(server, nodeService{master: s})
+	adminpb.RegisterOrphansServer(server, orphanService{master: s})
+	s.log.Info("listening", "address", term.Listener.Addr(), "cluster", s.names.Cluster())
+	s.group.Go(s.keepTime)
+	s.group.Serve(server, term.Listener)
+	return nil
 }
 
 func (s *service) load(tx namespace.Tx) error {
@@ -107,12 +131,14 @@ func (s *service) load(tx namespace.Tx) error {
 		CopyStreams:   config.CopyStreams.Get(s.settings),
 		Log:           s.log,
 	})
-	err := errors.Join(
+	draining, err := tx.Draining()
+	err = errors.Join(err,
 		tx.Files("/", func(_ string, file *hdfspb.Entry) { s.blocks.AddFile(file, nil) }),
 		tx.LatestFileIDs(s.blocks.AddIssued),
 		tx.Uploads(s.blocks.AddUpload),
 		tx.Members(s.blocks.AddMember),
 	)
+	s.blocks.SetDraining(draining)
 	s.blocks.Tick(0)
 	return err
 }

@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 
@@ -8,11 +9,12 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/hdfsmini/internal/life"
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/blockmap"
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/namespace"
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
@@ -25,10 +27,11 @@ type service struct {
 	key      *rpc.Key
 	settings config.Settings
 	log      hclog.Logger
-	life     *life.Life
+	group    *rungroup.Group
 
 	changing sync.Mutex // held through a change; taken before mu
 	names    *namespace.Namespace
+	refusing bool // the disk has refused the latest change
 
 	mu     sync.Mutex // never held while the disk or the network is awaited
 	blocks *blockmap.Map
@@ -39,16 +42,23 @@ type service struct {
 func (s *service) commit(request uint64, change func(namespace.Tx) error, apply func()) error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	if s.life.Err() != nil {
+	if s.group.Err() != nil {
 		return errStopping
 	}
 	if s.names.Done(request) {
 		return nil
 	}
 	err := s.names.Update(request, change)
+	if errors.Is(err, boltfile.ErrNotWritten) {
+		return s.refuseChange(err)
+	}
+	if err == nil && s.refusing && request != 0 {
+		s.refusing = false
+		s.log.Info("the namespace takes changes again")
+	}
 	if _, refused := status.FromError(err); !refused {
 		// The change may or may not be on the disk. Only a restart can tell.
-		s.life.Fail(fmt.Errorf("write the namespace: %w", err))
+		s.group.Fail(fmt.Errorf("write the namespace: %w", err))
 		return errStopping
 	}
 	if err == nil && apply != nil {
@@ -57,6 +67,18 @@ func (s *service) commit(request uint64, change func(namespace.Tx) error, apply 
 		apply()
 	}
 	return err
+}
+
+// refuseChange answers a change that the disk did not take. The block map has
+// not heard of it either, so there is nothing to undo. To clients it is an
+// outage, which they wait out.
+func (s *service) refuseChange(cause error) error {
+	if !s.refusing {
+		s.refusing = true
+		s.log.Error("changes are refused until there is room; reads go on", "error", cause)
+	}
+	return status.Error(codes.Unavailable,
+		printable.Line(fmt.Sprintf("the NameNode takes no changes until its disk has room: %v", cause)))
 }
 
 // serve is commit for a client's numbered request, which waits out safe mode.

@@ -22,14 +22,16 @@ func (s *service) Create(_ context.Context, request *hdfspb.CreateRequest) (*hdf
 		LeaseNanos:  int64(config.UploadLease.Get(s.settings)),
 	}
 	if size := reply.GetBlockSize(); size < config.MinBlockSize || size > config.MaxBlockSize {
-		return nil, invalid("the block size must be from %s to %s", config.FormatSize(config.MinBlockSize), config.FormatSize(config.MaxBlockSize))
+		return nil, invalid("the block size must be from %s to %s",
+			config.FormatSize(config.MinBlockSize), config.FormatSize(config.MaxBlockSize))
 	}
 	if err := cmp.Or(checkReplication(reply.GetReplication()), s.checkSafeMode()); err != nil {
 		return nil, err
 	}
 	var upload *hdfspb.Entry
 	err := s.commit(0, func(tx namespace.Tx) (err error) {
-		upload, err = tx.Create(string(request.GetPath()), request.GetReplace(), reply.GetBlockSize(), reply.GetReplication())
+		upload, err = tx.Create(string(request.GetPath()), request.GetReplace(),
+			reply.GetBlockSize(), reply.GetReplication())
 		return err
 	}, func() {
 		s.blocks.AddUpload(upload)
@@ -48,7 +50,9 @@ func (s *service) Place(_ context.Context, request *hdfspb.PlaceRequest) (*hdfsp
 		return nil, namespace.ErrNoUpload
 	}
 	candidates := s.blocks.Place(request.GetFile(), request.GetHost(), request.GetAvoid())
-	if len(candidates) == 0 {
+	if len(candidates) == 0 && len(s.blocks.Draining()) > 0 {
+		return nil, status.Error(codes.Unavailable, "every datanode is draining or not live; see `mrmini node list`")
+	} else if len(candidates) == 0 {
 		return nil, status.Error(codes.Unavailable, "no datanode is live")
 	}
 	return &hdfspb.Placement{Candidates: candidates}, nil
@@ -67,7 +71,8 @@ func (s *service) Complete(_ context.Context, request *hdfspb.CompleteRequest) (
 	var file *hdfspb.Entry
 	var replaced uint64
 	return s.serve(request.GetRequest(), func(tx namespace.Tx) (err error) {
-		file, replaced, err = tx.Complete(request.GetFile(), request.GetSize(), string(request.GetPath()), request.GetReplace())
+		file, replaced, err = tx.Complete(request.GetFile(), request.GetSize(),
+			string(request.GetPath()), request.GetReplace())
 		if err != nil {
 			return err
 		}
@@ -83,7 +88,8 @@ func checkBlocks(file *hdfspb.Entry, blocks []*hdfspb.CompleteRequest_Holders) e
 	if size < 0 || size > config.MaxFileBlocks*blockSize || len(blocks) != block.Count(size, blockSize) {
 		return invalid("%d blocks of %d bytes do not make a file of %d", len(blocks), blockSize, size)
 	}
-	if i := slices.IndexFunc(blocks, func(b *hdfspb.CompleteRequest_Holders) bool { return len(b.GetDatanodes()) == 0 }); i >= 0 {
+	unheld := func(b *hdfspb.CompleteRequest_Holders) bool { return len(b.GetDatanodes()) == 0 }
+	if i := slices.IndexFunc(blocks, unheld); i >= 0 {
 		return invalid("no datanode has acknowledged block %d", i)
 	}
 	return nil

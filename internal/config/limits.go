@@ -7,6 +7,9 @@ const (
 	MaxShufflePairs = 100_000_000 // maps times reducers
 	MaxCounters     = 1_000       // a job's own
 	MaxShippedBytes = 1 << 30
+	// MaxSpecBytes leaves room in a message for a split and a result beside the
+	// job's description.
+	MaxSpecBytes = 48 << 20
 )
 
 // anySize is the upper bound of sizes that need none.

@@ -24,7 +24,12 @@ var lacks = []lack{
 		advice: "give the mapper, combiner and reducer as commands, with their flags",
 	},
 	{
-		keys:   []string{"mapred.input.dir", "mapreduce.input.fileinputformat.inputdir", "mapred.output.dir", "mapreduce.output.fileoutputformat.outputdir"},
+		keys: []string{
+			"mapred.input.dir",
+			"mapreduce.input.fileinputformat.inputdir",
+			"mapred.output.dir",
+			"mapreduce.output.fileoutputformat.outputdir",
+		},
 		advice: "give the input and output with their flags",
 	},
 	{
@@ -40,10 +45,7 @@ var lacks = []lack{
 		advice: "ship files with --file, or with streaming's -files and -archives",
 	},
 	{
-		keys: []string{
-			"mapred.child.env", "mapred.map.child.env", "mapreduce.map.env",
-			"mapred.reduce.child.env", "mapreduce.reduce.env", "stream.addenvironment",
-		},
+		keys:   []string{"stream.addenvironment"},
 		advice: "set variables in the command, or with streaming's -cmdenv",
 	},
 	{
@@ -55,8 +57,10 @@ var lacks = []lack{
 	},
 	{
 		keys: []string{
-			"mapred.mapoutput.key.class", "mapreduce.map.output.key.class", "mapred.mapoutput.value.class", "mapreduce.map.output.value.class",
-			"mapred.output.key.class", "mapreduce.job.output.key.class", "mapred.output.value.class", "mapreduce.job.output.value.class",
+			"mapred.mapoutput.key.class", "mapreduce.map.output.key.class",
+			"mapred.mapoutput.value.class", "mapreduce.map.output.value.class",
+			"mapred.output.key.class", "mapreduce.job.output.key.class",
+			"mapred.output.value.class", "mapreduce.job.output.value.class",
 		},
 		harmless: []string{"Text"},
 		advice:   "keys and values are text; for numeric order use the key-field comparator with -n",
@@ -93,9 +97,14 @@ var lacks = []lack{
 		advice:   "choose the input files with a glob",
 	},
 	{
-		keys:     []string{"mapred.output.format.class", "mapreduce.job.outputformat.class", "mapreduce.output.lazyoutputformat.outputformat"},
+		keys: []string{
+			"mapred.output.format.class",
+			"mapreduce.job.outputformat.class",
+			"mapreduce.output.lazyoutputformat.outputformat",
+		},
 		harmless: []string{"TextOutputFormat"},
-		advice:   "part files are text; a script can write other files to $mapreduce_task_output_dir, and mrmini.output.lazy=true leaves out empty parts",
+		advice: "part files are text; a script can write other files to $mapreduce_task_output_dir, " +
+			"and mrmini.output.lazy=true leaves out empty parts",
 	},
 	{
 		keys:     []string{"mapreduce.output.basename"},
@@ -143,5 +152,7 @@ func refuse(key, value string) error {
 
 func (l lack) allows(value string) bool {
 	value = HadoopClass(value)
-	return value == "" || slices.ContainsFunc(l.harmless, func(harmless string) bool { return strings.EqualFold(harmless, value) })
+	return value == "" || slices.ContainsFunc(l.harmless, func(harmless string) bool {
+		return strings.EqualFold(harmless, value)
+	})
 }

@@ -5,6 +5,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -41,6 +42,12 @@ func Check[V ~string | ~[]byte](unchecked map[string]V) (Settings, error) {
 	return settings, nil
 }
 
+// DropInvalid removes the stored settings that Check would refuse. A key that has
+// become a setting was a job's own parameter before, and may hold any value.
+func DropInvalid(stored map[string][]byte) {
+	maps.DeleteFunc(stored, func(key string, value []byte) bool { return Settings{}.Set(key, string(value)) != nil })
+}
+
 // Set checks a value, and stores it under its setting's own name.
 func (s Settings) Set(key, value string) error {
 	if key == "" || !utf8.ValidString(key) {
@@ -50,6 +57,9 @@ func (s Settings) Set(key, value string) error {
 		return err
 	}
 	if info := table[key]; info != nil {
+		if info == RecordLimit.Info && strings.TrimSpace(value) == hadoopsNoRecordLimit {
+			value = largestRecordLimit
+		}
 		if err := info.check(value); err != nil {
 			return fmt.Errorf("bad value %q for %s: %w", value, key, err)
 		}
@@ -76,8 +86,54 @@ func (s Settings) Bytes() map[string][]byte {
 	return encoded
 }
 
-// Warnings returns a line for each unknown key that is close to a known one.
+// Reference matches Hadoop's ${name} in a value, and captures the name.
+var Reference = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
+
+// NewerThan returns, as key=value, the first of the settings that asks for
+// something which a program of some revision predates. With none it returns "".
+func (s Settings) NewerThan(revision int) string {
+	return s.firstChanged(func(info *Info) bool { return info.since > revision })
+}
+
+// NewerThanJobTracker is NewerThan for what only the JobTracker has to obey.
+func (s Settings) NewerThanJobTracker(revision int) string {
+	return s.firstChanged(func(info *Info) bool { return info.scheduledSince > revision })
+}
+
+func (s Settings) firstChanged(matches func(*Info) bool) string {
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		if info := table[key]; info != nil && matches(info) && s[key] != info.Default {
+			return key + "=" + s[key]
+		}
+	}
+	return ""
+}
+
+// Warnings returns a line for each setting that may not do what was meant.
 func (s Settings) Warnings() []string {
+	return slices.Concat(s.nearMisses(), s.unexpandedReferences(), s.ignoredMemoryKeys())
+}
+
+// unexpandedReferences finds each ${name} that looks like one of Hadoop's keys, or
+// is a key of s. Others, such as ${1} or ${HOME}, are for the job's own program.
+func (s Settings) unexpandedReferences() []string {
+	var warnings []string
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		for _, match := range Reference.FindAllStringSubmatch(s[key], -1) {
+			reference, name := match[0], match[1]
+			if _, isKey := s[name]; isKey || strings.Contains(name, ".") {
+				warnings = append(warnings, fmt.Sprintf(
+					"%s keeps %s as written: only `mrmini streaming` expands it, and only if it has a value",
+					key, reference))
+				break
+			}
+		}
+	}
+	return warnings
+}
+
+// nearMisses finds the unknown keys that are close to a known one.
+func (s Settings) nearMisses() []string {
 	const mostTypos = 2
 	var warnings []string
 	known := slices.Sorted(maps.Keys(table))
@@ -87,7 +143,8 @@ func (s Settings) Warnings() []string {
 		}
 		nearest := slices.MinFunc(known, func(a, b string) int { return distance(key, a) - distance(key, b) })
 		if distance(key, nearest) <= mostTypos {
-			warnings = append(warnings, fmt.Sprintf("%q is not a setting, so it only reaches the job as a parameter; did you mean %s?", key, nearest))
+			warnings = append(warnings, fmt.Sprintf(
+				"%q is not a setting, so it only reaches the job as a parameter; did you mean %s?", key, nearest))
 		}
 	}
 	return warnings

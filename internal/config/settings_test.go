@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -60,5 +61,31 @@ func TestOnlyNearMissesAreWarnedOf(t *testing.T) {
 	warnings := Settings{"io.sort.md": "1", "pattern": "x", "io.sort.mb": "1"}.Warnings()
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "did you mean io.sort.mb?") {
 		t.Errorf("got %q, want one warning that suggests io.sort.mb", warnings)
+	}
+}
+
+func TestAReferenceThatStaysIsWarnedOf(t *testing.T) {
+	warnings := Settings{"a": "${year}", "b": "/${mapreduce.task.id}", "c": "${1} ${HOME}", "year": "2026"}.Warnings()
+	if len(warnings) != 2 || !strings.HasPrefix(warnings[0], "a keeps ${year}") ||
+		!strings.HasPrefix(warnings[1], "b keeps ${mapreduce.task.id}") {
+		t.Errorf("got %q, want warnings of a and b", warnings)
+	}
+}
+
+func TestTheLargestRecordLimitIsTheLargest(t *testing.T) {
+	settings, err := Parse([]string{"mapred.linerecordreader.maxlength=2147483647"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Parse([]string{fmt.Sprint(RecordLimit.Name, "=", RecordLimit.Get(settings)+1)}); err == nil {
+		t.Errorf("Hadoop's default became %v, but a larger limit is allowed", settings)
+	}
+}
+
+func TestStoredSettingsOfAnEarlierReleaseAreAccepted(t *testing.T) {
+	stored := map[string][]byte{Priority.Name: []byte("whenever"), Reducers.Name: []byte("3"), "own": []byte("x")}
+	DropInvalid(stored)
+	if got, err := Check(stored); err != nil || len(got) != 2 || Reducers.Get(got) != 3 || got["own"] != "x" {
+		t.Errorf("got %v, %v; want only the reducers and the job's own parameter", got, err)
 	}
 }

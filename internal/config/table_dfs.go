@@ -19,7 +19,8 @@ var (
 		"size of the blocks of a new file", "dfs.blocksize")
 	SocketTimeout = define("dfs.client.socket-timeout", duration(time.Millisecond, time.Millisecond), "10s",
 		"silence after which a replica is given up", "dfs.socket.timeout")
-	HedgeThreshold = define("dfs.client.hedged.read.threshold.millis", duration(time.Millisecond, time.Millisecond), "500ms",
+	HedgeThreshold = define("dfs.client.hedged.read.threshold.millis",
+		duration(time.Millisecond, time.Millisecond), "500ms",
 		"silence after which a second replica is asked as well")
 	ShortCircuit = define("dfs.client.read.shortcircuit", boolean, "true",
 		"read a replica on the reader's own host from its file, and not through its datanode")

@@ -5,8 +5,10 @@ import "time"
 // Settings of the JobTracker.
 var (
 	HeartbeatInterval = define("mrmini.heartbeat.interval", duration(time.Millisecond, 10*time.Millisecond), "500ms",
-		"time between heartbeats; a tracker keeps to the JobTracker's if that is shorter, and is suspect when it misses four")
-	TrackerExpiry = define("mapred.tasktracker.expiry.interval", duration(time.Millisecond, 100*time.Millisecond), "10s",
+		"time between heartbeats; a tracker keeps to the JobTracker's if that is shorter, "+
+			"and is suspect when it misses four")
+	TrackerExpiry = define("mapred.tasktracker.expiry.interval",
+		duration(time.Millisecond, 100*time.Millisecond), "10s",
 		"silence after which a tracker is lost", "mapreduce.jobtracker.expire.trackers.interval")
 	RestartRecover = define("mapred.jobtracker.restart.recover", boolean, "true",
 		"resume running jobs at start; otherwise they are killed", "mapreduce.jobtracker.restart.recover")
@@ -15,21 +17,26 @@ var (
 	HistoryJobs = define("mrmini.history.jobs", atLeast(1), "1000",
 		"most ended jobs in the history", "mapred.jobtracker.completeuserjobs.maximum")
 	HostsFile = define("mapred.hosts", text, "",
-		"file of the host labels or tracker names that may work; none, or an empty file, allows all", "mapreduce.jobtracker.hosts.filename")
+		"file of the host labels or tracker names that may work; none, or an empty file, allows all",
+		"mapreduce.jobtracker.hosts.filename")
 	ExcludeFile = define("mapred.hosts.exclude", text, "",
 		"file of the host labels or tracker names that may not work", "mapreduce.jobtracker.hosts.exclude.filename")
-	FaultWindow = define("mapred.jobtracker.blacklist.fault-timeout-window", duration(time.Minute, time.Millisecond), "3h",
+	FaultWindow = define("mapred.jobtracker.blacklist.fault-timeout-window",
+		duration(time.Minute, time.Millisecond), "3h",
 		"how long a fault counts toward the graylist")
 	GraylistFaults = define("mapred.max.tracker.blacklists", atLeast(1), "4",
-		"faults in the window that make a tracker a candidate for the graylist", "mapreduce.jobtracker.tasktracker.maxblacklists")
+		"faults in the window that make a tracker a candidate for the graylist",
+		"mapreduce.jobtracker.tasktracker.maxblacklists")
 	GraylistThreshold = define("mapred.cluster.average.blacklist.threshold", decimal(1000), "0.5",
-		"a candidate is graylisted above (1 + this) times the average number of faults", "mapreduce.jobtracker.blacklist.average.threshold")
+		"a candidate is graylisted above (1 + this) times the average number of faults",
+		"mapreduce.jobtracker.blacklist.average.threshold")
 )
 
 // Settings of a job that decide how it is scheduled.
 var (
 	Reducers = define("mapred.reduce.tasks", count(0, MaxReducers), "",
-		"number of reducers, 0 for map-only; by default 1 for a script reducer, else one per 256 MiB of input", "mapreduce.job.reduces")
+		"number of reducers, 0 for map-only; by default 1 for a script reducer, else one per 256 MiB of input",
+		"mapreduce.job.reduces")
 	TrackerFailures = define("mapred.max.tracker.failures", atLeast(1), "4",
 		"failures of one job on a tracker that bar it from that job", "mapreduce.job.maxtaskfailures.per.tracker")
 	MapAttempts = define("mapred.map.max.attempts", atLeast(1), "4",
@@ -42,7 +49,8 @@ var (
 		"percentage of failed reduces that a job tolerates, and lists", "mapreduce.reduce.failures.maxpercent")
 	TaskTimeout = define("mapreduce.task.timeout", duration(time.Millisecond, 0), "10m",
 		"no progress for this long fails the attempt; 0 is off", "mapred.task.timeout")
-	TaskTimeoutCheck = define("mapreduce.task.timeout.check-interval-ms", duration(time.Millisecond, time.Millisecond), "1s",
+	TaskTimeoutCheck = define("mapreduce.task.timeout.check-interval-ms",
+		duration(time.Millisecond, time.Millisecond), "1s",
 		"how often attempts are checked for the timeout")
 	MapSpeculation = define("mapred.map.tasks.speculative.execution", boolean, "true",
 		"back up slow maps on another tracker", "mapreduce.map.speculative")

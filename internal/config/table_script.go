@@ -8,25 +8,35 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/keyfield"
+	"github.com/mrmini/mrmini/internal/config/keyfield"
 )
 
 // Settings of a script job's commands.
 var (
 	ExitOK = forScripts("mrmini.exit.ok", exitCodes, "0",
-		"exit codes of a script that mean success; 0,1 suits grep")
+		"exit codes that mean success, from any stage of any script of the job")
 	ExitIsFailure = forScripts("stream.non.zero.exit.is.failure", boolean, "true",
 		"if false, every exit code of a script means success")
 	BackgroundTimeout = forScripts("mrmini.background.timeout", duration(time.Millisecond, 0), "20s",
 		"how long the processes that a script leaves behind may go on working before the attempt fails")
 	ReporterPrefix = forScripts("stream.stderr.reporter.prefix", text, "reporter:",
 		"what a script's counter and status lines begin with")
+	HadoopTasks = forScripts("mrmini.hadoop.tasks", boolean, "false",
+		"start a mapper for an empty file, let a combiner change keys, and give commands Hadoop's variables and "+
+			"a hadoop command; hadoop jar turns it on")
+)
+
+// The variables by which the hadoop command in a task finds the cluster's store.
+const (
+	TaskNameNodeVariable = "MRMINI_TASK_NAMENODE"
+	TaskKeyFileVariable  = "MRMINI_TASK_KEY_FILE"
 )
 
 // Settings of a script job's lines.
 var (
 	KeyValueSeparator = forScripts("key.value.separator.in.input.line", separator, "\t",
-		"its first byte ends the key of a record of key-value input", "mapreduce.input.keyvaluelinerecordreader.key.value.separator")
+		"its first byte ends the key of a record of key-value input",
+		"mapreduce.input.keyvaluelinerecordreader.key.value.separator")
 	IgnoreInputKey = forScripts("stream.map.input.ignoreKey", boolean, "",
 		"give the mapper no keys (offsets, or those of key-value input); by default true for text input only")
 	MapInputSeparator = forScripts("stream.map.input.field.separator", text, "\t",
@@ -47,8 +57,14 @@ var (
 
 // Settings of a script job's partitions and order.
 var (
+	GroupBy = forScripts("mrmini.group.by", groupFields, "",
+		"the fields of a mapper's lines that choose the reducer and order them first, as --group-by sets it",
+	).sinceRevision(2)
+	SortBy = forScripts("mrmini.sort.by", sortFields, "",
+		"the fields that order them next, such as 2nr,3, as --sort-by sets it").sinceRevision(2)
 	Partitioner = forScripts("mapred.partitioner.class", partitioners, "hash",
-		"how a script job's keys are spread over reducers, as streaming's -partitioner sets it", "mapreduce.job.partitioner.class")
+		"how a script job's keys are spread over reducers, as streaming's -partitioner sets it",
+		"mapreduce.job.partitioner.class")
 	PartitionerOptions = forScripts("mapred.text.key.partitioner.options", keySpecs, "",
 		"the fields that the key-field partitioner hashes, such as -k1,1", "mapreduce.partition.keypartitioner.options")
 	PartitionFields = forScripts("num.key.fields.for.partition", atLeast(1), "",
@@ -58,7 +74,8 @@ var (
 	ComparatorOptions = forScripts("mapred.text.key.comparator.options", keySpecs, "",
 		"the order of the key-field comparator, such as -k1,1 -k2,2nr", "mapreduce.partition.keycomparator.options")
 	KeyFieldSeparator = forScripts("map.output.key.field.separator", separator, "\t",
-		"what separates fields inside a key, for the key-field partitioner and comparator", "mapreduce.map.output.key.field.separator")
+		"what separates fields inside a key, for the key-field partitioner and comparator",
+		"mapreduce.map.output.key.field.separator")
 )
 
 // Hadoop's way to ask for compressed output, from a job of any kind.
@@ -66,7 +83,8 @@ var (
 	compressOutput = define("mapred.output.compress", boolean, "false",
 		"compress the part files with mapred.output.compression.codec", "mapreduce.output.fileoutputformat.compress")
 	compressionCodec = define("mapred.output.compression.codec", codecs, "deflate",
-		"the codec for mapred.output.compress; mrmini.output.codec wins over both", "mapreduce.output.fileoutputformat.compress.codec")
+		"the codec for mapred.output.compress; mrmini.output.codec wins over both",
+		"mapreduce.output.fileoutputformat.compress.codec")
 )
 
 // PartCodec returns the compression of a job's part files, as a value of
@@ -104,6 +122,14 @@ var separator = unit[string]{"text", func(value string) (string, error) {
 
 var keySpecs = unit[keyfield.Specs]{"key fields", keyfield.Parse}
 
+var groupFields, sortFields = fields(false), fields(true)
+
+func fields(ordered bool) unit[keyfield.Specs] {
+	return unit[keyfield.Specs]{"comma list", func(value string) (keyfield.Specs, error) {
+		return keyfield.ParseFields(value, ordered)
+	}}
+}
+
 var exitCodes = unit[[]int]{"comma list", func(value string) ([]int, error) {
 	var codes []int
 	for item := range strings.SplitSeq(value, ",") {
@@ -119,8 +145,12 @@ var exitCodes = unit[[]int]{"comma list", func(value string) ([]int, error) {
 var (
 	partitioners = classes(map[string]string{"HashPartitioner": "hash", "KeyFieldBasedPartitioner": "key-field"})
 	comparators  = classes(map[string]string{"Text$Comparator": "bytes", "KeyFieldBasedComparator": "key-field"})
-	inputFormats = classes(map[string]string{"TextInputFormat": "text", "KeyValueTextInputFormat": "key-value", "NLineInputFormat": "n-line"})
-	codecs       = classes(map[string]string{"DefaultCodec": "deflate", "DeflateCodec": "deflate", "GzipCodec": "gzip", "ZStandardCodec": "zstd"})
+	inputFormats = classes(map[string]string{
+		"TextInputFormat": "text", "KeyValueTextInputFormat": "key-value", "NLineInputFormat": "n-line",
+	})
+	codecs = classes(map[string]string{
+		"DefaultCodec": "deflate", "DeflateCodec": "deflate", "GzipCodec": "gzip", "ZStandardCodec": "zstd",
+	})
 )
 
 // classes is a choice that can also be made with the name of a Hadoop class.

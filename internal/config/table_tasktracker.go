@@ -10,14 +10,16 @@ var (
 		"how new files are spread over the local directories")
 	LocalDirMinSpace = define("mapred.local.dir.minspacestart", size(1, 0, anySize), "256MiB",
 		"a directory with less free space takes no new files", "mapreduce.tasktracker.local.dir.minspacestart")
-	LocalDirCheckInterval = define("mapred.disk.healthChecker.interval", duration(time.Millisecond, 10*time.Millisecond), "2s",
+	LocalDirCheckInterval = define("mapred.disk.healthChecker.interval",
+		duration(time.Millisecond, 10*time.Millisecond), "2s",
 		"time between checks of each local directory")
 	LocalDirTimeout = define("mrmini.local.dir.timeout", duration(time.Millisecond, 10*time.Millisecond), "30s",
 		"a local directory whose check takes longer has failed")
 	FileCacheSize = define("local.cache.size", size(1, 0, anySize), "2GiB",
 		"most bytes of shipped files cached in each local directory", "mapreduce.tasktracker.cache.local.size")
 	HealthScript = define("mapred.healthChecker.script.path", text, "",
-		"node health script; a line that starts with ERROR blacklists the tracker", "mapreduce.tasktracker.healthchecker.script.path")
+		"node health script; a line that starts with ERROR blacklists the tracker",
+		"mapreduce.tasktracker.healthchecker.script.path")
 	HealthScriptArgs = define("mapred.healthChecker.script.args", list, "",
 		"arguments of the health script", "mapreduce.tasktracker.healthchecker.script.args")
 	HealthInterval = define("mapred.healthChecker.interval", duration(time.Millisecond, time.Millisecond), "60s",

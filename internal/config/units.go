@@ -18,15 +18,17 @@ type unit[T any] struct {
 
 var text = unit[string]{"text", func(value string) (string, error) { return value, nil }}
 
-var list = unit[[]string]{"comma list", func(value string) ([]string, error) {
+var list = unit[[]string]{"comma list", func(value string) ([]string, error) { return splitList(value), nil }}
+
+func splitList(value string) []string {
 	var items []string
 	for item := range strings.SplitSeq(value, ",") {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}
 	}
-	return items, nil
-}}
+	return items
+}
 
 var boolean = unit[bool]{"true or false", func(value string) (bool, error) {
 	yes, err := strconv.ParseBool(strings.ToLower(strings.TrimSpace(value)))
@@ -71,7 +73,9 @@ func decimal(most float64) unit[float64] {
 	}}
 }
 
-var unitNames = map[time.Duration]string{time.Millisecond: "ms", time.Second: "s", time.Minute: "minutes", time.Hour: "hours"}
+var unitNames = map[time.Duration]string{
+	time.Millisecond: "ms", time.Second: "s", time.Minute: "minutes", time.Hour: "hours",
+}
 
 // duration reads "10s", or a bare number in the unit of Hadoop's key.
 func duration(bare, least time.Duration) unit[time.Duration] {
@@ -83,7 +87,8 @@ func duration(bare, least time.Duration) unit[time.Duration] {
 			d, err = min(time.Duration(n), forever/bare)*bare, nil
 		}
 		if err != nil || d < least {
-			return 0, fmt.Errorf("want a time of at least %v, such as 500ms, 10s or a number of %s", least, unitNames[bare])
+			return 0, fmt.Errorf("want a time of at least %v, such as 500ms, 10s or a number of %s",
+				least, unitNames[bare])
 		}
 		return d, nil
 	}}
@@ -116,5 +121,6 @@ func FormatSize(bytes int64) string {
 	for ; scaled >= 1024; unit++ {
 		scaled /= 1024
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", scaled), ".0") + " " + [...]string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}[unit]
+	symbol := [...]string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}[unit]
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", scaled), ".0") + " " + symbol
 }

@@ -5,34 +5,54 @@ import (
 	"io/fs"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
+	"time"
+
+	"github.com/mrmini/mrmini/internal/testutil/s3test"
 )
 
 // A fault is a way to break the cluster.
 type fault struct {
 	name     string // "-N" stands for the victim's number
 	onStore  bool   // only a job on hdfs:/// feels it
+	onS3     bool   // only a job on S3 does
 	replaces bool   // it ends a daemon's process
 	mayStay  bool   // a job must end although it is never healed
+	atEnd    bool   // it waits for the job to publish, and so comes last
 	// inflict returns what undoes it, or nil if there is nothing to break yet.
 	inflict func(*chaos, strike) (heal func())
 }
 
 const fillFault = "fill a disk"
 
-func chaosFaults() []fault {
+func chaosFaults(masters int) []fault {
 	faults := []fault{
 		{name: "kill a worker", mayStay: true, inflict: (*chaos).killWorker},
 		{name: "corrupt blocks of datanode-N", onStore: true, mayStay: true, inflict: (*chaos).corruptBlocks},
 		{name: "corrupt map output of tracker-N", mayStay: true, inflict: (*chaos).corruptMapOutput},
 		{name: "remove a local dir of tracker-N", mayStay: true, inflict: (*chaos).removeLocalDir},
+		{name: "harm requests to S3", onS3: true, mayStay: true, inflict: (*chaos).harmS3Requests},
+		{name: "take S3 down", onS3: true, inflict: (*chaos).takeS3Down},
 		{name: fillFault, mayStay: true, inflict: (*chaos).fillDisk},
+		{
+			name: "kill namenode while publishing", onStore: true, replaces: true, atEnd: true,
+			inflict: (*chaos).killNameNodeAtEnd,
+		},
 	}
-	for _, daemon := range []string{"jobtracker", "namenode", "tracker-N", "datanode-N"} {
+	daemons := []string{"tracker-N", "datanode-N"}
+	if masters == 1 {
+		daemons = append(daemons, "jobtracker", "namenode")
+		faults = append(faults, fault{name: "restore the journal", replaces: true, inflict: (*chaos).backUpJournal})
+	} else {
+		faults = append(faults, leaderFaults()...)
+	}
+	for _, daemon := range daemons {
 		for _, verb := range []string{"kill", "pause", "restart"} {
 			faults = append(faults, fault{
 				name: verb + " " + daemon, onStore: strings.Contains(daemon, "node"),
@@ -44,6 +64,60 @@ func chaosFaults() []fault {
 		}
 	}
 	return faults
+}
+
+// leaderFaults strike the leaders of three masters.
+func leaderFaults() (faults []fault) {
+	for _, kind := range []string{"jobtracker", "namenode"} {
+		for _, verb := range []string{"kill", "pause", "wipe"} {
+			faults = append(faults, fault{
+				name: verb + " the leading " + kind, onStore: kind == "namenode", replaces: verb != "pause", mayStay: true,
+				inflict: func(c *chaos, _ strike) func() { return c.strikeLeader(verb, kind) },
+			})
+		}
+	}
+	return faults
+}
+
+// strikeLeader keeps the leader away at least until another has taken over.
+func (c *chaos) strikeLeader(verb, kind string) func() {
+	leader := c.victim(kind)
+	heal := c.signalDaemon(strings.Replace(verb, "wipe", "kill", 1), leader.Name)
+	if verb == "wipe" {
+		check(c.t, os.RemoveAll(leader.Dirs[0]))
+	}
+	c.healMaster[kind] = sync.OnceFunc(func() {
+		c.leader(kind)
+		heal()
+	})
+	return c.healMaster[kind]
+}
+
+// victim returns the master that serves. It first heals the last one of its kind that
+// was struck, since three survive the loss of only one.
+func (c *chaos) victim(kind string) daemonStatus {
+	if heal := c.healMaster[kind]; heal != nil {
+		heal()
+	}
+	return c.leader(kind)
+}
+
+// harmS3Requests gives one request in eight a passing fault.
+func (c *chaos) harmS3Requests(s strike) func() {
+	seed := s.random.Uint64()
+	c.bucket.SetRule(func(n int, _ *http.Request) s3test.Fault {
+		random := rand.New(rand.NewPCG(seed, uint64(n)))
+		if random.IntN(8) > 0 {
+			return s3test.None
+		}
+		return s3test.PassingFaults[random.IntN(len(s3test.PassingFaults))]
+	})
+	return func() { c.bucket.SetRule(nil) }
+}
+
+func (c *chaos) takeS3Down(strike) func() {
+	c.bucket.SetRule(s3test.Always(s3test.Reset))
+	return func() { c.bucket.SetRule(nil) }
 }
 
 func nothingToHeal() {}
@@ -61,6 +135,62 @@ func (c *chaos) signalDaemon(verb, name string) func() {
 			c.restart(name)
 		}
 	}
+}
+
+// backUpJournal copies the journal, and returns what puts the copy back once the
+// job has gone further. A job that has begun to publish does not survive that, so
+// its journal is left alone.
+func (c *chaos) backUpJournal(s strike) func() {
+	journal := filepath.Join(c.dirsOf("jobtracker")[0], "journal.db")
+	c.kill("jobtracker")
+	backup, running := c.read(journal), c.isStaging(s)
+	c.restart("jobtracker")
+	if !running {
+		return nil
+	}
+	return func() {
+		c.kill("jobtracker")
+		if c.isStaging(s) {
+			c.write(journal, backup)
+			c.seen["(journal restored)"]++
+		}
+		c.restart("jobtracker")
+	}
+}
+
+// isStaging reports whether a job has its staging directory, and has not begun to
+// publish from it.
+func (c *chaos) isStaging(s strike) bool {
+	if s.job.onS3 {
+		keys := fmt.Sprint(c.bucket.Keys(s.job.prefix))
+		return strings.Contains(keys, s.jobID+"/running") && !strings.Contains(keys, "_mrmini_claim")
+	}
+	hidden := s.job.dir + "/.mrmini-" + s.jobID
+	var names string
+	if s.job.inStore {
+		names = c.try("fs", "ls", hidden).stdout
+	} else {
+		names = fmt.Sprint(c.find([]string{c.path(hidden)}, "*"))
+	}
+	return strings.Contains(names, "/result") && !strings.Contains(names, "/winners-")
+}
+
+// killNameNodeAtEnd sends the signal itself, since publishing is over sooner than a
+// command starts. It keeps a lone NameNode down until the job says that it waits. A
+// failover is too short for the job to say so.
+func (c *chaos) killNameNodeAtEnd(s strike) func() {
+	victim := c.victim("namenode")
+	told := func(kind string) bool { return strings.Contains(s.follower.stdout.String(), `"`+kind+`"`) }
+	for deadline := time.Now().Add(patience); !told("job-publishing"); time.Sleep(100 * time.Microsecond) {
+		if s.follower.ended() || time.Now().After(deadline) {
+			return nil
+		}
+	}
+	check(c.t, syscall.Kill(victim.PID, syscall.SIGKILL))
+	if c.masters == 1 {
+		waitUntil(c.t, "the job waits or ends", func() bool { return told("storage-wait") || s.follower.ended() })
+	}
+	return func() { c.restart(victim.Name) }
 }
 
 // dirsOf returns the directories of the daemons whose names have the prefix.
@@ -156,7 +286,7 @@ func (c *chaos) fillDisk(strike) func() {
 	}
 	var disk syscall.Statfs_t
 	check(c.t, syscall.Statfs(c.smallDisk, &disk))
-	if resize(max(1, disk.Blocks-disk.Bfree)*uint64(disk.Bsize)) != nil {
+	if resize(max(1, disk.Blocks-disk.Bfree)*uint64(disk.Frsize)) != nil {
 		return nil // more has been written meanwhile
 	}
 	return func() { check(c.t, resize(smallDiskSize)) }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -19,18 +20,26 @@ const (
 	// chaosIndexer writes each word with its line's number. The order of a word's
 	// numbers shows any record that is lost, doubled or moved.
 	chaosIndexer = `awk '/do:panic/ { exit 3 } { for (i = 2; i <= NF; i++) print $i "\t" $1 }'`
+	// chaosInitials puts each line's first letter before it.
+	chaosInitials = `awk '{ print substr($0, 1, 1) "\t" $0 }'`
 )
 
 // A chaosJob is a job with its input in place, and what it must write.
 type chaosJob struct {
 	name    string
 	inStore bool
+	onS3    bool
 	dir     string // holds its input and output
 	args    []string
+	prefix  string // of its keys on S3
+	// hadFrozenNode is set once a tracker has been frozen, with its workers.
+	hadFrozenNode bool
 
 	records int      // that its maps take
 	parts   []string // a single one stands for all parts, joined
 	skipped string
+	// partitions, if set, takes the place of parts: the job overwrites, with partitioned output.
+	partitions map[string]string
 }
 
 // prepareJob goes through every program on each kind of storage in turn.
@@ -50,14 +59,32 @@ func (c *chaos) prepareJob(number int, random *rand.Rand) *chaosJob {
 	program := programs[number%len(programs)]
 	text, clean, bad := chaosInput(random, program.dirty)
 	job := &chaosJob{
-		name: program.name + " on local files", inStore: number%2 == 0, dir: "job",
+		name: program.name + " on local files", inStore: number%3 == 0, onS3: number%3 == 2, dir: "job",
 		records: strings.Count(clean, "\n"), parts: program.expect(clean), skipped: bad,
 	}
 	c.write("job/in", text)
+	// Every other three rounds, which cover each kind of storage.
+	if program.name == "script" && number%(6*len(programs)) < 3*len(programs) {
+		program.name = "partitioned, overwriting script"
+		program.args = []string{"--mapper", chaosIndexer, "--reducer", chaosInitials,
+			"--partition-output=i", "--overwrite"}
+		job.name, job.partitions = program.name+" on local files", chaosByInitial(job.parts)
+		for _, old := range []string{"_SUCCESS", "i=a/part-00000", "i=stale/part-00000"} {
+			c.write("job/out/"+old, "of the old output\n")
+		}
+	}
 	if job.inStore {
 		job.name, job.dir = program.name+" on hdfs:///", "hdfs:///job"
 		c.run("fs", "put", "job", job.dir)
 		waitUntil(c.t, "the input has all its replicas", func() bool { return c.try("fs", "fsck").code == 0 })
+	}
+	if job.onS3 {
+		job.prefix = fmt.Sprint(number, "/")
+		job.name, job.dir = program.name+" on S3", c.bucket.Path(job.prefix+"job")
+		for name, content := range c.tree("job") {
+			c.bucket.Put(job.prefix+"job/"+name, content)
+		}
+		program.args = append(program.args, "-D", "mrmini.s3.stall=1s")
 	}
 	job.args = append(program.args, "--input", job.dir+"/in", "--output", job.dir+"/out",
 		"--split-size", fmt.Sprint(chaosInputSize/chaosMaps), "--reducers", fmt.Sprint(chaosReducers),
@@ -107,6 +134,20 @@ func chaosIndex(text string) []string {
 	return chaosPartition(strings.Join(index, ""))
 }
 
+// chaosByInitial returns the partitions that chaosInitials makes of some parts.
+func chaosByInitial(parts []string) map[string]string {
+	lines := map[string][]string{}
+	for line := range strings.Lines(strings.Join(parts, "")) {
+		dir := "i=" + line[:1]
+		lines[dir] = append(lines[dir], line)
+	}
+	partitions := map[string]string{}
+	for dir := range lines {
+		partitions[dir] = strings.Join(lines[dir], "")
+	}
+	return partitions
+}
+
 // chaosPartition deals lines out by Hadoop's hash of their keys.
 func chaosPartition(text string) []string {
 	lines := make([][]string, chaosReducers)
@@ -130,15 +171,56 @@ func chaosPartition(text string) []string {
 func (c *chaos) checkJob(job *chaosJob, status jobStatus) {
 	check(c.t, os.Remove(c.path("job/in")))
 	if job.inStore {
-		check(c.t, os.Remove(c.path("job")))
+		check(c.t, os.RemoveAll(c.path("job"))) // with the original of any old output
 		c.run("fs", "rm", job.dir+"/in")
 		c.run("fs", "get", job.dir, "job")
 		c.run("fs", "rm", "-r", job.dir)
+	}
+	if job.onS3 {
+		c.takeFromBucket(job)
 	}
 	if got := c.list("job"); !slices.Equal(got, []string{"out"}) {
 		c.t.Fatalf("beside the output are %q", got)
 	}
 
+	if job.partitions == nil {
+		c.checkParts(job)
+	} else if got := c.partitions("job/out"); !maps.Equal(got, job.partitions) || c.read("job/out/_SUCCESS") != "" {
+		c.t.Fatalf("the partitions %q differ from the %d wanted", slices.Sorted(maps.Keys(got)), len(job.partitions))
+	}
+	if job.skipped != "" {
+		checkText(c.t, "_skipped/records", c.read("job/out/_skipped/records"), job.skipped)
+	}
+	if got := status.counter("MAP_INPUT_RECORDS"); got != int64(job.records) {
+		c.t.Fatalf("MAP_INPUT_RECORDS is %d, want %d", got, job.records)
+	}
+	check(c.t, os.RemoveAll(c.path("job")))
+}
+
+// takeFromBucket moves all but the input to the place of a local job's files.
+//
+// A worker that was frozen as it began a file may wake after the job has ended, and be
+// killed before it has tidied up. It leaves a record, and an upload with no data.
+func (c *chaos) takeFromBucket(job *chaosJob) {
+	check(c.t, os.RemoveAll(c.path("job")))
+	c.bucket.Remove(job.prefix + "job/in")
+	excused := ""
+	for name, content := range c.bucket.Contents(job.prefix) {
+		if job.hadFrozenNode && strings.Contains(name, "/uploads/") {
+			excused += content
+		} else {
+			c.write(name, content)
+		}
+		c.bucket.Remove(job.prefix + name)
+	}
+	for _, key := range c.bucket.Uploads() {
+		if strings.HasPrefix(key, job.prefix) && !strings.Contains(excused, key) {
+			c.t.Fatalf("an upload is left to %s", key)
+		}
+	}
+}
+
+func (c *chaos) checkParts(job *chaosJob) {
 	parts := c.parts("job/out")
 	if len(parts) != chaosReducers {
 		c.t.Fatalf("got %d parts, want %d", len(parts), chaosReducers)
@@ -149,11 +231,4 @@ func (c *chaos) checkJob(job *chaosJob, status jobStatus) {
 	for i, want := range job.parts {
 		checkText(c.t, fmt.Sprint("part ", i), parts[i], want)
 	}
-	if job.skipped != "" {
-		checkText(c.t, "_skipped/records", c.read("job/out/_skipped/records"), job.skipped)
-	}
-	if got := status.counter("MAP_INPUT_RECORDS"); got != int64(job.records) {
-		c.t.Fatalf("MAP_INPUT_RECORDS is %d, want %d", got, job.records)
-	}
-	check(c.t, os.RemoveAll(c.path("job")))
 }

@@ -24,14 +24,35 @@ func (c *chaos) usage() clusterUse {
 	return use
 }
 
+// forAnyRole allows each of several masters as much as their leader uses.
+func (fresh clusterUse) forAnyRole() clusterUse {
+	for _, kind := range []string{"jobtracker-", "namenode-"} {
+		var most resourceUse
+		for name, u := range fresh {
+			if strings.HasPrefix(name, kind) && u.goroutines > most.goroutines {
+				most = u
+			}
+		}
+		for name := range fresh {
+			if strings.HasPrefix(name, kind) {
+				fresh[name] = most
+			}
+		}
+	}
+	return fresh
+}
+
 // near allows for connections that are kept to peers, and for freed memory
-// that the runtime has not yet returned.
-func (u resourceUse) near(fresh resourceUse) bool {
-	spareMiB := 48
+// that the runtime has not yet returned. A connection to a leader comes with
+// one to each of the masters, through which they are watched. Several
+// JobTrackers also keep shipped files in their journal and their log, both mapped.
+func (u resourceUse) near(fresh resourceUse, masters int) bool {
+	spareMiB := 48 * masters
 	if raceDetector() {
 		spareMiB *= 8
 	}
-	return u.goroutines <= fresh.goroutines+45 && u.descriptors <= fresh.descriptors+10 && u.residentMiB <= fresh.residentMiB+spareMiB
+	return u.goroutines <= fresh.goroutines+45*masters && u.descriptors <= fresh.descriptors+10*masters &&
+		u.residentMiB <= fresh.residentMiB+spareMiB
 }
 
 func (fresh clusterUse) compare(now clusterUse) string {
@@ -62,7 +83,7 @@ func (c *chaos) leftover(fresh clusterUse) string {
 	}
 	now := c.usage()
 	for name, use := range now {
-		if !use.near(fresh[name]) {
+		if !use.near(fresh[name], c.masters) {
 			return fmt.Sprintf("%s holds too much:\n%s", name, fresh.compare(now))
 		}
 	}
@@ -73,7 +94,7 @@ func (c *chaos) leftover(fresh clusterUse) string {
 			return fmt.Sprintf("a tracker is not back: %+v", tracker)
 		}
 	}
-	store := scrape(c.t, c.daemons[slices.IndexFunc(c.daemons, func(d daemonStatus) bool { return d.Name == "namenode" })].Metrics)
+	store := scrape(c.t, c.leader("namenode").Metrics)
 	if live, files := store[`mrmini_namenode_datanodes{state="live"}`], store["mrmini_namenode_files"]; live != chaosNodes || files != 0 {
 		return fmt.Sprintf("the store has %v live datanodes and %v files", live, files)
 	}

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -13,11 +14,15 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
+	"github.com/mrmini/mrmini/internal/testutil/s3test"
 )
 
 var (
-	chaosJobs = flag.Int("chaos.jobs", 0, "jobs that TestChaos runs (default 10 with -short, else 20)")
-	chaosSeed = flag.Uint64("chaos.seed", 1, "seed of TestChaos's jobs and faults")
+	chaosJobs    = flag.Int("chaos.jobs", 0, "jobs that TestChaos runs (default 10 with -short, else 20)")
+	chaosMasters = flag.Int("chaos.masters", 1, "masters of each kind in TestChaos's cluster: 1 or 3")
+	chaosSeed    = flag.Uint64("chaos.seed", 0, "seed of TestChaos's jobs and faults (default 1 with -short, else fresh)")
 )
 
 const (
@@ -32,7 +37,8 @@ const (
 // which they strike; the timing of processes is the machine's.
 //
 // It stays inside what mrmini survives: in each job one node is spared, so a
-// replica of every block remains, and masters come back with their disks.
+// replica of every block remains. A lone master comes back with its disk, and of
+// three only one is away at a time.
 func TestChaos(t *testing.T) {
 	jobs := *chaosJobs
 	if jobs == 0 {
@@ -40,9 +46,21 @@ func TestChaos(t *testing.T) {
 			jobs = 10
 		}
 	}
-	t.Logf("to repeat this schedule: make chaos SEED=%d JOBS=%d", *chaosSeed, jobs)
-	c := startChaos(t)
-	fresh := c.usage()
+	runChaos(t, jobs, *chaosMasters)
+}
+
+func TestChaosOnThreeMasters(t *testing.T) {
+	onlyInFullRun(t)
+	runChaos(t, 8, 3)
+}
+
+func runChaos(t *testing.T, jobs, masters int) {
+	if *chaosSeed == 0 {
+		*chaosSeed = proptest.Seed()
+	}
+	t.Logf("to repeat this schedule: make chaos SEED=%d JOBS=%d MASTERS=%d", *chaosSeed, jobs, masters)
+	c := startChaos(t, masters)
+	fresh := c.usage().forAnyRole()
 
 	// No daemon is replaced in the last quarter, so that a slow leak adds up.
 	number := 0
@@ -66,26 +84,32 @@ func TestChaos(t *testing.T) {
 // chaos is a cluster under faults.
 type chaos struct {
 	*testCluster
-	faults    []fault
-	daemons   []daemonStatus // as they first started
-	smallDisk string         // holds a local directory of each tracker
+	bucket     *s3test.Bucket
+	masters    int // of each kind
+	faults     []fault
+	daemons    []daemonStatus    // as they first started
+	healMaster map[string]func() // by kind; undoes the last fault of one of three
+	smallDisk  string            // holds a local directory of each tracker
 
 	planned, struck map[string]int // by fault
 	seen            map[string]int // by kind of event
 }
 
-func startChaos(t *testing.T) *chaos {
+func startChaos(t *testing.T, masters int) *chaos {
 	s := newSandbox(t)
 	disks := t.TempDir()
 	c := &chaos{
-		faults: chaosFaults(), smallDisk: filepath.Join(disks, "small"),
-		planned: map[string]int{}, struck: map[string]int{}, seen: map[string]int{},
+		masters: masters, faults: chaosFaults(masters), healMaster: map[string]func(){},
+		smallDisk: filepath.Join(disks, "small"),
+		planned:   map[string]int{}, struck: map[string]int{}, seen: map[string]int{},
 	}
+	c.bucket = s.withBucket(s3test.Start(t)).bucket
 	if err := mountSmallDisk(t, c.smallDisk); err != nil {
 		t.Logf("no disk is filled, since only root may mount a small one: %v", err)
 		c.faults = slices.DeleteFunc(c.faults, func(f fault) bool { return f.name == fillFault })
 	}
 	flags := []string{"--trackers", fmt.Sprint(chaosNodes), "--datanodes", fmt.Sprint(chaosNodes), "--map-slots", "1"}
+	flags = append(flags, "--masters", fmt.Sprint(masters))
 	for _, setting := range []string{
 		"mapred.local.dir=" + filepath.Join(disks, "large") + "," + c.smallDisk,
 		"mapred.local.dir.minspacestart=1MiB",
@@ -130,11 +154,24 @@ type strike struct {
 	hold   time.Duration // until it is healed
 	stays  bool          // it is healed only after the job
 	random *rand.Rand
+
+	job      *chaosJob
+	jobID    string
+	follower *background // of its events
+}
+
+func (s strike) order() int {
+	if s.atEnd {
+		return math.MaxInt32
+	}
+	return s.after
 }
 
 // plan picks a job's faults: those used least so far, of the allowed ones.
 func (c *chaos) plan(random *rand.Rand, job *chaosJob, allowed func(fault) bool) []strike {
-	faults := slices.DeleteFunc(slices.Clone(c.faults), func(f fault) bool { return !allowed(f) || f.onStore && !job.inStore })
+	faults := slices.DeleteFunc(slices.Clone(c.faults), func(f fault) bool {
+		return !allowed(f) || f.onStore && !job.inStore || f.onS3 && !job.onS3
+	})
 	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	slices.SortStableFunc(faults, func(a, b fault) int { return c.planned[a.name] - c.planned[b.name] })
 
@@ -155,7 +192,7 @@ func (c *chaos) plan(random *rand.Rand, job *chaosJob, allowed func(fault) bool)
 		}
 		strikes = append(strikes, s)
 	}
-	slices.SortStableFunc(strikes, func(a, b strike) int { return a.after - b.after })
+	slices.SortStableFunc(strikes, func(a, b strike) int { return a.order() - b.order() })
 	return strikes
 }
 
@@ -173,10 +210,12 @@ func (c *chaos) round(number int, allowed func(fault) bool) {
 		c.t.Logf("job %d, %s, %.1fs: %s", number, job.name, time.Since(began).Seconds(), strings.Join(story, ", "))
 	}()
 	for _, s := range strikes {
-		heal := c.inflict(s, follower)
+		s.job, s.jobID, s.follower = job, id, follower
+		heal := c.inflict(s)
 		if heal == nil {
 			continue
 		}
+		job.hadFrozenNode = job.hadFrozenNode || s.name == "pause tracker-N"
 		story = append(story, fmt.Sprintf("%s after %d", strings.ReplaceAll(s.name, "-N", fmt.Sprint("-", s.node)), s.after))
 		if s.stays {
 			story[len(story)-1] += " for good"
@@ -200,7 +239,8 @@ func (c *chaos) round(number int, allowed func(fault) bool) {
 }
 
 // inflict waits for a strike's moment. It returns nil if the job ends first.
-func (c *chaos) inflict(s strike, follower *background) (heal func()) {
+func (c *chaos) inflict(s strike) (heal func()) {
+	follower := s.follower
 	for deadline := time.Now().Add(patience); !follower.ended() && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		if strings.Count(follower.stdout.String(), `"attempt-succeeded"`) < s.after {
 			continue

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/mrmini/mrmini/internal/base/proc"
 )
 
 // runningDaemons returns the names of the daemons that run, joined by spaces.
@@ -37,7 +39,8 @@ func TestClusterStartsStopsAndComesBackWithItsData(t *testing.T) {
 	c := s.nameCluster(s.path("a cluster, [odd]"))
 	started := c.run("cluster", "start", "-D", "io.sort.mb=7")
 	before := c.status()
-	checkContains(t, started, before.Dashboard)
+	address, _, _ := strings.Cut(before.Dashboard, "?")
+	checkContains(t, started, address)
 	c.checkRunning(all)
 	for i, tracker := range c.trackers() {
 		if tracker.State != "healthy" || tracker.Host != fmt.Sprint("node-", i+1) || len(tracker.Dirs) != 2 {
@@ -126,7 +129,9 @@ func TestClusterPausesAndStopsATrackerWithItsTasks(t *testing.T) {
 		}
 		for _, pid := range sleepers {
 			waitUntil(t, fmt.Sprint("the mapper's being stopped is ", want), func() bool {
-				return strings.Contains(c.read(fmt.Sprintf("/proc/%d/status", pid)), "T (stopped)") == want
+				mapper, err := proc.Read(pid)
+				check(t, err)
+				return (mapper.State == proc.Stopped) == want
 			})
 		}
 	}

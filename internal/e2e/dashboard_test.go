@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/mrmini/mrmini/internal/browsertest"
+	"github.com/mrmini/mrmini/internal/testutil/browsertest"
 )
 
 func TestDashboardIsBehindTheClustersToken(t *testing.T) {
@@ -63,6 +64,20 @@ func TestDashboardFollowsAJobThroughFaults(t *testing.T) {
 	tab.Wait("#partitions", "reduce 0")
 }
 
+func TestDashboardShowsDeadDatanodesOnItsFirstScreen(t *testing.T) {
+	tab := browsertest.Start(t)
+	c := startCluster(t, "--trackers", "1", "--datanodes", "1")
+	c.run("fs", "put", c.write("in", "line\n"), "/in")
+	tab.Do(chromedp.EmulateViewport(360, 700), chromedp.Navigate(c.status().Dashboard))
+	tab.Wait("#hdfsmini", "Missing 0")
+	checkText(t, "the number of problems", tab.Eval(`document.querySelectorAll(".problem").length`), "0")
+
+	c.kill("datanode-1")
+	tab.Wait("#store-problems", "No datanode is live", "datanode-1", "Blocks missing: 1")
+	onFirstScreen := tab.Eval(`document.getElementById("store-problems").getBoundingClientRect().bottom < innerHeight`)
+	checkText(t, "whether they are on the first screen", onFirstScreen, "true")
+}
+
 func TestDashboardShowsBadRecords(t *testing.T) {
 	tab := browsertest.Start(t)
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1")
@@ -74,8 +89,13 @@ func TestDashboardShowsBadRecords(t *testing.T) {
 		tab.Do(chromedp.Navigate(link.JoinPath("jobs", job).String()))
 	}
 
-	open(c.submit(append(picky, "--output", "hdfs:///skips", "--skip-bad-records", "1")...))
-	tab.Wait("#skipped", "skipped 1 input record", input+", byte 5")
+	skipping := append(slices.Clip(picky), "--output", "hdfs:///skips", "--skip-bad-records", "1")
+	first := c.submit(skipping...)
+	open(first)
+	tab.Wait("#skipped", "skipped 1 input record", input+", line 2", "<bad>")
+	c.run("fs", "rm", "-r", "/skips")
+	open(first)
+	tab.Wait("#skipped", "skipped 1 input record", input+", line 2", "<bad>") // from the journal
 	open(c.submit(append(picky, "--output", "fails")...))
 	tab.Wait("#failure", "Why it failed", input+", line 2 <bad>", "cannot parse")
 }

@@ -88,7 +88,8 @@ func fsCheckRefusals(c *testCluster) {
 	c.fsFail("put merged books/a.txt /in/books", "already exists; add -f")
 	c.fsFail("put books/a.txt copy/a.txt /in", "would become")
 	c.fsFail("put books/a.txt merged /piped.gz", "not a directory")
-	c.fsFail("put merged s3://bucket/key", "not supported")
+	c.fsFail("put merged gs://bucket/key", "not supported")
+	c.fsFail("put s3://bucket/key /key", "not supported")
 	c.fsFail("get /in/books/a.txt merged", "already exists")
 	c.fsFail("rm /in", "add -r")
 	c.fsFail("rm -r /", "root")
@@ -107,6 +108,10 @@ func fsCheckGlobs(c *testCluster) {
 	c.fsFail("rm /globs/file/", "not a directory")
 	c.fsRun("rm -r /globs/*/")
 	checkText(c.t, "what a glob of directories leaves", c.fsRun("du /globs"), "0  /globs/file\n")
+	c.fsRun("touchz /globs/top.tmp /globs/a/one.tmp /globs/a/b/two.tmp")
+	c.fsRun("-rm /globs/**/*.tmp")
+	checkText(c.t, "what ** leaves in Hadoop's spelling, as ** finds it in ours", c.fsRun("du /globs/**/*.tmp"),
+		"0  /globs/a/b/two.tmp\n0  /globs/top.tmp\n")
 	c.fsRun("rm -r /globs/")
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
 const sequenceJob = "./internal/e2e/testdata/sequence"
@@ -60,7 +62,7 @@ func TestGoJobTuningNeverChangesTheOutput(t *testing.T) {
 		seeds = 6
 	}
 	for seed := range seeds {
-		random := rand.New(rand.NewPCG(uint64(seed), 0))
+		random := proptest.Random(uint64(seed))
 		variant := sequenceVariants[seed%3]
 		// Every other case is large enough to fill a small buffer several times.
 		lines, vocabulary, splits, memory := random.IntN(40), 20, 1+random.IntN(30), "256"
@@ -138,16 +140,17 @@ func TestGoJobThatTimesOutLogsItsStacks(t *testing.T) {
 	}
 }
 
-// The steps are those of docs/writing-jobs.md, with the module cache for a proxy.
+// The steps are those of docs/writing-jobs.md, but the module starts with mrmini's
+// requirements. To work them out, Go would fetch files that no build has cached.
 func TestGoJobInAModuleOfItsOwn(t *testing.T) {
 	onlyInFullRun(t)
 	t.Parallel()
 	s, example := newSandbox(t), filepath.Join(moduleRoot, "examples/latency")
 	s.write("main.go", s.read(filepath.Join(example, "main.go")))
-	build := exec.Command("bash", "-e", "-c", `export GOPROXY="file://$(go env GOMODCACHE)/cache/download" GOSUMDB=off
-		go mod init example.com/latency
+	build := exec.Command("bash", "-e", "-c", `cp "$0/go.mod" "$0/go.sum" .
+		go mod edit -module example.com/latency
 		go mod edit -require github.com/mrmini/mrmini@v0.0.0 -replace github.com/mrmini/mrmini="$0"
-		CGO_ENABLED=0 go build -mod=mod -o latency`, moduleRoot)
+		CGO_ENABLED=0 GOPROXY=off go build -o latency`, moduleRoot)
 	build.Dir = s.dir
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
@@ -156,5 +159,18 @@ func TestGoJobInAModuleOfItsOwn(t *testing.T) {
 	checkText(t, "the output", s.output("out"), "/cart\t1\t95.0\t95\n/home\t2\t15.5\t19\n/search\t3\t780.0\t1250\n")
 	if got := job.counter("slow"); got != 2 || job.Name != "latency" {
 		t.Errorf("the job %q counted %d slow requests, want latency and 2", job.Name, got)
+	}
+}
+
+func TestGoJobBadPartitionFailsAlsoAfterASkippedRecord(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.env = append(s.env, "FRAGILE=bad-partition")
+	s.write("in", strings.Repeat("good\n", 50)+"do:panic\nastray\ngood\n")
+	got := s.expect(1, "run", buildJob(t, fragileJob), "--input", "in", "--output", "out",
+		"--reducers", "2", "--skip-bad-records", "5", "-D", "mapred.map.max.attempts=1")
+	checkContains(t, got.stderr, `Partition gave 2 for the key "astray"`)
+	if s.exists("out") {
+		t.Error("the job left an output")
 	}
 }

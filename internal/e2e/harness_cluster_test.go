@@ -90,6 +90,7 @@ type clusterStatus struct {
 
 type daemonStatus struct {
 	Name, Address, Metrics, Log string
+	Role, Dashboard             string
 	PID                         int
 	Running, Paused             bool
 	Dirs                        []string
@@ -139,6 +140,8 @@ func (c *testCluster) status() (status clusterStatus) {
 	return status
 }
 
+func (c *testCluster) keyFile() string { return filepath.Join(c.clusterDir, "cluster.key") }
+
 func (c *testCluster) daemon(name string) daemonStatus {
 	c.t.Helper()
 	all := c.status().Processes
@@ -147,6 +150,29 @@ func (c *testCluster) daemon(name string) daemonStatus {
 		c.t.Fatalf("no daemon %s in %+v", name, all)
 	}
 	return all[i]
+}
+
+// leader waits until a "jobtracker" or "namenode" serves, alone or as the leader.
+func (c *testCluster) leader(kind string) (leader daemonStatus) {
+	c.t.Helper()
+	waitUntil(c.t, "a "+kind+" leads", func() bool {
+		for _, leader = range c.status().Processes {
+			if leader.Name == kind || strings.HasPrefix(leader.Name, kind) && leader.Role == "leader" {
+				return true
+			}
+		}
+		return false
+	})
+	return leader
+}
+
+// standbys returns the other two of a leader's kind.
+func (c *testCluster) standbys(leader daemonStatus) []daemonStatus {
+	c.t.Helper()
+	kind, _, _ := strings.Cut(leader.Name, "-")
+	return slices.DeleteFunc(c.status().Processes, func(d daemonStatus) bool {
+		return !strings.HasPrefix(d.Name, kind) || d.Name == leader.Name
+	})
 }
 
 func (c *testCluster) kill(name string)    { c.t.Helper(); c.run("cluster", "kill", name) }

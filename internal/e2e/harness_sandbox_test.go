@@ -5,11 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // A sandbox is a user with an empty working directory and a state directory of
@@ -49,13 +50,12 @@ func (s *sandbox) marker() string { return "XDG_STATE_HOME=" + s.state }
 // processes returns the command line of each such process by its pid.
 func (s *sandbox) processes() map[int]string {
 	found := map[int]string{}
-	paths, _ := filepath.Glob("/proc/[0-9]*")
-	for _, path := range paths {
-		environment, _ := os.ReadFile(filepath.Join(path, "environ"))
-		if slices.Contains(strings.Split(string(environment), "\x00"), s.marker()) {
-			pid, _ := strconv.Atoi(filepath.Base(path))
-			commandLine, _ := os.ReadFile(filepath.Join(path, "cmdline"))
-			found[pid] = strings.TrimSpace(strings.ReplaceAll(string(commandLine), "\x00", " "))
+	all, _ := procfs.AllProcs() // macOS has no /proc, so none is found there.
+	for _, process := range all {
+		environment, _ := process.Environ() // It may have ended, or be another user's.
+		if slices.Contains(environment, s.marker()) {
+			arguments, _ := process.CmdLine()
+			found[process.PID] = strings.TrimSpace(strings.Join(arguments, " "))
 		}
 	}
 	return found

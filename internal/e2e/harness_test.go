@@ -55,8 +55,9 @@ func raceDetector() bool {
 	return ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-func goBuild(pkg, output string) error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", raceDetector()), "-o", output, pkg)
+func goBuild(pkg, output string, flags ...string) error {
+	usual := []string{"build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", raceDetector()), "-o", output}
+	cmd := exec.Command("go", slices.Concat(usual, flags, []string{pkg})...)
 	cmd.Dir = moduleRoot
 	if text, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s: %w\n%s", pkg, err, text)

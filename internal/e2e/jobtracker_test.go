@@ -13,7 +13,6 @@ import (
 	bolt "go.etcd.io/bbolt"
 	"google.golang.org/grpc"
 
-	"github.com/mrmini/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -88,16 +87,14 @@ func TestJobTrackerKilledWhilePublishing(t *testing.T) {
 
 func TestJobTrackerMakesOneJobOfARepeatedSubmit(t *testing.T) {
 	c := startSmallCluster(t, 1)
-	found, err := cluster.Load(c.clusterDir)
-	check(t, err)
-	key, err := rpc.LoadKey(found.KeyFile())
+	key, err := rpc.LoadKey(c.keyFile())
 	check(t, err)
 	request := &pb.SubmitRequest{Token: "one token", Spec: &pb.JobSpec{
 		Inputs: [][]byte{[]byte(c.write("in", "a b a\n"))}, Output: []byte(c.path("out")),
 		Program: &pb.Program{Kind: &pb.Program_Builtin{Builtin: "wordcount"}},
 	}}
 	submit := func() string {
-		conn, err := key.Dial(found.JobTracker)
+		conn, err := key.Dial(c.daemon("jobtracker").Address)
 		check(t, err)
 		defer conn.Close()
 		job, err := pb.NewJobTrackerClient(conn).SubmitJob(t.Context(), request, grpc.WaitForReady(true))

@@ -189,7 +189,7 @@ func TestRunRefusesBadInputAndChangesNothing(t *testing.T) {
 		{"wordcount --input missing", 1, []string{s.path("missing")}},
 		{"wordcount --input in --input *.gz", 1, []string{"*.gz"}},
 		{"wordcount --input tree", 1, []string{"--recursive"}},
-		{"wordcount --input s3://bucket/key", 1, []string{"s3://"}},
+		{"wordcount --input gs://bucket/key", 1, []string{"gs://"}},
 		{"wordcount --input hdfs:///in", 1, []string{"cluster start"}},
 		{"wordcount --output taken", 1, []string{s.path("taken"), "exists"}},
 		{"wordcount --output taken --resume", 1, []string{s.path("taken"), "exists"}},

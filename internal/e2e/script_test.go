@@ -126,7 +126,7 @@ func TestScriptFailuresNameTheirCause(t *testing.T) {
 		{"--mapper", "./orphan.py", `"/no/such/python", which was not found`},
 		{"--mapper", locked, "is not executable"},
 		{"--mapper", "./crlf.sh", "CRLF"},
-		{"--mapper", "grep absent", "mrmini.exit.ok"},
+		{"--mapper", "grep absent", "{ grep PATTERN || test $? = 1; }"},
 		{"--mapper", "echo >$mapreduce_task_output_dir/part-00000", "part-00000"},
 	} {
 		args := []string{"run", "--input", "in", "--output", "out", test.flag, test.command, "-D", "mapred.map.max.attempts=1", "-D", "mapred.reduce.max.attempts=1"}

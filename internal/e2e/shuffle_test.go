@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -28,6 +29,23 @@ func TestMissingAndCorruptMapOutputIsMadeAgain(t *testing.T) {
 	w.checkCounter("NUM_FAILED_REDUCES", 0)
 	checkContains(t, c.run("job", "events", w.id), "found it missing", "found it corrupt")
 	w.waitClean()
+}
+
+func TestCompressedMapOutputGivesTheSameOutput(t *testing.T) {
+	c := startSmallCluster(t, 2)
+	text := sampleText(1, 4<<20)
+	c.write("in", text)
+	shuffled := map[bool]int64{}
+	for _, compress := range []bool{false, true} {
+		output := fmt.Sprint("out-", compress)
+		job := c.runJob("sort", "--input", "in", "--output", output, "--reducers", "2", "--split-size", "2MiB",
+			"-D", "io.sort.mb=1", "-D", fmt.Sprint("mapreduce.map.output.compress=", compress))
+		checkText(t, output, c.output(output), sortLines(text))
+		shuffled[compress] = job.counter("REDUCE_SHUFFLE_BYTES")
+	}
+	if shuffled[true] >= shuffled[false] {
+		t.Errorf("the shuffle moved %d bytes compressed, and %d plain", shuffled[true], shuffled[false])
+	}
 }
 
 func TestOutputBehindAHungShuffleIsMadeAgain(t *testing.T) {

@@ -40,13 +40,14 @@ func dirtyWords(lines int, bad map[int]string) dirtyInput {
 }
 
 type skipReport struct {
-	File, Key, Error string
-	Offset           int64
+	Kind, File, Key, Error string
+	Line, Offset           int64
 }
 
-func (s *sandbox) skipReports(output string) (reports []skipReport) {
+// skipReports returns the rows of the report in "out".
+func (s *sandbox) skipReports() (reports []skipReport) {
 	s.t.Helper()
-	for line := range strings.Lines(s.read(output + "/_skipped/report.jsonl")) {
+	for line := range strings.Lines(s.read("out/_skipped/report.jsonl")) {
 		var report skipReport
 		decodeJSON(s.t, line, &report)
 		reports = append(reports, report)
@@ -59,7 +60,7 @@ func (s *sandbox) checkSkipped(job jobStatus, d dirtyInput) {
 	s.t.Helper()
 	checkText(s.t, "_skipped/records", s.read("out/_skipped/records"), d.bad)
 	var offsets []int64
-	for _, report := range s.skipReports("out") {
+	for _, report := range s.skipReports() {
 		if offsets = append(offsets, report.Offset); report.File != s.path("in") || report.Error == "" {
 			s.t.Errorf("report %+v lacks the file or the error", report)
 		}
@@ -179,7 +180,7 @@ func TestSkipInCompressedAndPackedInput(t *testing.T) {
 	job := s.runJob(skipArgs("--mapper", "./map", "--reducers", "0", "--split-size", "1MiB")...)
 	checkText(t, "the output", s.output("out"), "a\na1\nb.gz\nb1\nb2\nd\nd1\n")
 	var places []string
-	for _, report := range s.skipReports("out") {
+	for _, report := range s.skipReports() {
 		places = append(places, fmt.Sprint(strings.TrimPrefix(report.File, s.path("in")), ":", report.Offset))
 	}
 	if want := []string{"/a:3", "/b.gz:3", "/c:0"}; !slices.Equal(places, want) || job.Maps.Total != 1 {
@@ -230,7 +231,7 @@ func TestSkipHangs(t *testing.T) {
 			s, d := newSandbox(t), dirtyWords(8, map[int]string{5: "do:hang"})
 			s.write("in", d.text)
 			s.checkSkipped(s.runJob(skipArgs(append(args, "--reducers", "0", "-D", "mapreduce.task.timeout=5s")...)...), d)
-			checkContains(t, s.skipReports("out")[0].Error, "Timed out after 5 secs")
+			checkContains(t, s.skipReports()[0].Error, "Timed out after 5 secs")
 		})
 	}
 }
@@ -239,7 +240,7 @@ func TestSkipCostsABrokenProgramNoRecord(t *testing.T) {
 	for name, c := range map[string]struct{ variant, mapper, want string }{
 		"syntax error":        {mapper: "if then", want: "syntax error"},
 		"script wears out":    {mapper: "sed 50q3", want: "nothing was skipped"},
-		"outage":              {mapper: `test ! -e "$XDG_STATE_HOME/down" && sed /w9/q3 || { touch "$XDG_STATE_HOME/down"; exit 3; }`, want: "may be broken"},
+		"outage":              {mapper: `test ! -e "$XDG_STATE_HOME/down" && sed /w9/q3 || { touch "$XDG_STATE_HOME/down"; exit 3; }`, want: "even when it gets no record at all"},
 		"go wears out":        {variant: "wears-out", want: "worn out"},
 		"go's combiner fails": {variant: "bad-combine", want: "cannot add"},
 	} {
@@ -313,16 +314,25 @@ func TestSkipOffStillShowsTheRecord(t *testing.T) {
 func TestARecordThatCannotBeSkippedIsStillShown(t *testing.T) {
 	for name, c := range map[string]struct{ mapper, place, why string }{
 		"every record fails": {"sed q3", "line 1, offset 0", "every record that was tried fails"},
-		"under a header":     {"sed -e 1d -e /bad/q3", "line 3, offset 12", "only known to fail after the ones before it"},
+		"after another":      {`sed '/good/h; /bad/{x;/good/q3;x}'`, "line 3, offset 12", "only known to fail after the ones before it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSandbox(t)
-			s.write("in", "header\ngood\nbad\ngood\n")
+			s.write("in", "header\ngood\nbad\nlast\n")
 			checkContains(t, s.failJob(skipArgs("--mapper", c.mapper)...), c.place, c.why, "nothing was skipped")
 			checkContains(t, s.failJob("--mapper", c.mapper, "--input", "in", "--output", "out"), c.place, c.why, "unlikely to help")
 		})
 	}
+}
+
+func TestSkipUnderAHeader(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.write("in", "header\ngood\nbad\ngood\n")
+	s.runJob(skipArgs("--mapper", "sed -e 1d -e /bad/q3")...)
+	checkText(t, "the output", s.output("out"), "good\ngood\n")
+	checkText(t, "_skipped/records", s.read("out/_skipped/records"), "bad\n")
 }
 
 func TestSkipOnAClusterPublishesEachRecordOnce(t *testing.T) {

@@ -87,6 +87,24 @@ func TestStreamingShipsFilesAndArchives(t *testing.T) {
 	checkText(t, "the output", s.output("out"), "line\t\nfrom a file\t\nfrom an archive\t\nhello  there\t\n")
 }
 
+func TestStreamingSetsTheVariablesOfHadoopsKeys(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.env = append(s.env, "INHERITED=base")
+	s.write("in", "line\n")
+	s.write("show.sh", "#!/bin/sh\ncat\necho \"$1 A=$A B=$B C=$C D=$D\"\n")
+	got := s.expect(0, streamingArgs("-files", "show.sh", "-mapper", "show.sh map", "-reducer", "show.sh reduce",
+		"-D", "mapred.child.env=A=any,B=any", "-D", "mapreduce.map.env=A=list,B=list,stray",
+		"-D", "mapreduce.map.env.B=x,y", "-D", "mapreduce.reduce.env.C=$INHERITED:more",
+		"-D", "mapreduce.map.env.D=key", "-cmdenv", "D=option")...)
+	checkText(t, "the output", s.output("out"),
+		"line\t\nmap A=list B=x,y C= D=option\t\nreduce A=any B=any C=base:more D=option\t\n")
+	checkContains(t, got.stderr, "stray in a list of variables")
+
+	got = s.expect(0, "run", "wordcount", "--input", "in", "--output", "counts", "-D", "mapreduce.map.env.A=1")
+	checkContains(t, got.stderr, "no variables for a Go job")
+}
+
 func TestStreamingCompressesAndLeavesOutEmptyParts(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

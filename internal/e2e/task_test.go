@@ -80,9 +80,10 @@ func TestToleratedFailuresAreListed(t *testing.T) {
 	c.waitEnd(c.submitWitness(10, failing, "-D", "mapred.max.map.failures.percent=19").id, "FAILED")
 
 	w = c.submitWitness(2, `if [[ $task = r1 ]]; then exit 1; fi`, "--reducers", "2", "-D", "mapred.max.reduce.failures.percent=50")
-	if job := c.waitEnd(w.id, "SUCCEEDED"); len(job.Dropped) != 1 || !slices.Equal(c.list(w.out), []string{"_SUCCESS", "part-00000"}) {
+	if job := c.waitEnd(w.id, "SUCCEEDED"); len(job.Dropped) != 1 || !slices.Equal(c.list(w.out), []string{"_SUCCESS", "_skipped", "part-00000"}) {
 		t.Errorf("got the dropped tasks %+v and the files %q", job.Dropped, c.list(w.out))
 	}
+	checkContains(t, c.read(w.out+"/_skipped/report.jsonl"), `{"kind":"task",`, `"partition":1,`)
 }
 
 func TestOnlyAnAttemptWithoutProgressTimesOut(t *testing.T) {

@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"strconv"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -16,12 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// ChunkSize is how much bulk data to put in one message.
-const ChunkSize = 256 << 10
-
 const (
-	// maxMessage fits a registration that lists a million map outputs.
-	maxMessage = 64 << 20
 	// Fixed windows are faster than gRPC's self-sizing ones. A stalled stream
 	// can hold a whole window, so callers bound their parallel streams.
 	streamWindow     = 4 << 20
@@ -33,12 +31,22 @@ const (
 	connectTimeout = 5 * time.Second
 )
 
-// Dial returns a connection to host:port. It connects on first use, and again
-// within about half a second of a restarted server being back.
+// Dial returns a connection to host:port, or to the leader of several masters. It
+// connects on first use, and again within about half a second of a restarted server
+// being back.
 func (k *Key) Dial(address string) (*grpc.ClientConn, error) {
+	if !IsSeveral(address) {
+		return k.dial(address)
+	}
+	return k.dial(address, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+		return k.dialLeader(ctx, address)
+	}))
+}
+
+func (k *Key) dial(address string, options ...grpc.DialOption) (*grpc.ClientConn, error) {
 	retry := backoff.DefaultConfig
 	retry.BaseDelay, retry.MaxDelay = 10*time.Millisecond, 500*time.Millisecond
-	return grpc.NewClient("passthrough:///"+address,
+	return grpc.NewClient("passthrough:///"+address, append(options,
 		grpc.WithTransportCredentials(credentials.NewTLS(k.tls)),
 		grpc.WithAuthority(peerName),
 		grpc.WithNoProxy(),
@@ -46,8 +54,9 @@ func (k *Key) Dial(address string) (*grpc.ClientConn, error) {
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.WithInitialWindowSize(streamWindow),
 		grpc.WithInitialConnWindowSize(connectionWindow),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessage)),
-	)
+		grpc.WithMaxHeaderListSize(maxHeaders),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxMessage)),
+	)...)
 }
 
 // Probe reports whether a holder of the key answers at address.
@@ -69,7 +78,18 @@ func (k *Key) Probe(ctx context.Context, address string) error {
 func Message(err error) string {
 	var carrier interface{ GRPCStatus() *status.Status }
 	if errors.As(err, &carrier) {
-		return carrier.GRPCStatus().Message()
+		return dialFailure(carrier.GRPCStatus().Message())
 	}
 	return err.Error()
+}
+
+// dialFailure returns the dialer's own words, if a message is gRPC's report of them.
+func dialFailure(message string) string {
+	quoted, framed := strings.CutPrefix(message, "connection error: desc = ")
+	description, err := strconv.Unquote(quoted)
+	cause, dialing := strings.CutPrefix(description, "transport: Error while dialing: ")
+	if !framed || err != nil || !dialing {
+		return message
+	}
+	return cause
 }

@@ -11,7 +11,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/durable"
+	"github.com/mrmini/mrmini/internal/base/durable"
 )
 
 // peerName is the one name that every holder of a key goes by.
@@ -72,3 +72,6 @@ func LoadKey(path string) (*Key, error) {
 		MinVersion:   tls.VersionTLS13,
 	}}, nil
 }
+
+// TLS returns the configuration of both ends, for a connection that is not gRPC's.
+func (k *Key) TLS() *tls.Config { return k.tls }

@@ -92,7 +92,7 @@ func TestBadCallsLeaveTheServerUp(t *testing.T) {
 	if _, err := client.GetJob(t.Context(), &pb.JobRequest{}); status.Code(err) != codes.Internal {
 		t.Errorf("a panicking handler gave %v, want Internal", err)
 	}
-	huge := &pb.SubmitRequest{Spec: &pb.JobSpec{Output: make([]byte, maxMessage)}}
+	huge := &pb.SubmitRequest{Spec: &pb.JobSpec{Output: make([]byte, MaxMessage)}}
 	if _, err := client.SubmitJob(t.Context(), huge); status.Code(err) != codes.ResourceExhausted {
 		t.Errorf("an oversized request gave %v, want ResourceExhausted", err)
 	}

@@ -19,26 +19,34 @@ const maxStreamsPerConnection = 1024
 // NewServer returns a server that admits only holders of the key and offers
 // the standard health service. A handler's panic fails its call alone, and
 // Stop waits for handlers to return.
-func (k *Key) NewServer(log hclog.Logger) *grpc.Server {
-	server := grpc.NewServer(
+func (k *Key) NewServer(log hclog.Logger, options ...grpc.ServerOption) *grpc.Server {
+	server := grpc.NewServer(append(options,
 		grpc.Creds(credentials.NewTLS(k.tls)),
 		grpc.ConnectionTimeout(connectTimeout),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval, Timeout: pingTimeout}),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{
+			MinTime: pingInterval / 2, PermitWithoutStream: true,
+		}),
 		grpc.InitialWindowSize(streamWindow),
 		grpc.InitialConnWindowSize(connectionWindow),
-		grpc.MaxRecvMsgSize(maxMessage),
+		grpc.MaxRecvMsgSize(MaxMessage),
+		grpc.MaxHeaderListSize(maxHeaders),
 		grpc.MaxConcurrentStreams(maxStreamsPerConnection),
 		grpc.WaitForHandlers(true),
-		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (_ any, err error) {
+		grpc.UnaryInterceptor(func(
+			ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
+		) (_ any, err error) {
 			defer containPanic(log, info.FullMethod, &err)
-			return handle(ctx, request)
+			reply, err := handle(ctx, request)
+			return reply, shorten(err)
 		}),
-		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+		grpc.StreamInterceptor(func(
+			service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler,
+		) (err error) {
 			defer containPanic(log, info.FullMethod, &err)
-			return handle(service, stream)
+			return shorten(handle(service, stream))
 		}),
-	)
+	)...)
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	return server
 }

@@ -746,10 +746,12 @@ func (x *MkdirRequest) GetPath() []byte {
 }
 
 type RenameRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Request       uint64                 `protobuf:"fixed64,1,opt,name=request,proto3" json:"request,omitempty"`
-	From          []byte                 `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
-	To            []byte                 `protobuf:"bytes,3,opt,name=to,proto3" json:"to,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Request uint64                 `protobuf:"fixed64,1,opt,name=request,proto3" json:"request,omitempty"`
+	From    []byte                 `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
+	To      []byte                 `protobuf:"bytes,3,opt,name=to,proto3" json:"to,omitempty"`
+	// If set, what is at "to" moves here first, in the same step.
+	Aside         []byte `protobuf:"bytes,4,opt,name=aside,proto3" json:"aside,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -801,6 +803,13 @@ func (x *RenameRequest) GetFrom() []byte {
 func (x *RenameRequest) GetTo() []byte {
 	if x != nil {
 		return x.To
+	}
+	return nil
+}
+
+func (x *RenameRequest) GetAside() []byte {
+	if x != nil {
+		return x.Aside
 	}
 	return nil
 }
@@ -1913,6 +1922,7 @@ type Registration struct {
 	Address       string                 `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
 	Instance      uint64                 `protobuf:"fixed64,4,opt,name=instance,proto3" json:"instance,omitempty"` // tells two processes of one name apart
 	Cluster       string                 `protobuf:"bytes,5,opt,name=cluster,proto3" json:"cluster,omitempty"`     // whose blocks it holds; empty if it holds none
+	Version       string                 `protobuf:"bytes,6,opt,name=version,proto3" json:"version,omitempty"`     // of its binary, for people; release 9d7d3de gives none
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1978,6 +1988,13 @@ func (x *Registration) GetInstance() uint64 {
 func (x *Registration) GetCluster() string {
 	if x != nil {
 		return x.Cluster
+	}
+	return ""
+}
+
+func (x *Registration) GetVersion() string {
+	if x != nil {
+		return x.Version
 	}
 	return ""
 }
@@ -2205,11 +2222,12 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\acorrupt\x18\x05 \x01(\bR\acorrupt\"<\n" +
 	"\fMkdirRequest\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x06R\arequest\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\fR\x04path\"M\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\"c\n" +
 	"\rRenameRequest\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x06R\arequest\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\fR\x04from\x12\x0e\n" +
-	"\x02to\x18\x03 \x01(\fR\x02to\"[\n" +
+	"\x02to\x18\x03 \x01(\fR\x02to\x12\x14\n" +
+	"\x05aside\x18\x04 \x01(\fR\x05aside\"[\n" +
 	"\rRemoveRequest\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x06R\arequest\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12\x1c\n" +
@@ -2298,13 +2316,14 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\breplicas\x18\x03 \x03(\v2\x14.mrmini.hdfs.ReplicaR\breplicas\x12\x1a\n" +
 	"\breported\x18\x04 \x01(\bR\breported\x12=\n" +
 	"\x0ffinished_copies\x18\x05 \x03(\v2\x14.mrmini.hdfs.BlockIDR\x0efinishedCopies\x129\n" +
-	"\rfailed_copies\x18\x06 \x03(\v2\x14.mrmini.hdfs.BlockIDR\ffailedCopies\"\x86\x01\n" +
+	"\rfailed_copies\x18\x06 \x03(\v2\x14.mrmini.hdfs.BlockIDR\ffailedCopies\"\xa0\x01\n" +
 	"\fRegistration\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x1a\n" +
 	"\binstance\x18\x04 \x01(\x06R\binstance\x12\x18\n" +
-	"\acluster\x18\x05 \x01(\tR\acluster\"\xd0\x01\n" +
+	"\acluster\x18\x05 \x01(\tR\acluster\x12\x18\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\"\xd0\x01\n" +
 	"\aReplica\x12*\n" +
 	"\x05block\x18\x01 \x01(\v2\x14.mrmini.hdfs.BlockIDR\x05block\x120\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1a.mrmini.hdfs.Replica.StateR\x05state\x12\x16\n" +

@@ -171,6 +171,51 @@ func (x *Member) GetAddress() string {
 	return ""
 }
 
+// DrainingHosts are those whose datanodes are to give up their replicas.
+type DrainingHosts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hosts         []string               `protobuf:"bytes,1,rep,name=hosts,proto3" json:"hosts,omitempty"` // sorted
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainingHosts) Reset() {
+	*x = DrainingHosts{}
+	mi := &file_hdfspb_namespace_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainingHosts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainingHosts) ProtoMessage() {}
+
+func (x *DrainingHosts) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_namespace_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainingHosts.ProtoReflect.Descriptor instead.
+func (*DrainingHosts) Descriptor() ([]byte, []int) {
+	return file_hdfspb_namespace_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DrainingHosts) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
 var File_hdfspb_namespace_proto protoreflect.FileDescriptor
 
 const file_hdfspb_namespace_proto_rawDesc = "" +
@@ -183,7 +228,9 @@ const file_hdfspb_namespace_proto_rawDesc = "" +
 	"\x06Member\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
-	"\aaddress\x18\x03 \x01(\tR\aaddressB'Z%github.com/mrmini/mrmini/proto/hdfspbb\x06proto3"
+	"\aaddress\x18\x03 \x01(\tR\aaddress\"%\n" +
+	"\rDrainingHosts\x12\x14\n" +
+	"\x05hosts\x18\x01 \x03(\tR\x05hostsB'Z%github.com/mrmini/mrmini/proto/hdfspbb\x06proto3"
 
 var (
 	file_hdfspb_namespace_proto_rawDescOnce sync.Once
@@ -197,11 +244,12 @@ func file_hdfspb_namespace_proto_rawDescGZIP() []byte {
 	return file_hdfspb_namespace_proto_rawDescData
 }
 
-var file_hdfspb_namespace_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_hdfspb_namespace_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_hdfspb_namespace_proto_goTypes = []any{
-	(*Identity)(nil), // 0: mrmini.hdfs.Identity
-	(*Receipt)(nil),  // 1: mrmini.hdfs.Receipt
-	(*Member)(nil),   // 2: mrmini.hdfs.Member
+	(*Identity)(nil),      // 0: mrmini.hdfs.Identity
+	(*Receipt)(nil),       // 1: mrmini.hdfs.Receipt
+	(*Member)(nil),        // 2: mrmini.hdfs.Member
+	(*DrainingHosts)(nil), // 3: mrmini.hdfs.DrainingHosts
 }
 var file_hdfspb_namespace_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -222,7 +270,7 @@ func file_hdfspb_namespace_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_namespace_proto_rawDesc), len(file_hdfspb_namespace_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

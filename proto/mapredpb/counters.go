@@ -9,10 +9,14 @@ const (
 
 // Group returns the name of the group that the counter belongs to.
 func (c StandardCounter) Group() string {
-	if c >= StandardCounter_FILE_BYTES_READ && c <= StandardCounter_HDFS_BYTES_WRITTEN {
+	switch c {
+	case StandardCounter_FILE_BYTES_READ, StandardCounter_FILE_BYTES_WRITTEN,
+		StandardCounter_HDFS_BYTES_READ, StandardCounter_HDFS_BYTES_WRITTEN,
+		StandardCounter_S3_BYTES_READ, StandardCounter_S3_BYTES_WRITTEN:
 		return FileSystemGroup
+	default:
+		return FrameworkGroup
 	}
-	return FrameworkGroup
 }
 
 // Get returns the value of a standard counter. x may be nil.

@@ -2,6 +2,9 @@ package mapredpb
 
 import "slices"
 
+// MostSkipped bounds Result.Skipped and JobStatus.Skipped.
+const MostSkipped = 20
+
 // ShippedFiles returns the job's files, and its program if that is shipped too.
 func (x *JobSpec) ShippedFiles() []*ShippedFile {
 	files := slices.Clone(x.GetFiles())
@@ -9,4 +12,20 @@ func (x *JobSpec) ShippedFiles() []*ShippedFile {
 		files = append(files, binary)
 	}
 	return files
+}
+
+// WarningTexts returns the text of every warning, with or without a topic.
+func (x *Result) WarningTexts() []string {
+	texts := slices.Clone(x.GetWarnings())
+	for _, notice := range x.GetNotices() {
+		texts = append(texts, notice.Text)
+	}
+	return texts
+}
+
+// RunsUsersProgram reports whether the job is a compiled Go job, or commands given
+// to "mrmini run". Built-in and streaming jobs are not.
+func (x *JobSpec) RunsUsersProgram() bool {
+	script := x.GetProgram().GetScript()
+	return x.GetProgram().GetBinary() != nil || script != nil && !script.HadoopLines
 }

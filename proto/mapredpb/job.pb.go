@@ -109,6 +109,9 @@ const (
 	StandardCounter_FILE_BYTES_WRITTEN         StandardCounter = 21
 	StandardCounter_HDFS_BYTES_READ            StandardCounter = 22
 	StandardCounter_HDFS_BYTES_WRITTEN         StandardCounter = 23
+	StandardCounter_MAP_SKIPPED_FILES          StandardCounter = 24
+	StandardCounter_S3_BYTES_READ              StandardCounter = 25
+	StandardCounter_S3_BYTES_WRITTEN           StandardCounter = 26
 )
 
 // Enum value maps for StandardCounter.
@@ -138,6 +141,9 @@ var (
 		21: "FILE_BYTES_WRITTEN",
 		22: "HDFS_BYTES_READ",
 		23: "HDFS_BYTES_WRITTEN",
+		24: "MAP_SKIPPED_FILES",
+		25: "S3_BYTES_READ",
+		26: "S3_BYTES_WRITTEN",
 	}
 	StandardCounter_value = map[string]int32{
 		"MAP_INPUT_RECORDS":             0,
@@ -164,6 +170,9 @@ var (
 		"FILE_BYTES_WRITTEN":            21,
 		"HDFS_BYTES_READ":               22,
 		"HDFS_BYTES_WRITTEN":            23,
+		"MAP_SKIPPED_FILES":             24,
+		"S3_BYTES_READ":                 25,
+		"S3_BYTES_WRITTEN":              26,
 	}
 )
 
@@ -295,7 +304,7 @@ func (x Failure_Scope) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Scope.Descriptor instead.
 func (Failure_Scope) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{11, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{12, 0}
 }
 
 type Progress_Phase int32
@@ -351,7 +360,7 @@ func (x Progress_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Progress_Phase.Descriptor instead.
 func (Progress_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{15, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{16, 0}
 }
 
 type FetchProblem_Kind int32
@@ -405,14 +414,14 @@ func (x FetchProblem_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FetchProblem_Kind.Descriptor instead.
 func (FetchProblem_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{16, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{17, 0}
 }
 
 // JobSpec is what a client asks for.
 type JobSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Files, directories and globs, each absolute or hdfs:///.
+	// Files, directories and globs, each absolute or with a scheme.
 	Inputs  [][]byte `protobuf:"bytes,2,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	Output  []byte   `protobuf:"bytes,3,opt,name=output,proto3" json:"output,omitempty"`
 	Program *Program `protobuf:"bytes,4,opt,name=program,proto3" json:"program,omitempty"`
@@ -422,7 +431,19 @@ type JobSpec struct {
 	// NAME=value pairs for the environment of the job's commands.
 	Env [][]byte `protobuf:"bytes,7,rep,name=env,proto3" json:"env,omitempty"`
 	// Set when the parts together must be in key order.
-	TotalOrder    *TotalOrder `protobuf:"bytes,8,opt,name=total_order,json=totalOrder,proto3" json:"total_order,omitempty"`
+	TotalOrder *TotalOrder `protobuf:"bytes,8,opt,name=total_order,json=totalOrder,proto3" json:"total_order,omitempty"`
+	// The output cannot depend on where the input is cut, so the plan may follow
+	// the number of slots.
+	IndependentOfCuts bool `protobuf:"varint,9,opt,name=independent_of_cuts,json=independentOfCuts,proto3" json:"independent_of_cuts,omitempty"`
+	// If not empty, it is published with the output, for a later client to compare
+	// with its own job's.
+	Fingerprint []byte `protobuf:"bytes,10,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// The input.ListingDigest of the input that the fingerprint describes. If the
+	// JobTracker finds other input, it drops the fingerprint.
+	FingerprintedListing []byte `protobuf:"bytes,11,opt,name=fingerprinted_listing,json=fingerprintedListing,proto3" json:"fingerprinted_listing,omitempty"`
+	// What the job's commands take from the submitter's shell, in place of the
+	// tracker's: NAME=value, or a bare NAME that is to be unset. Since revision 2.
+	ShellEnv      [][]byte `protobuf:"bytes,20,rep,name=shell_env,json=shellEnv,proto3" json:"shell_env,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -509,6 +530,34 @@ func (x *JobSpec) GetEnv() [][]byte {
 func (x *JobSpec) GetTotalOrder() *TotalOrder {
 	if x != nil {
 		return x.TotalOrder
+	}
+	return nil
+}
+
+func (x *JobSpec) GetIndependentOfCuts() bool {
+	if x != nil {
+		return x.IndependentOfCuts
+	}
+	return false
+}
+
+func (x *JobSpec) GetFingerprint() []byte {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return nil
+}
+
+func (x *JobSpec) GetFingerprintedListing() []byte {
+	if x != nil {
+		return x.FingerprintedListing
+	}
+	return nil
+}
+
+func (x *JobSpec) GetShellEnv() [][]byte {
+	if x != nil {
+		return x.ShellEnv
 	}
 	return nil
 }
@@ -864,9 +913,12 @@ type Job struct {
 	Maps    int32                  `protobuf:"varint,3,opt,name=maps,proto3" json:"maps,omitempty"`
 	Reduces int32                  `protobuf:"varint,4,opt,name=reduces,proto3" json:"reduces,omitempty"`
 	// The directory in which attempts create their StagedFiles.
-	Staging       []byte `protobuf:"bytes,5,opt,name=staging,proto3" json:"staging,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Staging []byte `protobuf:"bytes,5,opt,name=staging,proto3" json:"staging,omitempty"`
+	// Workers compress map output and spills. It is set only if all of the job's
+	// workers can read that, or all ignore this field.
+	CompressMapOutput bool `protobuf:"varint,6,opt,name=compress_map_output,json=compressMapOutput,proto3" json:"compress_map_output,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -934,6 +986,13 @@ func (x *Job) GetStaging() []byte {
 	return nil
 }
 
+func (x *Job) GetCompressMapOutput() bool {
+	if x != nil {
+		return x.CompressMapOutput
+	}
+	return false
+}
+
 // Split is the input of one map task.
 type Split struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -996,8 +1055,17 @@ type FileRange struct {
 	// The file as it was planned, so that a change is noticed.
 	FileSize       int64 `protobuf:"varint,4,opt,name=file_size,json=fileSize,proto3" json:"file_size,omitempty"`
 	FileModifiedNs int64 `protobuf:"varint,5,opt,name=file_modified_ns,json=fileModifiedNs,proto3" json:"file_modified_ns,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The two parts of a storage.Version. Plans of the first release have none.
+	FileVersionTag   []byte `protobuf:"bytes,6,opt,name=file_version_tag,json=fileVersionTag,proto3" json:"file_version_tag,omitempty"`
+	FileVersionScope uint64 `protobuf:"fixed64,7,opt,name=file_version_scope,json=fileVersionScope,proto3" json:"file_version_scope,omitempty"`
+	// The file is a zip, and the range has the members that start in it.
+	IsZip bool `protobuf:"varint,8,opt,name=is_zip,json=isZip,proto3" json:"is_zip,omitempty"`
+	// How many lines precede the range; 0 if they have not been counted.
+	LinesBefore int64 `protobuf:"varint,9,opt,name=lines_before,json=linesBefore,proto3" json:"lines_before,omitempty"`
+	// Why the file could not be planned. The task lists it as a bad file.
+	Unreadable    string `protobuf:"bytes,10,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FileRange) Reset() {
@@ -1065,6 +1133,41 @@ func (x *FileRange) GetFileModifiedNs() int64 {
 	return 0
 }
 
+func (x *FileRange) GetFileVersionTag() []byte {
+	if x != nil {
+		return x.FileVersionTag
+	}
+	return nil
+}
+
+func (x *FileRange) GetFileVersionScope() uint64 {
+	if x != nil {
+		return x.FileVersionScope
+	}
+	return 0
+}
+
+func (x *FileRange) GetIsZip() bool {
+	if x != nil {
+		return x.IsZip
+	}
+	return false
+}
+
+func (x *FileRange) GetLinesBefore() int64 {
+	if x != nil {
+		return x.LinesBefore
+	}
+	return 0
+}
+
+func (x *FileRange) GetUnreadable() string {
+	if x != nil {
+		return x.Unreadable
+	}
+	return ""
+}
+
 // Result is how an attempt ended.
 type Result struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1077,8 +1180,12 @@ type Result struct {
 	Digest uint64 `protobuf:"fixed64,4,opt,name=digest,proto3" json:"digest,omitempty"`
 	// Synced before the result is reported.
 	Files []*StagedFile `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
-	// Things the user should know although the attempt succeeded.
-	Warnings      []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Things the user should know although the attempt succeeded. A job shows each
+	// text once.
+	Warnings []string  `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Notices  []*Notice `protobuf:"bytes,7,rep,name=notices,proto3" json:"notices,omitempty"`
+	// The first few of the records, keys and files that the attempt skipped.
+	Skipped       []*BadRecord `protobuf:"bytes,8,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1155,21 +1262,96 @@ func (x *Result) GetWarnings() []string {
 	return nil
 }
 
+func (x *Result) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+func (x *Result) GetSkipped() []*BadRecord {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
+// Notice is a warning that many tasks may give in different words, as when each
+// names its own file. A job shows only the first of each topic.
+type Notice struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A short fixed name, which is not shown.
+	Topic         string `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Notice) Reset() {
+	*x = Notice{}
+	mi := &file_mapredpb_job_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Notice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Notice) ProtoMessage() {}
+
+func (x *Notice) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Notice.ProtoReflect.Descriptor instead.
+func (*Notice) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Notice) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Notice) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // StagedFile is a file that is published if its attempt wins. The Nth file of
-// a Result is stored as ATTEMPT.N in the job's staging directory.
+// a Result is stored as ATTEMPT.N in the job's staging directory, except on S3.
 type StagedFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its relative path in the output. Files whose name begins with "_skipped/"
 	// are joined across tasks, maps first; other names must be unique in the job.
-	Name          []byte `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Size          int64  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	Name []byte `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Size int64  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// Of its content. Only jobs that overwrite give it, and older ones never do.
+	Sha256 []byte `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	// On S3, a file that is not joined is an open multipart upload to its final
+	// key. These are the upload's id and its parts' ETags, in order.
+	UploadId      string   `protobuf:"bytes,4,opt,name=upload_id,json=uploadId,proto3" json:"upload_id,omitempty"`
+	PartTags      []string `protobuf:"bytes,5,rep,name=part_tags,json=partTags,proto3" json:"part_tags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StagedFile) Reset() {
 	*x = StagedFile{}
-	mi := &file_mapredpb_job_proto_msgTypes[10]
+	mi := &file_mapredpb_job_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1363,7 @@ func (x *StagedFile) String() string {
 func (*StagedFile) ProtoMessage() {}
 
 func (x *StagedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[10]
+	mi := &file_mapredpb_job_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1376,7 @@ func (x *StagedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StagedFile.ProtoReflect.Descriptor instead.
 func (*StagedFile) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{10}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StagedFile) GetName() []byte {
@@ -1209,6 +1391,27 @@ func (x *StagedFile) GetSize() int64 {
 		return x.Size
 	}
 	return 0
+}
+
+func (x *StagedFile) GetSha256() []byte {
+	if x != nil {
+		return x.Sha256
+	}
+	return nil
+}
+
+func (x *StagedFile) GetUploadId() string {
+	if x != nil {
+		return x.UploadId
+	}
+	return ""
+}
+
+func (x *StagedFile) GetPartTags() []string {
+	if x != nil {
+		return x.PartTags
+	}
+	return nil
 }
 
 type Failure struct {
@@ -1228,7 +1431,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_mapredpb_job_proto_msgTypes[11]
+	mi := &file_mapredpb_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1240,7 +1443,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[11]
+	mi := &file_mapredpb_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1253,7 +1456,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{11}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Failure) GetMessage() string {
@@ -1299,14 +1502,17 @@ type BadRecord struct {
 	// From 1; 0 when unknown.
 	Line int64 `protobuf:"varint,3,opt,name=line,proto3" json:"line,omitempty"`
 	// The start of the record, or of the group's key.
-	Text          []byte `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	Text []byte `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	// Set for what was skipped: "record", "key" or "file", and how it failed.
+	Kind          string `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
+	Error         string `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BadRecord) Reset() {
 	*x = BadRecord{}
-	mi := &file_mapredpb_job_proto_msgTypes[12]
+	mi := &file_mapredpb_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1318,7 +1524,7 @@ func (x *BadRecord) String() string {
 func (*BadRecord) ProtoMessage() {}
 
 func (x *BadRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[12]
+	mi := &file_mapredpb_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1331,7 +1537,7 @@ func (x *BadRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadRecord.ProtoReflect.Descriptor instead.
 func (*BadRecord) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{12}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *BadRecord) GetFile() []byte {
@@ -1362,6 +1568,20 @@ func (x *BadRecord) GetText() []byte {
 	return nil
 }
 
+func (x *BadRecord) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *BadRecord) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 type Counters struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Indexed by StandardCounter; may be shorter than the enum.
@@ -1373,7 +1593,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_mapredpb_job_proto_msgTypes[13]
+	mi := &file_mapredpb_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1605,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[13]
+	mi := &file_mapredpb_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1618,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{13}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Counters) GetStandard() []int64 {
@@ -1426,7 +1646,7 @@ type Counter struct {
 
 func (x *Counter) Reset() {
 	*x = Counter{}
-	mi := &file_mapredpb_job_proto_msgTypes[14]
+	mi := &file_mapredpb_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1658,7 @@ func (x *Counter) String() string {
 func (*Counter) ProtoMessage() {}
 
 func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[14]
+	mi := &file_mapredpb_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1671,7 @@ func (x *Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counter.ProtoReflect.Descriptor instead.
 func (*Counter) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{14}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Counter) GetGroup() string {
@@ -1492,14 +1712,17 @@ type Progress struct {
 	FetchProblems []*FetchProblem `protobuf:"bytes,7,rep,name=fetch_problems,json=fetchProblems,proto3" json:"fetch_problems,omitempty"`
 	// A fetch from another tracker has succeeded since the oldest UNREACHABLE
 	// problem began.
-	ReachedPeer   bool `protobuf:"varint,8,opt,name=reached_peer,json=reachedPeer,proto3" json:"reached_peer,omitempty"`
+	ReachedPeer bool `protobuf:"varint,8,opt,name=reached_peer,json=reachedPeer,proto3" json:"reached_peer,omitempty"`
+	// Something the user should know before the attempt ends. It is repeated in
+	// every later report.
+	Notice        *Notice `protobuf:"bytes,9,opt,name=notice,proto3" json:"notice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_mapredpb_job_proto_msgTypes[15]
+	mi := &file_mapredpb_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1511,7 +1734,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[15]
+	mi := &file_mapredpb_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1524,7 +1747,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{15}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Progress) GetPhase() Progress_Phase {
@@ -1583,6 +1806,13 @@ func (x *Progress) GetReachedPeer() bool {
 	return false
 }
 
+func (x *Progress) GetNotice() *Notice {
+	if x != nil {
+		return x.Notice
+	}
+	return nil
+}
+
 // FetchProblem says that a reducer lacks a map's output and cannot get it.
 type FetchProblem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1595,7 +1825,7 @@ type FetchProblem struct {
 
 func (x *FetchProblem) Reset() {
 	*x = FetchProblem{}
-	mi := &file_mapredpb_job_proto_msgTypes[16]
+	mi := &file_mapredpb_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1837,7 @@ func (x *FetchProblem) String() string {
 func (*FetchProblem) ProtoMessage() {}
 
 func (x *FetchProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[16]
+	mi := &file_mapredpb_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1850,7 @@ func (x *FetchProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchProblem.ProtoReflect.Descriptor instead.
 func (*FetchProblem) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{16}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FetchProblem) GetMapAttempt() string {
@@ -1667,14 +1897,16 @@ type Attempt struct {
 	// Its end made the job give up its task, as a tolerated failure.
 	DroppedTask bool `protobuf:"varint,12,opt,name=dropped_task,json=droppedTask,proto3" json:"dropped_task,omitempty"`
 	// A reducer gets no answer when it asks for this winning map's output.
-	Unreachable   bool `protobuf:"varint,13,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
+	Unreachable bool `protobuf:"varint,13,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// The topic of a Progress.notice that its job has shown.
+	NoticeTopic   string `protobuf:"bytes,30,opt,name=notice_topic,json=noticeTopic,proto3" json:"notice_topic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_mapredpb_job_proto_msgTypes[17]
+	mi := &file_mapredpb_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1686,7 +1918,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[17]
+	mi := &file_mapredpb_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1699,7 +1931,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{17}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Attempt) GetId() string {
@@ -1793,6 +2025,13 @@ func (x *Attempt) GetUnreachable() bool {
 	return false
 }
 
+func (x *Attempt) GetNoticeTopic() string {
+	if x != nil {
+		return x.NoticeTopic
+	}
+	return ""
+}
+
 type JobStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1811,15 +2050,20 @@ type JobStatus struct {
 	Waiting string `protobuf:"bytes,11,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	// The attempt whose end failed the job.
 	FailedAttempt string `protobuf:"bytes,12,opt,name=failed_attempt,json=failedAttempt,proto3" json:"failed_attempt,omitempty"`
-	// Failed tasks that the job tolerates.
-	Dropped       []*DroppedTask `protobuf:"bytes,13,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	// Failed tasks that the job tolerates, in id order.
+	Dropped []*DroppedTask `protobuf:"bytes,13,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	// How many more there are than fit in this message. ListDropped gives all.
+	MoreDropped int32 `protobuf:"varint,14,opt,name=more_dropped,json=moreDropped,proto3" json:"more_dropped,omitempty"`
+	// The first few of the records, keys and files that were skipped or, if the job
+	// passed a budget, found. Jobs compiled against the first release list none.
+	Skipped       []*BadRecord `protobuf:"bytes,30,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobStatus) Reset() {
 	*x = JobStatus{}
-	mi := &file_mapredpb_job_proto_msgTypes[18]
+	mi := &file_mapredpb_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1831,7 +2075,7 @@ func (x *JobStatus) String() string {
 func (*JobStatus) ProtoMessage() {}
 
 func (x *JobStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[18]
+	mi := &file_mapredpb_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1844,7 +2088,7 @@ func (x *JobStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobStatus.ProtoReflect.Descriptor instead.
 func (*JobStatus) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{18}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *JobStatus) GetId() string {
@@ -1938,6 +2182,20 @@ func (x *JobStatus) GetDropped() []*DroppedTask {
 	return nil
 }
 
+func (x *JobStatus) GetMoreDropped() int32 {
+	if x != nil {
+		return x.MoreDropped
+	}
+	return 0
+}
+
+func (x *JobStatus) GetSkipped() []*BadRecord {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
 type TaskCounts struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Total   int32                  `protobuf:"varint,1,opt,name=total,proto3" json:"total,omitempty"`
@@ -1951,7 +2209,7 @@ type TaskCounts struct {
 
 func (x *TaskCounts) Reset() {
 	*x = TaskCounts{}
-	mi := &file_mapredpb_job_proto_msgTypes[19]
+	mi := &file_mapredpb_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1963,7 +2221,7 @@ func (x *TaskCounts) String() string {
 func (*TaskCounts) ProtoMessage() {}
 
 func (x *TaskCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[19]
+	mi := &file_mapredpb_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1976,7 +2234,7 @@ func (x *TaskCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskCounts.ProtoReflect.Descriptor instead.
 func (*TaskCounts) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{19}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *TaskCounts) GetTotal() int32 {
@@ -2019,7 +2277,7 @@ type DroppedTask struct {
 
 func (x *DroppedTask) Reset() {
 	*x = DroppedTask{}
-	mi := &file_mapredpb_job_proto_msgTypes[20]
+	mi := &file_mapredpb_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2031,7 +2289,7 @@ func (x *DroppedTask) String() string {
 func (*DroppedTask) ProtoMessage() {}
 
 func (x *DroppedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[20]
+	mi := &file_mapredpb_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2044,7 +2302,7 @@ func (x *DroppedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedTask.ProtoReflect.Descriptor instead.
 func (*DroppedTask) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{20}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DroppedTask) GetId() string {
@@ -2087,7 +2345,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_mapredpb_job_proto_msgTypes[21]
+	mi := &file_mapredpb_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2099,7 +2357,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[21]
+	mi := &file_mapredpb_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2112,7 +2370,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{21}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Event) GetSequence() int64 {
@@ -2168,7 +2426,7 @@ var File_mapredpb_job_proto protoreflect.FileDescriptor
 
 const file_mapredpb_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12mapredpb/job.proto\x12\rmrmini.mapred\"\xfe\x02\n" +
+	"\x12mapredpb/job.proto\x12\rmrmini.mapred\"\xa2\x04\n" +
 	"\aJobSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06inputs\x18\x02 \x03(\fR\x06inputs\x12\x16\n" +
@@ -2178,7 +2436,12 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x05files\x18\x06 \x03(\v2\x1a.mrmini.mapred.ShippedFileR\x05files\x12\x10\n" +
 	"\x03env\x18\a \x03(\fR\x03env\x12:\n" +
 	"\vtotal_order\x18\b \x01(\v2\x19.mrmini.mapred.TotalOrderR\n" +
-	"totalOrder\x1a;\n" +
+	"totalOrder\x12.\n" +
+	"\x13independent_of_cuts\x18\t \x01(\bR\x11independentOfCuts\x12 \n" +
+	"\vfingerprint\x18\n" +
+	" \x01(\fR\vfingerprint\x123\n" +
+	"\x15fingerprinted_listing\x18\v \x01(\fR\x14fingerprintedListing\x12\x1b\n" +
+	"\tshell_env\x18\x14 \x03(\fR\bshellEnv\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\x94\x01\n" +
@@ -2209,33 +2472,50 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"TotalOrder\x12\x1e\n" +
 	"\n" +
 	"boundaries\x18\x01 \x03(\fR\n" +
-	"boundaries\"\x89\x01\n" +
+	"boundaries\"\xb9\x01\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12*\n" +
 	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\x12\x12\n" +
 	"\x04maps\x18\x03 \x01(\x05R\x04maps\x12\x18\n" +
 	"\areduces\x18\x04 \x01(\x05R\areduces\x12\x18\n" +
-	"\astaging\x18\x05 \x01(\fR\astaging\"O\n" +
+	"\astaging\x18\x05 \x01(\fR\astaging\x12.\n" +
+	"\x13compress_map_output\x18\x06 \x01(\bR\x11compressMapOutput\"O\n" +
 	"\x05Split\x120\n" +
 	"\x06ranges\x18\x01 \x03(\v2\x18.mrmini.mapred.FileRangeR\x06ranges\x12\x14\n" +
-	"\x05hosts\x18\x02 \x03(\tR\x05hosts\"\x96\x01\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts\"\xc8\x02\n" +
 	"\tFileRange\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06length\x18\x03 \x01(\x03R\x06length\x12\x1b\n" +
 	"\tfile_size\x18\x04 \x01(\x03R\bfileSize\x12(\n" +
-	"\x10file_modified_ns\x18\x05 \x01(\x03R\x0efileModifiedNs\"\x80\x02\n" +
+	"\x10file_modified_ns\x18\x05 \x01(\x03R\x0efileModifiedNs\x12(\n" +
+	"\x10file_version_tag\x18\x06 \x01(\fR\x0efileVersionTag\x12,\n" +
+	"\x12file_version_scope\x18\a \x01(\x06R\x10fileVersionScope\x12\x15\n" +
+	"\x06is_zip\x18\b \x01(\bR\x05isZip\x12!\n" +
+	"\flines_before\x18\t \x01(\x03R\vlinesBefore\x12\x1e\n" +
+	"\n" +
+	"unreadable\x18\n" +
+	" \x01(\tR\n" +
+	"unreadable\"\xe5\x02\n" +
 	"\x06Result\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.mrmini.mapred.StateR\x05state\x123\n" +
 	"\bcounters\x18\x02 \x01(\v2\x17.mrmini.mapred.CountersR\bcounters\x120\n" +
 	"\afailure\x18\x03 \x01(\v2\x16.mrmini.mapred.FailureR\afailure\x12\x16\n" +
 	"\x06digest\x18\x04 \x01(\x06R\x06digest\x12/\n" +
 	"\x05files\x18\x05 \x03(\v2\x19.mrmini.mapred.StagedFileR\x05files\x12\x1a\n" +
-	"\bwarnings\x18\x06 \x03(\tR\bwarnings\"4\n" +
+	"\bwarnings\x18\x06 \x03(\tR\bwarnings\x12/\n" +
+	"\anotices\x18\a \x03(\v2\x15.mrmini.mapred.NoticeR\anotices\x122\n" +
+	"\askipped\x18\b \x03(\v2\x18.mrmini.mapred.BadRecordR\askipped\"2\n" +
+	"\x06Notice\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\x86\x01\n" +
 	"\n" +
 	"StagedFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size\"\xe1\x01\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x16\n" +
+	"\x06sha256\x18\x03 \x01(\fR\x06sha256\x12\x1b\n" +
+	"\tupload_id\x18\x04 \x01(\tR\buploadId\x12\x1b\n" +
+	"\tpart_tags\x18\x05 \x03(\tR\bpartTags\"\xe1\x01\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x122\n" +
 	"\x05scope\x18\x02 \x01(\x0e2\x1c.mrmini.mapred.Failure.ScopeR\x05scope\x12\x12\n" +
@@ -2245,19 +2525,21 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x05Scope\x12\v\n" +
 	"\aATTEMPT\x10\x00\x12\b\n" +
 	"\x04TASK\x10\x01\x12\a\n" +
-	"\x03JOB\x10\x02\"_\n" +
+	"\x03JOB\x10\x02\"\x89\x01\n" +
 	"\tBadRecord\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\fR\x04file\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\x03R\x04line\x12\x12\n" +
-	"\x04text\x18\x04 \x01(\fR\x04text\"R\n" +
+	"\x04text\x18\x04 \x01(\fR\x04text\x12\x12\n" +
+	"\x04kind\x18\x05 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05error\x18\x06 \x01(\tR\x05error\"R\n" +
 	"\bCounters\x12\x1a\n" +
 	"\bstandard\x18\x01 \x03(\x03R\bstandard\x12*\n" +
 	"\x04user\x18\x02 \x03(\v2\x16.mrmini.mapred.CounterR\x04user\"I\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\x03R\x05value\"\xf6\x02\n" +
+	"\x05value\x18\x03 \x01(\x03R\x05value\"\xa5\x03\n" +
 	"\bProgress\x123\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x1d.mrmini.mapred.Progress.PhaseR\x05phase\x12\x1a\n" +
 	"\bfraction\x18\x02 \x01(\x02R\bfraction\x12\x1a\n" +
@@ -2267,7 +2549,8 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\vinput_bytes\x18\x06 \x01(\x03R\n" +
 	"inputBytes\x12B\n" +
 	"\x0efetch_problems\x18\a \x03(\v2\x1b.mrmini.mapred.FetchProblemR\rfetchProblems\x12!\n" +
-	"\freached_peer\x18\b \x01(\bR\vreachedPeer\"C\n" +
+	"\freached_peer\x18\b \x01(\bR\vreachedPeer\x12-\n" +
+	"\x06notice\x18\t \x01(\v2\x15.mrmini.mapred.NoticeR\x06notice\"C\n" +
 	"\x05Phase\x12\f\n" +
 	"\bSTARTING\x10\x00\x12\a\n" +
 	"\x03MAP\x10\x01\x12\v\n" +
@@ -2285,7 +2568,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\bDOUBTFUL\x10\x00\x12\x0f\n" +
 	"\vUNREACHABLE\x10\x01\x12\v\n" +
 	"\aMISSING\x10\x02\x12\v\n" +
-	"\aCORRUPT\x10\x03\"\xb2\x03\n" +
+	"\aCORRUPT\x10\x03\"\xd5\x03\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\atracker\x18\x02 \x01(\tR\atracker\x12*\n" +
@@ -2303,7 +2586,8 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"outputLost\x123\n" +
 	"\bprogress\x18\v \x01(\v2\x17.mrmini.mapred.ProgressR\bprogress\x12!\n" +
 	"\fdropped_task\x18\f \x01(\bR\vdroppedTask\x12 \n" +
-	"\vunreachable\x18\r \x01(\bR\vunreachable\"\xd6\x03\n" +
+	"\vunreachable\x18\r \x01(\bR\vunreachable\x12!\n" +
+	"\fnotice_topic\x18\x1e \x01(\tR\vnoticeTopic\"\xad\x04\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12*\n" +
@@ -2318,7 +2602,9 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	" \x03(\v2\x16.mrmini.mapred.CounterR\bcounters\x12\x18\n" +
 	"\awaiting\x18\v \x01(\tR\awaiting\x12%\n" +
 	"\x0efailed_attempt\x18\f \x01(\tR\rfailedAttempt\x124\n" +
-	"\adropped\x18\r \x03(\v2\x1a.mrmini.mapred.DroppedTaskR\adropped\"l\n" +
+	"\adropped\x18\r \x03(\v2\x1a.mrmini.mapred.DroppedTaskR\adropped\x12!\n" +
+	"\fmore_dropped\x18\x0e \x01(\x05R\vmoreDropped\x122\n" +
+	"\askipped\x18\x1e \x03(\v2\x18.mrmini.mapred.BadRecordR\askipped\"l\n" +
 	"\n" +
 	"TaskCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\x05R\x05total\x12\x12\n" +
@@ -2344,7 +2630,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x06FAILED\x10\x02\x12\n" +
 	"\n" +
 	"\x06KILLED\x10\x03\x12\b\n" +
-	"\x04LOST\x10\x04*\xe4\x04\n" +
+	"\x04LOST\x10\x04*\xa4\x05\n" +
 	"\x0fStandardCounter\x12\x15\n" +
 	"\x11MAP_INPUT_RECORDS\x10\x00\x12\x13\n" +
 	"\x0fMAP_INPUT_BYTES\x10\x01\x12\x16\n" +
@@ -2370,7 +2656,10 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x0fFILE_BYTES_READ\x10\x14\x12\x16\n" +
 	"\x12FILE_BYTES_WRITTEN\x10\x15\x12\x13\n" +
 	"\x0fHDFS_BYTES_READ\x10\x16\x12\x16\n" +
-	"\x12HDFS_BYTES_WRITTEN\x10\x17B)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
+	"\x12HDFS_BYTES_WRITTEN\x10\x17\x12\x15\n" +
+	"\x11MAP_SKIPPED_FILES\x10\x18\x12\x11\n" +
+	"\rS3_BYTES_READ\x10\x19\x12\x14\n" +
+	"\x10S3_BYTES_WRITTEN\x10\x1aB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
 
 var (
 	file_mapredpb_job_proto_rawDescOnce sync.Once
@@ -2385,7 +2674,7 @@ func file_mapredpb_job_proto_rawDescGZIP() []byte {
 }
 
 var file_mapredpb_job_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_mapredpb_job_proto_goTypes = []any{
 	(State)(0),               // 0: mrmini.mapred.State
 	(StandardCounter)(0),     // 1: mrmini.mapred.StandardCounter
@@ -2403,23 +2692,24 @@ var file_mapredpb_job_proto_goTypes = []any{
 	(*Split)(nil),            // 13: mrmini.mapred.Split
 	(*FileRange)(nil),        // 14: mrmini.mapred.FileRange
 	(*Result)(nil),           // 15: mrmini.mapred.Result
-	(*StagedFile)(nil),       // 16: mrmini.mapred.StagedFile
-	(*Failure)(nil),          // 17: mrmini.mapred.Failure
-	(*BadRecord)(nil),        // 18: mrmini.mapred.BadRecord
-	(*Counters)(nil),         // 19: mrmini.mapred.Counters
-	(*Counter)(nil),          // 20: mrmini.mapred.Counter
-	(*Progress)(nil),         // 21: mrmini.mapred.Progress
-	(*FetchProblem)(nil),     // 22: mrmini.mapred.FetchProblem
-	(*Attempt)(nil),          // 23: mrmini.mapred.Attempt
-	(*JobStatus)(nil),        // 24: mrmini.mapred.JobStatus
-	(*TaskCounts)(nil),       // 25: mrmini.mapred.TaskCounts
-	(*DroppedTask)(nil),      // 26: mrmini.mapred.DroppedTask
-	(*Event)(nil),            // 27: mrmini.mapred.Event
-	nil,                      // 28: mrmini.mapred.JobSpec.SettingsEntry
+	(*Notice)(nil),           // 16: mrmini.mapred.Notice
+	(*StagedFile)(nil),       // 17: mrmini.mapred.StagedFile
+	(*Failure)(nil),          // 18: mrmini.mapred.Failure
+	(*BadRecord)(nil),        // 19: mrmini.mapred.BadRecord
+	(*Counters)(nil),         // 20: mrmini.mapred.Counters
+	(*Counter)(nil),          // 21: mrmini.mapred.Counter
+	(*Progress)(nil),         // 22: mrmini.mapred.Progress
+	(*FetchProblem)(nil),     // 23: mrmini.mapred.FetchProblem
+	(*Attempt)(nil),          // 24: mrmini.mapred.Attempt
+	(*JobStatus)(nil),        // 25: mrmini.mapred.JobStatus
+	(*TaskCounts)(nil),       // 26: mrmini.mapred.TaskCounts
+	(*DroppedTask)(nil),      // 27: mrmini.mapred.DroppedTask
+	(*Event)(nil),            // 28: mrmini.mapred.Event
+	nil,                      // 29: mrmini.mapred.JobSpec.SettingsEntry
 }
 var file_mapredpb_job_proto_depIdxs = []int32{
 	7,  // 0: mrmini.mapred.JobSpec.program:type_name -> mrmini.mapred.Program
-	28, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
+	29, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
 	10, // 2: mrmini.mapred.JobSpec.files:type_name -> mrmini.mapred.ShippedFile
 	11, // 3: mrmini.mapred.JobSpec.total_order:type_name -> mrmini.mapred.TotalOrder
 	10, // 4: mrmini.mapred.Program.binary:type_name -> mrmini.mapred.ShippedFile
@@ -2431,29 +2721,33 @@ var file_mapredpb_job_proto_depIdxs = []int32{
 	6,  // 10: mrmini.mapred.Job.spec:type_name -> mrmini.mapred.JobSpec
 	14, // 11: mrmini.mapred.Split.ranges:type_name -> mrmini.mapred.FileRange
 	0,  // 12: mrmini.mapred.Result.state:type_name -> mrmini.mapred.State
-	19, // 13: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
-	17, // 14: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
-	16, // 15: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
-	3,  // 16: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
-	18, // 17: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
-	20, // 18: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
-	4,  // 19: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
-	22, // 20: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
-	5,  // 21: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
-	0,  // 22: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
-	15, // 23: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
-	21, // 24: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
-	0,  // 25: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
-	25, // 26: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
-	25, // 27: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
-	20, // 28: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
-	26, // 29: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
-	13, // 30: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	20, // 13: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
+	18, // 14: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
+	17, // 15: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
+	16, // 16: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
+	19, // 17: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
+	3,  // 18: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
+	19, // 19: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
+	21, // 20: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
+	4,  // 21: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
+	23, // 22: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
+	16, // 23: mrmini.mapred.Progress.notice:type_name -> mrmini.mapred.Notice
+	5,  // 24: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
+	0,  // 25: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
+	15, // 26: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
+	22, // 27: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
+	0,  // 28: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
+	26, // 29: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
+	26, // 30: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
+	21, // 31: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
+	27, // 32: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
+	19, // 33: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
+	13, // 34: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_job_proto_init() }
@@ -2472,7 +2766,7 @@ func file_mapredpb_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_job_proto_rawDesc), len(file_mapredpb_job_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

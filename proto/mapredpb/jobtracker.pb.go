@@ -23,6 +23,42 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type RemoveResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveResponse) Reset() {
+	*x = RemoveResponse{}
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveResponse) ProtoMessage() {}
+
+func (x *RemoveResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveResponse.ProtoReflect.Descriptor instead.
+func (*RemoveResponse) Descriptor() ([]byte, []int) {
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{0}
+}
+
 type SubmitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Chosen by the client. Requests with the same token make one job.
@@ -34,7 +70,7 @@ type SubmitRequest struct {
 
 func (x *SubmitRequest) Reset() {
 	*x = SubmitRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[0]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -46,7 +82,7 @@ func (x *SubmitRequest) String() string {
 func (*SubmitRequest) ProtoMessage() {}
 
 func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[0]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -59,7 +95,7 @@ func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitRequest.ProtoReflect.Descriptor instead.
 func (*SubmitRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{0}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *SubmitRequest) GetToken() string {
@@ -76,16 +112,99 @@ func (x *SubmitRequest) GetSpec() *JobSpec {
 	return nil
 }
 
-type JobRequest struct {
+type AbandonRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AbandonRequest) Reset() {
+	*x = AbandonRequest{}
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AbandonRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AbandonRequest) ProtoMessage() {}
+
+func (x *AbandonRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AbandonRequest.ProtoReflect.Descriptor instead.
+func (*AbandonRequest) Descriptor() ([]byte, []int) {
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *AbandonRequest) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+type AbandonResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AbandonResponse) Reset() {
+	*x = AbandonResponse{}
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AbandonResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AbandonResponse) ProtoMessage() {}
+
+func (x *AbandonResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AbandonResponse.ProtoReflect.Descriptor instead.
+func (*AbandonResponse) Descriptor() ([]byte, []int) {
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{3}
+}
+
+type JobRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// A status need list only the first few dropped tasks. Otherwise it lists as
+	// many as a message can hold, which may take long.
+	Brief         bool `protobuf:"varint,2,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobRequest) Reset() {
 	*x = JobRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[1]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -97,7 +216,7 @@ func (x *JobRequest) String() string {
 func (*JobRequest) ProtoMessage() {}
 
 func (x *JobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[1]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -110,7 +229,7 @@ func (x *JobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRequest.ProtoReflect.Descriptor instead.
 func (*JobRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{1}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JobRequest) GetJob() string {
@@ -120,15 +239,24 @@ func (x *JobRequest) GetJob() string {
 	return ""
 }
 
+func (x *JobRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
+}
+
 type ListJobsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in JobRequest.
+	Brief         bool `protobuf:"varint,1,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -140,7 +268,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -153,7 +281,14 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{2}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListJobsRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
 }
 
 type WatchRequest struct {
@@ -162,14 +297,16 @@ type WatchRequest struct {
 	// The sequence number of the first event wanted.
 	FromEvent int64 `protobuf:"varint,2,opt,name=from_event,json=fromEvent,proto3" json:"from_event,omitempty"`
 	// End after the first status.
-	Once          bool `protobuf:"varint,3,opt,name=once,proto3" json:"once,omitempty"`
+	Once bool `protobuf:"varint,3,opt,name=once,proto3" json:"once,omitempty"`
+	// As in JobRequest.
+	Brief         bool `protobuf:"varint,4,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -181,7 +318,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -194,7 +331,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{3}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WatchRequest) GetJob() string {
@@ -218,6 +355,13 @@ func (x *WatchRequest) GetOnce() bool {
 	return false
 }
 
+func (x *WatchRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
+}
+
 type JobUpdate struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Events []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
@@ -229,7 +373,7 @@ type JobUpdate struct {
 
 func (x *JobUpdate) Reset() {
 	*x = JobUpdate{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -241,7 +385,7 @@ func (x *JobUpdate) String() string {
 func (*JobUpdate) ProtoMessage() {}
 
 func (x *JobUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -254,7 +398,7 @@ func (x *JobUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobUpdate.ProtoReflect.Descriptor instead.
 func (*JobUpdate) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{4}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *JobUpdate) GetEvents() []*Event {
@@ -280,7 +424,7 @@ type AttemptPage struct {
 
 func (x *AttemptPage) Reset() {
 	*x = AttemptPage{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +436,7 @@ func (x *AttemptPage) String() string {
 func (*AttemptPage) ProtoMessage() {}
 
 func (x *AttemptPage) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,12 +449,56 @@ func (x *AttemptPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptPage.ProtoReflect.Descriptor instead.
 func (*AttemptPage) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AttemptPage) GetAttempts() []*Attempt {
 	if x != nil {
 		return x.Attempts
+	}
+	return nil
+}
+
+type DroppedPage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tasks         []*DroppedTask         `protobuf:"bytes,1,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DroppedPage) Reset() {
+	*x = DroppedPage{}
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DroppedPage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DroppedPage) ProtoMessage() {}
+
+func (x *DroppedPage) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DroppedPage.ProtoReflect.Descriptor instead.
+func (*DroppedPage) Descriptor() ([]byte, []int) {
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DroppedPage) GetTasks() []*DroppedTask {
+	if x != nil {
+		return x.Tasks
 	}
 	return nil
 }
@@ -326,7 +514,7 @@ type AttemptDetail struct {
 
 func (x *AttemptDetail) Reset() {
 	*x = AttemptDetail{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +526,7 @@ func (x *AttemptDetail) String() string {
 func (*AttemptDetail) ProtoMessage() {}
 
 func (x *AttemptDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +539,7 @@ func (x *AttemptDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptDetail.ProtoReflect.Descriptor instead.
 func (*AttemptDetail) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{6}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AttemptDetail) GetAttempt() *Attempt {
@@ -376,7 +564,7 @@ type ListTrackersRequest struct {
 
 func (x *ListTrackersRequest) Reset() {
 	*x = ListTrackersRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +576,7 @@ func (x *ListTrackersRequest) String() string {
 func (*ListTrackersRequest) ProtoMessage() {}
 
 func (x *ListTrackersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +589,7 @@ func (x *ListTrackersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrackersRequest.ProtoReflect.Descriptor instead.
 func (*ListTrackersRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{7}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{11}
 }
 
 type RefreshTrackersRequest struct {
@@ -412,7 +600,7 @@ type RefreshTrackersRequest struct {
 
 func (x *RefreshTrackersRequest) Reset() {
 	*x = RefreshTrackersRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -424,7 +612,7 @@ func (x *RefreshTrackersRequest) String() string {
 func (*RefreshTrackersRequest) ProtoMessage() {}
 
 func (x *RefreshTrackersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -437,20 +625,22 @@ func (x *RefreshTrackersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshTrackersRequest.ProtoReflect.Descriptor instead.
 func (*RefreshTrackersRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{8}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{12}
 }
 
 type TrackerList struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In name order.
-	Trackers      []*TrackerStatus `protobuf:"bytes,1,rep,name=trackers,proto3" json:"trackers,omitempty"`
+	Trackers []*TrackerStatus `protobuf:"bytes,1,rep,name=trackers,proto3" json:"trackers,omitempty"`
+	// The JobTracker's Revision; 0 stands for 1.
+	Revision      int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TrackerList) Reset() {
 	*x = TrackerList{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +652,7 @@ func (x *TrackerList) String() string {
 func (*TrackerList) ProtoMessage() {}
 
 func (x *TrackerList) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +665,7 @@ func (x *TrackerList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerList.ProtoReflect.Descriptor instead.
 func (*TrackerList) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{9}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TrackerList) GetTrackers() []*TrackerStatus {
@@ -485,10 +675,17 @@ func (x *TrackerList) GetTrackers() []*TrackerStatus {
 	return nil
 }
 
+func (x *TrackerList) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type TrackerStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// healthy, suspect, lost, excluded, blacklisted or graylisted.
+	// healthy, suspect, lost, excluded, draining, blacklisted or graylisted.
 	State          string      `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	Reason         string      `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	Host           string      `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
@@ -499,14 +696,16 @@ type TrackerStatus struct {
 	RunningReduces int32       `protobuf:"varint,9,opt,name=running_reduces,json=runningReduces,proto3" json:"running_reduces,omitempty"`
 	Dirs           []*LocalDir `protobuf:"bytes,10,rep,name=dirs,proto3" json:"dirs,omitempty"`
 	// Faults that count toward the graylist.
-	Faults        int32 `protobuf:"varint,11,opt,name=faults,proto3" json:"faults,omitempty"`
+	Faults int32 `protobuf:"varint,11,opt,name=faults,proto3" json:"faults,omitempty"`
+	// As in its Registration.
+	Revision      int32 `protobuf:"varint,20,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TrackerStatus) Reset() {
 	*x = TrackerStatus{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +717,7 @@ func (x *TrackerStatus) String() string {
 func (*TrackerStatus) ProtoMessage() {}
 
 func (x *TrackerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +730,7 @@ func (x *TrackerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerStatus.ProtoReflect.Descriptor instead.
 func (*TrackerStatus) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{10}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *TrackerStatus) GetName() string {
@@ -611,6 +810,13 @@ func (x *TrackerStatus) GetFaults() int32 {
 	return 0
 }
 
+func (x *TrackerStatus) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type FileRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Sha256        string                 `protobuf:"bytes,1,opt,name=sha256,proto3" json:"sha256,omitempty"`
@@ -620,7 +826,7 @@ type FileRequest struct {
 
 func (x *FileRequest) Reset() {
 	*x = FileRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -632,7 +838,7 @@ func (x *FileRequest) String() string {
 func (*FileRequest) ProtoMessage() {}
 
 func (x *FileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -645,7 +851,7 @@ func (x *FileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileRequest.ProtoReflect.Descriptor instead.
 func (*FileRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{11}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FileRequest) GetSha256() string {
@@ -664,7 +870,7 @@ type HasFileResponse struct {
 
 func (x *HasFileResponse) Reset() {
 	*x = HasFileResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -676,7 +882,7 @@ func (x *HasFileResponse) String() string {
 func (*HasFileResponse) ProtoMessage() {}
 
 func (x *HasFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -689,7 +895,7 @@ func (x *HasFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HasFileResponse.ProtoReflect.Descriptor instead.
 func (*HasFileResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{12}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HasFileResponse) GetStored() bool {
@@ -708,7 +914,7 @@ type PutFileResponse struct {
 
 func (x *PutFileResponse) Reset() {
 	*x = PutFileResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +926,7 @@ func (x *PutFileResponse) String() string {
 func (*PutFileResponse) ProtoMessage() {}
 
 func (x *PutFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +939,7 @@ func (x *PutFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutFileResponse.ProtoReflect.Descriptor instead.
 func (*PutFileResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{13}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PutFileResponse) GetSha256() string {
@@ -752,7 +958,7 @@ type MapOutputs struct {
 
 func (x *MapOutputs) Reset() {
 	*x = MapOutputs{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +970,7 @@ func (x *MapOutputs) String() string {
 func (*MapOutputs) ProtoMessage() {}
 
 func (x *MapOutputs) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +983,7 @@ func (x *MapOutputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutputs.ProtoReflect.Descriptor instead.
 func (*MapOutputs) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{14}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *MapOutputs) GetOutputs() []*MapOutput {
@@ -807,7 +1013,7 @@ type MapOutput struct {
 
 func (x *MapOutput) Reset() {
 	*x = MapOutput{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +1025,7 @@ func (x *MapOutput) String() string {
 func (*MapOutput) ProtoMessage() {}
 
 func (x *MapOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +1038,7 @@ func (x *MapOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutput.ProtoReflect.Descriptor instead.
 func (*MapOutput) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{15}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *MapOutput) GetMap() int32 {
@@ -888,31 +1094,41 @@ var File_mapredpb_jobtracker_proto protoreflect.FileDescriptor
 
 const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\n" +
-	"\x19mapredpb/jobtracker.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\x1a\x16mapredpb/tracker.proto\"Q\n" +
+	"\x19mapredpb/jobtracker.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\x1a\x16mapredpb/tracker.proto\"\x10\n" +
+	"\x0eRemoveResponse\"Q\n" +
 	"\rSubmitRequest\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12*\n" +
-	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\"\x1e\n" +
+	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\"&\n" +
+	"\x0eAbandonRequest\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\"\x11\n" +
+	"\x0fAbandonResponse\"4\n" +
 	"\n" +
 	"JobRequest\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\"\x11\n" +
-	"\x0fListJobsRequest\"S\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
+	"\x05brief\x18\x02 \x01(\bR\x05brief\"'\n" +
+	"\x0fListJobsRequest\x12\x14\n" +
+	"\x05brief\x18\x01 \x01(\bR\x05brief\"i\n" +
 	"\fWatchRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1d\n" +
 	"\n" +
 	"from_event\x18\x02 \x01(\x03R\tfromEvent\x12\x12\n" +
-	"\x04once\x18\x03 \x01(\bR\x04once\"k\n" +
+	"\x04once\x18\x03 \x01(\bR\x04once\x12\x14\n" +
+	"\x05brief\x18\x04 \x01(\bR\x05brief\"k\n" +
 	"\tJobUpdate\x12,\n" +
 	"\x06events\x18\x01 \x03(\v2\x14.mrmini.mapred.EventR\x06events\x120\n" +
 	"\x06status\x18\x02 \x01(\v2\x18.mrmini.mapred.JobStatusR\x06status\"A\n" +
 	"\vAttemptPage\x122\n" +
-	"\battempts\x18\x01 \x03(\v2\x16.mrmini.mapred.AttemptR\battempts\"p\n" +
+	"\battempts\x18\x01 \x03(\v2\x16.mrmini.mapred.AttemptR\battempts\"?\n" +
+	"\vDroppedPage\x120\n" +
+	"\x05tasks\x18\x01 \x03(\v2\x1a.mrmini.mapred.DroppedTaskR\x05tasks\"p\n" +
 	"\rAttemptDetail\x120\n" +
 	"\aattempt\x18\x01 \x01(\v2\x16.mrmini.mapred.AttemptR\aattempt\x12-\n" +
 	"\x06launch\x18\x02 \x01(\v2\x15.mrmini.mapred.LaunchR\x06launch\"\x15\n" +
 	"\x13ListTrackersRequest\"\x18\n" +
-	"\x16RefreshTrackersRequest\"G\n" +
+	"\x16RefreshTrackersRequest\"c\n" +
 	"\vTrackerList\x128\n" +
-	"\btrackers\x18\x01 \x03(\v2\x1c.mrmini.mapred.TrackerStatusR\btrackers\"\xd0\x02\n" +
+	"\btrackers\x18\x01 \x03(\v2\x1c.mrmini.mapred.TrackerStatusR\btrackers\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x05R\brevision\"\xec\x02\n" +
 	"\rTrackerStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -925,7 +1141,8 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\x0frunning_reduces\x18\t \x01(\x05R\x0erunningReduces\x12+\n" +
 	"\x04dirs\x18\n" +
 	" \x03(\v2\x17.mrmini.mapred.LocalDirR\x04dirs\x12\x16\n" +
-	"\x06faults\x18\v \x01(\x05R\x06faults\"%\n" +
+	"\x06faults\x18\v \x01(\x05R\x06faults\x12\x1a\n" +
+	"\brevision\x18\x14 \x01(\x05R\brevision\"%\n" +
 	"\vFileRequest\x12\x16\n" +
 	"\x06sha256\x18\x01 \x01(\tR\x06sha256\")\n" +
 	"\x0fHasFileResponse\x12\x16\n" +
@@ -960,7 +1177,11 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\aHasFile\x12\x1a.mrmini.mapred.FileRequest\x1a\x1e.mrmini.mapred.HasFileResponse\x12A\n" +
 	"\aPutFile\x12\x14.mrmini.mapred.Chunk\x1a\x1e.mrmini.mapred.PutFileResponse(\x01\x12=\n" +
 	"\aGetFile\x12\x1a.mrmini.mapred.FileRequest\x1a\x14.mrmini.mapred.Chunk0\x01\x12I\n" +
-	"\x0fWatchMapOutputs\x12\x19.mrmini.mapred.JobRequest\x1a\x19.mrmini.mapred.MapOutputs0\x01B)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
+	"\x0fWatchMapOutputs\x12\x19.mrmini.mapred.JobRequest\x1a\x19.mrmini.mapred.MapOutputs0\x012\xec\x01\n" +
+	"\vJobTracker2\x12N\n" +
+	"\rAbandonSubmit\x12\x1d.mrmini.mapred.AbandonRequest\x1a\x1e.mrmini.mapred.AbandonResponse\x12F\n" +
+	"\vListDropped\x12\x19.mrmini.mapred.JobRequest\x1a\x1a.mrmini.mapred.DroppedPage0\x01\x12E\n" +
+	"\tRemoveJob\x12\x19.mrmini.mapred.JobRequest\x1a\x1d.mrmini.mapred.RemoveResponseB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
 
 var (
 	file_mapredpb_jobtracker_proto_rawDescOnce sync.Once
@@ -974,80 +1195,92 @@ func file_mapredpb_jobtracker_proto_rawDescGZIP() []byte {
 	return file_mapredpb_jobtracker_proto_rawDescData
 }
 
-var file_mapredpb_jobtracker_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_mapredpb_jobtracker_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_mapredpb_jobtracker_proto_goTypes = []any{
-	(*SubmitRequest)(nil),          // 0: mrmini.mapred.SubmitRequest
-	(*JobRequest)(nil),             // 1: mrmini.mapred.JobRequest
-	(*ListJobsRequest)(nil),        // 2: mrmini.mapred.ListJobsRequest
-	(*WatchRequest)(nil),           // 3: mrmini.mapred.WatchRequest
-	(*JobUpdate)(nil),              // 4: mrmini.mapred.JobUpdate
-	(*AttemptPage)(nil),            // 5: mrmini.mapred.AttemptPage
-	(*AttemptDetail)(nil),          // 6: mrmini.mapred.AttemptDetail
-	(*ListTrackersRequest)(nil),    // 7: mrmini.mapred.ListTrackersRequest
-	(*RefreshTrackersRequest)(nil), // 8: mrmini.mapred.RefreshTrackersRequest
-	(*TrackerList)(nil),            // 9: mrmini.mapred.TrackerList
-	(*TrackerStatus)(nil),          // 10: mrmini.mapred.TrackerStatus
-	(*FileRequest)(nil),            // 11: mrmini.mapred.FileRequest
-	(*HasFileResponse)(nil),        // 12: mrmini.mapred.HasFileResponse
-	(*PutFileResponse)(nil),        // 13: mrmini.mapred.PutFileResponse
-	(*MapOutputs)(nil),             // 14: mrmini.mapred.MapOutputs
-	(*MapOutput)(nil),              // 15: mrmini.mapred.MapOutput
-	(*JobSpec)(nil),                // 16: mrmini.mapred.JobSpec
-	(*Event)(nil),                  // 17: mrmini.mapred.Event
-	(*JobStatus)(nil),              // 18: mrmini.mapred.JobStatus
-	(*Attempt)(nil),                // 19: mrmini.mapred.Attempt
-	(*Launch)(nil),                 // 20: mrmini.mapred.Launch
-	(*LocalDir)(nil),               // 21: mrmini.mapred.LocalDir
-	(*Heartbeat)(nil),              // 22: mrmini.mapred.Heartbeat
-	(*AttemptRequest)(nil),         // 23: mrmini.mapred.AttemptRequest
-	(*Chunk)(nil),                  // 24: mrmini.mapred.Chunk
-	(*Order)(nil),                  // 25: mrmini.mapred.Order
+	(*RemoveResponse)(nil),         // 0: mrmini.mapred.RemoveResponse
+	(*SubmitRequest)(nil),          // 1: mrmini.mapred.SubmitRequest
+	(*AbandonRequest)(nil),         // 2: mrmini.mapred.AbandonRequest
+	(*AbandonResponse)(nil),        // 3: mrmini.mapred.AbandonResponse
+	(*JobRequest)(nil),             // 4: mrmini.mapred.JobRequest
+	(*ListJobsRequest)(nil),        // 5: mrmini.mapred.ListJobsRequest
+	(*WatchRequest)(nil),           // 6: mrmini.mapred.WatchRequest
+	(*JobUpdate)(nil),              // 7: mrmini.mapred.JobUpdate
+	(*AttemptPage)(nil),            // 8: mrmini.mapred.AttemptPage
+	(*DroppedPage)(nil),            // 9: mrmini.mapred.DroppedPage
+	(*AttemptDetail)(nil),          // 10: mrmini.mapred.AttemptDetail
+	(*ListTrackersRequest)(nil),    // 11: mrmini.mapred.ListTrackersRequest
+	(*RefreshTrackersRequest)(nil), // 12: mrmini.mapred.RefreshTrackersRequest
+	(*TrackerList)(nil),            // 13: mrmini.mapred.TrackerList
+	(*TrackerStatus)(nil),          // 14: mrmini.mapred.TrackerStatus
+	(*FileRequest)(nil),            // 15: mrmini.mapred.FileRequest
+	(*HasFileResponse)(nil),        // 16: mrmini.mapred.HasFileResponse
+	(*PutFileResponse)(nil),        // 17: mrmini.mapred.PutFileResponse
+	(*MapOutputs)(nil),             // 18: mrmini.mapred.MapOutputs
+	(*MapOutput)(nil),              // 19: mrmini.mapred.MapOutput
+	(*JobSpec)(nil),                // 20: mrmini.mapred.JobSpec
+	(*Event)(nil),                  // 21: mrmini.mapred.Event
+	(*JobStatus)(nil),              // 22: mrmini.mapred.JobStatus
+	(*Attempt)(nil),                // 23: mrmini.mapred.Attempt
+	(*DroppedTask)(nil),            // 24: mrmini.mapred.DroppedTask
+	(*Launch)(nil),                 // 25: mrmini.mapred.Launch
+	(*LocalDir)(nil),               // 26: mrmini.mapred.LocalDir
+	(*Heartbeat)(nil),              // 27: mrmini.mapred.Heartbeat
+	(*AttemptRequest)(nil),         // 28: mrmini.mapred.AttemptRequest
+	(*Chunk)(nil),                  // 29: mrmini.mapred.Chunk
+	(*Order)(nil),                  // 30: mrmini.mapred.Order
 }
 var file_mapredpb_jobtracker_proto_depIdxs = []int32{
-	16, // 0: mrmini.mapred.SubmitRequest.spec:type_name -> mrmini.mapred.JobSpec
-	17, // 1: mrmini.mapred.JobUpdate.events:type_name -> mrmini.mapred.Event
-	18, // 2: mrmini.mapred.JobUpdate.status:type_name -> mrmini.mapred.JobStatus
-	19, // 3: mrmini.mapred.AttemptPage.attempts:type_name -> mrmini.mapred.Attempt
-	19, // 4: mrmini.mapred.AttemptDetail.attempt:type_name -> mrmini.mapred.Attempt
-	20, // 5: mrmini.mapred.AttemptDetail.launch:type_name -> mrmini.mapred.Launch
-	10, // 6: mrmini.mapred.TrackerList.trackers:type_name -> mrmini.mapred.TrackerStatus
-	21, // 7: mrmini.mapred.TrackerStatus.dirs:type_name -> mrmini.mapred.LocalDir
-	15, // 8: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
-	22, // 9: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
-	0,  // 10: mrmini.mapred.JobTracker.SubmitJob:input_type -> mrmini.mapred.SubmitRequest
-	1,  // 11: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
-	2,  // 12: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
-	3,  // 13: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
-	1,  // 14: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
-	1,  // 15: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
-	23, // 16: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
-	23, // 17: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
-	7,  // 18: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
-	8,  // 19: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
-	11, // 20: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
-	24, // 21: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
-	11, // 22: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
-	1,  // 23: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
-	25, // 24: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
-	18, // 25: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
-	18, // 26: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
-	18, // 27: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
-	4,  // 28: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
-	18, // 29: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
-	5,  // 30: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
-	6,  // 31: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
-	24, // 32: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
-	9,  // 33: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
-	9,  // 34: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
-	12, // 35: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
-	13, // 36: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
-	24, // 37: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
-	14, // 38: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
-	24, // [24:39] is the sub-list for method output_type
-	9,  // [9:24] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	20, // 0: mrmini.mapred.SubmitRequest.spec:type_name -> mrmini.mapred.JobSpec
+	21, // 1: mrmini.mapred.JobUpdate.events:type_name -> mrmini.mapred.Event
+	22, // 2: mrmini.mapred.JobUpdate.status:type_name -> mrmini.mapred.JobStatus
+	23, // 3: mrmini.mapred.AttemptPage.attempts:type_name -> mrmini.mapred.Attempt
+	24, // 4: mrmini.mapred.DroppedPage.tasks:type_name -> mrmini.mapred.DroppedTask
+	23, // 5: mrmini.mapred.AttemptDetail.attempt:type_name -> mrmini.mapred.Attempt
+	25, // 6: mrmini.mapred.AttemptDetail.launch:type_name -> mrmini.mapred.Launch
+	14, // 7: mrmini.mapred.TrackerList.trackers:type_name -> mrmini.mapred.TrackerStatus
+	26, // 8: mrmini.mapred.TrackerStatus.dirs:type_name -> mrmini.mapred.LocalDir
+	19, // 9: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
+	27, // 10: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
+	1,  // 11: mrmini.mapred.JobTracker.SubmitJob:input_type -> mrmini.mapred.SubmitRequest
+	4,  // 12: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
+	5,  // 13: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
+	6,  // 14: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
+	4,  // 15: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
+	4,  // 16: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
+	28, // 17: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
+	28, // 18: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
+	11, // 19: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
+	12, // 20: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
+	15, // 21: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
+	29, // 22: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
+	15, // 23: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
+	4,  // 24: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
+	2,  // 25: mrmini.mapred.JobTracker2.AbandonSubmit:input_type -> mrmini.mapred.AbandonRequest
+	4,  // 26: mrmini.mapred.JobTracker2.ListDropped:input_type -> mrmini.mapred.JobRequest
+	4,  // 27: mrmini.mapred.JobTracker2.RemoveJob:input_type -> mrmini.mapred.JobRequest
+	30, // 28: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
+	22, // 29: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
+	22, // 30: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
+	22, // 31: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
+	7,  // 32: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
+	22, // 33: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
+	8,  // 34: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
+	10, // 35: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
+	29, // 36: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
+	13, // 37: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
+	13, // 38: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
+	16, // 39: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
+	17, // 40: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
+	29, // 41: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
+	18, // 42: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
+	3,  // 43: mrmini.mapred.JobTracker2.AbandonSubmit:output_type -> mrmini.mapred.AbandonResponse
+	9,  // 44: mrmini.mapred.JobTracker2.ListDropped:output_type -> mrmini.mapred.DroppedPage
+	0,  // 45: mrmini.mapred.JobTracker2.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
+	28, // [28:46] is the sub-list for method output_type
+	10, // [10:28] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_jobtracker_proto_init() }
@@ -1063,9 +1296,9 @@ func file_mapredpb_jobtracker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_jobtracker_proto_rawDesc), len(file_mapredpb_jobtracker_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_mapredpb_jobtracker_proto_goTypes,
 		DependencyIndexes: file_mapredpb_jobtracker_proto_depIdxs,

@@ -43,12 +43,17 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Every call may be repeated. Unavailable means that it should be.
+// ResourceExhausted means that the JobTracker's disk is full, and that the call
+// has changed nothing.
 type JobTrackerClient interface {
 	// Connect is a tracker's heartbeat stream.
 	Connect(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Heartbeat, Order], error)
 	// SubmitJob checks and plans a job, and returns once it is journalled. It
 	// fails with InvalidArgument for a bad spec or a limit, NotFound for missing
 	// input, and AlreadyExists for an output that exists or is claimed.
+	//
+	// Planning may take minutes. It outlives a broken call for a while, and a
+	// repeat joins it; but a job is made only for a caller that is still there.
 	SubmitJob(ctx context.Context, in *SubmitRequest, opts ...grpc.CallOption) (*JobStatus, error)
 	GetJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*JobStatus, error)
 	// ListJobs gives the jobs in the history, oldest first.
@@ -300,12 +305,17 @@ type JobTracker_WatchMapOutputsClient = grpc.ServerStreamingClient[MapOutputs]
 // for forward compatibility.
 //
 // Every call may be repeated. Unavailable means that it should be.
+// ResourceExhausted means that the JobTracker's disk is full, and that the call
+// has changed nothing.
 type JobTrackerServer interface {
 	// Connect is a tracker's heartbeat stream.
 	Connect(grpc.BidiStreamingServer[Heartbeat, Order]) error
 	// SubmitJob checks and plans a job, and returns once it is journalled. It
 	// fails with InvalidArgument for a bad spec or a limit, NotFound for missing
 	// input, and AlreadyExists for an output that exists or is claimed.
+	//
+	// Planning may take minutes. It outlives a broken call for a while, and a
+	// repeat joins it; but a job is made only for a caller that is still there.
 	SubmitJob(context.Context, *SubmitRequest) (*JobStatus, error)
 	GetJob(context.Context, *JobRequest) (*JobStatus, error)
 	// ListJobs gives the jobs in the history, oldest first.
@@ -690,6 +700,202 @@ var JobTracker_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchMapOutputs",
 			Handler:       _JobTracker_WatchMapOutputs_Handler,
+			ServerStreams: true,
+		},
+	},
+	Metadata: "mapredpb/jobtracker.proto",
+}
+
+const (
+	JobTracker2_AbandonSubmit_FullMethodName = "/mrmini.mapred.JobTracker2/AbandonSubmit"
+	JobTracker2_ListDropped_FullMethodName   = "/mrmini.mapred.JobTracker2/ListDropped"
+	JobTracker2_RemoveJob_FullMethodName     = "/mrmini.mapred.JobTracker2/RemoveJob"
+)
+
+// JobTracker2Client is the client API for JobTracker2 service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// JobTracker2 holds the calls that revision 2 added, on the same terms. A released
+// service gains no method, since that would break whoever implements its client.
+type JobTracker2Client interface {
+	// AbandonSubmit ends the planning for a token once no SubmitJob waits for it.
+	AbandonSubmit(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error)
+	// ListDropped gives a job's dropped tasks in id order.
+	ListDropped(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DroppedPage], error)
+	// RemoveJob takes a job out of the history. It fails with FailedPrecondition
+	// if the job has not ended.
+	RemoveJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*RemoveResponse, error)
+}
+
+type jobTracker2Client struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewJobTracker2Client(cc grpc.ClientConnInterface) JobTracker2Client {
+	return &jobTracker2Client{cc}
+}
+
+func (c *jobTracker2Client) AbandonSubmit(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AbandonResponse)
+	err := c.cc.Invoke(ctx, JobTracker2_AbandonSubmit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobTracker2Client) ListDropped(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DroppedPage], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &JobTracker2_ServiceDesc.Streams[0], JobTracker2_ListDropped_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[JobRequest, DroppedPage]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobTracker2_ListDroppedClient = grpc.ServerStreamingClient[DroppedPage]
+
+func (c *jobTracker2Client) RemoveJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*RemoveResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveResponse)
+	err := c.cc.Invoke(ctx, JobTracker2_RemoveJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// JobTracker2Server is the server API for JobTracker2 service.
+// All implementations must embed UnimplementedJobTracker2Server
+// for forward compatibility.
+//
+// JobTracker2 holds the calls that revision 2 added, on the same terms. A released
+// service gains no method, since that would break whoever implements its client.
+type JobTracker2Server interface {
+	// AbandonSubmit ends the planning for a token once no SubmitJob waits for it.
+	AbandonSubmit(context.Context, *AbandonRequest) (*AbandonResponse, error)
+	// ListDropped gives a job's dropped tasks in id order.
+	ListDropped(*JobRequest, grpc.ServerStreamingServer[DroppedPage]) error
+	// RemoveJob takes a job out of the history. It fails with FailedPrecondition
+	// if the job has not ended.
+	RemoveJob(context.Context, *JobRequest) (*RemoveResponse, error)
+	mustEmbedUnimplementedJobTracker2Server()
+}
+
+// UnimplementedJobTracker2Server must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedJobTracker2Server struct{}
+
+func (UnimplementedJobTracker2Server) AbandonSubmit(context.Context, *AbandonRequest) (*AbandonResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AbandonSubmit not implemented")
+}
+func (UnimplementedJobTracker2Server) ListDropped(*JobRequest, grpc.ServerStreamingServer[DroppedPage]) error {
+	return status.Error(codes.Unimplemented, "method ListDropped not implemented")
+}
+func (UnimplementedJobTracker2Server) RemoveJob(context.Context, *JobRequest) (*RemoveResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveJob not implemented")
+}
+func (UnimplementedJobTracker2Server) mustEmbedUnimplementedJobTracker2Server() {}
+func (UnimplementedJobTracker2Server) testEmbeddedByValue()                     {}
+
+// UnsafeJobTracker2Server may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to JobTracker2Server will
+// result in compilation errors.
+type UnsafeJobTracker2Server interface {
+	mustEmbedUnimplementedJobTracker2Server()
+}
+
+func RegisterJobTracker2Server(s grpc.ServiceRegistrar, srv JobTracker2Server) {
+	// If the following call panics, it indicates UnimplementedJobTracker2Server was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&JobTracker2_ServiceDesc, srv)
+}
+
+func _JobTracker2_AbandonSubmit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AbandonRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobTracker2Server).AbandonSubmit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobTracker2_AbandonSubmit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobTracker2Server).AbandonSubmit(ctx, req.(*AbandonRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobTracker2_ListDropped_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(JobRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(JobTracker2Server).ListDropped(m, &grpc.GenericServerStream[JobRequest, DroppedPage]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobTracker2_ListDroppedServer = grpc.ServerStreamingServer[DroppedPage]
+
+func _JobTracker2_RemoveJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(JobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobTracker2Server).RemoveJob(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobTracker2_RemoveJob_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobTracker2Server).RemoveJob(ctx, req.(*JobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+// JobTracker2_ServiceDesc is the grpc.ServiceDesc for JobTracker2 service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var JobTracker2_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "mrmini.mapred.JobTracker2",
+	HandlerType: (*JobTracker2Server)(nil),
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "AbandonSubmit",
+			Handler:    _JobTracker2_AbandonSubmit_Handler,
+		},
+		{
+			MethodName: "RemoveJob",
+			Handler:    _JobTracker2_RemoveJob_Handler,
+		},
+	},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "ListDropped",
+			Handler:       _JobTracker2_ListDropped_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -25,13 +25,17 @@ const (
 
 // Plan is the part of a job that never changes.
 type Plan struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Token         string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
-	SubmittedMs   int64                  `protobuf:"varint,3,opt,name=submitted_ms,json=submittedMs,proto3" json:"submitted_ms,omitempty"`
-	Splits        []*Split               `protobuf:"bytes,4,rep,name=splits,proto3" json:"splits,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Job         *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Token       string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
+	SubmittedMs int64                  `protobuf:"varint,3,opt,name=submitted_ms,json=submittedMs,proto3" json:"submitted_ms,omitempty"`
+	Splits      []*Split               `protobuf:"bytes,4,rep,name=splits,proto3" json:"splits,omitempty"`
+	// Names the splits, if they were stored ahead of the plan.
+	SplitSet string `protobuf:"bytes,5,opt,name=split_set,json=splitSet,proto3" json:"split_set,omitempty"`
+	// The least Registration.revision of a tracker that may run its tasks.
+	TrackerRevision int32 `protobuf:"varint,20,opt,name=tracker_revision,json=trackerRevision,proto3" json:"tracker_revision,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
@@ -90,6 +94,20 @@ func (x *Plan) GetSplits() []*Split {
 		return x.Splits
 	}
 	return nil
+}
+
+func (x *Plan) GetSplitSet() string {
+	if x != nil {
+		return x.SplitSet
+	}
+	return ""
+}
+
+func (x *Plan) GetTrackerRevision() int32 {
+	if x != nil {
+		return x.TrackerRevision
+	}
+	return 0
 }
 
 // Verdict is how a job will end. Once it is journalled nothing changes a
@@ -165,7 +183,12 @@ type TrackerRecord struct {
 	// When it expired; 0 while it is in the pool.
 	LostMs int64 `protobuf:"varint,6,opt,name=lost_ms,json=lostMs,proto3" json:"lost_ms,omitempty"`
 	// Why it is suspect or lost; empty while it is counted on.
-	Absence       string `protobuf:"bytes,7,opt,name=absence,proto3" json:"absence,omitempty"`
+	Absence string `protobuf:"bytes,7,opt,name=absence,proto3" json:"absence,omitempty"`
+	// As in its Registration.
+	Revision int32  `protobuf:"varint,20,opt,name=revision,proto3" json:"revision,omitempty"`
+	Version  string `protobuf:"bytes,21,opt,name=version,proto3" json:"version,omitempty"`
+	// The operator has given it up. The record stays while a job may refer to it.
+	Forgotten     bool `protobuf:"varint,22,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -249,20 +272,88 @@ func (x *TrackerRecord) GetAbsence() string {
 	return ""
 }
 
+func (x *TrackerRecord) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *TrackerRecord) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *TrackerRecord) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
+	}
+	return false
+}
+
+// DrainingHosts are those whose trackers get no new work.
+type DrainingHosts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hosts         []string               `protobuf:"bytes,1,rep,name=hosts,proto3" json:"hosts,omitempty"` // sorted
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainingHosts) Reset() {
+	*x = DrainingHosts{}
+	mi := &file_mapredpb_journal_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainingHosts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainingHosts) ProtoMessage() {}
+
+func (x *DrainingHosts) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_journal_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainingHosts.ProtoReflect.Descriptor instead.
+func (*DrainingHosts) Descriptor() ([]byte, []int) {
+	return file_mapredpb_journal_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DrainingHosts) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
 var File_mapredpb_journal_proto protoreflect.FileDescriptor
 
 const file_mapredpb_journal_proto_rawDesc = "" +
 	"\n" +
-	"\x16mapredpb/journal.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"\x93\x01\n" +
+	"\x16mapredpb/journal.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"\xdb\x01\n" +
 	"\x04Plan\x12$\n" +
 	"\x03job\x18\x01 \x01(\v2\x12.mrmini.mapred.JobR\x03job\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12!\n" +
 	"\fsubmitted_ms\x18\x03 \x01(\x03R\vsubmittedMs\x12,\n" +
-	"\x06splits\x18\x04 \x03(\v2\x14.mrmini.mapred.SplitR\x06splits\"r\n" +
+	"\x06splits\x18\x04 \x03(\v2\x14.mrmini.mapred.SplitR\x06splits\x12\x1b\n" +
+	"\tsplit_set\x18\x05 \x01(\tR\bsplitSet\x12)\n" +
+	"\x10tracker_revision\x18\x14 \x01(\x05R\x0ftrackerRevision\"r\n" +
 	"\aVerdict\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.mrmini.mapred.StateR\x05state\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12%\n" +
-	"\x0efailed_attempt\x18\x03 \x01(\tR\rfailedAttempt\"\xc3\x01\n" +
+	"\x0efailed_attempt\x18\x03 \x01(\tR\rfailedAttempt\"\x97\x02\n" +
 	"\rTrackerRecord\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -270,7 +361,12 @@ const file_mapredpb_journal_proto_rawDesc = "" +
 	"\vincarnation\x18\x04 \x01(\x06R\vincarnation\x12\x1b\n" +
 	"\tfaults_ms\x18\x05 \x03(\x03R\bfaultsMs\x12\x17\n" +
 	"\alost_ms\x18\x06 \x01(\x03R\x06lostMs\x12\x18\n" +
-	"\aabsence\x18\a \x01(\tR\aabsenceB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
+	"\aabsence\x18\a \x01(\tR\aabsence\x12\x1a\n" +
+	"\brevision\x18\x14 \x01(\x05R\brevision\x12\x18\n" +
+	"\aversion\x18\x15 \x01(\tR\aversion\x12\x1c\n" +
+	"\tforgotten\x18\x16 \x01(\bR\tforgotten\"%\n" +
+	"\rDrainingHosts\x12\x14\n" +
+	"\x05hosts\x18\x01 \x03(\tR\x05hostsB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
 
 var (
 	file_mapredpb_journal_proto_rawDescOnce sync.Once
@@ -284,19 +380,20 @@ func file_mapredpb_journal_proto_rawDescGZIP() []byte {
 	return file_mapredpb_journal_proto_rawDescData
 }
 
-var file_mapredpb_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_mapredpb_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_mapredpb_journal_proto_goTypes = []any{
 	(*Plan)(nil),          // 0: mrmini.mapred.Plan
 	(*Verdict)(nil),       // 1: mrmini.mapred.Verdict
 	(*TrackerRecord)(nil), // 2: mrmini.mapred.TrackerRecord
-	(*Job)(nil),           // 3: mrmini.mapred.Job
-	(*Split)(nil),         // 4: mrmini.mapred.Split
-	(State)(0),            // 5: mrmini.mapred.State
+	(*DrainingHosts)(nil), // 3: mrmini.mapred.DrainingHosts
+	(*Job)(nil),           // 4: mrmini.mapred.Job
+	(*Split)(nil),         // 5: mrmini.mapred.Split
+	(State)(0),            // 6: mrmini.mapred.State
 }
 var file_mapredpb_journal_proto_depIdxs = []int32{
-	3, // 0: mrmini.mapred.Plan.job:type_name -> mrmini.mapred.Job
-	4, // 1: mrmini.mapred.Plan.splits:type_name -> mrmini.mapred.Split
-	5, // 2: mrmini.mapred.Verdict.state:type_name -> mrmini.mapred.State
+	4, // 0: mrmini.mapred.Plan.job:type_name -> mrmini.mapred.Job
+	5, // 1: mrmini.mapred.Plan.splits:type_name -> mrmini.mapred.Split
+	6, // 2: mrmini.mapred.Verdict.state:type_name -> mrmini.mapred.State
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
@@ -316,7 +413,7 @@ func file_mapredpb_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_journal_proto_rawDesc), len(file_mapredpb_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

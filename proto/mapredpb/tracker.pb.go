@@ -125,7 +125,11 @@ type Heartbeat struct {
 	Dirs      []*LocalDir `protobuf:"bytes,4,rep,name=dirs,proto3" json:"dirs,omitempty"`
 	// Successful map attempts whose output has gone since the last heartbeat.
 	// Never sent before the attempt's result.
-	LostOutputs   []string `protobuf:"bytes,5,rep,name=lost_outputs,json=lostOutputs,proto3" json:"lost_outputs,omitempty"`
+	LostOutputs []string `protobuf:"bytes,5,rep,name=lost_outputs,json=lostOutputs,proto3" json:"lost_outputs,omitempty"`
+	// A heartbeat that is too large for one message is encoded and sent in
+	// pieces, as messages with no other field. It counts once it is whole.
+	Piece         []byte `protobuf:"bytes,6,opt,name=piece,proto3" json:"piece,omitempty"`
+	MorePieces    bool   `protobuf:"varint,7,opt,name=more_pieces,json=morePieces,proto3" json:"more_pieces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,6 +199,20 @@ func (x *Heartbeat) GetLostOutputs() []string {
 	return nil
 }
 
+func (x *Heartbeat) GetPiece() []byte {
+	if x != nil {
+		return x.Piece
+	}
+	return nil
+}
+
+func (x *Heartbeat) GetMorePieces() bool {
+	if x != nil {
+		return x.MorePieces
+	}
+	return false
+}
+
 type Registration struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Protocol int32                  `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
@@ -211,7 +229,11 @@ type Registration struct {
 	// Map attempts whose output it holds, unacknowledged ones too.
 	Outputs []string `protobuf:"bytes,9,rep,name=outputs,proto3" json:"outputs,omitempty"`
 	// Jobs of which it holds any file but a log.
-	Jobs          []string `protobuf:"bytes,10,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	Jobs []string `protobuf:"bytes,10,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// The Revision of its binary, which runs script and built-in jobs; 0 stands for 1.
+	Revision int32 `protobuf:"varint,20,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The version of its binary, for people. Release 9d7d3de gives none.
+	Version       string `protobuf:"bytes,21,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,6 +336,20 @@ func (x *Registration) GetJobs() []string {
 		return x.Jobs
 	}
 	return nil
+}
+
+func (x *Registration) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Registration) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
 }
 
 type AttemptReport struct {
@@ -733,13 +769,16 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\x0eAttemptRequest\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\"\x1b\n" +
 	"\x05Chunk\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\xf4\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xab\x02\n" +
 	"\tHeartbeat\x12?\n" +
 	"\fregistration\x18\x01 \x01(\v2\x1b.mrmini.mapred.RegistrationR\fregistration\x128\n" +
 	"\battempts\x18\x02 \x03(\v2\x1c.mrmini.mapred.AttemptReportR\battempts\x12\x1c\n" +
 	"\tunhealthy\x18\x03 \x01(\tR\tunhealthy\x12+\n" +
 	"\x04dirs\x18\x04 \x03(\v2\x17.mrmini.mapred.LocalDirR\x04dirs\x12!\n" +
-	"\flost_outputs\x18\x05 \x03(\tR\vlostOutputs\"\x94\x02\n" +
+	"\flost_outputs\x18\x05 \x03(\tR\vlostOutputs\x12\x14\n" +
+	"\x05piece\x18\x06 \x01(\fR\x05piece\x12\x1f\n" +
+	"\vmore_pieces\x18\a \x01(\bR\n" +
+	"morePieces\"\xca\x02\n" +
 	"\fRegistration\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\x05R\bprotocol\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -751,7 +790,9 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\freduce_slots\x18\b \x01(\x05R\vreduceSlots\x12\x18\n" +
 	"\aoutputs\x18\t \x03(\tR\aoutputs\x12\x12\n" +
 	"\x04jobs\x18\n" +
-	" \x03(\tR\x04jobs\"\x8d\x01\n" +
+	" \x03(\tR\x04jobs\x12\x1a\n" +
+	"\brevision\x18\x14 \x01(\x05R\brevision\x12\x18\n" +
+	"\aversion\x18\x15 \x01(\tR\aversion\"\x8d\x01\n" +
 	"\rAttemptReport\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x123\n" +
 	"\bprogress\x18\x02 \x01(\v2\x17.mrmini.mapred.ProgressR\bprogress\x12-\n" +

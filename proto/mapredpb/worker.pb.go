@@ -23,7 +23,60 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Request is the one message that a worker receives.
+type Pass_Output int32
+
+const (
+	// It is the attempt's output.
+	Pass_KEEP    Pass_Output = 0
+	Pass_DISCARD Pass_Output = 1
+	// Its keys give the boundaries of a total order.
+	Pass_SAMPLE Pass_Output = 2
+)
+
+// Enum value maps for Pass_Output.
+var (
+	Pass_Output_name = map[int32]string{
+		0: "KEEP",
+		1: "DISCARD",
+		2: "SAMPLE",
+	}
+	Pass_Output_value = map[string]int32{
+		"KEEP":    0,
+		"DISCARD": 1,
+		"SAMPLE":  2,
+	}
+)
+
+func (x Pass_Output) Enum() *Pass_Output {
+	p := new(Pass_Output)
+	*p = x
+	return p
+}
+
+func (x Pass_Output) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Pass_Output) Descriptor() protoreflect.EnumDescriptor {
+	return file_mapredpb_worker_proto_enumTypes[0].Descriptor()
+}
+
+func (Pass_Output) Type() protoreflect.EnumType {
+	return &file_mapredpb_worker_proto_enumTypes[0]
+}
+
+func (x Pass_Output) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Pass_Output.Descriptor instead.
+func (Pass_Output) EnumDescriptor() ([]byte, []int) {
+	return file_mapredpb_worker_proto_rawDescGZIP(), []int{5, 0}
+}
+
+// Request is what a worker is to do. A tracker or client sends one. A worker that
+// supervises a copy of itself sends that copy an assignment with a pass, and may
+// then send further passes.
 type Request struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Access *Access                `protobuf:"bytes,1,opt,name=access,proto3" json:"access,omitempty"`
@@ -32,6 +85,7 @@ type Request struct {
 	//	*Request_Assignment
 	//	*Request_Describe
 	Kind          isRequest_Kind `protobuf_oneof:"kind"`
+	Pass          *Pass          `protobuf:"bytes,4,opt,name=pass,proto3" json:"pass,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,6 +148,13 @@ func (x *Request) GetDescribe() *JobSpec {
 		if x, ok := x.Kind.(*Request_Describe); ok {
 			return x.Describe
 		}
+	}
+	return nil
+}
+
+func (x *Request) GetPass() *Pass {
+	if x != nil {
+		return x.Pass
 	}
 	return nil
 }
@@ -277,7 +338,8 @@ func (x *Assignment) GetReplay() bool {
 	return false
 }
 
-// Report is a message from a worker: progress, then one result or description.
+// Report is a message from a worker: progress, then one result or description,
+// or the outcome of each pass.
 type Report struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -285,6 +347,7 @@ type Report struct {
 	//	*Report_Progress
 	//	*Report_Result
 	//	*Report_Description
+	//	*Report_Outcome
 	Kind          isReport_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -354,6 +417,15 @@ func (x *Report) GetDescription() *Description {
 	return nil
 }
 
+func (x *Report) GetOutcome() *PassOutcome {
+	if x != nil {
+		if x, ok := x.Kind.(*Report_Outcome); ok {
+			return x.Outcome
+		}
+	}
+	return nil
+}
+
 type isReport_Kind interface {
 	isReport_Kind()
 }
@@ -370,18 +442,28 @@ type Report_Description struct {
 	Description *Description `protobuf:"bytes,3,opt,name=description,proto3,oneof"`
 }
 
+type Report_Outcome struct {
+	Outcome *PassOutcome `protobuf:"bytes,4,opt,name=outcome,proto3,oneof"`
+}
+
 func (*Report_Progress) isReport_Kind() {}
 
 func (*Report_Result) isReport_Kind() {}
 
 func (*Report_Description) isReport_Kind() {}
 
+func (*Report_Outcome) isReport_Kind() {}
+
 type Description struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	TotalOrder    *TotalOrder            `protobuf:"bytes,2,opt,name=total_order,json=totalOrder,proto3" json:"total_order,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	TotalOrder *TotalOrder            `protobuf:"bytes,2,opt,name=total_order,json=totalOrder,proto3" json:"total_order,omitempty"`
+	// The Revision that the program was compiled with; 0 stands for 1.
+	Revision int32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// With reducers, its output cannot depend on where the input is cut.
+	IndependentOfCuts bool `protobuf:"varint,4,opt,name=independent_of_cuts,json=independentOfCuts,proto3" json:"independent_of_cuts,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Description) Reset() {
@@ -428,17 +510,503 @@ func (x *Description) GetTotalOrder() *TotalOrder {
 	return nil
 }
 
+func (x *Description) GetRevision() int32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *Description) GetIndependentOfCuts() bool {
+	if x != nil {
+		return x.IndependentOfCuts
+	}
+	return false
+}
+
+// Pass is one call of the user's program: the only way in which it is ever run.
+// The items of its input are records or key groups, and are numbered.
+type Pass struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Output Pass_Output            `protobuf:"varint,1,opt,name=output,proto3,enum=mrmini.mapred.Pass_Output" json:"output,omitempty"`
+	// In place of the attempt's own input.
+	Input *CopiedInput `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	// The number of the first item.
+	FirstItem int64 `protobuf:"varint,3,opt,name=first_item,json=firstItem,proto3" json:"first_item,omitempty"`
+	// Items that the program does not get, ascending.
+	Omit []int64 `protobuf:"varint,4,rep,packed,name=omit,proto3" json:"omit,omitempty"`
+	// Names of files that it does not get.
+	OmitFiles [][]byte `protobuf:"bytes,5,rep,name=omit_files,json=omitFiles,proto3" json:"omit_files,omitempty"`
+	// An item of a .csv file is a row, although the program gets lines.
+	JoinRows bool `protobuf:"varint,6,opt,name=join_rows,json=joinRows,proto3" json:"join_rows,omitempty"`
+	// How many items a program with no state may fail on and undo. The pass stops
+	// at the last of them.
+	Tolerance int64 `protobuf:"varint,7,opt,name=tolerance,proto3" json:"tolerance,omitempty"`
+	// From this item on, a command gets each only when it has read the one before.
+	PaceFrom *int64 `protobuf:"varint,8,opt,name=pace_from,json=paceFrom,proto3,oneof" json:"pace_from,omitempty"`
+	// In place of the assignment's.
+	ScratchDirs [][]byte `protobuf:"bytes,9,rep,name=scratch_dirs,json=scratchDirs,proto3" json:"scratch_dirs,omitempty"`
+	// A supervisor's child runs the pass up to so many more times, for as long as it
+	// fails as it did the first time.
+	Repeats       int32 `protobuf:"varint,10,opt,name=repeats,proto3" json:"repeats,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pass) Reset() {
+	*x = Pass{}
+	mi := &file_mapredpb_worker_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pass) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pass) ProtoMessage() {}
+
+func (x *Pass) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_worker_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pass.ProtoReflect.Descriptor instead.
+func (*Pass) Descriptor() ([]byte, []int) {
+	return file_mapredpb_worker_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Pass) GetOutput() Pass_Output {
+	if x != nil {
+		return x.Output
+	}
+	return Pass_KEEP
+}
+
+func (x *Pass) GetInput() *CopiedInput {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *Pass) GetFirstItem() int64 {
+	if x != nil {
+		return x.FirstItem
+	}
+	return 0
+}
+
+func (x *Pass) GetOmit() []int64 {
+	if x != nil {
+		return x.Omit
+	}
+	return nil
+}
+
+func (x *Pass) GetOmitFiles() [][]byte {
+	if x != nil {
+		return x.OmitFiles
+	}
+	return nil
+}
+
+func (x *Pass) GetJoinRows() bool {
+	if x != nil {
+		return x.JoinRows
+	}
+	return false
+}
+
+func (x *Pass) GetTolerance() int64 {
+	if x != nil {
+		return x.Tolerance
+	}
+	return 0
+}
+
+func (x *Pass) GetPaceFrom() int64 {
+	if x != nil && x.PaceFrom != nil {
+		return *x.PaceFrom
+	}
+	return 0
+}
+
+func (x *Pass) GetScratchDirs() [][]byte {
+	if x != nil {
+		return x.ScratchDirs
+	}
+	return nil
+}
+
+func (x *Pass) GetRepeats() int32 {
+	if x != nil {
+		return x.Repeats
+	}
+	return 0
+}
+
+// CopiedInput is items from a copy on local disk.
+type CopiedInput struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Items []*CopiedInput_Span    `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	// One more item. A record is shown as standing at the suspect's place.
+	Control *CopiedInput_Span `protobuf:"bytes,2,opt,name=control,proto3" json:"control,omitempty"`
+	// With no items at all, a mapper is still started for this place's file.
+	SuspectPlace []byte `protobuf:"bytes,3,opt,name=suspect_place,json=suspectPlace,proto3" json:"suspect_place,omitempty"`
+	// The copy that holds the CopiedFiles to which places refer.
+	Files         []byte `protobuf:"bytes,4,opt,name=files,proto3" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CopiedInput) Reset() {
+	*x = CopiedInput{}
+	mi := &file_mapredpb_worker_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CopiedInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CopiedInput) ProtoMessage() {}
+
+func (x *CopiedInput) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_worker_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CopiedInput.ProtoReflect.Descriptor instead.
+func (*CopiedInput) Descriptor() ([]byte, []int) {
+	return file_mapredpb_worker_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CopiedInput) GetItems() []*CopiedInput_Span {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *CopiedInput) GetControl() *CopiedInput_Span {
+	if x != nil {
+		return x.Control
+	}
+	return nil
+}
+
+func (x *CopiedInput) GetSuspectPlace() []byte {
+	if x != nil {
+		return x.SuspectPlace
+	}
+	return nil
+}
+
+func (x *CopiedInput) GetFiles() []byte {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+// CopiedFile is a file as the user's program sees it.
+type CopiedFile struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Range         *FileRange             `protobuf:"bytes,2,opt,name=range,proto3" json:"range,omitempty"`
+	Header        []byte                 `protobuf:"bytes,3,opt,name=header,proto3" json:"header,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CopiedFile) Reset() {
+	*x = CopiedFile{}
+	mi := &file_mapredpb_worker_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CopiedFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CopiedFile) ProtoMessage() {}
+
+func (x *CopiedFile) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_worker_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CopiedFile.ProtoReflect.Descriptor instead.
+func (*CopiedFile) Descriptor() ([]byte, []int) {
+	return file_mapredpb_worker_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CopiedFile) GetName() []byte {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *CopiedFile) GetRange() *FileRange {
+	if x != nil {
+		return x.Range
+	}
+	return nil
+}
+
+func (x *CopiedFile) GetHeader() []byte {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
+type PassOutcome struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Result *Result                `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
+	// The result's failure may be the fault of one item.
+	FromItem bool `protobuf:"varint,2,opt,name=from_item,json=fromItem,proto3" json:"from_item,omitempty"`
+	// One more than the last item of which the program has read a byte.
+	Reached  int64                    `protobuf:"varint,3,opt,name=reached,proto3" json:"reached,omitempty"`
+	Rejected []*PassOutcome_Rejection `protobuf:"bytes,4,rep,name=rejected,proto3" json:"rejected,omitempty"`
+	// A rejected item has left something in the output.
+	NotUndone bool `protobuf:"varint,5,opt,name=not_undone,json=notUndone,proto3" json:"not_undone,omitempty"`
+	// Of a SAMPLE.
+	Boundaries [][]byte `protobuf:"bytes,6,rep,name=boundaries,proto3" json:"boundaries,omitempty"`
+	// How many of the repeats were made. The rest is the last one's outcome.
+	Repeated      int32 `protobuf:"varint,7,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PassOutcome) Reset() {
+	*x = PassOutcome{}
+	mi := &file_mapredpb_worker_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PassOutcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PassOutcome) ProtoMessage() {}
+
+func (x *PassOutcome) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_worker_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PassOutcome.ProtoReflect.Descriptor instead.
+func (*PassOutcome) Descriptor() ([]byte, []int) {
+	return file_mapredpb_worker_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PassOutcome) GetResult() *Result {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
+func (x *PassOutcome) GetFromItem() bool {
+	if x != nil {
+		return x.FromItem
+	}
+	return false
+}
+
+func (x *PassOutcome) GetReached() int64 {
+	if x != nil {
+		return x.Reached
+	}
+	return 0
+}
+
+func (x *PassOutcome) GetRejected() []*PassOutcome_Rejection {
+	if x != nil {
+		return x.Rejected
+	}
+	return nil
+}
+
+func (x *PassOutcome) GetNotUndone() bool {
+	if x != nil {
+		return x.NotUndone
+	}
+	return false
+}
+
+func (x *PassOutcome) GetBoundaries() [][]byte {
+	if x != nil {
+		return x.Boundaries
+	}
+	return nil
+}
+
+func (x *PassOutcome) GetRepeated() int32 {
+	if x != nil {
+		return x.Repeated
+	}
+	return 0
+}
+
+type CopiedInput_Span struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Start         int64                  `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`
+	End           int64                  `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CopiedInput_Span) Reset() {
+	*x = CopiedInput_Span{}
+	mi := &file_mapredpb_worker_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CopiedInput_Span) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CopiedInput_Span) ProtoMessage() {}
+
+func (x *CopiedInput_Span) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_worker_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CopiedInput_Span.ProtoReflect.Descriptor instead.
+func (*CopiedInput_Span) Descriptor() ([]byte, []int) {
+	return file_mapredpb_worker_proto_rawDescGZIP(), []int{6, 0}
+}
+
+func (x *CopiedInput_Span) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *CopiedInput_Span) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *CopiedInput_Span) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+type PassOutcome_Rejection struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Item          int64                  `protobuf:"varint,1,opt,name=item,proto3" json:"item,omitempty"`
+	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PassOutcome_Rejection) Reset() {
+	*x = PassOutcome_Rejection{}
+	mi := &file_mapredpb_worker_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PassOutcome_Rejection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PassOutcome_Rejection) ProtoMessage() {}
+
+func (x *PassOutcome_Rejection) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_worker_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PassOutcome_Rejection.ProtoReflect.Descriptor instead.
+func (*PassOutcome_Rejection) Descriptor() ([]byte, []int) {
+	return file_mapredpb_worker_proto_rawDescGZIP(), []int{8, 0}
+}
+
+func (x *PassOutcome_Rejection) GetItem() int64 {
+	if x != nil {
+		return x.Item
+	}
+	return 0
+}
+
+func (x *PassOutcome_Rejection) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
 var File_mapredpb_worker_proto protoreflect.FileDescriptor
 
 const file_mapredpb_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x15mapredpb/worker.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\x1a\x16mapredpb/tracker.proto\"\xb3\x01\n" +
+	"\x15mapredpb/worker.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\x1a\x16mapredpb/tracker.proto\"\xdc\x01\n" +
 	"\aRequest\x12-\n" +
 	"\x06access\x18\x01 \x01(\v2\x15.mrmini.mapred.AccessR\x06access\x12;\n" +
 	"\n" +
 	"assignment\x18\x02 \x01(\v2\x19.mrmini.mapred.AssignmentH\x00R\n" +
 	"assignment\x124\n" +
-	"\bdescribe\x18\x03 \x01(\v2\x16.mrmini.mapred.JobSpecH\x00R\bdescribeB\x06\n" +
+	"\bdescribe\x18\x03 \x01(\v2\x16.mrmini.mapred.JobSpecH\x00R\bdescribe\x12'\n" +
+	"\x04pass\x18\x04 \x01(\v2\x13.mrmini.mapred.PassR\x04passB\x06\n" +
 	"\x04kind\"s\n" +
 	"\x06Access\x12\x19\n" +
 	"\bkey_file\x18\x01 \x01(\fR\akeyFile\x12\x1e\n" +
@@ -456,16 +1024,68 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"outputFile\x12\x1f\n" +
 	"\voutput_dirs\x18\x05 \x03(\fR\n" +
 	"outputDirs\x12\x16\n" +
-	"\x06replay\x18\x06 \x01(\bR\x06replay\"\xb8\x01\n" +
+	"\x06replay\x18\x06 \x01(\bR\x06replay\"\xf0\x01\n" +
 	"\x06Report\x125\n" +
 	"\bprogress\x18\x01 \x01(\v2\x17.mrmini.mapred.ProgressH\x00R\bprogress\x12/\n" +
 	"\x06result\x18\x02 \x01(\v2\x15.mrmini.mapred.ResultH\x00R\x06result\x12>\n" +
-	"\vdescription\x18\x03 \x01(\v2\x1a.mrmini.mapred.DescriptionH\x00R\vdescriptionB\x06\n" +
-	"\x04kind\"]\n" +
+	"\vdescription\x18\x03 \x01(\v2\x1a.mrmini.mapred.DescriptionH\x00R\vdescription\x126\n" +
+	"\aoutcome\x18\x04 \x01(\v2\x1a.mrmini.mapred.PassOutcomeH\x00R\aoutcomeB\x06\n" +
+	"\x04kind\"\xa9\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12:\n" +
 	"\vtotal_order\x18\x02 \x01(\v2\x19.mrmini.mapred.TotalOrderR\n" +
-	"totalOrderB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
+	"totalOrder\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x05R\brevision\x12.\n" +
+	"\x13independent_of_cuts\x18\x04 \x01(\bR\x11independentOfCuts\"\x93\x03\n" +
+	"\x04Pass\x122\n" +
+	"\x06output\x18\x01 \x01(\x0e2\x1a.mrmini.mapred.Pass.OutputR\x06output\x120\n" +
+	"\x05input\x18\x02 \x01(\v2\x1a.mrmini.mapred.CopiedInputR\x05input\x12\x1d\n" +
+	"\n" +
+	"first_item\x18\x03 \x01(\x03R\tfirstItem\x12\x12\n" +
+	"\x04omit\x18\x04 \x03(\x03R\x04omit\x12\x1d\n" +
+	"\n" +
+	"omit_files\x18\x05 \x03(\fR\tomitFiles\x12\x1b\n" +
+	"\tjoin_rows\x18\x06 \x01(\bR\bjoinRows\x12\x1c\n" +
+	"\ttolerance\x18\a \x01(\x03R\ttolerance\x12 \n" +
+	"\tpace_from\x18\b \x01(\x03H\x00R\bpaceFrom\x88\x01\x01\x12!\n" +
+	"\fscratch_dirs\x18\t \x03(\fR\vscratchDirs\x12\x18\n" +
+	"\arepeats\x18\n" +
+	" \x01(\x05R\arepeats\"+\n" +
+	"\x06Output\x12\b\n" +
+	"\x04KEEP\x10\x00\x12\v\n" +
+	"\aDISCARD\x10\x01\x12\n" +
+	"\n" +
+	"\x06SAMPLE\x10\x02B\f\n" +
+	"\n" +
+	"_pace_from\"\xfe\x01\n" +
+	"\vCopiedInput\x125\n" +
+	"\x05items\x18\x01 \x03(\v2\x1f.mrmini.mapred.CopiedInput.SpanR\x05items\x129\n" +
+	"\acontrol\x18\x02 \x01(\v2\x1f.mrmini.mapred.CopiedInput.SpanR\acontrol\x12#\n" +
+	"\rsuspect_place\x18\x03 \x01(\fR\fsuspectPlace\x12\x14\n" +
+	"\x05files\x18\x04 \x01(\fR\x05files\x1aB\n" +
+	"\x04Span\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
+	"\x05start\x18\x02 \x01(\x03R\x05start\x12\x10\n" +
+	"\x03end\x18\x03 \x01(\x03R\x03end\"h\n" +
+	"\n" +
+	"CopiedFile\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\fR\x04name\x12.\n" +
+	"\x05range\x18\x02 \x01(\v2\x18.mrmini.mapred.FileRangeR\x05range\x12\x16\n" +
+	"\x06header\x18\x03 \x01(\fR\x06header\"\xe3\x02\n" +
+	"\vPassOutcome\x12-\n" +
+	"\x06result\x18\x01 \x01(\v2\x15.mrmini.mapred.ResultR\x06result\x12\x1b\n" +
+	"\tfrom_item\x18\x02 \x01(\bR\bfromItem\x12\x18\n" +
+	"\areached\x18\x03 \x01(\x03R\areached\x12@\n" +
+	"\brejected\x18\x04 \x03(\v2$.mrmini.mapred.PassOutcome.RejectionR\brejected\x12\x1d\n" +
+	"\n" +
+	"not_undone\x18\x05 \x01(\bR\tnotUndone\x12\x1e\n" +
+	"\n" +
+	"boundaries\x18\x06 \x03(\fR\n" +
+	"boundaries\x12\x1a\n" +
+	"\brepeated\x18\a \x01(\x05R\brepeated\x1aQ\n" +
+	"\tRejection\x12\x12\n" +
+	"\x04item\x18\x01 \x01(\x03R\x04item\x120\n" +
+	"\afailure\x18\x02 \x01(\v2\x16.mrmini.mapred.FailureR\afailureB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
 
 var (
 	file_mapredpb_worker_proto_rawDescOnce sync.Once
@@ -479,33 +1099,53 @@ func file_mapredpb_worker_proto_rawDescGZIP() []byte {
 	return file_mapredpb_worker_proto_rawDescData
 }
 
-var file_mapredpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_mapredpb_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_mapredpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_mapredpb_worker_proto_goTypes = []any{
-	(*Request)(nil),     // 0: mrmini.mapred.Request
-	(*Access)(nil),      // 1: mrmini.mapred.Access
-	(*Assignment)(nil),  // 2: mrmini.mapred.Assignment
-	(*Report)(nil),      // 3: mrmini.mapred.Report
-	(*Description)(nil), // 4: mrmini.mapred.Description
-	(*JobSpec)(nil),     // 5: mrmini.mapred.JobSpec
-	(*Launch)(nil),      // 6: mrmini.mapred.Launch
-	(*Progress)(nil),    // 7: mrmini.mapred.Progress
-	(*Result)(nil),      // 8: mrmini.mapred.Result
-	(*TotalOrder)(nil),  // 9: mrmini.mapred.TotalOrder
+	(Pass_Output)(0),              // 0: mrmini.mapred.Pass.Output
+	(*Request)(nil),               // 1: mrmini.mapred.Request
+	(*Access)(nil),                // 2: mrmini.mapred.Access
+	(*Assignment)(nil),            // 3: mrmini.mapred.Assignment
+	(*Report)(nil),                // 4: mrmini.mapred.Report
+	(*Description)(nil),           // 5: mrmini.mapred.Description
+	(*Pass)(nil),                  // 6: mrmini.mapred.Pass
+	(*CopiedInput)(nil),           // 7: mrmini.mapred.CopiedInput
+	(*CopiedFile)(nil),            // 8: mrmini.mapred.CopiedFile
+	(*PassOutcome)(nil),           // 9: mrmini.mapred.PassOutcome
+	(*CopiedInput_Span)(nil),      // 10: mrmini.mapred.CopiedInput.Span
+	(*PassOutcome_Rejection)(nil), // 11: mrmini.mapred.PassOutcome.Rejection
+	(*JobSpec)(nil),               // 12: mrmini.mapred.JobSpec
+	(*Launch)(nil),                // 13: mrmini.mapred.Launch
+	(*Progress)(nil),              // 14: mrmini.mapred.Progress
+	(*Result)(nil),                // 15: mrmini.mapred.Result
+	(*TotalOrder)(nil),            // 16: mrmini.mapred.TotalOrder
+	(*FileRange)(nil),             // 17: mrmini.mapred.FileRange
+	(*Failure)(nil),               // 18: mrmini.mapred.Failure
 }
 var file_mapredpb_worker_proto_depIdxs = []int32{
-	1, // 0: mrmini.mapred.Request.access:type_name -> mrmini.mapred.Access
-	2, // 1: mrmini.mapred.Request.assignment:type_name -> mrmini.mapred.Assignment
-	5, // 2: mrmini.mapred.Request.describe:type_name -> mrmini.mapred.JobSpec
-	6, // 3: mrmini.mapred.Assignment.launch:type_name -> mrmini.mapred.Launch
-	7, // 4: mrmini.mapred.Report.progress:type_name -> mrmini.mapred.Progress
-	8, // 5: mrmini.mapred.Report.result:type_name -> mrmini.mapred.Result
-	4, // 6: mrmini.mapred.Report.description:type_name -> mrmini.mapred.Description
-	9, // 7: mrmini.mapred.Description.total_order:type_name -> mrmini.mapred.TotalOrder
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	2,  // 0: mrmini.mapred.Request.access:type_name -> mrmini.mapred.Access
+	3,  // 1: mrmini.mapred.Request.assignment:type_name -> mrmini.mapred.Assignment
+	12, // 2: mrmini.mapred.Request.describe:type_name -> mrmini.mapred.JobSpec
+	6,  // 3: mrmini.mapred.Request.pass:type_name -> mrmini.mapred.Pass
+	13, // 4: mrmini.mapred.Assignment.launch:type_name -> mrmini.mapred.Launch
+	14, // 5: mrmini.mapred.Report.progress:type_name -> mrmini.mapred.Progress
+	15, // 6: mrmini.mapred.Report.result:type_name -> mrmini.mapred.Result
+	5,  // 7: mrmini.mapred.Report.description:type_name -> mrmini.mapred.Description
+	9,  // 8: mrmini.mapred.Report.outcome:type_name -> mrmini.mapred.PassOutcome
+	16, // 9: mrmini.mapred.Description.total_order:type_name -> mrmini.mapred.TotalOrder
+	0,  // 10: mrmini.mapred.Pass.output:type_name -> mrmini.mapred.Pass.Output
+	7,  // 11: mrmini.mapred.Pass.input:type_name -> mrmini.mapred.CopiedInput
+	10, // 12: mrmini.mapred.CopiedInput.items:type_name -> mrmini.mapred.CopiedInput.Span
+	10, // 13: mrmini.mapred.CopiedInput.control:type_name -> mrmini.mapred.CopiedInput.Span
+	17, // 14: mrmini.mapred.CopiedFile.range:type_name -> mrmini.mapred.FileRange
+	15, // 15: mrmini.mapred.PassOutcome.result:type_name -> mrmini.mapred.Result
+	11, // 16: mrmini.mapred.PassOutcome.rejected:type_name -> mrmini.mapred.PassOutcome.Rejection
+	18, // 17: mrmini.mapred.PassOutcome.Rejection.failure:type_name -> mrmini.mapred.Failure
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_worker_proto_init() }
@@ -523,19 +1163,22 @@ func file_mapredpb_worker_proto_init() {
 		(*Report_Progress)(nil),
 		(*Report_Result)(nil),
 		(*Report_Description)(nil),
+		(*Report_Outcome)(nil),
 	}
+	file_mapredpb_worker_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_worker_proto_rawDesc), len(file_mapredpb_worker_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   5,
+			NumEnums:      1,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_mapredpb_worker_proto_goTypes,
 		DependencyIndexes: file_mapredpb_worker_proto_depIdxs,
+		EnumInfos:         file_mapredpb_worker_proto_enumTypes,
 		MessageInfos:      file_mapredpb_worker_proto_msgTypes,
 	}.Build()
 	File_mapredpb_worker_proto = out.File

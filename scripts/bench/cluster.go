@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
+
+	"github.com/mrmini/mrmini/internal/base/proc"
 )
 
 // A cluster is a local one in the bench's own directory.
@@ -22,7 +21,11 @@ type cluster struct {
 
 // withCluster starts a cluster for f, and stops it also after an interrupt.
 func (b *bench) withCluster(flags []string, f func(*cluster) error) error {
-	c := &cluster{bench: b, path: filepath.Join(b.work, "cluster")}
+	path, err := os.MkdirTemp(b.work, "cluster-")
+	if err != nil {
+		return err
+	}
+	c := &cluster{bench: b, path: path}
 	defer os.RemoveAll(c.path)
 	started, err := c.do(append([]string{"cluster", "start"}, flags...)...)
 	if err == nil {
@@ -46,6 +49,31 @@ func (c *cluster) ask(answer any, args ...string) error {
 		return err
 	}
 	return json.Unmarshal(s.stdout, answer)
+}
+
+type daemonStatus struct {
+	Name, Address string
+	PID           int
+	Running       bool
+}
+
+func (c *cluster) daemons() ([]daemonStatus, error) {
+	var status struct{ Processes []daemonStatus }
+	err := c.ask(&status, "cluster", "status")
+	return status.Processes, err
+}
+
+func (c *cluster) runningDaemon(name string) (daemonStatus, error) {
+	daemons, err := c.daemons()
+	if err != nil {
+		return daemonStatus{}, err
+	}
+	for _, d := range daemons {
+		if d.Name == name && d.Running {
+			return d, nil
+		}
+	}
+	return daemonStatus{}, fmt.Errorf("%s does not run", name)
 }
 
 // store puts a directory into hdfsmini, and returns its path there.
@@ -124,44 +152,28 @@ func idleCluster(b *bench) error {
 
 func (c *cluster) worstIdleDaemon() (residentMiB, cpuPercent float64, err error) {
 	const watched = 5 * time.Second
-	var status struct{ Processes []struct{ PID int } }
-	if err := c.ask(&status, "cluster", "status"); err != nil {
+	daemons, err := c.daemons()
+	if err != nil {
 		return 0, 0, err
 	}
-	before := make([]time.Duration, len(status.Processes))
-	for i, p := range status.Processes {
-		if _, before[i], err = resources(p.PID); err != nil {
+	before := make([]proc.Info, len(daemons))
+	for i, daemon := range daemons {
+		before[i], err = proc.Read(daemon.PID)
+		if err != nil {
 			return 0, 0, err
 		}
 	}
 	if err := c.sleep(watched); err != nil {
 		return 0, 0, err
 	}
-	for i, p := range status.Processes {
-		resident, cpu, err := resources(p.PID)
+	for _, earlier := range before {
+		now, err := proc.Read(earlier.PID)
 		if err != nil {
 			return 0, 0, err
 		}
-		residentMiB, cpuPercent = max(residentMiB, resident), max(cpuPercent, 100*(cpu-before[i]).Seconds()/watched.Seconds())
+		busy := now.CPU - earlier.CPU
+		cpuPercent = max(cpuPercent, 100*busy.Seconds()/watched.Seconds())
+		residentMiB = max(residentMiB, float64(now.ResidentBytes)/mebibyte)
 	}
 	return residentMiB, cpuPercent, nil
-}
-
-// resources returns what a process holds, and the CPU time that it has used.
-func resources(pid int) (residentMiB float64, cpu time.Duration, err error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		return 0, 0, err
-	}
-	// The numbers are those of proc(5). The second field is a name, in brackets.
-	const userTicks, systemTicks, residentPages, tick = 14, 15, 24, 10 * time.Millisecond
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	field := func(number int) int {
-		n, fieldErr := strconv.Atoi(fields[number-3])
-		err = errors.Join(err, fieldErr)
-		return n
-	}
-	residentMiB = float64(field(residentPages)*os.Getpagesize()) / mebibyte
-	cpu = time.Duration(field(userTicks)+field(systemTicks)) * tick
-	return residentMiB, cpu, err
 }

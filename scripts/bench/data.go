@@ -14,6 +14,8 @@ import (
 const (
 	mebibyte = 1 << 20
 	gibibyte = 1 << 30
+
+	longestRecord = 64 * mebibyte // the default mrmini.record.limit
 )
 
 // A dataset makes the same lines each time.

@@ -107,7 +107,8 @@ var goSources = dataset{"go-sources", func(*rand.Rand) (nextLine, error) {
 		return nil, fmt.Errorf("go env GOROOT: %w", err)
 	}
 	var lines [][]byte
-	err = filepath.WalkDir(strings.TrimSpace(string(root))+"/src/", func(path string, entry fs.DirEntry, err error) error {
+	sources := strings.TrimSpace(string(root)) + "/src/"
+	err = filepath.WalkDir(sources, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || filepath.Ext(path) != ".go" {
 			return err
 		}
@@ -126,5 +127,6 @@ var goSources = dataset{"go-sources", func(*rand.Rand) (nextLine, error) {
 }}
 
 func troublesPeers(line []byte) bool {
-	return len(line) > 64<<10 || !utf8.Valid(line) || bytes.ContainsFunc(line, func(r rune) bool { return r < ' ' && r != '\t' || r == '\uFEFF' })
+	unusual := func(r rune) bool { return r < ' ' && r != '\t' || r == '\uFEFF' }
+	return len(line) > 64<<10 || !utf8.Valid(line) || bytes.ContainsFunc(line, unusual)
 }

@@ -78,7 +78,8 @@ func restartedTracker(b *bench) error {
 	}
 	return b.withCluster([]string{"--trackers", fmt.Sprint(trackers), "--datanodes", "0"}, func(c *cluster) error {
 		r := &faultRig{cluster: c, clean: c.job("no fault", input, "--mapper", "sleep 0.5; cat", taskPerLine)}
-		results, err := b.race(sameBytes, r.withoutFault(), r.withFault("killed and restarted", new([]float64), "kill", "restart"))
+		results, err := b.race(sameBytes, r.withoutFault(),
+			r.withFault("killed and restarted", new([]float64), "kill", "restart"))
 		if err == nil {
 			b.figure("longer by", paired(results[1], results[0], percentMore), "%", atMost(5))
 		}
@@ -98,7 +99,8 @@ func lostTracker(b *bench) error {
 		}
 		var lostIfKilled, lostIfFrozen []float64
 		r := &faultRig{cluster: c, clean: c.job("no fault", stored, "wordcount")}
-		results, err := b.race(sameBytes, r.withoutFault(), r.withFault("killed", &lostIfKilled, "kill"), r.withFault("frozen", &lostIfFrozen, "pause"))
+		results, err := b.race(sameBytes, r.withoutFault(),
+			r.withFault("killed", &lostIfKilled, "kill"), r.withFault("frozen", &lostIfFrozen, "pause"))
 		if err != nil {
 			return err
 		}
@@ -120,8 +122,10 @@ func lostTracker(b *bench) error {
 func reactions(b *bench) error {
 	return b.withCluster([]string{"--datanodes", "0"}, func(c *cluster) error {
 		return errors.Join(
-			c.repeat("a killed tracker's task starts elsewhere in", atMost(1), func() (float64, error) { return c.timeToMove("kill") }),
-			c.repeat("a frozen tracker's task starts elsewhere in", atMost(3), func() (float64, error) { return c.timeToMove("pause") }),
+			c.repeat("a killed tracker's task starts elsewhere in", atMost(1),
+				func() (float64, error) { return c.timeToMove("kill") }),
+			c.repeat("a frozen tracker's task starts elsewhere in", atMost(3),
+				func() (float64, error) { return c.timeToMove("pause") }),
 			c.straggler(),
 			c.repeat("a job whose mapper always fails ends in", atMost(5), c.timeToFail))
 	})

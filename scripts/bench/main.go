@@ -26,16 +26,26 @@ type row struct {
 }
 
 var rows = []row{
-	{"wordcount", "word count of 1 GiB, embedded", embedded(wordCount, zipfText)},
-	{"sort", "sort of 1 GiB, embedded", embedded(sortRecords, teraRecords)},
-	{"cluster-wordcount", "word count of 1 GiB in hdfsmini, on 3 trackers", onCluster(wordCount, zipfText)},
-	{"cluster-sort", "sort of 1 GiB in hdfsmini, on 3 trackers", onCluster(sortRecords, teraRecords)},
+	{"wordcount", "word count of 1 GiB, embedded", embedded(wordCount, zipfText, atLeast(1.5), atLeast(0.8))},
+	{"sort", "sort of 1 GiB, embedded", embedded(sortRecords, teraRecords, atLeast(2), target{})},
+	{"cluster-wordcount", "word count of 1 GiB in hdfsmini, on 3 trackers", onCluster(wordCount, zipfText, atLeast(1))},
+	{"cluster-sort", "sort of 1 GiB in hdfsmini, on 3 trackers", onCluster(sortRecords, teraRecords, atLeast(1.2))},
 	{"cold", "word count of 1 MiB, from a cold start", coldStart},
 	{"cat", "cat as mapper and reducer of 1 GiB", catJob},
 	{"small-files", "word count of 10,000 small files, and of one file", smallFiles},
+	{"s3-wordcount", "word count of 1 GiB in a local MinIO, and in local files", s3WordCount},
+	{"s3-small-objects", "word count of 10,000 small objects in a local MinIO", s3SmallObjects},
 	{"tiny-tasks", "1,000 one-line map tasks", tinyTasks},
+	{"file-commands", "a command for each of 5,000 small files", fileCommands},
+	{"csv", "a Go job's sum by customer of 10,000,000 rows of CSV with 1,000,000 keys", csvSum},
+	{"gzip", "word count of 256 MiB in one gzip file, and as plain text", gzipFile},
+	{"bzip2", "word count of 256 MiB in one bzip2 file, beside unpacking it", bzip2File},
+	{"script", "tr and uniq -c of 256 MiB", scriptCount},
+	{"large-record", "one record of 64 MiB", largeRecord},
 	{"restarted-tracker", "a 30 s job on 9 trackers, of which one is killed and restarted", restartedTracker},
 	{"lost-tracker", "word count of 1 GiB on 3 trackers, of which one is killed or frozen", lostTracker},
+	{"three-masters", "word count of 1 GiB in hdfsmini, with three masters and with one", threeMasters},
+	{"failover", "how soon a change is taken again after a leading master is killed or frozen", failover},
 	{"scale-wordcount", "word count of 10 GiB, and of 1 GiB", tenfold(wordCount, zipfText)},
 	{"scale-sort", "sort of 10 GiB, and of 1 GiB", tenfold(sortRecords, teraRecords)},
 	{"one-key", "2 GiB of values for one key", oneKey},
@@ -43,11 +53,18 @@ var rows = []row{
 	{"real-text", "word count of 1 GiB of Go's sources", general(wordCount, goSources)},
 	{"long-keys", "word count of 1 GiB of keys of 20 to 100 bytes", general(wordCount, longWords)},
 	{"distinct-keys", "word count of 1 GiB of distinct keys", general(wordCount, distinctWords)},
-	{"shared-prefix", "sort of 1 GiB of lines of varying length with one long prefix", general(sortLines, prefixedLines)},
+	{"shared-prefix", "sort of 1 GiB of lines of varying length with one long prefix",
+		general(sortLines, prefixedLines)},
 	{"sorted-input", "sort of 1 GiB that is in order", general(sortLines, sortedLines)},
 	{"duplicates", "sort of 1 GiB of 1,000 distinct lines", general(sortLines, duplicateLines)},
 	{"reaction", "how soon work moves, a straggler is passed and a broken job ends", reactions},
-	{"skipping", "the cost of skipping bad records among 1,000,000", skipping},
+	{"skip-few", "Python, 10 bad lines in 1,000,000", pythonSkipping(1_000_000, 10, atMost(3))},
+	{"skip-many", "Python, 100 bad lines in 100,000", pythonSkipping(100_000, 100, atMost(40))},
+	{"skip-stateless", "Python, 1,000 bad lines in 1,000,000 in one gzip file, --stateless", statelessSkipping},
+	{"skip-go", "Go, 1,000 bad lines in 1,000,000", goSkipping},
+	{"dfs-throughput", "fs put and fs cat of 1 GiB, beside cp and cat", dfsThroughput},
+	{"dfs-frozen", "one fs cat of 50 blocks, and one with a frozen datanode", frozenDatanode},
+	{"dfs-files", "one restart of the NameNode with 0, 10,000 and 100,000 files", manyFiles},
 }
 
 // A bench is the options and the state of one invocation.
@@ -76,7 +93,8 @@ func run() error {
 	names := flag.String("rows", "", "the rows to run, with commas (default all)")
 	peers := flag.String("peers", strings.Join(allPeers, ","), "the peers to run if they are installed")
 	flag.StringVar(&b.mrmini, "mrmini", "bin/mrmini", "the program to measure")
-	flag.StringVar(&b.dir, "dir", filepath.Join(os.TempDir(), "mrmini-bench"), "where data is kept; all rows need about 70 GiB")
+	flag.StringVar(&b.dir, "dir", filepath.Join(os.TempDir(), "mrmini-bench"),
+		"where data is kept; all rows need about 70 GiB")
 	flag.Float64Var(&b.scale, "scale", 1, "a factor for sizes and numbers of tasks; the targets are for 1")
 	flag.IntVar(&b.runs, "runs", 3, "paired runs for each figure, at least 3")
 	flag.Usage = usage
@@ -92,6 +110,9 @@ func run() error {
 		return err
 	}
 	defer os.RemoveAll(b.work)
+	if err := b.buildGoPeer(); err != nil {
+		return err
+	}
 	return b.runRows(chosen)
 }
 
@@ -168,7 +189,7 @@ func (b *bench) figure(what string, value float64, unit string, t target) {
 			verdict = "MISSED"
 			b.missed++
 		}
-		line = fmt.Sprintf("%-66s %s (%s %g)", line, verdict, t.relation, t.bound)
+		line = fmt.Sprintf("%-66s %s (%s %.4g)", line, verdict, t.relation, t.bound)
 	}
 	fmt.Println(line)
 }

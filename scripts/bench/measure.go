@@ -27,7 +27,8 @@ type sample struct {
 func (b *bench) command(argv ...string) (sample, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(b.ctx, argv[0], argv[1:]...)
-	cmd.Env = append(os.Environ(), "MRMINI_CLUSTER=", "XDG_STATE_HOME="+filepath.Join(b.work, "state"), "PEERS_CACHE="+filepath.Join(b.dir, "peers"))
+	cmd.Env = append(os.Environ(), "MRMINI_CLUSTER=",
+		"XDG_STATE_HOME="+filepath.Join(b.work, "state"), "PEERS_CACHE="+filepath.Join(b.dir, "peers"))
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
@@ -47,12 +48,15 @@ type contender struct {
 	run  func(output string) (sample, error)
 	// remote means that daemons do the work, so the command's memory says nothing.
 	remote bool
+	// want, if set, is what it must write, whatever the others do.
+	want digest
 }
 
 // job is an embedded "mrmini run".
 func (b *bench) job(name, input string, args ...string) contender {
 	return contender{name: name, run: func(output string) (sample, error) {
-		return b.command(slices.Concat([]string{b.mrmini, "run", "--local", "--input", input, "--output", output}, args)...)
+		run := []string{b.mrmini, "run", "--local", "--input", input, "--output", output}
+		return b.command(slices.Concat(run, args)...)
 	}}
 }
 
@@ -84,15 +88,20 @@ func (b *bench) race(agree agreement, contenders ...contender) ([]series, error)
 			if agree == unrelated {
 				reference = i
 			}
-			if want := digests[reference]; got != want {
-				return nil, fmt.Errorf("the outputs differ: %s wrote %+v, and %s wrote %+v", c.name, got, contenders[reference].name, want)
+			switch want := digests[reference]; {
+			case c.want != digest{} && got != c.want:
+				return nil, fmt.Errorf("%s wrote %+v, and not %+v", c.name, got, c.want)
+			case c.want == digest{} && got != want:
+				return nil, fmt.Errorf("the outputs differ: %s wrote %+v, and %s wrote %+v",
+					c.name, got, contenders[reference].name, want)
 			}
 			results[i] = append(results[i], s)
 		}
 	}
 	for i, c := range contenders {
 		times := results[i].times()
-		line := fmt.Sprintf("  %-46s %8.2f s, from %.2f to %.2f", c.name, median(times), slices.Min(times), slices.Max(times))
+		line := fmt.Sprintf("  %-46s %8.2f s, from %.2f to %.2f",
+			c.name, median(times), slices.Min(times), slices.Max(times))
 		if !c.remote {
 			line += fmt.Sprintf("; peak %.0f MiB", results[i].peakMiB())
 		}
@@ -139,7 +148,7 @@ func (d *digest) addFile(path string, agree agreement) error {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, 1<<20), 1<<20)
+	lines.Buffer(make([]byte, mebibyte), longestRecord+1)
 	for ; lines.Scan(); d.Lines++ {
 		if agree != sameLines {
 			d.Hash *= 0x9e3779b97f4a7c15

@@ -11,13 +11,17 @@ import (
 )
 
 const (
-	duckDB    = "duckdb"
-	coreutils = "coreutils"
-	hadoop    = "hadoop"
-	spark     = "spark"
+	duckDB      = "duckdb"
+	coreutils   = "coreutils"
+	hadoop      = "hadoop"
+	spark       = "spark"
+	goPeer      = "go" // peers/golimit
+	gnuParallel = "parallel"
+	xargs       = "xargs"
+	lbzip2      = "lbzip2"
 )
 
-var allPeers = []string{duckDB, coreutils, hadoop, spark}
+var allPeers = []string{duckDB, coreutils, hadoop, spark, goPeer, gnuParallel, xargs, lbzip2}
 
 func (b *bench) findPeers(wanted string) error {
 	for _, peer := range strings.FieldsFunc(wanted, func(r rune) bool { return r == ',' }) {
@@ -47,12 +51,29 @@ func howToInstall(peer string) string {
 	switch {
 	case peer == coreutils && !onPath("mawk"):
 		return "apt-get install mawk"
+	case (peer == gnuParallel || peer == lbzip2) && !onPath(peer):
+		return "apt-get install " + peer
 	case peer == duckDB && !inEnv("bin/duckdb"):
 		return conda
 	case (peer == hadoop || peer == spark) && (!inEnv("lib/python3*/site-packages/pyspark") || !onPath("javac")):
 		return "apt-get install default-jdk-headless; " + conda // Spark's jars include Hadoop
 	}
 	return ""
+}
+
+// buildGoPeer is not left to peers.sh, whose first run would then take longer.
+func (b *bench) buildGoPeer() error {
+	if !slices.Contains(b.peers, goPeer) {
+		return nil
+	}
+	_, err := b.command("go", "build", "-o", filepath.Join(b.dir, "peers", "golimit"), "./scripts/bench/peers/golimit")
+	return err
+}
+
+func (b *bench) peer(name, workload, input string) contender {
+	return contender{name: name, run: func(output string) (sample, error) {
+		return b.command("scripts/bench/peers/peers.sh", name, workload, input, output)
+	}}
 }
 
 // A workload is a built-in job, and its name in peers.sh.
@@ -73,9 +94,7 @@ func (b *bench) against(ours contender, w workload, input string, rivals map[str
 	contenders := []contender{ours}
 	for _, peer := range slices.Sorted(maps.Keys(rivals)) {
 		if slices.Contains(b.peers, peer) {
-			contenders = append(contenders, contender{name: peer, run: func(output string) (sample, error) {
-				return b.command("scripts/bench/peers/peers.sh", peer, w.peerName, input, output)
-			}})
+			contenders = append(contenders, b.peer(peer, w.peerName, input))
 		} else if rivals[peer] != (target{}) {
 			fmt.Printf("  the target against %s is not measured\n", peer)
 		}

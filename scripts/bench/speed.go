@@ -7,11 +7,13 @@ import (
 	"path/filepath"
 )
 
-// workerMemory is the default io.sort.mb, and 100 MiB.
-var workerMemory = atMost(256 + 100)
+const sortBufferMiB = 256 // the default io.sort.mb
 
-func embedded(w workload, d dataset) func(*bench) error {
-	return gibibyteAgainst(w, d, map[string]target{duckDB: atLeast(1.5), coreutils: {}, hadoop: {}, spark: {}})
+var workerMemory = atMost(sortBufferMiB + 100)
+
+func embedded(w workload, d dataset, againstDuckDB, againstGo target) func(*bench) error {
+	rivals := map[string]target{duckDB: againstDuckDB, goPeer: againstGo, coreutils: {}, hadoop: {}, spark: {}}
+	return gibibyteAgainst(w, d, rivals)
 }
 
 // general is for data of a shape that the main rows do not have.
@@ -37,7 +39,7 @@ func gibibyteAgainst(w workload, d dataset, rivals map[string]target) func(*benc
 	}
 }
 
-func onCluster(w workload, d dataset) func(*bench) error {
+func onCluster(w workload, d dataset, againstDuckDB target) func(*bench) error {
 	return func(b *bench) error {
 		input, err := b.gibibytes(d, 1)
 		if err != nil {
@@ -46,7 +48,7 @@ func onCluster(w workload, d dataset) func(*bench) error {
 		return b.withCluster(nil, func(c *cluster) error {
 			stored, err := c.store(input)
 			if err == nil {
-				_, err = b.against(c.job("mrmini", stored, w.job), w, input, map[string]target{duckDB: atLeast(1)})
+				_, err = b.against(c.job("mrmini", stored, w.job), w, input, map[string]target{duckDB: againstDuckDB})
 			}
 			return err
 		})
@@ -58,7 +60,8 @@ func coldStart(b *bench) error {
 	if err != nil {
 		return err
 	}
-	_, err = b.against(b.job("mrmini", input, "wordcount"), wordCount, input, map[string]target{hadoop: atLeast(10), duckDB: {}, coreutils: {}, spark: {}})
+	targets := map[string]target{hadoop: atLeast(10), duckDB: {}, coreutils: {}, spark: {}}
+	_, err = b.against(b.job("mrmini", input, "wordcount"), wordCount, input, targets)
 	return err
 }
 
@@ -67,7 +70,8 @@ func catJob(b *bench) error {
 	if err != nil {
 		return err
 	}
-	_, err = b.against(b.job("mrmini", input, "--mapper", "cat", "--reducer", "cat"), sortRecords, input, map[string]target{coreutils: atLeast(1)})
+	targets := map[string]target{coreutils: atLeast(1)}
+	_, err = b.against(b.job("mrmini", input, "--mapper", "cat", "--reducer", "cat"), sortRecords, input, targets)
 	return err
 }
 
@@ -85,7 +89,8 @@ func smallFiles(b *bench) error {
 	if err != nil {
 		return err
 	}
-	results, err := b.race(sameLines, b.job(fmt.Sprint(files, " files of 10 KiB"), many, "wordcount"), b.job("one file", one, "wordcount"))
+	results, err := b.race(sameLines,
+		b.job(fmt.Sprint(files, " files of 10 KiB"), many, "wordcount"), b.job("one file", one, "wordcount"))
 	if err == nil {
 		b.figure("time against one file", paired(results[0], results[1], ratio), "times", atMost(2))
 	}
@@ -112,9 +117,14 @@ func tinyTasks(b *bench) error {
 	if err != nil {
 		return err
 	}
-	results, err := b.race(sameLines, b.job(fmt.Sprint(tasks, " tasks"), input, "--mapper", "cat", taskPerLine), b.job("one task", input, "--mapper", "cat"))
+	ours := b.job("mrmini", input, "--mapper", "cat", taskPerLine)
+	if ours.want, err = digestOf(input, sameLines); err != nil {
+		return err
+	}
+	rivals := map[string]target{gnuParallel: atLeast(0.5), xargs: {}}
+	runs, err := b.against(ours, workload{peerName: "echo"}, input, rivals)
 	if err == nil {
-		b.figure("tasks", float64(tasks)/median(results[0].times()), "a second", atLeast(100))
+		b.figure("tasks", float64(tasks)/median(runs.times()), "a second", atLeast(100))
 	}
 	return err
 }
@@ -148,7 +158,8 @@ func oneKey(b *bench) error {
 		return err
 	}
 	// Values come in input order, so the output is what a map-only job copies.
-	results, err := b.race(sameBytes, b.job("one key", input, program), b.job("a copy with no shuffle", input, "--mapper", "cat", "--reducers", "0"))
+	results, err := b.race(sameBytes,
+		b.job("one key", input, program), b.job("a copy with no shuffle", input, "--mapper", "cat", "--reducers", "0"))
 	if err == nil {
 		b.figure("peak memory", results[0].peakMiB(), "MiB", workerMemory)
 	}

@@ -14,13 +14,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/attempt"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/input"
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker"
 	"github.com/mrmini/mrmini/worker/internal/bridge"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // Input is what a job runs on.
@@ -62,7 +62,7 @@ func Run[V any](job worker.Job[V], in Input) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	direct, err := attempt.NewDirect(program, settings, input.Reducers(nil, settings))
+	direct, err := engine.NewDirect(program, settings, input.Reducers(nil, settings))
 	if err != nil {
 		return Result{}, err
 	}
@@ -73,7 +73,7 @@ func Run[V any](job worker.Job[V], in Input) (Result, error) {
 	return newResult(direct, parts), nil
 }
 
-func newResult(direct *attempt.Direct, parts [][]byte) Result {
+func newResult(direct *engine.Direct, parts [][]byte) Result {
 	result := Result{Counters: map[string]map[string]int64{}, Status: direct.Status()}
 	for _, part := range parts {
 		result.Parts = append(result.Parts, string(part))
@@ -88,34 +88,52 @@ func newResult(direct *attempt.Direct, parts [][]byte) Result {
 }
 
 // records returns the records of all files, in name order.
-func (in Input) records(settings config.Settings) (records []attempt.Record, err error) {
-	files := map[string]string{"/input": in.Text}
+func (in Input) records(settings config.Settings) (records []engine.Record, err error) {
+	if err := input.CheckSettings(settings); err != nil {
+		return nil, err
+	}
+	files := map[string]string{}
+	if in.Text != "" {
+		files["/input"] = in.Text
+	}
 	for name, text := range in.Files {
 		files[path.Join("/", name)] += text
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if records, err = appendRecords(records, name, files[name], settings); err != nil {
+		records, err = appendRecords(records, name, files[name], settings)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return records, nil
 }
 
-func appendRecords(records []attempt.Record, name, text string, settings config.Settings) ([]attempt.Record, error) {
+func appendRecords(records []engine.Record, name, text string, settings config.Settings) ([]engine.Record, error) {
 	ctx, fs := context.Background(), memfs.New()
 	fs.WriteFile(name, []byte(text))
 	info, err := fs.Stat(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	whole := &pb.FileRange{Path: []byte(name), Length: info.Size, FileSize: info.Size, FileModifiedNs: info.Modified.UnixNano()}
-	reader, err := input.Open(ctx, fs, whole, settings)
-	if err != nil {
-		return nil, err
+	whole := &pb.FileRange{
+		Path:           []byte(name),
+		Length:         info.Size,
+		FileSize:       info.Size,
+		FileModifiedNs: info.Modified.UnixNano(),
 	}
+	if input.IsWholeFile(settings) {
+		return append(records, engine.Record{File: name, Data: []byte(text)}), nil
+	}
+	reader := input.NewReader(ctx, fs, []*pb.FileRange{whole}, settings)
 	defer reader.Close()
-	for reader.Next() {
-		records = append(records, attempt.Record{File: name, Offset: reader.Offset(), Data: bytes.Clone(reader.Record())})
+	for reader.NextFile() {
+		for reader.Next() {
+			file, record := reader.File(), reader.Record()
+			data := bytes.Clone(record.Data)
+			records = append(records, engine.Record{
+				File: file.Name, Header: file.Header, Offset: record.Offset, Data: data,
+			})
+		}
 	}
 	return records, reader.Err()
 }

@@ -38,7 +38,9 @@ type Store struct {
 // busy machine changes no outcome, nothing is silent unless settings say so.
 func Start(t testing.TB, datanodes int, settings ...string) *Store {
 	t.Helper()
-	s := &Store{t: t, Dir: t.TempDir(), Datanodes: map[int]*datanode.Server{}, metrics: map[string]*prometheus.Registry{}}
+	s := &Store{
+		t: t, Dir: t.TempDir(), Datanodes: map[int]*datanode.Server{}, metrics: map[string]*prometheus.Registry{},
+	}
 	s.KeyFile = filepath.Join(s.Dir, "key")
 	Check(t, rpc.CreateKey(s.KeyFile))
 	s.Settings = s.parse(append([]string{
@@ -62,7 +64,9 @@ func (s *Store) parse(pairs []string) config.Settings {
 
 // Dial returns another client, on the given host.
 func (s *Store) Dial(host string, settings ...string) *hdfsmini.Client {
-	client, err := hdfsmini.Dial(hdfsmini.Config{NameNode: s.NameNode.Addr(), KeyFile: s.KeyFile, Host: host, Settings: s.parse(settings).Over(s.Settings)})
+	client, err := hdfsmini.Dial(hdfsmini.Config{
+		NameNode: s.NameNode.Addr(), KeyFile: s.KeyFile, Host: host, Settings: s.parse(settings).Over(s.Settings),
+	})
 	Check(s.t, err)
 	s.t.Cleanup(func() { Check(s.t, client.Close()) })
 	return client
@@ -78,7 +82,8 @@ func (s *Store) StartNameNode(dir string) {
 		Check(s.t, s.NameNode.Stop())
 	}
 	server, err := namenode.Start(namenode.Config{
-		Dir: filepath.Join(s.Dir, dir), KeyFile: s.KeyFile, Listen: listen, Settings: s.Settings, Metrics: s.newRegistry("namenode"),
+		Dir: filepath.Join(s.Dir, dir), KeyFile: s.KeyFile, Listen: listen,
+		Settings: s.Settings, Metrics: s.newRegistry("namenode"),
 	})
 	Check(s.t, err)
 	s.t.Cleanup(func() { Check(s.t, server.Stop()) })
@@ -91,7 +96,8 @@ func Name(number int) string { return fmt.Sprint("datanode-", number) }
 // DatanodeConfig describes a datanode, whose host is "node-N".
 func (s *Store) DatanodeConfig(number int) datanode.Config {
 	return datanode.Config{
-		Name: Name(number), Host: fmt.Sprint("node-", number), Dir: filepath.Join(s.Dir, Name(number)), KeyFile: s.KeyFile,
+		Name: Name(number), Host: fmt.Sprint("node-", number),
+		Dir: filepath.Join(s.Dir, Name(number)), KeyFile: s.KeyFile,
 		Listen: "127.0.0.1:0", NameNode: s.NameNode.Addr(), Settings: s.Settings, Metrics: s.newRegistry(Name(number)),
 	}
 }
@@ -109,11 +115,14 @@ func (s *Store) StartDatanode(number int) {
 func (s *Store) StopDatanode(number int) {
 	s.t.Helper()
 	Check(s.t, s.Datanodes[number].Stop())
-	s.WaitReport("the datanode to be missed", func(r *hdfsmini.Report) bool { return state(r, number) != hdfsmini.Live })
+	s.WaitReport("the datanode to be missed", func(r *hdfsmini.Report) bool {
+		return state(r, number) != hdfsmini.Live
+	})
 }
 
 func state(report *hdfsmini.Report, number int) string {
-	if i := slices.IndexFunc(report.Datanodes, func(d hdfsmini.Datanode) bool { return d.Name == Name(number) }); i >= 0 {
+	named := func(d hdfsmini.Datanode) bool { return d.Name == Name(number) }
+	if i := slices.IndexFunc(report.Datanodes, named); i >= 0 {
 		return report.Datanodes[i].State
 	}
 	return ""

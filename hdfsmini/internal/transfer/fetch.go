@@ -50,14 +50,18 @@ func (r *Reader) start(from *hdfspb.Location, b *hdfspb.LocatedBlock, first, end
 		}
 	}
 	go func() {
-		err := r.peers.read(ctx, from, b, first, end, func(chunk *hdfspb.Chunk) { deliver(delivery{fetch: f, chunk: chunk}) })
+		err := r.peers.read(ctx, from, b, first, end, func(chunk *hdfspb.Chunk) {
+			deliver(delivery{fetch: f, chunk: chunk})
+		})
 		if err != nil {
 			deliver(delivery{fetch: f, err: err})
 		}
 	}()
 }
 
-func (p *Peers) read(ctx context.Context, from *hdfspb.Location, b *hdfspb.LocatedBlock, first, end int, deliver func(*hdfspb.Chunk)) error {
+func (p *Peers) read(
+	ctx context.Context, from *hdfspb.Location, b *hdfspb.LocatedBlock, first, end int, deliver func(*hdfspb.Chunk),
+) error {
 	conn, err := p.conn(from.GetAddress())
 	if err != nil {
 		return failedWith(err)

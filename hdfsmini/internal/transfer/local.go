@@ -12,7 +12,10 @@ import (
 // readFile delivers chunks straight from the file of a replica on this host, and
 // returns the first that it could not. It has no error to tell: the file may be
 // closed to this user, and whether it is at fault is for its datanode to show.
-func readFile(ctx context.Context, datanode hdfspb.DataNodeClient, b *hdfspb.LocatedBlock, first, end int, deliver func(*hdfspb.Chunk)) (next int) {
+func readFile(
+	ctx context.Context, datanode hdfspb.DataNodeClient, b *hdfspb.LocatedBlock, first, end int,
+	deliver func(*hdfspb.Chunk),
+) (next int) {
 	found, err := datanode.Find(ctx, b.GetId())
 	if err != nil {
 		return first

@@ -40,7 +40,9 @@ type target struct {
 
 // NewWriter starts the block on the first candidates that answer, up to the
 // number of replicas. It adds each datanode that fails, now or later, to failures.
-func (p *Peers) NewWriter(ctx context.Context, id block.ID, candidates []*hdfspb.Location, replicas int, failures Failures) (*Writer, error) {
+func (p *Peers) NewWriter(
+	ctx context.Context, id block.ID, candidates []*hdfspb.Location, replicas int, failures Failures,
+) (*Writer, error) {
 	w := &Writer{peers: p, ctx: ctx, id: id, failures: failures}
 	for i, candidate := range candidates {
 		if len(w.targets) == replicas {

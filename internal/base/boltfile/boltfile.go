@@ -3,22 +3,21 @@
 package boltfile
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strconv"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
-	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/durable"
+	"github.com/mrmini/mrmini/internal/base/durable"
 )
 
 // ErrDamaged marks a file or record that is not as it was written.
@@ -27,27 +26,56 @@ var ErrDamaged = errors.New("is damaged")
 // lockWait is long enough for a killed owner to finish dying.
 const lockWait = time.Second
 
-var (
-	formatBucket = []byte("format")
-	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
-)
+var formatBucket = []byte("format")
 
 // A Format describes one kind of file.
 type Format struct {
 	Owner   string // the daemon that keeps it, such as "JobTracker"
 	Version int
+	// Remedy tells the user what to do about a damaged file, and what that costs.
+	Remedy string
 	// Init fills a new file, in the transaction that creates it.
-	Init func(*bolt.Tx) error
+	Init func(*Tx) error
+	// Upgrade brings a file of an older version to Version, in the transaction
+	// that records that.
+	Upgrade func(tx *Tx, from int) error
 }
 
-// Open opens the file at path, creating it if there is none, and verifies
-// every record. All values must have been written by Put.
-func Open(path string, format Format) (*bolt.DB, error) {
-	info, err := os.Stat(path)
+// Open opens the file at path, creating it if there is none, verifies every
+// record, and upgrades an older format. All values must have been written by Put.
+func Open(path string, format Format) (*File, error) {
+	file, err := OpenAsItIs(path, format)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Upgrade(format); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// Upgrade brings the file to the format's version, if it is older.
+func (f *File) Upgrade(format Format) error {
+	var version int
+	err := f.View(func(tx *Tx) (err error) {
+		version, err = readVersion(tx, format)
+		return err
+	})
+	if err == nil && version < format.Version {
+		err = f.Update(func(tx *Tx) error { return errors.Join(format.Upgrade(tx, version), putVersion(tx, format)) })
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Path(), err)
+	}
+	return nil
+}
+
+// OpenAsItIs is Open without the upgrade, for a file that must stay like its
+// copies on other hosts.
+func OpenAsItIs(path string, format Format) (*File, error) {
+	err := checkLength(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = create(path, format)
-	} else if err == nil && info.Size() == 0 {
-		err = fmt.Errorf("%w: it is empty", ErrDamaged)
 	}
 	var db *bolt.DB
 	if err == nil {
@@ -55,14 +83,60 @@ func Open(path string, format Format) (*bolt.DB, error) {
 	}
 	var pathError *fs.PathError
 	switch {
-	case err == nil || errors.As(err, &pathError):
-		return db, err
+	case err == nil:
+		return &File{DB: db}, nil
+	case errors.As(err, &pathError):
+		return nil, err
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, fmt.Errorf("%s is in use: another %s runs on this directory", path, format.Owner)
 	case errors.Is(err, ErrDamaged):
-		return nil, fmt.Errorf("%s %w; restore it from a backup, or move it away to start empty", path, err)
+		return nil, fmt.Errorf("%s %w; %s", path, err, format.Remedy)
 	}
 	return nil, fmt.Errorf("%s: %w", path, err)
+}
+
+// checkLength finds a file that has lost its end, reading only the headers.
+// bbolt itself would read past the end, or take an empty file for a new one.
+func checkLength(path string) error {
+	const headers = 2 * 4096 // two pages of the smallest size in use
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.Mode().IsRegular() && info.Size() < headers {
+		return fmt.Errorf("%w: it is cut short, at %d bytes", ErrDamaged, info.Size())
+	}
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, ReadOnly: true})
+	if err != nil {
+		return explainOpen(err)
+	}
+	defer db.Close()
+	info, err = os.Stat(path) // Its last owner may have grown it before letting go.
+	if err != nil {
+		return err
+	}
+	return db.View(func(tx *bolt.Tx) error {
+		if info.Size() < tx.Size() {
+			return fmt.Errorf("%w: it is cut short, at %d of %d bytes", ErrDamaged, info.Size(), tx.Size())
+		}
+		return nil
+	})
+}
+
+// explainOpen calls a failure of bolt.Open damage only if it comes from the
+// file's content. A refusal by the system says nothing about that.
+func explainOpen(err error) error {
+	switch {
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum),
+		errors.Is(err, bolterrors.ErrVersionMismatch):
+		return fmt.Errorf("%w: its headers are unreadable: %w", ErrDamaged, err)
+	case errors.As(err, new(*fs.PathError)):
+		return err
+	case errors.As(err, new(syscall.Errno)):
+		return fmt.Errorf("the system would not lock it or map it into memory: %w; keep the file as it is, "+
+			"and check that its file system has flock and mmap, and that `ulimit -v` leaves room", err)
+	}
+	return err
 }
 
 // create builds the file under another name, so that a crash leaves no half of one.
@@ -77,12 +151,12 @@ func create(path string, format Format) error {
 	if err != nil {
 		return err
 	}
-	err = db.Update(func(tx *bolt.Tx) error {
-		bucket, err := tx.CreateBucket(formatBucket)
-		if err != nil {
+	err = db.Update(func(inner *bolt.Tx) error {
+		tx := &Tx{tx: inner}
+		if _, err := tx.CreateBucket(formatBucket); err != nil {
 			return err
 		}
-		return errors.Join(bucket.Put([]byte(format.Owner), []byte(strconv.Itoa(format.Version))), format.Init(tx))
+		return errors.Join(putVersion(tx, format), format.Init(tx))
 	})
 	if err := errors.Join(err, db.Close(), file.Sync()); err != nil {
 		return err
@@ -99,7 +173,11 @@ func create(path string, format Format) error {
 func openVerified(path string, format Format) (db *bolt.DB, err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case runtime.Error:
+			err = fmt.Errorf("%w: a page points outside the file, or the disk cannot read it", ErrDamaged)
+		default:
 			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
 		}
 		if err != nil && db != nil {
@@ -107,14 +185,11 @@ func openVerified(path string, format Format) (db *bolt.DB, err error) {
 		}
 	}()
 	db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
-	var pathError *fs.PathError
-	if errors.Is(err, bolterrors.ErrTimeout) || errors.As(err, &pathError) {
-		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	if err != nil {
+		return nil, explainOpen(err)
 	}
 	return db, db.View(func(tx *bolt.Tx) error {
-		if err := checkVersion(tx, format); err != nil {
+		if _, err := readVersion(&Tx{tx: tx}, format); err != nil {
 			return err
 		}
 		return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
@@ -126,19 +201,24 @@ func openVerified(path string, format Format) (db *bolt.DB, err error) {
 	})
 }
 
-func checkVersion(tx *bolt.Tx, format Format) error {
+func putVersion(tx *Tx, format Format) error {
+	return tx.Bucket(formatBucket).Put([]byte(format.Owner), []byte(strconv.Itoa(format.Version)))
+}
+
+func readVersion(tx *Tx, format Format) (int, error) {
 	var stored []byte
 	if bucket := tx.Bucket(formatBucket); bucket != nil {
 		stored = bucket.Get([]byte(format.Owner))
 	}
 	version, err := strconv.Atoi(string(stored))
-	if err != nil {
-		return fmt.Errorf("%w: it has no %s format version", ErrDamaged, format.Owner)
+	if err != nil || version < 1 {
+		return 0, fmt.Errorf("%w: it has no %s format version", ErrDamaged, format.Owner)
 	}
 	if version > format.Version {
-		return fmt.Errorf("it has format version %d, and this mrmini reads up to %d; run a newer mrmini", version, format.Version)
+		return 0, fmt.Errorf("it has format version %d, and this mrmini reads up to %d; run a newer mrmini",
+			version, format.Version)
 	}
-	return nil
+	return version, nil
 }
 
 func verify(bucket *bolt.Bucket) error {
@@ -149,41 +229,4 @@ func verify(bucket *bolt.Bucket) error {
 		_, err := unseal(key, value)
 		return err
 	})
-}
-
-// Put stores a record under key.
-func Put(bucket *bolt.Bucket, key []byte, record proto.Message) error {
-	value, err := Encode(key, record)
-	if err != nil {
-		return err
-	}
-	return bucket.Put(key, value)
-}
-
-// Encode returns the value that Put stores: the record, then a CRC-32C of the
-// key and the record.
-func Encode(key []byte, record proto.Message) ([]byte, error) {
-	body, err := proto.Marshal(record)
-	return binary.BigEndian.AppendUint32(body, checksum(key, body)), err
-}
-
-// Decode reads a stored value. The record shares no memory with it.
-func Decode(key, value []byte, record proto.Message) error {
-	body, err := unseal(key, value)
-	if err != nil {
-		return err
-	}
-	return proto.Unmarshal(body, record)
-}
-
-func unseal(key, value []byte) ([]byte, error) {
-	end := len(value) - crc32.Size
-	if end < 0 || binary.BigEndian.Uint32(value[end:]) != checksum(key, value[:end]) {
-		return nil, fmt.Errorf("%w: record %.80q fails its checksum", ErrDamaged, key)
-	}
-	return value[:end], nil
-}
-
-func checksum(key, body []byte) uint32 {
-	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, body)
 }

@@ -1,10 +1,12 @@
 package boltfile
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	bolt "go.etcd.io/bbolt"
@@ -15,7 +17,7 @@ const records = 300
 
 var (
 	testBucket = []byte("records")
-	testFormat = Format{Owner: "Tester", Version: 2, Init: func(tx *bolt.Tx) error {
+	testFormat = Format{Owner: "Tester", Version: 2, Remedy: "mend it", Init: func(tx *Tx) error {
 		bucket, err := tx.CreateBucket(testBucket)
 		for i := 0; i < records && err == nil; i++ {
 			err = Put(bucket, fmt.Appendf(nil, "key %03d", i), wrapperspb.String(fmt.Sprint("the value of record ", i)))
@@ -24,7 +26,7 @@ var (
 	}}
 )
 
-func newFile(t *testing.T) (string, *bolt.DB) {
+func newFile(t *testing.T) (string, *File) {
 	path := filepath.Join(t.TempDir(), "test.db")
 	db, err := Open(path, testFormat)
 	if err != nil {
@@ -58,6 +60,7 @@ func TestDamageIsAnErrorOrHarmless(t *testing.T) {
 	}
 	damaged := map[string][]byte{"empty": {}, "text": []byte(strings.Repeat("not a database\n", 3000))}
 	page := os.Getpagesize()
+	damaged["cut at a header"] = whole[:4096]
 	// The first two pages are bbolt's own pair of checksummed headers.
 	for at := 2 * page; at < len(whole); at += page {
 		damaged[fmt.Sprint("cut at ", at)] = whole[:at]
@@ -74,8 +77,14 @@ func TestDamageIsAnErrorOrHarmless(t *testing.T) {
 		}
 		db, err := Open(path, testFormat)
 		if err != nil {
-			if !strings.Contains(err.Error(), "is damaged") {
-				t.Errorf("%s: got error %v, want one that says so", name, err)
+			want := "is damaged"
+			if strings.HasPrefix(name, "cut at") {
+				want = fmt.Sprintf("is damaged: it is cut short, at %d ", len(content))
+			}
+			text := err.Error()
+			if !strings.Contains(text, want) || !strings.HasSuffix(text, "; mend it") ||
+				strings.Contains(text, "runtime error") {
+				t.Errorf("%s: got error %v, want one with %q and the remedy", name, err, want)
 			}
 			continue
 		}
@@ -84,8 +93,18 @@ func TestDamageIsAnErrorOrHarmless(t *testing.T) {
 	}
 }
 
-func checkEveryRecord(t *testing.T, name string, db *bolt.DB) {
-	_ = db.View(func(tx *bolt.Tx) error {
+// bbolt returns the bare errno of flock and mmap.
+func TestARefusalByTheSystemIsNotDamage(t *testing.T) {
+	for _, errno := range []syscall.Errno{syscall.ENOLCK, syscall.ENOMEM, syscall.ENODEV, syscall.EINVAL} {
+		err := explainOpen(errno)
+		if errors.Is(err, ErrDamaged) || !errors.Is(err, errno) || !strings.Contains(err.Error(), "keep the file") {
+			t.Errorf("%v is explained as %v", errno, err)
+		}
+	}
+}
+
+func checkEveryRecord(t *testing.T, name string, db *File) {
+	_ = db.DB.View(func(tx *bolt.Tx) error {
 		for i := range records {
 			key, got := fmt.Appendf(nil, "key %03d", i), &wrapperspb.StringValue{}
 			if err := Decode(key, tx.Bucket(testBucket).Get(key), got); err != nil || got.Value != fmt.Sprint("the value of record ", i) {

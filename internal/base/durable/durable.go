@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // WriteFile replaces the file at path in one step. Only its owner can read it.
@@ -32,11 +33,22 @@ func Commit(file *os.File, path string) error {
 	return SyncDir(filepath.Dir(path))
 }
 
-// SyncDir makes the names in a directory durable.
+// SyncDir makes the names in a directory durable, where that can be done at all.
+//
+// A drop box cannot be opened, and some network shares cannot sync a directory.
+// Neither is an error, by the same rule as PostgreSQL's: the user could do
+// nothing about it. Any other failure is reported.
 func SyncDir(path string) error {
 	dir, err := os.Open(path)
+	if errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EISDIR) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	err = dir.Sync()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EBADF) {
+		err = nil
+	}
+	return errors.Join(err, dir.Close())
 }

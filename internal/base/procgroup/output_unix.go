@@ -17,8 +17,10 @@ import (
 // could cut off a slow writer.
 type output struct {
 	stdout, stderr *os.File // the ends that the group writes
-	readEnds       []*os.File
-	copying        sync.WaitGroup
+
+	mu       sync.Mutex
+	readEnds []*os.File
+	copying  sync.WaitGroup
 }
 
 func newOutput(stdout, stderr io.Writer) (*output, error) {
@@ -42,25 +44,50 @@ func (o *output) pipeTo(destination io.Writer) (*os.File, error) {
 		return nil, err
 	}
 	o.readEnds = append(o.readEnds, readEnd)
-	o.copying.Go(func() {
-		// When the destination fails, closing the pipe tells the group.
-		defer readEnd.Close()
-		destination := cmp.Or(destination, io.Discard)
-		if _, err := io.Copy(destination, readEnd); errors.Is(err, os.ErrDeadlineExceeded) {
-			drain(destination, readEnd)
-		}
-	})
+	o.startCopying(destination, readEnd)
 	return writeEnd, nil
 }
 
-// finish delivers what is in the pipes by now, and closes them.
-func (o *output) finish() {
-	o.stdout.Close()
-	o.stderr.Close()
+func (o *output) startCopying(destination io.Writer, readEnd *os.File) {
+	destination = cmp.Or(destination, io.Discard)
+	o.copying.Go(func() {
+		if _, err := io.Copy(destination, readEnd); errors.Is(err, os.ErrDeadlineExceeded) {
+			drain(destination, readEnd)
+		} else {
+			readEnd.Close() // When the destination fails, this tells the group.
+		}
+	})
+}
+
+// stopCopying delivers what is in the pipes by now.
+func (o *output) stopCopying() {
 	for _, readEnd := range o.readEnds {
 		_ = readEnd.SetReadDeadline(time.Now()) // It fails if the copy has ended.
 	}
 	o.copying.Wait()
+}
+
+func (o *output) redirect(destination io.Writer) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stopCopying()
+	for _, readEnd := range o.readEnds {
+		if readEnd.SetReadDeadline(time.Time{}) == nil {
+			o.startCopying(destination, readEnd)
+		}
+	}
+}
+
+// finish delivers what is in the pipes by now, and closes them.
+func (o *output) finish() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.stdout.Close()
+	o.stderr.Close()
+	o.stopCopying()
+	for _, readEnd := range o.readEnds {
+		readEnd.Close()
+	}
 }
 
 // drain copies what a pipe holds, without waiting for more.

@@ -8,31 +8,35 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A tether has the kernel kill a whole group when this process dies, however it
-// dies and whatever the group is doing.
+// A deadMansSwitch has the kernel kill a whole group when this process dies,
+// however it dies and whatever the group is doing.
 //
 // It is a pipe of which we hold both ends, each set to announce I/O by sending
 // SIGKILL to the group. Nothing is ever written. The only I/O is the closing of
-// one end, which the other announces. Pdeathsig, which reaches the leader alone,
-// covers the moment between the start of the group and tie.
-type tether [2]int
+// one end as we die, which the other announces. Pdeathsig, which reaches the
+// leader alone, covers the moment between the start of the group and arm.
+type deadMansSwitch [2]int
 
-// newTether locks the goroutine to its thread until release, because Pdeathsig
-// fires when the thread that forked ends.
-func newTether() (*tether, error) {
-	var t tether
-	if err := unix.Pipe2(t[:], unix.O_CLOEXEC); err != nil {
+// newDeadMansSwitch locks the goroutine to its thread until release, because
+// Pdeathsig fires when the thread that forked ends.
+func newDeadMansSwitch() (*deadMansSwitch, error) {
+	var s deadMansSwitch
+	if err := unix.Pipe2(s[:], unix.O_CLOEXEC); err != nil {
 		return nil, os.NewSyscallError("pipe2", err)
 	}
 	runtime.LockOSThread()
-	return &t, nil
+	return &s, nil
 }
 
-func (t *tether) tie(group int) error {
-	steps := [][2]int{{unix.F_SETOWN, -group}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}}
-	for _, end := range t {
+func (s *deadMansSwitch) arm(group int) error {
+	steps := []struct{ command, argument int }{
+		{unix.F_SETOWN, -group},            // whom to signal
+		{unix.F_SETSIG, int(unix.SIGKILL)}, // with what
+		{unix.F_SETFL, unix.O_ASYNC},       // from now on
+	}
+	for _, end := range s {
 		for _, step := range steps {
-			if _, err := unix.FcntlInt(uintptr(end), step[0], step[1]); err != nil {
+			if _, err := unix.FcntlInt(uintptr(end), step.command, step.argument); err != nil {
 				return os.NewSyscallError("fcntl", err)
 			}
 		}
@@ -40,9 +44,9 @@ func (t *tether) tie(group int) error {
 	return nil
 }
 
-func (t *tether) release() {
-	unix.Close(t[0])
-	unix.Close(t[1])
+func (s *deadMansSwitch) release() {
+	unix.Close(s[0])
+	unix.Close(s[1])
 	runtime.UnlockOSThread()
 }
 

@@ -2,7 +2,6 @@ package procgroup
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -11,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/mrmini/mrmini/internal/base/proc"
 )
 
 func shell(script string) []string { return []string{"sh", "-c", script} }
@@ -37,7 +38,8 @@ func parseInt(t *testing.T, text string) int {
 func waitDead(t *testing.T, pid int) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)); err != nil || strings.Contains(string(stat), ") Z ") {
+		info, err := proc.Read(pid)
+		if err != nil || info.Exited {
 			return
 		}
 	}
@@ -108,7 +110,8 @@ func TestPriorityIsLowered(t *testing.T) {
 	}
 	defer gate.Close()
 	var output strings.Builder
-	group := mustStart(t, Command{Argv: shell("read -r _ <&3; nice"), Stdout: &output, Files: []*os.File{gate}, Nice: 3})
+	command := Command{Argv: shell("read -r _ <&3; nice"), Stdout: &output, Files: []*os.File{gate}, Nice: 3}
+	group := mustStart(t, command)
 	open.Close()
 	group.Wait()
 	if got, want := parseInt(t, output.String()), min(19, parseInt(t, string(own))+3); got != want {

@@ -32,6 +32,7 @@ type Command struct {
 // group or session of its own gets away.
 type Group struct {
 	leader *exec.Cmd
+	output *output
 	done   chan struct{}
 
 	mu     sync.Mutex
@@ -44,7 +45,7 @@ func Start(command Command) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	group := &Group{done: make(chan struct{})}
+	group := &Group{output: output, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		defer close(group.done)
@@ -58,17 +59,19 @@ func Start(command Command) (*Group, error) {
 
 func (g *Group) run(command Command, output *output, started chan<- error) {
 	defer output.finish()
-	tether, err := newTether()
+	deadMan, err := newDeadMansSwitch()
 	if err != nil {
 		started <- err
 		return
 	}
-	defer tether.release()
-	if g.leader, err = spawn(command, output); err != nil {
+	defer deadMan.release()
+	g.leader, err = spawn(command, output)
+	if err != nil {
 		started <- err
 		return
 	}
-	if err = tether.tie(g.leader.Process.Pid); err != nil {
+	err = deadMan.arm(g.leader.Process.Pid)
+	if err != nil {
 		g.Signal(syscall.SIGKILL)
 	}
 	lowerPriority(g.leader.Process.Pid, command.Nice)
@@ -97,6 +100,10 @@ func spawn(command Command, output *output) (*exec.Cmd, error) {
 		time.Sleep(pause)
 	}
 }
+
+// Redirect delivers all that the group has printed so far, and sends what it
+// prints from now on, on either stream, to w. Nil discards.
+func (g *Group) Redirect(w io.Writer) { g.output.redirect(w) }
 
 // Signal signals every process of the group, unless the group has ended.
 func (g *Group) Signal(signal syscall.Signal) {

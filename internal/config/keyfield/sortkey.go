@@ -25,6 +25,8 @@ func (specs Specs) AppendSortKey(dst, key, separator []byte) []byte {
 		switch part, ok := s.cut(key, separator); {
 		case !ok:
 			dst = append(dst, missing)
+		case s.numeric && s.anyNotation:
+			dst = appendNumber(dst, plainDecimal(part))
 		case s.numeric:
 			dst = appendNumber(dst, part)
 		default:

@@ -17,8 +17,9 @@ type Specs []spec
 // A spec is one -k option. Fields and characters count from 1.
 type spec struct {
 	firstField, firstChar int
-	lastField             int // 0 is the end of the key
-	lastChar              int // 0 is the end of lastField
+	lastField             int  // 0 is the end of the key
+	lastChar              int  // 0 is the end of lastField
+	anyNotation           bool // read numbers through plainDecimal
 	flags
 }
 
@@ -32,7 +33,8 @@ func (f *flags) add(letters string) {
 // specSyntax is compiled on first use, since every task pays for what a worker
 // does as it starts.
 var specSyntax = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^-k0*([1-9]\d{0,8})(?:\.0*([1-9]\d{0,8}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
+	return regexp.MustCompile(
+		`^-k0*([1-9]\d{0,8})(?:\.0*([1-9]\d{0,8}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
 })
 
 // Parse reads options such as "-k1,1 -k2.3,2nr". A bare -n or -r applies to the
@@ -51,9 +53,15 @@ func Parse(options string) (Specs, error) {
 		}
 		parts := specSyntax().FindStringSubmatch(word)
 		if parts == nil {
-			return nil, fmt.Errorf("%q is not -n, -r or -kFIELD[.CHAR][n][r][,FIELD[.CHAR][n][r]], counting from 1", word)
+			return nil, fmt.Errorf("%q is not -n, -r or -kFIELD[.CHAR][n][r][,FIELD[.CHAR][n][r]], counting from 1",
+				word)
 		}
-		s := spec{firstField: number(parts[1]), firstChar: max(1, number(parts[2])), lastField: number(parts[4]), lastChar: number(parts[5])}
+		s := spec{
+			firstField: number(parts[1]),
+			firstChar:  max(1, number(parts[2])),
+			lastField:  number(parts[4]),
+			lastChar:   number(parts[5]),
+		}
 		s.add(parts[3] + parts[6])
 		specs = append(specs, s)
 	}

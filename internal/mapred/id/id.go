@@ -10,8 +10,8 @@ import (
 
 // A Job is named job_STAMP_0001.
 type Job struct {
-	Stamp  int64 // tells one JobTracker's history from another's
-	Number int
+	Stamp  int64 // when the JobTracker that accepted it started, in microseconds
+	Number int   // its place in that JobTracker's history
 }
 
 // Kind tells maps from reduces.
@@ -58,24 +58,39 @@ func ParseJob(name string) (Job, error) {
 	return Job{}, fmt.Errorf("%.80q is not a job id, which looks like job_1700000000000000_0001", name)
 }
 
+// ParseTask accepts exactly what Task.String returns.
+func ParseTask(name string) (Task, error) {
+	if fields := strings.Split(name, "_"); len(fields) == 5 {
+		if task := taskOf(fields); task.String() == name {
+			return task, nil
+		}
+	}
+	return Task{}, fmt.Errorf("%.80q is not a task id, which looks like task_1700000000000000_0001_m_000000", name)
+}
+
 // ParseAttempt accepts exactly what Attempt.String returns.
 func ParseAttempt(name string) (Attempt, error) {
 	if fields := strings.Split(name, "_"); len(fields) == 6 {
-		attempt := Attempt{Task{Job: jobOf(fields), Index: number(fields[4])}, number(fields[5])}
-		if fields[3] == "r" {
-			attempt.Task.Kind = Reduce
-		}
-		if attempt.String() == name {
+		if attempt := (Attempt{taskOf(fields), number(fields[5])}); attempt.String() == name {
 			return attempt, nil
 		}
 	}
-	return Attempt{}, fmt.Errorf("%.80q is not an attempt id, which looks like attempt_1700000000000000_0001_m_000000_0", name)
+	return Attempt{},
+		fmt.Errorf("%.80q is not an attempt id, which looks like attempt_1700000000000000_0001_m_000000_0", name)
 }
 
-// jobOf and number ignore errors: a bad field fails the caller's round trip.
+// jobOf, taskOf and number ignore errors: a bad field fails the caller's round trip.
 func jobOf(fields []string) Job {
 	stamp, _ := strconv.ParseUint(fields[1], 10, 63)
 	return Job{int64(stamp), number(fields[2])}
+}
+
+func taskOf(fields []string) Task {
+	task := Task{Job: jobOf(fields), Index: number(fields[4])}
+	if fields[3] == "r" {
+		task.Kind = Reduce
+	}
+	return task
 }
 
 func number(field string) int {

@@ -8,14 +8,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const twoLines = "one\ntwo\n"
 
-// members holds twoLines in each format. The bzip2 tool made its own.
+// members holds twoLines in each format. The bzip2, xz and lz4 tools made their own.
 var members = map[string]string{
 	".gz":      gzipped(twoLines),
 	".deflate": compress(twoLines, zlib.NewWriter),
@@ -25,6 +27,12 @@ var members = map[string]string{
 	}),
 	".bz2": "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\xa7\x14\x2b\x77\x00\x00\x02\xc1\x80\x00\x10\x02\x01\x84" +
 		"\x80\x20\x00\x21\x80\x0c\x02\x38\xf5\x1b\x8b\xb9\x22\x9c\x28\x48\x53\x8a\x15\xbb\x80",
+	".xz": "\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x0c\x00\x00\x00\x8f\x98\x41\x9c" +
+		"\x01\x00\x07\x6f\x6e\x65\x0a\x74\x77\x6f\x0a\x00\x51\xab\x9e\xaf\x57\x75\x70\x49\x00\x01\x20\x08\xbb\x19" +
+		"\xd9\xbb\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a",
+	".lz4": "\x04\x22\x4d\x18\x64\x40\xa7\x08\x00\x00\x80\x6f\x6e\x65\x0a\x74\x77\x6f\x0a\x00\x00\x00\x00\x27" +
+		"\x01\xc4\x83",
+	".sz": compress(twoLines, func(w io.Writer) *s2.Writer { return s2.NewWriter(w, s2.WriterSnappyCompat()) }),
 }
 
 func compress[W io.WriteCloser](data string, open func(io.Writer) W) string {
@@ -58,7 +66,9 @@ func TestEveryMemberIsRead(t *testing.T) {
 func TestEveryTruncationIsNoticed(t *testing.T) {
 	for extension, member := range members {
 		for size := 1; size < 2*len(member); size++ {
-			if size == len(member) {
+			// Snappy has no mark at its end, so a file may stop after any chunk.
+			afterSnappyHeader := extension == ".sz" && size%len(member) == len("\xff\x06\x00\x00sNaPpY")
+			if size == len(member) || afterSnappyHeader {
 				continue
 			}
 			fsys := memfs.New()
@@ -66,7 +76,11 @@ func TestEveryTruncationIsNoticed(t *testing.T) {
 			if err == nil {
 				t.Fatalf("%s cut at %d of 2 * %d bytes: no error", extension, size, len(member))
 			}
-			checkError(t, err, ErrBadData, "/f"+extension, "truncated", "offset")
+			fault := "truncated"
+			if extension == ".sz" {
+				fault = "damaged" // Its library has one error for both.
+			}
+			checkError(t, err, errBadFile, "/f"+extension, fault, "offset")
 			if slices.ContainsFunc(got, func(r record) bool { return r.text != "one" && r.text != "two" }) {
 				t.Errorf("%s cut at %d: got a partial record in %v", extension, size, got)
 			}
@@ -81,7 +95,7 @@ func TestDamageIsNoticedOrHarmless(t *testing.T) {
 			damaged[i] ^= 0x10
 			got, err := readRange(t, fsys, whole(put(t, fsys, "/f"+extension, string(damaged))), nil)
 			if err != nil || !slices.Equal(got, wantRecords(twoLines, "")) {
-				checkError(t, err, ErrBadData, "/f"+extension, "offset")
+				checkError(t, err, errBadFile, "/f"+extension, "offset")
 			}
 		}
 	}
@@ -91,19 +105,24 @@ func TestPlainTextUnderACompressedName(t *testing.T) {
 	for extension, member := range members {
 		for _, text := range []string{"short\n", "a line that is longer than any header\n"} {
 			fsys := memfs.New()
-			_, err := readRange(t, fsys, whole(put(t, fsys, "/f"+extension, text)), nil)
-			checkError(t, err, ErrBadData, "/f"+extension, "not compressed")
-			_, err = readRange(t, fsys, whole(put(t, fsys, "/f"+extension, member+text)), nil)
-			checkError(t, err, ErrBadData, "/f"+extension)
+			reader := NewReader(t.Context(), fsys, []*pb.FileRange{whole(put(t, fsys, "/f"+extension, text))}, nil)
+			var warning string
+			reader.Warn = func(_, text string) { warning = text }
+			if !reader.NextFile() || !reader.Next() || string(reader.Record().Data)+"\n" != text ||
+				!strings.Contains(warning, "/f"+extension) {
+				t.Errorf("%s: got %q, %v and the warning %q", extension, reader.Record().Data, reader.Err(), warning)
+			}
+			_, err := readRange(t, fsys, whole(put(t, fsys, "/f"+extension, member+text)), nil)
+			checkError(t, err, errBadFile, "/f"+extension)
 		}
 	}
 }
 
 func TestZstdWindowIsBounded(t *testing.T) {
-	const emptyFrameWith1GiBWindow = "\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"
+	const emptyFrameWith4GiBWindow = "\x28\xb5\x2f\xfd\x00\xb0\x01\x00\x00"
 	fsys := memfs.New()
-	_, err := readRange(t, fsys, whole(put(t, fsys, "/f.zst", emptyFrameWith1GiBWindow)), nil)
-	checkError(t, err, ErrBadData, "/f.zst", "128 MiB")
+	_, err := readRange(t, fsys, whole(put(t, fsys, "/f.zst", emptyFrameWith4GiBWindow)), nil)
+	checkError(t, err, errBadFile, "/f.zst", "2 GiB")
 }
 
 func TestUTF16(t *testing.T) {

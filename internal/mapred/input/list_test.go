@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/storage"
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 )
 
 var recursive = config.Settings{config.Recursive.Name: "true"}
@@ -41,6 +41,8 @@ func TestPatterns(t *testing.T) {
 		"2024/a.log", "2024/b.log", "2024/c.txt", "2025/a.log", "2026/a.log", "2026/b.log",
 		"out/part-0", "out/_SUCCESS", "out/.swap", "out/_skipped/records",
 		"odd/[ab]", "odd/a", "odd/b c%20:,.txt", "odd/caf\xe8.1", "odd/caf\xe9.1", "odd/{", "odd/*x", "{dir}[1]/f",
+		"logs/log-1", "logs/log.1", "logs/log_1",
+		"days/1/part", "days/_2/part", "days/_2/_SUCCESS", "days/.3/part",
 	} {
 		put(t, fsys, root+name, "x")
 	}
@@ -59,10 +61,16 @@ func TestPatterns(t *testing.T) {
 		"out/_skipped":         {"out/_skipped/records"},
 		"out/_skipped/records": {"out/_skipped/records"},
 		"o*/_skipped/*":        {"out/_skipped/records"},
+		"days/*/*":             {"days/1/part", "days/_2/part"},
+		"days/*":               {"days/1/part"},
+		"out/_*/*":             {"out/_skipped/records"},
 		"odd/[ab]":             {"odd/[ab]"},
 		"odd/[ac]":             {"odd/a"},
 		"odd/b c%20:,.txt":     {"odd/b c%20:,.txt"},
 		"odd/caf\xe9.*":        {"odd/caf\xe9.1"},
+		"odd/{*":               {"odd/{"},
+		"logs/log[_-]*":        {"logs/log-1", "logs/log_1"},
+		"out/{_S*,p*}":         {"out/_SUCCESS", "out/part-0"},
 		"odd/{":                {"odd/{"},
 		`odd/\*?`:              {"odd/*x"},
 		"{dir}[1]/*":           {"{dir}[1]/f"},
@@ -76,7 +84,9 @@ func TestPatterns(t *testing.T) {
 	if want := []string{"2025/a.log", "2025/a.log", "out/part-0"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("several patterns: got %q, %v; want %q", got, err, want)
 	}
-	for _, pattern := range []string{"missing", "missing/*", "2024/*.gz", "2024/[a", "2024/a.log/*", "out/*SUCCESS"} {
+	for _, pattern := range []string{
+		"missing", "missing/*", "2024/*.gz", "2024/[a", "2024/a.log/*", "out/*SUCCESS", "out/*/*",
+	} {
 		_, err := listNames(t, fsys, root, nil, "2024", pattern)
 		checkError(t, err, fs.ErrNotExist, root+pattern)
 	}
@@ -126,11 +136,12 @@ func TestSubdirectoriesAndLinks(t *testing.T) {
 }
 
 func TestEveryUnreadableFileIsNamed(t *testing.T) {
-	root := makeTree(t, "in/good", "in/sub/good", "in/new\nline.xz", "in/secret")
+	root := makeTree(t, "in/good", "in/sub/good", "in/secret")
+	must(t, os.WriteFile("in/new\nline.parquet", []byte("PAR1\x00"), 0o644))
 	must(t, os.Symlink("nowhere", "in/dangling"), os.Symlink("self", "in/self"), os.Symlink("..", "in/sub/up"),
 		os.Symlink("nowhere", "in/.hidden"), syscall.Mkfifo("in/fifo", 0o644), os.Chmod("in/secret", 0))
 	want := []string{
-		"in/dangling: it is a symbolic link", "in/fifo: it is a pipe", `in/new\nline.xz: xz compression is not supported`,
+		"in/dangling: it is a symbolic link", "in/fifo: it is a pipe", `in/new\nline.parquet: the Parquet format is not supported`,
 		"in/self: too many levels", "in/sub/up: a symbolic link leads back",
 	}
 	if os.Getuid() != 0 {
@@ -160,4 +171,38 @@ func TestFileWithNoSizeDoesNotPassForEmpty(t *testing.T) {
 	}
 	_, err := listNames(t, storage.New(nil, nil), "/", nil, "proc/self/status")
 	checkError(t, err, errNoSize, "/proc/self/status")
+}
+
+func TestWarningsOfAListing(t *testing.T) {
+	fsys := memfs.New()
+	for _, path := range []string{
+		"/hidden/a", "/hidden/.b", "/hidden/_c", "/out/part-0", "/out/_SUCCESS", "/out/_skipped/records",
+		"/mixed/a", "/mixed/out/part-0", "/mixed/out/_SUCCESS", "/days/1/part-0", "/days/1/_SUCCESS",
+		"/table/_region=eu/a",
+	} {
+		put(t, fsys, path, "1\n")
+	}
+	recursive := with(nil, config.Recursive, true)
+	for _, c := range []struct {
+		patterns string
+		settings config.Settings
+		files    int
+		says     string
+	}{
+		{"/hidden", nil, 1, "/hidden/.b is left out of the input, since its name starts with _ or . (2 such names"},
+		{"/hidden/*", nil, 1, "/hidden/.b is left out"},
+		{"/hidden /hidden/.b /hidden/_c", nil, 3, ""},
+		{"/out", recursive, 1, ""},
+		{"/days", recursive, 1, ""},
+		{"/mixed", recursive, 2, "/mixed/out is the output of an earlier job"},
+		{"/table", recursive, 1, ""},
+		{"/table", with(recursive, config.ReadPartitions, false), 0, "/table/_region=eu is left out"},
+		{"/out /out/part-0", nil, 2, "/out/part-0 is in the input more than once"},
+	} {
+		files, warnings, err := ListAndWarn(t.Context(), fsys, strings.Fields(c.patterns), c.settings)
+		asWanted := len(warnings) == min(1, len(c.says)) && strings.HasPrefix(strings.Join(warnings, ""), c.says)
+		if err != nil || len(files) != c.files || !asWanted {
+			t.Errorf("%s: got %d files, %q, %v; want %d and %q", c.patterns, len(files), warnings, err, c.files, c.says)
+		}
+	}
 }

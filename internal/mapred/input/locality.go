@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -22,7 +22,7 @@ func locate(ctx context.Context, fsys storage.FS, splits []*pb.Split) error {
 	for _, split := range splits {
 		for _, r := range split.Ranges {
 			path := string(r.Path)
-			if !storage.IsHDFS(path) || blocks[path] != nil {
+			if storage.IsLocal(path) || blocks[path] != nil {
 				continue
 			}
 			found := new([]storage.Block)

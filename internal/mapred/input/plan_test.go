@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/storage"
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -21,7 +21,7 @@ const mib = 1 << 20
 
 func plan(t failer, fsys storage.FS, files []storage.Info, settings config.Settings, slots int) []*pb.Split {
 	t.Helper()
-	splits, err := Plan(t.Context(), fsys, files, settings, slots)
+	splits, err := Plan(t.Context(), fsys, files, settings, PlanOptions{MapSlots: slots})
 	if err != nil {
 		t.Fatalf("Plan: %v", err)
 	}
@@ -83,7 +83,9 @@ func TestDefaultSplitsFillWholeWaves(t *testing.T) {
 		{"", []int{10, 20, 30}, 8, 1},
 		{"", []int{mib + 10}, 8, 1},
 		{"", []int{3 * mib}, 8, 3},
-		{"", []int{90 * mib}, 0, 1},
+		{"", []int{90 * mib}, 0, 32},
+		{"", []int{5 * mib}, 0, 5},
+		{"", slices.Repeat([]int{1024 * mib}, 5), 0, 40},
 		{"", []int{90 * mib}, 6, 6},
 		{"", []int{1024 * mib}, 2, 8},
 		{"", []int{1024 * mib}, 3, 9},
@@ -159,11 +161,11 @@ func TestSplitFitsInAMessage(t *testing.T) {
 
 func TestTooManyMaps(t *testing.T) {
 	fsys, files := sizedFiles(t, "", len(zeros))
-	_, err := Plan(t.Context(), fsys, files, splitAt(1, ""), 1)
+	_, err := Plan(t.Context(), fsys, files, splitAt(1, ""), PlanOptions{MapSlots: 1})
 	checkError(t, err, nil, "1000000", "--split-size")
 
 	files = []storage.Info{put(t, fsys, "/lines", strings.Repeat("\n", config.MaxTasks+1))}
-	_, err = Plan(t.Context(), fsys, files, config.Settings{config.InputFormat.Name: "n-line"}, 1)
+	_, err = Plan(t.Context(), fsys, files, config.Settings{config.InputFormat.Name: "n-line"}, PlanOptions{MapSlots: 1})
 	checkError(t, err, nil, "1000000", config.LinesPerMap.Name)
 }
 
@@ -206,5 +208,38 @@ func TestReducers(t *testing.T) {
 	}
 	if got := Reducers(nil, config.Settings{config.Reducers.Name: "0"}); got != 0 {
 		t.Errorf("got %d reducers, want the 0 that was set", got)
+	}
+}
+
+func TestPlanThatMayNotFollowTheSlots(t *testing.T) {
+	for size, want := range map[int64]int64{1: 1, 5 * mib: 5, 64 * mib: 32, 4096 * mib: 32, 6400 * mib: 50} {
+		if got := splitCount(size, 0); got != want {
+			t.Errorf("%d bytes make %d splits, want %d", size, got, want)
+		}
+	}
+}
+
+func TestFilesThatAreUncutByName(t *testing.T) {
+	for _, c := range []struct {
+		extension string
+		settings  config.Settings
+		byName    bool
+		splits    int
+	}{
+		{".csv", nil, true, 1}, {".TSV", nil, true, 1}, {".fastq", nil, true, 1}, {".fq", nil, true, 1},
+		{".fasta", nil, true, 1}, {".fa", nil, true, 1}, {".xml", nil, true, 1},
+		{".txt", nil, true, 2},
+		{".csv", nil, false, 2},
+		{".csv", asCSV, true, 2},
+		{".csv", with(nil, config.RecordFormat, "lines"), true, 2},
+		{".csv", with(nil, config.SplitSize, mib), true, 2},
+		{".fq", with(nil, config.RecordLines, 4), true, 2},
+	} {
+		fsys := memfs.New()
+		file := put(t, fsys, "/f"+c.extension, strings.Repeat(strings.Repeat("x", 1023)+"\n", 2048))
+		splits, err := Plan(t.Context(), fsys, []storage.Info{file}, c.settings, PlanOptions{UncutByName: c.byName})
+		if err != nil || len(splits) != c.splits {
+			t.Errorf("%s with %v: got %s, %v; want %d splits", c.extension, c.settings, describe(splits), err, c.splits)
+		}
 	}
 }

@@ -1,212 +1,268 @@
 // Package input finds a job's files, cuts them into splits, and reads their
 // records.
 //
-// A record belongs to the range in which its first byte lies, so ranges that
-// cover a file give each record once, wherever they are cut.
+// Reading goes through four layers:
 //
-// Compressed and UTF-16 files are decoded, and never cut. Their one range covers
-// the stored bytes, but a record's offset counts the decoded bytes before it.
+//	source    the stored bytes of a file, checked against the plan
+//	content   those bytes decompressed; an archive has a content for each member
+//	scanner   the content as UTF-8 text, cut into lines
+//	Format    the lines as a header and records
+//
+// A record belongs to the range in which its first byte lies, so ranges that
+// cover a file give each record once. A file that has to be decoded is never cut.
+// Its one range covers the stored bytes, but its records' offsets count decoded
+// bytes.
 package input
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-var (
-	// ErrChanged means that a file is not as it was when the job was planned.
-	ErrChanged = errors.New("input changed after the job was submitted")
-	// ErrBadData means that a file cannot be read, however often it is tried.
-	ErrBadData = errors.New("bad input")
-)
+// A File is a file as a program sees it: a stored file, or a member of an archive.
+type File struct {
+	// Name is the path. A member's is ARCHIVE/MEMBER.
+	Name string
+	// Range is the part of the stored file that the task reads.
+	Range *pb.FileRange
+	// Header is what each start of a mapper gets before the records, or nil.
+	Header []byte
+}
 
-// A Reader gives the records of one range. They can be trusted only once Next
-// has returned false and Err is nil.
+// A Reader gives the records of a split, file by file:
+//
+//	for r.NextFile() {
+//		for r.Next() { use(r.File(), r.Record()) }
+//	}
+//
+// They can be trusted only once NextFile has returned false and Err is nil.
 type Reader struct {
-	scan         scanner
-	source       *source
-	codec        *codec
-	decompressor *decompressor
-	decoded      bool
-	ended        bool // Next has met the end, or an error
-	closed       bool
-	err          error
+	// LeaveOut holds the names of files and archives that are not to be read.
+	LeaveOut map[string]bool
+	// Warn, if set, is told where the input may not have been read as meant. One
+	// text of each topic is enough for a job.
+	Warn func(topic, text string)
+
+	ctx      context.Context
+	fsys     storage.FS
+	settings config.Settings
+	ranges   []*pb.FileRange // those still to open
+	finished int64           // stored bytes in the ranges that are closed
+
+	// These belong to the current range.
+	source  *source
+	content *content
+	archive archive // nil unless the range is one
+	names   memberNames
+	ahead   *readAhead // over content or member, whichever is compressed, or nil
+
+	// These belong to the current file.
+	file   *File
+	member *content // nil unless the file is in an archive
+	text   *text    // nil once the file has ended
+	record Record
+
+	err error
 }
 
-// Open starts to read a range.
-func Open(ctx context.Context, fsys storage.FS, r *pb.FileRange, settings config.Settings) (*Reader, error) {
-	if r.Offset < 0 || r.Length < 0 || r.Length > r.FileSize-r.Offset {
-		return nil, fmt.Errorf("range %d+%d lies outside the %d bytes of %s", r.Offset, r.Length, r.FileSize, printable.Line(r.Path))
-	}
-	source, err := openSource(ctx, fsys, r)
-	if err != nil {
-		return nil, err
-	}
-	delimiter, limit := []byte(config.RecordDelimiter.Get(settings)), int(config.RecordLimit.Get(settings))
-	reader := &Reader{
-		scan:   newScanner(source, 0, r.Offset+r.Length, delimiter, limit),
-		source: source,
-		codec:  codecOf(string(r.Path)),
-	}
-	if err := reader.start(); err != nil {
-		return nil, errors.Join(err, reader.Close())
-	}
-	return reader, nil
+// NewReader returns a Reader of some ranges. The caller closes it.
+func NewReader(ctx context.Context, fsys storage.FS, ranges []*pb.FileRange, settings config.Settings) *Reader {
+	return &Reader{ctx: ctx, fsys: fsys, ranges: ranges, settings: settings}
 }
 
-// start sets up the decoders that the file needs, and finds the first record.
-func (r *Reader) start() error {
-	planned := r.source.planned
-	if r.codec != nil && planned.FileSize > 0 {
-		if err := r.decompress(); err != nil {
-			return err
+// NextFile moves to the next file. It reads what is left of this one first, since
+// damage may show only in a file's last bytes.
+func (r *Reader) NextFile() bool {
+	for r.Next() {
+		continue
+	}
+	for r.err == nil && r.text == nil {
+		switch {
+		case r.archive != nil:
+			r.err = r.explain(r.openMember())
+		case len(r.ranges) > 0:
+			r.err = r.explain(r.openRange())
+		default:
+			r.closeRange()
+			return false
 		}
-	} else if planned.Offset > 0 {
-		if err := r.source.seekBefore(planned.Offset, r.scan.delimiter); err != nil {
-			return r.explain(err)
-		}
-		r.scan.base = r.source.offset
-		r.scan.skipTo(planned.Offset)
-		return nil
 	}
-	if hasUTF16BOM(r.scan.peek(utf16BOMSize)) {
-		r.decoded, r.scan.end = true, math.MaxInt64
-		r.scan.restartThrough(decodeUTF16)
-	}
-	if r.decoded && planned.Length < planned.FileSize {
-		return fmt.Errorf("%s is compressed or in UTF-16, and can only be read whole", r.source.name())
-	}
-	return nil
+	return r.err == nil
 }
 
-func (r *Reader) decompress() (err error) {
-	if r.codec.open == nil {
-		return fmt.Errorf("%w: %s: %w", ErrBadData, r.source.name(), r.codec.unsupported())
-	}
-	r.decompressor = decompressors.Get().(*decompressor)
-	r.decompressor.stored.Reset(r.source)
-	r.decoded, r.scan.end = true, math.MaxInt64
-	if r.scan.src, err = r.codec.open(r.decompressor); err != nil {
-		return r.explain(err)
-	}
-	return nil
-}
-
-// Next moves to the next record, and reports whether there is one.
-func (r *Reader) Next() bool { return r.scan.nextPlain() || r.next() }
-
-func (r *Reader) next() bool {
-	if r.ended || r.closed {
+// Next moves to the current file's next record.
+func (r *Reader) Next() bool {
+	if r.text == nil || r.err != nil {
 		return false
 	}
-	if r.scan.next() {
-		return true
+	err := r.text.format.readRecord(r.text.lines, &r.record)
+	if err != nil {
+		r.err = r.explain(r.endFile(err))
 	}
-	r.ended = true
-	if r.scan.err != nil {
-		r.err = r.explain(r.scan.err)
-	} else {
-		r.err = r.source.checkUnchanged()
-	}
-	return false
+	return err == nil
 }
 
-// Record returns the current record without its terminator. It is valid until
-// the next call of Next or Close. The Slack bytes behind it may be read, but
-// they hold later records: never append to it.
-func (r *Reader) Record() []byte { return r.scan.buf[r.scan.from:r.scan.to] }
-
-// Offset returns where the current record starts in its file.
-func (r *Reader) Offset() int64 { return r.scan.base + int64(r.scan.start) }
-
-// Consumed returns how many of the range's stored bytes have been used.
-func (r *Reader) Consumed() int64 {
-	planned := r.source.planned
-	switch {
-	case r.ended && r.err == nil:
-		return planned.Length
-	case r.decoded:
-		return r.storedOffset()
+// skipTowards passes over some of the records that end by an offset, or none.
+func (r *Reader) skipTowards(offset int64) {
+	if format, ok := r.text.format.(skipper); ok {
+		format.skipRecords(r.text.lines, offset)
 	}
-	return min(max(0, r.scan.position()-planned.Offset), planned.Length)
 }
 
-func (r *Reader) storedOffset() int64 {
-	if r.decompressor != nil {
-		return r.source.offset - int64(r.decompressor.stored.Buffered())
-	}
-	return r.source.offset
-}
+// File returns the current file. It does not change afterwards.
+func (r *Reader) File() *File { return r.file }
 
-// Err returns the error that made Next return false, if any.
+// Record returns the current record, without its terminator. It is valid until
+// the Reader moves. The data's spare capacity holds later records, so never
+// append to it.
+func (r *Reader) Record() *Record { return &r.record }
+
+// Err returns the error that ended the reading, if any.
 func (r *Reader) Err() error { return r.err }
 
-// explain names the cause and place of an error. What looks like bad data may
-// be a failure of storage, or a file that is being rewritten.
-func (r *Reader) explain(err error) error {
-	if r.source.err != nil {
-		return r.source.failure()
+// Consumed returns how many of the ranges' stored bytes have been used.
+func (r *Reader) Consumed() int64 {
+	if r.source == nil {
+		return r.finished
 	}
-	if err := r.source.checkUnchanged(); err != nil {
+	planned, position := r.source.planned, r.storedPosition()
+	return r.finished + min(max(0, position-planned.Offset), planned.Length)
+}
+
+func (r *Reader) storedPosition() int64 {
+	switch {
+	case r.archive == nil && r.text != nil && r.text.isStoredAsIs():
+		return r.text.lines.position()
+	case r.ahead != nil:
+		return r.ahead.storedPosition()
+	}
+	return r.decodedUpTo()
+}
+
+// decodedUpTo returns how many stored bytes the decoders have used.
+func (r *Reader) decodedUpTo() int64 {
+	if r.content == nil {
+		return r.source.offset
+	}
+	return r.source.offset - r.content.unused()
+}
+
+// decodeAhead puts a readAhead over a content.
+func (r *Reader) decodeAhead(c *content) {
+	r.ahead = &readAhead{src: c.Reader, position: r.decodedUpTo}
+	c.Reader, c.ahead = r.ahead, r.ahead
+}
+
+// Close releases the open file. After the first call it does nothing.
+func (r *Reader) Close() {
+	r.ranges = nil
+	r.closeRange()
+}
+
+func (r *Reader) closeFile() {
+	if r.text != nil {
+		r.text.close()
+	}
+	if r.member != nil {
+		r.member.close()
+		r.ahead = r.content.ahead
+	}
+	r.text, r.member = nil, nil
+}
+
+func (r *Reader) closeRange() {
+	r.closeFile()
+	if r.content != nil {
+		r.content.close()
+	}
+	if r.source != nil {
+		r.finished += r.source.planned.Length
+		r.source.file.Close()
+	}
+	r.source, r.content, r.archive, r.names, r.ahead = nil, nil, nil, nil, nil
+}
+
+// endFile takes the error that ended the current file's records.
+func (r *Reader) endFile(err error) error {
+	if !isEnd(err) {
 		return err
 	}
-	name, stored := r.source.name(), r.storedOffset()
-	switch {
-	case errors.Is(err, errTooLong):
-		return fmt.Errorf("%w: %s: the record at offset %d is longer than %d bytes; raise %s, or check the record delimiter",
-			ErrBadData, name, r.scan.position(), r.scan.limit, config.RecordLimit.Name)
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("%w: %s: the zstd frame at offset %d is damaged or needs a window over %s; compress it again without --long",
-			ErrBadData, name, stored, config.FormatSize(maxZstdWindow))
-	case r.codec == nil:
-		return fmt.Errorf("%w: %s at offset %d: %w", ErrBadData, name, stored, err)
-	}
-	fault, next := "damaged", "get a good copy of the file"
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		fault = "truncated"
-	}
-	if r.scan.base == 0 && len(r.scan.buf) == 0 {
-		next += " or, if it is not compressed, take the extension off its name"
-	}
-	return fmt.Errorf("%w: %s: its %s data is %s at offset %d (%w); %s", ErrBadData, name, r.codec.name, fault, stored, err, next)
-}
-
-// Close releases the file. After the first call it does nothing.
-func (r *Reader) Close() error {
-	if r.closed {
+	r.text.warnOfLineEnds()
+	r.closeFile()
+	if r.archive != nil {
 		return nil
 	}
-	r.closed = true
-	r.scan.release()
-	if r.decompressor != nil {
-		decompressors.Put(r.decompressor)
-		r.decompressor = nil
-	}
-	return r.source.file.Close()
+	return r.endRange()
 }
 
-// LineNumber returns the number, from 1, of the record at an offset of the
-// range's file. It reads the file up to there.
-func LineNumber(ctx context.Context, fsys storage.FS, r *pb.FileRange, offset int64, settings config.Settings) (int64, error) {
-	whole := &pb.FileRange{Path: r.Path, Length: r.FileSize, FileSize: r.FileSize, FileModifiedNs: r.FileModifiedNs}
-	reader, err := Open(ctx, fsys, whole, settings)
-	if err != nil {
-		return 0, err
+func (r *Reader) endRange() error {
+	defer r.closeRange()
+	if r.source == nil {
+		return nil
 	}
-	defer reader.Close()
-	line := int64(1)
-	for reader.Next() && reader.scan.position() <= offset {
-		line++
+	return r.source.checkUnchanged()
+}
+
+// openRange opens the next range as a file or as an archive.
+func (r *Reader) openRange() (err error) {
+	planned := r.ranges[0]
+	r.ranges = r.ranges[1:]
+	r.file = &File{Name: string(planned.Path), Range: planned}
+	format := newFormat(r.settings, r.warn)
+	switch {
+	case r.LeaveOut[r.file.Name]:
+		return nil
+	case planned.Unreadable != "":
+		return &formatError{errors.New(planned.Unreadable)}
+	case planned.Offset < 0 || planned.Length < 0 || planned.Length > planned.FileSize-planned.Offset:
+		return fmt.Errorf("range %d+%d lies outside the %d bytes of %s",
+			planned.Offset, planned.Length, planned.FileSize, printable.Line(planned.Path))
+	case format.cutting() == never:
+		r.text = &text{format: format}
+		r.finished += planned.Length
+		return nil
 	}
-	return line, reader.Err()
+	if r.source, err = openSource(r.ctx, r.fsys, planned); err != nil {
+		return err
+	}
+	if planned.Offset > 0 && !planned.IsZip {
+		r.text = newText(format, r.settings, r.warn)
+		r.file.Header, err = r.text.startInMiddle(r.source)
+		return err
+	}
+	if r.content, err = openContent(r.source, r.file.Name); err != nil {
+		return err
+	}
+	if r.content.codec != nil {
+		r.decodeAhead(r.content)
+	}
+	if r.content.archive != nil {
+		return r.openArchive()
+	}
+	r.text = newText(format, r.settings, r.warn)
+	r.file.Header, err = r.text.start(r.content, r.file.Name)
+	switch {
+	case err != nil:
+		return err
+	case r.text.isStoredAsIs():
+		r.text.lines.stopAt(planned.Length)
+	case planned.Length < planned.FileSize:
+		return errOnlyWhole
+	}
+	return nil
+}
+
+var errOnlyWhole = &formatError{errors.New("it is compressed or encoded, and can only be read whole")}
+
+// warn takes the rest of a sentence about the current file.
+func (r *Reader) warn(topic, text string) {
+	if r.Warn != nil {
+		r.Warn(topic, printable.Line(r.file.Name)+" "+text)
+	}
 }

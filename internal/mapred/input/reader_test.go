@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -18,17 +17,13 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/storage"
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line overrides it
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { proptest.Main(m) }
 
 // failer is what testing.TB and rapid.T share.
 type failer interface {
@@ -78,10 +73,22 @@ func put(t failer, fsys *memfs.FS, path, data string, blocks ...storage.Block) s
 
 func whole(file storage.Info) *pb.FileRange { return fileRange(file, 0, file.Size) }
 
-// readRange also holds the reader to its promises about slack and progress.
+// open returns a Reader that stands in the first file of a range.
+func open(ctx context.Context, fsys storage.FS, r *pb.FileRange, settings config.Settings) (*Reader, error) {
+	reader := NewReader(ctx, fsys, []*pb.FileRange{r}, settings)
+	if reader.NextFile(); reader.Err() != nil {
+		reader.Close()
+	}
+	return reader, reader.Err()
+}
+
+// errBadFile stands for any *BadFileError in checkError.
+var errBadFile = errors.New("a bad file")
+
+// readRange also holds the reader to its promises about progress.
 func readRange(t failer, fsys storage.FS, r *pb.FileRange, settings config.Settings) ([]record, error) {
 	t.Helper()
-	reader, err := Open(t.Context(), fsys, r, settings)
+	reader, err := open(t.Context(), fsys, r, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -89,15 +96,12 @@ func readRange(t failer, fsys storage.FS, r *pb.FileRange, settings config.Setti
 	var records []record
 	var consumed int64
 	for reader.Next() {
-		text := reader.Record()
-		if spare := cap(text) - len(text); spare < Slack {
-			t.Fatalf("record at %d has %d spare bytes, want %d", reader.Offset(), spare, Slack)
-		}
+		text := reader.Record().Data
 		if now := reader.Consumed(); now < consumed || now > r.Length {
 			t.Fatalf("Consumed went from %d to %d in a range of %d", consumed, now, r.Length)
 		}
 		consumed = reader.Consumed()
-		records = append(records, record{reader.Offset(), string(text)})
+		records = append(records, record{reader.Record().Offset, string(text)})
 	}
 	if reader.Next() {
 		t.Fatalf("Next gave a record after the end")
@@ -136,9 +140,13 @@ func checkSplitSize(t failer, fsys storage.FS, file storage.Info, want []record,
 	}
 }
 
+func isOfKind(err, kind error) bool {
+	return errors.Is(err, kind) || errors.Is(kind, errBadFile) && isBadFile(err)
+}
+
 func checkError(t failer, err, kind error, parts ...string) {
 	t.Helper()
-	if err == nil || kind != nil && !errors.Is(err, kind) {
+	if err == nil || kind != nil && !isOfKind(err, kind) {
 		t.Fatalf("got error %v, want one of kind %v with %q", err, kind, parts)
 	}
 	for _, part := range parts {
@@ -154,14 +162,17 @@ type wrappedFS struct {
 	wrap func(io.Reader) io.Reader
 }
 
-func (w wrappedFS) Open(ctx context.Context, path string) (io.ReadSeekCloser, error) {
+func (w wrappedFS) Open(ctx context.Context, path string) (storage.File, error) {
 	file, err := w.FS.Open(ctx, path)
-	return struct {
-		io.Reader
-		io.Seeker
-		io.Closer
-	}{w.wrap(file), file, file}, err
+	return wrappedFile{file, w.wrap(file)}, err
 }
+
+type wrappedFile struct {
+	storage.File
+	reader io.Reader
+}
+
+func (f wrappedFile) Read(p []byte) (int, error) { return f.reader.Read(p) }
 
 func unchanged(r io.Reader) io.Reader { return r }
 
@@ -245,7 +256,7 @@ func TestRecordLimit(t *testing.T) {
 			good := "\ufeff" + longest + end + longest + end
 			for _, bad := range []string{longest + "x", longest + "x" + end, longest + longest + "xxxx" + end} {
 				got, err := readPlanned(t, fsys, put(t, fsys, "/f", good+bad), settings)
-				checkError(t, err, ErrBadData, "/f", fmt.Sprint("offset ", len(good)), config.RecordLimit.Name)
+				checkError(t, err, errBadFile, "/f", fmt.Sprint("offset ", len(good)), config.RecordLimit.Name)
 				if len(got) != 2 {
 					t.Errorf("end %q, limit %d: got %d records before the error, want 2", end, limit, len(got))
 				}
@@ -263,7 +274,7 @@ func TestChangedFile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			fsys := memfs.New()
 			planned := whole(put(t, fsys, "/d/f", "a\nb\n"))
-			reader, err := Open(t.Context(), fsys, planned, nil)
+			reader, err := open(t.Context(), fsys, planned, nil)
 			if err != nil || !reader.Next() {
 				t.Fatalf("no first record: %v", err)
 			}
@@ -273,7 +284,7 @@ func TestChangedFile(t *testing.T) {
 				t.Fatal("want one more record")
 			}
 			checkError(t, reader.Err(), ErrChanged, "/d/f")
-			_, err = Open(t.Context(), fsys, planned, nil)
+			_, err = open(t.Context(), fsys, planned, nil)
 			checkError(t, err, ErrChanged, "/d/f")
 		})
 	}
@@ -282,7 +293,7 @@ func TestChangedFile(t *testing.T) {
 func TestStorageFailureGivesNoPartialRecord(t *testing.T) {
 	errDisk := errors.New("disk on fire")
 	for _, test := range []struct{ cause, want error }{
-		{errDisk, errDisk}, {io.EOF, ErrChanged}, {storage.ErrCorrupt, ErrBadData}, {storage.ErrUnavailable, storage.ErrUnavailable},
+		{errDisk, errDisk}, {io.EOF, ErrChanged}, {storage.ErrCorrupt, errBadFile}, {storage.ErrUnavailable, storage.ErrUnavailable},
 	} {
 		for path, data := range map[string]string{"/f": "0123456789\n", "/f.gz": gzipped("0123456789\n"), "/wide": "\xff\xfe0\x001\x002\x00\n\x00"} {
 			fsys := memfs.New()
@@ -291,7 +302,7 @@ func TestStorageFailureGivesNoPartialRecord(t *testing.T) {
 			}}
 			got, err := readRange(t, failing, whole(put(t, fsys, path, data)), nil)
 			checkError(t, err, test.want, path)
-			if len(got) > 0 || errors.Is(err, ErrBadData) != errors.Is(test.want, ErrBadData) {
+			if len(got) > 0 || isBadFile(err) != errors.Is(test.want, errBadFile) {
 				t.Errorf("%s after %v: got %v and %v", path, test.cause, got, err)
 			}
 		}
@@ -302,26 +313,29 @@ func TestCancelledRead(t *testing.T) {
 	fsys := memfs.New()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := LineNumber(ctx, fsys, whole(put(t, fsys, "/f", "a\nb\n")), 2, nil)
+	_, err := LineNumbers(ctx, fsys, whole(put(t, fsys, "/f", "a\nb\n")), []int64{2}, nil)
 	checkError(t, err, context.Canceled)
 }
 
-func TestLineNumber(t *testing.T) {
+func TestLineNumbers(t *testing.T) {
 	const data = "\ufeffa\r\n\nb\rc"
-	for path, stored := range map[string]string{"/f": data, "/f.gz": gzipped(data)} {
-		fsys := memfs.New()
-		file := put(t, fsys, path, stored)
-		for offset, want := range map[int64]int64{0: 1, 6: 2, 7: 3, 9: 4} {
-			if got, err := LineNumber(t.Context(), fsys, whole(file), offset, nil); got != want || err != nil {
-				t.Errorf("%s at %d: got line %d, %v; want %d", path, offset, got, err, want)
-			}
-		}
+	fsys, want := memfs.New(), []int64{1, 2, 3, 4}
+	got, err := LineNumbers(t.Context(), fsys, whole(put(t, fsys, "/f", data)), []int64{0, 6, 7, 9}, nil)
+	if !slices.Equal(got, want) || err != nil {
+		t.Errorf("got lines %v, %v; want %v", got, err, want)
+	}
+	reader, err := open(t.Context(), fsys, whole(put(t, fsys, "/f.gz", gzipped(data))), nil)
+	for got = nil; reader.Next(); {
+		got = append(got, reader.Record().Line)
+	}
+	if !slices.Equal(got, want) || err != nil {
+		t.Errorf("compressed: got lines %v, %v; want %v", got, err, want)
 	}
 }
 
 func TestNoAllocationPerRecord(t *testing.T) {
 	fsys := memfs.New()
-	reader, err := Open(t.Context(), fsys, whole(put(t, fsys, "/f", strings.Repeat("one\ntwo\r\n", 100_000))), nil)
+	reader, err := open(t.Context(), fsys, whole(put(t, fsys, "/f", strings.Repeat("one\ntwo\r\n", 100_000))), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -347,12 +361,12 @@ func FuzzReader(f *testing.F) {
 	f.Add(gzipped("a\nb"), "\n", uint16(3))
 	f.Fuzz(func(t *testing.T, data, delimiter string, size uint16) {
 		fsys := memfs.New()
-		if !hasUTF16BOM([]byte(data)) {
+		if encodingOf([]byte(data), nil) == nil && containerOf([]byte(data), "") == nil {
 			checkSplitSize(t, fsys, put(t, fsys, "/f", data), wantRecords(data, delimiter), int(size)+1, delimiter)
 		}
 		for _, path := range []string{"/f", "/f.gz", "/f.zst", "/f.bz2", "/f.deflate"} {
 			if _, err := readPlanned(t, fsys, put(t, fsys, path, data), splitAt(int(size)+1, delimiter)); err != nil {
-				checkError(t, err, ErrBadData, path)
+				checkError(t, err, errBadFile, path)
 			}
 		}
 	})
@@ -394,15 +408,16 @@ func BenchmarkSmallFiles(b *testing.B) {
 }
 
 func drain(b *testing.B, fsys storage.FS, r *pb.FileRange, settings config.Settings) {
-	reader, err := Open(b.Context(), fsys, r, settings)
+	reader, err := open(b.Context(), fsys, r, settings)
 	if err != nil {
 		b.Fatal(err)
 	}
+	defer reader.Close()
 	records := 0
 	for reader.Next() {
 		records++
 	}
-	if err := errors.Join(reader.Err(), reader.Close()); err != nil || records == 0 {
+	if err := reader.Err(); err != nil || records == 0 {
 		b.Fatalf("got %d records, %v", records, err)
 	}
 }

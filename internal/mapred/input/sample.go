@@ -1,15 +1,14 @@
 package input
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const (
@@ -28,19 +27,21 @@ const (
 // They come from places spread evenly over the bytes of the files, and are the
 // same every time. A record is valid until yield returns.
 //
-// A compressed or UTF-16 file is sampled as far from its start as its probes
-// together may read. Bad data is passed over: its map will report it.
+// A file that cannot be read from its middle is sampled as far from its start as
+// its probes together may read. Bad data is passed over: its map will report it.
 func Sample(ctx context.Context, fsys storage.FS, files []storage.Info, settings config.Settings, n int,
-	yield func(file string, offset int64, record []byte),
+	yield func(*File, Record),
 ) error {
 	total := totalSize(files)
 	if n <= 0 || total == 0 {
 		return nil
 	}
-	stride := divideUp(total, int64(n)/divideUp(int64(n), maxProbes))
+	recordsPerProbe := divideUp(int64(n), maxProbes)
+	stride := divideUp(total, int64(n)/recordsPerProbe)
+	allProbes := divideUp(total, stride)
 	s := sampler{ctx: ctx, fsys: fsys, settings: settings, yield: yield, stride: stride}
-	s.perProbe = max(1, n/int(divideUp(total, stride)))
-	s.perVisit = max(1, min(int64(visitRecords/s.perProbe), divideUp(total, stride)/minVisits))
+	s.perProbe = max(1, n/int(allProbes))
+	s.perVisit = max(1, min(int64(visitRecords/s.perProbe), allProbes/minVisits))
 	var first int64 // the next probe's place in the next file
 	for _, file := range files {
 		probes := divideUp(max(0, file.Size-first), stride)
@@ -58,23 +59,24 @@ type sampler struct {
 	ctx      context.Context
 	fsys     storage.FS
 	settings config.Settings
-	yield    func(file string, offset int64, record []byte)
+	yield    func(*File, Record)
 	stride   int64
 	perProbe int   // records
 	perVisit int64 // probes
 }
 
 func (s *sampler) sampleFile(file storage.Info, first, probes int64) error {
-	cut, err := cuttable(s.ctx, s.fsys, file)
+	stored, err := howStored(s.ctx, s.fsys, file, s.settings)
 	if err != nil {
 		return err
 	}
+	seekable := stored == asPlainText && newFormat(s.settings, nil).cutting() == atAnyByte
 	// A probe inside a small file might find no record, where its start has one.
-	if !cut || file.Size <= minRead*probes {
-		return ignoreBadData(s.sampleHead(file, probes))
+	if !seekable || file.Size <= minRead*probes {
+		return ignoreBadFile(s.sampleHead(file, probes))
 	}
 	for done := int64(0); done < probes; done += s.perVisit {
-		if err := ignoreBadData(s.visit(file, first+done*s.stride, min(s.perVisit, probes-done))); err != nil {
+		if err := ignoreBadFile(s.visit(file, first+done*s.stride, min(s.perVisit, probes-done))); err != nil {
 			return err
 		}
 	}
@@ -83,47 +85,50 @@ func (s *sampler) sampleFile(file storage.Info, first, probes int64) error {
 
 // visit yields the records of some probes, from an offset on.
 func (s *sampler) visit(file storage.Info, offset, probes int64) error {
-	reader, err := Open(s.ctx, s.fsys, fileRange(file, offset, min(probes*min(probeSpan, s.stride), file.Size-offset)), s.settings)
-	if err != nil {
-		return err
-	}
+	length := min(probes*min(probeSpan, s.stride), file.Size-offset)
+	reader := NewReader(s.ctx, s.fsys, []*pb.FileRange{fileRange(file, offset, length)}, s.settings)
 	defer reader.Close()
+	reader.NextFile()
 	for taken := 0; taken < int(probes)*s.perProbe && reader.Next(); taken++ {
-		s.yield(file.Path, reader.Offset(), reader.Record())
+		s.yield(reader.File(), *reader.Record())
 	}
 	return reader.Err()
 }
 
-// sampleHead yields a file's share of records, drawn evenly from its start.
+// sampleHead yields a file's share of records, drawn evenly from its start by
+// reservoir sampling.
 func (s *sampler) sampleHead(file storage.Info, probes int64) error {
-	reader, err := Open(s.ctx, s.fsys, fileRange(file, 0, file.Size), s.settings)
-	if err != nil {
-		return err
-	}
+	reader := NewReader(s.ctx, s.fsys, []*pb.FileRange{fileRange(file, 0, file.Size)}, s.settings)
 	defer reader.Close()
 	type sample struct {
-		offset int64
-		record []byte
+		number int
+		file   *File
+		record Record
 	}
 	var reservoir []sample
-	share, random := int(probes)*s.perProbe, rand.New(rand.NewPCG(uint64(file.Size), 0))
-	for seen := 1; reader.Next() && reader.Offset() < probes*probeSpan; seen++ {
-		if seen <= share {
-			reservoir = append(reservoir, sample{reader.Offset(), bytes.Clone(reader.Record())})
-		} else if i := random.IntN(seen); i < share {
-			reservoir[i] = sample{reader.Offset(), append(reservoir[i].record[:0], reader.Record()...)}
+	share := int(probes) * s.perProbe
+	random := rand.New(rand.NewPCG(uint64(file.Size), 0))
+	seen, bytesLeft := 0, probes*probeSpan
+	for bytesLeft > 0 && reader.NextFile() {
+		for bytesLeft > 0 && reader.Next() {
+			record := *reader.Record()
+			seen++
+			bytesLeft -= int64(len(record.Data)) + 1
+			slot := len(reservoir)
+			if slot < share {
+				reservoir = append(reservoir, sample{})
+			} else {
+				slot = random.IntN(seen)
+			}
+			if slot < share {
+				record.Data = append(reservoir[slot].record.Data[:0], record.Data...)
+				reservoir[slot] = sample{seen, reader.File(), record}
+			}
 		}
 	}
-	slices.SortFunc(reservoir, func(a, b sample) int { return cmp.Compare(a.offset, b.offset) })
+	slices.SortFunc(reservoir, func(a, b sample) int { return cmp.Compare(a.number, b.number) })
 	for _, kept := range reservoir {
-		s.yield(file.Path, kept.offset, slices.Grow(kept.record, Slack))
+		s.yield(kept.file, kept.record)
 	}
 	return reader.Err()
-}
-
-func ignoreBadData(err error) error {
-	if errors.Is(err, ErrBadData) {
-		return nil
-	}
-	return err
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mrmini/mrmini/internal/storage"
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 )
 
 func numberedLines(from, to int) string {
@@ -26,10 +26,11 @@ func sampleNumbers(t *testing.T, fsys storage.FS, n int) (numbers []int) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = Sample(t.Context(), fsys, files, nil, n, func(file string, offset int64, record []byte) {
+	err = Sample(t.Context(), fsys, files, nil, n, func(in *File, sampled Record) {
+		file, offset, record := in.Name, sampled.Offset, sampled.Data
 		number, err := strconv.Atoi(string(record))
-		if err != nil || offset%int64(len(record)+1) != 0 || cap(record)-len(record) < Slack {
-			t.Fatalf("got %q at %s:%d, want a whole record with slack", record, file, offset)
+		if err != nil || offset%int64(len(record)+1) != 0 {
+			t.Fatalf("got %q at %s:%d, want a whole record", record, file, offset)
 		}
 		numbers = append(numbers, number)
 	})

@@ -9,8 +9,8 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -19,7 +19,7 @@ type source struct {
 	ctx     context.Context
 	fsys    storage.FS
 	planned *pb.FileRange
-	file    io.ReadSeekCloser
+	file    storage.File
 	offset  int64
 	// err is the storage's own failure, which a decoder above would disguise as
 	// damaged data.
@@ -28,13 +28,14 @@ type source struct {
 
 func openSource(ctx context.Context, fsys storage.FS, planned *pb.FileRange) (*source, error) {
 	s := &source{ctx: ctx, fsys: fsys, planned: planned}
-	if err := s.checkUnchanged(); err != nil {
-		return nil, err
-	}
-	var err error
-	if s.file, err = fsys.Open(ctx, string(planned.Path)); err != nil {
-		s.err = err
+	s.file, s.err = storage.OpenRange(ctx, fsys, plannedInfo(planned), planned.Offset, planned.Length)
+	if s.err != nil {
+		s.file = nil
 		return nil, s.failure()
+	}
+	if err := compareWithPlan(s.file.Info(), planned); err != nil {
+		_ = s.file.Close() // it was only opened
+		return nil, err
 	}
 	return s, nil
 }
@@ -52,11 +53,25 @@ func (s *source) Read(p []byte) (int, error) {
 	}
 	n, err := s.file.Read(p[:min(int64(len(p)), left)])
 	s.offset += int64(n)
-	if err == io.EOF && int64(n) < left { //nolint:errorlint // only a bare EOF is a clean end
-		err = s.changed(fmt.Sprintf("ends after %d of its %d bytes", s.offset, s.planned.FileSize))
+	if isEnd(err) && int64(n) < left {
+		err = changed(s.planned, fmt.Sprintf("ends after %d of its %d bytes", s.offset, s.planned.FileSize))
 	}
-	if err != io.EOF { //nolint:errorlint // as above
+	if !isEnd(err) {
 		s.err = err
+	}
+	return n, err
+}
+
+// ReadAt moves the place from which Read goes on.
+func (s *source) ReadAt(p []byte, offset int64) (int, error) {
+	if offset != s.offset && s.err == nil {
+		if err := s.seek(offset); err != nil {
+			return 0, err
+		}
+	}
+	n, err := io.ReadFull(s, p)
+	if errors.Is(err, io.ErrUnexpectedEOF) && s.err == nil {
+		err = io.EOF
 	}
 	return n, err
 }
@@ -67,24 +82,27 @@ func (s *source) seek(offset int64) error {
 	return s.err
 }
 
-// checkUnchanged compares the file with the plan.
+// checkUnchanged compares what the path names now with the plan, and with the
+// file that was opened: on another host than the planner's, only the second can
+// be compared by version.
 func (s *source) checkUnchanged() error {
+	if s.err == nil && s.file.Info().Pinned {
+		return nil
+	}
 	info, err := s.fsys.Stat(s.ctx, string(s.planned.Path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return s.changed("is gone, or is on a disk that this host does not share")
+		return changed(s.planned, "is gone, or is on a disk that this host does not share")
 	case err != nil:
 		return err
-	case info.Size != s.planned.FileSize:
-		return s.changed(fmt.Sprintf("had %d bytes and now has %d", s.planned.FileSize, info.Size))
-	case info.Modified.UnixNano() != s.planned.FileModifiedNs:
-		return s.changed("has been written to")
+	}
+	if err := compareWithPlan(info, s.planned); err != nil {
+		return err
+	}
+	if s.file != nil && info.Version.Differs(s.file.Info().Version) {
+		return changed(s.planned, otherVersion)
 	}
 	return nil
-}
-
-func (s *source) changed(how string) error {
-	return fmt.Errorf("%w: %s %s", ErrChanged, s.name(), how)
 }
 
 // failure explains s.err. A change to the file explains any other error.
@@ -93,7 +111,7 @@ func (s *source) failure() error {
 		return s.err
 	}
 	if errors.Is(s.err, storage.ErrCorrupt) {
-		return fmt.Errorf("%w: %s at offset %d: %w", ErrBadData, s.name(), s.offset, s.err)
+		return &BadFileError{string(s.planned.Path), fmt.Errorf("at offset %d: %w", s.offset, s.err)}
 	}
 	if !errors.Is(s.err, storage.ErrUnavailable) { // asking again would wait again
 		if err := s.checkUnchanged(); errors.Is(err, ErrChanged) {

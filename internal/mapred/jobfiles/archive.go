@@ -1,4 +1,4 @@
-package shipping
+package jobfiles
 
 import (
 	"archive/tar"
@@ -44,9 +44,11 @@ func (a *allowance) admit(e entry) error {
 	case e.kind == tar.TypeLink && !filepath.IsLocal(e.target):
 		return fmt.Errorf("its entry %q is a hard link to %q, outside its directory", e.name, e.target)
 	case e.size < 0 || e.size > a.bytes:
-		return fmt.Errorf("at its entry %q the job's files unpack to more than the limit of %d GiB", e.name, maxUnpackedBytes>>30)
+		return fmt.Errorf("at its entry %q the job's files unpack to more than the limit of %d GiB",
+			e.name, maxUnpackedBytes>>30)
 	case a.entries == 0:
-		return fmt.Errorf("at its entry %q the job's files unpack to more than the limit of %d entries", e.name, maxUnpackedEntries)
+		return fmt.Errorf("at its entry %q the job's files unpack to more than the limit of %d entries",
+			e.name, maxUnpackedEntries)
 	}
 	a.bytes -= e.size
 	a.entries--

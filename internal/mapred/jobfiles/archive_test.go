@@ -1,4 +1,4 @@
-package shipping
+package jobfiles
 
 import (
 	"archive/tar"

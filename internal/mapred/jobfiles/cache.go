@@ -1,4 +1,4 @@
-package shipping
+package jobfiles
 
 import (
 	"context"
@@ -18,8 +18,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 

@@ -1,6 +1,6 @@
-// Package shipping takes a job's files from the client, through the
+// Package jobfiles takes a job's files from the client, through the
 // JobTracker's store, into the directories in which its attempts run.
-package shipping
+package jobfiles
 
 import (
 	"archive/tar"
@@ -20,7 +20,8 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-var errTooLarge = fmt.Errorf("a job may ship at most %d GiB: put large data where the trackers can read it", config.MaxShippedBytes>>30)
+var errTooLarge = fmt.Errorf("a job may ship at most %d GiB: put large data where the trackers can read it",
+	config.MaxShippedBytes>>30)
 
 // A Parcel is a local file or folder, ready to be uploaded.
 type Parcel struct {
@@ -66,7 +67,8 @@ func (p *Parcel) pack(archive bool) error {
 	if err != nil {
 		return err
 	}
-	if p.File.Sha256, p.File.Size, err = digest(io.NewSectionReader(p.content, 0, config.MaxShippedBytes+1)); err != nil {
+	limited := io.NewSectionReader(p.content, 0, config.MaxShippedBytes+1)
+	if p.File.Sha256, p.File.Size, err = digest(limited); err != nil {
 		return err
 	}
 	if p.File.Size > config.MaxShippedBytes {
@@ -175,7 +177,8 @@ func (w *folderWriter) addFile(name, local string, size int64) error {
 		return err
 	}
 	defer file.Close()
-	if err := w.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: laidMode}); err != nil {
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: laidMode}
+	if err := w.tar.WriteHeader(header); err != nil {
 		return err
 	}
 	if _, err := io.Copy(w.tar, file); err != nil {

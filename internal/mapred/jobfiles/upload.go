@@ -1,4 +1,4 @@
-package shipping
+package jobfiles
 
 import (
 	"context"
@@ -39,8 +39,9 @@ func (p *Parcel) upload(ctx context.Context, jobTracker pb.JobTrackerClient) err
 	if err != nil {
 		return err
 	}
+	send := func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) }
 	// When Send gives io.EOF, CloseAndRecv has the cause.
-	if err := rpc.SendChunks(p.Open(), func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) }); err != nil && !errors.Is(err, io.EOF) {
+	if err := rpc.SendChunks(p.Open(), send); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	stored, err := stream.CloseAndRecv()

@@ -1,4 +1,4 @@
-package shipping
+package jobfiles
 
 import (
 	"archive/tar"
@@ -120,12 +120,16 @@ func (c *Cache) layFile(ctx context.Context, file *pb.ShippedFile, dir, name str
 // isLocalTrouble tells a failure of this machine from one that the file causes.
 func isLocalTrouble(err error) bool {
 	var errno syscall.Errno
-	causedByFile := []syscall.Errno{syscall.EEXIST, syscall.EISDIR, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL}
+	causedByFile := []syscall.Errno{
+		syscall.EEXIST, syscall.EISDIR, syscall.ENOTDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.EINVAL,
+	}
 	return errors.As(err, &errno) && !slices.Contains(causedByFile, errno)
 }
 
 // unpack writes through an os.Root, so no name or link leads outside.
-func unpack(ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, root *os.Root, name string, left *allowance) error {
+func unpack(
+	ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, root *os.Root, name string, left *allowance,
+) error {
 	if err := checkName(name); err != nil {
 		return err
 	}

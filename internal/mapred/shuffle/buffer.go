@@ -1,10 +1,10 @@
 package shuffle
 
 import (
-	"github.com/mrmini/mrmini/internal/offheap"
-	"github.com/mrmini/mrmini/internal/prefetch"
-	"github.com/mrmini/mrmini/internal/shuffle/keysort"
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/keysort"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/prefetch"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 )
 
 // A sortBuffer holds records end to end, with an index to sort them by.
@@ -44,7 +44,9 @@ func (b *sortBuffer) free() {
 func (b *sortBuffer) add(partition int, key, value []byte) {
 	start := len(b.data)
 	b.data = runfile.AppendRecord(b.data, key, value)
-	b.index = append(b.index, keysort.Entry{Prefix: keysort.Prefix(key), Ref: uint32(start), Partition: uint32(partition)})
+	b.index = append(b.index, keysort.Entry{
+		Prefix: keysort.Prefix(key), Ref: uint32(start), Partition: uint32(partition),
+	})
 	b.room -= len(b.data) - start + keysort.BytesPerEntry
 }
 
@@ -54,13 +56,15 @@ func (b *sortBuffer) sorted(partitions int) (Stream, error) {
 		key, _, _ := runfile.CutRecord(b.data[ref:])
 		return key
 	})
-	return &bufferStream{data: b.data, index: b.index}, err
+	averageSize := len(b.data) / max(1, len(b.index))
+	return &bufferStream{data: b.data, index: b.index, reach: min(averageSize, 256)}, err
 }
 
 // A bufferStream reads a sorted buffer.
 type bufferStream struct {
 	data       []byte
 	index      []keysort.Entry
+	reach      int // how many bytes of a record to prefetch
 	next       int
 	key, value []byte
 }
@@ -69,22 +73,26 @@ func (s *bufferStream) Next() bool {
 	if s.next == len(s.index) {
 		return false
 	}
-	if s.next%prefetch.Group == 0 {
-		s.prefetchNextGroup()
+	if s.next%prefetchStep == 0 {
+		s.prefetchAhead()
 	}
 	s.key, s.value, _ = runfile.CutRecord(s.data[s.index[s.next].Ref:])
 	s.next++
 	return true
 }
 
-// prefetchNextGroup is needed because sorted records lie all over the buffer.
-func (s *bufferStream) prefetchNextGroup() {
-	if ahead := s.index[s.next:]; len(ahead) >= 2*prefetch.Group {
-		var starts [prefetch.Group]uint32
+// prefetchStep is how many records are asked for at a time. Each may span several
+// cache lines, so the processor would drop part of a whole prefetch.Group.
+const prefetchStep = 4
+
+// prefetchAhead is needed because sorted records lie all over the buffer.
+func (s *bufferStream) prefetchAhead() {
+	if ahead := s.index[s.next:]; len(ahead) >= prefetch.Group+prefetchStep {
+		var starts [prefetchStep]uint32
 		for i := range starts {
 			starts[i] = ahead[prefetch.Group+i].Ref
 		}
-		prefetch.Items(s.data, starts[:], min(len(s.data)/len(s.index), 256))
+		prefetch.Items(s.data, starts[:], s.reach)
 	}
 }
 

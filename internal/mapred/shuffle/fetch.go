@@ -170,7 +170,8 @@ func (f *fetcher) learn(output *pb.MapOutput) error {
 	}
 	f.troubled = f.troubled || output.Doubtful
 	if w := f.wanted[output.Map]; w != nil {
-		if w.output.Attempt == output.Attempt && w.output.Address == output.Address && w.output.Version == output.Version {
+		if w.output.Attempt == output.Attempt && w.output.Address == output.Address &&
+			w.output.Version == output.Version {
 			w.doubtful = output.Doubtful
 			return nil
 		}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -57,7 +57,7 @@ func (f *fetcher) input() *Input {
 		partition: f.Partition,
 		counts:    Counts{Bytes: f.heldBytes, Failures: f.failures},
 		store:     f.store,
-		scratch:   scratch{dirs: f.ScratchDirs, activity: f.Activity},
+		scratch:   scratch{dirs: f.ScratchDirs, compress: f.Job.GetCompressMapOutput(), activity: f.Activity},
 	}
 	for i, h := range f.held {
 		if h == nil {

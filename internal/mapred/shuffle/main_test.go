@@ -1,16 +1,9 @@
 package shuffle
 
 import (
-	"flag"
-	"os"
 	"testing"
 
-	_ "pgregory.net/rapid" // defines the flag
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line overrides it
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { proptest.Main(m) }

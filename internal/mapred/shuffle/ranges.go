@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"sort"
 
-	"github.com/mrmini/mrmini/internal/shuffle/keysort"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/keysort"
 )
 
 // RangePartitioner returns a function that counts the boundaries, which must

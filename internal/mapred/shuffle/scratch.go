@@ -4,11 +4,11 @@ import (
 	"errors"
 	"os"
 
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 )
 
 // fanIn is the most runs that are merged at once. Each takes a descriptor and
-// 64 KiB.
+// 64 KiB, or twice that if it is compressed.
 const fanIn = 128
 
 // activityRecords is how many records are written between two signs of life.
@@ -17,6 +17,7 @@ const activityRecords = 1024
 // scratch makes an attempt's temporary files, in each of its directories in turn.
 type scratch struct {
 	dirs     []string
+	compress bool
 	activity func() // may be nil
 	files    int
 	records  int64 // written so far
@@ -47,7 +48,7 @@ func (s *scratch) spill(records Stream, partitions int) (spill, error) {
 
 // write fills and closes an empty file. After an error the file is gone.
 func (s *scratch) write(file *os.File, records Stream, partitions int) (runfile.Summary, error) {
-	w := runfile.NewWriter(file, partitions)
+	w := runfile.NewWriter(file, partitions, s.compress)
 	var err error
 	for err == nil && records.Next() {
 		if s.records%activityRecords == 0 && s.activity != nil {

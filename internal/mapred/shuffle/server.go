@@ -10,8 +10,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -37,7 +37,8 @@ type server struct {
 
 func (s *server) Fetch(request *pb.FetchRequest, stream pb.Shuffle_FetchServer) error {
 	if request.Partition < 0 || len(request.Attempts) > maxRequestSegments {
-		return status.Errorf(codes.InvalidArgument, "cannot fetch partition %d of %d outputs: partitions count from 0, and the most outputs in a request is %d",
+		return status.Errorf(codes.InvalidArgument,
+			"cannot fetch partition %d of %d outputs: partitions count from 0, and the most outputs in a request is %d",
 			request.Partition, len(request.Attempts), maxRequestSegments)
 	}
 	out := partSender{stream: stream, buffer: chunks.Get().(*chunk)}

@@ -9,7 +9,7 @@ package shuffle
 import (
 	"math"
 
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 )
 
 // A Stream gives records in order of partition and key. Key and Value are valid

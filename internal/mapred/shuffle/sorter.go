@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 )
 
 // SorterConfig says how to sort.
@@ -15,6 +15,8 @@ type SorterConfig struct {
 	Memory int64
 	// Dirs take the spills in turn.
 	Dirs []string
+	// Compress applies to the spills and the output file.
+	Compress bool
 	// Activity, if set, is called now and then during spills and merges.
 	Activity func()
 }
@@ -23,9 +25,8 @@ type SorterConfig struct {
 type Summary struct {
 	// Digest is the output's version. It depends only on the records, their
 	// order and their partitions, and is never 0.
-	Digest  uint64
-	Records int64
-	Bytes   int64
+	Digest uint64
+	Bytes  int64
 	// Spilled counts a record each time that it was written to a file.
 	Spilled int64
 }
@@ -46,7 +47,7 @@ func NewSorter(c SorterConfig) *Sorter {
 	return &Sorter{
 		partitions: c.Partitions,
 		memory:     int(min(c.Memory, 4<<30)),
-		scratch:    scratch{dirs: c.Dirs, activity: c.Activity},
+		scratch:    scratch{dirs: c.Dirs, compress: c.Compress, activity: c.Activity},
 	}
 }
 
@@ -132,7 +133,7 @@ func (s *Sorter) mergeSpills(spills []spill) (spill, error) {
 // Finish writes all the records to path, as a map's output file.
 func (s *Sorter) Finish(path string) (Summary, error) {
 	file, err := s.writeOutput(path)
-	return Summary{file.Digest, file.Records, file.Bytes, s.scratch.records}, err
+	return Summary{file.Digest, file.Bytes, s.scratch.records}, err
 }
 
 func (s *Sorter) writeOutput(path string) (runfile.Summary, error) {
@@ -152,9 +153,6 @@ func (s *Sorter) writeOutput(path string) (runfile.Summary, error) {
 	}
 	return s.scratch.write(file, records, s.partitions)
 }
-
-// Spilled counts a record each time that it has been written to a file.
-func (s *Sorter) Spilled() int64 { return s.scratch.records }
 
 // Close frees the buffer and removes the spills. It may be repeated.
 func (s *Sorter) Close() error {

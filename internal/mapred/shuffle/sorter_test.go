@@ -101,8 +101,8 @@ func TestSorterIsAStableSortInAnyMemory(t *testing.T) {
 			must(t, err)
 			wantRecords(t, output, want)
 			output.close()
-			if info, _ := os.Stat(path); summary.Records != int64(len(want)) || summary.Bytes != info.Size() {
-				t.Fatalf("got %+v, want %d records in %d bytes", summary, len(want), info.Size())
+			if info, _ := os.Stat(path); summary.Bytes != info.Size() {
+				t.Fatalf("got %+v, want %d bytes", summary, info.Size())
 			}
 			digests[summary.Digest] = true
 		}
@@ -200,11 +200,15 @@ func TestLoneRunIsWrittenOnce(t *testing.T) {
 	s := NewSorter(SorterConfig{Partitions: 1, Memory: 1 << 20, Dirs: []string{dir}})
 	must(t, s.AddRun(OneRecord(0, []byte("k"), nil)))
 	summary, err := s.Finish(path)
-	if err != nil || summary.Records != 1 || summary.Spilled != 1 {
+	if err != nil || summary.Spilled != 1 {
 		t.Errorf("got %+v, %v; want one record, spilled once", summary, err)
 	}
 	must(t, s.Close())
 	must(t, Verify(path))
+	output, err := openSpills([]spill{{path: path}}, 1)
+	must(t, err)
+	defer output.close()
+	wantRecords(t, output, []record{{0, "k", ""}})
 }
 
 func TestDamagedSpillLeavesNoOutput(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/mrmini/mrmini/internal/offheap"
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 

@@ -3,7 +3,7 @@ package shuffle
 import (
 	"fmt"
 
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 )
 
 // OneRecord returns a Stream of a single record, which it does not copy.

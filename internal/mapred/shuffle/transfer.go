@@ -10,8 +10,8 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/shuffle/runfile"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -109,7 +109,9 @@ func (t *transfer) download(parts *partReceiver, output *pb.MapOutput) (outcome,
 		err = checkVersion(output, header.Version)
 	}
 	if err == nil {
-		segment := runfile.Segment{Partition: t.fetcher.Partition, Length: header.Length, Records: header.Records, Checksum: header.Checksum}
+		segment := runfile.Segment{
+			Partition: t.fetcher.Partition, Length: header.Length, Records: header.Records, Checksum: header.Checksum,
+		}
 		h, err = t.fetcher.store.copy(output, segment, parts)
 	}
 	if err != nil && !errors.Is(err, errScratch) {
@@ -126,7 +128,8 @@ func (t *transfer) download(parts *partReceiver, output *pb.MapOutput) (outcome,
 
 func checkVersion(output *pb.MapOutput, version uint64) error {
 	if version != output.Version {
-		return fmt.Errorf("%w: the file is version %016x, and the attempt wrote %016x", runfile.ErrCorrupt, version, output.Version)
+		return fmt.Errorf("%w: the file is version %016x, and the attempt wrote %016x",
+			runfile.ErrCorrupt, version, output.Version)
 	}
 	return nil
 }

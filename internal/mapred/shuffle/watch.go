@@ -8,8 +8,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 

@@ -10,14 +10,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mrmini/mrmini/internal/storage"
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 )
 
 // A subject is a directory of a file system under test.
 type subject struct {
 	*testing.T
-	fsys storage.FS
+	fsys storage.RenameFS
 	root string
 }
 
@@ -65,9 +65,11 @@ func (s subject) holds(dir string, want ...string) {
 	}
 }
 
-// checkContract holds a file system to the comments on storage.FS.
-func checkContract(t *testing.T, fsys storage.FS, root string) {
-	for name, check := range map[string]func(subject){"read": checkRead, "create": checkCreate, "rename": checkRename} {
+// checkContract holds a file system to the comments on storage.RenameFS.
+func checkContract(t *testing.T, fsys storage.RenameFS, root string) {
+	for name, check := range map[string]func(subject){
+		"read": checkRead, "create": checkCreate, "rename": checkRename, "replace": checkReplace,
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := subject{t, fsys, storage.Join(root, name)}
 			s.must(fsys.MkdirAll(t.Context(), s.path("d")), fsys.MkdirAll(t.Context(), s.path("d")))
@@ -76,11 +78,15 @@ func checkContract(t *testing.T, fsys storage.FS, root string) {
 	}
 }
 
-func checkRead(s subject) {
+// checkReadContract holds a file system to the comments on storage.FS. put makes or
+// replaces a file, in root/d.
+func checkReadContract(t *testing.T, fsys storage.FS, root string, put func(path string, data []byte)) {
 	const offset = 1<<20 + 3
+	s := subject{T: t, root: root}
+	path := s.path("d/f\u00e9")
 	data := bytes.Repeat([]byte("0123456789"), 1<<20) // more than a step of writeback
-	s.must(s.create("d/f\xe9", data).Close())
-	file, err := s.fsys.Open(s.Context(), s.path("d/f\xe9"))
+	put(path, data)
+	file, err := fsys.Open(s.Context(), path)
 	s.must(err)
 	_, err = file.Seek(offset, io.SeekStart)
 	s.must(err)
@@ -89,10 +95,32 @@ func checkRead(s subject) {
 	if !bytes.Equal(got, data[offset:]) {
 		s.Errorf("got %d bytes that differ from the %d written", len(got), len(data)-offset)
 	}
-	_, err = s.fsys.Open(s.Context(), s.path("missing"))
+	_, err = fsys.Open(s.Context(), s.path("missing"))
 	s.refuses(err, fs.ErrNotExist, "missing")
-	_, err = s.fsys.Stat(s.Context(), s.path("missing/f"))
+	_, err = fsys.Stat(s.Context(), s.path("missing/f"))
 	s.refuses(err, fs.ErrNotExist, "missing/f")
+
+	put(path, []byte("old"))
+	listed, err := fsys.ReadDir(s.Context(), s.path("d"))
+	s.must(err)
+	file, err = fsys.Open(s.Context(), path)
+	s.must(err)
+	defer file.Close()
+	put(path, []byte("new"))
+	replaced, err := fsys.Stat(s.Context(), path)
+	s.must(err)
+	if opened := file.Info().Version; opened != listed[0].Version || !opened.Differs(replaced.Version) {
+		s.Errorf("listed as %x, opened as %x, replaced by %x; want only the last to differ",
+			listed[0].Version, opened, replaced.Version)
+	}
+}
+
+func checkRead(s subject) {
+	checkReadContract(s.T, s.fsys, s.root, func(path string, data []byte) {
+		const next = "f\xe9" // A name need not be UTF-8.
+		s.must(s.create(next, data).Close(), s.fsys.RemoveAll(s.Context(), path))
+		s.must(s.fsys.Rename(s.Context(), s.path(next), path))
+	})
 }
 
 func checkCreate(s subject) {
@@ -127,7 +155,24 @@ func checkRename(s subject) {
 	s.holds("empty/moved", "b:2", "c:1")
 }
 
-func TestLocal(t *testing.T) { checkContract(t, storage.New(nil, nil), t.TempDir()) }
+func checkReplace(s subject) {
+	replace := func(aside string) error {
+		return s.fsys.Replace(s.Context(), s.path("new"), s.path("d"), s.path(aside))
+	}
+	s.must(s.fsys.MkdirAll(s.Context(), s.path("new")))
+	s.must(s.create("d/old", []byte("o")).Close(), s.create("new/new", []byte("nn")).Close())
+	s.must(replace("aside"))
+	if err := replace("again"); !errors.Is(err, fs.ErrNotExist) {
+		s.Errorf("a repeat gave %v, want it to find nothing to move", err)
+	}
+	s.holds("d", "new:2")
+	s.holds("aside", "old:1")
+}
+
+func TestLocal(t *testing.T) {
+	root := t.TempDir()
+	checkContract(t, storage.New(nil, nil).FSOf(root).(storage.RenameFS), root)
+}
 
 func TestMemory(t *testing.T) { checkContract(t, memfs.New(), "hdfs:///") }
 

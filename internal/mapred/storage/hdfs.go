@@ -3,19 +3,44 @@ package storage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"path"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-var errNoHDFS = errors.New("there is no hdfsmini here; use a local path, or run on a cluster with datanodes (`mrmini cluster start`)")
+const (
+	hdfsPrefix = "hdfs://" // what goes before a name of hdfsmini's own, such as /dir/file
+	hdfsRoot   = hdfsPrefix + "/"
+)
 
-// hdfs is the FS of hdfs:/// paths.
+// hdfsURI matches "hdfs:///path" and "hdfs:/path".
+var hdfsURI = regexp.MustCompile(`^hdfs:(///|/[^/]|/$)`)
+
+var (
+	errNoHDFS = withKind(ErrNotConfigured, errors.New(
+		"there is no hdfsmini here; use a local path, or run on a cluster with datanodes (`mrmini cluster start`)"))
+	errJobNeedsHDFS = withKind(ErrNotConfigured, errors.New(
+		"hdfs:/// paths need a cluster with datanodes: 'mrmini cluster start' starts one"))
+)
+
+func resolveHDFS(userPath string) (string, bool, error) {
+	if !hdfsURI.MatchString(userPath) {
+		return "", false, nil
+	}
+	return hdfsPrefix + path.Clean(strings.TrimPrefix(userPath, "hdfs:")), true, nil
+}
+
+// hdfs is the RenameFS of hdfs:/// paths.
 type hdfs struct {
 	access   *pb.Access
 	settings config.Settings
@@ -23,6 +48,25 @@ type hdfs struct {
 	mu     sync.Mutex
 	client *hdfsmini.Client
 	closed bool
+}
+
+func newHDFS(access *pb.Access, settings config.Settings) remoteFS {
+	return &hdfs{access: access, settings: settings}
+}
+
+func (h *hdfs) probe(ctx context.Context, _ string) error {
+	if h.access.GetNamenode() == "" {
+		return errJobNeedsHDFS
+	}
+	key, err := rpc.LoadKey(string(h.access.KeyFile))
+	if err == nil {
+		err = key.Probe(ctx, h.access.Namenode)
+	}
+	if err != nil {
+		return fmt.Errorf("the job has hdfs:/// paths, and the NameNode is down "+
+			"('mrmini cluster status' shows the daemons): %w", err)
+	}
+	return nil
 }
 
 func (h *hdfs) connect() (_ *hdfsmini.Client, err error) {
@@ -35,7 +79,8 @@ func (h *hdfs) connect() (_ *hdfsmini.Client, err error) {
 		return nil, errNoHDFS
 	case h.client == nil:
 		h.client, err = hdfsmini.Dial(hdfsmini.Config{
-			NameNode: h.access.GetNamenode(), KeyFile: string(h.access.GetKeyFile()), Host: h.access.GetHost(), Settings: h.settings,
+			NameNode: h.access.GetNamenode(), KeyFile: string(h.access.GetKeyFile()),
+			Host: h.access.GetHost(), Settings: h.settings,
 		})
 	}
 	return h.client, err
@@ -53,7 +98,9 @@ func (h *hdfs) close() error {
 }
 
 // call runs one of the client's methods on a path.
-func call[T any](ctx context.Context, h *hdfs, path string, method func(*hdfsmini.Client, context.Context, string) (T, error)) (result T, err error) {
+func call[T any](
+	ctx context.Context, h *hdfs, path string, method func(*hdfsmini.Client, context.Context, string) (T, error),
+) (result T, err error) {
 	err = h.do(ctx, path, func(client *hdfsmini.Client, ctx context.Context, name string) error {
 		result, err = method(client, ctx, name)
 		return err
@@ -62,26 +109,43 @@ func call[T any](ctx context.Context, h *hdfs, path string, method func(*hdfsmin
 }
 
 // do is call for a method with no result.
-func (h *hdfs) do(ctx context.Context, path string, method func(*hdfsmini.Client, context.Context, string) error) error {
+func (h *hdfs) do(
+	ctx context.Context, path string, method func(*hdfsmini.Client, context.Context, string) error,
+) error {
 	client, err := h.connect()
 	if err != nil {
 		return &fs.PathError{Op: "reach", Path: path, Err: err}
 	}
-	return withScheme(method(client, ctx, nameInStore(path)))
+	return fromHDFS(method(client, ctx, nameInStore(path)))
 }
 
 func nameInStore(path string) string { return strings.TrimPrefix(path, hdfsPrefix) }
 
-// withScheme keeps the path in a client's error from passing for a local one.
-func withScheme(err error) error {
+// fromHDFS makes an error of hdfsmini's client one of this package. Its path
+// gets the scheme, so as not to pass for a local one.
+func fromHDFS(err error) error {
 	if bare, ok := errors.AsType[*fs.PathError](err); ok {
-		return &fs.PathError{Op: bare.Op, Path: hdfsPrefix + bare.Path, Err: bare.Err}
+		return &fs.PathError{Op: bare.Op, Path: hdfsPrefix + bare.Path, Err: classifyHDFS(bare.Err)}
+	}
+	return classifyHDFS(err)
+}
+
+func classifyHDFS(err error) error {
+	switch {
+	case errors.Is(err, hdfsmini.ErrCorrupt):
+		return withKind(ErrCorrupt, err)
+	case errors.Is(err, hdfsmini.ErrUnavailable):
+		return withKind(ErrUnavailable, err)
 	}
 	return err
 }
 
 func hdfsInfo(path string, stat fs.FileInfo) Info {
-	return Info{Path: path, Size: stat.Size(), Modified: stat.ModTime(), Dir: stat.IsDir()}
+	info := Info{Path: path, Size: stat.Size(), Modified: stat.ModTime(), Dir: stat.IsDir()}
+	if !info.Dir {
+		info.Version.Tag = strconv.FormatUint(hdfsmini.FileID(stat), 16)
+	}
+	return info
 }
 
 func (h *hdfs) Stat(ctx context.Context, path string) (Info, error) {
@@ -100,12 +164,16 @@ func (h *hdfs) ReadDir(ctx context.Context, path string) (infos []Info, err erro
 	return infos, err
 }
 
-func (h *hdfs) Open(ctx context.Context, path string) (io.ReadSeekCloser, error) {
+func (h *hdfs) Open(ctx context.Context, path string) (File, error) {
 	file, err := call(ctx, h, path, (*hdfsmini.Client).Open)
 	if err != nil {
 		return nil, err
 	}
-	return hdfsReader{file}, nil
+	stat, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(fromHDFS(err), file.Close())
+	}
+	return hdfsReader{ReadSeekCloser: file, info: hdfsInfo(path, stat)}, nil
 }
 
 func (h *hdfs) Create(ctx context.Context, path string) (Writer, error) {
@@ -126,6 +194,12 @@ func (h *hdfs) Rename(ctx context.Context, from, to string) error {
 	})
 }
 
+func (h *hdfs) Replace(ctx context.Context, from, to, aside string) error {
+	return h.do(ctx, from, func(client *hdfsmini.Client, ctx context.Context, name string) error {
+		return client.RenameOver(ctx, name, nameInStore(to), nameInStore(aside))
+	})
+}
+
 func (h *hdfs) RemoveAll(ctx context.Context, path string) error {
 	return h.do(ctx, path, (*hdfsmini.Client).RemoveAll)
 }
@@ -141,18 +215,23 @@ func (h *hdfs) Blocks(ctx context.Context, path string) (blocks []Block, err err
 	return blocks, err
 }
 
-type hdfsReader struct{ io.ReadSeekCloser }
+type hdfsReader struct {
+	io.ReadSeekCloser
+	info Info
+}
+
+func (r hdfsReader) Info() Info { return r.info }
 
 func (r hdfsReader) Read(p []byte) (int, error) {
 	n, err := r.ReadSeekCloser.Read(p)
-	return n, withScheme(err)
+	return n, fromHDFS(err)
 }
 
 type hdfsWriter struct{ Writer }
 
 func (w hdfsWriter) Write(p []byte) (int, error) {
 	n, err := w.Writer.Write(p)
-	return n, withScheme(err)
+	return n, fromHDFS(err)
 }
 
-func (w hdfsWriter) Close() error { return withScheme(w.Writer.Close()) }
+func (w hdfsWriter) Close() error { return fromHDFS(w.Writer.Close()) }

@@ -3,13 +3,14 @@ package storage_test
 import (
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/mrmini/mrmini/hdfsmini/datanode"
 	"github.com/mrmini/mrmini/hdfsmini/namenode"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -28,7 +29,7 @@ func TestHDFS(t *testing.T) {
 	access := &pb.Access{KeyFile: []byte(key), Namenode: master.Addr()}
 	store := storage.New(access, config.Settings{config.BlockSize.Name: "4MiB"})
 	defer store.Close()
-	s.fsys = store
+	s.fsys = store.FSOf(s.root).(storage.RenameFS)
 
 	s.must(s.create("f", make([]byte, 5<<20)).Close())
 	got, err := store.Blocks(t.Context(), s.path("f"))
@@ -38,11 +39,19 @@ func TestHDFS(t *testing.T) {
 		t.Errorf("got blocks %v, %v; want %v", got, err, want)
 	}
 
-	checkContract(t, store, s.root)
+	checkContract(t, s.fsys, s.root)
+	s.must(store.Probe(t.Context(), []string{"/local", s.root}))
 
 	s.must(master.Stop())
 	impatient := storage.New(access, config.Settings{config.NameNodeWait.Name: "100ms"})
 	defer impatient.Close()
 	_, err = impatient.Stat(t.Context(), s.path("f"))
 	s.refuses(err, storage.ErrUnavailable, "f")
+	if !strings.Contains(err.Error(), "hdfsmini is unavailable") {
+		t.Errorf("got %v, want hdfsmini's own words", err)
+	}
+	s.must(impatient.Probe(t.Context(), []string{"/local"}))
+	if err := impatient.Probe(t.Context(), []string{"/local", s.root}); err == nil {
+		t.Error("a stopped NameNode passed the probe")
+	}
 }

@@ -3,24 +3,27 @@ package storage
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 
-	"github.com/mrmini/mrmini/internal/durable"
+	"github.com/mrmini/mrmini/internal/base/durable"
 )
 
 var (
 	errDanglingLink = errors.New("it is a symbolic link to something that does not exist")
-	errNotRegular   = errors.New("it is a pipe, socket or device, which a retried task could not read again; copy its data to a file")
+	errNotRegular   = errors.New("it is a pipe, socket or device, which a retried task could not read again; " +
+		"copy its data to a file")
 )
 
-// local is the file system of this host.
+// local is the RenameFS of this host.
 type local struct{}
 
-func (local) Stat(_ context.Context, path string) (Info, error) {
+func (local) Stat(_ context.Context, path string) (Info, error) { return StatLocal(path) }
+
+// StatLocal is FS.Stat for a path on this host.
+func StatLocal(path string) (Info, error) {
 	stat, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if link, err := os.Lstat(path); err == nil && link.Mode()&fs.ModeSymlink != 0 {
@@ -30,14 +33,31 @@ func (local) Stat(_ context.Context, path string) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
+	info := localInfo(path, stat)
+	if !stat.Mode().IsRegular() {
+		return info, nil
+	}
+	// NFS answers a stat from its cache, and asks the server only at an open.
+	file, err := openLocal(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Info{}, err
+	}
+	if err != nil {
+		info.Unreadable = errors.Unwrap(err)
+		return info, nil
+	}
+	return file.Info(), file.Close()
+}
+
+func localInfo(path string, stat fs.FileInfo) Info {
 	info := Info{Path: path, Modified: stat.ModTime(), Dir: stat.IsDir(), Identity: identity(stat)}
 	switch {
 	case stat.Mode().IsRegular():
-		info.Size, info.Unreadable = stat.Size(), checkReadable(path, stat)
+		info.Size = stat.Size()
 	case !info.Dir:
 		info.Unreadable = errNotRegular
 	}
-	return info, nil
+	return info
 }
 
 func (l local) ReadDir(ctx context.Context, path string) ([]Info, error) {
@@ -60,15 +80,31 @@ func (l local) ReadDir(ctx context.Context, path string) ([]Info, error) {
 	return infos, nil
 }
 
-func (local) Open(_ context.Context, path string) (io.ReadSeekCloser, error) {
+func (local) Open(_ context.Context, path string) (File, error) { return openLocal(path) }
+
+func openLocal(path string) (File, error) {
 	// O_NONBLOCK means nothing to a regular file, but saves the four calls in
 	// which Go sets and clears it. And a pipe in the file's place cannot hang us.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
-	return file, nil
+	stat, err := file.Stat()
+	if err != nil {
+		_ = file.Close() // it was only opened
+		return nil, err
+	}
+	info := localInfo(path, stat)
+	info.Version = localVersion(file, stat)
+	return localFile{File: file, info: info}, nil
 }
+
+type localFile struct {
+	*os.File
+	info Info
+}
+
+func (f localFile) Info() Info { return f.info }
 
 func (local) Create(_ context.Context, path string) (Writer, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -131,6 +167,13 @@ func renameByLink(from, to string) error {
 		return os.Remove(from)
 	}
 	return &os.LinkError{Op: "rename", Old: from, New: to, Err: fs.ErrExist}
+}
+
+func (l local) Replace(ctx context.Context, from, to, aside string) error {
+	if err := exchange(from, to); err != nil {
+		return &os.LinkError{Op: "exchange", Old: from, New: to, Err: err}
+	}
+	return l.Rename(ctx, from, aside)
 }
 
 func (local) RemoveAll(_ context.Context, path string) error { return os.RemoveAll(path) }

@@ -2,14 +2,21 @@ package storage
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
 // renameExclusive gives errors.ErrUnsupported if the file system cannot do it.
-func renameExclusive(from, to string) error {
-	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
+func renameExclusive(from, to string) error { return renameWith(unix.RENAME_NOREPLACE, from, to) }
+
+// exchange gives errors.ErrUnsupported if the file system cannot do it.
+func exchange(a, b string) error { return renameWith(unix.RENAME_EXCHANGE, a, b) }
+
+func renameWith(flags uint, from, to string) error {
+	err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, flags)
 	if errors.Is(err, unix.EINVAL) {
 		return errors.ErrUnsupported
 	}
@@ -24,4 +31,28 @@ func startWriteback(file *os.File, offset, length int64) {
 // dropCache is only a hint, and passes over pages that are not yet written.
 func dropCache(file *os.File, offset, length int64) {
 	_ = unix.Fadvise(int(file.Fd()), offset, length, unix.FADV_DONTNEED)
+}
+
+func changeTime(stat fs.FileInfo) int64 { return stat.Sys().(*syscall.Stat_t).Ctim.Nano() }
+
+// keepsInodes is false for the file systems that may make up a new inode number
+// whenever a file enters the kernel's cache.
+func keepsInodes(file *os.File) bool {
+	var mounted unix.Statfs_t
+	if err := unix.Fstatfs(int(file.Fd()), &mounted); err != nil {
+		return false
+	}
+	switch uint32(mounted.Type) {
+	case unix.FUSE_SUPER_MAGIC, unix.MSDOS_SUPER_MAGIC, unix.EXFAT_SUPER_MAGIC,
+		unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC:
+		return false
+	}
+	return true
+}
+
+// viewOfPaths names this boot of this host, and the process's mount namespace.
+func viewOfPaths() (string, error) {
+	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	mounts, mountsErr := os.Readlink("/proc/self/ns/mnt")
+	return string(boot) + mounts, errors.Join(bootErr, mountsErr)
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
+	"time"
 )
 
 func TestRenameByLinkNeverReplaces(t *testing.T) {
@@ -23,6 +25,23 @@ func TestRenameByLinkNeverReplaces(t *testing.T) {
 		}
 		if _, err := os.Lstat(name); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("the old %s: got %v, want ErrNotExist", name, err)
+		}
+	}
+}
+
+func TestRewriteInPlaceChangesTheVersion(t *testing.T) {
+	path, date := filepath.Join(t.TempDir(), "f"), time.Unix(1e9, 0)
+	rewrite := func() Version {
+		must(t, os.WriteFile(path, []byte("x"), 0o644), os.Chtimes(path, date, date))
+		info, err := local{}.Stat(t.Context(), path)
+		must(t, err)
+		return info.Version
+	}
+	// The kernel's clock for files moves in ticks.
+	first, deadline := rewrite(), time.Now().Add(time.Minute)
+	for !rewrite().Differs(first) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the version stays %x", first)
 		}
 	}
 }

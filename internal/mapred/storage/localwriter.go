@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/mrmini/mrmini/internal/durable"
+	"github.com/mrmini/mrmini/internal/base/durable"
 )
 
 // writebackStep is how much of a new file may wait in memory before the kernel

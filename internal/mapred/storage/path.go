@@ -4,37 +4,41 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
-const hdfsPrefix = "hdfs://"
-
-// uri matches "hdfs:///path", "hdfs:/path" and the same with "file:".
-var uri = regexp.MustCompile(`^(hdfs|file):(///|/[^/]|/$)`)
+// fileURI matches "file:///path" and "file:/path".
+var fileURI = regexp.MustCompile(`^file:(///|/[^/]|/$)`)
 
 // otherURI matches a scheme or a host that we do not serve.
 var otherURI = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
 
-// IsHDFS reports whether a path is in hdfsmini.
-func IsHDFS(path string) bool { return strings.HasPrefix(path, hdfsPrefix+"/") }
+// IsLocal reports whether a path is in this host's own directory tree. Such a
+// path may pass through symbolic links, and another host may not see it.
+func IsLocal(path string) bool { return schemeOf(path) == nil }
+
+// IsAbs reports whether a path names a file whatever the working directory.
+func IsAbs(path string) bool { return !IsLocal(path) || filepath.IsAbs(path) }
 
 // Resolve makes a user's path absolute and clean.
 func Resolve(userPath string) (string, error) {
+	for _, s := range schemes {
+		if path, ok, err := s.resolve(userPath); ok {
+			return path, err
+		}
+	}
 	switch {
 	case userPath == "":
 		return "", errors.New("the path is empty")
-	case strings.HasPrefix(userPath, "hdfs:") && uri.MatchString(userPath):
-		return hdfsPrefix + path.Clean(strings.TrimPrefix(userPath, "hdfs:")), nil
-	case uri.MatchString(userPath):
+	case fileURI.MatchString(userPath):
 		return cleanLocal(strings.TrimPrefix(userPath, "file:")), nil
 	case otherURI.MatchString(userPath):
-		return "", fmt.Errorf("%s is not supported: give a local path, or hdfs:///path (no host) for the cluster's hdfsmini",
-			printable.Line(userPath))
+		return "", fmt.Errorf("%s is not supported: give a local path, s3://bucket/key, "+
+			"or hdfs:///path (no host) for the cluster's hdfsmini", printable.Line(userPath))
 	case filepath.IsAbs(userPath):
 		return cleanLocal(userPath), nil
 	}
@@ -68,8 +72,18 @@ func Join(dir, name string) string {
 func Split(path string) (dir, name string) {
 	slash := strings.LastIndexByte(path, '/')
 	dir, name = path[:slash+1], path[slash+1:]
-	if dir != "/" && dir != "hdfs:///" {
+	if !isRoot(dir) {
 		dir = strings.TrimSuffix(dir, "/")
 	}
 	return dir, name
+}
+
+// isRoot reports whether a directory, given with its final slash, is "/" or of
+// the form "scheme://authority/", where the authority may be empty.
+func isRoot(dir string) bool {
+	if IsLocal(dir) {
+		return dir == "/"
+	}
+	_, afterScheme, _ := strings.Cut(dir, "://")
+	return strings.Count(afterScheme, "/") == 1
 }

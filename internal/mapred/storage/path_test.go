@@ -38,7 +38,7 @@ func TestResolve(t *testing.T) {
 			t.Errorf("Resolve(%q) = %q, %v; want %q", userPath, got, err, want)
 		}
 	}
-	for _, userPath := range []string{"", "hdfs://", "hdfs://host:8020/a", "file://host/a", "s3://bucket/a"} {
+	for _, userPath := range []string{"", "hdfs://", "hdfs://host:8020/a", "file://host/a", "gs://bucket/a"} {
 		if got, err := Resolve(userPath); err == nil || !strings.Contains(err.Error(), userPath) {
 			t.Errorf("Resolve(%q) = %q, %v; want an error that names it", userPath, got, err)
 		}

@@ -1,42 +1,57 @@
-// Package storage gives jobs one view of local files and hdfsmini.
+// Package storage gives jobs one view of every file system that they can use.
 //
-// A path is absolute and clean: "/dir/file" or "hdfs:///dir/file".
+// A path is absolute and clean: "/dir/file" on this host, or with a scheme, as
+// in "hdfs:///dir/file". The scheme chooses the file system. To add one,
+// implement remoteFS in a file of its own and add a line to schemes, in store.go.
 package storage
 
 import (
 	"context"
 	"io"
 	"time"
-
-	"github.com/mrmini/mrmini/hdfsmini"
 )
 
-// ErrCorrupt means that every replica of a block fails its checksum.
-var ErrCorrupt = hdfsmini.ErrCorrupt
-
-// ErrUnavailable means that hdfsmini cannot be reached.
-var ErrUnavailable = hdfsmini.ErrUnavailable
-
-// FS is a file system. Its errors match fs.ErrNotExist and fs.ErrExist where
-// those apply, and name the path.
+// FS is a file system that can hold a job's input. Its errors name the path,
+// and match fs.ErrNotExist, fs.ErrExist and this package's where they apply.
 type FS interface {
 	// Stat follows symbolic links.
 	Stat(ctx context.Context, path string) (Info, error)
 	// ReadDir returns the entries of a directory in name order.
 	ReadDir(ctx context.Context, path string) ([]Info, error)
-	Open(ctx context.Context, path string) (io.ReadSeekCloser, error)
+	Open(ctx context.Context, path string) (File, error)
+	// Blocks tells which hosts store a file. A local file has no blocks.
+	Blocks(ctx context.Context, path string) ([]Block, error)
+}
+
+// RenameFS is an FS that has real directories, and can rename one in a single
+// step. That is what it takes to commit output by rename, and what an object
+// store lacks.
+type RenameFS interface {
+	FS
 	// Create makes a file that does not exist, in a directory that does.
 	Create(ctx context.Context, path string) (Writer, error)
 	// MkdirAll makes a directory and its parents, durably.
 	MkdirAll(ctx context.Context, path string) error
-	// Rename moves a file or directory in one step, and never replaces one.
+	// Rename moves a file or directory within this file system, in one step,
+	// and never replaces one.
 	Rename(ctx context.Context, from, to string) error
+	// Replace puts the directory from in the place of the directory to, in one
+	// step. The old one ends at aside, which must be free, though a crash may leave
+	// it at from. Where no single step can do that, Replace changes nothing, and
+	// its error matches errors.ErrUnsupported.
+	Replace(ctx context.Context, from, to, aside string) error
 	// RemoveAll succeeds if there is nothing at path.
 	RemoveAll(ctx context.Context, path string) error
 	// SyncDir makes the renames into a directory durable.
 	SyncDir(ctx context.Context, path string) error
-	// Blocks tells where a file is stored. A local file has none.
-	Blocks(ctx context.Context, path string) ([]Block, error)
+}
+
+// A File is open for reading. It keeps to the file that was opened, whatever its
+// path comes to name.
+type File interface {
+	io.ReadSeekCloser
+	// Info describes the file as it was when opened.
+	Info() Info
 }
 
 // A Writer is a new file.
@@ -54,10 +69,15 @@ type Info struct {
 	Size     int64
 	Modified time.Time
 	Dir      bool
+	// Version is zero for a directory.
+	Version Version
 	// Unreadable says why a name that exists cannot be read as a file: it is a
 	// pipe or a device, permission is lacking, or (from ReadDir) it is a
 	// symbolic link that leads nowhere.
 	Unreadable error
+	// Pinned is set in an open File's Info if a read fails sooner than give bytes of
+	// another version. Nothing is then gained by looking at the file again.
+	Pinned bool
 	// Identity is the same for every path to a local file, and otherwise zero.
 	Identity Identity
 }

@@ -3,77 +3,151 @@ package storage
 import (
 	"context"
 	"errors"
-	"io"
-	"os"
+	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// A Store is the FS of this host's files and a cluster's hdfsmini. It is safe
-// for concurrent use.
-type Store struct{ hdfs hdfs }
+// schemes lists every file system but this host's own.
+var schemes = []*scheme{
+	{name: "hdfsmini", prefix: hdfsRoot, resolve: resolveHDFS, newFS: newHDFS, revision: 1},
+	{name: "S3", prefix: s3Prefix, resolve: resolveS3, newFS: newS3, revision: 2, perJob: true, objects: true},
+}
 
-// New returns a Store, which connects to hdfsmini at the first path there. With
-// a nil access it serves only local paths.
+// A scheme is a kind of path, and the file system that serves it.
+type scheme struct {
+	name string
+	// prefix begins each of the scheme's paths.
+	prefix string
+	// resolve cleans a path as a user wrote it, if it is one of this scheme.
+	resolve func(userPath string) (path string, ok bool, err error)
+	// newFS must not connect, since most jobs never use the file system.
+	newFS func(*pb.Access, config.Settings) remoteFS
+	// perJob is set if a job's settings decide how the file system is reached.
+	perJob bool
+	// revision is the first pb.Revision that has the scheme.
+	revision int
+	// objects is set for an object store: see IsObjectStore.
+	objects bool
+}
+
+// schemeOf returns nil for a path on this host.
+func schemeOf(path string) *scheme {
+	for _, s := range schemes {
+		if strings.HasPrefix(path, s.prefix) {
+			return s
+		}
+	}
+	return nil
+}
+
+// IsObjectStore reports whether a path is in a store of keys. A directory there is
+// only a prefix: a file may have its name, and it cannot appear in one step.
+func IsObjectStore(path string) bool {
+	scheme := schemeOf(path)
+	return scheme != nil && scheme.objects
+}
+
+// NewerThan names a file system of a job's input or output that a binary of the
+// given revision lacks, or returns "".
+func NewerThan(revision int, spec *pb.JobSpec) string {
+	for _, path := range append([][]byte{spec.Output}, spec.Inputs...) {
+		if scheme := schemeOf(string(path)); scheme != nil && scheme.revision > revision {
+			return scheme.name
+		}
+	}
+	return ""
+}
+
+// A remoteFS is reached over the network, from its first call on.
+type remoteFS interface {
+	FS
+	// probe tells at once whether the file system answers.
+	probe(ctx context.Context, path string) error
+	close() error
+}
+
+// A Store is the FS of all paths: it hands each call to the file system of the
+// path's scheme. It is safe for concurrent use.
+type Store struct {
+	access  *pb.Access
+	remotes map[*scheme]remoteFS
+	own     []remoteFS // those that Close closes
+}
+
+// New returns a Store, which connects to a file system at the first path there.
+// With a nil access it serves only local paths.
 func New(access *pb.Access, settings config.Settings) *Store {
-	return &Store{hdfs: hdfs{access: access, settings: settings}}
+	return (&Store{access: access}).ForJob(settings)
+}
+
+// ForJob returns a Store that goes by a job's settings. It shares the connections
+// that do not depend on them, so close it before s.
+func (s *Store) ForJob(settings config.Settings) *Store {
+	job := &Store{access: s.access, remotes: map[*scheme]remoteFS{}}
+	for _, scheme := range schemes {
+		remote := s.remotes[scheme]
+		if remote == nil || scheme.perJob {
+			remote = scheme.newFS(s.access, settings)
+			job.own = append(job.own, remote)
+		}
+		job.remotes[scheme] = remote
+	}
+	return job
 }
 
 // Close ends the Store's connections. Close its files first.
-func (s *Store) Close() error { return s.hdfs.close() }
+func (s *Store) Close() error {
+	var errs []error
+	for _, remote := range s.own {
+		errs = append(errs, remote.close())
+	}
+	return errors.Join(errs...)
+}
 
-func (s *Store) fsOf(path string) FS {
-	if IsHDFS(path) {
-		return &s.hdfs
+// FSOf returns the file system that holds a path. It may offer more than FS
+// does, as a RenameFS for example.
+func (s *Store) FSOf(path string) FS {
+	if scheme := schemeOf(path); scheme != nil {
+		return s.remotes[scheme]
 	}
 	return local{}
 }
 
+// Probe checks that the file systems of a job's paths answer. It fails at once
+// where other calls would wait, in silence, for one that is down.
+func (s *Store) Probe(ctx context.Context, paths []string) error {
+	probed := map[*scheme]bool{}
+	for _, path := range paths {
+		scheme := schemeOf(path)
+		if scheme == nil || probed[scheme] {
+			continue
+		}
+		probed[scheme] = true
+		if err := s.remotes[scheme].probe(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Stat implements FS.
 func (s *Store) Stat(ctx context.Context, path string) (Info, error) {
-	return s.fsOf(path).Stat(ctx, path)
+	return s.FSOf(path).Stat(ctx, path)
 }
 
 // ReadDir implements FS.
 func (s *Store) ReadDir(ctx context.Context, path string) ([]Info, error) {
-	return s.fsOf(path).ReadDir(ctx, path)
+	return s.FSOf(path).ReadDir(ctx, path)
 }
 
 // Open implements FS.
-func (s *Store) Open(ctx context.Context, path string) (io.ReadSeekCloser, error) {
-	return s.fsOf(path).Open(ctx, path)
-}
-
-// Create implements FS.
-func (s *Store) Create(ctx context.Context, path string) (Writer, error) {
-	return s.fsOf(path).Create(ctx, path)
-}
-
-// MkdirAll implements FS.
-func (s *Store) MkdirAll(ctx context.Context, path string) error {
-	return s.fsOf(path).MkdirAll(ctx, path)
-}
-
-// Rename implements FS.
-func (s *Store) Rename(ctx context.Context, from, to string) error {
-	if IsHDFS(from) != IsHDFS(to) {
-		return &os.LinkError{Op: "rename", Old: from, New: to, Err: errors.New("only one of them is in hdfsmini")}
-	}
-	return s.fsOf(from).Rename(ctx, from, to)
-}
-
-// RemoveAll implements FS.
-func (s *Store) RemoveAll(ctx context.Context, path string) error {
-	return s.fsOf(path).RemoveAll(ctx, path)
-}
-
-// SyncDir implements FS.
-func (s *Store) SyncDir(ctx context.Context, path string) error {
-	return s.fsOf(path).SyncDir(ctx, path)
+func (s *Store) Open(ctx context.Context, path string) (File, error) {
+	return s.FSOf(path).Open(ctx, path)
 }
 
 // Blocks implements FS.
 func (s *Store) Blocks(ctx context.Context, path string) ([]Block, error) {
-	return s.fsOf(path).Blocks(ctx, path)
+	return s.FSOf(path).Blocks(ctx, path)
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package workerlink
+package workerproc
 
 import (
 	"bufio"
@@ -18,15 +18,20 @@ var ErrNoParent = errors.New("this program is a MapReduce job, and was not start
 
 // A Link is a worker's end of the conversation.
 type Link struct {
+	// Reusable says that the parent lets the worker call AcceptAnother.
+	Reusable bool
+
 	mu     sync.Mutex
 	socket *os.File
+	later  chan *pb.Request
 }
 
 // Accept greets the parent and reads its request. From then on, the worker's
 // process group is killed if the parent goes away, and commands that the worker
 // starts inherit nothing of the link.
 func Accept() (*Link, *pb.Request, error) {
-	if os.Getenv(linkVariable) == "" {
+	terms := os.Getenv(linkVariable)
+	if terms == "" {
 		return nil, nil, ErrNoParent
 	}
 	if err := os.Unsetenv(linkVariable); err != nil {
@@ -41,11 +46,31 @@ func Accept() (*Link, *pb.Request, error) {
 	if err := receive(reader, request); err != nil {
 		return nil, nil, fmt.Errorf("read the parent's request: %w", err)
 	}
-	go func() {
-		_, _ = reader.ReadByte() // The parent sends nothing more.
-		_ = syscall.Kill(0, syscall.SIGKILL)
-	}()
-	return &Link{socket: socket}, request, nil
+	link := &Link{Reusable: terms == invitation, socket: socket, later: make(chan *pb.Request, 1)}
+	go link.listen(reader)
+	return link, request, nil
+}
+
+// listen runs for as long as the process.
+func (l *Link) listen(reader *bufio.Reader) {
+	for {
+		request := &pb.Request{}
+		if receive(reader, request) != nil {
+			_ = syscall.Kill(0, syscall.SIGKILL)
+		}
+		l.later <- request
+	}
+}
+
+// Next waits for a further request. A parent that has none ends the process.
+func (l *Link) Next() *pb.Request { return <-l.later }
+
+// AcceptAnother follows a result. It greets the parent again, and waits as Next does.
+func (l *Link) AcceptAnother() (*pb.Request, error) {
+	if _, err := fmt.Fprintf(l.socket, greeting, pb.Protocol); err != nil {
+		return nil, err
+	}
+	return l.Next(), nil
 }
 
 // Send sends a report. Several goroutines may call it.

@@ -1,9 +1,9 @@
-package workerlink
+package workerproc
 
 import (
 	"fmt"
 
-	"github.com/mrmini/mrmini/internal/procgroup"
+	"github.com/mrmini/mrmini/internal/base/procgroup"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -15,6 +15,14 @@ func (e *ExecError) Error() string {
 }
 
 func (e *ExecError) Unwrap() error { return e.Err }
+
+// A NoexecError means that the program is on a mount that forbids running it. That
+// is the fault of its place, not of the program.
+type NoexecError struct{ Path string }
+
+func (e *NoexecError) Error() string {
+	return fmt.Sprintf("the job's program %s is on a file system that is mounted noexec", e.Path)
+}
 
 // A HandshakeError means that the program ended without a greeting.
 type HandshakeError struct{ Exit procgroup.Exit }
@@ -29,5 +37,6 @@ type VersionError struct {
 }
 
 func (e *VersionError) Error() string {
-	return fmt.Sprintf("the job's program speaks worker protocol %d, and this mrmini speaks %d: rebuild the job against this version", e.Version, pb.Protocol)
+	return fmt.Sprintf("the job's program speaks worker protocol %d, and this mrmini speaks %d: "+
+		"rebuild the job against this version", e.Version, pb.Protocol)
 }

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package workerlink
+package workerproc
 
 import "os"
 

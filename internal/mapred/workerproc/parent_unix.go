@@ -1,6 +1,6 @@
 //go:build unix
 
-package workerlink
+package workerproc
 
 import (
 	"bufio"
@@ -15,12 +15,15 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/procgroup"
+	"github.com/mrmini/mrmini/internal/base/procgroup"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // niceness keeps busy workers from delaying the daemons' heartbeats.
 const niceness = 5
+
+// FirstFile is the descriptor of a worker's first Command.Files.
+const FirstFile = linkDescriptor + 1
 
 // Command is a worker to start.
 type Command struct {
@@ -29,6 +32,12 @@ type Command struct {
 	Env    []string  // NAME=value pairs, added to this process's environment
 	Log    io.Writer // gets its standard error; nil discards
 	Stdout io.Writer // gets its standard output; nil means Log
+	// Files become its descriptors from FirstFile on.
+	Files []*os.File
+	// SamePriority is for the child of a worker, whose priority is low already.
+	SamePriority bool
+	// Reusable invites it to stay after its result: see Process.Stays.
+	Reusable bool
 }
 
 // Argv returns the command line for a job's program. launcher is the command
@@ -51,8 +60,8 @@ type Process struct {
 
 // Start starts a worker, waits for its greeting and sends it the request. The
 // end of ctx kills the worker, then or later. A program that is no use as a
-// worker gives an *ExecError, a *HandshakeError or a *VersionError. After a
-// success the caller must call Wait.
+// worker gives an *ExecError, a *NoexecError, a *HandshakeError or a *VersionError.
+// After a success the caller must call Wait.
 func Start(ctx context.Context, command Command, request *pb.Request) (*Process, error) {
 	process, err := spawn(command)
 	if err != nil {
@@ -73,19 +82,30 @@ func spawn(command Command) (*Process, error) {
 		return nil, err
 	}
 	defer theirs.Close()
+	nice := niceness
+	if command.SamePriority {
+		nice = 0
+	}
+	terms := "1"
+	if command.Reusable {
+		terms = invitation
+	}
 	group, err := procgroup.Start(procgroup.Command{
 		Argv:   command.Argv,
 		Dir:    command.Dir,
-		Env:    append(slices.Clone(command.Env), linkVariable+"=1"),
+		Env:    append(slices.Clone(command.Env), linkVariable+"="+terms),
 		Stdout: cmp.Or(command.Stdout, command.Log),
 		Stderr: command.Log,
-		Files:  []*os.File{theirs},
-		Nice:   niceness,
+		Files:  append([]*os.File{theirs}, command.Files...),
+		Nice:   nice,
 	})
 	if err != nil {
 		ours.Close()
 		if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
 			return nil, &ExecError{err}
+		}
+		if errors.Is(err, syscall.EACCES) && procgroup.OnNoexecMount(command.Argv[0]) {
+			return nil, &NoexecError{command.Argv[0]}
 		}
 		return nil, err
 	}
@@ -131,6 +151,11 @@ func (p *Process) handshake(request *pb.Request) error {
 	if _, err := fmt.Sscanf(string(line), greeting, &version); err != nil || version != pb.Protocol {
 		return &VersionError{version}
 	}
+	return p.Send(request)
+}
+
+// Send gives the worker a further request, once it has answered the last.
+func (p *Process) Send(request *pb.Request) error {
 	if err := send(p.socket, request); !isHangUp(err) {
 		return err
 	}
@@ -151,6 +176,31 @@ func (p *Process) Next() (*pb.Report, error) {
 		return nil, io.EOF
 	default:
 		return nil, fmt.Errorf("unreadable report from the worker: %w", err)
+	}
+}
+
+// Stays follows a worker's result. It waits until the worker offers to take another
+// request, or ends. The log of one that stays is complete, and what it prints is
+// discarded until LogTo.
+func (p *Process) Stays() bool {
+	line, err := p.reports.ReadSlice('\n')
+	if err != nil || string(line) != fmt.Sprintf(greeting, pb.Protocol) {
+		return false
+	}
+	p.group.Redirect(nil)
+	return true
+}
+
+// LogTo gives a worker that has stayed its next log.
+func (p *Process) LogTo(log io.Writer) { p.group.Redirect(log) }
+
+// Ended reports whether the worker has ended, without waiting.
+func (p *Process) Ended() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -1,12 +1,15 @@
-// Package workerlink is the conversation between a worker process and the
+// Package workerproc is the conversation between a worker process and the
 // tracker or client that started it.
 //
 // The parent gives the worker a socket as descriptor 3, and says so in its
 // environment. The worker writes one line of text with its protocol version,
-// reads one Request, and writes Reports, each message with its length in front.
+// reads Requests, and writes Reports, each message with its length in front.
 // The variable and the line never change, so any two versions can tell that
 // they differ. The worker's standard output and error are its log.
-package workerlink
+//
+// The variable's value may invite the worker to stay after its result. One that
+// accepts writes the line again, and the conversation starts over.
+package workerproc
 
 import (
 	"bufio"
@@ -18,6 +21,7 @@ import (
 
 const (
 	linkVariable   = "MRMINI_WORKER_LINK"
+	invitation     = "reusable" // a value of linkVariable
 	linkDescriptor = 3
 	greeting       = "mrmini worker protocol %d\n"
 	maxMessage     = 64 << 20

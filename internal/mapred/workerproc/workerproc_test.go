@@ -1,4 +1,4 @@
-package workerlink
+package workerproc
 
 import (
 	"context"

@@ -90,14 +90,16 @@ func (tab *Tab) Do(actions ...chromedp.Action[chromedp.Void]) {
 // Eval returns the value of a JavaScript expression or promise, as a string.
 func (tab *Tab) Eval(expression string) string {
 	tab.t.Helper()
-	return run(tab, chromedp.Evaluate[string]("Promise.resolve("+expression+").then(String)", chromedp.EvalAwaitPromise))
+	promise := "Promise.resolve(" + expression + ").then(String)"
+	return run(tab, chromedp.Evaluate[string](promise, chromedp.EvalAwaitPromise))
 }
 
 // Wait waits until the visible text of the elements that a CSS selector finds
 // holds all of wanted. Each run of white space in it counts as one space.
 func (tab *Tab) Wait(selector string, wanted ...string) {
 	tab.t.Helper()
-	read := fmt.Sprintf("[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText).join(' ')", selector)
+	read := fmt.Sprintf(
+		"[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText).join(' ')", selector)
 	for deadline := time.Now().Add(patience); len(wanted) > 0; {
 		switch text := strings.Join(strings.Fields(tab.Eval(read)), " "); {
 		case strings.Contains(text, wanted[0]):
@@ -107,5 +109,17 @@ func (tab *Tab) Wait(selector string, wanted ...string) {
 		default:
 			time.Sleep(50 * time.Millisecond)
 		}
+	}
+}
+
+// WaitFor waits until Eval gives an expression the wanted value.
+func (tab *Tab) WaitFor(expression, want string) {
+	tab.t.Helper()
+	deadline := time.Now().Add(patience)
+	for got := tab.Eval(expression); got != want; got = tab.Eval(expression) {
+		if time.Now().After(deadline) || tab.t.Failed() {
+			tab.t.Fatalf("%s is %q, and never became %q", expression, got, want)
+		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/advice"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -38,7 +39,7 @@ type attemptDetail struct {
 	Input     []string `json:"input"`
 	DataLocal bool     `json:"dataLocal"`
 	Progress  string   `json:"progress"`
-	Hint      string   `json:"hint"`
+	NextSteps []string `json:"nextSteps"` // after a failure
 	// Record is the one on which the program fails, and RecordPlace is where it is.
 	Record      string `json:"record"`
 	RecordPlace string `json:"recordPlace"`
@@ -53,7 +54,8 @@ type logEnd struct {
 
 func newAttempt(a *pb.Attempt) attempt {
 	view := attempt{
-		ID: a.Id, Tracker: a.Tracker, Outcome: strings.ToLower(a.State.String()), Reason: printable.Line(cmp.Or(a.OutputLost, a.Reason)),
+		ID: a.Id, Tracker: a.Tracker, Outcome: strings.ToLower(a.State.String()),
+		Reason:  printable.Line(cmp.Or(a.OutputLost, a.Reason)),
 		Started: a.StartedMs, Ended: a.EndedMs, Backup: a.Backup,
 		Shuffled: a.Result.GetCounters().Get(pb.StandardCounter_REDUCE_SHUFFLE_BYTES),
 	}
@@ -77,9 +79,23 @@ func (s *Server) attempt(ctx context.Context, r *http.Request) (*attemptDetail, 
 	return &attemptDetail{
 		attempt: newAttempt(a), Now: time.Now().UnixMilli(),
 		Input: describeSplit(detail.Launch.GetSplit()), DataLocal: a.DataLocal, Progress: describeProgress(a.Progress),
-		Hint: printable.Lines(failure.GetHint()), LogTail: printable.Lines(failure.GetLogTail()),
+		NextSteps: nextSteps(detail), LogTail: printable.Lines(failure.GetLogTail()),
 		Record: printable.Line(failure.GetRecord().GetText()), RecordPlace: describePlace(failure.GetRecord()),
 	}, nil
+}
+
+// nextSteps gives a failed attempt's advice. For any other, only its hint applies.
+func nextSteps(detail *pb.AttemptDetail) []string {
+	steps := []string{}
+	if detail.Attempt.State == pb.State_FAILED {
+		jobCommand := func(words ...string) string { return "mrmini job " + strings.Join(words, " ") }
+		for _, step := range advice.NextSteps(detail, jobCommand) {
+			steps = append(steps, printable.Lines(step))
+		}
+	} else if hint := detail.Attempt.Result.GetFailure().GetHint(); hint != "" {
+		steps = append(steps, printable.Lines(hint))
+	}
+	return steps
 }
 
 func describeSplit(split *pb.Split) []string {
@@ -97,7 +113,8 @@ func describeProgress(progress *pb.Progress) string {
 	if progress == nil {
 		return ""
 	}
-	text := fmt.Sprintf("%s, %.0f%%", strings.ToLower(progress.Phase.String()), 100*progress.Fraction)
+	phase := strings.ToLower(progress.Phase.String())
+	text := fmt.Sprintf("%s, %.0f%% of its input taken", phase, 100*progress.Fraction)
 	if progress.Status != "" {
 		text += ": " + printable.Line(progress.Status)
 	}

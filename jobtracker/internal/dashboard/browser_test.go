@@ -9,12 +9,17 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/mrmini/mrmini/internal/browsertest"
+	"github.com/mrmini/mrmini/internal/testutil/browsertest"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 func openJob(tab *browsertest.Tab, site string) {
 	tab.Do(chromedp.Navigate(link(site + "/jobs/" + jobID)))
+}
+
+func closeAttempt(tab *browsertest.Tab) {
+	tab.Do(chromedp.Click(chromedp.CSS("#close")))
+	tab.WaitFor("location.hash", "")
 }
 
 // pixels counts those of the timeline that have a colour of the style sheet.
@@ -167,7 +172,7 @@ func TestTheMouseZoomsPansAndOpens(t *testing.T) {
 		tab.Eval("new Promise(requestAnimationFrame)")
 		tab.Do(chromedp.MouseClickXY(right, y))
 		tab.Wait("#attempt-name", want)
-		tab.Do(chromedp.Click(chromedp.CSS("#close")))
+		closeAttempt(tab)
 	}
 
 	tab.Do(chromedp.Click(chromedp.CSS("#zoom-in"))) // to 2.25 s - 6.75 s
@@ -208,9 +213,12 @@ func TestUsersTextStaysText(t *testing.T) {
 	openJob(tab, site)
 	shown("h1", "#events", "#counters", "#attempts", "#dropped", "#skipped")
 
-	fake.change(func() { fake.job.State, fake.job.Error, fake.job.FailedAttempt = pb.State_FAILED, markup, failed.Id })
+	fake.change(func() {
+		fake.job.State, fake.job.Error, fake.job.FailedAttempt = pb.State_FAILED, markup, failed.Id
+		fake.job.Skipped = []*pb.BadRecord{{Kind: "record", File: []byte(markup), Text: []byte(markup), Error: markup}}
+	})
 	openJob(tab, site)
-	shown("#failure .reason", "#failure pre")
+	shown("#failure .reason", "#failure pre", "#skipped")
 	tab.Do(chromedp.Click(chromedp.CSS("#attempts a")))
 	tab.Wait("#log", "its tracker does not answer", "tail "+markup)
 	fake.change(func() { fake.log = []byte("whole " + markup) })

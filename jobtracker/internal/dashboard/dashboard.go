@@ -23,10 +23,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/hdfsmini"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -61,7 +61,8 @@ type Server struct {
 // Listen opens the dashboard's port. The caller must go on to call Serve.
 func Listen(cfg Config) (_ *Server, err error) {
 	if cfg.Token == "" {
-		return nil, fmt.Errorf("the dashboard on %s has no token, so anyone could read its jobs and logs; give it one", cfg.Listen)
+		return nil, fmt.Errorf("the dashboard on %s has no token, so anyone could read its jobs and logs; give it one",
+			cfg.Listen)
 	}
 	key, err := rpc.LoadKey(cfg.KeyFile)
 	if err != nil {
@@ -74,7 +75,9 @@ func Listen(cfg Config) (_ *Server, err error) {
 	s.jobTracker = pb.NewJobTrackerClient(s.conn)
 	s.files = storage.New(&pb.Access{KeyFile: []byte(cfg.KeyFile), Namenode: cfg.NameNode}, cfg.Settings)
 	if cfg.NameNode != "" {
-		s.dfs, err = hdfsmini.Dial(hdfsmini.Config{NameNode: cfg.NameNode, KeyFile: cfg.KeyFile, Settings: cfg.Settings})
+		s.dfs, err = hdfsmini.Dial(hdfsmini.Config{
+			NameNode: cfg.NameNode, KeyFile: cfg.KeyFile, Settings: cfg.Settings,
+		})
 	}
 	if err == nil {
 		s.listener, err = net.Listen("tcp", cfg.Listen)
@@ -130,6 +133,9 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", guard.entrance(page("static/overview.html")))
 	mux.Handle("GET /jobs/{job}", guard.entrance(page("static/job.html")))
+	// The page that asks for the token needs these two.
+	mux.Handle("GET /static/style.css", page("static/style.css"))
+	mux.Handle("GET /static/icon.svg", page("static/icon.svg"))
 	mux.Handle("GET /static/{file}", guard.inside(http.FileServerFS(static)))
 	mux.Handle("GET /api/overview", guard.inside(answer(s.overview)))
 	mux.Handle("GET /api/hdfsmini", guard.inside(answer(s.dfsReport)))

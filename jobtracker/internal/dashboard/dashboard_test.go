@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -217,6 +218,8 @@ func succeedWithReport(t *testing.T, fake *fakeJobTracker, report string) (outpu
 	output = t.TempDir()
 	check(t, os.Mkdir(filepath.Join(output, "_skipped"), 0o755))
 	check(t, os.WriteFile(filepath.Join(output, "_skipped", "report.jsonl"), []byte(report), 0o644))
+	written := time.UnixMilli(submitted + 900)
+	check(t, os.Chtimes(filepath.Join(output, "_skipped", "report.jsonl"), written, written))
 	fake.change(func() {
 		fake.job.State, fake.job.EndedMs, fake.job.Output = pb.State_SUCCEEDED, submitted+1000, []byte(output)
 	})
@@ -229,7 +232,7 @@ func TestSkippedRecords(t *testing.T) {
 	v.expect(http.StatusNotFound, http.MethodGet, address)
 
 	output := succeedWithReport(t, fake, strings.Repeat(`{"file":"/in","offset":7,"error":"boom"}`+"\n", 50))
-	want := slices.Repeat([]skippedRecord{{File: "/in", Offset: 7, Error: "boom"}}, 20)
+	want := slices.Repeat([]skippedRecord{{Kind: "record", File: "/in", Offset: 7, Error: "boom"}}, 20)
 	if got := get[[]skippedRecord](v, address); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -239,5 +242,27 @@ func TestSkippedRecords(t *testing.T) {
 	output = succeedWithReport(t, fake, "not JSON")
 	if _, got := v.expect(http.StatusNotFound, http.MethodGet, address); !strings.Contains(got, output) {
 		t.Errorf("got %q, want the report's path", got)
+	}
+}
+
+func TestAnotherJobsReportIsNotShown(t *testing.T) {
+	fake, site := startDashboard(t)
+	v, address := admitted(t, site), site+"/api/jobs/"+jobID+"/skipped"
+	output := succeedWithReport(t, fake, `{"file":"/in","offset":7,"error":"boom"}`)
+	other := &pb.JobStatus{Id: "job_1_0002", State: pb.State_FAILED, EndedMs: submitted + 1500, Output: []byte(output)}
+	fake.change(func() { fake.earlier = []*pb.JobStatus{other} })
+	v.expect(http.StatusOK, http.MethodGet, address)
+
+	fake.change(func() { other.State = pb.State_SUCCEEDED })
+	if _, got := v.expect(http.StatusNotFound, http.MethodGet, address); !strings.Contains(got, other.Id) {
+		t.Errorf("got %q, want the later job's id", got)
+	}
+
+	// A run that this cluster knows nothing of.
+	fake.change(func() { fake.earlier = nil })
+	later := time.UnixMilli(submitted).Add(time.Minute)
+	check(t, os.Chtimes(filepath.Join(output, "_skipped", "report.jsonl"), later, later))
+	if _, got := v.expect(http.StatusNotFound, http.MethodGet, address); !strings.Contains(got, "another job's") {
+		t.Errorf("got %q, want the reason", got)
 	}
 }

@@ -3,15 +3,18 @@ package dashboard
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	_ "embed"
 	"encoding/hex"
 	"net/http"
 	"net/url"
+	"strings"
 )
 
 // contentPolicy admits only the embedded files. With Trusted Types required and
 // none allowed, the browser refuses to turn any string into markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"base-uri 'none'; form-action 'self'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 func withPolicy(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -46,23 +49,39 @@ func (g guard) accepts(pass string) bool {
 func (g guard) entrance(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch query := r.URL.Query(); {
-		case !query.Has("token"):
-			g.inside(next)(w, r)
-		case !g.accepts(digest(query.Get("token"))):
-			turnAway(w)
+		case !query.Has("token") && g.admitted(r):
+			next.ServeHTTP(w, r)
+		case !g.accepts(digest(tokenIn(query.Get("token")))):
+			askForToken(w)
 		default:
 			// Strict would withhold the cookie after a click on another site.
-			http.SetCookie(w, &http.Cookie{Name: cookieName(r), Value: g.pass, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+			http.SetCookie(w, &http.Cookie{
+				Name: cookieName(r), Value: g.pass, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
+			})
 			http.Redirect(w, r, r.URL.EscapedPath(), http.StatusSeeOther)
 		}
 	}
 }
 
+// tokenIn also finds the token in a whole link that was pasted into the form.
+func tokenIn(text string) string {
+	link, err := url.Parse(strings.TrimSpace(text))
+	if err == nil && link.Query().Has("token") {
+		return link.Query().Get("token")
+	}
+	return text
+}
+
+func (g guard) admitted(r *http.Request) bool {
+	cookie, err := r.Cookie(cookieName(r))
+	return err == nil && g.accepts(cookie.Value)
+}
+
 // inside serves only visitors who have the cookie.
 func (g guard) inside(next http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if cookie, err := r.Cookie(cookieName(r)); err != nil || !g.accepts(cookie.Value) {
-			turnAway(w)
+		if !g.admitted(r) {
+			http.Error(w, "This page needs its cluster's token: reload it.", http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -73,6 +92,13 @@ func (g guard) inside(next http.Handler) http.HandlerFunc {
 // several clusters.
 func cookieName(r *http.Request) string { return "mrmini-" + (&url.URL{Host: r.Host}).Port() }
 
-func turnAway(w http.ResponseWriter) {
-	http.Error(w, "This dashboard needs its cluster's token. Open the link that `mrmini cluster status` prints.", http.StatusForbidden)
+//go:embed static/token.html
+var tokenPage []byte
+
+// askForToken serves a form in the place of the page that was asked for. The form
+// leads to that same address, so the visitor keeps the job and the attempt.
+func askForToken(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(http.StatusForbidden)
+	_, _ = w.Write(tokenPage) // it fails only if the visitor has left
 }

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -47,13 +47,14 @@ type phase struct {
 // A jobUpdate is a job's status, with what has changed since a given event.
 type jobUpdate struct {
 	jobSummary
-	Now           int64         `json:"now"`
-	Output        string        `json:"output"`
-	Counters      []counter     `json:"counters"`
-	FailedAttempt string        `json:"failedAttempt"`
-	Dropped       []droppedTask `json:"dropped"` // the first few
-	DroppedTotal  int           `json:"droppedTotal"`
-	TooLarge      bool          `json:"tooLarge"` // for its attempts to be sent
+	Now           int64           `json:"now"`
+	Output        string          `json:"output"`
+	Counters      []counter       `json:"counters"`
+	FailedAttempt string          `json:"failedAttempt"`
+	Dropped       []droppedTask   `json:"dropped"` // the first few
+	DroppedTotal  int             `json:"droppedTotal"`
+	Skipped       []skippedRecord `json:"skipped"`  // the first few
+	TooLarge      bool            `json:"tooLarge"` // for its attempts to be sent
 
 	Next     int64     `json:"next"`     // the event to ask from next time
 	Events   []event   `json:"events"`   // but for those that an attempt's bar tells
@@ -67,8 +68,9 @@ type counter struct {
 }
 
 type droppedTask struct {
-	ID     string `json:"id"`
-	Reason string `json:"reason"`
+	ID     string   `json:"id"`
+	Reason string   `json:"reason"`
+	Input  []string `json:"input"`
 }
 
 type event struct {
@@ -86,7 +88,8 @@ func (s *Server) jobUpdate(ctx context.Context, r *http.Request) (*jobUpdate, er
 	if err != nil || from < 0 {
 		return nil, status.Error(codes.InvalidArgument, "from must be the number of an event, such as 0")
 	}
-	stream, err := s.jobTracker.WatchJob(ctx, &pb.WatchRequest{Job: r.PathValue("job"), FromEvent: from, Once: true})
+	request := &pb.WatchRequest{Job: r.PathValue("job"), FromEvent: from, Once: true, Brief: true}
+	stream, err := s.jobTracker.WatchJob(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -119,13 +122,14 @@ func (u *jobUpdate) addEvent(e *pb.Event) {
 
 func (u *jobUpdate) setStatus(job *pb.JobStatus) {
 	u.jobSummary, u.Output, u.FailedAttempt = newJobSummary(job), printable.Line(job.Output), job.FailedAttempt
+	u.Skipped = firstSkipped(job)
 	u.TooLarge = u.Maps.Total+u.Reduces.Total > maxTasksDrawn
-	u.Counters, u.Dropped, u.DroppedTotal = []counter{}, []droppedTask{}, len(job.Dropped)
+	u.Counters, u.Dropped, u.DroppedTotal = []counter{}, []droppedTask{}, len(job.Dropped)+int(job.MoreDropped)
 	for _, c := range job.Counters {
 		u.Counters = append(u.Counters, counter{printable.Line(c.Group), printable.Line(c.Name), c.Value})
 	}
 	for _, task := range job.Dropped[:min(droppedShown, len(job.Dropped))] {
-		u.Dropped = append(u.Dropped, droppedTask{task.Id, printable.Line(task.Reason)})
+		u.Dropped = append(u.Dropped, droppedTask{task.Id, printable.Line(task.Reason), describeSplit(task.Split)})
 	}
 }
 

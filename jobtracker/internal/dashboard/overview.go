@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/hdfsmini"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -47,7 +47,7 @@ type disk struct {
 }
 
 func (s *Server) overview(ctx context.Context, _ *http.Request) (*overview, error) {
-	stream, err := s.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{})
+	stream, err := s.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{Brief: true})
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,8 @@ func (s *Server) dfsReport(ctx context.Context, _ *http.Request) (*hdfsmini.Repo
 	if s.dfs == nil {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, dfsTimeout, fmt.Errorf("the NameNode at %s does not answer", s.config.NameNode))
+	noAnswer := fmt.Errorf("the NameNode at %s does not answer", s.config.NameNode)
+	ctx, cancel := context.WithTimeoutCause(ctx, dfsTimeout, noAnswer)
 	defer cancel()
 	return s.dfs.Report(ctx)
 }

@@ -1,5 +1,8 @@
 // Package filestore keeps the files that are shipped with jobs, each under the
 // SHA-256 of its content.
+//
+// A JobTracker that is alone keeps them in a directory. Several keep them in the
+// journal's file, since that is what they replicate. Both places are always read.
 package filestore
 
 import (
@@ -15,22 +18,60 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/base/durable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/durable"
 )
 
 // grace is how long a file that no job uses is kept, for the job that is
 // about to be submitted with it.
 const grace = time.Hour
 
-// A Store is a directory of files. It is safe for concurrent use.
+// A Store is safe for concurrent use.
 type Store struct {
-	dir string
-	mu  sync.Mutex // keeps Sweep from removing what Keep has just promised
+	dir        string
+	inJournal  *journalFiles
+	replicated bool
+	mu         sync.Mutex // keeps Sweep from removing what Keep has just promised
 }
 
-// Open creates dir if need be.
-func Open(dir string) (*Store, error) { return &Store{dir: dir}, os.MkdirAll(dir, 0o700) }
+// Open creates dir if need be. If the journal is replicated, new files go there.
+func Open(dir string, journal *boltfile.File, replicated bool) (*Store, error) {
+	return &Store{dir: dir, inJournal: newJournalFiles(journal), replicated: replicated}, os.MkdirAll(dir, 0o700)
+}
+
+// MoveInto moves the files in dir to a journal that is about to be replicated. It
+// may be repeated after a crash.
+func MoveInto(journal *boltfile.File, dir string) error {
+	s, err := Open(dir, journal, true)
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		path, err := s.path(entry.Name())
+		if err != nil {
+			continue // the remains of an upload
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(s.inJournal.put(entry.Name(), file), file.Close()); err != nil {
+			return err
+		}
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// InJournal reports whether every file is in the journal.
+func (s *Store) InJournal() bool { return s.replicated }
 
 func (s *Store) path(hash string) (string, error) {
 	if len(hash) != 2*sha256.Size || strings.Trim(hash, "0123456789abcdef") != "" {
@@ -45,12 +86,34 @@ func (s *Store) Put(next func() ([]byte, error)) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sum := sha256.New()
-	if err := receive(io.MultiWriter(file, sum), next); err != nil {
+	if s.replicated {
+		defer file.Close()
+		return s.putInJournal(file, next)
+	}
+	hash, err := receiveHashed(file, next)
+	if err != nil {
 		return "", errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
-	hash := hex.EncodeToString(sum.Sum(nil))
 	return hash, durable.Commit(file, filepath.Join(s.dir, hash))
+}
+
+// putInJournal unlinks the spool first. A leader that is killed may never lead again,
+// and only a leader sweeps.
+func (s *Store) putInJournal(spool *os.File, next func() ([]byte, error)) (string, error) {
+	if err := os.Remove(spool.Name()); err != nil {
+		return "", err
+	}
+	hash, err := receiveHashed(spool, next)
+	if err != nil {
+		return "", err
+	}
+	return hash, s.inJournal.put(hash, spool)
+}
+
+func receiveHashed(file io.Writer, next func() ([]byte, error)) (string, error) {
+	sum := sha256.New()
+	err := receive(io.MultiWriter(file, sum), next)
+	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
 func receive(to io.Writer, next func() ([]byte, error)) error {
@@ -79,19 +142,27 @@ func (s *Store) Keep(hash string) (int64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	info, err := os.Stat(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) || s.replicated {
+		return s.inJournal.keep(hash)
+	} else if err != nil {
 		return 0, err
 	}
 	return info.Size(), os.Chtimes(path, time.Time{}, time.Now())
 }
 
 // Open opens a stored file.
-func (s *Store) Open(hash string) (*os.File, error) {
+func (s *Store) Open(hash string) (io.ReadCloser, error) {
 	path, err := s.path(hash)
 	if err != nil {
 		return nil, err
 	}
-	return os.Open(path)
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.inJournal.open(hash)
+	} else if err != nil {
+		return nil, err
+	}
+	return file, nil
 }
 
 // Sweep removes the files that are not in use and past their grace, and with
@@ -112,5 +183,5 @@ func (s *Store) Sweep(used map[string]bool) error {
 			return err
 		}
 	}
-	return nil
+	return s.inJournal.sweep(used)
 }

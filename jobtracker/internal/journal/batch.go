@@ -3,11 +3,10 @@ package journal
 import (
 	"errors"
 
-	bolt "go.etcd.io/bbolt"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/boltfile"
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -20,6 +19,14 @@ type write struct {
 	job    []byte // the key of the job's own bucket, within jobsBucket
 	key    []byte
 	value  []byte // nil deletes the key
+}
+
+// Size returns the bytes of the batch's keys and values.
+func (b Batch) Size() (size int) {
+	for _, w := range b {
+		size += len(w.key) + len(w.value)
+	}
+	return size
 }
 
 // Encode returns the writes that store a turn's records.
@@ -49,11 +56,21 @@ func (e *encoder) record(record scheduler.Record) {
 	switch message := record.Message.(type) {
 	case *pb.TrackerRecord:
 		e.put(trackersBucket, nil, []byte(message.Name), message)
+	case *pb.DrainingHosts:
+		e.put(metaBucket, nil, drainingKey, message)
 	case *pb.Plan:
+		e.put(jobsBucket, job, idKey, jobRecord(record.Job))
 		// The splits are stored apart, so that one can be read without the others.
-		e.put(jobsBucket, job, planKey, &pb.Plan{Job: message.Job, Token: message.Token, SubmittedMs: message.SubmittedMs})
-		for i, split := range message.Splits {
-			e.put(jobsBucket, job, numberedKey(splitPrefix, int64(i)), split)
+		e.put(jobsBucket, job, planKey, &pb.Plan{
+			Job: message.Job, Token: message.Token, SubmittedMs: message.SubmittedMs,
+			TrackerRevision: message.TrackerRevision,
+		})
+		if message.SplitSet != "" {
+			e.put(jobsBucket, job, splitSetKey, &pb.Plan{SplitSet: message.SplitSet})
+		} else {
+			for i, split := range message.Splits {
+				e.put(jobsBucket, job, numberedKey(splitPrefix, int64(i)), split)
+			}
 		}
 		e.put(tokensBucket, nil, []byte(message.Token), jobRecord(record.Job))
 		e.put(metaBucket, nil, nextKey, jobRecord(id.Job{Stamp: record.Job.Stamp, Number: record.Job.Number + 1}))
@@ -70,7 +87,7 @@ func (e *encoder) record(record scheduler.Record) {
 	}
 }
 
-func (b Batch) apply(tx *bolt.Tx) (err error) {
+func (b Batch) apply(tx *boltfile.Tx) (err error) {
 	for _, w := range b {
 		bucket := tx.Bucket(w.bucket)
 		if w.job != nil {

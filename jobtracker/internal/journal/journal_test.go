@@ -7,10 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -31,6 +33,13 @@ func TestFormatVersion1Opens(t *testing.T) {
 	if err := os.WriteFile(path, must(io.ReadAll(must(gzip.NewReader(stored)))), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	if err := must(Open(path, time.Now())).Close(); err != nil { // which upgrades it
+		t.Fatal(err)
+	}
+	_, err := boltfile.Open(path, boltfile.Format{Owner: "JobTracker", Version: 1})
+	if err == nil || !strings.Contains(err.Error(), "format version 2") {
+		t.Errorf("a reader of version 1 gets %v from the upgraded file, want a refusal", err)
+	}
 	j := must(Open(path, time.Now()))
 	defer j.Close()
 
@@ -40,11 +49,12 @@ func TestFormatVersion1Opens(t *testing.T) {
 	status := recovered.Status(running)
 	secondMap := must(j.Attempt(id.Attempt{Task: id.Task{Job: running, Index: 1}}))
 	byToken, _, _ := j.JobWithToken("killed")
+	events, _, _ := j.Events(killed, 1, 1)
 	for _, c := range []struct{ got, want any }{
 		{history.NextJob.Number, 3},
 		{byToken, killed},
 		{must(j.FinalStatus(killed)).State, pb.State_KILLED},
-		{must(j.Events(killed, 1, 10))[0].Kind, "job-killed"},
+		{events[0].Kind, "job-killed"},
 		{recovered.Trackers()[0].Address, "127.0.0.1:7001"},
 		{fmt.Sprint(status.Maps.Done, status.Maps.Running, status.Reduces.Running), "1 1 1"},
 		{history.Jobs[0].Attempts[0].Result.Counters.Get(pb.StandardCounter_MAP_INPUT_RECORDS), int64(3)},
@@ -54,6 +64,32 @@ func TestFormatVersion1Opens(t *testing.T) {
 		if c.got != c.want {
 			t.Errorf("got %v, want %v", c.got, c.want)
 		}
+	}
+}
+
+func TestIDsDoNotRepeatAfterARestore(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal.db")
+	submitAt := func(stamp int64) (job id.Job) {
+		j := must(Open(path, time.UnixMicro(stamp)))
+		job = must(j.History()).NextJob
+		plan := scheduler.Record{Job: job, Message: &pb.Plan{Token: job.String(), Job: &pb.Job{}}}
+		check(t, errors.Join(j.Write(must(Encode(scheduler.Effects{Records: []scheduler.Record{plan}}))), j.Close()))
+		return job
+	}
+	submitAt(100)
+	backup := must(os.ReadFile(path))
+	forgotten := submitAt(200)
+	check(t, os.WriteFile(path, backup, 0o600))
+	submitAt(300)
+	submitAt(50) // The clock has been set back.
+
+	j := must(Open(path, time.Now()))
+	defer j.Close()
+	if got, want := fmt.Sprint(must(j.Jobs())), "[job_100_0001 job_300_0002 job_50_0003]"; got != want {
+		t.Errorf("the jobs are %s, want %s", got, want)
+	}
+	if _, err := j.FinalStatus(forgotten); !errors.Is(err, ErrNotFound) {
+		t.Errorf("%s gives %v, want ErrNotFound", forgotten, err)
 	}
 }
 
@@ -72,7 +108,8 @@ func TestExpiryBoundsTheFile(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if shipped := must(j.Expire(time.UnixMilli(int64(n-1)), 10)); len(shipped) != min(n, 2) || !shipped[job.String()] {
+		shipped := must(j.Expire(t.Context(), time.UnixMilli(int64(n-1)), 10))
+		if len(shipped) != min(n, 2) || !shipped[job.String()] {
 			t.Fatalf("after job %d the files in use are %v, want those of the last two", n, shipped)
 		}
 	}

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"math"
 
-	bolt "go.etcd.io/bbolt"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/boltfile"
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -19,11 +18,17 @@ import (
 
 // History returns what a scheduler needs to carry on.
 func (j *Journal) History() (history scheduler.History, err error) {
-	err = j.db.View(func(tx *bolt.Tx) error {
+	err = j.db.View(func(tx *boltfile.Tx) error {
 		if history.NextJob, err = getJobID(tx.Bucket(metaBucket), nextKey); err != nil {
 			return err
 		}
-		err := tx.Bucket(trackersBucket).ForEach(func(key, value []byte) error {
+		history.NextJob.Stamp = j.stamp
+		draining, err := get[pb.DrainingHosts](tx.Bucket(metaBucket), drainingKey)
+		if err != nil {
+			return err
+		}
+		history.Draining = draining.GetHosts()
+		err = tx.Bucket(trackersBucket).ForEach(func(key, value []byte) error {
 			record := &pb.TrackerRecord{}
 			history.Trackers = append(history.Trackers, record)
 			return boltfile.Decode(key, value, record)
@@ -31,7 +36,7 @@ func (j *Journal) History() (history scheduler.History, err error) {
 		if err != nil {
 			return err
 		}
-		return j.eachJob(tx, func(job id.Job, bucket *bolt.Bucket) error {
+		return j.eachJob(tx, func(job id.Job, bucket *boltfile.Bucket) error {
 			if bucket.Get(statusKey) != nil {
 				return nil
 			}
@@ -43,7 +48,7 @@ func (j *Journal) History() (history scheduler.History, err error) {
 	return history, err
 }
 
-func readJob(job id.Job, bucket *bolt.Bucket) (past scheduler.JobHistory, err error) {
+func readJob(job id.Job, bucket *boltfile.Bucket) (past scheduler.JobHistory, err error) {
 	past.ID = job
 	if past.Plan, err = readPlan(bucket); err != nil {
 		return past, err
@@ -51,31 +56,35 @@ func readJob(job id.Job, bucket *bolt.Bucket) (past scheduler.JobHistory, err er
 	if past.Verdict, err = get[pb.Verdict](bucket, verdictKey); err != nil {
 		return past, err
 	}
-	if past.Plan.Splits, err = scan[pb.Split](bucket, []byte{splitPrefix}, math.MaxInt); err != nil {
+	splits, err := splitsOf(bucket)
+	if err != nil {
+		return past, err
+	}
+	if past.Plan.Splits, _, err = scan[pb.Split](splits, []byte{splitPrefix}, math.MaxInt); err != nil {
 		return past, err
 	}
 	if len(past.Plan.Splits) != int(past.Plan.Job.GetMaps()) {
 		return past, fmt.Errorf("%w: %s has lost some of its splits", boltfile.ErrDamaged, job)
 	}
-	// The plan's key follows those of the events.
+	// The id's key follows those of the events.
 	cursor := bucket.Cursor()
-	cursor.Seek(planKey)
+	cursor.Seek(idKey)
 	if last, _ := cursor.Prev(); len(last) > 0 && last[0] == eventPrefix {
 		past.Events = int64(binary.BigEndian.Uint64(last[1:])) + 1
 	}
-	past.Attempts, err = scan[pb.Attempt](bucket, []byte{attemptPrefix}, math.MaxInt)
+	past.Attempts, _, err = scan[pb.Attempt](bucket, []byte{attemptPrefix}, math.MaxInt)
 	return past, err
 }
 
 // readPlan returns a job's plan without its splits.
-func readPlan(bucket *bolt.Bucket) (*pb.Plan, error) {
+func readPlan(bucket *boltfile.Bucket) (*pb.Plan, error) {
 	plan := &pb.Plan{}
 	return plan, boltfile.Decode(planKey, bucket.Get(planKey), plan)
 }
 
 // JobWithToken returns the job that was submitted with a token, if there is one.
 func (j *Journal) JobWithToken(token string) (job id.Job, found bool, err error) {
-	err = j.db.View(func(tx *bolt.Tx) error {
+	err = j.db.View(func(tx *boltfile.Tx) error {
 		if found = tx.Bucket(tokensBucket).Get([]byte(token)) != nil; found {
 			job, err = getJobID(tx.Bucket(tokensBucket), []byte(token))
 		}
@@ -86,8 +95,8 @@ func (j *Journal) JobWithToken(token string) (job id.Job, found bool, err error)
 
 // Jobs returns every job, oldest first.
 func (j *Journal) Jobs() (jobs []id.Job, err error) {
-	err = j.db.View(func(tx *bolt.Tx) error {
-		return j.eachJob(tx, func(job id.Job, _ *bolt.Bucket) error {
+	err = j.db.View(func(tx *boltfile.Tx) error {
+		return j.eachJob(tx, func(job id.Job, _ *boltfile.Bucket) error {
 			jobs = append(jobs, job)
 			return nil
 		})
@@ -98,26 +107,27 @@ func (j *Journal) Jobs() (jobs []id.Job, err error) {
 // FinalStatus returns the status of a job that has ended, and nil for one that
 // has not.
 func (j *Journal) FinalStatus(job id.Job) (status *pb.JobStatus, err error) {
-	err = j.viewJob(job, func(bucket *bolt.Bucket) error {
+	err = j.viewJob(job, func(bucket *boltfile.Bucket) error {
 		status, err = get[pb.JobStatus](bucket, statusKey)
 		return err
 	})
 	return status, err
 }
 
-// Events returns up to limit of a job's events, from a sequence number on.
-func (j *Journal) Events(job id.Job, from int64, limit int) (events []*pb.Event, err error) {
-	err = j.viewJob(job, func(bucket *bolt.Bucket) error {
-		events, err = scan[pb.Event](bucket, numberedKey(eventPrefix, max(0, from)), limit)
+// Events returns about size bytes of a job's events, from a sequence number on,
+// and whether there are more.
+func (j *Journal) Events(job id.Job, from int64, size int) (events []*pb.Event, more bool, err error) {
+	err = j.viewJob(job, func(bucket *boltfile.Bucket) error {
+		events, more, err = scan[pb.Event](bucket, numberedKey(eventPrefix, max(0, from)), size)
 		return err
 	})
-	return events, err
+	return events, more, err
 }
 
-// Attempts returns up to limit of a job's attempts in id order, from one on.
-func (j *Journal) Attempts(from id.Attempt, limit int) (attempts []*pb.Attempt, err error) {
-	err = j.viewJob(from.Task.Job, func(bucket *bolt.Bucket) error {
-		attempts, err = scan[pb.Attempt](bucket, attemptKey(from), limit)
+// Attempts returns about size bytes of a job's attempts in id order, from one on.
+func (j *Journal) Attempts(from id.Attempt, size int) (attempts []*pb.Attempt, err error) {
+	err = j.viewJob(from.Task.Job, func(bucket *boltfile.Bucket) error {
+		attempts, _, err = scan[pb.Attempt](bucket, attemptKey(from), size)
 		return err
 	})
 	return attempts, err
@@ -126,7 +136,7 @@ func (j *Journal) Attempts(from id.Attempt, limit int) (attempts []*pb.Attempt, 
 // Attempt returns an attempt with its job and input.
 func (j *Journal) Attempt(attempt id.Attempt) (*pb.AttemptDetail, error) {
 	detail := &pb.AttemptDetail{Launch: &pb.Launch{Attempt: attempt.String()}}
-	return detail, j.viewJob(attempt.Task.Job, func(bucket *bolt.Bucket) (err error) {
+	return detail, j.viewJob(attempt.Task.Job, func(bucket *boltfile.Bucket) (err error) {
 		if detail.Attempt, err = get[pb.Attempt](bucket, attemptKey(attempt)); err != nil {
 			return err
 		} else if detail.Attempt == nil {
@@ -134,30 +144,42 @@ func (j *Journal) Attempt(attempt id.Attempt) (*pb.AttemptDetail, error) {
 		}
 		plan, err := readPlan(bucket)
 		detail.Launch.Job = plan.Job
-		if err == nil && attempt.Task.Kind == id.Map {
-			detail.Launch.Split, err = get[pb.Split](bucket, numberedKey(splitPrefix, int64(attempt.Task.Index)))
+		if err == nil {
+			detail.Launch.Split, err = readSplit(bucket, attempt.Task)
 		}
 		return err
 	})
 }
 
-func (j *Journal) viewJob(job id.Job, read func(*bolt.Bucket) error) error {
-	return j.db.View(func(tx *bolt.Tx) error {
+func (j *Journal) viewJob(job id.Job, read func(*boltfile.Bucket) error) error {
+	return j.db.View(func(tx *boltfile.Tx) error {
 		bucket := tx.Bucket(jobsBucket).Bucket(jobKey(job))
-		if bucket == nil || job.Stamp != j.stamp {
+		if bucket == nil || isExpired(bucket) {
+			return fmt.Errorf("%s %w", job, ErrNotFound)
+		}
+		stored, err := getJobID(bucket, idKey)
+		if err != nil {
+			return err
+		}
+		if stored != job { // which has only its number
 			return fmt.Errorf("%s %w", job, ErrNotFound)
 		}
 		return read(bucket)
 	})
 }
 
-func (j *Journal) eachJob(tx *bolt.Tx, visit func(id.Job, *bolt.Bucket) error) error {
+func (j *Journal) eachJob(tx *boltfile.Tx, visit func(id.Job, *boltfile.Bucket) error) error {
 	jobs := tx.Bucket(jobsBucket)
 	return jobs.ForEachBucket(func(key []byte) error {
-		if len(key) != 8 {
-			return fmt.Errorf("%w: %.80q is not a job's key", boltfile.ErrDamaged, key)
+		bucket := jobs.Bucket(key)
+		if isExpired(bucket) {
+			return nil
 		}
-		return visit(id.Job{Stamp: j.stamp, Number: int(binary.BigEndian.Uint64(key))}, jobs.Bucket(key))
+		job, err := getJobID(bucket, idKey)
+		if err != nil {
+			return err
+		}
+		return visit(job, bucket)
 	})
 }
 
@@ -168,7 +190,7 @@ type message[T any] interface {
 }
 
 // get returns nil if there is no record under key.
-func get[T any, M message[T]](bucket *bolt.Bucket, key []byte) (*T, error) {
+func get[T any, M message[T]](bucket *boltfile.Bucket, key []byte) (*T, error) {
 	value := bucket.Get(key)
 	if value == nil {
 		return nil, nil
@@ -177,17 +199,20 @@ func get[T any, M message[T]](bucket *bolt.Bucket, key []byte) (*T, error) {
 	return record, boltfile.Decode(key, value, M(record))
 }
 
-// scan returns up to limit records whose keys are not before from, and begin
-// with the same byte.
-func scan[T any, M message[T]](bucket *bolt.Bucket, from []byte, limit int) ([]*T, error) {
-	var records []*T
+// scan returns the records whose keys are not before from, and begin with the
+// same byte. It stops once it has size bytes, and reports whether there are more.
+func scan[T any, M message[T]](bucket *boltfile.Bucket, from []byte, size int) (records []*T, more bool, err error) {
 	cursor := bucket.Cursor()
-	for key, value := cursor.Seek(from); len(key) > 0 && key[0] == from[0] && len(records) < limit; key, value = cursor.Next() {
+	for key, value := cursor.Seek(from); len(key) > 0 && key[0] == from[0]; key, value = cursor.Next() {
+		if size <= 0 {
+			return records, true, nil
+		}
 		record := new(T)
 		if err := boltfile.Decode(key, value, M(record)); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		records = append(records, record)
+		size -= len(value)
 	}
-	return records, nil
+	return records, false, nil
 }

@@ -1,7 +1,7 @@
-// Package feed passes changes of a job's map output on to its reducers. Each
+// Package mapoutputs passes changes of a job's map output on to its reducers. Each
 // reads at its own pace, so a change costs the scheduler the same however many
 // there are.
-package feed
+package mapoutputs
 
 import (
 	"cmp"
@@ -78,7 +78,9 @@ func (f *Feed) Follow(ctx context.Context, pageSize int, send func([]*pb.MapOutp
 }
 
 func (f *Feed) read(from int64, limit int) (page []*pb.MapOutput, next int64) {
-	at, _ := slices.BinarySearchFunc(f.entries, from, func(e entry, sequence int64) int { return cmp.Compare(e.sequence, sequence) })
+	at, _ := slices.BinarySearchFunc(f.entries, from, func(e entry, sequence int64) int {
+		return cmp.Compare(e.sequence, sequence)
+	})
 	for _, e := range f.entries[at:] {
 		if len(page) == limit {
 			return page, e.sequence

@@ -1,4 +1,4 @@
-package feed
+package mapoutputs
 
 import (
 	"context"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 )
 
 // lookahead bounds the search of a queue whose first tasks wait for particular
@@ -13,20 +13,28 @@ const lookahead = 64
 
 // assign fills free slots, one at a time, from the job that is owed the most.
 func (s *Scheduler) assign() {
+	for _, j := range s.jobs {
+		j.forgetGoneAttempts()
+	}
 	for _, kind := range kinds {
-		for s.pool.hasFreeSlot(kind) && slices.ContainsFunc(s.fairOrder(kind), func(j *job) bool { return s.assignOne(j, kind) }) {
-			continue
+		for s.pool.hasFreeSlot(kind) {
+			waiting := s.fairOrder(kind)
+			served := slices.IndexFunc(waiting, func(j *job) bool { return s.assignOne(j, kind) })
+			if served < 0 {
+				break
+			}
+			noteServed(waiting[served], waiting, kind)
 		}
 	}
 }
 
-// fairOrder returns the jobs that have tasks of a kind to start, those with the
-// fewest running first. Reducers that could finish go before those that would
-// only wait for maps.
+// fairOrder returns the jobs that have tasks of a kind to start: by priority, and
+// then those with the fewest running first. Reducers that could finish go before
+// those that would only wait for maps.
 func (s *Scheduler) fairOrder(kind id.Kind) []*job {
 	var jobs []*job
 	for _, j := range s.jobs {
-		if j.mayStart(kind) && (j.phases[kind].queued() > 0 || kind == id.Map && j.remakes.len() > 0) {
+		if j.mayStart(kind) && j.queued(kind) > 0 && !j.atLimit(kind) {
 			jobs = append(jobs, j)
 		}
 	}
@@ -37,7 +45,12 @@ func (s *Scheduler) fairOrder(kind id.Kind) []*job {
 		return 0
 	}
 	slices.SortStableFunc(jobs, func(a, b *job) int {
-		return cmp.Or(wouldWait(a)-wouldWait(b), a.phases[kind].running.len()-b.phases[kind].running.len())
+		return cmp.Or(
+			cmp.Compare(wouldWait(a), wouldWait(b)),
+			cmp.Compare(b.phases[kind].overdue(), a.phases[kind].overdue()),
+			cmp.Compare(b.priority, a.priority),
+			cmp.Compare(a.phases[kind].running.len(), b.phases[kind].running.len()),
+		)
 	})
 	return jobs
 }
@@ -46,7 +59,8 @@ func (s *Scheduler) fairOrder(kind id.Kind) []*job {
 // that a broken job fails soon. Remakes come last, so that a tracker has time
 // to come back with its output.
 func (s *Scheduler) assignOne(j *job, kind id.Kind) bool {
-	return s.launchQueued(&j.phases[kind].retries) || s.launchUnstarted(j, kind) || kind == id.Map && s.launchQueued(&j.remakes)
+	return s.launchQueued(&j.phases[kind].retries) || s.launchUnstarted(j, kind) ||
+		kind == id.Map && s.launchQueued(&j.remakes)
 }
 
 func (s *Scheduler) launchQueued(queue *orderedSet[*task]) bool {
@@ -101,7 +115,8 @@ func (s *Scheduler) launchUnstarted(j *job, kind id.Kind) bool {
 }
 
 // shareReduceSlots frees a slot for a job whose reducers could finish, when
-// another job holds more slots with reducers that only wait for its maps.
+// another job holds slots with reducers that only wait for its maps, and has
+// more of them or a lower priority.
 func (s *Scheduler) shareReduceSlots() {
 	if a := s.yielding; a != nil && a.tracker.usable() && a.tracker.occupants[id.Reduce][a.record.Id] {
 		return
@@ -117,11 +132,12 @@ func (s *Scheduler) shareReduceSlots() {
 	}
 	allows := s.ruleFor(next)
 	for _, j := range s.jobs {
-		if j.maps().complete() || j.reduces().running.len() <= starved.reduces().running.len() {
+		hasMore := j.reduces().running.len() > starved.reduces().running.len()
+		if j.maps().complete() || !hasMore && j.priority >= starved.priority {
 			continue
 		}
 		for _, a := range slices.Backward(j.reduces().running.snapshot()) {
-			if a.tracker.usable() && allows(a.tracker) {
+			if a.tracker.usable() && starved.suits(a.tracker) && allows(a.tracker) {
 				s.yielding = a
 				s.dismiss(a, "it was waiting for maps, and gave its slot to "+starved.id.String())
 				s.review(a.task)

@@ -6,16 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const (
-	maxWarnings  = 20   // per job
-	maxReasonLen = 2000 // bytes of a worker's message
-)
+const maxReasonLen = 2000 // bytes of a worker's message
 
 type attempt struct {
 	record  *pb.Attempt
@@ -38,8 +35,9 @@ func (a *attempt) String() string { return fmt.Sprint(a.task, " on ", a.tracker.
 
 func (s *Scheduler) launch(t *task, on *tracker) *attempt {
 	j := t.job
-	a := s.enrol(t, &pb.Attempt{
-		Id:        id.Attempt{Task: t.id(), Number: t.attempts}.String(),
+	number := max(t.nextNumber, j.firstNumber)
+	a := s.enrol(t, number, &pb.Attempt{
+		Id:        id.Attempt{Task: t.id(), Number: number}.String(),
 		Tracker:   on.name(),
 		StartedMs: s.now.UnixMilli(),
 		Backup:    len(t.running) > 0,
@@ -57,11 +55,12 @@ func (s *Scheduler) launch(t *task, on *tracker) *attempt {
 }
 
 // enrol adds a task's next attempt, which is new or comes from the journal.
-func (s *Scheduler) enrol(t *task, record *pb.Attempt) *attempt {
+func (s *Scheduler) enrol(t *task, number int, record *pb.Attempt) *attempt {
 	a := &attempt{
 		record: record, task: t, tracker: s.trackerNamed(record.Tracker),
 		enrolled: s.uptime, lastActive: s.uptime, versionChanges: -1,
 	}
+	t.nextNumber = number + 1
 	if t.attempts++; t.attempts == 1 {
 		t.phase().started++
 	}
@@ -72,6 +71,7 @@ func (s *Scheduler) enrol(t *task, record *pb.Attempt) *attempt {
 		t.running = append(t.running, a)
 		t.phase().running.add(a)
 		a.tracker.attempts.add(a)
+		t.phase().launched.keep(a, t.job.isLimited())
 	}
 	return a
 }
@@ -109,6 +109,9 @@ func (a *attempt) charge() {
 	switch {
 	case a.record.State == pb.State_FAILED:
 		t.failures++
+		if result := a.record.Result; result.GetFailure().GetScope() == pb.Failure_JOB {
+			t.job.pastBudget = result.Skipped
+		}
 		t.strikes = append(t.strikes, a.tracker)
 		t.unexplained = append(t.unexplained, failure{a.tracker, a.tracker.record.Incarnation})
 		t.job.countFailure(a.tracker, +1)
@@ -134,6 +137,7 @@ func (s *Scheduler) noteProgress(a *attempt, progress *pb.Progress) {
 	if progress.Phase == pb.Progress_SEARCH && a.progress.GetPhase() != pb.Progress_SEARCH {
 		s.tell(a.task.job, notice("search-started", "%s is looking for the record that makes it fail", a).of(a))
 	}
+	s.passOnNotice(a, progress.Notice)
 	if !(progress.Fraction >= 0) { // or not a number
 		progress.Fraction = 0
 	}
@@ -153,6 +157,7 @@ func (s *Scheduler) noteResult(a *attempt, result *pb.Result) {
 	message := printable.Short(cmp.Or(result.Failure.GetMessage(), "no reason was given"), maxReasonLen)
 	switch result.State {
 	case pb.State_SUCCEEDED:
+		s.warn(a)
 		if a.task.kind == id.Map || s.checkVersions(a) {
 			s.win(a)
 		}
@@ -160,6 +165,19 @@ func (s *Scheduler) noteResult(a *attempt, result *pb.Result) {
 		s.fail(a, message)
 	default:
 		s.lose(a, message)
+		s.reactToLoss(a.task, message)
+	}
+}
+
+// reactToLoss deals with the causes of a reported loss that another tracker would
+// meet as well: a full disk, and a staging directory that is gone.
+func (s *Scheduler) reactToLoss(t *task, why string) {
+	switch j := t.job; {
+	case j.verdict != nil:
+	case isDiskFull(why):
+		s.pauseLaunches(t, why)
+	case j.work == 0:
+		s.start(j, Inspect)
 	}
 }
 
@@ -169,24 +187,11 @@ func (s *Scheduler) win(a *attempt) {
 	t.phase().pace.add(a)
 	s.tell(j, routine("attempt-succeeded", "%s succeeded", a).of(a))
 	if t.winner != nil {
-		s.tell(j, notice("map-remade", "%s was made again on %s, for the output lost with %s", t, a.tracker.name(), t.winner.tracker.name()).of(a))
-	}
-	for _, warning := range j.newWarnings(a) {
-		s.tell(j, notice("warning", "%s: %s", t, printable.Short(warning, maxReasonLen)).of(a))
+		s.tell(j, notice("map-remade", "%s was made again on %s, for the output lost with %s",
+			t, a.tracker.name(), t.winner.tracker.name()).of(a))
 	}
 	s.blame(a)
 	s.resolve(t, a, "")
-}
-
-// newWarnings returns those of a winner's warnings that the job has not given.
-func (j *job) newWarnings(a *attempt) (fresh []string) {
-	for _, warning := range a.record.Result.GetWarnings() {
-		if !j.warnings[warning] && len(j.warnings) < maxWarnings {
-			j.warnings[warning] = true
-			fresh = append(fresh, warning)
-		}
-	}
-	return fresh
 }
 
 // fail ends an attempt by the fault of user code, which uses up an attempt.
@@ -204,7 +209,8 @@ func (s *Scheduler) fail(a *attempt, why string) {
 		s.giveUp(a, fmt.Sprintf("failed %d times: %s", t.failures, why))
 	default:
 		if !wasBarred && j.barred.has(a.tracker) && j.barred.len() < s.pool.candidates[t.kind] {
-			s.tell(j, notice("tracker-barred", "%s is barred from this job after %s", a.tracker.name(), printable.Count(j.failures[a.tracker], "failure")).on(a.tracker))
+			s.tell(j, notice("tracker-barred", "%s is barred from this job after %s",
+				a.tracker.name(), printable.Count(j.failures[a.tracker], "failure")).on(a.tracker))
 		}
 		s.review(t)
 	}
@@ -254,7 +260,8 @@ func (s *Scheduler) timeOut(j *job) {
 			if a.isRunning() && a.tracker.presence == present && a.tracker.heard-a.lastActive > j.timeout {
 				s.noteResult(a, &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{
 					Message: fmt.Sprintf("Timed out after %g secs", j.timeout.Seconds()),
-					Hint:    "if it is only slow, have it report progress (reporter:status:TEXT on stderr), or raise " + config.TaskTimeout.Name,
+					Hint: "if it is only slow, have it report progress (reporter:status:TEXT on stderr), " +
+						"or raise " + config.TaskTimeout.Name,
 				}})
 			}
 		}

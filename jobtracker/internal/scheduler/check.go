@@ -3,10 +3,10 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
+	"path"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -36,9 +36,11 @@ func checkHeartbeat(beat *pb.Heartbeat) error {
 func checkRegistration(r *pb.Registration) error {
 	switch {
 	case r.Protocol != pb.Protocol:
-		return fmt.Errorf("the tracker speaks protocol %d and the JobTracker %d: run the same mrmini on both", r.Protocol, pb.Protocol)
+		return fmt.Errorf("the tracker speaks protocol %d and the JobTracker %d: run the same mrmini on both",
+			r.Protocol, pb.Protocol)
 	case !isLabel(r.Name) || !isLabel(r.Host):
-		return fmt.Errorf("tracker name %.80q and host label %.80q must be made of letters, digits and _.:-", r.Name, r.Host)
+		return fmt.Errorf("tracker name %.80q and host label %.80q must be made of letters, digits and _.:-",
+			r.Name, r.Host)
 	case r.Address == "":
 		return errors.New("the tracker gave no address")
 	case min(r.MapSlots, r.ReduceSlots) < 0 || max(r.MapSlots, r.ReduceSlots) > maxSlots:
@@ -62,9 +64,17 @@ func checkReport(report *pb.AttemptReport) error {
 		return err
 	}
 	for _, file := range report.Result.GetFiles() {
-		if !filepath.IsLocal(string(file.Name)) || filepath.Clean(string(file.Name)) != string(file.Name) {
-			return fmt.Errorf("%s staged a file named %.80q, which is not a plain relative path", report.Attempt, file.Name)
+		if !isCleanAndRelative(string(file.Name)) {
+			return fmt.Errorf("%s staged a file named %.80q, which is not a plain relative path",
+				report.Attempt, file.Name)
 		}
 	}
 	return nil
+}
+
+// isCleanAndRelative reports whether a name is the plain spelling of a path
+// below a directory: it has no element that is empty, "." or "..".
+func isCleanAndRelative(name string) bool {
+	rooted := "/" + name
+	return name != "" && path.Clean(rooted) == rooted
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -85,18 +85,26 @@ func (c *counters) list() []*pb.Counter {
 	for name, total := range c.user {
 		add(name.group, name.name, total.value)
 	}
-	slices.SortStableFunc(all, func(a, b *pb.Counter) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name)) })
+	slices.SortStableFunc(all, func(a, b *pb.Counter) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
+	})
 	return all
 }
 
 // enforceLimits fails a job whose newest winner takes its totals past a limit.
 func (s *Scheduler) enforceLimits(winner *attempt) {
 	j := winner.task.job
-	skipped := j.counters.standard.Get(pb.StandardCounter_MAP_SKIPPED_RECORDS) + j.counters.standard.Get(pb.StandardCounter_REDUCE_SKIPPED_GROUPS)
+	skipped := j.counters.standard.Get(pb.StandardCounter_MAP_SKIPPED_RECORDS) +
+		j.counters.standard.Get(pb.StandardCounter_REDUCE_SKIPPED_GROUPS)
+	badFiles := j.counters.standard.Get(pb.StandardCounter_MAP_SKIPPED_FILES)
 	switch {
 	case skipped > j.skipBudget:
-		s.failJob(winner, "the job found %d bad records so far, past its budget of %d; fix the program or the data, or raise --skip-bad-records (%s)",
+		s.failJob(winner, "the job found %d bad records so far, past its budget of %d; "+
+			"fix the program or the data, or raise --skip-bad-records (%s)",
 			skipped, j.skipBudget, config.SkipBudget.Name)
+	case badFiles > j.badFileBudget:
+		s.failJob(winner, "the job found %d bad files so far, past its budget of %d; "+
+			"mend the files, or raise --skip-bad-files (%s)", badFiles, j.badFileBudget, config.SkipFiles.Name)
 	case len(j.counters.user) > config.MaxCounters:
 		s.failJob(winner, "with %s the job has %d counters, past the limit of %d; do not name counters after data",
 			winner.task.id(), len(j.counters.user), config.MaxCounters)

@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -24,7 +24,7 @@ type Effects struct {
 	// Hangups are streams to close. No Disconnect is needed for them.
 	Hangups []Stream
 	// Work is slow, and runs outside the loop. A job has one at a time, and
-	// each must be answered with WorkDone.
+	// each must be answered with WorkDone or WorkHeldUp.
 	Work []Work
 	// MapOutputs are changes that the jobs' reducers must hear of.
 	MapOutputs []MapOutputChange
@@ -32,9 +32,10 @@ type Effects struct {
 	Changed []id.Job
 }
 
-// A Record is a write to the journal. Message is a *pb.TrackerRecord, or one of
-// Job's: a *pb.Plan, *pb.Attempt, *pb.Event, *pb.Verdict, or the *pb.JobStatus
-// that ends it. A record replaces an earlier one for the same thing.
+// A Record is a write to the journal. Message is a *pb.TrackerRecord, the
+// *pb.DrainingHosts, or one of Job's: a *pb.Plan, *pb.Attempt, *pb.Event,
+// *pb.Verdict, or the *pb.JobStatus that ends it. A record replaces an earlier one
+// for the same thing.
 type Record struct {
 	Job     id.Job
 	Message proto.Message
@@ -52,22 +53,31 @@ type Order struct {
 // A Step is something done to a job's output directory. Each can be repeated.
 type Step int
 
-// A job is prepared, published if it succeeds, and cleaned up.
+// A job is prepared, published if it succeeds, and cleaned up. In between, it is
+// inspected when an attempt is lost: that fails if its staging directory is gone.
 const (
 	Prepare Step = iota + 1
 	Publish
 	CleanUp
+	Inspect
 )
 
-func (s Step) String() string { return [...]string{"none", "prepare", "publish", "clean up"}[s] }
+func (s Step) String() string {
+	return [...]string{"none", "prepare", "publish", "clean up", "inspect"}[s]
+}
 
 // Work is a step for one job.
 type Work struct {
-	Job    id.Job
-	Step   Step
-	Output string
+	Job  id.Job
+	Step Step
+	// Planned is the job as its attempts see it. It must not be changed.
+	Planned *pb.Job
 	// Winners holds, for Publish, the winning attempts in task order, maps first.
 	Winners []*pb.Attempt
+	// Dropped holds, for Publish, the tolerated failures, in the same order.
+	Dropped []*pb.DroppedTask
+	// Splits holds, for Publish, the input as it was planned. It must not be changed.
+	Splits []*pb.Split
 }
 
 // A MapOutputChange replaces what reducers know of one map.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -68,7 +68,8 @@ func (s *Scheduler) giveUpFetching(reducer, a *attempt) {
 	} else {
 		s.setUnreachable(a, true)
 		t.strikes = append(t.strikes, a.tracker)
-		s.tell(j, notice("output-lost", "%s cannot fetch the output of %s, which is made again elsewhere", reducer.task, a).of(a))
+		s.tell(j, notice("output-lost", "%s cannot fetch the output of %s, which is made again elsewhere",
+			reducer.task, a).of(a))
 	}
 	s.want(t)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 // maxFaults bounds a tracker's record. The newest are kept.
@@ -76,7 +76,8 @@ func (s *Scheduler) setGraylisted(t *tracker, listed bool) {
 	t.graylisted = listed
 	s.pool.update(t)
 	if listed {
-		s.tellAll(notice("tracker-graylisted", "%s is graylisted after %s: it gets work only when no other has a free slot",
+		s.tellAll(notice("tracker-graylisted",
+			"%s is graylisted after %s: it gets work only when no other has a free slot",
 			t.name(), printable.Count(len(t.record.FaultsMs), "fault")).on(t))
 	} else {
 		s.tellAll(notice("tracker-cleared", "%s is off the graylist", t.name()).on(t))

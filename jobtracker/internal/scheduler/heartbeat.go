@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -41,6 +41,7 @@ func (s *Scheduler) Disconnect(now time.Time, stream Stream) {
 	switch {
 	case t.presence != present:
 	case s.uptime < t.excusedUntil:
+		t.redialBy = max(t.redialBy, s.uptime+redialTime)
 		s.setPresence(t, awaited, "it has not reconnected since the JobTracker was paused")
 	default:
 		s.suspect(t, "its connection broke")
@@ -115,9 +116,13 @@ func (s *Scheduler) attach(t *tracker, stream Stream, r *pb.Registration) {
 	s.byStream[stream] = t
 	t.stream, t.streamNumber = stream, r.Stream
 	// The tracker may have given up on this stream while the JobTracker was
-	// paused. Such a stream ends at once, so the excuse need not last long.
+	// paused. Such a stream ends at once, and its next is on the way. So the
+	// excuse need not last long, and only buys it the time to redial.
+	t.redialBy = 0
 	t.excusedUntil = min(t.excusedUntil, s.uptime+missedHeartbeats*s.heartbeat)
 	t.record.Host, t.record.Address, t.record.Incarnation, t.record.LostMs = r.Host, r.Address, r.Incarnation, 0
+	t.record.Revision, t.record.Version, t.record.Forgotten = r.Revision, r.Version, false
+	t.draining = slices.Contains(s.draining, r.Host)
 	t.slots = [...]int{id.Map: int(r.MapSlots), id.Reduce: int(r.ReduceSlots)}
 	t.vacate()
 	s.setPresence(t, present, "")
@@ -165,9 +170,12 @@ func (s *Scheduler) absorb(t *tracker, beat *pb.Heartbeat) {
 
 func (s *Scheduler) noteDirs(t *tracker, dirs []*pb.LocalDir) {
 	for _, dir := range dirs {
-		failedBefore := slices.ContainsFunc(t.dirs, func(old *pb.LocalDir) bool { return old.Path == dir.Path && old.Problem != "" })
+		failedBefore := slices.ContainsFunc(t.dirs, func(old *pb.LocalDir) bool {
+			return old.Path == dir.Path && old.Problem != ""
+		})
 		if dir.Problem != "" && !failedBefore {
-			s.tellAll(notice("dir-failed", "%s took its local dir %s out of use: %s", t.name(), dir.Path, dir.Problem).on(t))
+			s.tellAll(notice("dir-failed", "%s took its local dir %s out of use: %s",
+				t.name(), dir.Path, dir.Problem).on(t))
 		} else if dir.Problem == "" && failedBefore {
 			s.tellAll(notice("dir-back", "%s uses its local dir %s again", t.name(), dir.Path).on(t))
 		}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -16,6 +16,11 @@ type job struct {
 	work    Step // in progress, or 0
 	staged  bool // its staging directory exists
 	verdict *pb.Verdict
+	holdup  holdup // of its step
+	// firstNumber is the least for an attempt of this run of the JobTracker.
+	firstNumber int
+	// killAsked is set when a user waits for the job to end.
+	killAsked bool
 
 	phases [len(kinds)]phase
 	// unstartedOn lists, for each host, the maps whose input it stores. Maps
@@ -34,11 +39,17 @@ type job struct {
 	unreachable orderedSet[*tracker] // did not serve its map output
 
 	counters counters
-	warnings map[string]bool
+	warnings warnings
+	// pastBudget is what the attempt that failed the job had found to skip.
+	pastBudget []*pb.BadRecord
+
+	priority int
+	limit    int // on its running attempts; 0 is none
 
 	slowstart       int // finished maps at which reducers start
 	trackerFailures int
 	skipBudget      int64
+	badFileBudget   int64
 	timeout         time.Duration
 	timeoutCheck    time.Duration
 	nextTimeoutScan time.Duration // in uptime
@@ -46,15 +57,22 @@ type job struct {
 
 // A phase is a job's maps or its reduces.
 type phase struct {
-	tasks   []task
-	started int // tasks that have had an attempt
-	cursor  int // every task before it has started
-	done    int // tasks that have a winner or are dropped
-	dropped []*task
-	retries orderedSet[*task]    // started, and in need of another attempt
-	running orderedSet[*attempt] // oldest first
-	pace    pace
+	tasks    []task
+	started  int                  // tasks that have had an attempt
+	cursor   int                  // every task before it has started
+	done     int                  // tasks that have a winner or are dropped
+	dropped  []*task              // in index order
+	skipping []*task              // those whose winner lists what it skipped, in index order
+	retries  orderedSet[*task]    // started, and in need of another attempt
+	running  orderedSet[*attempt] // oldest first
+	pace     pace
+	holdup   holdup // of its launches
 
+	// launched holds the attempts that may have a process, if the job has a limit.
+	launched   orderedSet[*attempt]
+	passedOver int // slots that went to higher jobs since it last got one
+
+	limit       int // on its running attempts; 0 is none
 	maxAttempts int
 	tolerated   int // tasks that may be dropped
 	speculative bool
@@ -72,12 +90,14 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 		phases: [...]phase{
 			id.Map: {
 				tasks:       make([]task, maps),
+				limit:       config.RunningMapLimit.Get(settings),
 				maxAttempts: config.MapAttempts.Get(settings),
 				tolerated:   config.MapFailuresPercent.Get(settings) * maps / 100,
 				speculative: config.MapSpeculation.Get(settings),
 			},
 			id.Reduce: {
 				tasks:       make([]task, reduces),
+				limit:       config.RunningReduceLimit.Get(settings),
 				maxAttempts: config.ReduceAttempts.Get(settings),
 				tolerated:   config.ReduceFailuresPercent.Get(settings) * reduces / 100,
 				speculative: config.ReduceSpeculation.Get(settings),
@@ -86,10 +106,12 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 		unstartedOn:     map[string][]*task{},
 		failures:        map[*tracker]int{},
 		counters:        counters{user: map[counterName]userTotal{}},
-		warnings:        map[string]bool{},
+		priority:        config.Priority.Get(settings),
+		limit:           config.RunningLimit.Get(settings),
 		slowstart:       int(math.Ceil(config.Slowstart.Get(settings) * float64(maps))),
 		trackerFailures: config.TrackerFailures.Get(settings),
 		skipBudget:      int64(config.SkipBudget.Get(settings)),
+		badFileBudget:   int64(config.SkipFiles.Get(settings)),
 		timeout:         config.TaskTimeout.Get(settings),
 		timeoutCheck:    config.TaskTimeoutCheck.Get(settings),
 	}
@@ -115,7 +137,18 @@ func (j *job) hasShuffle() bool {
 
 // mayStart reports whether attempts of a kind may be launched.
 func (j *job) mayStart(kind id.Kind) bool {
-	return j.staged && j.verdict == nil && (kind == id.Map || j.maps().done >= j.slowstart)
+	if !j.staged || j.verdict != nil || j.phases[kind].holdup.paused {
+		return false
+	}
+	return kind == id.Map || j.maps().done >= j.slowstart
+}
+
+// queued counts the tasks of a kind that want a slot.
+func (j *job) queued(kind id.Kind) int {
+	if kind == id.Map {
+		return j.maps().queued() + j.remakes.len()
+	}
+	return j.reduces().queued()
 }
 
 func (p *phase) complete() bool { return p.done == len(p.tasks) }

@@ -7,19 +7,22 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/jobtracker/internal/staging"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // ErrClaimed says that a running job is to write at, above or below an output.
 var ErrClaimed = errors.New("is claimed")
 
+// A StagingDirFunc names, with no I/O, the place where a job's attempts stage
+// their files. The scheduler only passes that name on.
+type StagingDirFunc func(job id.Job, output string) string
+
 // Submit accepts a plan that has its token, splits, and a Job with its spec
 // and reduces. It fills in the rest, and owns the plan from then on. If a
 // running job has the same token, that job is returned.
-func (s *Scheduler) Submit(now time.Time, plan *pb.Plan) (id.Job, error) {
+func (s *Scheduler) Submit(now time.Time, plan *pb.Plan, stagingDir StagingDirFunc) (id.Job, error) {
 	s.advance(now)
 	for _, other := range s.jobs {
 		if other.plan.Token == plan.Token {
@@ -39,10 +42,11 @@ func (s *Scheduler) Submit(now time.Time, plan *pb.Plan) (id.Job, error) {
 	s.nextJob.Number++
 	plan.SubmittedMs = s.now.UnixMilli()
 	plan.Job.Id, plan.Job.Maps = j.id.String(), int32(len(plan.Splits))
-	plan.Job.Staging = []byte(staging.For(j.id, j.output()).Attempts())
+	plan.Job.Staging = []byte(stagingDir(j.id, j.output()))
 	s.jobs = append(s.jobs, j)
 	s.journal(j, plan)
-	s.tell(j, routine("job-submitted", "submitted with %s and %s", printable.Count(len(j.maps().tasks), "map"), printable.Count(len(j.reduces().tasks), "reduce")))
+	s.tell(j, routine("job-submitted", "submitted with %s and %s",
+		printable.Count(len(j.maps().tasks), "map"), printable.Count(len(j.reduces().tasks), "reduce")))
 	s.start(j, Prepare)
 	return j.id, nil
 }
@@ -52,8 +56,16 @@ func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/")
 // Kill ends a job, unless its end is already decided.
 func (s *Scheduler) Kill(now time.Time, jobID id.Job) {
 	s.advance(now)
-	if j := s.activeJob(jobID); j != nil {
+	j := s.job(jobID)
+	if j == nil {
+		return
+	}
+	j.killAsked = true
+	if j.verdict == nil {
 		s.decide(j, &pb.Verdict{State: pb.State_KILLED, Error: "killed by a user"})
+	}
+	if j.work != Publish {
+		j.holdup.until = 0
 	}
 }
 
@@ -62,7 +74,7 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 	s.advance(now)
 	j := s.job(jobID)
 	step := j.work
-	j.work = 0
+	j.work, j.holdup = 0, holdup{}
 	switch {
 	case step == CleanUp:
 		if failure != nil {
@@ -71,19 +83,31 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 		s.finish(j)
 	case step == Publish:
 		if failure != nil {
-			j.verdict = &pb.Verdict{State: pb.State_FAILED, Error: "cannot publish the output: " + printable.Line(failure.Error())}
+			message := "cannot publish the output: " + printable.Line(failure.Error())
+			j.verdict = &pb.Verdict{State: pb.State_FAILED, Error: message}
 			s.journal(j, j.verdict)
 		}
 		s.start(j, CleanUp)
-	case j.verdict != nil: // it was killed while it was being prepared
+	case j.verdict != nil: // its end was decided during the step
 		s.conclude(j)
+	case step == Inspect:
+		if failure != nil {
+			s.decide(j, &pb.Verdict{State: pb.State_FAILED, Error: printable.Line(failure.Error())})
+		}
 	case failure != nil:
-		s.decide(j, &pb.Verdict{State: pb.State_FAILED, Error: "cannot write beside the output: " + printable.Line(failure.Error())})
+		message := "cannot write beside the output: " + printable.Line(failure.Error())
+		s.decide(j, &pb.Verdict{State: pb.State_FAILED, Error: message})
 	default:
 		j.staged = true
 		s.changed(j)
 		s.succeedIfComplete(j)
 	}
+}
+
+// Warn adds a warning to the history of a job whose Work is yet to be answered.
+func (s *Scheduler) Warn(now time.Time, jobID id.Job, warning error) {
+	s.advance(now)
+	s.tell(s.job(jobID), notice("warning", "%s", printable.Line(warning.Error())))
 }
 
 func (s *Scheduler) succeedIfComplete(j *job) {
@@ -94,7 +118,8 @@ func (s *Scheduler) succeedIfComplete(j *job) {
 }
 
 func (s *Scheduler) failJob(cause *attempt, format string, args ...any) {
-	s.decide(cause.task.job, &pb.Verdict{State: pb.State_FAILED, Error: fmt.Sprintf(format, args...), FailedAttempt: cause.record.Id})
+	verdict := &pb.Verdict{State: pb.State_FAILED, Error: fmt.Sprintf(format, args...), FailedAttempt: cause.record.Id}
+	s.decide(cause.task.job, verdict)
 }
 
 // decide fixes how a job ends, and lets go of all that it has on trackers.
@@ -130,13 +155,17 @@ func (s *Scheduler) conclude(j *job) {
 
 func (s *Scheduler) start(j *job, step Step) {
 	j.work = step
-	work := Work{Job: j.id, Step: step, Output: j.output()}
+	work := Work{Job: j.id, Step: step, Planned: j.plan.Job}
 	if step == Publish {
+		work.Splits = j.plan.Splits
 		for _, kind := range kinds {
 			for i := range j.phases[kind].tasks {
 				if winner := j.phases[kind].tasks[i].winner; winner != nil {
 					work.Winners = append(work.Winners, winner.record)
 				}
+			}
+			for _, t := range j.phases[kind].dropped {
+				work.Dropped = append(work.Dropped, t.asDropped())
 			}
 		}
 	}

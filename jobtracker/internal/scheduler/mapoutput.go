@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -128,7 +128,8 @@ func (s *Scheduler) adoptOutputs(t *tracker) {
 	for _, j := range s.jobs {
 		j.unreachable.remove(t)
 		if adopted[j] > 0 {
-			s.tell(j, notice("output-adopted", "%s still has the output of %s, which is used", t.name(), printable.Count(adopted[j], "map")).on(t))
+			s.tell(j, notice("output-adopted", "%s still has the output of %s, which is used",
+				t.name(), printable.Count(adopted[j], "map")).on(t))
 		}
 	}
 }
@@ -146,7 +147,8 @@ func (s *Scheduler) changeVersion(mapTask *task) {
 			s.review(t)
 		}
 	}
-	s.tell(j, notice("version-changed", "the output of %s is not what it was; %s must run again", mapTask, printable.Count(finished, "finished reducer")))
+	s.tell(j, notice("version-changed", "the output of %s is not what it was; %s must run again",
+		mapTask, printable.Count(finished, "finished reducer")))
 }
 
 // checkVersions loses a reducer that reports success on map output that is not

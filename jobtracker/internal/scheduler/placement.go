@@ -3,7 +3,7 @@ package scheduler
 import (
 	"slices"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 )
 
 // A rule says which trackers a task may go to.
@@ -12,11 +12,12 @@ type rule func(*tracker) bool
 // place returns a free tracker that meets a rule, on a host that stores the
 // task's input if there is one.
 func (s *Scheduler) place(t *task, allows rule) *tracker {
+	fits := func(on *tracker) bool { return t.job.suits(on) && allows(on) }
 	var best *tracker
 	for _, host := range t.split().GetHosts() {
 		if onHost := s.pool.byHost[host]; onHost != nil {
 			for local := range onHost.all() {
-				if allows(local) && (best == nil || len(local.occupants[id.Map]) < len(best.occupants[id.Map])) {
+				if fits(local) && (best == nil || len(local.occupants[id.Map]) < len(best.occupants[id.Map])) {
 					best = local
 				}
 			}
@@ -26,7 +27,7 @@ func (s *Scheduler) place(t *task, allows rule) *tracker {
 		return best
 	}
 	for free := range s.pool.freeTrackers(t.kind) {
-		if allows(free) {
+		if fits(free) {
 			return free
 		}
 	}
@@ -42,11 +43,16 @@ func (s *Scheduler) ruleFor(t *task) rule {
 		rules = rules[1:] // the graylist only puts a tracker last in line
 	}
 	listed := len(t.strikes) + t.job.barred.len() + t.job.unreachable.len() + s.pool.grayCandidates[t.kind]
+	if t.job.plan.TrackerRevision > 0 {
+		listed += s.pool.outdatedCandidates[t.kind]
+	}
 	if listed < s.pool.candidates[t.kind] {
 		return rules[0]
 	}
 	// The lists are as long as the pool, so walking the pool costs no more.
-	candidates := slices.DeleteFunc(slices.Clone(s.trackers), func(on *tracker) bool { return !on.pooled.candidate[t.kind] })
+	candidates := slices.DeleteFunc(slices.Clone(s.trackers), func(on *tracker) bool {
+		return !on.isCandidate(t.kind) || !t.job.suits(on)
+	})
 	for _, allows := range rules {
 		if slices.ContainsFunc(candidates, allows) {
 			return allows
@@ -58,6 +64,10 @@ func (s *Scheduler) ruleFor(t *task) rule {
 	}
 	return func(on *tracker) bool { return t.strikesOn(on) == fewest }
 }
+
+// suits reports whether a tracker is new enough for the job. Unlike a rule, this
+// never gives way: an older tracker would misread the job.
+func (j *job) suits(on *tracker) bool { return on.record.Revision >= j.plan.TrackerRevision }
 
 func (t *task) hasNothingAgainst(on *tracker) bool { return !on.graylisted && t.isWelcomeOn(on) }
 

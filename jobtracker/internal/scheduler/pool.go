@@ -3,7 +3,8 @@ package scheduler
 import (
 	"iter"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // The pool indexes trackers, so that placing a task never walks the cluster.
@@ -13,16 +14,20 @@ type pool struct {
 	byHost   map[string]*orderedSet[*tracker] // not graylisted, with a free map slot
 
 	// A candidate is a tracker whose slots are worth waiting for.
-	candidates     [len(kinds)]int
-	grayCandidates [len(kinds)]int
+	candidates         [len(kinds)]int
+	grayCandidates     [len(kinds)]int
+	outdatedCandidates [len(kinds)]int // of an earlier revision
 }
 
 // membership is how a tracker is counted in the pool.
 type membership struct {
 	candidate [len(kinds)]bool
 	gray      bool
+	outdated  bool
 	host      string
 }
+
+func (t *tracker) isCandidate(kind id.Kind) bool { return t.pooled.candidate[kind] }
 
 // update must follow every change to a tracker's standing or slots.
 func (p *pool) update(t *tracker) {
@@ -30,11 +35,12 @@ func (p *pool) update(t *tracker) {
 	if onHost := p.byHost[t.pooled.host]; onHost != nil {
 		onHost.remove(t)
 	}
-	t.pooled = membership{gray: t.graylisted, host: t.record.Host}
+	t.pooled = membership{gray: t.graylisted, outdated: t.record.Revision < pb.Revision, host: t.record.Host}
 	for _, kind := range kinds {
 		// Awaited trackers count, or a broken tracker that was first to
 		// reconnect would seem to be the only one, and get every retry.
-		t.pooled.candidate[kind] = t.usable() && t.slots[kind] > 0 || t.presence == awaited && t.trusted()
+		expected := t.presence == awaited && t.trusted() && !t.draining
+		t.pooled.candidate[kind] = t.usable() && t.slots[kind] > 0 || expected
 		p.free[kind].keep(t, t.hasFreeSlot(kind) && !t.graylisted)
 		p.freeGray[kind].keep(t, t.hasFreeSlot(kind) && t.graylisted)
 	}
@@ -53,6 +59,9 @@ func (p *pool) count(m membership, sign int) {
 			p.candidates[kind] += sign
 			if m.gray {
 				p.grayCandidates[kind] += sign
+			}
+			if m.outdated {
+				p.outdatedCandidates[kind] += sign
 			}
 		}
 	}

@@ -2,10 +2,12 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -13,7 +15,11 @@ import (
 type History struct {
 	NextJob  id.Job
 	Trackers []*pb.TrackerRecord
+	Draining []string     // hosts, sorted
 	Jobs     []JobHistory // those that have not ended, oldest first
+	// Setback is why the JobTracker starts again from the journal although its
+	// process has lived on. It is empty after a restart.
+	Setback string
 }
 
 // JobHistory is the latest of each of a job's records.
@@ -31,7 +37,7 @@ func (s *Scheduler) restore(history History, resume bool) error {
 	for _, record := range history.Trackers {
 		t := s.trackerNamed(record.Name)
 		t.record = record
-		t.excluded = s.hosts.bar(t)
+		t.excluded, t.draining = s.hosts.bar(t), slices.Contains(s.draining, record.Host)
 		switch {
 		case record.LostMs != 0:
 			s.setPresence(t, lost, record.Absence)
@@ -42,19 +48,25 @@ func (s *Scheduler) restore(history History, resume bool) error {
 		}
 	}
 	s.reviseGraylist()
+	how := "restarted"
+	if history.Setback != "" {
+		how, resume = fmt.Sprintf("was held up, since %s, and carries on", history.Setback), true
+	}
 	for _, past := range history.Jobs {
 		j, err := s.restoreJob(past)
 		if err != nil {
 			return fmt.Errorf("the history of %s contradicts itself: %w", past.ID, err)
 		}
 		s.jobs = append(s.jobs, j)
-		s.tell(j, notice("jobtracker-restarted", "the JobTracker restarted with %d of %s and %d of %s done",
-			j.maps().done, printable.Count(len(j.maps().tasks), "map"), j.reduces().done, printable.Count(len(j.reduces().tasks), "reduce")))
+		s.tell(j, notice("jobtracker-restarted", "the JobTracker %s with %d of %s and %d of %s done", how,
+			j.maps().done, printable.Count(len(j.maps().tasks), "map"),
+			j.reduces().done, printable.Count(len(j.reduces().tasks), "reduce")))
 		switch {
 		case past.Verdict != nil:
 			s.decide(j, past.Verdict)
 		case !resume:
-			s.decide(j, &pb.Verdict{State: pb.State_KILLED, Error: "the JobTracker restarted, and " + config.RestartRecover.Name + " is false"})
+			message := "the JobTracker restarted, and " + config.RestartRecover.Name + " is false"
+			s.decide(j, &pb.Verdict{State: pb.State_KILLED, Error: message})
 		case !j.staged:
 			s.start(j, Prepare)
 		default:
@@ -70,41 +82,55 @@ func (s *Scheduler) restore(history History, resume bool) error {
 }
 
 func (s *Scheduler) restoreJob(past JobHistory) (*job, error) {
+	config.DropInvalid(past.Plan.GetJob().GetSpec().GetSettings())
 	j, err := newJob(past.ID, past.Plan)
 	if err != nil {
 		return nil, err
 	}
 	j.events, j.staged = past.Events, len(past.Attempts) > 0
+	j.firstNumber = firstNumberAt(s.now.Sub(time.UnixMilli(past.Plan.SubmittedMs)))
 	for _, record := range past.Attempts {
 		attemptID, err := id.ParseAttempt(record.Id)
 		if err != nil {
 			return nil, err
 		}
 		tasks, index := j.phases[attemptID.Task.Kind].tasks, attemptID.Task.Index
-		if index >= len(tasks) || tasks[index].attempts != attemptID.Number {
+		if index >= len(tasks) || attemptID.Number < tasks[index].nextNumber {
 			return nil, fmt.Errorf("%s is out of sequence", record.Id)
 		}
-		if err := s.enrol(&tasks[index], record).restore(); err != nil {
+		if err := s.enrol(&tasks[index], attemptID.Number, record).restore(); err != nil {
 			return nil, err
 		}
 	}
 	return j, nil
 }
 
+// firstNumberAt returns the number from which a restored job's attempts go on.
+//
+// The journal may be a backup, and nothing in it would show that. Trackers and the
+// staging directory may then hold attempts that it has never heard of, and a new
+// attempt of the same name would be taken for one of them. So the numbers jump to
+// the job's age in hundredths of a second, which no task's count keeps up with.
+func firstNumberAt(age time.Duration) int {
+	const unit, wrap = 10 * time.Millisecond, 1 << 30 // an id has room for 31 bits
+	return int(max(0, age) / unit % wrap)
+}
+
 func (a *attempt) restore() error {
 	t, record := a.task, a.record
 	a.charge()
+	t.job.warnings.addTopic(record.NoticeTopic)
+	t.job.warnings.add(record.Result)
 	wins := record.State == pb.State_SUCCEEDED
 	if t.done() && (wins || record.DroppedTask) {
 		return fmt.Errorf("%s ends a task that had ended", record.Id)
 	}
 	if wins {
 		t.settle(a, "")
-		t.job.newWarnings(a)
 		t.phase().pace.add(a)
 	} else if record.DroppedTask {
 		t.forgiveFailures()
-		t.settle(nil, dropReason(a))
+		t.settle(nil, DropReason(record))
 	}
 	if t.done() {
 		t.unexplained = nil // blamed or forgiven before the restart

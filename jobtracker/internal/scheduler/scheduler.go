@@ -2,9 +2,9 @@
 // JobTracker, as a pure state machine.
 //
 // Events are method calls, each with the time: Submit, Kill, WorkDone,
-// Heartbeat, Disconnect, SetHosts and Tick. They change the state and collect
-// effects. After any number of them the caller ends the turn with Flush, and
-// carries out the Effects that it returns.
+// WorkHeldUp, Heartbeat, Disconnect, SetHosts, SetDraining, Forget and Tick. They
+// change the state and collect effects. After any number of them the caller ends
+// the turn with Flush, and carries out the Effects that it returns.
 //
 // The package has no clock, goroutine, lock, file, socket or randomness, and no
 // decision depends on the order of a Go map. An event's cost follows the tasks
@@ -16,11 +16,14 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 )
 
 // missedHeartbeats is the silence, in heartbeats, that makes a tracker suspect.
 const missedHeartbeats = 4
+
+// redialTime is twice the longest pause of a live tracker between two streams.
+const redialTime = 500 * time.Millisecond
 
 var kinds = [...]id.Kind{id.Map, id.Reduce}
 
@@ -44,6 +47,7 @@ type Scheduler struct {
 	byName   map[string]*tracker
 	byStream map[Stream]*tracker
 	hosts    Hosts
+	draining []string // hosts, sorted; replaced at each change
 	pool     pool
 	// yielding is the last reducer that was asked to give up its slot.
 	yielding *attempt
@@ -65,6 +69,7 @@ func New(now time.Time, settings config.Settings, hosts Hosts, history History) 
 		},
 		now:      now,
 		hosts:    hosts,
+		draining: history.Draining,
 		nextJob:  history.NextJob,
 		running:  map[string]*attempt{},
 		byName:   map[string]*tracker{},
@@ -89,6 +94,8 @@ func (s *Scheduler) Tick(now time.Time) {
 	s.reviseGraylist()
 	for _, j := range s.jobs {
 		s.timeOut(j)
+		s.endPauses(j)
+		s.makeRoomForMap(j)
 	}
 	s.assign() // first, so that only slots that no task needs go to backups
 	for _, j := range s.jobs {
@@ -120,8 +127,12 @@ func (s *Scheduler) advance(now time.Time) {
 	// Trackers hang up on a silent JobTracker, and are not suspect for that.
 	for _, t := range s.trackers {
 		t.excusedUntil = s.uptime + s.expiry
+		if t.presence == present || t.redialBy != 0 {
+			t.redialBy = s.uptime + missedHeartbeats*s.heartbeat
+		}
 	}
-	s.tellAll(notice("jobtracker-resumed", "the JobTracker did not run for %v; that time counts against nobody", rounded(gap)))
+	s.tellAll(notice("jobtracker-resumed", "the JobTracker did not run for %v; that time counts against nobody",
+		rounded(gap)))
 }
 
 func rounded(d time.Duration) time.Duration { return d.Round(100 * time.Millisecond) }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -48,7 +48,8 @@ func (p pace) expected(bytes int64) float64 {
 
 func (a *attempt) inputBytes() int64 {
 	if a.task.kind == id.Reduce {
-		return max(a.progress.GetInputBytes(), a.record.Result.GetCounters().Get(pb.StandardCounter_REDUCE_SHUFFLE_BYTES))
+		shuffled := a.record.Result.GetCounters().Get(pb.StandardCounter_REDUCE_SHUFFLE_BYTES)
+		return max(a.progress.GetInputBytes(), shuffled)
 	}
 	var bytes int64
 	for _, r := range a.task.split().Ranges {
@@ -80,9 +81,10 @@ func (s *Scheduler) speculate(j *job, kind id.Kind) {
 	for _, a := range slow {
 		t := a.task
 		on := s.place(t, func(on *tracker) bool { return on != a.tracker && t.hasNothingAgainst(on) })
-		if on != nil && room > 0 {
+		if on != nil && room > 0 && !j.atLimit(kind) {
 			room--
-			s.tell(j, notice("backup-started", "%s is slow after %v; a backup starts on %s", a, rounded(s.busyTime(a)), on.name()).of(s.launch(t, on)))
+			s.tell(j, notice("backup-started", "%s is slow after %v; a backup starts on %s",
+				a, rounded(s.busyTime(a)), on.name()).of(s.launch(t, on)))
 		}
 	}
 }

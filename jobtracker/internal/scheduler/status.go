@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -59,12 +61,15 @@ func (s *Scheduler) MapSlots() (slots int) {
 func (s *Scheduler) Trackers() []*pb.TrackerStatus {
 	var all []*pb.TrackerStatus
 	for _, t := range s.trackers {
+		if t.record.Forgotten {
+			continue
+		}
 		state, reason := t.standing()
 		all = append(all, &pb.TrackerStatus{
 			Name: t.name(), State: state, Reason: reason, Host: t.record.Host, Address: t.record.Address,
 			MapSlots: int32(t.slots[id.Map]), RunningMaps: int32(len(t.occupants[id.Map])),
 			ReduceSlots: int32(t.slots[id.Reduce]), RunningReduces: int32(len(t.occupants[id.Reduce])),
-			Dirs: t.dirs, Faults: int32(len(t.record.FaultsMs)),
+			Dirs: t.dirs, Faults: int32(len(t.record.FaultsMs)), Revision: t.record.Revision,
 		})
 	}
 	return all
@@ -72,20 +77,42 @@ func (s *Scheduler) Trackers() []*pb.TrackerStatus {
 
 func (s *Scheduler) status(j *job) *pb.JobStatus {
 	status := &pb.JobStatus{
-		Id: j.id.String(), Name: j.plan.Job.GetSpec().GetName(), Output: []byte(j.output()), SubmittedMs: j.plan.SubmittedMs,
+		Id: j.id.String(), Name: j.plan.Job.GetSpec().GetName(),
+		Output: []byte(j.output()), SubmittedMs: j.plan.SubmittedMs,
 		Maps: j.maps().counts(), Reduces: j.reduces().counts(), Counters: j.counters.list(), Waiting: s.whyWaiting(j),
 	}
-	for _, kind := range kinds {
-		dropped := slices.SortedFunc(slices.Values(j.phases[kind].dropped), func(a, b *task) int { return a.index - b.index })
-		for _, t := range dropped {
-			status.Dropped = append(status.Dropped, &pb.DroppedTask{Id: t.id().String(), Reason: t.dropped, Split: t.split()})
-		}
-	}
+	status.Skipped = j.firstSkipped()
+	status.Dropped = j.firstDropped()
+	status.MoreDropped = int32(len(j.maps().dropped) + len(j.reduces().dropped) - len(status.Dropped))
 	return status
 }
 
+// firstDropped stops early, since a job may drop a million tasks, each with a
+// long list of files. The journal has them all.
+func (j *job) firstDropped() (first []*pb.DroppedTask) {
+	const enough, enoughBytes = 100, 1 << 20
+	size := 0
+	for _, kind := range kinds {
+		for _, t := range j.phases[kind].dropped {
+			if len(first) == enough || size >= enoughBytes {
+				return first
+			}
+			dropped := t.asDropped()
+			first = append(first, dropped)
+			size += proto.Size(dropped)
+		}
+	}
+	return first
+}
+
+func (t *task) asDropped() *pb.DroppedTask {
+	return &pb.DroppedTask{Id: t.id().String(), Reason: t.dropped, Split: t.split()}
+}
+
 func (p *phase) counts() *pb.TaskCounts {
-	counts := &pb.TaskCounts{Total: int32(len(p.tasks)), Done: int32(p.done), Running: int32(p.running.len()), Fraction: 1}
+	counts := &pb.TaskCounts{
+		Total: int32(len(p.tasks)), Done: int32(p.done), Running: int32(p.running.len()), Fraction: 1,
+	}
 	if p.complete() {
 		return counts
 	}
@@ -116,8 +143,8 @@ func (a *attempt) fractionDone() float32 {
 }
 
 func (s *Scheduler) whyWaiting(j *job) string {
-	if j.work != 0 {
-		return [...]string{Prepare: "creating the staging directory", Publish: "publishing the output", CleanUp: "removing the staging directory"}[j.work]
+	if j.work != 0 && j.work != Inspect {
+		return j.whyStepWaits()
 	}
 	for _, kind := range kinds {
 		if why := s.whyPhaseWaits(j, kind); why != "" {
@@ -129,29 +156,43 @@ func (s *Scheduler) whyWaiting(j *job) string {
 
 func (s *Scheduler) whyPhaseWaits(j *job, kind id.Kind) string {
 	p := &j.phases[kind]
+	if p.holdup.paused && p.queued() > 0 {
+		return fmt.Sprintf("a disk is full, and the %ss pause for room: %s", kind, p.holdup.cause)
+	}
 	for a := range p.running.all() {
 		if a.tracker.presence == awaited {
 			return fmt.Sprintf("%s: %s", a, a.tracker.absence)
 		}
-		if kind == id.Map && a.progress.GetWaiting() && a.progress.Status != "" {
+		if a.progress.GetWaiting() && a.progress.Phase != pb.Progress_SHUFFLE && a.progress.Status != "" {
 			return fmt.Sprintf("%s: %s", a, printable.Short(a.progress.Status, maxReasonLen))
 		}
 	}
-	queued := p.queued()
-	if kind == id.Map {
-		queued += j.remakes.len()
-	}
+	queued := j.queued(kind)
 	switch {
 	case queued == 0 || !j.mayStart(kind):
 		return ""
 	case !slices.ContainsFunc(s.trackers, func(t *tracker) bool { return t.usable() && t.slots[kind] > 0 }):
 		return fmt.Sprintf("no tracker can run a %s: %s", kind, s.trackerTroubles(kind))
+	case !slices.ContainsFunc(s.trackers, func(t *tracker) bool { return t.isCandidate(kind) && j.suits(t) }):
+		return "the trackers run an earlier mrmini, which predates what this job asks for: restart them on this version"
+	case j.atLimit(kind):
+		return fmt.Sprintf("%s queued, since the job limits its running tasks", printable.Count(queued, kind.String()))
 	case s.pool.hasFreeSlot(kind):
-		return fmt.Sprintf("%s queued for a busy tracker, since this job has gone wrong on the free ones", printable.Count(queued, kind.String()))
+		return fmt.Sprintf("%s queued for a busy tracker, since %s",
+			printable.Count(queued, kind.String()), s.whyNotFreeTrackers(j, kind))
 	case p.running.len() == 0:
 		return fmt.Sprintf("every %s slot is busy with other jobs", kind)
 	}
 	return ""
+}
+
+func (s *Scheduler) whyNotFreeTrackers(j *job, kind id.Kind) string {
+	for free := range s.pool.freeTrackers(kind) {
+		if j.suits(free) {
+			return "this job has gone wrong on the free ones"
+		}
+	}
+	return "the free ones run an earlier mrmini"
 }
 
 func (s *Scheduler) trackerTroubles(kind id.Kind) string {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -16,10 +16,11 @@ type task struct {
 	kind  id.Kind
 	index int
 
-	attempts int // ever launched, and so the next attempt's number
-	running  []*attempt
-	winner   *attempt
-	dropped  string // why it is a tolerated failure
+	attempts   int // ever launched
+	nextNumber int // one more than its last attempt's
+	running    []*attempt
+	winner     *attempt
+	dropped    string // why it is a tolerated failure
 
 	failures int
 	losses   int
@@ -78,8 +79,11 @@ func (t *task) settle(winner *attempt, dropped string) (replaced *attempt) {
 	t.countOutcome(-1)
 	t.winner, t.dropped, t.wanted = winner, dropped, false
 	t.countOutcome(+1)
+	t.phase().noteSkipping(t)
 	if dropped != "" {
-		t.phase().dropped = append(t.phase().dropped, t)
+		p := t.phase()
+		at, _ := slices.BinarySearchFunc(p.dropped, t, byIndex)
+		p.dropped = slices.Insert(p.dropped, at, t)
 	}
 	return replaced
 }
@@ -111,14 +115,16 @@ func (s *Scheduler) giveUp(last *attempt, why string) {
 	s.journal(t.job, last.record)
 	s.tell(t.job, notice("task-dropped", "%s is dropped as a tolerated failure: it %s", t, why).of(last))
 	t.forgiveFailures()
-	s.resolve(t, nil, dropReason(last))
+	s.resolve(t, nil, DropReason(last.record))
 }
 
-func dropReason(last *attempt) string {
-	if last.record.OutputLost != "" {
-		return "its output was lost: " + last.record.OutputLost
+// DropReason says why a task was dropped, given the attempt that made its job
+// give it up.
+func DropReason(last *pb.Attempt) string {
+	if last.OutputLost != "" {
+		return "its output was lost: " + last.OutputLost
 	}
-	return "its last attempt ended with: " + last.record.Reason
+	return "its last attempt ended with: " + last.Reason
 }
 
 // forgiveFailures withdraws a dropped task's failures from the job's count for

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -37,9 +37,13 @@ type tracker struct {
 	heard        time.Duration // these three are in uptime
 	presentSince time.Duration
 	excusedUntil time.Duration
+	// redialBy is when, in uptime, it becomes suspect if it is still awaited after a
+	// pause of the JobTracker. It is 0 when there is no such time.
+	redialBy time.Duration
 
 	excluded   string // why the host lists bar it
 	unhealthy  string // why it says that it cannot work
+	draining   bool
 	graylisted bool
 	dirs       []*pb.LocalDir
 
@@ -60,7 +64,7 @@ func (t *tracker) trusted() bool { return t.presence <= awaited && t.excluded ==
 
 // usable reports whether it may get new work.
 func (t *tracker) usable() bool {
-	return t.presence == present && t.excluded == "" && t.unhealthy == ""
+	return t.presence == present && t.excluded == "" && t.unhealthy == "" && !t.draining
 }
 
 func (t *tracker) hasFreeSlot(kind id.Kind) bool {
@@ -82,10 +86,13 @@ func (t *tracker) standing() (state, reason string) {
 		return "excluded", t.excluded
 	case t.presence != present:
 		return "suspect", t.absence
+	case t.draining:
+		return "draining", "it gets no new work until `mrmini node undrain " + t.record.Host + "`"
 	case t.unhealthy != "":
 		return "blacklisted", t.unhealthy
 	case t.graylisted:
-		return "graylisted", fmt.Sprintf("%s that failed here went on to succeed elsewhere", printable.Count(len(t.record.FaultsMs), "attempt"))
+		return "graylisted", fmt.Sprintf("%s that failed here went on to succeed elsewhere",
+			printable.Count(len(t.record.FaultsMs), "attempt"))
 	}
 	return "healthy", ""
 }
@@ -103,7 +110,9 @@ func (s *Scheduler) trackerNamed(name string) *tracker {
 	}
 	t := &tracker{record: &pb.TrackerRecord{Name: name}, presence: lost, absence: "it has not registered"}
 	t.vacate()
-	at, _ := slices.BinarySearchFunc(s.trackers, name, func(t *tracker, name string) int { return cmp.Compare(t.name(), name) })
+	at, _ := slices.BinarySearchFunc(s.trackers, name, func(t *tracker, name string) int {
+		return cmp.Compare(t.name(), name)
+	})
 	s.trackers = slices.Insert(s.trackers, at, t)
 	s.byName[name] = t
 	return t
@@ -140,9 +149,11 @@ func (s *Scheduler) noticeSilence() {
 		silence := s.uptime - t.heard
 		switch {
 		case t.presence != lost && silence > s.expiry:
-			s.expire(t)
+			s.expire(t, fmt.Sprintf("silent for more than %v", s.expiry))
 		case t.presence == present && silence > missedHeartbeats*s.heartbeat:
 			s.suspect(t, fmt.Sprintf("it missed %d heartbeats", missedHeartbeats))
+		case t.presence == awaited && t.redialBy != 0 && s.uptime >= t.redialBy:
+			s.suspect(t, t.absence)
 		}
 	}
 }
@@ -157,10 +168,10 @@ func (s *Scheduler) suspect(t *tracker, why string) {
 
 // expire takes a tracker out of the pool. Its winning maps stay winners until
 // they are made again, since it may come back with their output.
-func (s *Scheduler) expire(t *tracker) {
+func (s *Scheduler) expire(t *tracker, why string) {
 	s.hangUp(t)
 	t.vacate()
-	s.setPresence(t, lost, fmt.Sprintf("silent for more than %v", s.expiry))
+	s.setPresence(t, lost, why)
 	t.record.LostMs = s.now.UnixMilli()
 	s.journalTracker(t)
 	s.tellAll(notice("tracker-lost", "%s", t.trouble()).on(t))
@@ -182,14 +193,14 @@ func (s *Scheduler) hangUp(t *tracker) {
 	}
 }
 
-// forgetOldTrackers drops trackers that were lost before the oldest history,
-// at a moment when no job can refer to them.
+// forgetOldTrackers drops trackers that were lost before the oldest history, or
+// that the operator has given up, at a moment when no job can refer to them.
 func (s *Scheduler) forgetOldTrackers() {
 	if len(s.jobs) > 0 {
 		return
 	}
 	s.trackers = slices.DeleteFunc(s.trackers, func(t *tracker) bool {
-		old := t.presence == lost && s.now.Sub(time.UnixMilli(t.record.LostMs)) > s.retention
+		old := t.record.Forgotten || t.presence == lost && s.now.Sub(time.UnixMilli(t.record.LostMs)) > s.retention
 		if old {
 			delete(s.byName, t.name())
 			s.effects.Forget = append(s.effects.Forget, t.name())

@@ -1,8 +1,10 @@
 package scheduler_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,7 +13,8 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -46,7 +49,7 @@ var commands = map[string]func(*world, line){
 		w.scheduler.SetHosts(w.now, scheduler.Hosts{Allow: l.list("allow"), Deny: l.list("deny")})
 	},
 
-	// Jobs. After hold, each slow step waits for a work-done.
+	// Jobs. After hold, each slow step waits for a work-done or a held-up.
 	"submit": submit,
 	"kill":   func(w *world, l line) { w.scheduler.Kill(w.now, w.job(l.number("job", 1))) },
 	"hold":   func(w *world, _ line) { w.holdWork = true },
@@ -57,11 +60,15 @@ var commands = map[string]func(*world, line){
 		}
 		w.scheduler.WorkDone(w.now, w.job(l.number("job", 1)), failure)
 	},
+	"held-up": func(w *world, l line) {
+		w.scheduler.WorkHeldUp(w.now, w.job(l.number("job", 1)), errors.New(l.d.Input))
+	},
 	"status":   status,
 	"trackers": trackers,
 
 	// Trackers.
 	"boot": onTrackers(func(w *world, l line, t *fakeTracker) {
+		t.registration.Revision = int32(l.number("revision", pb.Revision))
 		w.boot(t, l.number("maps", 1), l.number("reduces", 1), !l.d.HasArg("wiped"))
 	}),
 	"disconnect": onTrackers(func(w *world, _ line, t *fakeTracker) { w.disconnect(t) }),
@@ -73,14 +80,26 @@ var commands = map[string]func(*world, line){
 		w.beat(t)
 	}),
 
+	// Hosts, by the names of their trackers.
+	"drain":   setDraining(true),
+	"undrain": setDraining(false),
+	"forget": onTrackers(func(w *world, _ line, t *fakeTracker) {
+		if err := w.scheduler.Forget(w.now, t.registration.Host); err != nil {
+			w.print("refused: %v", err)
+		}
+	}),
+	"nodes": nodes,
+
 	// Attempts.
 	"succeed": onAttempts(succeed),
 	"fail": onAttempts(func(w *world, l line, t *fakeTracker, name string) {
 		scope := pb.Failure_Scope(pb.Failure_Scope_value[l.text("scope")])
-		w.finish(t, name, &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{Message: "exit status 1", Scope: scope}})
+		failure := &pb.Failure{Message: "exit status 1", Scope: scope}
+		w.finish(t, name, &pb.Result{State: pb.State_FAILED, Failure: failure, Skipped: skippedBy(l, name)})
 	}),
-	"lose": onAttempts(func(w *world, _ line, t *fakeTracker, name string) {
-		w.finish(t, name, &pb.Result{State: pb.State_LOST, Failure: &pb.Failure{Message: "no space left on device"}})
+	"lose": onAttempts(func(w *world, l line, t *fakeTracker, name string) {
+		failure := &pb.Failure{Message: cmp.Or(l.d.Input, "input/output error")}
+		w.finish(t, name, &pb.Result{State: pb.State_LOST, Failure: failure})
 	}),
 	"progress": onAttempts(progress),
 	"disk-loses": onAttempts(func(w *world, _ line, t *fakeTracker, name string) {
@@ -120,6 +139,7 @@ func submit(w *world, l line) {
 	plan := &pb.Plan{Token: fmt.Sprint(l.number("token", w.submits)), Job: &pb.Job{
 		Spec: &pb.JobSpec{Output: []byte(output), Settings: l.settings().Bytes()}, Reduces: int32(l.number("reduces", 0)),
 	}}
+	plan.TrackerRevision = int32(l.number("revision", 0))
 	for i := range l.number("maps", 1) {
 		split := &pb.Split{Ranges: []*pb.FileRange{{Path: []byte("/in"), Length: 100}}}
 		if sizes := l.list("sizes"); sizes != nil {
@@ -130,7 +150,7 @@ func submit(w *world, l line) {
 		}
 		plan.Splits = append(plan.Splits, split)
 	}
-	if job, err := w.scheduler.Submit(w.now, plan); err != nil {
+	if job, err := w.scheduler.Submit(w.now, plan, commit.StagingDir); err != nil {
 		w.print("refused: %v", err)
 	} else if l.d.HasArg("token") {
 		w.print("it is %s", job)
@@ -140,8 +160,13 @@ func submit(w *world, l line) {
 // succeed reports a map with the given version of its output, or a reducer
 // that has read the given version of each map. The default version is 1.
 func succeed(w *world, l line, t *fakeTracker, name string) {
-	result := &pb.Result{State: pb.State_SUCCEEDED, Counters: &pb.Counters{}}
+	result := &pb.Result{State: pb.State_SUCCEEDED, Counters: &pb.Counters{}, Warnings: l.list("warnings")}
+	for _, topic := range l.list("topics") {
+		result.Notices = append(result.Notices, &pb.Notice{Topic: topic, Text: topic + " in " + name})
+	}
 	result.Counters.Add(pb.StandardCounter_MAP_SKIPPED_RECORDS, int64(l.number("skipped", 0)))
+	result.Counters.Add(pb.StandardCounter_MAP_SKIPPED_FILES, int64(l.number("bad-files", 0)))
+	result.Skipped = skippedBy(l, name)
 	for i := range l.number("counters", 0) {
 		result.Counters.User = append(result.Counters.User, &pb.Counter{Group: name, Name: strconv.Itoa(i), Value: 1})
 	}
@@ -160,12 +185,22 @@ func succeed(w *world, l line, t *fakeTracker, name string) {
 	w.finish(t, name, result)
 }
 
+func skippedBy(l line, attempt string) (skipped []*pb.BadRecord) {
+	for i := range l.number("skipped", 0) {
+		skipped = append(skipped, &pb.BadRecord{File: []byte(attempt), Line: int64(i + 1)})
+	}
+	return skipped
+}
+
 // progress sets what an attempt reports from now on. A busy one keeps making
 // progress. Its fetch problems are given as KIND=(attempts).
 func progress(w *world, l line, t *fakeTracker, name string) {
 	p := &pb.Progress{
 		Fraction: float32(l.number("percent", 0)) / 100, InputBytes: int64(l.number("bytes", 0)),
 		Waiting: l.text("state") == "waiting", ReachedPeer: l.text("reached") == "peer",
+	}
+	if topic := l.text("topic"); topic != "" {
+		p.Notice = &pb.Notice{Topic: topic, Text: topic + " in " + name}
 	}
 	for kind := range pb.FetchProblem_Kind(len(pb.FetchProblem_Kind_name)) {
 		for _, short := range l.list(kind.String()) {
@@ -189,6 +224,10 @@ func status(w *world, l line) {
 	if s.Error != "" {
 		w.print("error: %s", s.Error)
 	}
+	if n := len(s.Skipped); n > 0 {
+		first, last := s.Skipped[0], s.Skipped[n-1]
+		w.print("%d skipped are listed, from line %d of %s to line %d of %s", n, first.Line, first.File, last.Line, last.File)
+	}
 	for _, dropped := range s.Dropped {
 		w.print("dropped: %s: %s", dropped.Id, dropped.Reason)
 	}
@@ -202,6 +241,21 @@ func status(w *world, l line) {
 func trackers(w *world, _ line) {
 	for _, t := range w.scheduler.Trackers() {
 		w.print("%s", strings.TrimSuffix(fmt.Sprintf("%s %s: %s", t.Name, t.State, t.Reason), ": "))
+	}
+}
+
+func setDraining(draining bool) func(*world, line) {
+	return onTrackers(func(w *world, _ line, t *fakeTracker) {
+		w.scheduler.SetDraining(w.now, t.registration.Host, draining)
+	})
+}
+
+// nodes says what each draining tracker is needed for.
+func nodes(w *world, _ line) {
+	for _, node := range w.scheduler.Nodes() {
+		if slices.Contains(w.scheduler.Draining(), node.Host) {
+			w.print("%s: %s", node.Name, cmp.Or(strings.Join(node.NeededFor, "; "), "safe to stop"))
+		}
 	}
 }
 

@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -72,14 +73,21 @@ func (a *attempt) step() *pb.Result {
 		a.stepsDone++
 	case a.fails:
 		return &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{Message: "exit status 1"}}
+	case a.stages() && a.tracker.w.outages > 0:
+	case a.stages() && !a.tracker.w.calm && a.tracker.w.weather.has(outputDiskFull) && a.tracker.w.oneIn(2):
+		return &pb.Result{State: pb.State_LOST, Failure: &pb.Failure{Message: syscall.ENOSPC.Error()}}
 	default:
 		return a.succeed()
 	}
 	return nil
 }
 
+// stages reports whether the attempt writes a part of the output.
+func (a *attempt) stages() bool { return a.id.Task.Kind == id.Reduce || a.job.reduces == 0 }
+
 func (a *attempt) succeed() *pb.Result {
-	result := &pb.Result{State: pb.State_SUCCEEDED, Counters: &pb.Counters{User: []*pb.Counter{{Group: "sim", Name: "tasks", Value: 1}}}}
+	counters := &pb.Counters{User: []*pb.Counter{{Group: "sim", Name: "tasks", Value: 1}}}
+	result := &pb.Result{State: pb.State_SUCCEEDED, Counters: counters}
 	var versions []uint64
 	if a.id.Task.Kind == id.Map {
 		result.Digest = uint64(a.id.Task.Index) + 1
@@ -110,7 +118,8 @@ func (a *attempt) succeed() *pb.Result {
 func partName(index int) string { return fmt.Sprintf("part-%05d", index) }
 
 func (a *attempt) stage(content []byte) error {
-	file, err := a.tracker.w.files.Create(context.Background(), storage.Join(string(a.launch.Job.Staging), a.launch.Attempt+".0"))
+	staged := storage.Join(string(a.launch.Job.Staging), a.launch.Attempt+".0")
+	file, err := a.tracker.w.files.Create(context.Background(), staged)
 	if err != nil {
 		return err
 	}
@@ -174,7 +183,8 @@ func (a *attempt) progress() *pb.Progress {
 	for _, s := range a.sources {
 		if s.problem != nil {
 			p.FetchProblems = append(p.FetchProblems, s.problem)
-			p.ReachedPeer = p.ReachedPeer || s.problem.Kind == pb.FetchProblem_UNREACHABLE && a.reachedPeer.After(s.failingSince)
+			p.ReachedPeer = p.ReachedPeer ||
+				s.problem.Kind == pb.FetchProblem_UNREACHABLE && a.reachedPeer.After(s.failingSince)
 		}
 	}
 	return p

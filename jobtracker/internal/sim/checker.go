@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -19,12 +19,12 @@ const lossLimit = 20
 type checker struct {
 	w *world
 
-	tasks    map[id.Task][]*entry // journalled attempts, by number
-	verdicts map[id.Job]pb.State
-	events   map[id.Job]int64
+	account
+	// These outlast a restored journal.
+	jobIDs   map[id.Job]bool
 	ordered  map[string]bool     // attempts for which a launch was sent
 	started  map[string]*attempt // and those for which it arrived
-	acked    map[string]bool
+	littered map[id.Job]bool     // jobs that have warned of a staging directory left behind
 
 	// What the JobTracker has been told.
 	hosts     scheduler.Hosts
@@ -33,15 +33,24 @@ type checker struct {
 
 // An entry is the journal's latest word on an attempt.
 type entry struct {
-	state   pb.State
-	version uint64
-	dropped bool
+	name       string
+	state      pb.State
+	version    uint64
+	dropped    bool
+	outputLost bool
+	tracker    string
+	doubted    bool // its tracker has been suspect since it began
 }
 
 func newChecker(w *world) *checker {
 	return &checker{
-		w: w, tasks: map[id.Task][]*entry{}, verdicts: map[id.Job]pb.State{}, events: map[id.Job]int64{},
-		ordered: map[string]bool{}, started: map[string]*attempt{}, acked: map[string]bool{}, unhealthy: map[string]bool{},
+		w: w,
+		account: account{
+			tasks: map[id.Task][]entry{}, verdicts: map[id.Job]pb.State{},
+			events: map[id.Job]int64{}, acked: map[string]bool{}, lost: map[string]bool{},
+		},
+		jobIDs: map[id.Job]bool{}, ordered: map[string]bool{}, started: map[string]*attempt{},
+		littered: map[id.Job]bool{}, unhealthy: map[string]bool{},
 	}
 }
 
@@ -71,69 +80,105 @@ func (c *checker) checkRecords(records []scheduler.Record) {
 	var touched []id.Task
 	for _, record := range records {
 		switch message := record.Message.(type) {
+		case *pb.TrackerRecord:
+			c.lost[message.Name] = message.LostMs != 0
+		case *pb.DrainingHosts:
+			c.draining = message.Hosts
 		case *pb.Plan:
 			j := c.w.jobNamed(message.Token)
 			c.w.require(j.id == id.Job{}, "%s made a second job", j.token)
-			c.w.require(!slices.ContainsFunc(c.w.jobs, func(j *job) bool { return j.id == record.Job }), "%s is reused", record.Job)
+			c.w.require(!c.jobIDs[record.Job], "%s is reused", record.Job)
+			c.jobIDs[record.Job] = true
 			j.id = record.Job
 		case *pb.Attempt:
 			touched = append(touched, c.checkAttempt(message))
 		case *pb.Event:
 			c.w.log("%s %s: %s", record.Job, message.Kind, message.Text)
-			c.w.require(message.Sequence == c.events[record.Job], "event %d of %s is out of sequence", message.Sequence, record.Job)
+			c.w.require(message.Sequence == c.events[record.Job],
+				"event %d of %s is out of sequence", message.Sequence, record.Job)
 			c.events[record.Job]++
 			c.w.reached.addEvent(message)
+			c.noteSharingEvent(record.Job, message)
+			if strings.Contains(message.Text, "left behind") {
+				c.w.require(c.jobWithID(record.Job).killed, "%s did not wait to clean up", record.Job)
+				c.littered[record.Job] = true
+			}
 		case *pb.Verdict:
 			c.checkVerdict(c.jobWithID(record.Job), message)
 		case *pb.JobStatus:
 			j := c.jobWithID(record.Job)
-			c.w.require(j.final == nil && message.State == c.verdicts[j.id], "%s ends against its verdict, or twice", j.id)
+			c.w.require(j.final == nil && message.State == c.verdicts[j.id],
+				"%s ends against its verdict, or twice", j.id)
 			j.final = message
 		}
 	}
 	for _, task := range touched {
+		c.checkLimits(c.jobWithID(task.Job))
 		c.w.require(c.count(task, pb.State_SUCCEEDED) <= 1, "%s has two winners", task)
-		c.w.require(c.count(task, pb.State_FAILED) <= c.jobWithID(task.Job).maxAttempts, "%s has failed too often", task)
-		if slices.ContainsFunc(c.tasks[task], func(e *entry) bool { return e.dropped }) {
+		c.w.require(c.count(task, pb.State_FAILED) <= c.jobWithID(task.Job).maxAttempts,
+			"%s has failed too often", task)
+		if slices.ContainsFunc(c.tasks[task], func(e entry) bool { return e.dropped }) {
 			c.checkGivenUp(task)
 		}
 	}
 }
 
+// entryOf returns nil for an attempt that is not in the journal.
+func (c *checker) entryOf(name string) *entry {
+	entries := c.tasks[c.parse(name).Task]
+	at := slices.IndexFunc(entries, func(e entry) bool { return e.name == name })
+	if at < 0 {
+		return nil
+	}
+	return &entries[at]
+}
+
 func (c *checker) checkAttempt(record *pb.Attempt) id.Task {
 	attemptID := c.parse(record.Id)
 	task := attemptID.Task
-	if attemptID.Number == len(c.tasks[task]) {
-		c.tasks[task] = append(c.tasks[task], &entry{})
+	if c.entryOf(record.Id) == nil {
+		c.tasks[task] = append(c.tasks[task], entry{name: record.Id, tracker: record.Tracker})
+		if task.Kind == id.Map {
+			c.checkPriority(c.jobWithID(task.Job))
+		}
 	}
-	e := c.tasks[task][attemptID.Number]
+	e := c.entryOf(record.Id)
 	if e.state != record.State {
 		revoked := e.state == pb.State_SUCCEEDED && record.State == pb.State_LOST
 		c.w.require(e.state == pb.State_RUNNING || revoked, "%s went from %s to %s", record.Id, e.state, record.State)
-		c.w.require(c.verdicts[task.Job] == pb.State_RUNNING || e.state == pb.State_RUNNING && record.State != pb.State_SUCCEEDED,
+		c.w.require(c.verdicts[task.Job] == pb.State_RUNNING ||
+			e.state == pb.State_RUNNING && record.State != pb.State_SUCCEEDED,
 			"%s changed a winner after its job's verdict", record.Id)
 	}
 	if a := c.started[record.Id]; record.State == pb.State_FAILED {
-		c.w.require(a != nil && (a.fails || a.hangs), "%s is FAILED by no fault of its code: %s", record.Id, record.Reason)
+		c.w.require(a != nil && (a.fails || a.hangs),
+			"%s is FAILED by no fault of its code: %s", record.Id, record.Reason)
 	}
-	*e = entry{record.State, record.Result.GetDigest(), record.DroppedTask}
+	e.state, e.version, e.dropped = record.State, record.Result.GetDigest(), record.DroppedTask
+	e.outputLost = record.OutputLost != ""
 	return task
 }
 
 // checkGivenUp requires that only failures have used up a task's attempts.
 func (c *checker) checkGivenUp(task id.Task) {
 	failed, others := c.count(task, pb.State_FAILED), c.count(task, pb.State_LOST)+c.count(task, pb.State_SUCCEEDED)
-	c.w.require(failed == c.jobWithID(task.Job).maxAttempts || others >= lossLimit, "%s was given up after %d failures and %d losses", task, failed, others)
+	c.w.require(failed == c.jobWithID(task.Job).maxAttempts || others >= lossLimit,
+		"%s was given up after %d failures and %d losses", task, failed, others)
 }
 
 func (c *checker) checkVerdict(j *job, verdict *pb.Verdict) {
 	earlier := c.verdicts[j.id]
-	c.w.require(earlier == pb.State_RUNNING || earlier == verdict.State, "the verdict on %s went from %s to %s", j.id, earlier, verdict.State)
 	c.verdicts[j.id] = verdict.State
+	if j.overtaken && verdict.State == pb.State_FAILED && verdict.FailedAttempt == "" {
+		return
+	}
+	c.w.require(earlier == pb.State_RUNNING || earlier == verdict.State,
+		"the verdict on %s went from %s to %s: %s", j.id, earlier, verdict.State, verdict.Error)
 	switch verdict.State {
 	case pb.State_KILLED:
 		c.w.require(j.killed, "nobody killed %s", j.id)
 	case pb.State_FAILED:
+		c.w.require(verdict.FailedAttempt != "", "%s failed although no task did: %s", j.id, verdict.Error)
 		c.checkGivenUp(c.parse(verdict.FailedAttempt).Task)
 	}
 }
@@ -149,11 +194,12 @@ func (c *checker) checkOrder(t *tracker, order *pb.Order) {
 	}
 	c.w.require(!c.ordered[launch.Attempt], "%s is reused", launch.Attempt)
 	c.ordered[launch.Attempt] = true
-	attemptID := c.parse(launch.Attempt)
-	c.w.require(attemptID.Number < len(c.tasks[attemptID.Task]), "%s was launched before it was journalled", launch.Attempt)
+	c.w.require(c.entryOf(launch.Attempt) != nil, "%s was launched before it was journalled", launch.Attempt)
 	names := func(entry string) bool { return strings.EqualFold(entry, t.name) || strings.EqualFold(entry, t.host) }
-	allowed := !slices.ContainsFunc(c.hosts.Deny, names) && (c.hosts.Allow == nil || slices.ContainsFunc(c.hosts.Allow, names))
+	listed := c.hosts.Allow == nil || slices.ContainsFunc(c.hosts.Allow, names)
+	allowed := listed && !slices.ContainsFunc(c.hosts.Deny, names)
 	c.w.require(allowed && !c.unhealthy[t.name], "%s went to %s, which is barred", launch.Attempt, t.name)
+	c.w.require(!slices.Contains(c.draining, t.host), "%s went to %s, which is draining", launch.Attempt, t.name)
 }
 
 // checkStart sees each attempt as its tracker starts it.
@@ -184,7 +230,8 @@ func (c *checker) checkHistory(history scheduler.History) {
 		c.w.require(at >= 0, "%s was accepted, and is forgotten", j.id)
 		ordered := 0
 		for _, record := range history.Jobs[at].Attempts {
-			c.w.require(record.State != pb.State_RUNNING || !c.acked[record.Id], "the result of %s was acknowledged, and is forgotten", record.Id)
+			c.w.require(record.State != pb.State_RUNNING || !c.acked[record.Id],
+				"the result of %s was acknowledged, and is forgotten", record.Id)
 			ordered++
 		}
 		for task, entries := range c.tasks {
@@ -198,15 +245,18 @@ func (c *checker) checkHistory(history scheduler.History) {
 
 // compareStates requires that recovery gives the state that is live.
 func (c *checker) compareStates(live, recovered *scheduler.Scheduler) {
-	c.w.require(slices.Equal(live.Jobs(), recovered.Jobs()), "the jobs are %v, and after recovery %v", live.Jobs(), recovered.Jobs())
+	c.w.require(slices.Equal(live.Jobs(), recovered.Jobs()),
+		"the jobs are %v, and after recovery %v", live.Jobs(), recovered.Jobs())
 	for _, jobID := range live.Jobs() {
 		want, got := durablePart(live.Status(jobID)), durablePart(recovered.Status(jobID))
 		c.w.require(proto.Equal(got, want), "the status is\n%v\nand after recovery\n%v", want, got)
-		c.w.require(live.RunsTasks(jobID) == recovered.RunsTasks(jobID), "recovery changes whether %s runs tasks", jobID)
+		c.w.require(live.RunsTasks(jobID) == recovered.RunsTasks(jobID),
+			"recovery changes whether %s runs tasks", jobID)
 	}
 	c.w.require(slices.EqualFunc(live.Trackers(), recovered.Trackers(), func(a, b *pb.TrackerStatus) bool {
+		agreeOnLoss := (a.State == "lost") == (b.State == "lost")
 		// Faults age out at a tick, which the recovered scheduler has just had.
-		return a.Name == b.Name && a.Address == b.Address && (a.State == "lost") == (b.State == "lost") && a.Faults >= b.Faults
+		return a.Name == b.Name && a.Address == b.Address && agreeOnLoss && a.Faults >= b.Faults
 	}), "the trackers are\n%v\nand after recovery\n%v", live.Trackers(), recovered.Trackers())
 }
 

@@ -17,9 +17,12 @@ type fault struct {
 
 // The faults that others ask about.
 const (
-	masterCrash = "JobTracker crash"
-	masterPause = "JobTracker pause"
-	recoveryOff = "restart without recovery"
+	masterCrash    = "JobTracker crash"
+	masterPause    = "JobTracker pause"
+	hostDrain      = "host drain"
+	recoveryOff    = "restart without recovery"
+	storageOutage  = "storage outage"
+	outputDiskFull = "full output disk"
 )
 
 var faults = []fault{
@@ -54,6 +57,8 @@ var faults = []fault{
 		return spoil(w, t, func(name string) { t.outputs[name].corrupt = true })
 	}},
 	{"list change", changeLists},
+	{hostDrain, drainHost},
+	{"host forgotten", forgetHost},
 	{"job kill", killJob},
 	{masterCrash, func(w *world, _ *tracker) func() {
 		if w.master.scheduler != nil {
@@ -68,6 +73,9 @@ var faults = []fault{
 		return nil
 	}},
 	{recoveryOff, func(*world, *tracker) func() { return nil }}, // it acts at the next start
+	{storageOutage, func(w *world, _ *tracker) func() { return raise(&w.outages) }},
+	{outputDiskFull, func(*world, *tracker) func() { return nil }}, // it acts at each write
+	{"journal backup, to be restored", backUpJournal},
 }
 
 func raise(level *int) (cure func()) {
@@ -125,7 +133,7 @@ func chooseWeather(w *world) weather {
 	share := pick(w, 2, 4, 10)
 	onlyMaster := w.oneIn(10)
 	for _, f := range faults {
-		if onlyMaster && (f.name == masterCrash || f.name == masterPause) || !onlyMaster && w.oneIn(share) {
+		if onlyMaster && f.sparesTrackers() || !onlyMaster && w.oneIn(share) {
 			chosen.kinds = append(chosen.kinds, f)
 			w.log("possible: %s", f.name)
 		}
@@ -137,9 +145,13 @@ func (we *weather) has(name string) bool {
 	return slices.ContainsFunc(we.kinds, func(f fault) bool { return f.name == name })
 }
 
-// sparesTrackers reports whether only the JobTracker is ever struck.
+// sparesTrackers reports whether the fault gives no cause to run a task again.
+func (f fault) sparesTrackers() bool {
+	return f.name == masterCrash || f.name == masterPause || f.name == hostDrain
+}
+
 func (we *weather) sparesTrackers() bool {
-	return !slices.ContainsFunc(we.kinds, func(f fault) bool { return f.name != masterCrash && f.name != masterPause })
+	return !slices.ContainsFunc(we.kinds, func(f fault) bool { return !f.sparesTrackers() })
 }
 
 func (we *weather) strike(w *world) {

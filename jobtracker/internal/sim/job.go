@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -27,10 +27,21 @@ type job struct {
 	failEvery, hangEvery int
 	poisonMap            int // fails every time; -1 is none
 
+	// Limits on running attempts, of which 0 is none: on all, and on each kind.
+	limit      int
+	kindLimits [2]int
+	priority   int
+
 	id       id.Job
 	accepted bool // the client has heard so
 	killed   bool // the JobTracker has been asked to, or restarted without recovery
+	troubled bool // something has gone wrong that it was told of
 	final    *pb.JobStatus
+
+	// What a restored journal may have forgotten: that its end was decided, and
+	// its output, by file name.
+	overtaken bool
+	published map[string]string
 }
 
 func newJob(w *world, index int) *job {
@@ -57,15 +68,28 @@ func newJob(w *world, index int) *job {
 		config.TrackerFailures.Name: pick(w, "1", "2", "4"),
 		config.TaskTimeout.Name:     taskTimeout.String(),
 	}
+	j.priority = pick(w, 2, 3, 3, 4)
+	j.settings[config.Priority.Name] = strconv.Itoa(j.priority)
+	if w.oneIn(4) {
+		j.limit = pick(w, 1, 2, 3)
+		j.settings[config.RunningLimit.Name] = strconv.Itoa(j.limit)
+	}
+	if w.oneIn(6) {
+		j.kindLimits = [...]int{id.Map: pick(w, 0, 1, 2), id.Reduce: pick(w, 0, 1, 2)}
+		j.settings[config.RunningMapLimit.Name] = strconv.Itoa(j.kindLimits[id.Map])
+		j.settings[config.RunningReduceLimit.Name] = strconv.Itoa(j.kindLimits[id.Reduce])
+	}
 	return j
 }
 
 func (j *job) plan() *pb.Plan {
 	plan := &pb.Plan{Token: j.token, Job: &pb.Job{
-		Spec: &pb.JobSpec{Name: j.token, Output: []byte(j.output), Settings: j.settings.Bytes()}, Reduces: int32(j.reduces),
+		Spec:    &pb.JobSpec{Name: j.token, Output: []byte(j.output), Settings: j.settings.Bytes()},
+		Reduces: int32(j.reduces),
 	}}
 	for _, hosts := range j.hosts {
-		plan.Splits = append(plan.Splits, &pb.Split{Hosts: hosts, Ranges: []*pb.FileRange{{Path: []byte("/data/in"), Length: 1}}})
+		ranges := []*pb.FileRange{{Path: []byte("/data/in"), Length: 1}}
+		plan.Splits = append(plan.Splits, &pb.Split{Hosts: hosts, Ranges: ranges})
 	}
 	return plan
 }

@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 	"github.com/mrmini/mrmini/jobtracker/internal/journal"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
-	"github.com/mrmini/mrmini/jobtracker/internal/staging"
+	"github.com/mrmini/mrmini/jobtracker/internal/steps"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -24,10 +25,13 @@ type master struct {
 	settings config.Settings
 	hosts    scheduler.Hosts // the operator's files
 
+	path    string
 	journal *journal.Journal
 	// written holds the batches that count as durable. They go into the bbolt
 	// file only when it is read, which makes a run several times faster.
 	written journal.Batch
+	// filed holds those that have gone into it, and is what a backup copies.
+	filed journal.Batch
 
 	scheduler   *scheduler.Scheduler // nil while it is down
 	awakeAt     time.Time            // when it restarts, or its pause ends
@@ -40,9 +44,10 @@ type master struct {
 }
 
 func newMaster(w *world, dir string) *master {
-	file, err := journal.Open(filepath.Join(dir, "journal.db"), epoch)
+	path := filepath.Join(dir, "journal.db")
+	file, err := journal.Open(path, epoch)
 	w.must(err)
-	return &master{w: w, journal: file, settings: config.Settings{
+	return &master{w: w, path: path, journal: file, settings: config.Settings{
 		config.HeartbeatInterval.Name: heartbeat.String(),
 		config.TrackerExpiry.Name:     expiry.String(),
 		config.GraylistFaults.Name:    pick(w, "1", "2", "4"),
@@ -53,8 +58,15 @@ func newMaster(w *world, dir string) *master {
 // disk returns the journal with all that has been written.
 func (m *master) disk() *journal.Journal {
 	m.w.must(m.journal.Write(m.written))
-	m.written = nil
+	m.filed, m.written = append(m.filed, m.written...), nil
 	return m.journal
+}
+
+func (m *master) reopenJournal() {
+	m.w.must(m.journal.Close())
+	file, err := journal.Open(m.path, m.w.now)
+	m.w.must(err)
+	m.journal = file
 }
 
 func (m *master) recovered(settings config.Settings) *scheduler.Scheduler {
@@ -76,6 +88,7 @@ func (m *master) start() {
 		}
 	}
 	m.w.log("the JobTracker starts")
+	m.reopenJournal()
 	m.scheduler, m.mapOutputs = m.recovered(settings), map[id.Job]map[int32]*pb.MapOutput{}
 	m.w.checker.hosts = m.hosts
 }
@@ -124,7 +137,9 @@ func (m *master) step() {
 	if m.advanceWork(); m.scheduler == nil {
 		return
 	}
-	m.w.random.Shuffle(len(m.connections), func(i, j int) { m.connections[i], m.connections[j] = m.connections[j], m.connections[i] })
+	m.w.random.Shuffle(len(m.connections), func(i, j int) {
+		m.connections[i], m.connections[j] = m.connections[j], m.connections[i]
+	})
 	m.connections = slices.DeleteFunc(m.connections, m.receive)
 	submitted := m.submitJobs()
 	for _, request := range m.requests {
@@ -176,7 +191,7 @@ func (m *master) submitJobs() (answers map[*job]id.Job) {
 		if found {
 			m.w.reached.add(submitRepeated)
 		} else {
-			jobID, err = m.scheduler.Submit(m.w.now, j.plan())
+			jobID, err = m.scheduler.Submit(m.w.now, j.plan(), commit.StagingDir)
 			m.w.must(err)
 		}
 		if answers == nil {
@@ -190,7 +205,7 @@ func (m *master) submitJobs() (answers map[*job]id.Job) {
 // endTurn journals a turn and sends its effects, unless it crashes on the way.
 func (m *master) endTurn() bool {
 	effects := m.scheduler.Flush()
-	if len(effects.Records) > 0 {
+	if len(effects.Records)+len(effects.Forget) > 0 {
 		batch, err := journal.Encode(effects)
 		m.w.must(err)
 		if m.crashes(crashBeforeWrite, 60) {
@@ -198,6 +213,7 @@ func (m *master) endTurn() bool {
 		}
 		m.written = append(m.written, batch...)
 		m.w.checker.checkRecords(effects.Records)
+		m.w.checker.checkDrained(m.scheduler)
 		if m.crashes(crashAfterWrite, 60) {
 			return false
 		}
@@ -241,26 +257,21 @@ func (m *master) advanceWork() {
 	at := m.w.random.IntN(len(m.work))
 	work := m.work[at]
 	m.work = slices.Delete(m.work, at, at+1)
-	crashSite := map[scheduler.Step]path{scheduler.Prepare: crashPreparing, scheduler.Publish: crashPublishing, scheduler.CleanUp: crashCleaning}[work.Step]
+	files := faultyFS{FS: m.w.files, w: m.w}
 	m.w.files.Hook = func(memfs.Step) error {
 		m.w.checker.checkOutputs()
-		if m.scheduler == nil || m.crashes(crashSite, 25) {
+		if m.scheduler == nil || m.crashes(crashSites[work.Step], 25) {
 			return errCrash
 		}
-		return nil
+		return files.trouble()
 	}
-	var err error
-	switch area := staging.For(work.Job, work.Output); work.Step {
-	case scheduler.Prepare:
-		err = area.Prepare(context.Background(), m.w.files)
-	case scheduler.Publish:
-		err = area.Publish(context.Background(), m.w.files, work.Winners)
-	case scheduler.CleanUp:
-		err = area.Remove(context.Background(), m.w.files)
-	}
+	err := steps.Run(context.Background(), work, commit.ByRename(files, work.Planned), files)
 	m.w.files.Hook = nil
 	if m.scheduler != nil {
-		m.w.require(err == nil, "cannot %s %s: %v", work.Step, work.Job, err)
-		m.scheduler.WorkDone(m.w.now, work.Job, nil)
+		steps.Report(m.scheduler, m.w.now, work, err)
 	}
+}
+
+var crashSites = map[scheduler.Step]path{
+	scheduler.Prepare: crashPreparing, scheduler.Publish: crashPublishing, scheduler.CleanUp: crashCleaning,
 }

@@ -21,17 +21,23 @@ const (
 	crashPublishing          path = "crash while publishing"
 	crashCleaning            path = "crash while cleaning up"
 	restartedWithoutRecovery path = "restart without recovery"
+	journalRestored          path = "journal restored from a backup"
 	submitRepeated           path = "submit repeated"
 	messagesLost             path = "messages lost with a stream"
 	streamRefused            path = "stream refused"
 	outputDiscarded          path = "map output discarded"
 	zombieKeptOut            path = "zombie kept out of the staging area"
 	ranExactlyOnce           path = "job checked for tasks run twice"
+	limitReached             path = "job at its limit of running attempts"
+	drainHeldUp              path = "draining tracker still needed"
+	lowJobPassedOver         path = "lower job passed over"
 )
 
 var modelPaths = []path{
-	crashIdle, crashBeforeWrite, crashAfterWrite, crashPreparing, crashPublishing, crashCleaning,
-	restartedWithoutRecovery, submitRepeated, messagesLost, streamRefused, outputDiscarded, zombieKeptOut, ranExactlyOnce,
+	crashIdle, crashBeforeWrite, crashAfterWrite, crashPreparing, crashPublishing, crashCleaning, journalRestored,
+	restartedWithoutRecovery, submitRepeated, messagesLost,
+	streamRefused, outputDiscarded, zombieKeptOut, ranExactlyOnce,
+	limitReached, lowJobPassedOver, drainHeldUp,
 }
 
 // eventPaths are those that the scheduler tells of: a kind of event, and a
@@ -42,14 +48,18 @@ var eventPaths = []struct{ kind, phrase string }{
 	{"tracker-back", "restart"}, {"tracker-back", "resumed"}, {"tracker-back", "reconnected"},
 	{"tracker-excluded", ""}, {"tracker-blacklisted", ""}, {"tracker-graylisted", ""}, {"tracker-barred", ""},
 	{"tracker-cleared", "allowed"}, {"tracker-cleared", "blacklist"}, {"tracker-cleared", "graylist"},
+	{"tracker-draining", ""}, {"tracker-cleared", "draining"}, {"tracker-lost", "forgotten"},
 	{"backup-started", "suspect"}, {"backup-started", "slow"},
 	{"attempt-failed", "exit status"}, {"attempt-failed", "Timed out"},
 	{"attempt-lost", "restarted"}, {"attempt-lost", "never reached"}, {"attempt-lost", "is lost"},
 	{"attempt-lost", "not current"}, {"attempt-lost", "has been replaced"}, {"attempt-lost", "cannot reach"},
 	{"attempt-killed", "another attempt"}, {"attempt-killed", "is back"}, {"attempt-killed", "gave its slot"},
+	{"attempt-killed", "gave its place"},
 	{"output-lost", "corrupt"}, {"output-lost", "missing"}, {"output-lost", "local dirs"},
 	{"output-lost", "without it"}, {"output-lost", "cannot fetch"},
 	{"output-adopted", ""}, {"map-remade", ""}, {"version-changed", ""}, {"task-dropped", ""},
+	{"storage-wait", "creating"}, {"storage-wait", "publishing"}, {"storage-wait", "removing"},
+	{"storage-wait", "a disk is full"}, {"job-failed", "staging directory is gone"},
 	{"job-succeeded", ""}, {"job-failed", ""}, {"job-killed", ""},
 }
 

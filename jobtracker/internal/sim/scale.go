@@ -8,7 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -48,19 +49,22 @@ func MeasureScale(trackers, maps, reduces int) (Cost, error) {
 	baseline := liveHeap()
 	c := &bigCluster{random: rand.New(rand.NewPCG(1, 0)), now: epoch, running: make([][]bigAttempt, trackers+1)}
 	var err error
-	if c.scheduler, err = scheduler.New(c.now, nil, scheduler.Hosts{}, scheduler.History{NextJob: id.Job{Stamp: 1, Number: 1}}); err != nil {
+	history := scheduler.History{NextJob: id.Job{Stamp: 1, Number: 1}}
+	if c.scheduler, err = scheduler.New(c.now, nil, scheduler.Hosts{}, history); err != nil {
 		return Cost{}, err
 	}
 	for i := 1; i <= trackers; i++ {
 		name := fmt.Sprint("node-", i)
-		r := &pb.Registration{Protocol: pb.Protocol, Name: name, Host: name, Address: name, Incarnation: 1, MapSlots: 3, ReduceSlots: 1}
+		r := &pb.Registration{
+			Protocol: pb.Protocol, Name: name, Host: name, Address: name, Incarnation: 1, MapSlots: 3, ReduceSlots: 1,
+		}
 		c.event(func() {
 			err = errors.Join(err, c.scheduler.Heartbeat(c.now, scheduler.Stream(i), &pb.Heartbeat{Registration: r}))
 		})
 	}
 	plan := c.plan(trackers, maps, reduces)
 	var job id.Job
-	c.event(func() { job, err = c.scheduler.Submit(c.now, plan) })
+	c.event(func() { job, err = c.scheduler.Submit(c.now, plan, commit.StagingDir) })
 	alive := trackers
 	for tick := 0; err == nil && c.scheduler.RunsTasks(job); tick++ {
 		done := int(c.scheduler.Status(job).Maps.Done)
@@ -81,7 +85,8 @@ func MeasureScale(trackers, maps, reduces int) (Cost, error) {
 func (c *bigCluster) plan(trackers, maps, reduces int) *pb.Plan {
 	plan := &pb.Plan{Token: "big", Job: &pb.Job{Spec: &pb.JobSpec{Output: []byte("/out")}, Reduces: int32(reduces)}}
 	for i := range maps {
-		split := &pb.Split{Ranges: []*pb.FileRange{{Path: []byte("hdfs:///data/input"), Offset: int64(i) << 27, Length: 1 << 27}}}
+		ranges := []*pb.FileRange{{Path: []byte("hdfs:///data/input"), Offset: int64(i) << 27, Length: 1 << 27}}
+		split := &pb.Split{Ranges: ranges}
 		for range 3 {
 			split.Hosts = append(split.Hosts, fmt.Sprint("node-", 1+c.random.IntN(trackers)))
 		}
@@ -101,7 +106,8 @@ func (c *bigCluster) event(happen func()) {
 	c.work = append(c.work, effects.Work...)
 	for _, order := range effects.Orders {
 		if launch := order.Message.GetLaunch(); launch != nil {
-			a := bigAttempt{launch.Attempt, id.Reduce, c.now.Add(time.Second + time.Duration(c.random.Int64N(int64(time.Second))))}
+			takes := time.Second + time.Duration(c.random.Int64N(int64(time.Second)))
+			a := bigAttempt{launch.Attempt, id.Reduce, c.now.Add(takes)}
 			if launch.Split != nil {
 				a.kind = id.Map
 			}
@@ -130,7 +136,8 @@ func (c *bigCluster) heartbeat(stream int) (beat *pb.Heartbeat, changed bool) {
 	beat = &pb.Heartbeat{}
 	c.running[stream] = slices.DeleteFunc(c.running[stream], func(a bigAttempt) bool {
 		waits := a.kind == id.Reduce && !c.mapsDone
-		report := &pb.AttemptReport{Attempt: a.name, Progress: &pb.Progress{Waiting: waits, Fraction: 0.5, Activity: uint64(c.now.UnixNano())}}
+		progress := &pb.Progress{Waiting: waits, Fraction: 0.5, Activity: uint64(c.now.UnixNano())}
+		report := &pb.AttemptReport{Attempt: a.name, Progress: progress}
 		if !waits && c.now.After(a.endAt) {
 			changed, report.Result = true, c.result(a.kind)
 		}
@@ -145,7 +152,8 @@ func (c *bigCluster) result(kind id.Kind) *pb.Result {
 		return &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{Message: "exit status 1"}}
 	}
 	counters := &pb.Counters{Standard: make([]int64, len(pb.StandardCounter_name))}
-	return &pb.Result{State: pb.State_SUCCEEDED, Counters: counters, Digest: [...]uint64{id.Map: 1, id.Reduce: c.digest}[kind]}
+	digest := [...]uint64{id.Map: 1, id.Reduce: c.digest}[kind]
+	return &pb.Result{State: pb.State_SUCCEEDED, Counters: counters, Digest: digest}
 }
 
 func liveHeap() uint64 {

@@ -15,7 +15,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 )
 
 const (
@@ -38,6 +38,7 @@ type world struct {
 	reached Paths
 
 	files    *memfs.FS // shared by all hosts
+	outages  int       // of files, that are in force
 	master   *master
 	trackers []*tracker
 	jobs     []*job
@@ -68,7 +69,7 @@ func Run(seed uint64, reached Paths, trace io.Writer) (err error) {
 	}()
 	w.checker = newChecker(w)
 	w.master = newMaster(w, dir)
-	defer w.master.journal.Close()
+	defer func() { w.master.journal.Close() }()
 	for i := range w.between(1, 5) {
 		w.trackers = append(w.trackers, newTracker(w, i))
 	}
@@ -119,7 +120,8 @@ func (w *world) unsettled() (text string) {
 		}
 	}
 	for _, t := range w.trackers {
-		text += fmt.Sprintf("\n%s: %d running, %d unacknowledged, %d outputs, %d jobs", t.name, len(t.running), len(t.results), len(t.outputs), len(t.jobs))
+		text += fmt.Sprintf("\n%s: %d running, %d unacknowledged, %d outputs, %d jobs",
+			t.name, len(t.running), len(t.results), len(t.outputs), len(t.jobs))
 	}
 	return text
 }

@@ -4,18 +4,26 @@ import (
 	"io"
 	"strings"
 	"testing"
+
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
+// These seeds stay the same, since they are known to take every recovery path.
 func TestSeeds(t *testing.T) {
-	seeds := uint64(2500)
-	if testing.Short() {
-		seeds = 1000
-	}
-	reached, err := RunSeeds(1, seeds)
+	reached, err := RunSeeds(1, 1000)
 	if err == nil {
 		err = reached.Report(io.Discard)
 	}
 	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestFreshSeeds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs without -short")
+	}
+	if _, err := RunSeeds(proptest.Seed(), 1500); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Runs one workload on one peer with two threads.
 #
-#   PEER        hadoop | spark | duckdb | coreutils
+#   PEER        hadoop | spark | duckdb | coreutils | go | parallel | xargs | lbzip2
 #   WORKLOAD    wordcount (word TAB count, any order) | sort (key TAB value lines, by key)
-#               | sortlines (any lines; duckdb and coreutils only)
+#               | sortlines (any lines; duckdb and coreutils only) | sumcsv (duckdb) | uniq (coreutils)
+#               | checksums, echo (a command for each file, or line; parallel and xargs) | unpack (lbzip2)
 #   OUTPUT_DIR  must not exist; the result is OUTPUT_DIR/part-*, in name order
 #
 #   PEERS_ENV    conda environment with pyspark and duckdb-cli
@@ -13,7 +14,6 @@ die() { echo "peers: $*" >&2; exit 2; }
 
 [ $# -eq 4 ] || die "usage: peers.sh PEER WORKLOAD INPUT_DIR OUTPUT_DIR"
 peer=$1 workload=$2 in=$(realpath -m "$3") out=$(realpath -m "$4")
-[[ $workload =~ ^(wordcount|sort|sortlines)$ ]] || die "unknown workload $workload"
 [ -d "$in" ] || die "$in is not a directory"
 [ ! -e "$out" ] || die "$out already exists"
 here=$(dirname "$(realpath "$0")")
@@ -33,6 +33,15 @@ build_java() {
 	jar cf "$jar" -C "$tmp/classes" .
 }
 
+# for_each_line COMMAND runs it once with each line of standard input as its argument.
+for_each_line() {
+	if [ "$peer" = parallel ]; then
+		PARALLEL_HOME=$tmp parallel -j 2 --tmpdir "$tmp" "$1"
+	else
+		xargs -P 2 -n 1 "$1"
+	fi
+}
+
 case $peer-$workload in
 hadoop-wordcount | hadoop-sort)
 	build_java HadoopPeer
@@ -50,11 +59,13 @@ spark-wordcount | spark-sort)
 		--conf spark.serializer=org.apache.spark.serializer.KryoSerializer \
 		--class SparkPeer "$jar" "$workload" "$in" "$out"
 	;;
-duckdb-*)
+duckdb-wordcount | duckdb-sort | duckdb-sortlines | duckdb-sumcsv)
 	from="read_csv('${in//\'/\'\'}/*', auto_detect = false, header = false, quote = '', escape = ''"
 	if [ "$workload" = wordcount ]; then
 		query="SELECT w, count(*) FROM (SELECT unnest(string_split(replace(l, chr(9), ' '), ' ')) w
 			FROM $from, delim = chr(1), columns = {l: 'VARCHAR'})) WHERE w <> '' GROUP BY w"
+	elif [ "$workload" = sumcsv ]; then
+		query="SELECT customer, sum(cents) FROM read_csv('${in//\'/\'\'}/*', header = true, quote = '\"') GROUP BY customer"
 	elif [ "$workload" = sortlines ]; then
 		query="FROM $from, delim = chr(1), columns = {l: 'VARCHAR'}) ORDER BY l"
 	else
@@ -82,6 +93,28 @@ coreutils-wordcount)
 coreutils-sort | coreutils-sortlines)
 	mkdir -p "$out"
 	LC_ALL=C sort --parallel=2 -S 4G -T "$tmp" -o "$out/part-00000" "$in"/*
+	;;
+coreutils-uniq)
+	export LC_ALL=C
+	mkdir -p "$out"
+	cat "$in"/* | tr -s ' ' '\n' | sort --parallel=2 -S 4G -T "$tmp" | uniq -c >"$out/part-00000"
+	;;
+go-wordcount | go-sort)
+	mkdir -p "$out"
+	"$cache/golimit" "$workload" "$in" "$out"
+	;;
+parallel-checksums | xargs-checksums)
+	mkdir -p "$out" && cd "$in"
+	# A mapper reads standard input, which sha256sum calls "-".
+	printf '%s\n' * | for_each_line sha256sum | sed 's/  .*/  -/' >"$out/part-00000"
+	;;
+parallel-echo | xargs-echo)
+	mkdir -p "$out"
+	cat "$in"/* | for_each_line echo >"$out/part-00000"
+	;;
+lbzip2-unpack)
+	mkdir -p "$out"
+	lbzip2 -n 2 -dc "$in"/* >"$out/part-00000"
 	;;
 *) die "$peer cannot run $workload" ;;
 esac

@@ -9,10 +9,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/procgroup"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/procgroup"
-	"github.com/mrmini/mrmini/internal/sleep"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -61,7 +61,12 @@ type Link struct {
 func NewLink(config Config) *Link {
 	config.Expiry = max(config.Expiry, 2*config.Interval) // Answers come only to heartbeats.
 	registered := make(chan struct{})
-	return &Link{config: config, incarnation: rand.Uint64(), registered: registered, register: sync.OnceFunc(func() { close(registered) })}
+	return &Link{
+		config:      config,
+		incarnation: rand.Uint64(),
+		registered:  registered,
+		register:    sync.OnceFunc(func() { close(registered) }),
+	}
 }
 
 // Registered is closed once the JobTracker has answered for the first time.
@@ -89,7 +94,8 @@ func (l *Link) Run(ctx context.Context) {
 			return
 		}
 		if reason != logged {
-			l.config.Log.Warn("no stream to the JobTracker; attempts go on while it is redialled", "address", l.config.JobTracker, "reason", reason)
+			l.config.Log.Warn("no stream to the JobTracker; attempts go on while it is redialled",
+				"address", l.config.JobTracker, "reason", reason)
 			logged = reason
 		}
 		_ = sleep.For(ctx, pause)
@@ -108,7 +114,9 @@ func (l *Link) stream(ctx context.Context) error {
 	defer sending.Wait()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(l.config.Expiry, func() { cancel(fmt.Errorf("it has been silent for %v", l.config.Expiry)) })
+	silence := time.AfterFunc(l.config.Expiry, func() {
+		cancel(fmt.Errorf("it has been silent for %v", l.config.Expiry))
+	})
 	defer silence.Stop()
 
 	stream, err := pb.NewJobTrackerClient(conn).Connect(ctx)
@@ -117,6 +125,7 @@ func (l *Link) stream(ctx context.Context) error {
 	}
 	registration := proto.CloneOf(l.config.Identity)
 	registration.Protocol, registration.Incarnation, registration.Stream = pb.Protocol, l.incarnation, l.streams.Add(1)
+	registration.Revision = pb.Revision
 	first := l.config.Tracker.Register(registration)
 	pace := make(chan time.Duration, 1)
 	sending.Go(func() { l.beat(ctx, stream, first, pace) })
@@ -139,8 +148,10 @@ func (l *Link) stream(ctx context.Context) error {
 
 // beat makes each heartbeat only when the last has been sent, so changes gather
 // in one while the JobTracker is slow. When Send fails, so does Recv.
-func (l *Link) beat(ctx context.Context, stream pb.JobTracker_ConnectClient, heartbeat *pb.Heartbeat, pace <-chan time.Duration) {
-	for interval := l.config.Interval; stream.Send(heartbeat) == nil; {
+func (l *Link) beat(
+	ctx context.Context, stream pb.JobTracker_ConnectClient, heartbeat *pb.Heartbeat, pace <-chan time.Duration,
+) {
+	for interval := l.config.Interval; pb.SendHeartbeat(heartbeat, rpc.MaxMessage, stream.Send) == nil; {
 		select {
 		case <-time.After(interval):
 		case asked := <-pace:

@@ -10,7 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/flock"
+	"github.com/mrmini/mrmini/internal/base/diskspace"
+	"github.com/mrmini/mrmini/internal/base/flock"
 )
 
 var (
@@ -22,11 +23,12 @@ var (
 // probe tries the directory out, and returns its free space. A full directory
 // has not failed: it has no free space.
 func (d *disk) probe() (free int64, err error) {
-	var volume syscall.Statfs_t
-	if err := syscall.Statfs(d.path, &volume); errors.Is(err, fs.ErrNotExist) {
+	free, err = diskspace.Free(d.path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return 0, errVanished
-	} else if err != nil {
-		return 0, os.NewSyscallError("statfs", err)
+	}
+	if err != nil {
+		return 0, err
 	}
 	if err := d.holdLock(); err != nil {
 		return 0, err
@@ -40,7 +42,7 @@ func (d *disk) probe() (free int64, err error) {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return 0, nil
 	}
-	return int64(volume.Bavail * uint64(volume.Bsize)), err
+	return free, err
 }
 
 // holdLock takes the lock, or makes sure that the directory is still the one

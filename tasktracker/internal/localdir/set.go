@@ -13,9 +13,9 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -190,7 +190,8 @@ func (s *Set) works(dir *Dir, free int64) {
 	if d.problem == nil {
 		d.setbacks++
 	}
-	s.setProblem(d, fmt.Errorf("it is full: it needs more free space than %s, which is %d MiB", config.LocalDirMinSpace.Name, s.minFree>>20))
+	s.setProblem(d, fmt.Errorf("it is full: it needs more free space than %s, which is %d MiB",
+		config.LocalDirMinSpace.Name, s.minFree>>20))
 }
 
 func (s *Set) setProblem(d *disk, problem error) {

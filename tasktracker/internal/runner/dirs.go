@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/shipping"
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 )
 
@@ -102,11 +102,11 @@ func (r *Runner) dropFailedDirs() {
 	r.notify()
 }
 
-func (r *Runner) cache(dir *localdir.Dir) *shipping.Cache {
+func (r *Runner) cache(dir *localdir.Dir) *jobfiles.Cache {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.caches[dir] == nil {
-		r.caches[dir] = shipping.NewCache(dir.Cache(), config.FileCacheSize.Get(r.config.Settings), r.config.Files)
+		r.caches[dir] = jobfiles.NewCache(dir.Cache(), config.FileCacheSize.Get(r.config.Settings), r.config.Files)
 	}
 	return r.caches[dir]
 }

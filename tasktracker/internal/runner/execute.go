@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/workerlink"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 	"github.com/mrmini/mrmini/tasktracker/internal/tasklog"
@@ -23,6 +23,7 @@ type execution struct {
 	lease     *localdir.Lease
 	log       *tasklog.Log
 	workspace workspace
+	stayed    *workerproc.Process // the worker, if it has outlived its result
 }
 
 // execute takes an attempt from its Launch to its result, and then tidies up.
@@ -66,16 +67,9 @@ func (e *execution) run() *pb.Result {
 	if err != nil {
 		return e.notStarted(err)
 	}
-	// Until the worker has started, even a gentle interruption kills it.
-	alive, kill := context.WithCancel(context.Background())
-	defer kill()
-	started := context.AfterFunc(e.ctx, kill)
-	worker, err := workerlink.Start(alive, workerlink.Command{
-		Argv: workerlink.Argv(e.launch.GetJob().GetSpec().GetProgram(), e.runner.config.Worker, e.workspace.Binary),
-		Dir:  e.workspace.Dir,
-		Log:  e.log,
-	}, &pb.Request{Access: e.runner.config.Access, Kind: &pb.Request_Assignment{Assignment: assignment}})
-	started()
+	worker, err := e.assign(&pb.Request{
+		Access: e.runner.config.Access, Kind: &pb.Request_Assignment{Assignment: assignment},
+	})
 	if err != nil {
 		return e.notStarted(err)
 	}
@@ -88,7 +82,12 @@ func (e *execution) run() *pb.Result {
 	})()
 
 	result, err := e.follow(worker)
-	defer time.AfterFunc(exitGrace, worker.Kill).Stop()
+	overdue := time.AfterFunc(exitGrace, worker.Kill)
+	defer overdue.Stop()
+	if err == nil && e.reusesWorkers() && worker.Stays() && overdue.Stop() {
+		e.stayed = worker
+		return vetted(result)
+	}
 	exit := worker.Wait()
 	switch {
 	case errors.Is(err, io.EOF):
@@ -99,7 +98,29 @@ func (e *execution) run() *pb.Result {
 	return vetted(result)
 }
 
-func (e *execution) follow(worker *workerlink.Process) (*pb.Result, error) {
+// assign gives the request to the workspace's idle worker, or else to a new one.
+// Until the worker has it, even a gentle interruption kills it.
+func (e *execution) assign(request *pb.Request) (*workerproc.Process, error) {
+	if worker := e.workspace.idle.take(); worker != nil {
+		defer context.AfterFunc(e.ctx, worker.Kill)()
+		worker.LogTo(e.log)
+		if err := worker.Send(request); err != nil {
+			dismiss(worker)
+			return nil, err
+		}
+		return worker, nil
+	}
+	alive, kill := context.WithCancel(context.Background())
+	defer context.AfterFunc(e.ctx, kill)()
+	return workerproc.Start(alive, workerproc.Command{
+		Argv:     workerproc.Argv(e.launch.GetJob().GetSpec().GetProgram(), e.runner.config.Worker, e.workspace.Binary),
+		Dir:      e.workspace.Dir,
+		Log:      e.log,
+		Reusable: e.reusesWorkers(),
+	}, request)
+}
+
+func (e *execution) follow(worker *workerproc.Process) (*pb.Result, error) {
 	silence := time.AfterFunc(waitingLapses, e.stopWaiting)
 	defer silence.Stop()
 	for {
@@ -169,6 +190,7 @@ func (e *execution) takeWorkspace() (err error) {
 		if e.workspace.Reset() {
 			return nil
 		}
+		dismiss(e.workspace.idle.take())
 		r.remove(home, e.workspace.root)
 	}
 
@@ -211,14 +233,16 @@ func (e *execution) settle(result *pb.Result) (*pb.Result, *output) {
 }
 
 // tidy runs after the result is on its way. Only a successful attempt passes its
-// workspace on.
+// workspace and its worker on.
 func (e *execution) tidy(succeeded bool) {
 	r, home := e.runner, e.lease.Home
 	if succeeded {
+		e.workspace.idle = r.keepIdle(e.job, e.stayed)
 		r.mu.Lock()
 		e.job.spare[home] = append(e.job.spare[home], e.workspace)
 		r.mu.Unlock()
 	} else {
+		dismiss(e.stayed)
 		for _, path := range []string{e.workspace.root, home.PartialOutput(e.name), home.Output(e.name)} {
 			r.remove(home, path)
 		}

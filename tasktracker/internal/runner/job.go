@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/shipping"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 )
@@ -15,6 +15,7 @@ import (
 // order to purge it.
 type job struct {
 	earlier <-chan struct{} // if not nil, closed when an earlier purge of the job is over
+	ended   chan struct{}   // closed when the purge begins
 	purged  chan struct{}
 	work    sync.WaitGroup // whatever uses its files
 
@@ -33,8 +34,9 @@ type output struct {
 
 // A workspace is a working directory, which attempts of a job use in turn.
 type workspace struct {
-	*shipping.Workspace
+	*jobfiles.Workspace
 	root string
+	idle idleWorker // of the attempt that used it last
 }
 
 // job returns the named job, which it adds if need be.
@@ -43,6 +45,7 @@ func (r *Runner) job(name id.Job) *job {
 		return j
 	}
 	j := &job{
+		ended:        make(chan struct{}),
 		purged:       make(chan struct{}),
 		launched:     map[id.Attempt]bool{},
 		outputs:      map[id.Attempt]output{},
@@ -110,6 +113,7 @@ func (r *Runner) purge(name id.Job) {
 		return
 	}
 	delete(r.jobs, name)
+	close(j.ended)
 	r.purging[name] = j
 	for name := range j.outputs {
 		j.forget(name)

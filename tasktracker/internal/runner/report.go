@@ -3,8 +3,8 @@ package runner
 import (
 	"maps"
 
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -60,7 +60,8 @@ func (r *Runner) heartbeat() *pb.Heartbeat {
 	heartbeat.Dirs, heartbeat.Unhealthy = r.health()
 	for _, a := range r.attempts {
 		if !a.reported {
-			heartbeat.Attempts = append(heartbeat.Attempts, &pb.AttemptReport{Attempt: a.launch.Attempt, Progress: a.progress, Result: a.result})
+			report := &pb.AttemptReport{Attempt: a.launch.Attempt, Progress: a.progress, Result: a.result}
+			heartbeat.Attempts = append(heartbeat.Attempts, report)
 			a.reported = a.result != nil
 		}
 	}

@@ -7,10 +7,11 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/procgroup"
-	"github.com/mrmini/mrmini/internal/shipping"
-	"github.com/mrmini/mrmini/internal/workerlink"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/procgroup"
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -32,16 +33,20 @@ func overrule(result *pb.Result, state pb.State, message string) *pb.Result {
 // notStarted is the result of an attempt whose worker never got its assignment.
 // That is the tracker's fault, unless no tracker could do better.
 func (a *attempt) notStarted(err error) *pb.Result {
-	if early, ok := errors.AsType[*workerlink.HandshakeError](err); ok {
+	if early, ok := errors.AsType[*workerproc.HandshakeError](err); ok {
 		result := failure(pb.State_FAILED, err.Error())
 		result.Failure.Hint = exitHint(early.Exit)
 		return result
 	}
 	ownProgram := a.launch.GetJob().GetSpec().GetProgram().GetBinary() != nil
-	if is[*shipping.BadFileError](err) || ownProgram && (is[*workerlink.VersionError](err) || is[*workerlink.ExecError](err)) {
+	cannotRun := is[*workerproc.VersionError](err) || is[*workerproc.ExecError](err)
+	if is[*jobfiles.BadFileError](err) || ownProgram && cannotRun {
 		result := failure(pb.State_FAILED, err.Error())
 		result.Failure.Scope = pb.Failure_JOB
 		return result
+	}
+	if is[*workerproc.NoexecError](err) {
+		err = fmt.Errorf("%w: set %s to a directory that allows programs", err, config.LocalDirs.Name)
 	}
 	return failure(pb.State_LOST, fmt.Sprintf("its tracker could not start it: %v", err))
 }
@@ -60,7 +65,8 @@ func crashed(exit procgroup.Exit) *pb.Result {
 
 func exitHint(exit procgroup.Exit) string {
 	if exit.Signal == syscall.SIGKILL {
-		return "mrmini did not send that signal; the kernel's OOM killer may have: see dmesg, and lower io.sort.mb or the number of slots"
+		return "mrmini did not send that signal; the kernel's OOM killer may have: " +
+			"see dmesg, and lower io.sort.mb or the number of slots"
 	}
 	return "the attempt's log may say why"
 }
@@ -69,7 +75,8 @@ func exitHint(exit procgroup.Exit) string {
 func vetted(result *pb.Result) *pb.Result {
 	switch size := proto.Size(result); {
 	case size > largestResult:
-		return failure(pb.State_FAILED, fmt.Sprintf("the worker's result takes %d bytes, and the limit is %d: use fewer or shorter counters and output files", size, largestResult))
+		return failure(pb.State_FAILED, fmt.Sprintf("the worker's result takes %d bytes, and the limit is %d: "+
+			"use fewer or shorter counters and output files", size, largestResult))
 	case result.State == pb.State_SUCCEEDED && result.Failure == nil:
 		return result
 	case (result.State == pb.State_FAILED || result.State == pb.State_LOST) && result.Failure != nil:

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/shipping"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 	"github.com/mrmini/mrmini/tasktracker/internal/tasklog"
@@ -41,7 +41,7 @@ type Runner struct {
 	attempts  map[id.Attempt]*attempt // running, or ended and not yet acknowledged
 	jobs      map[id.Job]*job
 	purging   map[id.Job]*job
-	caches    map[*localdir.Dir]*shipping.Cache // of the working directories
+	caches    map[*localdir.Dir]*jobfiles.Cache // of the working directories
 	lost      []string                          // outputs to name in the next heartbeat
 	unhealthy string                            // the health script's verdict
 	ended     map[Outcome]int
@@ -58,7 +58,7 @@ func New(config Config) *Runner {
 		attempts: map[id.Attempt]*attempt{},
 		jobs:     map[id.Job]*job{},
 		purging:  map[id.Job]*job{},
-		caches:   map[*localdir.Dir]*shipping.Cache{},
+		caches:   map[*localdir.Dir]*jobfiles.Cache{},
 		ended:    map[Outcome]int{},
 		idle:     make(chan struct{}),
 	}

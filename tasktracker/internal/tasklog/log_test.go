@@ -2,13 +2,14 @@ package tasklog
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
 func openLog(t *testing.T, limit int) (log *Log, onDisk func() string) {
@@ -31,7 +32,7 @@ func headAndTail(text string, limit int) string {
 }
 
 func TestLogKeepsHeadAndTail(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := proptest.Random(0)
 	for _, limit := range []int{0, 1, 2, 101, 5000, 20_000} {
 		log, onDisk := openLog(t, limit)
 		var printed string

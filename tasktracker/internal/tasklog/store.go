@@ -12,7 +12,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mrmini/mrmini/internal/id"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 )
 
@@ -32,7 +32,9 @@ type Store struct {
 
 // NewStore returns a store that knows of no logs yet.
 func NewStore(dirs *localdir.Set, retention time.Duration, log hclog.Logger) *Store {
-	return &Store{dirs: dirs, retention: retention, log: log, running: map[id.Attempt]*Log{}, expiry: map[id.Job]*time.Timer{}}
+	return &Store{
+		dirs: dirs, retention: retention, log: log, running: map[id.Attempt]*Log{}, expiry: map[id.Job]*time.Timer{},
+	}
 }
 
 func logPath(dir *localdir.Dir, attempt id.Attempt) string {

@@ -3,246 +3,241 @@ package badrecord
 import (
 	"context"
 	"errors"
-	"flag"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
-	"pgregory.net/rapid"
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
-func init() {
-	if err := flag.Set("rapid.seed", "1"); err != nil { // the command line overrides it
-		panic(err)
+const noBudget = 1 << 20
+
+func newModel(items ...kind) *model {
+	return &model{
+		items: items, fileStarts: []int64{0}, startCost: 20 * time.Millisecond, recordCost: time.Microsecond,
+		random: rand.New(rand.NewPCG(1, 1)), stalled: map[int64]bool{},
 	}
 }
 
-var errCrash = errors.New("crash")
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// A model is a program over numbered items. Each of its runs is a process.
-type model struct {
-	items, foreign int64
-	// fails decides about an item, given those that the process has seen before.
-	fails func(item int64, before []int64) bool
-	// crashes, if set, decides whether a process fails whatever its input.
-	crashes func() bool
+// randomModel draws a program, and an input that it passes but for the bad records.
+func randomModel(random *rand.Rand) *model {
+	m := newModel()
+	m.random, m.fileStarts = random, nil
+	m.inProcess = random.IntN(4) == 0
+	hasState := random.IntN(2) == 0
+	m.hasHeader = hasState && random.IntN(3) == 0
+	m.rejects, m.stateless = m.inProcess && !hasState, !hasState && random.IntN(2) == 0
+	if !m.inProcess {
+		m.readAhead = pick[int64](random, 0, 0, 0, 2, 1+random.Int64N(400), 1<<40)
+	}
+	m.startCost = pick(random, time.Microsecond, 20*time.Millisecond)
+	m.recordCost = pick(random, time.Microsecond, time.Microsecond, 300*time.Millisecond)
+	m.flakiness = pick(random, never, never, never, atStart, atEnd, atAnyRecord, atFlakyRecords)
+	m.flakyOneIn = pick(random, 5, 50)
+	if random.IntN(8) == 0 {
+		m.outageStart = random.IntN(60)
+		m.outageEnd = m.outageStart + pick(random, 1, 5, 30, 1<<30)
+	}
+	// The two limits that the package's comment states.
+	byChance := m.flakiness != never || m.outageEnd > 0
+	odd := pick(random, bad, bad, hangs, stallsOnce, slow)
+	isSlow := max(m.startCost, m.recordCost) > time.Microsecond || odd != bad
+	m.silent = random.IntN(2) == 0 && (!byChance || !hasState || !isSlow)
 
-	exact, rejects bool
-	readAhead      int64 // how far the feed runs ahead of the program
-
-	runs, processes int
-	fed             int64
-	kept            []int64 // the items in the last Run's output
-}
-
-func failOn(bad ...int64) func(int64, []int64) bool {
-	return func(item int64, _ []int64) bool { return slices.Contains(bad, item) }
-}
-
-func (m *model) Exact() bool                                     { return m.exact }
-func (m *model) Count(_ context.Context, n int64) (int64, error) { return min(n, m.items), nil }
-func (m *model) Foreign(context.Context) (int64, error)          { return m.foreign, nil }
-func (m *model) Found(int)                                       {}
-
-func span(from, to int64, omit []int64) (items []int64) {
-	for item := from; item < to; item++ {
-		if _, omitted := slices.BinarySearch(omit, item); !omitted {
-			items = append(items, item)
+	phrases := [][]kind{{good}, {good}, {good}, {flaky}}
+	switch {
+	case hasState && !byChance && random.IntN(2) == 0:
+		phrases = append(phrases, pick(random, []kind{opens, closes}, []kind{opens, continues, continues, closes}))
+	case hasState:
+		phrases = append(phrases, []kind{use})
+	}
+	rare := []kind{bad, bad, bad, bad, odd}
+	rareOneIn := pick(random, 3, 20, 100, 1<<30)
+	for range pick(random, 1, 1, 1, 3) {
+		m.fileStarts = append(m.fileStarts, int64(len(m.items)))
+		if m.hasHeader {
+			m.items = append(m.items, header)
 		}
-	}
-	return items
-}
-
-func (m *model) process(items []int64, tolerance int) (outcome Outcome, passed []int64) {
-	m.processes++
-	crashes := m.crashes != nil && m.crashes()
-	for i, item := range items {
-		m.fed++
-		outcome.Fed = items[min(int64(len(items)-1), int64(i)+m.readAhead)] + 1
-		switch {
-		case !m.fails(item, passed) && (!crashes || i < len(items)/2):
-			passed = append(passed, item)
-		case crashes || !m.rejects || tolerance == 0:
-			outcome.Failure = errCrash
-			return outcome, nil
-		default:
-			if outcome.Rejected = append(outcome.Rejected, Finding{item, errCrash}); len(outcome.Rejected) == tolerance {
-				outcome.Failure, outcome.Stopped = errCrash, true
-				return outcome, nil
+		m.items = append(m.items, pick(random, good, good, bad), good, define)
+		for range pick(random, 1, 10, 40, random.IntN(min(400, 8*rareOneIn))) {
+			if random.IntN(rareOneIn) == 0 {
+				m.items = append(m.items, pick(random, rare...))
+			} else {
+				m.items = append(m.items, pick(random, phrases...)...)
 			}
 		}
 	}
-	return outcome, passed
+	return m
 }
 
-func (m *model) Run(_ context.Context, omit []int64, tolerance int) (outcome Outcome, _ error) {
-	m.runs++
-	outcome, m.kept = m.process(span(0, m.items, omit), tolerance)
-	return outcome, nil
+// skip runs an attempt as the engine does.
+func (m *model) skip(budget int) ([]Finding, error) {
+	m.counted = 0
+	first, _ := m.Run(context.Background(), Run{Keep: true, Tolerance: Tolerance(budget)})
+	return Skip(context.Background(), m, m.now, budget, first)
 }
 
-func (m *model) Probe(_ context.Context, p Probe) (Outcome, error) {
-	outcome, _ := m.process(span(p.From, p.To, p.Omit), int(m.items)+1)
-	return outcome, nil
-}
-
-func (m *model) Try(_ context.Context, t Trial) (guilty bool, failed Outcome, _ error) {
-	for _, step := range t.Steps {
-		items := map[Step][]int64{SuspectAlone: {t.Suspect}, ControlAlone: {t.Control}, SuspectAfterControl: {t.Control, t.Suspect}}[step]
-		outcome, _ := m.process(items, 0)
-		if outcome.Failure != nil {
-			failed = outcome
+// check runs a job's attempts, and returns whether one succeeded and what is wrong.
+func (m *model) check() (succeeded bool, _ error) {
+	for range 4 {
+		found, err := m.skip(noBudget)
+		if _, unexplained := errors.AsType[*UnexplainedError](err); unexplained {
+			continue
 		}
-		if (outcome.Failure == nil) != (step == ControlAlone) {
-			return false, failed, nil
+		if err != nil {
+			return false, err
 		}
-	}
-	return true, failed, nil
-}
-
-func itemsOf(findings []Finding) (items []int64) {
-	for _, finding := range findings {
-		items = append(items, finding.Item)
-	}
-	return items
-}
-
-func drawModel(t *rapid.T) (m *model, bad []int64) {
-	m = &model{items: rapid.SampledFrom([]int64{1, 2, 9, 300, 12_000}).Draw(t, "items"), foreign: 1}
-	if m.exact = rapid.Bool().Draw(t, "exact"); m.exact {
-		m.rejects = rapid.Bool().Draw(t, "rejects")
-	} else {
-		m.readAhead = rapid.SampledFrom([]int64{0, 7, 5000, 1 << 40}).Draw(t, "readAhead")
-	}
-	bad = rapid.SliceOfNDistinct(rapid.Int64Range(0, m.items-1), 0, int(min(6, m.items)), rapid.ID).Draw(t, "bad")
-	slices.Sort(bad)
-	m.fails = failOn(bad...)
-	return m, bad
-}
-
-func TestSkipFindsExactlyTheBadItems(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		m, bad := drawModel(t)
-		found, err := Skip(context.Background(), m, len(bad))
-		if got := itemsOf(found); err != nil || !slices.Equal(got, bad) {
-			t.Fatalf("got %v, %v; want %v", got, err, bad)
+		var skipped, want, wantOutput []int64
+		for _, finding := range found {
+			skipped = append(skipped, finding.Item)
 		}
-		if !slices.Equal(m.kept, span(0, m.items, bad)) {
-			t.Fatalf("the output that is kept has %d items, and is not that of the good ones", len(m.kept))
-		}
-		if len(bad) > 0 {
-			if _, err := Skip(context.Background(), m, len(bad)-1); !errors.Is(err, ErrBudget) {
-				t.Fatalf("one over the budget: got %v", err)
+		for item, kind := range m.items {
+			if kind == bad || kind == hangs {
+				want = append(want, int64(item))
+			} else if kind != header {
+				wantOutput = append(wantOutput, int64(item))
 			}
 		}
-	})
+		if !slices.Equal(skipped, want) || !slices.Equal(m.output, wantOutput) {
+			return true, fmt.Errorf("skipped %v, want %v; the output has %d records, want %d", skipped, want, len(m.output), len(wantOutput))
+		}
+		return true, nil
+	}
+	return false, nil
 }
 
-// A good item may need another, as a row needs its header.
-func TestSkipSparesItemsThatNeedEarlierOnes(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		m, bad := drawModel(t)
-		needed := rapid.Int64Range(0, min(m.items-1, 50)).Draw(t, "needed")
-		every := rapid.Int64Range(1, 9).Draw(t, "every")
-		bad = slices.DeleteFunc(bad, func(item int64) bool { return item == needed })
-		m.fails = func(item int64, before []int64) bool {
-			return slices.Contains(bad, item) || item > needed && item%every == 0 && !slices.Contains(before[:min(len(before), 51)], needed)
-		}
-		found, err := Skip(context.Background(), m, 10)
-		if got := itemsOf(found); err != nil || !slices.Equal(got, bad) {
-			t.Fatalf("got %v, %v; want %v", got, err, bad)
-		}
-	})
+// isSteady reports whether nothing but bad records can stand in the way of success.
+func (m *model) isSteady() bool {
+	hanging := len(slices.DeleteFunc(slices.Clone(m.items), func(k kind) bool { return k != hangs }))
+	return hanging < mostHungControls && m.flakiness == never && m.outageEnd == 0 && !slices.Contains(m.items, stallsOnce) && !slices.Contains(m.items, opens)
 }
 
-// The feed runs so far ahead that a jump lands past the bad item, among good ones
-// that fail out of context.
-func TestSkipRecoversFromABadJump(t *testing.T) {
-	for _, every := range []int64{6, 3000} { // many such items, and few
-		for _, budget := range []int{1, 1000} {
-			m := &model{items: 12_000, readAhead: 5000, fails: func(item int64, before []int64) bool {
-				return item == 47 || item > 41 && item%every == 0 && !slices.Contains(before[:min(len(before), 42)], 41)
-			}}
-			found, err := Skip(t.Context(), m, budget)
-			if got := itemsOf(found); err != nil || !slices.Equal(got, []int64{47}) {
-				t.Errorf("every %d, budget %d: got %v, %v; want [47]", every, budget, got, err)
-			}
+func TestNoGoodRecordIsSkipped(t *testing.T) {
+	seeds := uint64(100_000)
+	if testing.Short() || raceDetector {
+		seeds = 5000
+	}
+	successes := 0
+	for seed := range seeds {
+		m := randomModel(proptest.Random(seed))
+		succeeded, err := m.check()
+		if err == nil && !succeeded && m.isSteady() {
+			err = errors.New("the job failed")
+		}
+		if err != nil {
+			t.Fatalf("model %d: %v\n%+v", seed, err, *m)
+		}
+		if succeeded {
+			successes++
 		}
 	}
+	t.Logf("%d of %d jobs succeeded", successes, seeds)
 }
 
-func TestSkipSparesTheItemsOfAFaultyProgram(t *testing.T) {
-	never := failOn()
-	faults := map[string]func(seed uint64) *model{
-		"broken": func(uint64) *model { return &model{fails: func(int64, []int64) bool { return true }} },
-		"wears out": func(seed uint64) *model {
-			return &model{fails: func(_ int64, before []int64) bool { return len(before) > int(seed) }}
-		},
-		"flaky": func(seed uint64) *model {
-			random := rand.New(rand.NewPCG(seed, 0))
-			return &model{fails: never, crashes: func() bool { return random.Uint64N(10) <= seed%9 }}
-		},
-		"periodic": func(seed uint64) *model {
-			starts, period := 0, 2+int(seed%5)
-			return &model{fails: never, crashes: func() bool { starts++; return (seed/5)>>(starts%period)&1 == 1 }}
-		},
-		"breaks for good": func(seed uint64) *model {
-			starts := uint64(0)
-			return &model{fails: never, crashes: func() bool { starts++; return starts == 1 || starts > seed }}
-		},
-	}
-	for name, fault := range faults {
-		for seed := range uint64(320) {
-			for _, exact := range []bool{false, true} {
-				m := fault(seed)
-				m.items, m.foreign, m.exact, m.rejects = 400, 4, exact, exact
-				found, err := Skip(t.Context(), m, 1000)
-				if _, unexplained := errors.AsType[*UnexplainedError](err); len(found) > 0 || err != nil && !unexplained {
-					t.Fatalf("%s, seed %d, exact %v: got %v, %v; want no item", name, seed, exact, itemsOf(found), err)
+// The faults are planted between the search and the program, where each takes away
+// a piece of evidence.
+func TestPlantedFaultsAreCaught(t *testing.T) {
+	for name, plant := range map[string]func(*model){
+		"trials have a short deadline": func(m *model) { m.trialTimeout = time.Second },
+		"suspects are presumed guilty after 30 s": func(m *model) {
+			began := m.clock
+			m.fault = func(run *Run) *Outcome {
+				if inPlace := !run.Keep && run.Suspect > run.From; !inPlace || m.clock.Sub(began) < 30*time.Second {
+					return nil
 				}
-				if m.runs > 1 || m.processes > 60 {
-					t.Fatalf("%s, seed %d, exact %v: giving up took %d runs and %d processes", name, seed, exact, m.runs, m.processes)
+				return &Outcome{Failure: errors.New("exit 1"), Reached: run.Suspect + 1}
+			}
+		},
+		"trials end at the suspect, also inside a record": func(m *model) {
+			m.fault = func(run *Run) *Outcome {
+				if !run.Keep && run.Suspect > run.From {
+					run.To = min(run.To, run.Suspect+1)
+				}
+				return nil
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(20_000) {
+				sound, planted := randomModel(rand.New(rand.NewPCG(seed, 0))), randomModel(rand.New(rand.NewPCG(seed, 0)))
+				plant(planted)
+				if succeeded, err := planted.check(); succeeded && err != nil {
+					if _, err := sound.check(); err != nil {
+						t.Fatalf("model %d, with no fault planted: %v\n%+v", seed, err, *sound)
+					}
+					t.Logf("model %d: %v", seed, err)
+					return
 				}
 			}
+			t.Error("no model shows the fault")
+		})
+	}
+}
+
+func dirtyModel(records, badEvery int) *model {
+	m := newModel(make([]kind, records)...)
+	for i := badEvery / 2; i < records; i += badEvery {
+		m.items[i] = bad
+	}
+	return m
+}
+
+func TestCost(t *testing.T) {
+	const records, badEvery = 50_000, 1000
+	for _, stateless := range []bool{false, true} {
+		m := dirtyModel(records, badEvery)
+		m.stateless = stateless
+		if succeeded, err := m.check(); !succeeded || err != nil {
+			t.Fatal(succeeded, err)
+		}
+		if most := 12 * records / badEvery; m.starts > most {
+			t.Errorf("stateless %v: %d starts, want at most %d", stateless, m.starts, most)
+		}
+		if stateless && m.fed > 4*records {
+			t.Errorf("%d records were fed, want at most %d", m.fed, 4*records)
 		}
 	}
 }
 
-func TestSkipNeedsAControl(t *testing.T) {
-	_, err := Skip(t.Context(), &model{items: 1, fails: failOn(0)}, 1)
-	if unexplained, ok := errors.AsType[*UnexplainedError](err); !ok || unexplained.Reason != NoControl || !errors.Is(err, errCrash) {
-		t.Errorf("got %v, want the program's failure, for lack of a control", err)
+func TestBudget(t *testing.T) {
+	for _, rejects := range []bool{false, true} {
+		m := dirtyModel(100, 10)
+		m.inProcess, m.rejects = rejects, rejects
+		if found, err := m.skip(9); !errors.Is(err, ErrBudget) || len(found) != 10 || found[0].Item != 5 {
+			t.Errorf("with a budget of 9: found %v, %v", found, err)
+		}
+		if found, err := m.skip(10); err != nil || len(found) != 10 {
+			t.Errorf("with a budget of 10: found %v, %v", found, err)
+		}
 	}
 }
 
-func TestSkipCosts(t *testing.T) {
-	const items = 300_000
-	bad := failOn(50_000, 150_000, 250_000)
-	rejecting := &model{items: items, fails: bad, exact: true, rejects: true}
-	script := &model{items: items, fails: bad, readAhead: 3000}
-	for _, m := range []*model{rejecting, script} {
-		if found, err := Skip(t.Context(), m, 3); err != nil || len(found) != 3 {
-			t.Fatalf("got %v, %v", found, err)
+func TestFirstFindsTheFirst(t *testing.T) {
+	for _, readAhead := range []int64{0, 500, 1 << 40} {
+		m := dirtyModel(5000, 700)
+		m.readAhead = readAhead
+		failed, _ := m.Run(t.Context(), Run{Keep: true})
+		if first, err := First(t.Context(), m, m.now, failed); err != nil || first.Item != 350 {
+			t.Errorf("reading %d ahead: got %v, %v; want item 350", readAhead, first, err)
 		}
-	}
-	if rejecting.runs != 1 || rejecting.fed > items+200 {
-		t.Errorf("a program that rejects items took %d runs and %d items, want one pass", rejecting.runs, rejecting.fed)
-	}
-	// One pass to meet them, half a pass to confirm each, and one to keep.
-	if script.runs != 2 || script.fed > items*37/10 || script.processes > 3*60 {
-		t.Errorf("a script took %d runs, %d items and %d processes", script.runs, script.fed, script.processes)
 	}
 }
 
-func TestFirstFindsTheFirstBadItem(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		m, bad := drawModel(t)
-		run, _ := m.Run(context.Background(), nil, 0)
-		if len(bad) == 0 {
-			return
+func TestReasons(t *testing.T) {
+	for want, m := range map[Reason]*model{
+		NoInputNeeded: {items: []kind{good, good, good}, outageEnd: 1 << 30},
+		NoControl:     {items: []kind{bad, bad, bad}},
+		Unsteady:      {items: []kind{good, good, good}, outageEnd: 4},
+		CutShort:      {items: []kind{good, opens, continues, continues, closes, bad, good}, readAhead: 1 << 40},
+	} {
+		m.fileStarts = []int64{0}
+		_, err := m.skip(noBudget)
+		if got, ok := errors.AsType[*UnexplainedError](err); !ok || got.Reason != want {
+			t.Errorf("%v: got %#v, want reason %d", m.items, err, want)
 		}
-		if first, err := First(context.Background(), m, run); err != nil || first.Item != bad[0] {
-			t.Fatalf("got %v, %v; want item %d", first, err, bad[0])
-		}
-	})
+	}
 }

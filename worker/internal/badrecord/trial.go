@@ -2,169 +2,219 @@ package badrecord
 
 import (
 	"context"
-	"slices"
+	"regexp"
 	"time"
 )
 
-// rigor is how much a search does before it believes or gives up.
+// convicted is the Reason of a failure that has been laid on an item.
+const convicted Reason = 0
+
+// rigor is how much evidence a search asks for.
 type rigor struct {
-	rounds  int     // of a trial
-	ahead   []int64 // how far after the suspect controls are looked for
-	foreign int64   // how many controls from other tasks are tried
+	repeats  int // of each suspect's failure, beside the two that guessing takes
+	controls int // that pass before the task's first conviction
 }
 
 var (
-	toSkip    = rigor{rounds: 10, ahead: []int64{1, 2, 3, 16, 128, 1024, 8192}, foreign: 4}
-	toExplain = rigor{rounds: 3, ahead: []int64{1, 2, 16}, foreign: 1}
+	toSkip    = rigor{repeats: 7, controls: 8}
+	toExplain = rigor{repeats: 3, controls: 3}
+	// A hang takes the whole timeout each time, and a control next to nothing.
+	toSkipAHang = rigor{repeats: 2, controls: 40}
 )
 
 const (
-	// hangRounds replaces rigor.rounds for a hang, which is slow to show.
-	hangRounds = 2
-	// mostHungControls ends the look for a control in a program that always hangs.
-	mostHungControls = 3
-	// confirmGrace is the time that confirming may always take: see confirm.
-	confirmGrace = 30 * time.Second
+	// inPlaceAllowance is how long a task spends on runs in the real place that
+	// could also be made away from it.
+	inPlaceAllowance = time.Second
+	// A program that reads ahead must fail with its input ending at each of so many
+	// items after the suspect, and at many more if it fails otherwise than it did on
+	// the whole input.
+	laterEnds, manyLaterEnds = 7, 64
 )
 
-// try finds a control for a trial's suspect, and then holds the trial. With a
-// conviction it returns how the suspect failed.
-func (s *search) try(ctx context.Context, trial Trial, rounds int) (reason Reason, failure, err error) {
-	if count, err := s.program.Count(ctx, trial.Suspect+1); err != nil || count <= trial.Suspect {
-		return NotRepeated, nil, err
-	}
-	control, found, err := s.findControl(ctx, trial)
-	if err != nil || !found {
-		return NoControl, nil, err
-	}
-	trial.Control, trial.Steps = control, s.schedule(rounds)
-	guilty, failed, err := s.program.Try(ctx, trial)
-	if err != nil || !guilty {
-		return Acquitted, nil, err
-	}
-	s.control = []int64{control}
-	return convicted, failed.Failure, nil
+// A trial gathers the evidence that the package's comment lists.
+type trial struct {
+	suspect      Finding
+	seenInPlace  bool  // points 1 and 2 are shown already
+	firstFailure error // on the whole input
+
+	alone, inPlace Run
+	inPlaceFailure error
+	// onlyInPlace is set if the runs away from the real place may be failing for
+	// another cause, such as an earlier item that they lack.
+	onlyInPlace bool
 }
 
-// schedule returns the steps of a trial. Their order is irregular, so that a
-// program which fails every second or third time cannot keep in step with it,
-// and the control comes last, so that one which has just broken for good shows.
-func (s *search) schedule(rounds int) []Step {
-	steps := make([]Step, 0, 3*rounds+1)
-	for range rounds {
-		round := [...]Step{SuspectAlone, ControlAlone, SuspectAfterControl}
-		s.random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
-		steps = append(steps, round[:]...)
+// try returns convicted, or why the suspect is not.
+func (s *search) try(ctx context.Context, t trial) (Reason, error) {
+	s.likely = nil
+	if reason, err := s.showProgramWorks(ctx, t.suspect.Item, s.rigor.controls); err != nil || reason != convicted {
+		return reason, err
 	}
-	return append(steps, ControlAlone)
+	var err error
+	if t.alone, err = s.runOf(t.suspect.Item, t.suspect.Item+1); err != nil {
+		return 0, err
+	}
+	t.alone.Control, t.alone.PaceFrom = s.control.item, t.suspect.Item
+	alone, err := s.program.Run(ctx, t.alone)
+	if err != nil || alone.Failure == nil {
+		return InContext, err
+	}
+	s.likely = &t.suspect
+	needed := s.rigor
+	if alone.Hung {
+		needed = toSkipAHang
+	}
+	if s.program.OneAtATime() {
+		needed.repeats += 2 // Guessing has taken no runs.
+	}
+	if !t.seenInPlace {
+		if reason, err := s.showInPlace(ctx, &t, alone); err != nil || reason != convicted {
+			return reason, err
+		}
+		needed.repeats--
+	}
+	passes := max(needed.controls, s.control.passes+1)
+	if reason, err := s.showProgramWorks(ctx, t.suspect.Item, passes); err != nil || reason != convicted {
+		return reason, err
+	}
+	for left := needed.repeats - 1; left > 0; {
+		failures, err := s.repeat(ctx, &t, left)
+		if err != nil || failures == 0 {
+			return Unsteady, err
+		}
+		left -= failures
+	}
+	return convicted, nil
 }
 
-// findControl returns an item that passes by itself in the suspect's place.
-func (s *search) findControl(ctx context.Context, trial Trial) (control int64, found bool, err error) {
-	trial.Steps = []Step{ControlAlone}
-	var tried []int64
-	hung := 0
-	for _, candidates := range []func(context.Context, int64) ([]int64, error){s.lastControl, s.behind, s.ahead, s.foreign} {
-		items, err := candidates(ctx, trial.Suspect)
+// showInPlace shows points 1 and 2, given how the suspect failed alone.
+func (s *search) showInPlace(ctx context.Context, t *trial, alone Outcome) (Reason, error) {
+	item := t.suspect.Item
+	s.readsAhead = alone.Reached > item+1
+	for {
+		var err error
+		if t.inPlace, err = s.inPlaceEndingAfter(ctx, item, s.readsAhead); err != nil {
+			return 0, err
+		}
+		outcome, err := s.runTimed(ctx, t.inPlace)
+		if err != nil || outcome.Failure == nil || outcome.Reached <= item {
+			return Unsteady, err
+		}
+		t.inPlaceFailure = outcome.Failure
+		t.onlyInPlace = t.onlyInPlace || !sameFailure(outcome.Failure, alone.Failure)
+		switch {
+		case !s.readsAhead && outcome.Reached == item+1, s.readsAhead && outcome.Hung && alone.Hung:
+			return convicted, nil
+		case s.readsAhead:
+			return s.showLaterEndsFail(ctx, t, !sameFailure(outcome.Failure, t.firstFailure))
+		}
+		s.readsAhead, t.onlyInPlace = true, true // Alone, it did not read on.
+	}
+}
+
+// inPlaceEndingAfter returns the run that shows an item's failure in its place. A
+// program that reads ahead gets nothing after the item, or the failure might be a
+// later one's. Any other gets one more, which it must leave unread.
+func (s *search) inPlaceEndingAfter(ctx context.Context, item int64, readsAhead bool) (Run, error) {
+	if readsAhead {
+		return s.inPlace(item, item+1)
+	}
+	next := s.nextKept(item + 1)
+	count, err := s.program.Count(ctx, next+1)
+	if err != nil {
+		return Run{}, err
+	}
+	run, err := s.inPlace(item, min(count, next+1))
+	run.PaceFrom = item
+	return run, err
+}
+
+// showLaterEndsFail makes sure that the suspect does not merely begin something,
+// such as a record of several lines, which later items complete.
+func (s *search) showLaterEndsFail(ctx context.Context, t *trial, failsOtherwise bool) (Reason, error) {
+	ends := int64(laterEnds)
+	if failsOtherwise {
+		ends, t.onlyInPlace = manyLaterEnds, true
+	}
+	item := t.suspect.Item
+	count, err := s.program.Count(ctx, item+1+ends)
+	if err != nil {
+		return 0, err
+	}
+	for to := item + 2; to <= count; to++ {
+		run, err := s.runOf(item, to)
+		if err == nil && s.mayRunInPlace(t) {
+			if passed, err := s.itemsBeforePass(ctx, t); err != nil || !passed {
+				return earlierFails, err
+			}
+			run, err = s.inPlace(item, to)
+		}
 		if err != nil {
-			return 0, false, err
+			return 0, err
 		}
-		for _, trial.Control = range items {
-			if trial.Control == trial.Suspect || slices.Contains(tried, trial.Control) {
-				continue
-			}
-			tried = append(tried, trial.Control)
-			passed, failed, err := s.program.Try(ctx, trial)
-			if failed.Hung {
-				hung++
-			}
-			if err != nil || passed || hung == mostHungControls {
-				return trial.Control, passed, err
-			}
+		if outcome, err := s.runTimed(ctx, run); err != nil || outcome.Failure == nil {
+			return CutShort, err
 		}
 	}
-	return 0, false, nil
+	return convicted, nil
 }
 
-func (s *search) lastControl(context.Context, int64) ([]int64, error) { return s.control, nil }
-
-// behind returns the nearest item that has passed, and the first, which may be
-// the header without which no other passes.
-func (s *search) behind(_ context.Context, suspect int64) ([]int64, error) {
-	item := suspect - 1
-	for item >= 0 && s.isTainted(item) {
-		item--
+// repeat returns how many more times, up to most, the suspect has failed. If it
+// has passed, that is 0.
+func (s *search) repeat(ctx context.Context, t *trial, most int) (int, error) {
+	item := t.suspect.Item
+	if !s.mayRunInPlace(t) {
+		t.alone.Repeats = most - 1
+		outcome, err := s.program.Run(ctx, t.alone)
+		if err != nil || outcome.Failure == nil || outcome.Reached <= item {
+			return 0, err
+		}
+		if t.seenInPlace || sameFailure(outcome.Failure, t.inPlaceFailure) {
+			return 1 + outcome.Repeated, nil
+		}
+		t.onlyInPlace = true
 	}
-	if item < 0 {
-		return nil, nil
+	if passed, err := s.itemsBeforePass(ctx, t); err != nil || !passed {
+		return 0, err
 	}
-	return []int64{item, 0}, nil
+	outcome, err := s.runTimed(ctx, t.inPlace)
+	atSuspect := outcome.Reached == item+1 || outcome.Reached > item && s.readsAhead
+	if err != nil || outcome.Failure == nil || !atSuspect {
+		return 0, err
+	}
+	return 1, nil
 }
 
-func (s *search) ahead(ctx context.Context, suspect int64) ([]int64, error) {
-	var items []int64
-	for _, distance := range s.rigor.ahead {
-		item := suspect + distance
-		for s.isTainted(item) {
-			item++
-		}
-		count, err := s.program.Count(ctx, item+1)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, count-1)
+// itemsBeforePass matches a failing run in the real place with a passing one. A
+// program that reads ahead does not show where it died, and a long run has many
+// places at which to fail by chance.
+func (s *search) itemsBeforePass(ctx context.Context, t *trial) (bool, error) {
+	run, err := s.inPlace(t.suspect.Item, t.suspect.Item)
+	if err != nil || !s.readsAhead || run.isEmpty() {
+		return true, err
 	}
-	return items, nil
+	outcome, err := s.runTimed(ctx, run)
+	return outcome.Failure == nil, err
 }
 
-func (s *search) foreign(ctx context.Context, _ int64) ([]int64, error) {
-	count, err := s.program.Foreign(ctx)
-	items := make([]int64, min(count, s.rigor.foreign))
-	for i := range items {
-		items[i] = -1 - int64(i)*count/int64(len(items))
+// runTimed charges a run that starts before its suspect to the allowance.
+func (s *search) runTimed(ctx context.Context, run Run) (Outcome, error) {
+	began := s.now()
+	outcome, err := s.program.Run(ctx, run)
+	if run.From < run.Suspect {
+		s.inPlaceTime += s.now().Sub(began)
 	}
-	return items, err
+	return outcome, err
 }
 
-func (s *search) isTainted(item int64) bool { return s.suspects[item] || s.isCulprit(item) }
-
-// review tells whether an acquitted item is still where the program fails, as a
-// bad row is for a program that takes any first line for its header.
-func (s *search) review(ctx context.Context, item int64) (Reason, error) {
-	for range toExplain.rounds {
-		if with, err := s.probe(ctx, 0, item+1, false); err != nil || with.Failure == nil {
-			return Acquitted, err
-		}
-		if without, err := s.probe(ctx, 0, item, false); err != nil || without.Failure != nil {
-			return Acquitted, err
-		}
-	}
-	return InContext, nil
+func (s *search) mayRunInPlace(t *trial) bool {
+	return !t.seenInPlace && (t.onlyInPlace || s.careful || s.inPlaceTime < inPlaceAllowance)
 }
 
-// confirm reports whether an item that was convicted away from the items before
-// it also fails after them, given the full time.
-//
-// That costs a run of all those items for each culprit. To keep a search linear
-// in the input, guilt is presumed while confirming has taken confirmGrace more
-// than everything else together. One refutation ends that for good, and frees
-// all that were presumed guilty. A hang is always confirmed: its trial was hasty.
-func (s *search) confirm(ctx context.Context, item int64, hung bool) (bool, error) {
-	otherTime := time.Since(s.started) - s.confirmTime
-	if !hung && !s.refuted && s.confirmTime > otherTime+confirmGrace {
-		s.presumed = append(s.presumed, item)
-		return true, nil
-	}
-	began := time.Now()
-	outcome, err := s.probe(ctx, 0, item+1, false)
-	s.confirmTime += time.Since(began)
-	if err != nil || outcome.Failure != nil && outcome.Fed == item+1 {
-		return err == nil, err
-	}
-	for _, freed := range s.presumed {
-		delete(s.failures, freed)
-	}
-	s.culprits = slices.DeleteFunc(s.culprits, func(item int64) bool { return !s.isCulprit(item) })
-	s.presumed, s.refuted = nil, true
-	return false, nil
+// numbers matches line numbers, offsets, process ids and addresses.
+var numbers = regexp.MustCompile(`0x[0-9a-f]+|[0-9]+`)
+
+func sameFailure(a, b error) bool {
+	return numbers.ReplaceAllString(a.Error(), "") == numbers.ReplaceAllString(b.Error(), "")
 }

@@ -2,8 +2,8 @@
 // exporting the engine's types.
 package bridge
 
-import "github.com/mrmini/mrmini/internal/attempt"
+import "github.com/mrmini/mrmini/worker/internal/engine"
 
 // Program checks a worker.Job, and returns it as the engine calls it. Package
 // worker sets it.
-var Program func(job any) (attempt.Program, error)
+var Program func(job any) (engine.Program, error)

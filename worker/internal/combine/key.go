@@ -32,7 +32,7 @@ func (k *slotKey) setLong(hash uint64, offset, length int) {
 // bytes returns the key, given the buffer of long ones.
 func (k *slotKey) bytes(longKeys []byte) []byte {
 	if k.isLong() {
-		length := k.high() &^ longFlag >> 32
+		length := (k.high() &^ longFlag) >> 32
 		return longKeys[k.offset():][:length:length]
 	}
 	length := k[maxShortKey] - 1

@@ -10,7 +10,8 @@ const smallestPage = 4096
 // keyMasks has, for each length, the bits of two words that such a key fills.
 var keyMasks = func() (masks [maxShortKey + 1][2]uint64) {
 	for n := range masks {
-		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+		lowBits, highBits := 8*min(n, 8), 8*max(n-8, 0)
+		masks[n] = [2]uint64{1<<lowBits - 1, 1<<highBits - 1}
 	}
 	return masks
 }()
@@ -19,7 +20,9 @@ var keyMasks = func() (masks [maxShortKey + 1][2]uint64) {
 // predicts. It loads 16 bytes and masks off those past the key. That cannot
 // fault while they are on the key's page; for other keys it returns false.
 func packQuickly(key []byte) (low, high uint64, ok bool) {
-	n, words := uint64(len(key)), (*[2]uint64)(unsafe.Pointer(unsafe.SliceData(key)))
+	n := uint64(len(key))
+	words := (*[2]uint64)(unsafe.Pointer(unsafe.SliceData(key)))
+	// For the empty key, n-1 wraps around. Naming these tests would end inlining.
 	if n-1 >= maxShortKey || uintptr(unsafe.Pointer(words))%smallestPage > smallestPage-16 {
 		return 0, 0, false
 	}

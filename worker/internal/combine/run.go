@@ -3,22 +3,23 @@ package combine
 import (
 	"fmt"
 
-	"github.com/mrmini/mrmini/internal/offheap"
-	"github.com/mrmini/mrmini/internal/prefetch"
-	"github.com/mrmini/mrmini/internal/shuffle"
-	"github.com/mrmini/mrmini/internal/shuffle/keysort"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/keysort"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/prefetch"
 )
 
-// writeRun hands over what is in the slots, and empties them.
-func (t *Table[V]) writeRun() error {
-	err := t.write()
+// spill hands over what is in the slots, and empties them.
+func (t *Table[V]) spill() error {
+	err := t.writeRun()
 	clear(t.slots.Items)
 	t.longKeys.Free()
 	t.used, t.longUsed = 0, 0
 	return err
 }
 
-func (t *Table[V]) write() error {
+// writeRun sorts an index of the used slots, and hands them over in its order.
+func (t *Table[V]) writeRun() error {
 	if t.used == 0 {
 		return nil
 	}
@@ -30,7 +31,7 @@ func (t *Table[V]) write() error {
 	if err := t.fillIndex(index.Items); err != nil {
 		return err
 	}
-	if err := keysort.Sort(index.Items, t.config.Partitions, t.keyAt); err != nil {
+	if err := keysort.SortPrefetching(index.Items, t.config.Partitions, t.keyAt, t.prefetchSlots); err != nil {
 		return err
 	}
 	t.written += int64(t.used)
@@ -42,10 +43,13 @@ func (t *Table[V]) keyAt(slot uint32) []byte {
 }
 
 func (t *Table[V]) fillIndex(index []keysort.Entry) error {
+	// Every slot is entered, and an empty one is overwritten by the next. That needs
+	// no branch on whether it is empty, which no processor could predict.
 	n := 0
 	for i := 0; n < len(index); i++ {
 		index[n].Ref = uint32(i)
-		n += int(min(t.slots.Items[i].key.high(), 1)) // no branch on whether it is empty
+		oneIfUsed := min(t.slots.Items[i].key.high(), 1)
+		n += int(oneIfUsed)
 	}
 	for i := range index {
 		if i%prefetch.Group == 0 && t.longUsed > 0 {
@@ -56,13 +60,15 @@ func (t *Table[V]) fillIndex(index []keysort.Entry) error {
 		if err != nil {
 			return err
 		}
-		index[i].Prefix, index[i].Partition = keysort.Prefix(key), uint32(partition)
+		index[i].Prefix = keysort.Prefix(key)
+		index[i].Partition = uint32(partition)
 	}
 	return nil
 }
 
-// prefetchAhead is for a pass over the index that has come to its start. It
-// loads the long keys of the next group, and the slots of the one after that.
+// prefetchAhead takes the part of the index that a pass has yet to visit. It
+// loads the long keys of the next group, and the slots of the one after that,
+// since a long key's place is known only once its slot has arrived.
 func (t *Table[V]) prefetchAhead(index []keysort.Entry) {
 	if len(index) < 3*prefetch.Group {
 		return
@@ -79,7 +85,7 @@ func (t *Table[V]) prefetchAhead(index []keysort.Entry) {
 
 func (t *Table[V]) partition(key []byte) (int, error) {
 	partition := t.config.Partition(key)
-	if uint(partition) >= uint(t.config.Partitions) {
+	if partition < 0 || partition >= t.config.Partitions {
 		return 0, fmt.Errorf("partition %d is not between 0 and %d", partition, t.config.Partitions-1)
 	}
 	return partition, nil

@@ -1,4 +1,16 @@
-// Package combine folds the values of each key together as a map emits them.
+// Package combine merges the values of each key as a map emits them.
+//
+// A word count emits ("the", 1) a million times. A [Table] keeps one slot for
+// "the" and adds each 1 to it, so that one pair reaches the sort, not a million.
+// When the table has used up its memory, or the map ends, its pairs are sorted and
+// handed over as a run, and it starts empty. The reducer merges what is left.
+//
+// A large table does not fit in the processor's cache, so its speed is set by
+// cache misses. Two things keep those few and cheap. First, a key of up to 15
+// bytes lies in its slot, beside its value; only a longer one needs a second read,
+// from a buffer (see slotKey). Second, Add looks nothing up. It queues the pair in
+// a batch. When the batch is full, the slots that it needs are prefetched ahead of
+// their use, so the misses overlap. Short and long keys have a batch each.
 package combine
 
 import (
@@ -8,10 +20,10 @@ import (
 	"math/rand/v2"
 	"reflect"
 
-	"github.com/mrmini/mrmini/internal/offheap"
-	"github.com/mrmini/mrmini/internal/prefetch"
-	"github.com/mrmini/mrmini/internal/shuffle"
-	"github.com/mrmini/mrmini/internal/shuffle/keysort"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/keysort"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/prefetch"
 )
 
 // Config says how a Table folds values and where it puts them.
@@ -40,7 +52,7 @@ const (
 // at points that depend only on the keys added, so a key may be in several runs.
 //
 // V must be small and hold no pointers, since values live outside the Go heap.
-// Work is put off, so Add and Flush may call the Config's functions for any
+// Pairs wait in batches, so Add and Flush may call the Config's functions for any
 // earlier record. After an error or a panic only Close may be called.
 type Table[V any] struct {
 	short batch[V]
@@ -50,9 +62,9 @@ type Table[V any] struct {
 
 	slots    offheap.Block[slot[V]] // a power of two of them, or none
 	shift    int                    // turns a hash into a slot's index
-	used     int
-	longKeys offheap.Block[byte]
-	longUsed int
+	used     int                    // slots that hold a key
+	longKeys offheap.Block[byte]    // the bytes of the long keys in slots
+	longUsed int                    // how much of longKeys they fill
 
 	// Seeds are random so that no set of keys is always slow. They decide only
 	// where a key is kept, which nothing outside can see.
@@ -75,7 +87,7 @@ type batch[V any] struct {
 
 // New returns a Table that takes memory only as it fills.
 func New[V any](c Config[V]) *Table[V] {
-	c.Memory = min(c.Memory, 4<<30)
+	c.Memory = min(c.Memory, 4<<30) // A long key's offset has 32 bits.
 	return &Table[V]{config: c, seedLow: rand.Uint64(), seedHigh: rand.Uint64(), seedLong: maphash.MakeSeed()}
 }
 
@@ -88,20 +100,28 @@ func (t *Table[V]) Add(key []byte, value V) error {
 		}
 		low, high = pack(key)
 	}
-	s := &t.short.slots[t.short.n&(batchSize-1)]
+	s := &t.short.slots[t.short.n&(batchSize-1)] // The mask spares a bounds check.
 	s.key.set(low, high)
 	s.value = value
-	if t.short.n++; t.short.n < batchSize {
+	t.short.n++
+	if t.short.n < batchSize {
 		return nil
 	}
 	return t.foldShort()
 }
 
+// home returns the slot at which the search for a hash begins. (The mask spares
+// the compiler's test for a shift of 64 or more.)
+func home(hash uint64, shift int) int { return int(hash >> (shift & 63)) }
+
+// hashShort mixes the key's two words by multiplying them. The last factor, 2^64
+// over the golden ratio, spreads the result into the top bits, which home takes.
 func (t *Table[V]) hashShort(k *slotKey) uint64 {
 	high, low := bits.Mul64(k.low()^t.seedLow, k.high()^t.seedHigh)
 	return (high ^ low) * 0x9e3779b97f4a7c15
 }
 
+// foldShort merges the batch of short keys into the slots.
 func (t *Table[V]) foldShort() error {
 	waiting := t.short.slots[:t.short.n]
 	t.short.n = 0
@@ -111,22 +131,24 @@ func (t *Table[V]) foldShort() error {
 	slots, combine := t.slots.Items, t.config.Combine
 	var homes [batchSize]uint32
 	for i := range waiting {
-		homes[i] = uint32(t.hashShort(&waiting[i].key) >> (t.shift & 63))
+		homes[i] = uint32(home(t.hashShort(&waiting[i].key), t.shift))
 	}
 	t.prefetchSlots(homes[:2*prefetch.Group])
 	for i := range waiting {
-		if ahead := i + 2*prefetch.Group; i%prefetch.Group == 0 && ahead < len(waiting) {
+		ahead := i + 2*prefetch.Group
+		if i%prefetch.Group == 0 && ahead < len(waiting) {
 			t.prefetchSlots(homes[ahead:][:prefetch.Group])
 		}
-		w := &waiting[i]
+		pair := &waiting[i]
 		for at := int(homes[i]); ; at = (at + 1) & (len(slots) - 1) {
 			s := &slots[at]
-			if (s.key.low()^w.key.low())|(s.key.high()^w.key.high()) == 0 {
-				s.value = combine(s.value, w.value)
+			difference := (s.key.low() ^ pair.key.low()) | (s.key.high() ^ pair.key.high()) // one branch, not two
+			if difference == 0 {
+				s.value = combine(s.value, pair.value)
 				break
 			}
 			if s.key.isEmpty() {
-				*s = *w
+				*s = *pair
 				t.used++
 				break
 			}
@@ -135,18 +157,19 @@ func (t *Table[V]) foldShort() error {
 	return nil
 }
 
-// prefetchSlots reaches to the key of the slot after, where a collision leads.
+// prefetchSlots loads slots, and the key of the next one, where a collision leads.
 func (t *Table[V]) prefetchSlots(indexes []uint32) {
 	prefetch.Items(t.slots.Items, indexes, 2*len(slotKey{}))
 }
 
 // prefetchKeys loads the long keys of slots.
 func (t *Table[V]) prefetchKeys(indexes []uint32) {
+	const typicalKeyBytes = 48
 	var offsets [batchSize]uint32
 	for i, at := range indexes {
 		offsets[i] = t.slots.Items[at].key.offset() // for a short key, a harmless guess
 	}
-	prefetch.Items(t.longKeys.Items, offsets[:len(indexes)], 48)
+	prefetch.Items(t.longKeys.Items, offsets[:len(indexes)], typicalKeyBytes)
 }
 
 // addLong batches a key or not by its length alone, so that the values of one
@@ -167,34 +190,37 @@ func (t *Table[V]) addLong(key []byte, value V) error {
 	s.key.setLong(hash, len(t.waitingKeys), len(key))
 	s.value = value
 	t.waitingKeys = append(t.waitingKeys, key...)
-	if t.long.n++; t.long.n < batchSize {
+	t.long.n++
+	if t.long.n < batchSize {
 		return nil
 	}
 	return t.foldLong()
 }
 
+// foldLong merges the batch of long keys into the slots.
 func (t *Table[V]) foldLong() error {
 	waiting, keys := t.long.slots[:t.long.n], t.waitingKeys
-	t.long.n, t.waitingKeys = 0, keys[:0]
+	t.long.n = 0
+	t.waitingKeys = keys[:0]
 	if err := t.makeRoom(len(waiting), len(keys)); err != nil {
 		return err
 	}
 	var homes [batchSize]uint32
 	for i := range waiting {
-		homes[i] = uint32(waiting[i].key.low() >> (t.shift & 63))
+		homes[i] = uint32(home(waiting[i].key.low(), t.shift))
 	}
 	t.prefetchSlots(homes[:len(waiting)])
 	t.prefetchKeys(homes[:len(waiting)])
 	for i := range waiting {
-		w := &waiting[i]
-		t.foldLongKey(w.key.low(), w.key.bytes(keys), w.value)
+		pair := &waiting[i]
+		t.foldLongKey(pair.key.low(), pair.key.bytes(keys), pair.value)
 	}
 	return nil
 }
 
 func (t *Table[V]) foldLongKey(hash uint64, key []byte, value V) {
 	slots := t.slots.Items
-	for at := int(hash >> (t.shift & 63)); ; at = (at + 1) & (len(slots) - 1) {
+	for at := home(hash, t.shift); ; at = (at + 1) & (len(slots) - 1) {
 		s := &slots[at]
 		if s.key.low() == hash && s.key.isLong() && bytes.Equal(s.key.bytes(t.longKeys.Items), key) {
 			s.value = t.config.Combine(s.value, value)
@@ -214,13 +240,14 @@ func (t *Table[V]) foldLongKey(hash uint64, key []byte, value V) {
 // of which the long ones have keyBytes together.
 func (t *Table[V]) makeRoom(keys, keyBytes int) (err error) {
 	slots := len(t.slots.Items)
-	switch used := t.used + keys; {
+	used := t.used + keys
+	switch {
 	case slots == 0:
 		err = t.resize(firstSlots)
-	case used > slots/2 && t.fits(3*slots, 0, keyBytes) && t.fits(2*slots, slots, keyBytes):
+	case used > slots/2 && t.canDouble(keyBytes):
 		err = t.resize(2 * slots)
 	case used > slots/4*3 || !t.fits(slots, used, keyBytes):
-		err = t.writeRun()
+		err = t.spill()
 	}
 	if err == nil && keyBytes > 0 && t.longKeys.Items == nil {
 		t.longKeys, err = offheap.New[byte](max(int(t.config.Memory), batchSize*maxBatchedKey))
@@ -228,11 +255,21 @@ func (t *Table[V]) makeRoom(keys, keyBytes int) (err error) {
 	return err
 }
 
+// canDouble reports whether there is memory for twice the slots: beside the old
+// ones while the keys move, and later beside the index that sorts them.
+func (t *Table[V]) canDouble(keyBytes int) bool {
+	slots := len(t.slots.Items)
+	return t.fits(slots+2*slots, 0, keyBytes) && t.fits(2*slots, slots, keyBytes)
+}
+
 // fits reports whether the memory holds so many slots, the index that sorts so
 // many keys, and more bytes of long keys.
 func (t *Table[V]) fits(slots, keys, keyBytes int) bool {
 	slotSize := int(reflect.TypeFor[slot[V]]().Size())
-	return int64(slots*slotSize+keys*keysort.BytesPerEntry+t.longUsed+keyBytes) <= t.config.Memory
+	slotBytes := slots * slotSize
+	indexBytes := keys * keysort.BytesPerEntry
+	longKeyBytes := t.longUsed + keyBytes
+	return int64(slotBytes+indexBytes+longKeyBytes) <= t.config.Memory
 }
 
 func (t *Table[V]) resize(n int) error {
@@ -251,7 +288,7 @@ func (t *Table[V]) resize(n int) error {
 		if !s.key.isLong() {
 			hash = t.hashShort(&s.key)
 		}
-		at := int(hash >> (shift & 63))
+		at := home(hash, shift)
 		for !slots[at].key.isEmpty() {
 			at = (at + 1) & (n - 1)
 		}
@@ -271,7 +308,7 @@ func (t *Table[V]) Flush() error {
 	if err := t.foldLong(); err != nil {
 		return err
 	}
-	return t.write()
+	return t.writeRun()
 }
 
 // Written returns the number of records handed over so far.
@@ -281,5 +318,7 @@ func (t *Table[V]) Written() int64 { return t.written }
 func (t *Table[V]) Close() {
 	t.slots.Free()
 	t.longKeys.Free()
-	t.short.n, t.long.n, t.waitingKeys, t.used, t.longUsed = 0, 0, nil, 0, 0
+	t.short.n, t.long.n = 0, 0
+	t.waitingKeys = nil
+	t.used, t.longUsed = 0, 0
 }

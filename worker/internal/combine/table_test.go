@@ -14,7 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 )
 
 // A line is the function x -> slope*x + offset. Composing lines is associative
@@ -41,7 +41,8 @@ func config(memory int64, runs *[][]record) Config[line] {
 		AddRun: func(s shuffle.Stream) error {
 			var run []record
 			for s.Next() {
-				run = append(run, record{s.Partition(), string(s.Key()), line{binary.BigEndian.Uint32(s.Value()), binary.BigEndian.Uint32(s.Value()[4:])}})
+				value := line{binary.BigEndian.Uint32(s.Value()), binary.BigEndian.Uint32(s.Value()[4:])}
+				run = append(run, record{s.Partition(), string(s.Key()), value})
 			}
 			*runs = append(*runs, run)
 			return s.Err()
@@ -82,17 +83,21 @@ func TestTableFoldsLikeAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		memory := rapid.SampledFrom([]int64{8 << 10, 100 << 10, 64 << 20}).Draw(t, "memory")
-		stems := rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 5, 12, 14, 30, maxBatchedKey - 2, 2100}), 1, 3).Draw(t, "stems")
+		stemLengths := rapid.SampledFrom([]int{0, 0, 5, 12, 14, 30, maxBatchedKey - 2, 2100})
+		stems := rapid.SliceOfN(stemLengths, 1, 3).Draw(t, "stems")
 		distinct := rapid.SampledFrom([]int{1, 20, 5000}).Draw(t, "distinct")
 		records := make([]record, rapid.SampledFrom([]int{0, 10, batchSize, 1000, 4000}).Draw(t, "records"))
 		for i := range records {
-			key := strings.Repeat("\x00", stems[random.IntN(len(stems))]) + strings.Trim(fmt.Sprint(random.IntN(distinct)), "0") + "\x00"[:random.IntN(2)]
+			stem := strings.Repeat("\x00", stems[random.IntN(len(stems))])
+			key := stem + strings.Trim(fmt.Sprint(random.IntN(distinct)), "0") + "\x00"[:random.IntN(2)]
 			records[i] = record{key: key, value: line{random.Uint32() | 1, random.Uint32()}}
 		}
 		runs := fill(t, memory, records)
 		for _, run := range runs {
 			for i, r := range run {
-				if r.partition != len(r.key)%3 || i > 0 && cmp.Or(cmp.Compare(run[i-1].partition, r.partition), cmp.Compare(run[i-1].key, r.key)) >= 0 {
+				if r.partition != len(r.key)%3 ||
+					i > 0 && cmp.Or(cmp.Compare(run[i-1].partition, r.partition),
+						cmp.Compare(run[i-1].key, r.key)) >= 0 {
 					t.Fatalf("record %d of a run is out of place: %v", i, r)
 				}
 			}
@@ -138,7 +143,8 @@ func TestFlushPassesOnErrors(t *testing.T) {
 		c := config(1<<20, new([][]record))
 		change(&c)
 		table := New(c)
-		if err := errors.Join(table.Add(nil, line{}), table.Flush()); err == nil || !strings.Contains(err.Error(), want) {
+		err := errors.Join(table.Add(nil, line{}), table.Flush())
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

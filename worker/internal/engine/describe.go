@@ -1,18 +1,16 @@
-package attempt
+package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
+	"os"
 	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/badrecord"
-	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/input"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -25,13 +23,16 @@ const (
 )
 
 // describe answers a client that is about to submit a job.
-func describe(ctx context.Context, program Program, request *pb.Request, supervisor *supervisor) (*pb.Description, error) {
+func describe(ctx context.Context, program Program, request *pb.Request, supervisor *supervisor,
+) (*pb.Description, error) {
 	settings, err := configure(program, request.GetDescribe().Settings)
 	if err != nil {
 		return nil, err
 	}
 	traits := program.Traits()
-	description := &pb.Description{Name: printable.Line(traits.Name)}
+	description := &pb.Description{
+		Name: printable.Line(traits.Name), Revision: pb.Revision, IndependentOfCuts: traits.IndependentOfCuts,
+	}
 	if !traits.TotalOrder {
 		return description, nil
 	}
@@ -48,67 +49,67 @@ func describe(ctx context.Context, program Program, request *pb.Request, supervi
 	if reducers <= 1 {
 		return description, nil
 	}
-	records, err := sampleInput(ctx, store, files, settings, min(100_000, 1000*reducers))
-	if err != nil {
-		return nil, err
-	}
-	description.TotalOrder.Boundaries, err = supervisor.sample(ctx, sampleOrder{Records: records, Reducers: reducers})
+	description.TotalOrder.Boundaries, err = chooseBoundaries(ctx, program, files, reducers, supervisor)
 	return description, err
 }
 
-func sampleInput(ctx context.Context, fs storage.FS, files []storage.Info, settings config.Settings, n int) ([]Record, error) {
-	var records []Record
-	err := input.Sample(ctx, fs, files, settings, n, func(file string, offset int64, record []byte) {
-		records = append(records, Record{File: file, Offset: offset, Data: bytes.Clone(record)})
-	})
-	return records, err
-}
-
-// A sampleOrder asks for the boundaries that cut the keys of some records into
-// even partitions.
-type sampleOrder struct {
-	Records  []Record
-	Reducers int
-}
-
-// sample has a child run the order, and again without each record on which it
-// crashes or hangs. The tasks will meet those records too, and deal with them.
-func (s *supervisor) sample(ctx context.Context, sample sampleOrder) (boundaries [][]byte, err error) {
-	watchdog := watchdog{reporter: s.reporter, timeout: samplePatience}
-	for began := time.Now(); time.Since(began) < sampleRetryTime; {
-		outcome, err := watchdog.watch(ctx, false, func(ctx context.Context) (badrecord.Outcome, error) {
-			reply, err := s.askOnce(ctx, order{Sample: &sample}, false)
-			if err != nil {
-				return badrecord.Outcome{}, err
-			}
-			boundaries = reply.Boundaries
-			_, outcome, err := reply.decode()
-			return outcome, err
-		})
-		if err != nil || outcome.Failure == nil {
-			return boundaries, err
-		}
-		if outcome.Fed == 0 {
-			break
-		}
-		sample.Records = slices.Delete(sample.Records, int(outcome.Fed)-1, int(outcome.Fed))
-	}
-	return newKeySample(sample.Reducers).boundaries(sample.Reducers), nil
-}
-
-func (o sampleOrder) run(program Program, spec *pb.JobSpec, g *gauge) ([][]byte, error) {
-	settings, err := configure(program, spec.Settings)
+// chooseBoundaries maps a sample of the input as if it were a task of the job. It
+// does so in a child, and again without each record on which that crashes or hangs.
+// The real tasks will meet those records too, and deal with them.
+func chooseBoundaries(ctx context.Context, program Program, files []storage.Info, reducers int, supervisor *supervisor,
+) ([][]byte, error) {
+	scratch, err := os.MkdirTemp("", "mrmini-sample-")
 	if err != nil {
 		return nil, err
 	}
-	return sampleBoundaries(program, newDirectTask(settings, o.Reducers, io.Discard, g), o.Records)
+	defer os.RemoveAll(scratch)
+	job := &pb.Job{Spec: supervisor.request.GetDescribe(), Maps: 1, Reduces: int32(reducers)}
+	assignment := &pb.Assignment{
+		Launch:      &pb.Launch{Attempt: id.Attempt{}.String(), Job: job},
+		ScratchDirs: [][]byte{[]byte(scratch)},
+	}
+	supervisor.request.Kind = &pb.Request_Assignment{Assignment: assignment}
+	r, err := newRunner(program, supervisor.request, supervisor.reporter)
+	if err != nil {
+		return nil, err
+	}
+	sample, err := r.newInputCopy()
+	if err != nil {
+		return nil, err
+	}
+	defer sample.close()
+	if err := sample.addSample(ctx, files, min(100_000, 1000*reducers)); err != nil {
+		return nil, err
+	}
+	records, err := sample.foreign.Span(0, sample.foreign.Items())
+	if err != nil {
+		return nil, err
+	}
+	copied := &pb.CopiedInput{Items: []*pb.CopiedInput_Span{records}, Files: sample.files.Path()}
+	pass := &pb.Pass{Output: pb.Pass_SAMPLE, Input: copied}
+	for began := time.Now(); time.Since(began) < sampleRetryTime; {
+		outcome, _ := r.reporter.watch(ctx, samplePatience, func(ctx context.Context) *pb.PassOutcome {
+			return supervisor.run(ctx, pass, true)
+		})
+		if outcome.Result.State == pb.State_SUCCEEDED {
+			return outcome.Boundaries, nil
+		}
+		if !outcome.FromItem {
+			return nil, resultError{outcome.Result}
+		}
+		if outcome.Reached == 0 {
+			break
+		}
+		pass.Omit = append(pass.Omit, outcome.Reached-1)
+		slices.Sort(pass.Omit)
+	}
+	return newKeySample(reducers).boundaries(reducers), nil
 }
 
 // sampleBoundaries passes over the failures of the user's program.
-func sampleBoundaries(program Program, t *Task, records []Record) ([][]byte, error) {
+func sampleBoundaries(program Program, t *Task, in *Records) ([][]byte, error) {
 	reducers := int(t.Job.Reduces)
 	keys := newKeySample(reducers)
-	in := &Records{cursor: &cursor{gauge: t.gauge, lenient: true}, source: &listSource{next: listed(records)}}
 	err := program.Map(t, in, shuffleOutput(t, 1, keys))
 	if _, byUser := errors.AsType[*UserError](err); err != nil && !byUser {
 		return nil, err

@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import (
 	"context"
@@ -53,18 +53,22 @@ func (d *Direct) Map(next func() (Record, bool), sink Sink, lines io.Writer) err
 	if reducers := int(d.task.Job.Reduces); reducers > 0 {
 		out = shuffleOutput(d.task, reducers, sink)
 	}
-	in := &Records{cursor: &cursor{gauge: d.task.gauge}, source: &listSource{next: next}}
+	in := d.records(next, pb.Pass_KEEP)
 	err := d.program.Map(d.task, in, out)
-	d.task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, in.taken)
+	d.task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, in.Cursor.given)
 	return err
+}
+
+func (d *Direct) records(next func() (Record, bool), output pb.Pass_Output) *Records {
+	return newRecords(newListSource(next), newCursor(d.task.gauge, &pb.Pass{Output: output}), d.task.Settings)
 }
 
 // Reduce reduces one partition.
 func (d *Direct) Reduce(pairs Pairs, lines io.Writer) error {
 	defer d.task.removeTempDirs()
-	in := &Groups{cursor: &cursor{gauge: d.task.gauge}, source: pairs}
+	in := newGroups(d.program, pairs, newCursor(d.task.gauge, &pb.Pass{}))
 	err := d.program.Reduce(d.task, in, lines)
-	d.task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, in.taken)
+	d.task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, in.Cursor.given)
 	d.task.Add(pb.StandardCounter_REDUCE_INPUT_RECORDS, in.read)
 	return err
 }
@@ -96,4 +100,7 @@ func (d *Direct) ReportAsScript(stderr io.Writer) (stop func()) {
 }
 
 // Warnings returns the warnings of the calls so far.
-func (d *Direct) Warnings() []string { return d.task.warnings }
+func (d *Direct) Warnings() []string {
+	result := pb.Result{Warnings: d.task.warnings, Notices: d.task.notices}
+	return result.WarningTexts()
+}

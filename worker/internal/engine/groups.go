@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import "bytes"
 
@@ -11,13 +11,19 @@ import "bytes"
 //
 // One goroutine at a time may use it.
 type Groups struct {
-	*cursor
-	source Pairs
-	total  int64 // records in the source, if known
-	read   int64 // records read from it
+	Cursor *Cursor
 
-	key   []byte
-	place place
+	groupOf func(key []byte) []byte // as in Traits
+	source  Pairs
+	total   int64 // records in the source, if known
+	read    int64 // records read from it
+
+	key      []byte
+	position position
+}
+
+func newGroups(program Program, source Pairs, cursor *Cursor) *Groups {
+	return &Groups{Cursor: cursor, groupOf: program.Traits().GroupOf, source: source}
 }
 
 // Pairs are records in which equal keys are adjacent.
@@ -27,12 +33,12 @@ type Pairs interface {
 	Value() []byte
 }
 
-// A place is where the source stands in relation to the current group.
-type place int
+// A position is where the source stands in relation to the current group.
+type position int
 
 const (
-	beforeInput  place = iota
-	atFirstValue       // which NextValue has yet to give
+	beforeInput  position = iota
+	atFirstValue          // which NextValue has yet to give
 	atValue
 	atNextGroup
 	afterInput
@@ -40,37 +46,55 @@ const (
 
 // Next moves to the next group, past any unread values of this one.
 func (g *Groups) Next() bool {
-	if g.place == beforeInput {
+	if g.position == beforeInput {
 		g.advance()
 	}
 	for {
 		for g.NextValue() {
 			continue
 		}
-		if g.place == afterInput {
+		if g.position == afterInput {
 			return false
 		}
-		g.key, g.place = append(g.key[:0], g.source.Key()...), atFirstValue
-		if g.take() {
+		g.key, g.position = append(g.key[:0], g.source.Key()...), atFirstValue
+		g.Cursor.nextItem()
+		if !g.Cursor.omitted {
+			g.Cursor.give()
 			return true
 		}
 	}
 }
 
-// Key returns the group's key. It is valid until Next, and must not be changed.
+// Key returns the group's first key. It is valid until Next, and must not be changed.
 func (g *Groups) Key() []byte { return g.key }
 
 // NextValue moves to the group's next value.
 func (g *Groups) NextValue() bool {
-	switch g.place {
+	switch g.position {
 	case atFirstValue:
-		g.place = atValue
+		g.position = atValue
 	case atValue:
-		if g.advance() && bytes.Equal(g.source.Key(), g.key) {
-			g.place = atValue
+		if g.advance() && g.inGroup(g.source.Key()) {
+			g.position = atValue
 		}
 	}
-	return g.place == atValue
+	return g.position == atValue
+}
+
+func (g *Groups) inGroup(key []byte) bool {
+	if g.groupOf == nil {
+		return bytes.Equal(key, g.key)
+	}
+	return bytes.Equal(g.groupOf(key), g.groupOf(g.key))
+}
+
+// ValueKey returns the current value's own key, or else the group's first. It is
+// valid as long as Value.
+func (g *Groups) ValueKey() []byte {
+	if g.position == atValue {
+		return g.source.Key()
+	}
+	return g.key
 }
 
 // Value returns the value. It is valid until NextValue or Next.
@@ -79,13 +103,14 @@ func (g *Groups) Value() []byte { return g.source.Value() }
 // advance reads a record, and takes it for the first of another group.
 func (g *Groups) advance() bool {
 	if !g.source.Next() {
-		g.place = afterInput
+		g.position = afterInput
 		return false
 	}
-	g.place = atNextGroup
-	g.gauge.reads++
-	if g.read++; worthMeasuring(g.read) {
-		g.gauge.setFraction(g.read, g.total)
+	g.position = atNextGroup
+	g.Cursor.gauge.reads++
+	g.read++
+	if worthMeasuring(g.read) {
+		g.Cursor.gauge.setFraction(g.read, g.total)
 	}
 	return true
 }

@@ -1,11 +1,11 @@
-package attempt
+package engine
 
 import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 )
 
 const (

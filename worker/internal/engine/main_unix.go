@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import (
 	"context"
@@ -8,26 +8,23 @@ import (
 	"os/signal"
 	"runtime/pprof"
 	"syscall"
+	"time"
 
-	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/workerlink"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// Main serves the request of the process's parent, and exits. Only a reported
+// Main serves the requests of the process's parent, and exits. Only a reported
 // result tells of success, so a program gains nothing by exiting with status 0.
-func Main(program Program) {
-	if os.Getenv(supervisedVariable) != "" {
-		Exit(serveSupervisor(program))
-	}
-	Exit(serve(program))
-}
+func Main(program Program) { Exit(serve(program)) }
 
 // Exit ends a worker process, with err on its standard error.
 func Exit(err error) {
 	switch {
-	case errors.Is(err, workerlink.ErrNoParent):
+	case errors.Is(err, workerproc.ErrNoParent):
 		fmt.Fprintf(os.Stderr, "%v. Run it with\n\n\tmrmini run %s --input PATH --output DIR\n\n"+
 			"or give it the argument map or reduce to use it in a pipe.\n", err, printable.Line(os.Args[0]))
 		os.Exit(2)
@@ -39,93 +36,147 @@ func Exit(err error) {
 }
 
 func serve(program Program) error {
-	link, request, err := workerlink.Accept()
+	link, request, err := workerproc.Accept()
 	if err != nil {
 		return err
 	}
-	gauge, gaugeFile, err := newGauge()
+	gauge, gaugeFile, err := openGauge(request)
 	if err != nil {
 		return err
 	}
-	reporter := newReporter(gauge, func(progress *pb.Progress) {
-		// An error means that the parent has gone, which ends this process.
-		_ = link.Send(&pb.Report{Kind: &pb.Report_Progress{Progress: progress}})
-	})
-	supervisor := &supervisor{request: request, gaugeFile: gaugeFile, reporter: reporter}
-	var result *pb.Result
-	if request.GetDescribe() != nil {
-		description, err := describe(context.Background(), program, request, supervisor)
-		if err == nil {
-			return link.Send(&pb.Report{Kind: &pb.Report_Description{Description: description}})
+	usage := newUsageMeter()
+	for {
+		reporter := newReporter(gauge, func(progress *pb.Progress) {
+			// An error means that the parent has gone, which ends this process.
+			_ = link.Send(&pb.Report{Kind: &pb.Report_Progress{Progress: progress}})
+		})
+		if request.Pass != nil {
+			return serveSupervisor(link, program, request, reporter)
 		}
-		result = failed(err)
-	} else if runner, err := newRunner(program, request, reporter); err != nil {
-		result = failed(err)
-	} else if result, err = runAttempt(runner, supervisor); err != nil {
-		return err
+		supervisor := &supervisor{request: request, gaugeFile: gaugeFile, reporter: reporter}
+		var result *pb.Result
+		if request.GetDescribe() != nil {
+			description, err := describe(context.Background(), program, request, supervisor)
+			if err == nil {
+				return link.Send(&pb.Report{Kind: &pb.Report_Description{Description: description}})
+			}
+			result = failed(err)
+		} else if result, err = runAttempt(program, request, supervisor); err != nil {
+			return err
+		}
+		usage.addTo(result)
+		err := link.Send(&pb.Report{Kind: &pb.Report_Result{Result: result}})
+		if err != nil || !link.Reusable || result.State != pb.State_SUCCEEDED || usage.hasGrown() {
+			return err
+		}
+		if request, err = link.AcceptAnother(); err != nil {
+			return err
+		}
+		gauge.rewind()
 	}
-	addUsage(result)
-	return link.Send(&pb.Report{Kind: &pb.Report_Result{Result: result}})
+}
+
+// openGauge returns a new gauge and its file or, in a supervisor's child, the
+// supervisor's gauge.
+func openGauge(request *pb.Request) (*gauge, *os.File, error) {
+	if request.Pass == nil {
+		return newGauge()
+	}
+	file := os.NewFile(workerproc.FirstFile, "gauge")
+	defer file.Close()
+	shared, err := mapGauge(file)
+	return shared, nil, err
 }
 
 // runAttempt returns an error only if the process has been told to stop.
-func runAttempt(r *runner, supervisor *supervisor) (*pb.Result, error) {
-	defer r.reporter.start()()
-	ctx, inProcess := context.Background(), r.program.Traits().InProcess
-	if r.assignment.Replay || !r.skips() && !r.explains() {
-		if inProcess {
-			dumpStacksOnSIGTERM()
-		}
-		result, _ := r.run(ctx, &cursor{gauge: r.gauge})
-		return result, nil
+func runAttempt(program Program, request *pb.Request, supervisor *supervisor) (*pb.Result, error) {
+	r, err := newRunner(program, request, supervisor.reporter)
+	if err != nil {
+		return failed(err), nil
 	}
-
-	s := &subject{
-		spooledInput: spooledInput{runner: r},
-		caller:       r,
-		watchdog:     watchdog{reporter: r.reporter, timeout: config.TaskTimeout.Get(r.settings)},
-	}
-	defer s.close()
-	if inProcess {
-		s.caller = supervisor
-		defer supervisor.closeShared()
+	defer r.close()
+	stopReporting := r.reporter.start()
+	defer stopReporting()
+	ctx, inProcess := r.reporter.observeStorage(context.Background()), program.Traits().InProcess
+	runPass := func(ctx context.Context, pass *pb.Pass, _ bool) *pb.PassOutcome { return r.run(ctx, pass) }
+	switch {
+	case inProcess && r.needsSupervisor():
+		runPass = supervisor.run
+		defer supervisor.close()
 		// The stacks that matter are the child's, so wait for it to log them.
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGTERM)
 		defer stop()
+	case inProcess:
+		defer dumpStacksOnSIGTERM()()
 	}
-	search := s.explain
-	if r.skips() {
-		search = s.skip
+	runPass = r.withMemoryLimit(runPass)
+	if !r.mayRunAgain() {
+		result := runPass(ctx, &pb.Pass{}, true).Result
+		return result, context.Cause(ctx)
 	}
-	result := search(ctx)
+
+	attempt := &searchedAttempt{runner: r, runPass: runPass, began: time.Now()}
+	defer attempt.close()
+	result := attempt.run(ctx)
 	return result, context.Cause(ctx)
 }
 
-// dumpStacksOnSIGTERM makes a job that is stopped for being stuck show where.
-func dumpStacksOnSIGTERM() {
+// serveSupervisor is the life of a supervisor's child: it runs passes until it is
+// killed.
+func serveSupervisor(link *workerproc.Link, program Program, request *pb.Request, reporter *reporter) error {
+	defer dumpStacksOnSIGTERM()()
+	r, err := newRunner(program, request, reporter)
+	if err == nil {
+		r.collectWithinLimit()
+	}
+	for pass := request.Pass; ; pass = link.Next().Pass {
+		var outcome *pb.PassOutcome
+		switch {
+		case err != nil:
+			outcome = &pb.PassOutcome{Result: failed(err)}
+		case pass.Output == pb.Pass_KEEP:
+			stopReporting := reporter.start()
+			outcome = r.run(reporter.observeStorage(context.Background()), pass)
+			stopReporting()
+		default:
+			outcome = runRepeatedly(r, pass)
+		}
+		if err := link.Send(&pb.Report{Kind: &pb.Report_Outcome{Outcome: outcome}}); err != nil {
+			return err
+		}
+	}
+}
+
+// runRepeatedly spares a round trip to the supervisor for each repeat, which would
+// cost far more than the user's code.
+func runRepeatedly(r *runner, pass *pb.Pass) *pb.PassOutcome {
+	first := r.run(context.Background(), pass)
+	last := first
+	for repeated := int32(1); repeated <= pass.Repeats && first.FromItem; repeated++ {
+		if last.Reached != first.Reached || !proto.Equal(last.Result, first.Result) {
+			break
+		}
+		last = r.run(context.Background(), pass)
+		last.Repeated = repeated
+	}
+	return last
+}
+
+// dumpStacksOnSIGTERM makes a job that is stopped for being stuck show where, until
+// stop is called.
+func dumpStacksOnSIGTERM() (stop func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM)
 	go func() {
-		<-signals
-		const asInAPanic = 2
-		_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, asInAPanic)
-		os.Exit(128 + int(syscall.SIGTERM))
-	}()
-}
-
-// addUsage counts the CPU time and peak memory of this process and its children.
-func addUsage(result *pb.Result) {
-	if result.Counters == nil {
-		result.Counters = &pb.Counters{}
-	}
-	var peak int64
-	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
-		var usage syscall.Rusage
-		if syscall.Getrusage(who, &usage) == nil {
-			result.Counters.Add(pb.StandardCounter_CPU_MILLISECONDS, (usage.Utime.Nano()+usage.Stime.Nano())/1e6)
-			peak = max(peak, usage.Maxrss*maxrssUnit)
+		if _, signalled := <-signals; signalled {
+			const asInAPanic = 2
+			_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, asInAPanic)
+			os.Exit(128 + int(syscall.SIGTERM))
 		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
 	}
-	result.Counters.Add(pb.StandardCounter_PHYSICAL_MEMORY_BYTES, peak)
 }

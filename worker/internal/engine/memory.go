@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import (
 	"bytes"
@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -21,7 +21,7 @@ func (d *Direct) Run(records []Record) (parts [][]byte, err error) {
 	}
 	if d.program.Traits().TotalOrder && reducers > 1 {
 		sampling := newDirectTask(d.task.Settings, reducers, io.Discard, d.task.gauge)
-		boundaries, err := sampleBoundaries(d.program, sampling, cloneRecords(records))
+		boundaries, err := sampleBoundaries(d.program, sampling, d.records(listed(records), pb.Pass_SAMPLE))
 		if err != nil {
 			return nil, err
 		}
@@ -49,15 +49,6 @@ func (d *Direct) Run(records []Record) (parts [][]byte, err error) {
 	return parts, sorted.Err()
 }
 
-// cloneRecords guards records from a program that changes its input in place.
-func cloneRecords(records []Record) []Record {
-	clones := make([]Record, len(records))
-	for i, record := range records {
-		clones[i] = Record{File: record.File, Offset: record.Offset, Data: bytes.Clone(record.Data)}
-	}
-	return clones
-}
-
 // partitionPairs are the records of a Stream that are in one partition.
 type partitionPairs struct {
 	shuffle.Stream
@@ -66,7 +57,8 @@ type partitionPairs struct {
 }
 
 func (p *partitionPairs) Next() bool {
-	if p.pending = p.pending || p.Stream.Next(); !p.pending || p.Partition() != p.index {
+	p.pending = p.pending || p.Stream.Next()
+	if !p.pending || p.Partition() != p.index {
 		return false
 	}
 	p.pending = false

@@ -1,52 +1,29 @@
-package attempt
+package engine
 
 import (
 	"context"
-	"io"
 	"sync/atomic"
 
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// meteredFS counts the bytes that an attempt reads and writes, and shows on the
-// gauge when it waits for hdfsmini. Those waits have deadlines of their own. A
+// A meter counts the bytes that an attempt reads from and writes to one kind of
+// storage. While a call to remote storage lasts, it shows on the gauge that the
+// attempt is waiting and not hung: those calls have deadlines of their own. A
 // local disk has none, so waiting for one can time the attempt out.
-type meteredFS struct {
-	storage.FS
-	local, hdfs meter
-}
-
 type meter struct {
 	gauge         *gauge
 	remote        bool
 	read, written atomic.Int64
 }
 
-func newMeteredFS(fs storage.FS, g *gauge) *meteredFS {
-	return &meteredFS{FS: fs, local: meter{gauge: g}, hdfs: meter{gauge: g, remote: true}}
-}
-
-// collect moves the counts so far to a task's counters.
-func (m *meteredFS) collect(t *Task) {
-	t.Add(pb.StandardCounter_FILE_BYTES_READ, m.local.read.Swap(0))
-	t.Add(pb.StandardCounter_FILE_BYTES_WRITTEN, m.local.written.Swap(0))
-	t.Add(pb.StandardCounter_HDFS_BYTES_READ, m.hdfs.read.Swap(0))
-	t.Add(pb.StandardCounter_HDFS_BYTES_WRITTEN, m.hdfs.written.Swap(0))
-}
-
-func (m *meteredFS) meterOf(path string) *meter {
-	if storage.IsHDFS(path) {
-		return &m.hdfs
-	}
-	return &m.local
-}
-
-func (m *meter) begin() *meter {
+// begin and end enclose each call to the storage.
+func (m *meter) begin() {
 	if m.remote {
 		m.gauge.waiting.Add(1)
 	}
-	return m
 }
 
 func (m *meter) end() {
@@ -56,54 +33,95 @@ func (m *meter) end() {
 	}
 }
 
+// meteredFS is the file system from which an attempt reads. It holds the
+// attempt's meters.
+type meteredFS struct {
+	storage.FS
+	local, hdfs, s3 meter
+}
+
+func newMeteredFS(fs storage.FS, g *gauge) *meteredFS {
+	return &meteredFS{
+		FS: fs, local: meter{gauge: g}, hdfs: meter{gauge: g, remote: true}, s3: meter{gauge: g, remote: true},
+	}
+}
+
+// collect moves the counts so far to a task's counters.
+func (m *meteredFS) collect(t *Task) {
+	t.Add(pb.StandardCounter_FILE_BYTES_READ, m.local.read.Swap(0))
+	t.Add(pb.StandardCounter_FILE_BYTES_WRITTEN, m.local.written.Swap(0))
+	t.Add(pb.StandardCounter_HDFS_BYTES_READ, m.hdfs.read.Swap(0))
+	t.Add(pb.StandardCounter_HDFS_BYTES_WRITTEN, m.hdfs.written.Swap(0))
+	t.Add(pb.StandardCounter_S3_BYTES_READ, m.s3.read.Swap(0))
+	t.Add(pb.StandardCounter_S3_BYTES_WRITTEN, m.s3.written.Swap(0))
+}
+
+func (m *meteredFS) meterOf(path string) *meter {
+	switch {
+	case storage.IsLocal(path):
+		return &m.local
+	case storage.IsS3(path):
+		return &m.s3
+	}
+	return &m.hdfs
+}
+
 func (m *meteredFS) Stat(ctx context.Context, path string) (storage.Info, error) {
-	defer m.meterOf(path).begin().end()
+	meter := m.meterOf(path)
+	meter.begin()
+	defer meter.end()
 	return m.FS.Stat(ctx, path)
 }
 
-func (m *meteredFS) Open(ctx context.Context, path string) (io.ReadSeekCloser, error) {
-	defer m.meterOf(path).begin().end()
-	file, err := m.FS.Open(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	return meteredReader{file, m.meterOf(path)}, nil
+func (m *meteredFS) Open(ctx context.Context, path string) (storage.File, error) {
+	return m.meterOf(path).open(func() (storage.File, error) { return m.FS.Open(ctx, path) })
 }
 
-func (m *meteredFS) Create(ctx context.Context, path string) (storage.Writer, error) {
-	defer m.meterOf(path).begin().end()
-	file, err := m.FS.Create(ctx, path)
+func (m *meteredFS) OpenRange(ctx context.Context, file storage.Info, offset, length int64) (storage.File, error) {
+	return m.meterOf(file.Path).open(func() (storage.File, error) {
+		return storage.OpenRange(ctx, m.FS, file, offset, length)
+	})
+}
+
+func (m *meter) open(open func() (storage.File, error)) (storage.File, error) {
+	m.begin()
+	defer m.end()
+	file, err := open()
 	if err != nil {
 		return nil, err
 	}
-	return meteredWriter{file, m.meterOf(path)}, nil
+	return meteredReader{File: file, meter: m}, nil
 }
 
 type meteredReader struct {
-	io.ReadSeekCloser
+	storage.File
 	meter *meter
 }
 
 func (r meteredReader) Read(p []byte) (int, error) {
-	defer r.meter.begin().end()
-	n, err := r.ReadSeekCloser.Read(p)
+	r.meter.begin()
+	defer r.meter.end()
+	n, err := r.File.Read(p)
 	r.meter.read.Add(int64(n))
 	return n, err
 }
 
-type meteredWriter struct {
-	storage.Writer
+// A meteredFile is a file of the attempt's output.
+type meteredFile struct {
+	commit.File
 	meter *meter
 }
 
-func (w meteredWriter) Write(p []byte) (int, error) {
-	defer w.meter.begin().end()
-	n, err := w.Writer.Write(p)
-	w.meter.written.Add(int64(n))
+func (f meteredFile) Write(p []byte) (int, error) {
+	f.meter.begin()
+	defer f.meter.end()
+	n, err := f.File.Write(p)
+	f.meter.written.Add(int64(n))
 	return n, err
 }
 
-func (w meteredWriter) Close() error {
-	defer w.meter.begin().end()
-	return w.Writer.Close()
+func (f meteredFile) Finish() (*pb.StagedFile, error) {
+	f.meter.begin()
+	defer f.meter.end()
+	return f.File.Finish()
 }

@@ -1,12 +1,12 @@
-package attempt
+package engine
 
 import (
 	"fmt"
 	"io"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 )
 
 // Output takes the output of a call of Map. One goroutine at a time may use
@@ -58,7 +58,8 @@ func (o *Output) Check(key, value []byte) error {
 
 func (o *Output) overLimit(key, value []byte) error {
 	return &UserError{
-		Err: fmt.Errorf("the map emitted a key of %d bytes (\"%s\") with a value of %d bytes, and the limit for each is %s",
+		Err: fmt.Errorf("the map emitted a key of %d bytes (\"%s\") with a value of %d bytes, "+
+			"and the limit for each is %s",
 			len(key), printable.Short(key, 40), len(value), config.FormatSize(int64(o.limit))),
 		Hint: "emit smaller records, or raise " + config.RecordLimit.Name,
 	}

@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import (
 	"os"

@@ -1,7 +1,12 @@
-// Package attempt is the engine of a worker process. It takes one request
+// Package engine is the engine of a worker process. It takes one request
 // from the process's parent, runs a Program over the attempt's input, and
 // reports progress and a result.
-package attempt
+//
+// User code runs in one way, as a pass (pb.Pass, runner.go): some input, less some
+// items, whose output is kept, thrown away or sampled. A plain attempt is one
+// pass. A search for bad records is many (attempt.go, search.go), and where user
+// code can crash the process, a supervisor runs them in children.
+package engine
 
 import (
 	"errors"
@@ -43,12 +48,18 @@ type Traits struct {
 	Configure func(config.Settings) error
 	// TotalOrder asks for partition boundaries from a sample of Map's keys.
 	TotalOrder bool
+	// GroupOf, if set, returns the start of a key. Keys with the same start are one
+	// group of Reduce's input.
+	GroupOf func(key []byte) []byte
 	// InProcess says that user code runs in this process, one record at a time:
 	// it can crash the process, and cannot be cancelled.
 	InProcess bool
-	// Stateful says that an InProcess program carries state from one record to
-	// the next, which a bad record may have spoiled.
-	Stateful bool
+	// MapHasState and ReduceHasState say that an InProcess program carries state
+	// from one item to the next, which a bad one may have changed.
+	MapHasState, ReduceHasState bool
+	// IndependentOfCuts says that what reducers get does not depend on where the
+	// input is cut.
+	IndependentOfCuts bool
 }
 
 // configure checks a job's settings, and lets the program check them.
@@ -73,6 +84,8 @@ type UserError struct {
 	// FromRecord says that one record or group may be the cause. It is false for
 	// a combiner, for a command that could not start, and past a limit of the job.
 	FromRecord bool
+	// FailsJob says that no attempt of any task can do better.
+	FailsJob bool
 }
 
 // FromRecord reports whether err may be the fault of one record or group.

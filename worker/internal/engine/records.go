@@ -1,6 +1,11 @@
-package attempt
+package engine
 
-import pb "github.com/mrmini/mrmini/proto/mapredpb"
+import (
+	"io"
+
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+)
 
 // Records is the input of a call of Map, file by file:
 //
@@ -8,64 +13,105 @@ import pb "github.com/mrmini/mrmini/proto/mapredpb"
 //		for in.Next() { use(in.Record()) }
 //	}
 //
-// One goroutine at a time may use it. A program that has failed should stop
-// reading soon, since how far it got narrows the search for a bad record.
+// One goroutine at a time may use it.
 type Records struct {
-	*cursor
-	source recordSource
-	file   *pb.FileRange
-	peeked bool // the source already stands on the record that Next gives
+	Cursor *Cursor
+
+	source   recordSource
+	settings config.Settings
+	file     *input.File
+	record   *input.Record
+	peeked   bool // the source already stands on the record that Next gives
+
+	// With joinRows, the lines of a .csv file's row are one item.
+	joinRows bool
+	rows     *input.Dialect // nil unless the current file is such a one
+	inQuotes bool           // the row goes on in the next line
 }
 
 // A recordSource gives records file by file. After an error it gives no more.
 type recordSource interface {
-	// NextFile returns nil after the last file. Next must have returned false.
-	NextFile() *pb.FileRange
+	// NextFile may be called only once Next has returned false.
+	NextFile() bool
 	Next() bool
-	Record() []byte
-	Offset() int64
+	File() *input.File
+	// Record returns where the source keeps its current record, the same each time.
+	Record() *input.Record
+	// OpenWhole gives the current record, if that is a whole file.
+	OpenWhole() (io.ReadCloser, error)
+}
+
+func newRecords(source recordSource, cursor *Cursor, settings config.Settings) *Records {
+	return &Records{Cursor: cursor, source: source, settings: settings, record: source.Record()}
 }
 
 // NextFile moves to the next file, past any unread records of this one.
 func (r *Records) NextFile() bool {
-	if r.peeked {
-		r.peeked = false
-		r.taken--
+	r.peeked = false
+	for r.file != nil && r.advance() {
+		continue
 	}
-	for r.file != nil && r.source.Next() {
-		r.pass()
-	}
-	for {
-		if r.file = r.source.NextFile(); r.file == nil || !r.omitsNext() {
-			return r.file != nil
+	for r.source.NextFile() {
+		r.file, r.rows, r.inQuotes = r.source.File(), nil, false
+		if r.joinRows && input.NamedRows(r.file.Name, r.settings) == "csv" {
+			r.rows = new(input.DialectOf(r.settings))
+		}
+		if !r.Cursor.omitsNext() {
+			return true
 		}
 		// Without its omitted records the file may be empty, and so no input.
-		if r.peeked = r.Next(); r.peeked {
+		r.peeked = r.advancePastOmitted()
+		if r.peeked {
 			return true
 		}
 	}
+	r.file = nil
+	return false
 }
-
-// File returns the current file's path, and the range of it that the task reads.
-func (r *Records) File() *pb.FileRange { return r.file }
 
 // Next moves to the current file's next record.
 func (r *Records) Next() bool {
-	if r.peeked {
-		r.peeked = false
-		return true
+	if !r.peeked && !r.advancePastOmitted() {
+		return false
 	}
-	for r.source.Next() {
-		if r.take() {
+	r.peeked = false
+	r.Cursor.give()
+	return true
+}
+
+func (r *Records) advancePastOmitted() bool {
+	for r.advance() {
+		if !r.Cursor.omitted {
 			return true
 		}
 	}
 	return false
 }
 
+func (r *Records) advance() bool {
+	if !r.source.Next() {
+		return false
+	}
+	r.Cursor.gauge.reads++
+	if !r.inQuotes {
+		r.Cursor.nextItem()
+	}
+	if r.rows != nil {
+		r.inQuotes = r.rows.EndsInQuotes(r.record.Data, r.inQuotes)
+	}
+	return true
+}
+
+// File returns the current file.
+func (r *Records) File() *input.File { return r.file }
+
 // Record returns the record without its line end. It is valid until Next. Its
 // spare capacity holds later records, so never append to it.
-func (r *Records) Record() []byte { return r.source.Record() }
+func (r *Records) Record() []byte { return r.record.Data }
 
-// Offset returns where the record begins in its file, once decompressed.
-func (r *Records) Offset() int64 { return r.source.Offset() }
+// Offset returns where the record begins in its file, once decoded.
+func (r *Records) Offset() int64 { return r.record.Offset }
+
+// OpenWhole stands in for Record where input.IsWholeFile says that records are
+// whole files. The program returns its errors, and the reader's, as they are.
+func (r *Records) OpenWhole() (io.ReadCloser, error) { return r.source.OpenWhole() }

@@ -1,14 +1,16 @@
-package attempt
+package engine
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -29,8 +31,10 @@ type reporter struct {
 	state   *pb.Progress // all that the gauge does not show
 	task    *Task        // the call whose status is shown, or nil
 	sent    *pb.Progress
-	vouched uint64    // see watchdog
+	watched uint64 // activity that watch has added
+	notice  *pb.Notice
 	relayed time.Time // when a child last reported, while one runs
+	outage  error     // why a call to storage waits, or nil
 }
 
 func newReporter(g *gauge, send func(*pb.Progress)) *reporter {
@@ -70,21 +74,34 @@ func (r *reporter) report() {
 
 func (r *reporter) reportLocked() {
 	progress := proto.CloneOf(r.state)
-	progress.Activity = r.gauge.activity() + uint64(progress.InputBytes) + r.vouched
-	progress.Waiting = progress.Phase == pb.Progress_SHUFFLE && progress.Waiting || r.gauge.waiting.Load() > 0
-	if !r.relayed.IsZero() && time.Since(r.relayed) > waitCredit {
-		progress.Waiting = false
-	}
+	progress.Activity = r.gauge.activity() + uint64(progress.InputBytes) + r.watched
+	progress.Notice = r.notice
+	waitsForMaps := progress.Phase == pb.Progress_SHUFFLE && progress.Waiting
+	waitsForStorage := r.gauge.waiting.Load() > 0
+	childIsSilent := !r.relayed.IsZero() && time.Since(r.relayed) > waitCredit
+	progress.Waiting = (waitsForMaps || waitsForStorage) && !childIsSilent
 	if progress.Phase == pb.Progress_MAP || progress.Phase == pb.Progress_REDUCE {
 		progress.Fraction = r.gauge.loadFraction()
 	}
 	if r.task != nil {
 		progress.Status = r.task.currentStatus()
 	}
+	if waitsForStorage && r.outage != nil {
+		progress.Status = "it waits for storage: " + r.outage.Error()
+	}
 	if progress.Waiting || !proto.Equal(progress, r.sent) {
 		r.send(progress)
 		r.sent = progress
 	}
+}
+
+// observeStorage returns a context whose calls to storage show why they wait.
+func (r *reporter) observeStorage(ctx context.Context) context.Context {
+	return storage.WhenWaiting(ctx, func(reason error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.outage = reason
+	})
 }
 
 // enter begins a phase, in which the status is that of task, if not nil.
@@ -101,22 +118,30 @@ func (r *reporter) searching(status string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.state.Phase != pb.Progress_SEARCH {
-		r.state, r.task = &pb.Progress{Phase: pb.Progress_SEARCH, Fraction: r.sent.Fraction, InputBytes: r.state.InputBytes}, nil
+		r.state = &pb.Progress{Phase: pb.Progress_SEARCH, Fraction: r.sent.Fraction, InputBytes: r.state.InputBytes}
+		r.task = nil
 		r.reportLocked()
 	}
 	r.state.Status = cmp.Or(status, r.state.Status)
 }
 
-// vouch shows the attempt as active and returns true, unless it waits for map
+// showAsActive shows the attempt as active and returns true, unless it waits for map
 // output or storage.
-func (r *reporter) vouch() bool {
+func (r *reporter) showAsActive() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.state.Phase == pb.Progress_SHUFFLE || r.gauge.waiting.Load() > 0 {
 		return false
 	}
-	r.vouched++
+	r.watched++
 	return true
+}
+
+// notify tells the user something at once. An attempt does that only once.
+func (r *reporter) notify(notice *pb.Notice) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.notice = cmp.Or(r.notice, notice)
 }
 
 // set replaces all that the gauge does not show.

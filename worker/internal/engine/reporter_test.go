@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import (
 	"context"
@@ -6,8 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/badrecord"
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -54,29 +53,25 @@ func TestReportsFollowChangesAndNotLife(t *testing.T) {
 func TestTheWatchdogGivesTheWholeTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newReporter(testGauge(t), func(*pb.Progress) {})
-		w := &watchdog{reporter: r, timeout: time.Minute}
-		hangs := func(hasty bool, silences ...time.Duration) bool {
-			outcome, err := w.watch(t.Context(), hasty, func(ctx context.Context) (badrecord.Outcome, error) {
+		hangs := func(silences ...time.Duration) bool {
+			_, hung := r.watch(t.Context(), time.Minute, func(ctx context.Context) *pb.PassOutcome {
 				for _, silence := range silences {
 					select {
 					case <-time.After(silence):
 						r.gauge.ticks++
 					case <-ctx.Done():
-						return badrecord.Outcome{}, ctx.Err()
+						return &pb.PassOutcome{Result: resultOf(ctx.Err())}
 					}
 				}
-				return badrecord.Outcome{}, nil
+				return &pb.PassOutcome{Result: resultOf(nil)}
 			})
-			check(t, err)
-			return outcome.Hung
+			return hung
 		}
-		if !hangs(true, time.Second) || hangs(false, time.Second) || hangs(true, 9*time.Second) {
-			t.Error("a hasty watch does not scale with the silences that have ended")
-		}
-		if hangs(false, 59*time.Second, 59*time.Second) || !hangs(false, 61*time.Second) {
+		if hangs(59*time.Second, 59*time.Second) || !hangs(61*time.Second) {
 			t.Error("a watch does not end at the timeout")
 		}
-		if r.gauge.waiting.Add(1); hangs(false, 5*time.Minute) {
+		r.gauge.waiting.Add(1)
+		if hangs(5 * time.Minute) {
 			t.Error("waiting for storage is a hang")
 		}
 	})

@@ -1,14 +1,17 @@
-package attempt
+package engine
 
 import (
 	"errors"
 
-	"github.com/mrmini/mrmini/internal/input"
-	"github.com/mrmini/mrmini/internal/printable"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// A resultError is the failed result of another process.
+// A resultError is the failed result of a pass.
 type resultError struct{ result *pb.Result }
 
 func (e resultError) Error() string { return e.result.Failure.GetMessage() }
@@ -17,19 +20,27 @@ func (e resultError) Error() string { return e.result.Failure.GetMessage() }
 // the cause is the user's program or input, and otherwise LOST.
 func failed(err error) *pb.Result {
 	if told, ok := errors.AsType[resultError](err); ok {
-		return told.result
+		return proto.CloneOf(told.result)
 	}
 	failure := &pb.Failure{Message: printable.Short(err.Error(), longestMessage)}
 	result := &pb.Result{State: pb.State_FAILED, Failure: failure}
-	var user *UserError
+	user, byUser := errors.AsType[*UserError](err)
+	_, badFile := errors.AsType[*input.BadFileError](err)
 	switch {
-	case errors.As(err, &user):
+	case byUser:
 		failure.Hint = printable.Short(user.Hint, longestMessage)
+		if user.FailsJob {
+			failure.Scope = pb.Failure_JOB
+		}
 	case errors.Is(err, input.ErrChanged):
 		failure.Scope = pb.Failure_JOB
-		failure.Hint = "run the job again once nothing writes to its input; on a cluster, every host must see the same file, as with hdfs:///"
-	case errors.Is(err, input.ErrBadData):
+		failure.Hint = "run the job again once nothing writes to its input; " +
+			"on a cluster, every host must see the same file, as with hdfs:///"
+	case errors.Is(err, storage.ErrRefused):
+		failure.Scope = pb.Failure_JOB
+	case badFile:
 		failure.Scope = pb.Failure_TASK
+		failure.Hint = "mend the file or, to go on without it, give --skip-bad-files N"
 	default:
 		result.State = pb.State_LOST
 	}

@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import (
 	"bufio"
@@ -7,16 +7,17 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/shuffle"
-	"github.com/mrmini/mrmini/internal/spool"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// A runner calls a program for one attempt, in this process.
+// A runner runs the passes of one attempt, in this process.
 type runner struct {
 	program    Program
 	access     *pb.Access
@@ -25,12 +26,14 @@ type runner struct {
 	attempt    id.Attempt
 	settings   config.Settings
 	scratch    []string
+	store      *storage.Store
 	fs         *meteredFS
+	committer  commit.Committer
 	gauge      *gauge
 	reporter   *reporter
 
 	fetched *shuffle.Input // a reducer's input, once it has it
-	spooled spool.Reader   // a probe's input
+	copies  copyReader
 }
 
 func newRunner(program Program, request *pb.Request, reporter *reporter) (*runner, error) {
@@ -43,12 +46,26 @@ func newRunner(program Program, request *pb.Request, reporter *reporter) (*runne
 	if err != nil {
 		return nil, err
 	}
+	store := storage.New(request.Access, settings)
+	committer, err := commit.For(store, assignment.Launch.Job)
+	if err != nil {
+		return nil, err
+	}
 	return &runner{
 		program: program, access: request.Access, assignment: assignment, launch: assignment.Launch,
 		attempt: attempt, settings: settings, scratch: texts(assignment.ScratchDirs),
-		fs:    newMeteredFS(storage.New(request.Access, settings), reporter.gauge),
+		store: store, fs: newMeteredFS(store, reporter.gauge), committer: committer,
 		gauge: reporter.gauge, reporter: reporter,
 	}, nil
+}
+
+// close frees what the attempt holds, for a process that may run another. Its outcome
+// is settled by now, and the tracker removes whatever files are left.
+func (r *runner) close() {
+	if r.fetched != nil {
+		_ = r.fetched.Close()
+	}
+	_ = r.store.Close()
 }
 
 func texts(paths [][]byte) []string {
@@ -62,30 +79,87 @@ func texts(paths [][]byte) []string {
 func (r *runner) isMap() bool { return r.attempt.Task.Kind == id.Map }
 
 func (r *runner) newTask(ctx context.Context, log io.Writer) *Task {
-	return &Task{Job: r.launch.Job, Attempt: r.attempt, Settings: r.settings, ScratchDirs: r.scratch, Log: log, ctx: ctx, gauge: r.gauge}
+	return &Task{
+		Job: r.launch.Job, Attempt: r.attempt, Settings: r.settings, Access: r.access,
+		ScratchDirs: r.scratch, Log: log, ctx: ctx, gauge: r.gauge,
+	}
 }
 
-// run calls the program on the attempt's input, and keeps the output. It leaves
-// in c how far the call got. The result is never nil, and tells of any error.
-func (r *runner) run(ctx context.Context, c *cursor) (*pb.Result, error) {
+// run runs a pass in this process.
+func (r *runner) run(ctx context.Context, pass *pb.Pass) *pb.PassOutcome {
+	if len(pass.ScratchDirs) > 0 {
+		r.scratch = texts(pass.ScratchDirs)
+	}
+	cursor := newCursor(r.gauge, pass)
+	cursor.searched = r.mayRunAgain()
+	outcome := &pb.PassOutcome{}
+	var err error
+	if pass.Output == pb.Pass_KEEP {
+		outcome.Result, err = r.runAndKeep(ctx, pass, cursor)
+	} else {
+		outcome.Boundaries, err = r.runOnCopy(ctx, pass, cursor)
+		outcome.Result = resultOf(err)
+	}
+	outcome.FromItem, outcome.Reached = FromRecord(err), atomic.LoadInt64(&r.gauge.reached)
+	outcome.Rejected, outcome.NotUndone = cursor.rejected, cursor.notUndone
+	return outcome
+}
+
+func resultOf(err error) *pb.Result {
+	if err != nil {
+		return failed(err)
+	}
+	return &pb.Result{State: pb.State_SUCCEEDED}
+}
+
+// runOnCopy runs a pass whose output is thrown away or sampled.
+func (r *runner) runOnCopy(ctx context.Context, pass *pb.Pass, cursor *Cursor) (boundaries [][]byte, err error) {
+	task := r.newTask(ctx, io.Discard)
+	defer task.removeTempDirs()
+	if !r.isMap() {
+		pairs := r.copiedPairs(pass.Input)
+		err := r.program.Reduce(task, newGroups(r.program, pairs, cursor), lineOutput(task, io.Discard))
+		return nil, cmp.Or(pairs.Err(), err)
+	}
+	source, sourceErr := r.copiedRecords(ctx, pass.Input)
+	in := newRecords(source, cursor, r.settings)
+	in.joinRows = pass.JoinRows
+	if pass.Output == pb.Pass_SAMPLE {
+		boundaries, err = sampleBoundaries(r.program, task, in)
+	} else {
+		err = r.program.Map(task, in, lineOutput(task, io.Discard))
+	}
+	return boundaries, cmp.Or(sourceErr(), err)
+}
+
+// runAndKeep runs a pass on the attempt's own input. The result is never nil, and
+// tells of any error.
+func (r *runner) runAndKeep(ctx context.Context, pass *pb.Pass, cursor *Cursor) (*pb.Result, error) {
 	task := r.newTask(ctx, os.Stderr)
 	defer task.removeTempDirs()
 	stage := &stage{runner: r}
-	call := r.reduce
+	var digest uint64
+	var err error
 	if r.isMap() {
-		call = r.mapSplit
+		digest, err = r.mapSplit(task, pass, cursor, stage)
+	} else {
+		digest, err = r.reduce(task, cursor, stage)
 	}
-	digest, err := call(task, c, stage)
 	if err == nil && !r.assignment.Replay {
 		err = stage.addSideFiles(ctx, task.sideFiles)
 	}
-	result := &pb.Result{State: pb.State_SUCCEEDED, Files: stage.files}
-	if err != nil {
-		result = failed(err)
-		r.reportBadOutput(err)
-	}
+	r.reportBadOutput(err)
 	r.fs.collect(task)
-	result.Digest, result.Counters, result.Warnings = digest, task.counters(), task.warnings
+	result := resultOf(err)
+	if err == nil {
+		result.Files = stage.files
+	}
+	result.Digest, result.Counters = digest, task.counters()
+	result.Warnings, result.Notices = task.warnings, task.notices
+	if result.Failure != nil && len(task.notices) > 0 {
+		// A job shows no warning of a failed attempt, and this may be the cause.
+		addHint(result, task.notices[0].Text)
+	}
 	return result, err
 }
 
@@ -96,22 +170,25 @@ func (r *runner) reportBadOutput(err error) {
 	}
 }
 
-func (r *runner) mapSplit(task *Task, c *cursor, stage *stage) (digest uint64, err error) {
+func (r *runner) mapSplit(task *Task, pass *pb.Pass, cursor *Cursor, stage *stage) (digest uint64, err error) {
 	r.reporter.enter(pb.Progress_MAP, task)
 	call := func(out *Output) error {
-		source := r.openSplit(task.ctx)
-		err := r.program.Map(task, &Records{cursor: c, source: source}, out)
-		source.close()
-		task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, c.taken)
-		task.Add(pb.StandardCounter_MAP_INPUT_BYTES, source.done)
-		return cmp.Or(source.err, err)
+		source := r.openSplit(task.ctx, pass.OmitFiles)
+		defer source.Close()
+		source.Warn = task.WarnOnce
+		in := newRecords(source, cursor, r.settings)
+		in.joinRows = pass.JoinRows
+		err := r.program.Map(task, in, out)
+		task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, cursor.given)
+		task.Add(pb.StandardCounter_MAP_INPUT_BYTES, source.Consumed())
+		return cmp.Or(source.Err(), err)
 	}
 	switch {
 	case r.assignment.Replay:
 		stdout := bufio.NewWriter(os.Stdout)
 		return 0, cmp.Or(call(lineOutput(task, stdout)), stdout.Flush())
 	case r.launch.Job.Reduces == 0:
-		return 0, stage.addPart(task.ctx, func(part io.Writer) error { return call(lineOutput(task, part)) })
+		return 0, stage.addPart(task, func(part io.Writer) error { return call(lineOutput(task, part)) })
 	}
 	return r.mapToShuffle(task, call)
 }
@@ -132,20 +209,22 @@ func (r *runner) mapToShuffle(task *Task, call func(*Output) error) (digest uint
 	return summary.Digest, nil
 }
 
-func (r *runner) reduce(task *Task, c *cursor, stage *stage) (digest uint64, err error) {
+func (r *runner) reduce(task *Task, cursor *Cursor, stage *stage) (digest uint64, err error) {
 	if err := r.fetch(task.ctx); err != nil {
 		return 0, err
 	}
 	r.gauge.setFraction(0, 1)
 	r.reporter.enter(pb.Progress_REDUCE, task)
-	return r.fetched.Digest(), stage.addPart(task.ctx, func(part io.Writer) error {
+	return r.fetched.Digest(), stage.addPart(task, func(part io.Writer) error {
 		records, err := r.fetched.Records()
 		if err != nil {
 			return err
 		}
 		counts := r.fetched.Counts()
-		err = r.program.Reduce(task, &Groups{cursor: c, source: records, total: counts.Records}, part)
-		task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, c.taken)
+		groups := newGroups(r.program, records, cursor)
+		groups.total = counts.Records
+		err = r.program.Reduce(task, groups, part)
+		task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, cursor.given)
 		task.Add(pb.StandardCounter_REDUCE_INPUT_RECORDS, counts.Records)
 		task.Add(pb.StandardCounter_REDUCE_SHUFFLE_BYTES, counts.Bytes)
 		task.Add(pb.StandardCounter_SHUFFLED_MAPS, counts.Maps)

@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import (
 	"bytes"
@@ -78,10 +78,10 @@ func newMap(t *testing.T, program mapFunc, settings config.Settings, contents ..
 // runMap returns the result, and the staged files by name.
 func runMap(t *testing.T, r *runner, omit ...int64) (*pb.Result, map[string]string) {
 	t.Helper()
-	result, _ := r.run(t.Context(), &cursor{gauge: r.gauge, omit: omit})
+	result := r.run(t.Context(), &pb.Pass{Omit: omit}).Result
 	files := map[string]string{}
 	for n, file := range result.Files {
-		content, err := os.ReadFile(r.stagedPath(n))
+		content, err := os.ReadFile(fmt.Sprintf("%s/%s.%d", r.launch.Job.Staging, r.launch.Attempt, n))
 		check(t, err)
 		if files[string(file.Name)] = string(content); int64(len(content)) != file.Size {
 			t.Errorf("%s has %d bytes, and is reported with %d", file.Name, len(content), file.Size)
@@ -122,7 +122,7 @@ func TestPartsAreCompressedAndLazyAsAsked(t *testing.T) {
 func TestOmittedRecordsAreAsIfAbsent(t *testing.T) {
 	firstOfEachFile := func(_ *Task, in *Records, out *Output) error {
 		for in.NextFile() {
-			fmt.Fprintf(out, "%s:", filepath.Base(string(in.File().Path)))
+			fmt.Fprintf(out, "%s:", filepath.Base(in.File().Name))
 			if in.Next() {
 				fmt.Fprintf(out, "%s@%d ", in.Record(), in.Offset())
 			}

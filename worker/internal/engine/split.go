@@ -1,74 +1,45 @@
-package attempt
+package engine
 
 import (
 	"context"
+	"io"
 
-	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/input"
-	"github.com/mrmini/mrmini/internal/storage"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
-// splitSource is the recordSource of a map task's input.
+// splitSource is the recordSource of a map task's own input. It shows on the gauge
+// how far it has got.
 type splitSource struct {
-	ctx      context.Context
-	fs       storage.FS
-	settings config.Settings
-	gauge    *gauge
+	*input.Reader
+	ctx   context.Context
+	fs    storage.FS
+	gauge *gauge
 
-	ranges  []*pb.FileRange // those still to open
-	reader  *input.Reader   // nil between files
-	records int64
-	done    int64 // bytes of the files that are closed
-	total   int64
-	err     error
+	records, totalBytes int64
 }
 
-func (r *runner) openSplit(ctx context.Context) *splitSource {
-	s := &splitSource{ctx: ctx, fs: r.fs, settings: r.settings, gauge: r.gauge, ranges: r.launch.GetSplit().GetRanges()}
-	for _, fileRange := range s.ranges {
-		s.total += fileRange.Length
+func (r *runner) openSplit(ctx context.Context, omitFiles [][]byte) *splitSource {
+	ranges := r.launch.GetSplit().GetRanges()
+	s := &splitSource{Reader: input.NewReader(ctx, r.fs, ranges, r.settings), ctx: ctx, fs: r.fs, gauge: r.gauge}
+	for _, fileRange := range ranges {
+		s.totalBytes += fileRange.Length
+	}
+	s.LeaveOut = map[string]bool{}
+	for _, name := range omitFiles {
+		s.LeaveOut[string(name)] = true
 	}
 	return s
 }
 
-func (s *splitSource) NextFile() *pb.FileRange {
-	if s.err != nil || len(s.ranges) == 0 {
-		return nil
-	}
-	file := s.ranges[0]
-	reader, err := input.Open(s.ctx, s.fs, file, s.settings)
-	if err != nil {
-		s.err = err
-		return nil
-	}
-	s.ranges, s.reader = s.ranges[1:], reader
-	return file
-}
-
 func (s *splitSource) Next() bool {
-	if s.reader == nil {
-		return false
+	s.records++
+	if worthMeasuring(s.records) {
+		s.gauge.setFraction(s.Consumed(), s.totalBytes)
 	}
-	if !s.reader.Next() {
-		s.err = s.reader.Err()
-		s.close()
-		return false
-	}
-	if s.records++; worthMeasuring(s.records) {
-		s.gauge.setFraction(s.done+s.reader.Consumed(), s.total)
-	}
-	return true
+	return s.Reader.Next()
 }
 
-func (s *splitSource) Record() []byte { return s.reader.Record() }
-
-func (s *splitSource) Offset() int64 { return s.reader.Offset() }
-
-func (s *splitSource) close() {
-	if s.reader != nil {
-		s.done += s.reader.Consumed()
-		s.reader.Close()
-		s.reader = nil
-	}
+func (s *splitSource) OpenWhole() (io.ReadCloser, error) {
+	return input.OpenWhole(s.ctx, s.fs, s.File().Range)
 }

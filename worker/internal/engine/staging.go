@@ -1,21 +1,22 @@
-package attempt
+package engine
 
 import (
 	"bufio"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
-	"io/fs"
 	"os"
-	"strconv"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -23,60 +24,87 @@ const partBuffer = 256 << 10
 
 var extensions = map[string]string{"gzip": ".gz", "zstd": ".zst", "deflate": ".deflate"}
 
-// A stage writes an attempt's files into the job's staging directory, one at
-// a time.
+// A stage hands an attempt's files to the job's committer, one at a time.
 type stage struct {
-	*runner
-	files []*pb.StagedFile
-}
+	runner *runner
+	files  []*pb.StagedFile
 
-func (r *runner) stagedPath(n int) string {
-	return storage.Join(string(r.launch.Job.Staging), r.launch.Attempt+"."+strconv.Itoa(n))
+	// These serve one part file after another, since a task may write thousands.
+	buffer     *bufio.Writer
+	compressor compressor
 }
 
 // add stages what write writes. If lazy, it makes no file for no bytes.
 func (s *stage) add(ctx context.Context, name string, lazy bool, write func(io.Writer) error) error {
-	file := &stagedFile{create: func() (storage.Writer, error) { return s.create(ctx) }}
+	out := &lazyFile{create: func() (commit.File, error) { return s.create(ctx, name) }}
 	if !lazy {
-		if err := file.open(); err != nil {
+		if err := out.open(); err != nil {
 			return err
 		}
 	}
-	err := write(file)
-	if file.writer == nil {
+	err := write(out)
+	if out.file == nil {
 		return err
 	}
-	defer file.writer.Abort()
+	defer out.file.Abort()
 	if err != nil {
 		return err
 	}
-	if err := file.writer.Close(); err != nil {
+	staged, err := out.file.Finish()
+	if err != nil {
 		return err
 	}
-	s.files = append(s.files, &pb.StagedFile{Name: []byte(name), Size: file.size})
+	s.files = append(s.files, staged)
 	return nil
 }
 
-func (s *stage) create(ctx context.Context) (storage.Writer, error) {
-	path := s.stagedPath(len(s.files))
-	writer, err := s.fs.Create(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) && !storage.IsHDFS(path) {
-		return nil, fmt.Errorf("%s does not see the job's staging directory %s, so its host does not share that path: "+
-			"write the output to hdfs:///, or mount one file system there on every host", s.assignment.Tracker, s.launch.Job.Staging)
+// create begins the attempt's next file.
+func (s *stage) create(ctx context.Context, name string) (commit.File, error) {
+	meter := s.runner.fs.meterOf(string(s.runner.launch.Job.Spec.Output))
+	meter.begin()
+	defer meter.end()
+	file, err := s.runner.committer.Create(ctx, s.runner.launch.Attempt, len(s.files), name)
+	if errors.Is(err, commit.ErrNotShared) {
+		advice := "write the output to hdfs:///, or mount one file system there on every host"
+		if storage.IsS3(string(s.runner.launch.Job.Staging)) {
+			advice = "give every host an AWS_ENDPOINT_URL of the same store"
+		}
+		return nil, fmt.Errorf("%s does not see the job's staging directory %s. Either that has been moved or "+
+			"removed, or its host does not share that path: %s",
+			s.runner.assignment.Tracker, s.runner.launch.Job.Staging, advice)
 	}
-	return writer, err
+	if err != nil {
+		return nil, err
+	}
+	if config.Overwrites(s.runner.settings) { // Its output gets a commit.Manifest.
+		file = digestedFile{File: file, digest: sha256.New()}
+	}
+	return meteredFile{File: file, meter: meter}, nil
 }
 
-// addPart stages the task's part file, compressed as the job asks.
-func (s *stage) addPart(ctx context.Context, write func(io.Writer) error) error {
-	codec, lazy := config.PartCodec(s.settings), config.LazyOutput.Get(s.settings)
-	name := fmt.Sprintf("part-%05d%s", s.attempt.Task.Index, extensions[codec])
+// addPart stages the lines that a task writes.
+func (s *stage) addPart(task *Task, write func(io.Writer) error) error {
+	if config.PartitionOutput.IsSet(task.Settings) {
+		return s.addPartitions(task, write)
+	}
+	return s.addPartFile(task.ctx, "", write)
+}
+
+// addPartFile stages a part file, compressed as the job asks. dir is empty, or
+// ends in a slash.
+func (s *stage) addPartFile(ctx context.Context, dir string, write func(io.Writer) error) error {
+	codec, lazy := config.PartCodec(s.runner.settings), config.LazyOutput.Get(s.runner.settings)
+	name := fmt.Sprintf("%spart-%05d%s", dir, s.runner.attempt.Task.Index, extensions[codec])
 	return s.add(ctx, name, lazy, func(file io.Writer) error {
-		compressor, err := compress(file, codec)
+		compressor, err := s.compress(file, codec)
 		if err != nil {
 			return err
 		}
-		lines := &lineWriter{gauge: s.gauge, buffer: bufio.NewWriterSize(compressor, partBuffer)}
+		if s.buffer == nil {
+			s.buffer = bufio.NewWriterSize(nil, partBuffer)
+		}
+		s.buffer.Reset(compressor)
+		lines := &lineWriter{gauge: s.runner.gauge, buffer: s.buffer}
 		if err := write(lines); err != nil {
 			return err
 		}
@@ -120,43 +148,70 @@ func (s *stage) addSideFiles(ctx context.Context, files []sideFile) error {
 	return nil
 }
 
-func compress(w io.Writer, codec string) (io.WriteCloser, error) {
-	switch codec {
-	case "gzip":
-		return gzip.NewWriter(w), nil
-	case "deflate":
-		return zlib.NewWriter(w), nil
-	case "zstd":
-		return zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+type compressor interface {
+	io.WriteCloser
+	Reset(io.Writer)
+}
+
+func (s *stage) compress(w io.Writer, codec string) (_ io.WriteCloser, err error) {
+	switch {
+	case s.compressor != nil:
+		s.compressor.Reset(w)
+	case codec == "gzip":
+		s.compressor = gzip.NewWriter(w)
+	case codec == "deflate":
+		s.compressor = zlib.NewWriter(w)
+	case codec == "zstd":
+		s.compressor, err = zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+	default:
+		return uncompressed{w}, nil
 	}
-	return uncompressed{w}, nil
+	return s.compressor, err
+}
+
+// A digestedFile adds the digest of its content to its entry.
+type digestedFile struct {
+	commit.File
+	digest hash.Hash
+}
+
+func (f digestedFile) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	f.digest.Write(p[:n])
+	return n, err
+}
+
+func (f digestedFile) Finish() (*pb.StagedFile, error) {
+	staged, err := f.File.Finish()
+	if err != nil {
+		return nil, err
+	}
+	staged.Sha256 = f.digest.Sum(nil)
+	return staged, nil
 }
 
 type uncompressed struct{ io.Writer }
 
 func (uncompressed) Close() error { return nil }
 
-// A stagedFile is created by open, or else by the first Write.
-type stagedFile struct {
-	create func() (storage.Writer, error)
-	writer storage.Writer
-	size   int64
+// A lazyFile is created by open, or else by the first Write.
+type lazyFile struct {
+	create func() (commit.File, error)
+	file   commit.File // nil until then
 }
 
-func (f *stagedFile) open() (err error) {
-	f.writer, err = f.create()
+func (f *lazyFile) open() (err error) {
+	f.file, err = f.create()
 	return err
 }
 
-func (f *stagedFile) Write(p []byte) (int, error) {
-	if f.writer == nil {
+func (f *lazyFile) Write(p []byte) (int, error) {
+	if f.file == nil {
 		if err := f.open(); err != nil {
 			return 0, err
 		}
 	}
-	n, err := f.writer.Write(p)
-	f.size += int64(n)
-	return n, err
+	return f.file.Write(p)
 }
 
 // A lineWriter is a buffer whose every write is progress.

@@ -1,177 +1,110 @@
-package attempt
+package engine
 
 import (
 	"context"
-	"encoding/gob"
 	"fmt"
 	"os"
-	"os/exec"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/mrmini/mrmini/internal/badrecord"
-	"github.com/mrmini/mrmini/internal/procgroup"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // stackGrace is how long a child that is stopped gets to log its stacks.
 const stackGrace = 2 * time.Second
 
-// A supervisor calls an InProcess program in children, which are copies of this
-// process. They share its gauge, so it knows where one crashed or hangs. A run
-// that is kept has a child to itself, so no probe can leave a trace in the output.
+// A supervisor runs the passes of an InProcess program, which can crash or hang
+// its process, in children. They are copies of this process, started and spoken to
+// as a tracker does with a worker. They share this one's gauge, so it knows where
+// one crashed or hangs.
 type supervisor struct {
-	request   *pb.Request
+	request   *pb.Request // with the assignment
 	gaugeFile *os.File
 	reporter  *reporter
 
-	shared *child // serves shared probes, or nil
+	// idle has finished a pass, and serves the next that need not be fresh. A process
+	// for each would cost a job with many bad records far more than its work.
+	idle *workerproc.Process
 }
 
-// A child is in this process's group, and so ends with the attempt at the latest.
-type child struct {
-	command *exec.Cmd
-	socket  *os.File
-	orders  *gob.Encoder
-	replies *gob.Decoder
-}
-
-func (s *supervisor) keep(ctx context.Context, keep keepOrder) (*pb.Result, badrecord.Outcome, error) {
-	s.closeShared()
-	// A child that crashes cannot remove its spills.
-	for _, parent := range texts(s.request.GetAssignment().GetScratchDirs()) {
-		dir, err := os.MkdirTemp(parent, "run-")
-		if err != nil {
-			return nil, badrecord.Outcome{}, err
-		}
-		defer os.RemoveAll(dir)
-		keep.Scratch = append(keep.Scratch, dir)
+// run is a passRunner.
+func (s *supervisor) run(ctx context.Context, pass *pb.Pass, fresh bool) *pb.PassOutcome {
+	if fresh {
+		s.close()
+		defer s.close()
 	}
-	reply, err := s.askOnce(ctx, order{Keep: &keep}, true)
-	if err != nil {
-		return nil, badrecord.Outcome{}, err
-	}
-	return reply.decode()
-}
-
-func (s *supervisor) probe(ctx context.Context, probes probeOrder) (expected bool, failed badrecord.Outcome, err error) {
-	if !probes.Shared {
-		s.closeShared()
-	}
-	if s.shared == nil {
-		if s.shared, err = s.start(false); err != nil {
-			return false, failed, err
+	if pass.Output == pb.Pass_KEEP {
+		// A child that crashes cannot remove its spills.
+		for _, parent := range texts(s.request.GetAssignment().ScratchDirs) {
+			dir, err := os.MkdirTemp(parent, "run-")
+			if err != nil {
+				return &pb.PassOutcome{Result: failed(err)}
+			}
+			defer os.RemoveAll(dir)
+			pass.ScratchDirs = append(pass.ScratchDirs, []byte(dir))
 		}
 	}
-	reply := s.ask(ctx, s.shared, order{Probe: &probes})
-	if reply.crashed {
-		reply.Expected = !probes.Shared && probes.Probes[0].Fails
-	}
-	if !probes.Shared || !reply.Expected {
-		s.closeShared()
-	}
-	_, failed, err = reply.decode()
-	return reply.Expected, failed, err
-}
-
-func (s *supervisor) closeShared() {
-	if s.shared != nil {
-		s.shared.stop()
-		s.shared = nil
-	}
-}
-
-// askOnce gives an order to a child of its own.
-func (s *supervisor) askOnce(ctx context.Context, order order, logged bool) (reply, error) {
-	child, err := s.start(logged)
+	s.reporter.gauge.reached = pass.FirstItem
+	child, err := s.send(ctx, pass)
 	if err != nil {
-		return reply{}, err
+		return &pb.PassOutcome{Result: failed(fmt.Errorf("start a copy of the job's process: %w", err))}
 	}
-	defer child.stop()
-	return s.ask(ctx, child, order), nil
+	return s.await(ctx, child)
 }
 
-// start starts a child, whose output is this process's log or else thrown away.
-func (s *supervisor) start(logged bool) (*child, error) {
-	request, err := proto.Marshal(s.request)
+// send gives a pass to the idle child, or to a new one. Only a kept pass is logged.
+func (s *supervisor) send(ctx context.Context, pass *pb.Pass) (*workerproc.Process, error) {
+	if s.idle != nil {
+		return s.idle, s.idle.Send(&pb.Request{Pass: pass})
+	}
+	self, err := executable()
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs, err := socketPair()
-	if err != nil {
-		return nil, err
+	command := workerproc.Command{
+		Argv: append([]string{self}, os.Args[1:]...), Files: []*os.File{s.gaugeFile}, SamePriority: true,
 	}
-	defer theirs.Close()
-	command := &exec.Cmd{
-		Args:       os.Args,
-		Env:        append(os.Environ(), supervisedVariable+"=1"),
-		ExtraFiles: []*os.File{theirs, s.gaugeFile},
+	if pass.Output == pb.Pass_KEEP {
+		command.Log = os.Stderr
 	}
-	if logged {
-		command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	}
-	if command.Path, err = executable(); err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		ours.Close()
-		return nil, fmt.Errorf("start a copy of the job's process: %w", err)
-	}
-	c := &child{command: command, socket: ours, orders: gob.NewEncoder(ours), replies: gob.NewDecoder(ours)}
-	_ = c.orders.Encode(request) // If the child has died, ask finds out.
-	return c, nil
+	// The child may outlive the pass, so ctx bounds only its start.
+	childCtx, kill := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, kill)()
+	return workerproc.Start(childCtx, command, &pb.Request{Access: s.request.Access, Kind: s.request.Kind, Pass: pass})
 }
 
-func socketPair() (ours, theirs *os.File, err error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	syscall.CloseOnExec(fds[0])
-	syscall.CloseOnExec(fds[1])
-	return os.NewFile(uintptr(fds[0]), "child"), os.NewFile(uintptr(fds[1]), "supervisor"), nil
-}
-
-// ask gives a child an order, and waits for its reply or its end, which the end
-// of ctx brings about.
-func (s *supervisor) ask(ctx context.Context, c *child, order order) reply {
-	defer context.AfterFunc(ctx, func() {
-		_ = c.command.Process.Signal(syscall.SIGTERM)
-		time.AfterFunc(stackGrace, func() { _ = c.command.Process.Kill() })
-	})()
+// await waits for a child's outcome or its end, which the end of ctx brings about.
+func (s *supervisor) await(ctx context.Context, child *workerproc.Process) *pb.PassOutcome {
+	stop := context.AfterFunc(ctx, func() { child.Terminate(stackGrace) })
 	defer s.reporter.endRelay()
-	gauge := s.reporter.gauge
-	gauge.fed = 0
-	for err := c.orders.Encode(order); err == nil; {
-		var reply reply
-		if err = c.replies.Decode(&reply); err == nil && reply.Final {
-			return reply
+	s.idle = child
+	for {
+		report, err := child.Next()
+		if err != nil {
+			break
 		}
-		if progress := new(pb.Progress); err == nil && proto.Unmarshal(reply.Progress, progress) == nil {
-			s.reporter.relay(progress)
+		if outcome := report.GetOutcome(); outcome != nil {
+			if terminated := !stop(); terminated {
+				s.close()
+			}
+			return outcome
 		}
+		s.reporter.relay(report.GetProgress())
 	}
-	exit := c.stop()
+	stop()
+	child.Kill()
+	s.idle = nil
+	crash := &UserError{Err: fmt.Errorf("the job's process %v before it had finished", child.Wait())}
+	gauge := s.reporter.gauge
 	gauge.waiting.Store(0)
-	message := fmt.Sprintf("the job's process %v before it had finished", exit)
-	return reply{crashed: true, Failure: &failure{Message: message}, Fed: atomic.LoadInt64(&gauge.fed)}
+	return &pb.PassOutcome{Result: failed(crash), FromItem: true, Reached: atomic.LoadInt64(&gauge.reached)}
 }
 
-// stop ends the child, unless it has ended, and tells how it did.
-func (c *child) stop() procgroup.Exit {
-	if c.command.ProcessState == nil {
-		_ = c.command.Process.Kill()
-		_ = c.command.Wait()
-		c.socket.Close()
+func (s *supervisor) close() {
+	if s.idle != nil {
+		s.idle.Kill()
+		s.idle.Wait()
+		s.idle = nil
 	}
-	exit := procgroup.Exit{Code: c.command.ProcessState.ExitCode()}
-	if status, ok := c.command.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		exit.Signal = status.Signal()
-	}
-	return exit
 }

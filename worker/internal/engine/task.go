@@ -1,4 +1,4 @@
-package attempt
+package engine
 
 import (
 	"cmp"
@@ -9,10 +9,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -31,6 +31,8 @@ type Task struct {
 	Job      *pb.Job
 	Attempt  id.Attempt
 	Settings config.Settings
+	// Access leads to the cluster. It is nil for a call outside one.
+	Access *pb.Access
 	// ScratchDirs are for spills, to be used in turn.
 	ScratchDirs []string
 	// Log takes what the user's program prints on stderr.
@@ -44,6 +46,7 @@ type Task struct {
 	user      map[counterName]int64
 	status    string
 	warnings  []string
+	notices   []*pb.Notice
 	sideFiles []sideFile
 	tempDirs  []string
 }
@@ -115,6 +118,18 @@ func (t *Task) Warn(text string) {
 	}
 }
 
+// WarnOnce is Warn for what many tasks may say in different words. A job shows
+// only the first text of each topic, which is a short fixed name.
+func (t *Task) WarnOnce(topic, text string) {
+	notice := &pb.Notice{Topic: topic, Text: printable.Short(text, longestMessage)}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known := slices.ContainsFunc(t.notices, func(other *pb.Notice) bool { return other.Topic == topic })
+	if !known && len(t.notices) < mostWarnings {
+		t.notices = append(t.notices, notice)
+	}
+}
+
 // TempDir makes an empty directory, which the engine removes after the call.
 func (t *Task) TempDir() (string, error) {
 	t.mu.Lock()
@@ -128,7 +143,10 @@ func (t *Task) TempDir() (string, error) {
 
 // NewSorter returns a Sorter that spills to ScratchDirs and shows its progress.
 func (t *Task) NewSorter(partitions int, memory int64) *shuffle.Sorter {
-	return shuffle.NewSorter(shuffle.SorterConfig{Partitions: partitions, Memory: memory, Dirs: t.ScratchDirs, Activity: t.Progress})
+	return shuffle.NewSorter(shuffle.SorterConfig{
+		Partitions: partitions, Memory: memory, Dirs: t.ScratchDirs, Activity: t.Progress,
+		Compress: t.Job.GetCompressMapOutput(),
+	})
 }
 
 // Publish asks for the local file at path, which may be in a TempDir, to appear

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/attempt"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // An aggregator folds the values of one key, of which there is at least one.
@@ -43,24 +43,28 @@ func newAggregator(name string) aggregator {
 	return nil
 }
 
+var errNoAggregator = errors.New("want TYPE:id, where TYPE is LongValueSum, LongValueMax, LongValueMin, " +
+	"DoubleValueSum, StringValueMax, StringValueMin, UniqValueCount or ValueHistogram")
+
 // aggregate is the reducer that turns the values of TYPE:id into a line for id.
-func (c *call) aggregate(in *attempt.Groups, emit func(record) error) error {
+func (t *task) aggregate(in *engine.Groups, emit pairFunc) error {
 	var key, tail []byte
 	for in.Next() && in.NextValue() {
-		key = append(key[:0], c.fromShuffle(in.Key(), in.Value()).key...)
+		firstKey, _ := t.rules.order.fromShuffle(in.Key(), in.Value())
+		key = append(key[:0], firstKey...)
 		name, id, hasID := bytes.Cut(key, []byte(":"))
 		fold := newAggregator(string(name))
 		if fold == nil || !hasID {
-			return aggregateError(key, errors.New("want TYPE:id, where TYPE is LongValueSum, LongValueMax, LongValueMin, "+
-				"DoubleValueSum, StringValueMax, StringValueMin, UniqValueCount or ValueHistogram"))
+			return aggregateError(key, errNoAggregator)
 		}
 		for more := true; more; more = in.NextValue() {
-			if err := fold.add(c.fromShuffle(in.Key(), in.Value()).value()); err != nil {
+			_, inputTail := t.rules.order.fromShuffle(in.Key(), in.Value())
+			if err := fold.add(valueOf(inputTail)); err != nil {
 				return aggregateError(key, err)
 			}
 		}
 		tail = fold.appendResult(append(tail[:0], '\t'))
-		if err := emit(record{id, tail}); err != nil {
+		if err := emit(id, tail); err != nil {
 			return err
 		}
 	}
@@ -68,7 +72,10 @@ func (c *call) aggregate(in *attempt.Groups, emit func(record) error) error {
 }
 
 func aggregateError(key []byte, err error) error {
-	return &attempt.UserError{Err: fmt.Errorf("cannot aggregate the key \"%s\": %w", printable.Short(key, 80), err), FromRecord: true}
+	return &engine.UserError{
+		Err:        fmt.Errorf(`cannot aggregate the key "%s": %w`, printable.Short(key, 80), err),
+		FromRecord: true,
+	}
 }
 
 func parseLong(value []byte) (int64, error) {
@@ -82,10 +89,14 @@ func parseLong(value []byte) (int64, error) {
 // addLong returns sum plus the number in value.
 func addLong(sum int64, value []byte) (int64, error) {
 	n, err := parseLong(value)
-	if err == nil && (sum+n > sum) != (n > 0) {
-		err = errors.New("the sum does not fit in 64 bits")
+	if err != nil {
+		return 0, err
 	}
-	return sum + n, err
+	total := sum + n
+	if n > 0 && total < sum || n < 0 && total > sum {
+		return 0, errors.New("the sum does not fit in 64 bits")
+	}
+	return total, nil
 }
 
 type longSum struct{ sum int64 }
@@ -104,10 +115,15 @@ type longExtreme struct {
 
 func (a *longExtreme) add(value []byte) error {
 	n, err := parseLong(value)
-	if (n > a.best) == a.largest {
-		a.best = n
+	if err != nil {
+		return err
 	}
-	return err
+	if a.largest {
+		a.best = max(a.best, n)
+	} else {
+		a.best = min(a.best, n)
+	}
+	return nil
 }
 
 func (a *longExtreme) appendResult(dst []byte) []byte { return strconv.AppendInt(dst, a.best, 10) }

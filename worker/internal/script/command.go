@@ -6,13 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/mrmini/mrmini/internal/attempt"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // The roles of commands.
@@ -26,7 +27,17 @@ const (
 type command struct {
 	role string
 	argv []string
-	env  []string // beyond the call's
+	env  []string // beyond the task's
+	// cursor numbers the items of its input. A combiner has none.
+	cursor *engine.Cursor
+}
+
+func (c command) isPaced() bool {
+	if c.cursor == nil {
+		return false
+	}
+	_, paced := c.cursor.PaceFrom()
+	return paced
 }
 
 func newCommand(role string, spec *pb.Command, env []string) command {
@@ -35,15 +46,6 @@ func newCommand(role string, spec *pb.Command, env []string) command {
 		c.argv = append(c.argv, string(word))
 	}
 	return c
-}
-
-// shellText returns what the user wrote, if the command is a shell that runs it.
-func (c command) shellText() (text string, ok bool) {
-	shell := []string{"bash", "-o", "pipefail", "-c"}
-	if len(c.argv) == len(shell)+1 && slices.Equal(c.argv[:len(shell)], shell) {
-		return c.argv[len(shell)], true
-	}
-	return "", false
 }
 
 func (c command) String() string {
@@ -56,19 +58,21 @@ func (c command) String() string {
 
 // start starts the command and returns its pid, for the caller to wait for.
 func (c command) start(env []string, stdin, stdout, stderr *os.File) (int, error) {
-	if len(c.argv) == 0 || slices.ContainsFunc(c.argv, func(word string) bool { return strings.Contains(word, "\x00") }) {
-		return 0, &attempt.UserError{Err: fmt.Errorf("%v is empty or holds a NUL", c)}
+	holdsNUL := func(word string) bool { return strings.Contains(word, "\x00") }
+	if len(c.argv) == 0 || slices.ContainsFunc(c.argv, holdsNUL) {
+		return 0, &engine.UserError{Err: fmt.Errorf("%v is empty or holds a NUL", c)}
 	}
-	path, err := c.find()
+	path, err := c.find(env)
 	if err != nil {
 		return 0, c.startError(err)
 	}
 	start := func(path string, argv []string) (*os.Process, error) {
-		child := exec.Cmd{Path: path, Args: argv, Env: slices.Concat(env, c.env), Stdin: stdin, Stdout: stdout, Stderr: stderr}
+		child := exec.Cmd{Path: path, Args: argv, Env: slices.Concat(env, c.env)}
+		child.Stdin, child.Stdout, child.Stderr = stdin, stdout, stderr
 		err := child.Start()
 		return child.Process, err
 	}
-	child, err := start(path, c.argv)
+	child, err := start(path, c.argvToRun())
 	if errors.Is(err, syscall.ENOEXEC) {
 		// Shells and Java take a file with no #! line for a shell script.
 		child, err = start("/bin/sh", slices.Concat([]string{"sh", path}, c.argv[1:]))
@@ -81,8 +85,9 @@ func (c command) start(env []string, stdin, stdout, stderr *os.File) (int, error
 	return pid, nil
 }
 
-// find looks for the program in the task's directory and then on the PATH.
-func (c command) find() (string, error) {
+// find looks for the program in the task's directory and then on the PATH: the
+// command's own first, and then the worker's.
+func (c command) find(env []string) (string, error) {
 	name := c.argv[0]
 	if strings.Contains(name, "/") {
 		return name, nil
@@ -92,14 +97,21 @@ func (c command) find() (string, error) {
 			return "./" + name, nil
 		}
 	}
+	for _, dir := range filepath.SplitList((&variables{list: env}).get("PATH")) {
+		path, err := exec.LookPath(filepath.Join(dir, name))
+		if err == nil && filepath.IsAbs(dir) {
+			return path, nil
+		}
+	}
 	return exec.LookPath(name)
 }
 
 // startError tells what is wrong with a command from what is wrong with this
 // machine at the moment.
 func (c command) startError(err error) error {
-	for _, shortage := range []error{syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ETXTBSY, syscall.EIO} {
-		if errors.Is(err, shortage) {
+	passing := []error{syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ETXTBSY, syscall.EIO}
+	for _, errno := range passing {
+		if errors.Is(err, errno) {
 			return fmt.Errorf("start %v: %w", c, err)
 		}
 	}
@@ -108,12 +120,15 @@ func (c command) startError(err error) error {
 	case failure != nil:
 		return failure
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
-		return &attempt.UserError{Err: fmt.Errorf("%v cannot start: %q was not found", c, c.argv[0]), Hint: hintMissing}
+		return &engine.UserError{
+			Err:  fmt.Errorf("%v cannot start: %q was not found", c, c.argv[0]),
+			Hint: hintMissing,
+		}
 	case errors.Is(err, syscall.E2BIG):
-		return &attempt.UserError{
+		return &engine.UserError{
 			Err:  fmt.Errorf("%v cannot start: its arguments and environment are too large", c),
 			Hint: "ship long scripts and values as files",
 		}
 	}
-	return &attempt.UserError{Err: fmt.Errorf("%v cannot start: %w", c, err)}
+	return &engine.UserError{Err: fmt.Errorf("%v cannot start: %w", c, err)}
 }

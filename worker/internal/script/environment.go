@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // Linux refuses to start a program that has a longer variable, or whose
@@ -24,13 +24,20 @@ const (
 )
 
 // environment returns the variables of a task's commands, of which the last of
-// a name wins: the worker's own, the job's settings, facts about the task, and
-// the job's own variables.
-func environment(t *attempt.Task, tempDir, sideDir string) ([]string, error) {
-	env := variables{list: os.Environ(), room: settingsRoom}
+// a name wins: the worker's own, the submitter's, the job's settings, facts about
+// the task, and the job's own variables.
+func environment(t *engine.Task, tempDir, sideDir string) ([]string, error) {
+	inherited := withSubmittersShell(withoutShellSetup(os.Environ()), t.Job.Spec.ShellEnv)
+	env := variables{list: inherited, room: settingsRoom}
 	if !t.Job.Spec.Program.GetScript().HadoopLines {
 		// The shell then finds a shipped script by its bare name.
-		env.list = append(env.list, "PATH="+os.Getenv("PATH")+":.")
+		env.list = append(env.list, "PATH="+env.get("PATH")+":.")
+	}
+	if config.HadoopTasks.Get(t.Settings) {
+		env.setHadoopDefaults(t)
+		if err := env.provideHadoop(t); err != nil {
+			return nil, err
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.Settings)) {
 		keys := []string{key}
@@ -38,31 +45,66 @@ func environment(t *attempt.Task, tempDir, sideDir string) ([]string, error) {
 			keys = append(keys, known.Aliases...)
 		}
 		if !env.setIfItFits(t.Settings[key], keys...) {
-			t.Warn(fmt.Sprintf("the setting %s is not in the commands' environment: it is too large or holds a NUL; ship it as a file", printable.Short(key, 80)))
+			t.Warn(fmt.Sprintf("the setting %s is not in the commands' environment: "+
+				"it is too large or holds a NUL; ship it as a file", printable.Short(key, 80)))
 		}
 	}
-	env.describe(t)
+	env.setTaskFacts(t)
 	env.set(sideDir, "mapred.work.output.dir", "mapreduce.task.output.dir")
 	env.set(tempDir, "TMPDIR")
-	for _, pair := range t.Job.Spec.Env {
-		if !isVariable(string(pair)) {
-			name, _, _ := bytes.Cut(pair, []byte("="))
-			return nil, &attempt.UserError{
-				Err:  fmt.Errorf("the variable %s cannot be set: it holds a NUL, or is over the limit of 128 KiB", printable.Short(name, 80)),
+	own := env.expandTaskVariables(t)
+	for _, variable := range t.Job.Spec.Env {
+		own = append(own, string(variable))
+	}
+	for _, variable := range own {
+		if !isVariable(variable) {
+			name, _, _ := strings.Cut(variable, "=")
+			return nil, &engine.UserError{
+				Err: fmt.Errorf("the variable %s cannot be set: it holds a NUL, or is over the limit of 128 KiB",
+					printable.Short(name, 80)),
 				Hint: "ship the value as a file",
 			}
 		}
-		env.list = append(env.list, string(pair))
 	}
-	return env.list, nil
+	return append(env.list, own...), nil
+}
+
+// expandTaskVariables returns the variables of mapreduce.map.env and its like. As
+// in Hadoop, $NAME in a value stands for a variable that the task has without them.
+func (v *variables) expandTaskVariables(t *engine.Task) []string {
+	items := t.Settings.ReduceVariables()
+	if t.Attempt.Task.Kind == id.Map {
+		items = t.Settings.MapVariables()
+	}
+	var pairs []string
+	for _, item := range items {
+		name, value, ok := strings.Cut(item, "=")
+		if !ok || name == "" {
+			t.Warn(fmt.Sprintf("%s in a list of variables is not NAME=value, and is left out: "+
+				"for a value with commas, set mapreduce.map.env.NAME or mapreduce.reduce.env.NAME",
+				printable.Short(item, 80)))
+			continue
+		}
+		pairs = append(pairs, name+"="+os.Expand(value, v.get))
+	}
+	return pairs
+}
+
+func (v *variables) get(name string) string {
+	for _, variable := range slices.Backward(v.list) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }
 
 // fileVariables returns the variables that name a mapper's input.
-func fileVariables(file *pb.FileRange) []string {
+func fileVariables(file *input.File) []string {
 	var env variables
-	env.set(string(file.Path), "map.input.file", "mapreduce.map.input.file")
-	env.set(strconv.FormatInt(file.Offset, 10), "map.input.start", "mapreduce.map.input.start")
-	env.set(strconv.FormatInt(file.Length, 10), "map.input.length", "mapreduce.map.input.length")
+	env.set(file.Name, "map.input.file", "mapreduce.map.input.file")
+	env.set(strconv.FormatInt(file.Range.Offset, 10), "map.input.start", "mapreduce.map.input.start")
+	env.set(strconv.FormatInt(file.Range.Length, 10), "map.input.length", "mapreduce.map.input.length")
 	return env.list
 }
 
@@ -71,7 +113,7 @@ type variables struct {
 	room int // the bytes that setIfItFits may still add
 }
 
-func (v *variables) describe(t *attempt.Task) {
+func (v *variables) setTaskFacts(t *engine.Task) {
 	task, spec := t.Attempt.Task, t.Job.Spec
 	v.set(task.Job.String(), "mapred.job.id", "mapreduce.job.id")
 	v.set(task.String(), "mapred.tip.id", "mapreduce.task.id")
@@ -82,7 +124,8 @@ func (v *variables) describe(t *attempt.Task) {
 	v.set(strconv.Itoa(int(t.Job.Reduces)), "mapred.reduce.tasks", "mapreduce.job.reduces")
 	v.set(string(spec.Output), "mapred.output.dir", "mapreduce.output.fileoutputformat.outputdir")
 	v.setIfItFits(spec.Name, "mapred.job.name", "mapreduce.job.name")
-	v.setIfItFits(string(bytes.Join(spec.Inputs, []byte(","))), "mapred.input.dir", "mapreduce.input.fileinputformat.inputdir")
+	inputs := bytes.Join(spec.Inputs, []byte(","))
+	v.setIfItFits(string(inputs), "mapred.input.dir", "mapreduce.input.fileinputformat.inputdir")
 }
 
 // set gives a value to the variable of each of Hadoop's keys.
@@ -93,11 +136,12 @@ func (v *variables) set(value string, keys ...string) {
 }
 
 func (v *variables) setIfItFits(value string, keys ...string) bool {
-	const pointerAndEnd = 9
+	const pointerAndEnd = 8 + 1 // what the kernel adds to each variable
 	size := 0
 	for _, key := range keys {
-		pair := variableName(key) + "=" + value
-		if size += len(pair) + pointerAndEnd; size > v.room || !isVariable(pair) {
+		variable := variableName(key) + "=" + value
+		size += len(variable) + pointerAndEnd
+		if size > v.room || !isVariable(variable) {
 			return false
 		}
 	}
@@ -106,8 +150,8 @@ func (v *variables) setIfItFits(value string, keys ...string) bool {
 	return true
 }
 
-func isVariable(pair string) bool {
-	return len(pair) <= longestVariable && !strings.Contains(pair, "\x00")
+func isVariable(variable string) bool {
+	return len(variable) <= longestVariable && !strings.Contains(variable, "\x00")
 }
 
 func variableName(key string) string {

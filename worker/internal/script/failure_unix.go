@@ -7,15 +7,17 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/procgroup"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // A shell's exit codes.
@@ -28,7 +30,52 @@ const hintMissing = "ship the program with --file (streaming: -file), or install
 
 // succeeded reports whether a job's settings take status for success.
 func succeeded(status syscall.WaitStatus, settings config.Settings) bool {
-	return status.Exited() && (!config.ExitIsFailure.Get(settings) || slices.Contains(config.ExitOK.Get(settings), status.ExitStatus()))
+	if !status.Exited() {
+		return false
+	}
+	return !config.ExitIsFailure.Get(settings) || slices.Contains(config.ExitOK.Get(settings), status.ExitStatus())
+}
+
+// warnOfAcceptedCode warns if a status that the settings take for success may be a
+// crash: Python, for one, exits with grep's code for no match. A crash leaves a message.
+func (r *runningCommand) warnOfAcceptedCode(status syscall.WaitStatus) {
+	const linesShown = 3
+	stderr := r.stderrFilter.lastLines(linesShown)
+	if status.ExitStatus() == 0 || len(stderr) == 0 {
+		return
+	}
+	setting := config.ExitOK.Name
+	if !config.ExitIsFailure.Get(r.task.Settings) {
+		setting = config.ExitIsFailure.Name
+	}
+	r.task.Warn(fmt.Sprintf("%v exited with code %d, which %s makes a success; "+
+		"if it crashed, its output is not whole; its stderr ends: %s",
+		r.command, status.ExitStatus(), setting, printable.Line(stderr)))
+}
+
+// fatalSignal returns the signal that killed a process, or that a shell's exit code
+// stands for, or 0.
+func fatalSignal(status syscall.WaitStatus) syscall.Signal {
+	if status.Signaled() {
+		return status.Signal()
+	}
+	signal := syscall.Signal(status.ExitStatus() - exitSignalBase)
+	if unix.SignalName(signal) == "" {
+		return 0
+	}
+	return signal
+}
+
+// describeExit completes a sentence whose subject is the process.
+func describeExit(status syscall.WaitStatus) string {
+	signal := fatalSignal(status)
+	switch {
+	case status.Signaled():
+		return fmt.Sprintf("was killed by signal %d (%s)", signal, unix.SignalName(signal))
+	case signal != 0:
+		return fmt.Sprintf("exited with code %d, a shell's code for %s", status.ExitStatus(), unix.SignalName(signal))
+	}
+	return fmt.Sprintf("exited with code %d", status.ExitStatus())
 }
 
 // exitError explains a status that is not success.
@@ -36,36 +83,47 @@ func (c command) exitError(status syscall.WaitStatus, lastStderr []byte) error {
 	if failure := c.diagnose(); failure != nil {
 		return failure
 	}
+	text := describeExit(status)
+	var hint string
 	code := status.ExitStatus()
-	text, hint := fmt.Sprintf("exited with code %d", code), ""
-	switch signal := unix.SignalName(syscall.Signal(code - exitSignalBase)); {
-	case status.Signaled():
-		text = fmt.Sprintf("was killed by signal %d (%s)", status.Signal(), unix.SignalName(status.Signal()))
-		if status.Signal() == syscall.SIGKILL {
-			hint = "the machine may have run out of memory"
-		}
-	case signal != "":
-		text += ", a shell's code for " + signal
-		if signal == "SIGPIPE" {
-			hint = fmt.Sprintf("if a later command of the pipeline stops reading on purpose, as head does, set -D %s=0,%d", config.ExitOK.Name, code)
-		}
+	switch {
+	case status.Signal() == syscall.SIGKILL:
+		hint = "the machine may have run out of memory"
+	case code == exitSignalBase+int(syscall.SIGPIPE):
+		hint = "if a later command of the pipeline stops reading on purpose, as head does, " +
+			c.adviceToAccept("COMMAND", code)
+	case bytes.HasPrefix(lastStderr, []byte("BrokenPipeError:")):
+		hint = "if a later command of the pipeline stops reading on purpose, begin the script with " +
+			"signal.signal(signal.SIGPIPE, signal.SIG_DFL)"
 	case code == exitNotFound:
 		hint = hintMissing
 	case code == 1 && len(lastStderr) == 0:
-		text += fmt.Sprintf(" and no message; if that only means that nothing matched, as with grep, set -D %s=0,1", config.ExitOK.Name)
+		text += " and no message; if that only means that grep matched nothing, " +
+			c.adviceToAccept("grep PATTERN", code)
 	}
 	if len(lastStderr) > 0 {
 		text += ": " + printable.Line(lastStderr)
 	}
-	return &attempt.UserError{Err: fmt.Errorf("%v %s", c, text), Hint: hint, FromRecord: true}
+	return &engine.UserError{Err: fmt.Errorf("%v %s", c, text), Hint: hint, FromRecord: true}
+}
+
+// adviceToAccept says how to accept an exit code from one stage. It does not name
+// mrmini.exit.ok, which accepts it from every stage of every command of the job.
+func (c command) adviceToAccept(stage string, code int) string {
+	advice := fmt.Sprintf("write that stage as { %s || test $? = %d; }", stage, code)
+	if _, isShell := c.shellText(); !isShell {
+		advice += " in a shell script"
+	}
+	return advice
 }
 
 // diagnose looks for a fault in the files that a failed command runs, since the
 // kernel and the shell report those as some other file's absence.
-func (c command) diagnose() *attempt.UserError {
+func (c command) diagnose() *engine.UserError {
 	for _, program := range c.programs() {
-		if fault, hint := faultOf(program); fault != "" {
-			return &attempt.UserError{Err: fmt.Errorf("%v cannot start: %q %s", c, program, fault), Hint: hint}
+		fault, hint := faultOf(program)
+		if fault != "" {
+			return &engine.UserError{Err: fmt.Errorf("%v cannot start: %q %s", c, program, fault), Hint: hint}
 		}
 	}
 	return nil
@@ -95,6 +153,9 @@ func faultOf(path string) (fault, hint string) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return "", ""
 	}
+	if procgroup.OnNoexecMount(path) {
+		return "is on a file system that is mounted noexec", noexecHint(path)
+	}
 	if unix.Access(path, unix.X_OK) != nil {
 		return "is not executable", "give it chmod +x, or name its interpreter in the command"
 	}
@@ -104,12 +165,22 @@ func faultOf(path string) (fault, hint string) {
 		return "", ""
 	}
 	if bytes.HasSuffix(shebang, []byte("\r")) {
-		return "has a #! line that ends in CRLF, a Windows line end", "convert it with dos2unix, or name its interpreter in the command"
+		return "has a #! line that ends in CRLF, a Windows line end",
+			"convert it with dos2unix, or name its interpreter in the command"
 	}
 	if _, err := os.Stat(words[0]); err != nil {
-		return fmt.Sprintf("needs the interpreter %q, which was not found", words[0]), "correct its #! line, or install that on every tracker's host"
+		return fmt.Sprintf("needs the interpreter %q, which was not found", words[0]),
+			"correct its #! line, or install that on every tracker's host"
 	}
 	return "", ""
+}
+
+func noexecHint(path string) string {
+	const orInterpreter = ", or name its interpreter in the command"
+	if filepath.IsAbs(path) {
+		return "move it, or ship it with --file" + orInterpreter
+	}
+	return "set " + config.LocalDirs.Name + " to a directory that allows programs" + orInterpreter
 }
 
 // firstLine returns as much of a file's first line as the kernel reads.

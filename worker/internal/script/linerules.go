@@ -5,46 +5,50 @@ import (
 	"cmp"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/input"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// A record is a line, cut after its key.
-type record struct {
-	key []byte
-	// tail is empty if the line had no separator after its key. Otherwise it is
-	// one byte that stands for the separator, and then the value. So "key" and
-	// "key<TAB>" stay apart, and a tail is a slice of its line.
-	tail []byte
-}
+// A pairFunc takes a pair: a line, cut into its key and its tail.
+//
+// The tail is empty if the line had no separator after its key. Otherwise it is one
+// byte that stands for the separator, and then the value. So "key" and "key<TAB>"
+// stay apart, and a tail is a slice of its line.
+//
+// The two are no struct, since Go would not keep that in registers, and copying it
+// costs a job with short lines a tenth of its time.
+type pairFunc func(key, tail []byte) error
 
-func (r record) value() []byte { return r.tail[min(1, len(r.tail)):] }
+func valueOf(tail []byte) []byte { return tail[min(1, len(tail)):] }
 
-// A keyRule ends a line's key at the nth separator, or else at the line's end.
+// A keyRule ends a line's key after so many fields, or else at the line's end.
 type keyRule struct {
 	separator []byte
-	n         int
+	fields    int
 }
 
-func (k *keyRule) split(line []byte) record {
+func (k *keyRule) split(line []byte) (key, tail []byte) {
 	end := 0
-	for range k.n {
+	for range k.fields {
 		length := bytes.Index(line[end:], k.separator)
 		if length < 0 {
-			return record{key: line}
+			return line, nil
 		}
 		end += length + len(k.separator)
 	}
-	return record{key: line[:end-len(k.separator)], tail: line[end-1:]}
+	return line[:end-len(k.separator)], line[end-1:]
 }
 
-// A format is a job's rules for turning records into lines and back.
-type format struct {
-	order
+// lineRules are a job's rules for turning pairs into lines and back.
+type lineRules struct {
+	order order
 
 	// hadoop means that a bare CR ends a line, and that a key with no value is
 	// written with a separator.
 	hadoop    bool
 	lineLimit int
+
+	wholeFiles, keepHeader bool
 
 	keyValueInput     *keyRule // nil unless the input has keys of its own
 	showInputKey      bool
@@ -55,18 +59,18 @@ type format struct {
 	reduceInputSeparator, mapPartSeparator, reducePartSeparator []byte
 }
 
-func newFormat(script *pb.Script, settings config.Settings) *format {
-	f := &format{
+func newLineRules(script *pb.Script, settings config.Settings) *lineRules {
+	r := &lineRules{
 		order:     newOrder(script, settings),
 		hadoop:    script.HadoopLines,
 		lineLimit: int(config.RecordLimit.Get(settings)),
 	}
-	f.readInputSettings(settings)
+	r.readInputSettings(settings)
 
 	// Without Hadoop's rules a line changes only on request, so a separator that
 	// is not set is the one that the line already has.
 	separator := func(setting config.Setting[string], current string) string {
-		if f.hadoop || setting.IsSet(settings) {
+		if r.hadoop || setting.IsSet(settings) {
 			return setting.Get(settings)
 		}
 		return current
@@ -74,49 +78,52 @@ func newFormat(script *pb.Script, settings config.Settings) *format {
 	mapOutput := config.MapOutputSeparator.Get(settings)
 	reduceInput := separator(config.ReduceInputSeparator, mapOutput)
 	reduceOutput := separator(config.ReduceOutputSeparator, cmp.Or(reduceInput, mapOutput))
-	f.mapOutput = keyRule{[]byte(mapOutput), config.MapKeyFields.Get(settings)}
-	f.reduceOutput = keyRule{[]byte(reduceOutput), config.ReduceKeyFields.Get(settings)}
-	f.reduceInputSeparator = []byte(reduceInput)
-	f.mapPartSeparator = []byte(separator(config.OutputSeparator, mapOutput))
-	f.reducePartSeparator = []byte(separator(config.OutputSeparator, reduceOutput))
+	keyFields := max(config.MapKeyFields.Get(settings), orderingFields(settings).LastField())
+	r.mapOutput = keyRule{[]byte(mapOutput), keyFields}
+	r.reduceOutput = keyRule{[]byte(reduceOutput), config.ReduceKeyFields.Get(settings)}
+	r.reduceInputSeparator = []byte(reduceInput)
+	r.mapPartSeparator = []byte(separator(config.OutputSeparator, mapOutput))
+	r.reducePartSeparator = []byte(separator(config.OutputSeparator, reduceOutput))
 
 	// A combiner's lines are read like a reducer's, but must give back whole keys.
-	f.combineOutput = f.reduceOutput
+	r.combineOutput = r.reduceOutput
 	if reduceOutput == mapOutput {
-		f.combineOutput = f.mapOutput
+		r.combineOutput = r.mapOutput
 	}
-	return f
+	return r
 }
 
-func (f *format) readInputSettings(settings config.Settings) {
-	f.mapInputSeparator = []byte(config.MapInputSeparator.Get(settings))
+func (r *lineRules) readInputSettings(settings config.Settings) {
+	r.mapInputSeparator = []byte(config.MapInputSeparator.Get(settings))
+	r.wholeFiles, r.keepHeader = input.IsWholeFile(settings), config.Header.Get(settings) == "keep"
 	switch config.InputFormat.Get(settings) {
 	case "key-value":
-		f.keyValueInput = &keyRule{[]byte(config.KeyValueSeparator.Get(settings))[:1], 1}
-		f.showInputKey = true
+		firstByte := config.KeyValueSeparator.Get(settings)[:1]
+		r.keyValueInput = &keyRule{separator: []byte(firstByte), fields: 1}
+		r.showInputKey = true
 	case "n-line":
-		f.showInputKey = f.hadoop
+		r.showInputKey = r.hadoop
 	}
 	if config.IgnoreInputKey.IsSet(settings) {
-		f.showInputKey = !config.IgnoreInputKey.Get(settings)
+		r.showInputKey = !config.IgnoreInputKey.Get(settings)
 	}
 }
 
 // splitCombined cuts a combiner's line. Under Hadoop's rules a key with too few
 // fields was given to it with a separator, which is no part of the key.
-func (f *format) splitCombined(line []byte) record {
-	r := f.combineOutput.split(line)
-	if f.hadoop && len(r.tail) == 0 {
-		r.key = bytes.TrimSuffix(r.key, f.reduceInputSeparator)
+func (r *lineRules) splitCombined(line []byte) (key, tail []byte) {
+	key, tail = r.combineOutput.split(line)
+	if r.hadoop && len(tail) == 0 {
+		key = bytes.TrimSuffix(key, r.reduceInputSeparator)
 	}
-	return r
+	return key, tail
 }
 
-// appendLine appends r as a line without its end.
-func (f *format) appendLine(line []byte, r record, separator []byte) []byte {
-	line = append(line, r.key...)
-	if len(r.tail) > 0 || f.hadoop {
+// appendLine appends a pair as a line without its end.
+func (r *lineRules) appendLine(line, key, tail, separator []byte) []byte {
+	line = append(line, key...)
+	if len(tail) > 0 || r.hadoop {
 		line = append(line, separator...)
 	}
-	return append(line, r.value()...)
+	return append(line, valueOf(tail)...)
 }

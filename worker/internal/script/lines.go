@@ -4,33 +4,70 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"runtime/debug"
 
-	"github.com/mrmini/mrmini/internal/attempt"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // batchSize is how many bytes go to or come from a command at a time.
 const batchSize = 128 << 10
 
+// hugeLine is the size from which a buffer matters to a worker's peak memory.
+const hugeLine = 4 << 20
+
 // A lineWriter writes lines in batches. Its buffer grows as needed, so a small
 // task pays for no large one.
 type lineWriter struct {
-	*format
+	rules *lineRules
 	out   io.Writer
 	batch []byte
 	lines int64
+
+	tracker *feedTracker // nil unless out is a command whose failure a search may follow
 }
 
-func (f *format) newLineWriter(out io.Writer) *lineWriter { return &lineWriter{format: f, out: out} }
+// beginItem must come before each line of a command's input.
+func (w *lineWriter) beginItem() error {
+	if w.tracker == nil {
+		return nil
+	}
+	return w.tracker.beginItem(w)
+}
 
-func (w *lineWriter) write(r record, separator []byte) error {
-	w.batch = w.appendLine(w.batch, r, separator)
+func (r *lineRules) newLineWriter(out io.Writer) *lineWriter { return &lineWriter{rules: r, out: out} }
+
+func (w *lineWriter) write(key, tail, separator []byte) error {
+	if len(tail) == 0 && !w.rules.hadoop {
+		return w.writeText(nil, key)
+	}
+	if len(key)+len(tail) >= batchSize {
+		return w.writeLong(key, separator, valueOf(tail))
+	}
+	w.batch = w.rules.appendLine(w.batch, key, tail, separator)
 	return w.endLine()
 }
 
 func (w *lineWriter) writeText(prefix, text []byte) error {
-	w.batch = append(append(w.batch, prefix...), text...)
+	if len(text) >= batchSize {
+		return w.writeLong(prefix, text)
+	}
+	w.batch = append(w.batch, prefix...)
+	w.batch = append(w.batch, text...)
+	return w.endLine()
+}
+
+// writeLong writes the pieces of a line without a copy.
+func (w *lineWriter) writeLong(pieces ...[]byte) error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	for _, piece := range pieces {
+		if _, err := w.out.Write(piece); err != nil {
+			return err
+		}
+	}
 	return w.endLine()
 }
 
@@ -55,35 +92,35 @@ func (w *lineWriter) flush() error {
 // A lineSplitter cuts what is written to it into lines, and hands each on
 // without its end. A line is valid until take returns.
 type lineSplitter struct {
-	*format
-	take func(line []byte) error
+	rules *lineRules
+	take  func(line []byte) error
 
 	unfinished []byte
 	afterCR    bool   // the last write ended in a CR that ended a line
 	withoutCR  []byte // a buffer for replaceCR
 }
 
-func (f *format) newLineSplitter(take func(line []byte) error) *lineSplitter {
-	return &lineSplitter{format: f, take: take}
+func (r *lineRules) newLineSplitter(take func(line []byte) error) *lineSplitter {
+	return &lineSplitter{rules: r, take: take}
 }
 
 func (s *lineSplitter) Write(data []byte) (int, error) {
 	rest := data
-	if s.hadoop && (s.afterCR || bytes.IndexByte(data, '\r') >= 0) {
+	if s.rules.hadoop && (s.afterCR || bytes.IndexByte(data, '\r') >= 0) {
 		rest = s.replaceCR(data)
 	}
 	for {
 		end := bytes.IndexByte(rest, '\n')
 		if end < 0 {
-			s.unfinished = append(s.unfinished, rest...)
+			s.extend(rest)
 			return len(data), s.checkLength(s.unfinished)
 		}
 		line := rest[:end]
 		if len(s.unfinished) > 0 {
-			line = append(s.unfinished, line...)
-			s.unfinished = line[:0]
+			s.extend(line)
+			line, s.unfinished = s.unfinished, s.unfinished[:0]
 		}
-		if len(line) > s.lineLimit {
+		if len(line) > s.rules.lineLimit {
 			return 0, s.checkLength(line)
 		}
 		if err := s.take(line); err != nil {
@@ -91,6 +128,17 @@ func (s *lineSplitter) Write(data []byte) (int, error) {
 		}
 		rest = rest[end+1:]
 	}
+}
+
+// extend adds to the unfinished line. A huge line's buffer grows in few steps, and
+// leaves no garbage: append's small steps would leave several times the line.
+func (s *lineSplitter) extend(piece []byte) {
+	if needed := len(s.unfinished) + len(piece); needed > cap(s.unfinished) && needed >= hugeLine {
+		size := max(needed, min(4*needed, s.rules.lineLimit)) + batchSize
+		s.unfinished = append(make([]byte, 0, size), s.unfinished...)
+		debug.FreeOSMemory()
+	}
+	s.unfinished = append(s.unfinished, piece...)
 }
 
 // finish hands on a last line that has no end.
@@ -117,12 +165,12 @@ func (s *lineSplitter) replaceCR(data []byte) []byte {
 }
 
 func (s *lineSplitter) checkLength(line []byte) error {
-	if len(line) <= s.lineLimit {
+	if len(line) <= s.rules.lineLimit {
 		return nil
 	}
-	return &attempt.UserError{
+	return &engine.UserError{
 		Err: fmt.Errorf("a line of output is over the limit of %s (%s); it begins \"%s\"",
-			config.FormatSize(int64(s.lineLimit)), config.RecordLimit.Name, printable.Short(line, 40)),
+			config.FormatSize(int64(s.rules.lineLimit)), config.RecordLimit.Name, printable.Short(line, 40)),
 		Hint:       "end each record with a newline, or raise " + config.RecordLimit.Name,
 		FromRecord: true,
 	}

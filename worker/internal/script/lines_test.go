@@ -1,9 +1,12 @@
 package script
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +29,7 @@ func FuzzLineSplitter(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8, hadoop bool) {
 		var got []string
-		lines := (&format{hadoop: hadoop, lineLimit: len(text)}).newLineSplitter(func(line []byte) error {
+		lines := (&lineRules{hadoop: hadoop, lineLimit: len(text)}).newLineSplitter(func(line []byte) error {
 			got = append(got, string(line))
 			return nil
 		})
@@ -71,15 +74,18 @@ func filterStderr(t *testing.T, text string, size uint8) (told reports, logged s
 }
 
 const sampleStderr = "reporter:counter: My Group,a name,-5 \r\nplain\nreport\n reporter:status:indented\n" +
-	"reporter:counter:g,n,1,2\nreporter:counter:g,n,x\nreporter:other\nreporter:status: half, way \nreporter:counter:g,n,+7"
+	"reporter:counter:g,n,1,2\nreporter:counter:g,n,x\nreporter:other\n" +
+	"reporter:status: half, way \nreporter:counter:g,n,+7"
 
 func TestReporterLines(t *testing.T) {
 	long := "reporter:status:" + strings.Repeat("x", longestReport) + "\n"
 	told, logged := filterStderr(t, long+sampleStderr, 255)
-	if want := (reports{"My Group/a name=-5", "warning", "warning", "status half, way", "g/n=7"}); !slices.Equal(told, want) {
-		t.Errorf("got reports %q, want %q", told, want)
+	wantTold := reports{"My Group/a name=-5", "warning", "warning", "status half, way", "g/n=7"}
+	if !slices.Equal(told, wantTold) {
+		t.Errorf("got reports %q, want %q", told, wantTold)
 	}
-	want := "plain\nreport\n reporter:status:indented\nreporter:counter:g,n,1,2\nreporter:counter:g,n,x\nreporter:other\n"
+	want := "plain\nreport\n reporter:status:indented\n" +
+		"reporter:counter:g,n,1,2\nreporter:counter:g,n,x\nreporter:other\n"
 	if logged != long+want {
 		t.Errorf("logged %q, want the long line and %q", strings.TrimPrefix(logged, long), want)
 	}
@@ -106,4 +112,54 @@ func FuzzStderrFilter(f *testing.F) {
 			t.Errorf("got %q and %q, want %q and %q", told, logged, wantTold, wantLogged)
 		}
 	})
+}
+
+// allocatedBy returns the bytes that f allocates.
+func allocatedBy(f func()) int {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc)
+}
+
+func TestLongLinesAreWrittenInOrderWithoutACopy(t *testing.T) {
+	long := strings.Repeat("x", 4<<20)
+	key, tail, tab := []byte(long), []byte("\t"+long), []byte("\t")
+	want := "a\tb\n" + long + "\n" + "c\t" + long + "\n" + long + "\td\n" + "0\t" + long + "\n"
+	got := bytes.NewBuffer(make([]byte, 0, len(want)))
+	w := (&lineRules{}).newLineWriter(got)
+	var err error
+	allocated := allocatedBy(func() {
+		err = errors.Join(w.write([]byte("a"), []byte("\tb"), tab), w.write(key, nil, tab),
+			w.write([]byte("c"), tail, tab), w.write(key, []byte("\td"), tab),
+			w.writeText([]byte("0\t"), key), w.flush())
+	})
+	if err != nil || got.String() != want || w.lines != 5 {
+		t.Errorf("got %d lines of %d bytes and %v, want 5 of %d", w.lines, got.Len(), err, len(want))
+	}
+	if allocated >= len(long) {
+		t.Errorf("allocated %d bytes, want less than a line of %d", allocated, len(long))
+	}
+}
+
+func TestHugeLineIsGatheredInFewSteps(t *testing.T) {
+	const size = 64 << 20
+	piece := bytes.Repeat([]byte("x"), batchSize)
+	var got int
+	lines := (&lineRules{lineLimit: size}).newLineSplitter(func(line []byte) error {
+		got = bytes.Count(line, []byte("x"))
+		return nil
+	})
+	var err error
+	allocated := allocatedBy(func() {
+		for range size / len(piece) {
+			_, writeErr := lines.Write(piece)
+			err = errors.Join(err, writeErr)
+		}
+		err = errors.Join(err, lines.finish())
+	})
+	if err != nil || got != size || allocated > 2*size {
+		t.Errorf("got %d bytes and %v after allocating %d, want %d after at most twice that", got, err, allocated, size)
+	}
 }

@@ -5,15 +5,15 @@ import (
 	"fmt"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/keyfield"
-	"github.com/mrmini/mrmini/internal/shuffle"
+	"github.com/mrmini/mrmini/internal/config/keyfield"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // keyField is the choice of partitioner and of comparator that uses key specs.
 const keyField = "key-field"
 
-// An order says which reducer gets a record, and when.
+// An order says which reducer gets a pair, and when.
 type order struct {
 	partition      func(key []byte, partitions int) int
 	comparator     keyfield.Specs // none for byte order
@@ -32,56 +32,75 @@ func newOrder(script *pb.Script, settings config.Settings) order {
 		if config.PartitionFields.IsSet(settings) {
 			specs = keyfield.FirstFields(config.PartitionFields.Get(settings))
 		}
-		o.partition = func(key []byte, partitions int) int { return specs.Partition(key, o.fieldSeparator, partitions) }
+		o.partition = func(key []byte, partitions int) int {
+			return specs.Partition(key, o.fieldSeparator, partitions)
+		}
 	}
 	if config.Comparator.Get(settings) == keyField {
 		o.comparator = config.ComparatorOptions.Get(settings)
 	}
+	if fields := orderingFields(settings); fields != nil {
+		o.comparator = fields
+		o.fieldSeparator = []byte(config.MapOutputSeparator.Get(settings))
+	}
+	if group := config.GroupBy.Get(settings); group != nil {
+		o.partition = func(key []byte, partitions int) int {
+			return group.Partition(key, o.fieldSeparator, partitions)
+		}
+	}
 	return o
+}
+
+// orderingFields returns the fields of --group-by and then of --sort-by, or nil.
+func orderingFields(settings config.Settings) keyfield.Specs {
+	return append(config.GroupBy.Get(settings), config.SortBy.Get(settings)...)
 }
 
 // ignoredOptions returns a warning for key specs that lack their class, and so
 // have no effect here or in Hadoop.
 func ignoredOptions(settings config.Settings) []string {
 	var warnings []string
-	check := func(class config.Setting[string], options *config.Info) {
+	warnIfIgnored := func(class config.Setting[string], options *config.Info) {
 		if settings[options.Name] != "" && class.Get(settings) != keyField {
-			warnings = append(warnings, fmt.Sprintf("%s has no effect without -D %s=%s", options.Name, class.Name, keyField))
+			warning := fmt.Sprintf("%s has no effect without -D %s=%s", options.Name, class.Name, keyField)
+			warnings = append(warnings, warning)
 		}
 	}
-	check(config.Partitioner, config.PartitionerOptions.Info)
-	check(config.Partitioner, config.PartitionFields.Info)
-	check(config.Comparator, config.ComparatorOptions.Info)
+	warnIfIgnored(config.Partitioner, config.PartitionerOptions.Info)
+	warnIfIgnored(config.Partitioner, config.PartitionFields.Info)
+	warnIfIgnored(config.Comparator, config.ComparatorOptions.Info)
 	return warnings
 }
 
-// A shuffleEncoder turns records into the keys and values of the shuffle,
+// A shuffleEncoder turns pairs into the keys and values of the shuffle,
 // which knows only byte order. With a comparator the key is a sort key, and the
-// value holds the whole record, so that keys that tie keep their own bytes.
+// value holds the whole pair, so that keys that tie keep their own bytes.
 type shuffleEncoder struct {
-	*format
+	order      *order
 	key, value []byte
 }
 
 // encode returns slices that are valid until its next call.
-func (e *shuffleEncoder) encode(r record) (key, value []byte) {
-	if e.comparator == nil {
-		return r.key, r.tail
+func (e *shuffleEncoder) encode(key, tail []byte) (shuffleKey, value []byte) {
+	if e.order.comparator == nil {
+		return key, tail
 	}
-	e.key = e.comparator.AppendSortKey(e.key[:0], r.key, e.fieldSeparator)
-	if e.breakTies {
-		e.key = append(e.key, r.key...)
+	e.key = e.order.comparator.AppendSortKey(e.key[:0], key, e.order.fieldSeparator)
+	if e.order.breakTies {
+		e.key = append(e.key, key...)
 	}
-	e.value = binary.AppendUvarint(e.value[:0], uint64(len(r.key)))
-	e.value = append(append(e.value, r.key...), r.tail...)
+	e.value = binary.AppendUvarint(e.value[:0], uint64(len(key)))
+	e.value = append(e.value, key...)
+	e.value = append(e.value, tail...)
 	return e.key, e.value
 }
 
 // fromShuffle undoes shuffleEncoder.encode.
-func (o *order) fromShuffle(key, value []byte) record {
+func (o *order) fromShuffle(shuffleKey, value []byte) (key, tail []byte) {
 	if o.comparator == nil {
-		return record{key, value}
+		return shuffleKey, value
 	}
-	length, start := binary.Uvarint(value)
-	return record{value[start:][:length], value[start:][length:]}
+	keyLength, start := binary.Uvarint(value)
+	keyAndTail := value[start:]
+	return keyAndTail[:keyLength], keyAndTail[keyLength:]
 }

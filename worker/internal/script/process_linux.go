@@ -1,15 +1,13 @@
 package script
 
 import (
-	"bytes"
-	"fmt"
+	"errors"
 	"io/fs"
 	"os"
-	"strconv"
-	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mrmini/mrmini/internal/base/proc"
 )
 
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
@@ -18,52 +16,68 @@ func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 // A pipe takes memory only as it fills, and works if the kernel refuses.
 func enlargePipe(end *os.File) { _, _ = unix.FcntlInt(end.Fd(), unix.F_SETPIPE_SZ, 4*batchSize) }
 
+// hasChildren reports whether this process has a child, alive or not yet reaped.
+func hasChildren() bool {
+	var info unix.Siginfo
+	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+	return !errors.Is(err, unix.ECHILD)
+}
+
+// shrinkPipe leaves a pipe one buffer.
+func shrinkPipe(end *os.File) error {
+	_, err := unix.FcntlInt(end.Fd(), unix.F_SETPIPE_SZ, os.Getpagesize())
+	return err
+}
+
+// unreadBytesOf takes either end of a pipe.
+func unreadBytesOf(fd uintptr) (int64, error) {
+	unread, err := unix.IoctlGetUint32(int(fd), unix.TIOCINQ)
+	return int64(unread), err
+}
+
 // descendants returns the processes below this one, parents first.
 func descendants() ([]process, error) {
-	entries, err := os.ReadDir("/proc")
+	all, err := proc.All()
 	if err != nil {
 		return nil, err
 	}
-	children := map[int][]process{}
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if p, parent, ok := readProcess(pid); ok {
-				children[parent] = append(children[parent], p)
-			}
-		}
+	self := os.Getpid()
+	children := map[int][]process{} // by parent
+	for _, info := range all {
+		// An orphan that has just ended counts as awake until we have its status.
+		unreaped := info.Exited && info.Parent == self
+		children[info.Parent] = append(children[info.Parent], process{
+			pid:    info.PID,
+			parent: info.Parent,
+			asleep: info.State == proc.Sleeping || (info.State == proc.Zombie && !unreaped),
+			cpu:    info.CPU + info.ChildrenCPU,
+		})
 	}
-	found := children[os.Getpid()]
+	found := children[self]
 	for i := 0; i < len(found); i++ {
 		found = append(found, children[found[i].pid]...)
 	}
 	return found, nil
 }
 
-// readProcess reads /proc/PID/stat, unless the process has ended.
-func readProcess(pid int) (p process, parent int, ok bool) {
-	// Fields count from the one after the name, which may hold any bytes.
-	const state, parentPID, firstTime, lastTime = 0, 1, 11, 14
-	const tick = 10 * time.Millisecond
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= lastTime {
-		return process{}, 0, false
-	}
-	p = process{pid: pid, asleep: fields[state] == "S" || fields[state] == "Z"}
-	for _, field := range fields[firstTime : lastTime+1] {
-		ticks, _ := strconv.Atoi(field)
-		p.cpu += time.Duration(ticks) * tick
-	}
-	parent, _ = strconv.Atoi(fields[parentPID])
-	return p, parent, true
-}
-
 // readsOtherPipe reports whether a process's stdin is a pipe, and not this one.
 func readsOtherPipe(pid int, pipe *os.File) bool {
-	stdin, err := os.Stat(fmt.Sprintf("/proc/%d/fd/0", pid))
+	stdin, err := proc.Stdin(pid)
 	if err != nil || stdin.Mode().Type() != fs.ModeNamedPipe {
 		return false
 	}
 	known, err := pipe.Stat()
 	return err != nil || !os.SameFile(stdin, known)
+}
+
+// holdsPipe reports whether a process has an end of a pipe open, or hides its files.
+func holdsPipe(pid int, pipe *os.File) bool {
+	held, err := proc.HoldsPipe(pid, pipe)
+	return held || err != nil
+}
+
+// commandLine returns nil for a process that has ended.
+func commandLine(pid int) []string {
+	argv, _ := proc.CommandLine(pid)
+	return argv
 }

@@ -13,6 +13,16 @@ func adoptOrphans() error { return errNeedsLinux }
 
 func enlargePipe(*os.File) {}
 
+func shrinkPipe(*os.File) error { return errNeedsLinux }
+
+func unreadBytesOf(uintptr) (int64, error) { return 0, errNeedsLinux }
+
 func descendants() ([]process, error) { return nil, errNeedsLinux }
 
 func readsOtherPipe(int, *os.File) bool { return false }
+
+func hasChildren() bool { return false }
+
+func holdsPipe(int, *os.File) bool { return false }
+
+func commandLine(int) []string { return nil }

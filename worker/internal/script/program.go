@@ -8,62 +8,62 @@ package script
 import (
 	"io"
 
-	"github.com/mrmini/mrmini/internal/attempt"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // Program returns the program that runs the pb.Script of one job.
-func Program() attempt.Program { return &program{} }
+func Program() engine.Program { return &program{} }
 
 type program struct {
-	format *format // made on first use
+	rules *lineRules // made on first use
 }
 
-func (p *program) Traits() attempt.Traits { return attempt.Traits{Name: "script"} }
+func (p *program) Traits() engine.Traits { return engine.Traits{Name: "script"} }
 
-func (p *program) formatOf(t *attempt.Task) *format {
-	if p.format == nil {
-		p.format = newFormat(t.Job.Spec.Program.GetScript(), t.Settings)
+func (p *program) rulesOf(t *engine.Task) *lineRules {
+	if p.rules == nil {
+		p.rules = newLineRules(t.Job.Spec.Program.GetScript(), t.Settings)
 	}
-	return p.format
+	return p.rules
 }
 
-func (p *program) Map(t *attempt.Task, in *attempt.Records, out *attempt.Output) error {
-	c, err := newCall(t, p.formatOf(t))
+func (p *program) Map(engineTask *engine.Task, in *engine.Records, out *engine.Output) error {
+	t, err := newTask(engineTask, p.rulesOf(engineTask))
 	if err != nil {
 		return err
 	}
-	for _, warning := range ignoredOptions(t.Settings) {
-		t.Warn(warning)
+	for _, warning := range ignoredOptions(t.engine.Settings) {
+		t.engine.Warn(warning)
 	}
 	switch {
 	case out.Partitions() == 0:
-		err = c.mapToLines(in, out)
-	case c.script.Combiner != nil:
-		err = c.mapAndCombine(in, out)
+		err = t.mapToLines(in, out)
+	case t.script.Combiner != nil:
+		err = t.mapAndCombine(in, out)
 	default:
-		err = c.runMapper(in, c.shuffleTo(out))
+		err = t.runMapper(in, t.shuffleTo(out))
 	}
 	if err != nil {
 		return err
 	}
-	return c.publishSideFiles()
+	return t.publishSideFiles()
 }
 
-func (p *program) Reduce(t *attempt.Task, in *attempt.Groups, out io.Writer) error {
-	c, err := newCall(t, p.formatOf(t))
+func (p *program) Reduce(engineTask *engine.Task, in *engine.Groups, out io.Writer) error {
+	t, err := newTask(engineTask, p.rulesOf(engineTask))
 	if err != nil {
 		return err
 	}
-	part := c.newLineWriter(out)
-	write := func(r record) error { return part.write(r, c.reducePartSeparator) }
+	part := t.rules.newLineWriter(out)
+	write := func(key, tail []byte) error { return part.write(key, tail, t.rules.reducePartSeparator) }
 	switch {
-	case c.script.Aggregate:
-		err = c.aggregate(in, write)
-	case c.script.Reducer != nil:
-		err = c.runReducer(in, write)
+	case t.script.Aggregate:
+		err = t.aggregate(in, write)
+	case t.script.Reducer != nil:
+		err = t.runReducer(in, write)
 	default:
-		err = c.eachRecord(in, write)
+		err = t.eachPair(in, write)
 	}
 	if err != nil {
 		return err
@@ -71,11 +71,12 @@ func (p *program) Reduce(t *attempt.Task, in *attempt.Groups, out io.Writer) err
 	if err := part.flush(); err != nil {
 		return err
 	}
-	t.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, part.lines)
-	return c.publishSideFiles()
+	t.engine.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, part.lines)
+	return t.publishSideFiles()
 }
 
-func (p *program) AppendLine(t *attempt.Task, line, key, value []byte) []byte {
-	f := p.formatOf(t)
-	return f.appendLine(line, f.fromShuffle(key, value), f.reduceInputSeparator)
+func (p *program) AppendLine(t *engine.Task, line, key, value []byte) []byte {
+	rules := p.rulesOf(t)
+	key, tail := rules.order.fromShuffle(key, value)
+	return rules.appendLine(line, key, tail, rules.reduceInputSeparator)
 }

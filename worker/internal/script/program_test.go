@@ -4,15 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/mrmini/mrmini/internal/attempt"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
-// No test here is parallel: a call kills every child of the process.
+// No test here is parallel: a task kills every child of the process.
 
 // A testJob is a script job that runs in this process, with real commands.
 type testJob struct {
@@ -22,7 +23,7 @@ type testJob struct {
 	settings                   map[string]string
 	env                        []string
 
-	attempt.Program
+	engine.Program
 	log strings.Builder
 }
 
@@ -41,7 +42,7 @@ func shellCommand(text string) *pb.Command {
 	return toCommand("bash", "-o", "pipefail", "-c", text)
 }
 
-func (j *testJob) Map(t *attempt.Task, in *attempt.Records, out *attempt.Output) error {
+func (j *testJob) Map(t *engine.Task, in *engine.Records, out *engine.Output) error {
 	script := &pb.Script{
 		Mapper: shellCommand(j.mapper), Combiner: shellCommand(j.combiner), Reducer: shellCommand(j.reducer),
 		Aggregate: j.aggregate, HadoopLines: j.hadoop,
@@ -56,19 +57,19 @@ func (j *testJob) Map(t *attempt.Task, in *attempt.Records, out *attempt.Output)
 }
 
 // try runs the job on one file, and checks that no process is left.
-func (j *testJob) try(t *testing.T, lines ...string) (output string, direct *attempt.Direct, err error) {
+func (j *testJob) try(t *testing.T, lines ...string) (output string, direct *engine.Direct, err error) {
 	t.Helper()
 	j.Program = Program()
 	reducers := 1
 	if j.mapOnly {
 		reducers = 0
 	}
-	if direct, err = attempt.NewDirect(j, j.settings, reducers); err != nil {
+	if direct, err = engine.NewDirect(j, j.settings, reducers); err != nil {
 		t.Fatal(err)
 	}
-	var records []attempt.Record
+	var records []engine.Record
 	for i, line := range lines {
-		records = append(records, attempt.Record{File: "/in", Offset: int64(10 * i), Data: []byte(line)})
+		records = append(records, engine.Record{File: "/in", Offset: int64(10 * i), Data: []byte(line)})
 	}
 	parts, err := direct.Run(records)
 	if left, err := descendants(); len(left) > 0 || err != nil {
@@ -77,7 +78,7 @@ func (j *testJob) try(t *testing.T, lines ...string) (output string, direct *att
 	return string(slices.Concat(parts...)), direct, err
 }
 
-func (j *testJob) expect(t *testing.T, want string, lines ...string) *attempt.Direct {
+func (j *testJob) expect(t *testing.T, want string, lines ...string) *engine.Direct {
 	t.Helper()
 	got, direct, err := j.try(t, lines...)
 	if err != nil || got != want {
@@ -89,12 +90,13 @@ func (j *testJob) expect(t *testing.T, want string, lines ...string) *attempt.Di
 func (j *testJob) expectFailure(t *testing.T, want string, fromRecord bool, lines ...string) {
 	t.Helper()
 	_, _, err := j.try(t, lines...)
-	if failure, ok := errors.AsType[*attempt.UserError](err); !ok || !strings.Contains(err.Error(), want) || failure.FromRecord != fromRecord {
+	failure, ok := errors.AsType[*engine.UserError](err)
+	if !ok || !strings.Contains(err.Error(), want) || failure.FromRecord != fromRecord {
 		t.Errorf("got %#v (%v), want a user's error with %q and FromRecord %t", err, err, want, fromRecord)
 	}
 }
 
-func expectWarning(t *testing.T, direct *attempt.Direct, want string) {
+func expectWarning(t *testing.T, direct *engine.Direct, want string) {
 	t.Helper()
 	if got := strings.Join(direct.Warnings(), "\n"); !strings.Contains(got, want) || want == "" && got != "" {
 		t.Errorf("got warnings %q, want %q", got, want)
@@ -105,28 +107,46 @@ func TestLineRules(t *testing.T) {
 	const printed = `cat >/dev/null; printf 'k\t\nk\n\nk\tv\tw\nc\rd\r\nlast'`
 	dotted := map[string]string{"stream.map.output.field.separator": "..", "stream.num.map.output.key.fields": "2"}
 	keyValue := map[string]string{"mrmini.input.format": "key-value", "key.value.separator.in.input.line": ","}
+	equals := map[string]string{"mapred.textoutputformat.separator": "="}
+	twoFields := map[string]string{"stream.num.map.output.key.fields": "2"}
 	nLine := map[string]string{"mrmini.input.format": "n-line"}
 	for name, test := range map[string]struct {
 		job  *testJob
 		want string
 	}{
-		"run keeps lines":         {&testJob{mapper: printed, reducer: "cat"}, "\nc\rd\r\nk\t\nk\nk\tv\tw\nlast\n"},
-		"run, no reducer":         {&testJob{mapper: printed}, "\nc\rd\r\nk\t\nk\nk\tv\tw\nlast\n"},
-		"run, combiner":           {&testJob{mapper: printed, combiner: "cat"}, "\nc\rd\r\nk\t\nk\nk\tv\tw\nlast\n"},
-		"run, map-only":           {&testJob{mapper: printed, mapOnly: true}, "k\t\nk\n\nk\tv\tw\nc\rd\r\nlast\n"},
-		"run, other separator":    {&testJob{reducer: "cat", settings: dotted}, "a..b\na..z..1,2\n"},
-		"run, output separator":   {&testJob{mapper: printed, settings: map[string]string{"mapred.textoutputformat.separator": "="}}, "\nc\rd\r\nk=\nk\nk=v\tw\nlast\n"},
-		"run, key-value":          {&testJob{mapOnly: true, settings: keyValue}, "a..z..1\t2\na..b\n"},
-		"run, n-line":             {&testJob{mapOnly: true, settings: nLine}, "a..z..1,2\na..b\n"},
-		"hadoop":                  {&testJob{hadoop: true, mapper: printed, reducer: "cat"}, "\t\nc\t\nd\t\nk\t\nk\t\nk\tv\tw\nlast\t\n"},
-		"hadoop, map-only":        {&testJob{hadoop: true, mapper: printed, mapOnly: true}, "k\t\nk\t\n\t\nk\tv\tw\nc\t\nd\t\nlast\t\n"},
-		"hadoop, other separator": {&testJob{hadoop: true, combiner: "cat", reducer: "cat", settings: dotted}, "a..b\t\na..z\t1,2\n"},
-		"hadoop, short keys":      {&testJob{hadoop: true, combiner: "cat", settings: map[string]string{"stream.num.map.output.key.fields": "2"}}, "a..b\t\na..z..1,2\t\n"},
-		"hadoop, n-line":          {&testJob{hadoop: true, mapOnly: true, settings: nLine}, "0\ta..z..1,2\n10\ta..b\n"},
+		"run keeps lines":       {&testJob{mapper: printed, reducer: "cat"}, "\nc\rd\r\nk\t\nk\nk\tv\tw\nlast\n"},
+		"run, no reducer":       {&testJob{mapper: printed}, "\nc\rd\r\nk\t\nk\nk\tv\tw\nlast\n"},
+		"run, combiner":         {&testJob{mapper: printed, combiner: "cat"}, "\nc\rd\r\nk\t\nk\nk\tv\tw\nlast\n"},
+		"run, map-only":         {&testJob{mapper: printed, mapOnly: true}, "k\t\nk\n\nk\tv\tw\nc\rd\r\nlast\n"},
+		"run, other separator":  {&testJob{reducer: "cat", settings: dotted}, "a..b\na..z..1,2\n"},
+		"run, output separator": {&testJob{mapper: printed, settings: equals}, "\nc\rd\r\nk=\nk\nk=v\tw\nlast\n"},
+		"run, key-value":        {&testJob{mapOnly: true, settings: keyValue}, "a..z..1\t2\na..b\n"},
+		"run, n-line":           {&testJob{mapOnly: true, settings: nLine}, "a..z..1,2\na..b\n"},
+		"hadoop": {
+			&testJob{hadoop: true, mapper: printed, reducer: "cat"},
+			"\t\nc\t\nd\t\nk\t\nk\t\nk\tv\tw\nlast\t\n",
+		},
+		"hadoop, map-only": {
+			&testJob{hadoop: true, mapper: printed, mapOnly: true},
+			"k\t\nk\t\n\t\nk\tv\tw\nc\t\nd\t\nlast\t\n",
+		},
+		"hadoop, other separator": {
+			&testJob{hadoop: true, combiner: "cat", reducer: "cat", settings: dotted},
+			"a..b\t\na..z\t1,2\n",
+		},
+		"hadoop, short keys": {
+			&testJob{hadoop: true, combiner: "cat", settings: twoFields},
+			"a..b\t\na..z..1,2\t\n",
+		},
+		"hadoop, n-line": {&testJob{hadoop: true, mapOnly: true, settings: nLine}, "0\ta..z..1,2\n10\ta..b\n"},
 		"hadoop, ignoreKey": {&testJob{hadoop: true, mapOnly: true, settings: map[string]string{
-			"mrmini.input.format": "key-value", "key.value.separator.in.input.line": ",", "stream.map.input.ignoreKey": "true",
+			"mrmini.input.format": "key-value", "key.value.separator.in.input.line": ",",
+			"stream.map.input.ignoreKey": "true",
 		}}, "2\t\n\t\n"},
-		"a reducer with no input": {&testJob{hadoop: true, mapper: "cat >/dev/null", combiner: "exit 9", reducer: "wc -l"}, "0\t\n"},
+		"a reducer with no input": {
+			&testJob{hadoop: true, mapper: "cat >/dev/null", combiner: "exit 9", reducer: "wc -l"},
+			"0\t\n",
+		},
 	} {
 		t.Run(name, func(t *testing.T) { expectWarning(t, test.job.expect(t, test.want, "a..z..1,2", "a..b"), "") })
 	}
@@ -153,10 +173,13 @@ func TestCombinerKeepsValueOrderInAnyMemory(t *testing.T) {
 	}
 	for _, memory := range []string{"1", "256"} {
 		// It returns its keys in reverse order, and says each time that it runs.
-		job := &testJob{combiner: "echo started >&2; LC_ALL=C sort -srk1,1", settings: map[string]string{"io.sort.mb": memory}}
+		settings := map[string]string{"io.sort.mb": memory}
+		job := &testJob{combiner: "echo started >&2; LC_ALL=C sort -srk1,1", settings: settings}
 		counters := job.expect(t, string(slices.Concat(want...)), input...).Counters()
-		if got := counters.Get(pb.StandardCounter_COMBINE_OUTPUT_RECORDS); got != int64(len(input)) || job.log.String() != "started\n" {
-			t.Errorf("with %s MiB the combiner returned %d records and logged %q, want all in one run", memory, got, &job.log)
+		got := counters.Get(pb.StandardCounter_COMBINE_OUTPUT_RECORDS)
+		if got != int64(len(input)) || job.log.String() != "started\n" {
+			t.Errorf("with %s MiB the combiner returned %d records and logged %q, want all in one run",
+				memory, got, &job.log)
 		}
 	}
 }
@@ -172,14 +195,18 @@ func TestAggregate(t *testing.T) {
 	job.expectFailure(t, `"1.5" is not`, true, "LongValueSum:a\t1.5")
 	job.expectFailure(t, "does not fit", true, "LongValueSum:a\t9223372036854775807", "LongValueSum:a\t1")
 
-	job.settings = map[string]string{"mapred.output.key.comparator.class": "key-field", "mapred.text.key.comparator.options": "-k1.1,1.1"}
+	job.settings = map[string]string{
+		"mapred.output.key.comparator.class": "key-field",
+		"mapred.text.key.comparator.options": "-k1.1,1.1",
+	}
 	job.expect(t, "a\t5\nb\t2\n", "LongValueSum:a\t1", "LongValueSum:b\t2", "LongValueSum:a\t4")
 }
 
 func TestFailures(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, content := range map[string]string{
-		"crlf": "#!/bin/sh -e\r\ncat\r\n", "env-crlf": "#!/usr/bin/env sh\r\ncat\r\n", "orphan": "#!/no/such/python\n", "plain": "cat\n",
+		"crlf": "#!/bin/sh -e\r\ncat\r\n", "env-crlf": "#!/usr/bin/env sh\r\ncat\r\n",
+		"orphan": "#!/no/such/python\n", "plain": "cat\n",
 	} {
 		if err := os.WriteFile(name, []byte(content), 0o700); err != nil {
 			t.Fatal(err)
@@ -191,7 +218,8 @@ func TestFailures(t *testing.T) {
 	(&testJob{argv: []string{"plain"}}).expect(t, "a\n", "a")
 	(&testJob{mapper: "plain"}).expect(t, "a\n", "a")
 	(&testJob{mapper: "cat; exit 3", settings: map[string]string{"mrmini.exit.ok": "0,3"}}).expect(t, "a\n", "a")
-	(&testJob{mapper: "cat; exit 3", settings: map[string]string{"stream.non.zero.exit.is.failure": "false"}}).expect(t, "a\n", "a")
+	acceptAll := map[string]string{"stream.non.zero.exit.is.failure": "false"}
+	(&testJob{mapper: "cat; exit 3", settings: acceptAll}).expect(t, "a\n", "a")
 
 	for _, test := range []struct {
 		job        *testJob
@@ -199,11 +227,17 @@ func TestFailures(t *testing.T) {
 		fromRecord bool
 	}{
 		{&testJob{mapper: `printf 'first\nwhy \377\n\n' >&2; exit 3`}, `exited with code 3: why \xff`, true},
-		{&testJob{reducer: "sleep 600 & kill -SEGV $$"}, "the reducer `sleep 600 & kill -SEGV $$` was killed by signal 11 (SIGSEGV)", true},
-		{&testJob{mapper: "false | cat"}, "mrmini.exit.ok=0,1", true},
-		{&testJob{mapper: "yes | head -1"}, "SIGPIPE", true},
+		{
+			&testJob{reducer: "sleep 600 & kill -SEGV $$"},
+			"the reducer `sleep 600 & kill -SEGV $$` was killed by signal 11 (SIGSEGV)", true,
+		},
+		{&testJob{mapper: "false | cat"}, "{ grep PATTERN || test $? = 1; }", true},
+		{&testJob{mapper: "bash -c 'kill -PIPE $$' | cat"}, "SIGPIPE", true},
 		{&testJob{mapper: "no-such-program"}, "not found", true},
-		{&testJob{mapper: "cat /dev/zero | cat", settings: map[string]string{"mrmini.record.limit": "1MiB"}}, "mrmini.record.limit", true},
+		{
+			&testJob{mapper: "cat /dev/zero | cat", settings: map[string]string{"mrmini.record.limit": "1MiB"}},
+			"mrmini.record.limit", true,
+		},
 		{&testJob{mapper: "seq -f 'reporter:counter:g,%g,1' 2000 >&2; sleep 600"}, "limit of 1000 counters", false},
 		{&testJob{mapper: "mkfifo $mapreduce_task_output_dir/queue"}, `"queue"`, false},
 		{&testJob{combiner: "exit 4"}, "the combiner `exit 4` exited with code 4", false},
@@ -235,40 +269,87 @@ func TestUnreadInput(t *testing.T) {
 		{"cat >/dev/null; echo done", long, 0},
 	} {
 		direct := (&testJob{mapper: test.mapper}).expect(t, "done\n", test.line)
-		if got := direct.Counters().Get(pb.StandardCounter_COMMANDS_WITH_UNREAD_INPUT); got != test.want || len(direct.Warnings()) != int(test.want) {
+		got := direct.Counters().Get(pb.StandardCounter_COMMANDS_WITH_UNREAD_INPUT)
+		if got != test.want || len(direct.Warnings()) != int(test.want) {
 			t.Errorf("%s counts %d and warns %q, want %d of each", test.mapper, got, direct.Warnings(), test.want)
 		}
 	}
 }
 
-func TestBackgroundProcesses(t *testing.T) {
-	t.Run("a filter is waited for, though it sleeps", func(t *testing.T) {
-		job := &testJob{mapOnly: true, mapper: "exec > >(sleep 1.3; sort); cat"}
-		expectWarning(t, job.expect(t, "a\nb\n", "b", "a"), "")
-	})
-	t.Run("a writer is waited for", func(t *testing.T) {
-		job := &testJob{mapOnly: true, mapper: "cat; (while kill -0 $$; do :; done; seq 100000 299999 | cut -c1) 2>/dev/null &"}
-		expectWarning(t, job.expect(t, "a\n"+strings.Repeat("1\n", 100_000)+strings.Repeat("2\n", 100_000), "a"), "")
-	})
-	t.Run("a filter that fails is warned of", func(t *testing.T) {
-		job := &testJob{mapOnly: true, mapper: "exec > >(head -n 1; while kill -0 $$; do :; done; exit 2); cat"}
-		expectWarning(t, job.expect(t, "b\n", "b", "a"), "left a process behind that failed")
-	})
-	t.Run("idle ones are killed, in any session", func(t *testing.T) {
-		job := &testJob{mapOnly: true, mapper: "(sleep 600 &); setsid sleep 600 & cat; printf last"}
-		expectWarning(t, job.expect(t, "a\nlast\n", "a"), "left idle processes behind")
-	})
-	t.Run("one that never finishes fails the call", func(t *testing.T) {
-		job := &testJob{mapper: "cat; while :; do :; done &", settings: map[string]string{"mrmini.background.timeout": "0"}}
-		job.expectFailure(t, "may not be whole", false, "a")
-	})
+func TestAcceptedExitCodes(t *testing.T) {
+	acceptOne := map[string]string{"mrmini.exit.ok": "0,1"}
+	acceptAll := map[string]string{"stream.non.zero.exit.is.failure": "false"}
+	const crash = "cat | { head -1; printf 'ValueError\\nbye\\n' >&2; exit 1; }"
+	for _, test := range []struct {
+		mapper   string
+		settings map[string]string
+		warning  string
+	}{
+		{crash, acceptOne, "which mrmini.exit.ok makes a success"},
+		{crash, acceptOne, "ValueError / bye"},
+		{crash, acceptAll, "which stream.non.zero.exit.is.failure makes a success"},
+		{"cat; (" + afterCommand + "echo ValueError >&2; exit 1) &", acceptOne, "ValueError"},
+		{"cat; echo reporter:status:done >&2; exit 1", acceptOne, ""},
+		{"cat; echo chatter >&2", acceptOne, ""},
+	} {
+		job := &testJob{mapper: test.mapper, settings: test.settings}
+		expectWarning(t, job.expect(t, "a\n", "a"), test.warning)
+	}
+}
+
+func TestAdviceForAnExitCodeHidesNoOtherFailure(t *testing.T) {
+	advice := func(mapper string) string {
+		_, _, err := (&testJob{mapper: mapper}).try(t, "a")
+		failure, ok := errors.AsType[*engine.UserError](err)
+		if !ok {
+			t.Fatalf("%s gave %v, want a user's error", mapper, err)
+		}
+		return regexp.MustCompile(`\{ .* \}`).FindString(failure.Error() + failure.Hint)
+	}
+	grep := strings.Replace(advice("grep x"), "PATTERN", "x", 1)
+	(&testJob{mapper: grep}).expect(t, "", "a")
+	(&testJob{mapper: grep + " | false"}).expectFailure(t, "code 1", true, "a")
+	(&testJob{mapper: strings.Replace(grep, "x", "'['", 1)}).expectFailure(t, "grep:", true, "a")
+
+	yes := strings.Replace(advice("bash -o pipefail -c 'yes | head -1'"), "COMMAND", "yes", 1)
+	(&testJob{mapper: yes + " | head -1"}).expect(t, "y\n", "a")
+	(&testJob{mapper: yes + " | exit 3"}).expectFailure(t, "code 3", true, "a")
+}
+
+func TestShellsIgnoreTheSetupOfTheTrackersOwner(t *testing.T) {
+	home := t.TempDir()
+	t.Chdir(home)
+	err := errors.Join(os.WriteFile(".bashrc", []byte("echo Welcome\n"), 0o600), os.Mkdir("sub", 0o700))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("SSH_CLIENT", "127.0.0.1 1 22")
+	t.Setenv("SHLVL", "0")
+	t.Setenv("BASH_ENV", home+"/.bashrc")
+	t.Setenv("CDPATH", home)
+	t.Setenv("SHELLOPTS", "errexit")
+	for _, job := range []*testJob{
+		{mapper: "cat"},
+		{mapper: "bash -c cat"},
+		{mapper: "bash <(echo cat)"},
+		{mapper: "cd sub; false; cat"},
+		{argv: []string{"bash", "-c", "cat"}},
+	} {
+		job.expect(t, "a\n", "a")
+	}
+	(&testJob{mapper: "cat", env: []string{"BASH_ENV=.bashrc"}}).expect(t, "Welcome\na\n", "a")
 }
 
 func TestSettingsThatDoNotFitTheEnvironment(t *testing.T) {
-	settings := map[string]string{"huge": strings.Repeat("x", 1<<20), "nul": "a\x00b", "z.é=$(exit)": "$(kept) `as is`"}
+	settings := map[string]string{
+		"huge": strings.Repeat("x", 1<<20), "nul": "a\x00b", "z.é=$(exit)": "$(kept) `as is`",
+	}
 	for i := range 100 {
 		settings[fmt.Sprint("large", i)] = strings.Repeat("x", 100<<10)
 	}
-	job := &testJob{mapper: `cat >/dev/null; echo "${huge-none} ${nul-none} ${#large0} $z_____exit_"`, settings: settings}
-	expectWarning(t, job.expect(t, "none none 102400 $(kept) `as is`\n", "a"), "the setting huge is not in the commands' environment")
+	const mapper = `cat >/dev/null; echo "${huge-none} ${nul-none} ${#large0} $z_____exit_"`
+	job := &testJob{mapper: mapper, settings: settings}
+	direct := job.expect(t, "none none 102400 $(kept) `as is`\n", "a")
+	expectWarning(t, direct, "the setting huge is not in the commands' environment")
 }

@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"io"
 	"strconv"
+	"sync/atomic"
 )
 
 const (
 	longestReport = 64 << 10 // a longer line is only logged
-	endKept       = 512      // bytes of stderr from which an error quotes
+	tailSize      = 512      // bytes of stderr from which an error quotes
 )
 
 // A reporter takes what a command says in its reporter lines.
@@ -21,27 +22,30 @@ type reporter interface {
 // A stderrFilter acts on the reporter lines in what is written to it, and logs
 // the rest at once, in bulk, in bounded memory.
 type stderrFilter struct {
-	reporter reporter
-	log      io.Writer
-	prefix   []byte
-	next     []byte // a newline and prefix
+	reporter      reporter
+	log           io.Writer
+	prefix        []byte
+	newlinePrefix []byte // a newline, and then prefix
 
 	held    []byte // an unfinished line that may be a reporter line
 	midLine bool   // the start of the current line has been logged
-	end     []byte // the end of what has been logged
+	tail    []byte // the end of what has been logged
+
+	reporterLines atomic.Uint64 // acted on so far; any goroutine may read it
 }
 
 func newStderrFilter(r reporter, log io.Writer, prefix string) *stderrFilter {
-	return &stderrFilter{reporter: r, log: log, prefix: []byte(prefix), next: []byte("\n" + prefix)}
+	return &stderrFilter{reporter: r, log: log, prefix: []byte(prefix), newlinePrefix: []byte("\n" + prefix)}
 }
 
 func (f *stderrFilter) Write(data []byte) (int, error) {
 	rest := data
 	if len(f.held) > 0 {
-		rest, f.held = append(f.held, data...), f.held[:0]
+		rest = append(f.held, data...)
+		f.held = f.held[:0]
 	}
 	for len(rest) > 0 {
-		if f.midLine || !bytes.HasPrefix(rest, f.prefix[:min(len(rest), len(f.prefix))]) {
+		if f.midLine || !f.mayBeReport(rest) {
 			rest = f.logOrdinaryLines(rest)
 			continue
 		}
@@ -55,10 +59,16 @@ func (f *stderrFilter) Write(data []byte) (int, error) {
 		case len(rest) >= longestReport:
 			rest = f.logOrdinaryLines(rest)
 		default:
-			f.held, rest = append(f.held, rest...), nil
+			f.held = append(f.held, rest...)
+			rest = nil
 		}
 	}
 	return len(data), nil
+}
+
+// mayBeReport reports whether text starts with the prefix, as far as it goes.
+func (f *stderrFilter) mayBeReport(text []byte) bool {
+	return bytes.HasPrefix(text, f.prefix) || bytes.HasPrefix(f.prefix, text)
 }
 
 // finish deals with a last line that has no end.
@@ -72,11 +82,12 @@ func (f *stderrFilter) finish() error {
 // logOrdinaryLines logs text up to a later line that may be a reporter line,
 // and returns the rest.
 func (f *stderrFilter) logOrdinaryLines(text []byte) []byte {
-	end := bytes.Index(text, f.next)
+	end := bytes.Index(text, f.newlinePrefix)
 	if end < 0 {
 		end = bytes.LastIndexByte(text, '\n')
 	}
-	if f.midLine = end < 0; f.midLine {
+	f.midLine = end < 0
+	if f.midLine {
 		end = len(text) - 1
 	}
 	f.logText(text[:end+1])
@@ -85,32 +96,40 @@ func (f *stderrFilter) logOrdinaryLines(text []byte) []byte {
 
 func (f *stderrFilter) logText(text []byte) {
 	_, _ = f.log.Write(text) // A job does not fail for want of a log.
-	f.end = append(f.end, text[max(0, len(text)-endKept):]...)
-	f.end = f.end[max(0, len(f.end)-endKept):]
+	f.tail = append(f.tail, lastBytes(text, tailSize)...)
+	f.tail = lastBytes(f.tail, tailSize)
 }
+
+func lastBytes(text []byte, n int) []byte { return text[max(0, len(text)-n):] }
 
 // report acts on a reporter line, or logs a line that is not one.
 func (f *stderrFilter) report(line []byte) error {
-	if body, ok := bytes.CutPrefix(line, f.prefix); ok {
-		if status, ok := bytes.CutPrefix(body, []byte("status:")); ok {
-			f.reporter.SetStatus(string(bytes.TrimSpace(status)))
-			return nil
+	body, hasPrefix := bytes.CutPrefix(line, f.prefix)
+	status, isStatus := bytes.CutPrefix(body, []byte("status:"))
+	counter, isCounter := bytes.CutPrefix(body, []byte("counter:"))
+	switch {
+	case hasPrefix && isStatus:
+		f.reporterLines.Add(1)
+		f.reporter.SetStatus(string(bytes.TrimSpace(status)))
+		return nil
+	case hasPrefix && isCounter:
+		group, rest, _ := bytes.Cut(bytes.TrimSpace(counter), []byte(","))
+		name, amount, _ := bytes.Cut(rest, []byte(","))
+		n, err := strconv.ParseInt(string(bytes.TrimSpace(amount)), 10, 64)
+		if err == nil {
+			f.reporterLines.Add(1)
+			return f.reporter.Count(string(group), string(name), n)
 		}
-		if counter, ok := bytes.CutPrefix(body, []byte("counter:")); ok {
-			group, rest, _ := bytes.Cut(bytes.TrimSpace(counter), []byte(","))
-			name, amount, _ := bytes.Cut(rest, []byte(","))
-			if n, err := strconv.ParseInt(string(bytes.TrimSpace(amount)), 10, 64); err == nil {
-				return f.reporter.Count(string(group), string(name), n)
-			}
-			f.reporter.Warn("a counter line is not of the form " + string(f.prefix) + "counter:GROUP,NAME,AMOUNT, so it went to the log uncounted")
-		}
+		form := string(f.prefix) + "counter:GROUP,NAME,AMOUNT"
+		f.reporter.Warn("a counter line is not of the form " + form + ", so it went to the log uncounted")
 	}
 	f.logText(line)
 	return nil
 }
 
-// lastLine returns the end of the last logged line that is not blank.
-func (f *stderrFilter) lastLine() []byte {
-	text := bytes.TrimSpace(f.end)
-	return text[bytes.LastIndexByte(text, '\n')+1:]
+// lastLines returns the end of what has been logged: at most n lines, with " / "
+// between them, and no white space after the last.
+func (f *stderrFilter) lastLines(n int) []byte {
+	lines := bytes.Split(bytes.TrimSpace(f.tail), []byte("\n"))
+	return bytes.Join(lines[max(0, len(lines)-n):], []byte(" / "))
 }

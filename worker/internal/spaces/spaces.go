@@ -26,11 +26,18 @@ func portableMask(text []byte) (mask uint64) {
 	for i := 0; i < n; i += 8 {
 		word := binary.LittleEndian.Uint64(block[i:])
 		// Adding 0x80-c to a byte's low seven bits sets its top bit if they are at least c.
+		// So each of these has a byte's top bit set if the byte is in a range.
 		low := word &^ tops
-		control := (low + ones*(0x80-'\t')) &^ (low + ones*(0x80-'\r'-1))
+		tabToCR := (low + ones*(0x80-'\t')) &^ (low + ones*(0x80-'\r'-1))
 		blank := (low + ones*(0x80-' ')) &^ (low + ones*(0x80-' '-1))
-		found := (control | blank) &^ word & tops
-		mask |= (found >> 7) * 0x0102040810204080 >> 56 << i // gathers the top bits
+		ascii := tops &^ word
+		found := (tabToCR | blank) & ascii
+
+		// The product gathers the lowest bit of every byte in the highest byte.
+		const gather = 0x0102040810204080
+		eightBits := ((found >> 7) * gather) >> 56
+		mask |= eightBits << i
 	}
-	return mask | ^uint64(0)<<n
+	pastEnd := ^uint64(0) << n
+	return mask | pastEnd
 }

@@ -1,9 +1,10 @@
 package spaces
 
 import (
-	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
 func plainMask(text []byte) (mask uint64) {
@@ -16,7 +17,7 @@ func plainMask(text []byte) (mask uint64) {
 }
 
 func TestMasksAgreeWithAPlainLoop(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
+	random := proptest.Random(0)
 	text := make([]byte, 3*4096) // so that slices start at every place in a page
 	for i := range text {
 		text[i] = byte(random.IntN(256) >> random.IntN(4))

@@ -3,6 +3,8 @@
 // Calls have no deadline of their own: a JobTracker that is down fails them at
 // once with ErrUnavailable, and one that is frozen does so when the connection's
 // timers run out.
+//
+// A status lists only the first of a job's dropped tasks, until AddDropped.
 package client
 
 import (
@@ -18,9 +20,10 @@ import (
 
 // A Client is a connection to a JobTracker.
 type Client struct {
-	access     *pb.Access
-	conn       *grpc.ClientConn
-	jobTracker pb.JobTrackerClient
+	access      *pb.Access
+	conn        *grpc.ClientConn
+	jobTracker  pb.JobTrackerClient
+	jobTracker2 pb.JobTracker2Client
 }
 
 // Dial returns a client that connects on first use.
@@ -33,7 +36,7 @@ func Dial(access *pb.Access) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{access, conn, pb.NewJobTrackerClient(conn)}, nil
+	return &Client{access, conn, pb.NewJobTrackerClient(conn), pb.NewJobTracker2Client(conn)}, nil
 }
 
 // Close ends the connection and every call on it.
@@ -41,13 +44,13 @@ func (c *Client) Close() error { return c.conn.Close() }
 
 // Status returns a job's present state.
 func (c *Client) Status(ctx context.Context, job string) (*pb.JobStatus, error) {
-	status, err := c.jobTracker.GetJob(ctx, &pb.JobRequest{Job: job})
+	status, err := c.jobTracker.GetJob(ctx, &pb.JobRequest{Job: job, Brief: true})
 	return status, fromRPC(err)
 }
 
 // Jobs returns the jobs in the history, oldest first.
 func (c *Client) Jobs(ctx context.Context) (jobs []*pb.JobStatus, err error) {
-	stream, err := c.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{})
+	stream, err := c.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{Brief: true})
 	if err != nil {
 		return nil, fromRPC(err)
 	}
@@ -60,8 +63,37 @@ func (c *Client) Jobs(ctx context.Context) (jobs []*pb.JobStatus, err error) {
 
 // Kill returns once the job has ended and its files are gone.
 func (c *Client) Kill(ctx context.Context, job string) (*pb.JobStatus, error) {
-	status, err := c.jobTracker.KillJob(ctx, &pb.JobRequest{Job: job})
+	status, err := c.jobTracker.KillJob(ctx, &pb.JobRequest{Job: job, Brief: true})
 	return status, fromRPC(err)
+}
+
+// Remove takes a job that has ended out of the history.
+func (c *Client) Remove(ctx context.Context, job string) error {
+	_, err := c.jobTracker2.RemoveJob(ctx, &pb.JobRequest{Job: job})
+	return fromRPC(err)
+}
+
+// AddDropped makes each status list all its job's dropped tasks.
+func (c *Client) AddDropped(ctx context.Context, jobs ...*pb.JobStatus) error {
+	for _, job := range jobs {
+		if job.MoreDropped == 0 {
+			continue
+		}
+		stream, err := c.jobTracker2.ListDropped(ctx, &pb.JobRequest{Job: job.Id})
+		if err != nil {
+			return fromRPC(err)
+		}
+		var all []*pb.DroppedTask
+		err = receive(stream, func(page *pb.DroppedPage) error {
+			all = append(all, page.Tasks...)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		job.Dropped, job.MoreDropped = all, 0
+	}
+	return nil
 }
 
 // Attempts returns a job's attempts in id order.

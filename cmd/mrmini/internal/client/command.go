@@ -2,7 +2,9 @@ package client
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,7 +29,7 @@ func ShellCommand(line string) *pb.Command {
 // so that the same path leads to them in a task's directory.
 func (j *Job) ShipNamedFiles(lines ...string) error {
 	for _, line := range lines {
-		for _, path := range namedFiles(line) {
+		for _, path := range namedFiles(j.useEnvironmentsInPlace(line)) {
 			name := filepath.Clean(path)
 			switch {
 			case filepath.IsAbs(path) || j.ships(name):
@@ -40,6 +42,42 @@ func (j *Job) ShipNamedFiles(lines ...string) error {
 		}
 	}
 	return nil
+}
+
+// operandIsCode matches the interpreters whose first operand is no file's name.
+var operandIsCode = regexp.MustCompile(`^([gm]?awk|grep|jq|sed)$`)
+
+// ShipScripts adds the program and the interpreter's scripts that a command names
+// by a relative path, where a task would not find them otherwise, and returns their
+// paths. A word that leads out of the working directory is cut to its last element.
+func (j *Job) ShipScripts(command *pb.Command) (shipped []string) {
+	paths := interpreted(command)
+	program := string(command.Argv[0])
+	namesFile := slices.ContainsFunc(command.Argv, func(word []byte) bool { return string(word) == "-f" })
+	if operandIsCode.MatchString(filepath.Base(program)) && !namesFile {
+		paths = nil
+	}
+	if _, err := exec.LookPath(program); err != nil || strings.Contains(program, "/") {
+		paths = append(paths, program)
+	}
+	for _, path := range paths {
+		name := filepath.Clean(path)
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || filepath.IsAbs(path) || j.ships(name) {
+			continue
+		}
+		if !filepath.IsLocal(name) {
+			name = filepath.Base(name)
+			at := slices.IndexFunc(command.Argv, func(word []byte) bool { return string(word) == path })
+			if at < 0 { // It is within a line of shell.
+				continue
+			}
+			command.Argv[at] = []byte(name)
+		}
+		j.Files = append(j.Files, File{Path: path, Name: name})
+		shipped = append(shipped, path)
+	}
+	return shipped
 }
 
 // ships reports whether the job already puts something at a path in a task's

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/workerlink"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -22,6 +22,9 @@ const describeTimeout = 30 * time.Second
 // total order.
 func (s *Submission) describe(ctx context.Context, access *pb.Access) error {
 	description, err := s.askProgram(ctx, access)
+	if errors.Is(err, errNoAnswer) && s.tasksUseS3() && s.predatesS3(ctx, access) {
+		return s.checkRevision(ctx, access, 1)
+	}
 	if errors.Is(err, errNoAnswer) && s.chooseReducers() > 1 {
 		// With one reducer nothing is sampled, and the output is in order anyway.
 		unsampled := err
@@ -38,7 +41,8 @@ func (s *Submission) describe(ctx context.Context, access *pb.Access) error {
 		return Errorf(ErrInvalid, "cannot run %s: %w", s.job.programName(), err)
 	}
 	s.Spec.Name, s.Spec.TotalOrder = description.Name, description.TotalOrder
-	return nil
+	s.Spec.IndependentOfCuts = description.IndependentOfCuts && s.chooseReducers() > 0
+	return s.checkRevision(ctx, access, max(1, int(description.Revision)))
 }
 
 // errNoAnswer is the class of failures of a program that did greet as a job.
@@ -54,17 +58,22 @@ func (s *Submission) askProgram(ctx context.Context, access *pb.Access) (*pb.Des
 	if err != nil {
 		return nil, err
 	}
+	access, stopRelays, err := workerproc.Relay(access)
+	if err != nil {
+		return nil, err
+	}
+	defer stopRelays()
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
 	var log head
-	worker, err := workerlink.Start(ctx,
-		workerlink.Command{Argv: workerlink.Argv(s.Spec.Program, workerlink.Launcher(), binary), Dir: dir, Log: &log},
+	worker, err := workerproc.Start(ctx,
+		workerproc.Command{Argv: workerproc.Argv(s.Spec.Program, workerproc.Launcher(), binary), Dir: dir, Log: &log},
 		&pb.Request{Access: access, Kind: &pb.Request_Describe{Describe: s.Spec}})
 	if err != nil {
 		if ctx.Err() != nil {
 			err = fmt.Errorf("it did not call worker.Main within %v", describeTimeout)
 		}
-		if _, silent := errors.AsType[*workerlink.HandshakeError](err); silent {
+		if _, silent := errors.AsType[*workerproc.HandshakeError](err); silent {
 			return nil, fmt.Errorf("%w%s%s", err, &log, whatAJobIs)
 		}
 		return nil, fmt.Errorf("%w%s", err, &log)
@@ -82,7 +91,7 @@ func (s *Submission) askProgram(ctx context.Context, access *pb.Access) (*pb.Des
 }
 
 // finalReport waits for a worker to end, and returns its result or description.
-func finalReport(worker *workerlink.Process) (*pb.Report, error) {
+func finalReport(worker *workerproc.Process) (*pb.Report, error) {
 	for {
 		report, err := worker.Next()
 		if err == nil && report.GetProgress() != nil {

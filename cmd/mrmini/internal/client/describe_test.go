@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/workerlink"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // TestMain makes the test binary a job too: one that dies if it has to sample.
 func TestMain(m *testing.M) {
-	link, request, err := workerlink.Accept()
-	if errors.Is(err, workerlink.ErrNoParent) {
+	link, request, err := workerproc.Accept()
+	if errors.Is(err, workerproc.ErrNoParent) {
 		os.Exit(m.Run())
 	}
 	if string(request.GetDescribe().GetSettings()[config.Reducers.Name]) != "1" {

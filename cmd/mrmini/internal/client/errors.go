@@ -15,10 +15,13 @@ var (
 	ErrNotFound     = errors.New("an input, file, job or attempt does not exist")
 	ErrOutputExists = errors.New("the output exists, or a running job has claimed it")
 	ErrInvalid      = errors.New("the job is ill-formed or past a limit")
+	ErrCannotShip   = errors.New("one of the job's files cannot be shipped")
 	ErrJobFailed    = errors.New("the job failed or was killed")
 	ErrInterrupted  = errors.New("the wait ended before the job did")
 	ErrUnavailable  = errors.New("the JobTracker does not answer")
 )
+
+const restartAdvice = "restart the cluster on this version"
 
 type classified struct {
 	error
@@ -47,6 +50,9 @@ func fromRPC(err error) error {
 	}
 	if status.Code(err) == codes.Canceled {
 		return Errorf(ErrInterrupted, "interrupted")
+	}
+	if status.Code(err) == codes.Unimplemented {
+		return errors.New("the JobTracker runs an earlier mrmini, which predates this command: " + restartAdvice)
 	}
 	if class, ok := classOfCode[status.Code(err)]; ok {
 		return Errorf(class, "%s", rpc.Message(err))

@@ -7,8 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -16,7 +17,11 @@ import (
 type Job struct {
 	Name   string // by default, the program's
 	Inputs []string
-	Output string
+	// LiteralInputs are paths, and never globs.
+	LiteralInputs []string
+	Output        string
+	// copies says which of the literal inputs stand for pipes.
+	copies []InputCopy
 
 	// Exactly one of these is the program.
 	Builtin string
@@ -26,9 +31,27 @@ type Job struct {
 	Files    []File
 	Env      []string        // NAME=value
 	Settings config.Settings // checked
+
+	// OnOtherHosts says that the trackers may not be on this machine.
+	OnOtherHosts bool
+
+	inPlace []string // programs that commands named by a relative path, and that are not shipped
 }
 
-// A File is a local file or folder to put in each task's directory.
+// An InputCopy is a file that holds what was read from a pipe.
+type InputCopy struct {
+	Path   string // new for every run
+	Origin string // the name by which the user knows the pipe
+	SHA256 []byte
+}
+
+// AddCopy adds a pipe's copy to the job's input.
+func (j *Job) AddCopy(copied InputCopy) {
+	j.LiteralInputs = append(j.LiteralInputs, copied.Path)
+	j.copies = append(j.copies, copied)
+}
+
+// A File is a file or folder, of any file system, to put in each task's directory.
 type File struct {
 	Path    string
 	Name    string // its relative path there; by default the last element of Path
@@ -38,7 +61,7 @@ type File struct {
 func (f File) name() string { return cmp.Or(f.Name, filepath.Base(f.absolute())) }
 
 func (f File) absolute() string {
-	path, _ := filepath.Abs(f.Path) // if this fails, so will reading the file
+	path, _ := storage.Resolve(f.Path) // if this fails, so will reading the file
 	return path
 }
 
@@ -52,7 +75,8 @@ func (j *Job) programName() string {
 }
 
 // whatAJobIs ends the error for a program that is not one.
-const whatAJobIs = "\nA job given by its path is a compiled Go program that calls worker.Main. Any other program goes after --mapper."
+const whatAJobIs = "\nA job given by its path is a compiled Go program that calls worker.Main. " +
+	"Any other program goes after --mapper."
 
 func (j *Job) checkProgram() error {
 	if j.Script != nil {
@@ -80,7 +104,8 @@ func (j *Job) dropRepeatedFiles() error {
 		case !taken:
 			byName[file.name()], distinct = file, append(distinct, file)
 		case other.absolute() != file.absolute() || other.Archive != file.Archive:
-			return Errorf(ErrInvalid, "%q and %q would both be %q in a task's directory: rename one", other.Path, file.Path, file.name())
+			return Errorf(ErrInvalid, "%q and %q would both be %q in a task's directory: rename one",
+				other.Path, file.Path, file.name())
 		}
 	}
 	j.Files = distinct

@@ -11,12 +11,11 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/input"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/shipping"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -28,10 +27,16 @@ type Submission struct {
 	// Resume is the setting that --resume sets, which is no part of the job.
 	Resume   bool
 	Warnings []string
+	// For a job with --if-changed, UpToDate says that there is nothing to do.
+	// Otherwise Outdated says why there is, unless the output does not exist.
+	UpToDate bool
+	Outdated string
 
 	job     Job
 	inputs  []storage.Info
-	parcels []*shipping.Parcel
+	parcels []*jobfiles.Parcel
+	// contents holds the SHA-256 of those inputs for which it is known, by path.
+	contents map[string][]byte
 }
 
 // Prepare finds what is wrong with a job before any work is done, and changes
@@ -40,6 +45,10 @@ func Prepare(ctx context.Context, job Job, access *pb.Access, defaults config.Se
 	s := &Submission{job: job, Settings: job.Settings.Over(defaults), Warnings: job.Settings.Warnings()}
 	s.Resume = config.Resume.Get(s.Settings)
 	delete(s.Settings, config.Resume.Name)
+	delete(s.Settings, config.Quiet.Name)
+	if job.Script.GetHadoopLines() && !config.ReadPartitions.IsSet(s.Settings) {
+		s.Settings[config.ReadPartitions.Name] = "false" // Hadoop leaves out every hidden name.
+	}
 	s.Spec = &pb.JobSpec{Settings: s.Settings.Bytes()}
 	if err := s.prepare(ctx, access); err != nil {
 		s.Close()
@@ -62,56 +71,60 @@ func (s *Submission) Close() {
 }
 
 func (s *Submission) prepare(ctx context.Context, access *pb.Access) error {
+	if err := s.checkOrder(); err != nil {
+		return Errorf(ErrInvalid, "%w", err)
+	}
 	if err := s.job.checkProgram(); err != nil {
+		return Errorf(ErrInvalid, "%w", err)
+	}
+	if err := s.checkInputSettings(); err != nil {
+		return Errorf(ErrInvalid, "%w", err)
+	}
+	if err := s.job.dropNameNode(access.GetNamenode()); err != nil {
+		return Errorf(ErrInvalid, "%w", err)
+	}
+	if err := s.checkSkipping(); err != nil {
 		return Errorf(ErrInvalid, "%w", err)
 	}
 	if err := s.resolvePaths(); err != nil {
 		return Errorf(ErrInvalid, "%w", err)
 	}
-	if err := s.checkStore(ctx, access); err != nil {
-		return err
+	if err := s.checkS3Settings(); err != nil {
+		return Errorf(ErrInvalid, "%w", err)
 	}
 	if err := s.checkPaths(ctx, access); err != nil {
 		return err
 	}
-	if err := s.pack(); err != nil {
-		return err
+	if err := s.pack(ctx, access); err != nil {
+		return Errorf(ErrCannotShip, "%w", err)
 	}
 	for _, pair := range s.job.Env {
 		s.Spec.Env = append(s.Spec.Env, []byte(pair))
 	}
+	if s.job.Script != nil {
+		s.addShellEnv()
+		s.noteUnshippedFiles()
+	}
+	s.noteUncutFiles()
 	s.setReducers(s.chooseReducers())
 	if s.job.Script == nil {
+		if len(s.job.Settings.MapVariables())+len(s.job.Settings.ReduceVariables()) > 0 {
+			s.Warnings = append(s.Warnings,
+				"mapreduce.map.env and its like set no variables for a Go job, which gets them as parameters")
+		}
 		if err := s.describe(ctx, access); err != nil {
 			return err
 		}
 	}
 	s.Spec.Name = printable.Line(cmp.Or(s.job.Name, s.Spec.Name, s.job.programName()))
-	return nil
-}
-
-// checkStore makes a NameNode that is down an error now, where hdfsmini's own
-// calls would wait for it in silence.
-func (s *Submission) checkStore(ctx context.Context, access *pb.Access) error {
-	inStore := func(path []byte) bool { return storage.IsHDFS(string(path)) }
-	if !inStore(s.Spec.Output) && !slices.ContainsFunc(s.Spec.Inputs, inStore) {
-		return nil
-	}
-	if access.Namenode == "" {
-		return Errorf(ErrInvalid, "hdfs:/// paths need a cluster with datanodes: 'mrmini cluster start' starts one")
-	}
-	key, err := rpc.LoadKey(string(access.KeyFile))
-	if err == nil {
-		err = key.Probe(ctx, access.Namenode)
-	}
-	if err != nil {
-		return fmt.Errorf("the job has hdfs:/// paths, and the NameNode is down ('mrmini cluster status' shows the daemons): %w", err)
+	if config.IfChanged.Get(s.Settings) {
+		return s.compareWithOutput(ctx, access)
 	}
 	return nil
 }
 
 func (s *Submission) resolvePaths() error {
-	for _, path := range s.job.Inputs {
+	for _, path := range slices.Concat(s.job.Inputs, s.job.LiteralInputs) {
 		pattern, err := input.Pattern(path)
 		if err != nil {
 			return err
@@ -119,7 +132,7 @@ func (s *Submission) resolvePaths() error {
 		s.Spec.Inputs = append(s.Spec.Inputs, []byte(pattern))
 	}
 	output, err := storage.Resolve(s.job.Output)
-	if err == nil && !storage.IsHDFS(output) {
+	if err == nil && storage.IsLocal(output) {
 		output, err = resolveParent(output)
 	}
 	s.Spec.Output = []byte(output)
@@ -145,21 +158,37 @@ func (s *Submission) checkPaths(ctx context.Context, access *pb.Access) (err err
 	for i, pattern := range s.Spec.Inputs {
 		patterns[i] = string(pattern)
 	}
-	if s.inputs, err = input.List(ctx, store, patterns, s.Settings); err != nil {
+	output := string(s.Spec.Output)
+	err = store.Probe(ctx, append([]string{output}, patterns...))
+	if errors.Is(err, storage.ErrNotConfigured) {
+		return Errorf(ErrInvalid, "%w", err)
+	}
+	if err != nil {
 		return err
+	}
+	if err := s.checkLiteralInputs(ctx, store); err != nil {
+		return err
+	}
+	var warnings []string
+	if s.inputs, warnings, err = input.ListAndWarn(ctx, store, patterns, s.Settings); err != nil {
+		return err
+	}
+	s.Warnings = append(s.Warnings, warnings...)
+	if config.Overwrites(s.Settings) {
+		return s.checkReplaceable(ctx, store)
 	}
 	if s.Resume {
 		return nil // the run may have been cut short just after it published
 	}
-	output := string(s.Spec.Output)
-	if storage.IsHDFS(output) {
-		_, err = store.Stat(ctx, output)
+	if storage.IsLocal(output) {
+		_, err = os.Lstat(output) // a symbolic link that leads nowhere is in the way too
 	} else {
-		_, err = os.Lstat(output)
+		_, err = store.Stat(ctx, output)
 	}
 	switch {
 	case err == nil:
-		return Errorf(ErrOutputExists, "the output %s exists: remove it, or choose another", output)
+		return Errorf(ErrOutputExists, "the output %s exists: remove it, or choose another; --overwrite replaces it",
+			output)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	}
@@ -167,7 +196,7 @@ func (s *Submission) checkPaths(ctx context.Context, access *pb.Access) (err err
 }
 
 // pack fills in the program and the shipped files.
-func (s *Submission) pack() error {
+func (s *Submission) pack(ctx context.Context, access *pb.Access) error {
 	if err := s.job.dropRepeatedFiles(); err != nil {
 		return err
 	}
@@ -175,16 +204,19 @@ func (s *Submission) pack() error {
 	if s.job.Binary != "" {
 		files = append([]File{{Path: s.job.Binary}}, files...)
 	}
+	store := storage.New(access, s.Settings)
+	defer store.Close()
 	var total int64
 	for _, file := range files {
-		parcel, err := shipping.Pack(file.Path, file.name(), file.Archive)
+		parcel, err := packFile(ctx, store, file)
 		if err != nil {
 			return err
 		}
 		s.parcels = append(s.parcels, parcel)
 		s.Spec.Files = append(s.Spec.Files, parcel.File)
 		if total += parcel.File.Size; total > config.MaxShippedBytes {
-			return Errorf(ErrInvalid, "with %q the job's files come to %s, past the limit of %s: put large data where the trackers can read it",
+			return Errorf(ErrInvalid, "with %q the job's files come to %s, past the limit of %s: "+
+				"put large data where the trackers can read it",
 				file.Path, config.FormatSize(total), config.FormatSize(config.MaxShippedBytes))
 		}
 	}
@@ -203,7 +235,11 @@ func (s *Submission) pack() error {
 func (s *Submission) chooseReducers() int {
 	script := s.job.Script
 	// A script may count on seeing every key, as it would in Hadoop.
-	if !config.Reducers.IsSet(s.Settings) && (script.GetReducer() != nil || script.GetAggregate() || script.GetHadoopLines()) {
+	scriptReduces := script.GetReducer() != nil || script.GetAggregate() || script.GetHadoopLines()
+	if !config.Reducers.IsSet(s.Settings) && scriptReduces {
+		return 1
+	}
+	if !config.Reducers.IsSet(s.Settings) && s.sortsWhole() {
 		return 1
 	}
 	return input.Reducers(s.inputs, s.Settings)

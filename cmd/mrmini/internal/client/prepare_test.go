@@ -98,6 +98,19 @@ func TestDefaultReducers(t *testing.T) {
 	}
 }
 
+// replaceUnseen puts another file of the same size and time in a file's place.
+func replaceUnseen(t *testing.T, path string) {
+	t.Helper()
+	old, err := os.Stat(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(t, "new", strings.Repeat("?", int(old.Size())))
+	if err := errors.Join(os.Chtimes("new", old.ModTime(), old.ModTime()), os.Rename("new", path)); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestFingerprintNamesWhatChanged(t *testing.T) {
 	// Each case makes a change, and returns how it should be named.
 	for name, change := range map[string]func(t *testing.T, job *Job, here string) []string{
@@ -111,6 +124,18 @@ func TestFingerprintNamesWhatChanged(t *testing.T) {
 			write(t, "in/b", "")
 			grow(t, "in/a", 9)
 			return []string{"the input " + here + "/in/a has changed", "the input " + here + "/in/b is new"}
+		},
+		"input replaced by one of the same size and time": func(t *testing.T, _ *Job, here string) []string {
+			replaceUnseen(t, "in/a")
+			return []string{"the input " + here + "/in/a has changed"}
+		},
+		"script replaced by one of the same size and time": func(t *testing.T, _ *Job, here string) []string {
+			replaceUnseen(t, "tool.py")
+			return []string{"the program " + here + "/tool.py has changed"}
+		},
+		"input named twice": func(_ *testing.T, job *Job, here string) []string {
+			job.Inputs = append(job.Inputs, "in/a")
+			return []string{"reading 2 of the input " + here + "/in/a is new"}
 		},
 		"shipped file": func(t *testing.T, _ *Job, _ string) []string {
 			write(t, "words", "two\n")

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/shipping"
-	"github.com/mrmini/mrmini/internal/workerlink"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -20,7 +20,7 @@ type Replay struct {
 
 	access    *pb.Access
 	root      string
-	workspace *shipping.Workspace
+	workspace *jobfiles.Workspace
 }
 
 // FetchReplay gets a map attempt's order and files. The caller closes the result.
@@ -35,7 +35,7 @@ func (c *Client) FetchReplay(ctx context.Context, attempt string) (*Replay, erro
 	}
 	r := &Replay{Launch: detail.Launch, access: c.access}
 	if r.root, err = filepath.Abs(temp); err == nil {
-		cache := shipping.NewCache(filepath.Join(r.root, "cache"), config.MaxShippedBytes, c.jobTracker)
+		cache := jobfiles.NewCache(filepath.Join(r.root, "cache"), config.MaxShippedBytes, c.jobTracker)
 		r.workspace, err = cache.Lay(ctx, r.Launch.Job.Spec, filepath.Join(r.root, "task"))
 	}
 	if err != nil {
@@ -47,13 +47,19 @@ func (c *Client) FetchReplay(ctx context.Context, attempt string) (*Replay, erro
 // Run runs the map with its records going to stdout and its log to stderr, and
 // returns how it ended. It publishes nothing, and has no timeout.
 func (r *Replay) Run(ctx context.Context, stdout, stderr io.Writer) (*pb.Result, error) {
+	access, stopRelays, err := workerproc.Relay(r.access)
+	if err != nil {
+		return nil, err
+	}
+	defer stopRelays()
 	spec := r.Launch.Job.Spec
-	command := workerlink.Command{
-		Argv: workerlink.Argv(spec.Program, workerlink.Launcher(), r.workspace.Binary),
+	command := workerproc.Command{
+		Argv: workerproc.Argv(spec.Program, workerproc.Launcher(), r.workspace.Binary),
 		Dir:  r.workspace.Dir, Stdout: stdout, Log: stderr,
 	}
 	assignment := &pb.Assignment{Launch: r.Launch, ScratchDirs: [][]byte{[]byte(r.root)}, Replay: true}
-	worker, err := workerlink.Start(ctx, command, &pb.Request{Access: r.access, Kind: &pb.Request_Assignment{Assignment: assignment}})
+	request := &pb.Request{Access: access, Kind: &pb.Request_Assignment{Assignment: assignment}}
+	worker, err := workerproc.Start(ctx, command, request)
 	var report *pb.Report
 	if err == nil {
 		report, err = finalReport(worker)

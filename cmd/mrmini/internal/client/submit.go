@@ -6,29 +6,43 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/shipping"
-	"github.com/mrmini/mrmini/internal/sleep"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
+
+	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// submitPatience is how long a submit goes on trying once it has lost the
-// JobTracker.
-const submitPatience = time.Minute
+const (
+	// submitPatience is how long a submit goes on trying once it has lost the
+	// JobTracker.
+	submitPatience = time.Minute
+	// abandonPatience is how long Ctrl-C waits to tell the JobTracker.
+	abandonPatience = time.Second
+)
 
 // Submit makes one job of s, however often the JobTracker restarts meanwhile.
-// onOutage is called if it goes away.
+// onOutage is called if it goes away. Planning has no deadline, since it may
+// have to read the whole input.
 func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func()) (*pb.JobStatus, error) {
 	const mayExist = "'mrmini job list' shows whether it was accepted"
 	request := &pb.SubmitRequest{Token: rand.Text(), Spec: s.Spec}
 	var lost time.Time
 	for {
+		began := time.Now()
 		var status *pb.JobStatus
-		err := shipping.Upload(ctx, c.jobTracker, s.parcels...)
+		err := jobfiles.Upload(ctx, c.jobTracker, s.parcels...)
+		var reached peer.Peer
 		if err == nil {
-			status, err = c.jobTracker.SubmitJob(ctx, request)
+			status, err = c.jobTracker.SubmitJob(ctx, request, grpc.Peer(&reached))
+		}
+		if reached.Addr != nil && time.Since(began) > time.Second {
+			lost = time.Time{} // It was back, and planning, so this is a new outage.
 		}
 		switch err = fromRPC(err); {
 		case err != nil && ctx.Err() != nil:
+			c.abandon(ctx, request.Token)
 			return nil, Errorf(ErrInterrupted, "interrupted while submitting the job; %s", mayExist)
 		case !errors.Is(err, ErrUnavailable):
 			return status, err
@@ -36,8 +50,17 @@ func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func()) (*p
 			lost = time.Now()
 			onOutage()
 		case time.Since(lost) > submitPatience:
-			return nil, Errorf(ErrUnavailable, "gave up submitting the job after %v: %w; %s", submitPatience, err, mayExist)
+			return nil, Errorf(ErrUnavailable, "gave up submitting the job after %v: %w; %s",
+				submitPatience, err, mayExist)
 		}
 		_ = sleep.For(ctx, retryPause) // The next call notices the end of ctx.
 	}
+}
+
+// abandon ends the planning of an interrupted submit. If that fails, the
+// JobTracker ends it a little later by itself.
+func (c *Client) abandon(ctx context.Context, token string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonPatience)
+	defer cancel()
+	_, _ = c.jobTracker2.AbandonSubmit(ctx, &pb.AbandonRequest{Token: token})
 }

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/sleep"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -43,7 +43,8 @@ func (c *Client) Watch(ctx context.Context, w *Watch) (*pb.JobStatus, error) {
 }
 
 func (c *Client) watchStream(ctx context.Context, w *Watch) (last *pb.JobStatus, err error) {
-	stream, err := c.jobTracker.WatchJob(ctx, &pb.WatchRequest{Job: w.Job, FromEvent: w.NextEvent, Once: w.Once})
+	request := &pb.WatchRequest{Job: w.Job, FromEvent: w.NextEvent, Once: w.Once, Brief: true}
+	stream, err := c.jobTracker.WatchJob(ctx, request)
 	if err != nil {
 		return nil, fromRPC(err)
 	}

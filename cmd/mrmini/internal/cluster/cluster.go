@@ -22,8 +22,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mrmini/mrmini/internal/base/durable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/durable"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -32,9 +32,11 @@ const (
 	descriptionFile = "cluster.json"
 	keyFile         = "cluster.key"
 	pidDir          = "pids"
+	logDir          = "logs"
+	lockFile        = "lock"
 	dataDir         = "data"
-	// format is the version of cluster.json.
-	format = 1
+	// The versions of cluster.json. It has the second only if an address is a list.
+	oneMasterFormat, severalMastersFormat = 1, 2
 )
 
 // ErrNotFound says that a directory holds no cluster.
@@ -45,6 +47,7 @@ type Cluster struct {
 	Dir    string `json:"-"` // absolute
 	Format int    `json:"format"`
 
+	// With several masters each of these three may be a list: "A,B,C".
 	JobTracker string `json:"jobtracker"`
 	NameNode   string `json:"namenode,omitempty"` // empty when there is no hdfsmini
 	Dashboard  string `json:"dashboard"`
@@ -80,8 +83,20 @@ func Find(flag string) (dir string, named bool) {
 	return filepath.Join(StateDir(), "cluster"), false
 }
 
-// Load reads the cluster in dir. If there is none, the error is ErrNotFound.
+// Load reads the cluster in dir. If there is none, the error is ErrNotFound. It
+// refuses the copy of a local cluster that runs.
 func Load(dir string) (*Cluster, error) {
+	c, err := read(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.refuseCopy(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func read(dir string) (*Cluster, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -89,7 +104,8 @@ func Load(dir string) (*Cluster, error) {
 	path := filepath.Join(dir, descriptionFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w in %s: start one with `mrmini cluster start`, or name another with --cluster", ErrNotFound, dir)
+		return nil, fmt.Errorf("%w in %s: start one with `mrmini cluster start`, or name another with --cluster",
+			ErrNotFound, dir)
 	}
 	if err != nil {
 		return nil, err
@@ -98,11 +114,13 @@ func Load(dir string) (*Cluster, error) {
 	if err := json.Unmarshal(data, c); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	if c.Format != format {
-		return nil, fmt.Errorf("%s has format %d and this mrmini reads format %d: use the version that wrote it", path, c.Format, format)
+	if c.Format != oneMasterFormat && c.Format != severalMastersFormat {
+		return nil, fmt.Errorf("%s has format %d and this mrmini reads up to format %d: use the version that wrote it",
+			path, c.Format, severalMastersFormat)
 	}
 	if c.Local != nil && !c.Local.valid() {
-		return nil, fmt.Errorf("%s is damaged: the numbers in its shape must be from 0 to %d", path, MaxPerShape)
+		return nil, fmt.Errorf("%s is damaged: the numbers in its shape must be from 0 to %d, and masters 1 or %d",
+			path, MaxPerShape, rpc.SeveralMasters)
 	}
 	if c.Settings, err = config.Check(c.Settings); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -114,11 +132,13 @@ func Load(dir string) (*Cluster, error) {
 // in the key and the token.
 func Init(dir string, c Cluster) (*Cluster, error) {
 	if _, err := Load(dir); !errors.Is(err, ErrNotFound) {
-		return nil, cmp.Or(err, fmt.Errorf("%s already holds a cluster: edit its %s, or name another directory with --cluster", dir, descriptionFile))
+		return nil, cmp.Or(err, fmt.Errorf(
+			"%s already holds a cluster: edit its %s, or name another directory with --cluster", dir, descriptionFile))
 	}
 	return &c, c.create(dir)
 }
 
+// create writes the cluster to dir, with a new key and token.
 func (c *Cluster) create(dir string) (err error) {
 	if c.Dir, err = filepath.Abs(dir); err != nil {
 		return err
@@ -129,11 +149,15 @@ func (c *Cluster) create(dir string) (err error) {
 	if err := rpc.CreateKey(c.KeyFile()); err != nil {
 		return err
 	}
-	c.Format, c.Token = format, rand.Text()
+	c.Token = rand.Text()
 	return c.save()
 }
 
 func (c *Cluster) save() error {
+	c.Format = oneMasterFormat
+	if rpc.IsSeveral(c.JobTracker) || rpc.IsSeveral(c.NameNode) {
+		c.Format = severalMastersFormat
+	}
 	data, err := json.MarshalIndent(c, "", "  ")
 	if err != nil {
 		return err
@@ -154,9 +178,17 @@ func (c *Cluster) Access() *pb.Access {
 	return &pb.Access{KeyFile: []byte(c.KeyFile()), Jobtracker: c.JobTracker, Namenode: c.NameNode}
 }
 
-// DashboardURL returns the link to a job's page, or for "" to the overview.
-func (c *Cluster) DashboardURL(job string) string {
-	link := url.URL{Scheme: "http", Host: c.Dashboard, Path: "/", RawQuery: url.Values{"token": {c.Token}}.Encode()}
+// DashboardURL returns the link to a job's page, or for "" to the overview. A link
+// without the token leads to a page that asks for it.
+func (c *Cluster) DashboardURL(job string, withToken bool) string {
+	return c.dashboardLink(c.dashboardAddress(), job, withToken)
+}
+
+func (c *Cluster) dashboardLink(address, job string, withToken bool) string {
+	link := url.URL{Scheme: "http", Host: address, Path: "/"}
+	if withToken {
+		link.RawQuery = url.Values{"token": {c.Token}}.Encode()
+	}
 	if job != "" {
 		link.Path = "/jobs/" + job
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -70,7 +71,7 @@ func TestLoadExplainsABadDirectory(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		`{"format": 1`:  "damaged",
-		`{"format": 2}`: "format 2",
+		`{"format": 3}`: "format 3",
 		`{"format": 1, "settings": {"io.sort.mb": "lots"}}`: "io.sort.mb",
 		`{"format": 1, "local": {"trackers": -1}}`:          "damaged",
 		`{"format": 1, "local": {"trackers": 1000000000}}`:  "damaged",
@@ -85,7 +86,7 @@ func TestLoadExplainsABadDirectory(t *testing.T) {
 func TestListenersHaveOwnPortsThatGrowthKeeps(t *testing.T) {
 	before := map[string]string{}
 	for nodes := 1; nodes <= 20; nodes++ {
-		c := &Cluster{Local: &Local{Shape{Trackers: nodes, DataNodes: nodes}, lowestPort}}
+		c := &Cluster{Local: &Local{Shape: Shape{Trackers: nodes, DataNodes: nodes}, FirstPort: lowestPort}}
 		owners := map[string]string{c.Local.address(dashboardListener): "dashboard"}
 		for _, d := range c.daemons() {
 			for _, address := range []string{d.address, d.metrics} {
@@ -124,5 +125,16 @@ func TestARangeIsTakenByItsGuardOrByAnyDaemon(t *testing.T) {
 	guards.release()
 	if _, err := reserve(first, listeners); err == nil {
 		t.Error("a range was reserved although a daemon listens in it")
+	}
+}
+
+// Go lowers GOMAXPROCS to a container's CPU limit, and leaves NumCPU as it is.
+func TestDefaultSlotsFollowTheCPULimit(t *testing.T) {
+	defer runtime.SetDefaultGOMAXPROCS()
+	for cores, want := range map[int]int{1: 2, 12: 4, 31: 11} {
+		runtime.GOMAXPROCS(cores)
+		if got := DefaultShape(); got.MapSlots != want || got.ReduceSlots != want {
+			t.Errorf("with %d cores, got %+v, want %d slots of each kind", cores, got, want)
+		}
 	}
 }

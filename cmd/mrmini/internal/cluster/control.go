@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mrmini/mrmini/internal/flock"
+	"github.com/mrmini/mrmini/internal/base/flock"
 )
 
 // ErrNoDaemon says that a name is not that of one of the cluster's daemons.
@@ -47,6 +47,9 @@ func Restart(ctx context.Context, dir, name string) error {
 	return exclusively(ctx, dir, func(c *Cluster) error {
 		d, err := c.daemon(name)
 		if err != nil {
+			return err
+		}
+		if err := c.settle(); err != nil {
 			return err
 		}
 		if err := c.process(d).terminate(ctx); err != nil {
@@ -92,16 +95,24 @@ func exclusively(ctx context.Context, dir string, act func(*Cluster) error) erro
 
 func loadLocal(dir string) (*Cluster, error) {
 	c, err := Load(dir)
-	if err == nil && c.Local == nil {
-		return nil, fmt.Errorf("the cluster in %s came from `mrmini cluster init`: start and stop its daemons on their hosts", c.Dir)
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	return c, c.requireLocal()
+}
+
+func (c *Cluster) requireLocal() error {
+	if c.Local == nil {
+		return fmt.Errorf("the cluster in %s came from `mrmini cluster init`: "+
+			"start and stop its daemons on their hosts", c.Dir)
+	}
+	return nil
 }
 
 // lock holds off other commands until the file is closed.
 func lock(ctx context.Context, dir string) (*os.File, error) {
 	const longestHold = readyTimeout + stopGrace + time.Minute
-	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}

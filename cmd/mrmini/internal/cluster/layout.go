@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // Local describes the daemons that "cluster start" runs.
@@ -17,10 +19,13 @@ type Local struct {
 	Shape
 	// FirstPort begins the range of loopback ports on which they listen.
 	FirstPort int `json:"first_port"`
+	// Home is the directory in which they last started. Release 9d7d3de left it out.
+	Home string `json:"home,omitempty"`
 }
 
 // Shape is the size of a local cluster.
 type Shape struct {
+	Masters     int `json:"masters,omitempty"` // of each kind: 1 or 3, and 0 means 1
 	Trackers    int `json:"trackers"`
 	DataNodes   int `json:"datanodes"` // with none there is no NameNode either
 	LocalDirs   int `json:"local_dirs"`
@@ -33,14 +38,18 @@ const MaxPerShape = 256
 
 func (s Shape) valid() bool {
 	numbers := []int{s.Trackers, s.DataNodes, s.LocalDirs, s.MapSlots, s.ReduceSlots}
-	return slices.Min(numbers) >= 0 && slices.Max(numbers) <= MaxPerShape
+	return slices.Min(numbers) >= 0 && slices.Max(numbers) <= MaxPerShape &&
+		(s.masters() == 1 || s.masters() == rpc.SeveralMasters)
 }
 
-// DefaultShape returns the shape of a new cluster: the slots cover every core.
+func (s Shape) masters() int { return cmp.Or(s.Masters, 1) }
+
+// DefaultShape returns the shape of a new cluster: the slots cover every core
+// that it may use, which in a container is the CPU limit.
 func DefaultShape() Shape {
 	const nodes = 3
-	slots := min(max(2, (runtime.NumCPU()+nodes-1)/nodes), MaxPerShape)
-	return Shape{Trackers: nodes, DataNodes: nodes, LocalDirs: 2, MapSlots: slots, ReduceSlots: slots}
+	slots := min(max(2, (runtime.GOMAXPROCS(0)+nodes-1)/nodes), MaxPerShape)
+	return Shape{Masters: 1, Trackers: nodes, DataNodes: nodes, LocalDirs: 2, MapSlots: slots, ReduceSlots: slots}
 }
 
 // A role is a kind of daemon, under the name of the command that runs it.
@@ -54,18 +63,20 @@ const (
 )
 
 // Listeners are numbered so that adding nodes moves none. A daemon has two in
-// a row: gRPC, then metrics.
+// a row: gRPC, then metrics. Each pair of masters has the first five over again, and
+// the nodes' come after them.
 const (
 	dashboardListener  = 0
 	jobTrackerListener = 1
 	nameNodeListener   = 3
-	firstNodeListener  = 5
+	listenersPerMaster = 5
 	listenersPerNode   = 4
 )
 
-func (s Shape) listeners() int {
-	return firstNodeListener + listenersPerNode*max(s.Trackers, s.DataNodes)
-}
+// nodeListener returns the first listener of the ith node.
+func (s Shape) nodeListener(i int) int { return listenersPerMaster*s.masters() + listenersPerNode*i }
+
+func (s Shape) listeners() int { return s.nodeListener(max(s.Trackers, s.DataNodes)) }
 
 func (l *Local) address(listener int) string {
 	return net.JoinHostPort(loopback, strconv.Itoa(portOf(l.FirstPort, listener)))
@@ -81,31 +92,45 @@ type daemon struct {
 	// daemon runs. So that directory's name may hold a comma.
 	dirs  []string
 	flags []string // those particular to its role
+
+	dashboard string // a JobTracker's
 }
 
 // daemons returns the cluster's daemons, masters first.
 func (c *Cluster) daemons() []daemon {
 	var all []daemon
 	add := func(name string, role role, listener int, dirs []string, flags ...string) {
-		all = append(all, daemon{name, role, c.Local.address(listener), c.Local.address(listener + 1), dirs, flags})
+		all = append(all, daemon{
+			name: name, role: role, address: c.Local.address(listener), metrics: c.Local.address(listener + 1),
+			dirs: dirs, flags: flags,
+		})
 	}
 	ownDir := func(name string) []string { return []string{filepath.Join(dataDir, name)} }
 
-	add("jobtracker", jobTracker, jobTrackerListener, ownDir("jobtracker"))
+	for i := range c.Local.masters() {
+		name, first := masterName(jobTracker, i, c.Local.masters()), i*listenersPerMaster
+		dashboard := c.Local.address(first + dashboardListener)
+		add(name, jobTracker, first+jobTrackerListener, ownDir(name),
+			"--dir", c.DataDir(name), "--dashboard-listen", dashboard)
+		all[i].dashboard = dashboard
+	}
 	if c.Local.DataNodes > 0 {
-		add("namenode", nameNode, nameNodeListener, ownDir("namenode"))
+		for i := range c.Local.masters() {
+			name := masterName(nameNode, i, c.Local.masters())
+			add(name, nameNode, i*listenersPerMaster+nameNodeListener, ownDir(name), "--dir", c.DataDir(name))
+		}
 	}
 	for i := range c.Local.Trackers {
 		name := fmt.Sprint("tracker-", i+1)
 		dirs := c.localDirs(name)
-		add(name, taskTracker, firstNodeListener+i*listenersPerNode, dirs,
+		add(name, taskTracker, c.Local.nodeListener(i), dirs,
 			"--name", name, "--host", fmt.Sprint("node-", i+1),
 			"--map-slots", strconv.Itoa(c.Local.MapSlots), "--reduce-slots", strconv.Itoa(c.Local.ReduceSlots),
 			"-D", config.LocalDirs.Name+"="+strings.Join(dirs, ","))
 	}
 	for i := range c.Local.DataNodes {
 		name := fmt.Sprint("datanode-", i+1)
-		add(name, dataNode, firstNodeListener+i*listenersPerNode+2, ownDir(name),
+		add(name, dataNode, c.Local.nodeListener(i)+2, ownDir(name),
 			"--name", name, "--host", fmt.Sprint("node-", i+1), "--dir", c.DataDir(name))
 	}
 	return all
@@ -145,6 +170,6 @@ func (c *Cluster) daemon(name string) (daemon, error) {
 	return daemon{}, fmt.Errorf("%w %q: the cluster has %s", ErrNoDaemon, name, strings.Join(c.DaemonNames(), ", "))
 }
 
-func (c *Cluster) logFile(d daemon) string { return filepath.Join(c.Dir, "logs", d.name+".log") }
+func (c *Cluster) logFile(d daemon) string { return filepath.Join(c.Dir, logDir, d.name+".log") }
 
 func (c *Cluster) pidFile(d daemon) string { return filepath.Join(c.Dir, pidDir, d.name) }

@@ -73,5 +73,6 @@ func reserveAny(listeners int) (first int, _ reservation, _ error) {
 			return first, guards, nil
 		}
 	}
-	return 0, nil, fmt.Errorf("found no %d free ports in a row from %d to %d: %w", portsFor(listeners), lowestPort, end, err)
+	return 0, nil, fmt.Errorf("found no %d free ports in a row from %d to %d: %w",
+		portsFor(listeners), lowestPort, end, err)
 }

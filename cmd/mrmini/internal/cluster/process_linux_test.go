@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/mrmini/mrmini/internal/base/proc"
 )
 
 // startFamily runs a script as a daemon, and waits until it has so many members.
@@ -96,7 +98,8 @@ func TestKillAloneLeavesTheFamilyRunning(t *testing.T) {
 
 func TestInspectReadsPastAnOddName(t *testing.T) {
 	p, _ := startFamily(t, `sleep 600 & printf 'a) Z 1 (b' >/proc/$$/comm`, 2)
-	if info, alive := p.info(); !alive || info.parent != os.Getpid() || info.session != p.PID {
+	info, err := proc.Read(p.PID)
+	if alive := err == nil && p.alive(); !alive || info.Parent != os.Getpid() || info.Session != p.PID {
 		t.Errorf("got %+v, %v", info, alive)
 	}
 }

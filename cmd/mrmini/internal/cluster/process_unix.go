@@ -7,8 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/mrmini/mrmini/internal/base/proc"
 )
 
 // A process is identified by more than its pid, which the kernel reuses.
@@ -20,16 +23,25 @@ type process struct {
 // processInfo is what the kernel tells of a process that has not ended.
 type processInfo struct {
 	process
-	parent  int
-	session int
 	stopped bool // by a signal
 	blocked bool // in the kernel, where it cannot act on a signal yet
 }
 
+func newProcessInfo(kernel proc.Info) processInfo {
+	return processInfo{
+		process: process{kernel.PID, kernel.Started},
+		stopped: kernel.State == proc.Stopped,
+		blocked: kernel.State == proc.Blocked,
+	}
+}
+
 // info reports on the process, unless it has ended.
 func (p process) info() (processInfo, bool) {
-	info, ok := inspect(p.PID)
-	return info, ok && info.process == p
+	kernel, err := proc.Read(p.PID)
+	if err != nil || kernel.Exited || kernel.Started != p.Started {
+		return processInfo{}, false
+	}
+	return newProcessInfo(kernel), true
 }
 
 func (p process) alive() bool {
@@ -70,13 +82,14 @@ func (p process) family() family {
 	}
 	members := family{founder}
 	outsiders := map[int]family{} // by parent
-	for _, pid := range allPIDs() {
-		switch info, ok := inspect(pid); {
-		case !ok || pid == p.PID:
-		case info.session == p.PID:
-			members = append(members, info)
+	all, _ := proc.All()          // Without the list, the daemon itself can still be signalled.
+	for _, other := range all {
+		switch {
+		case other.Exited || other.PID == p.PID:
+		case other.Session == p.PID:
+			members = append(members, newProcessInfo(other))
 		default:
-			outsiders[info.parent] = append(outsiders[info.parent], info)
+			outsiders[other.Parent] = append(outsiders[other.Parent], newProcessInfo(other))
 		}
 	}
 	for i := 0; i < len(members); i++ {
@@ -165,12 +178,31 @@ func (p process) terminate(ctx context.Context) error {
 // startDetached starts a command in a session of its own, which a terminal's
 // Ctrl-C and hangup do not reach.
 func startDetached(cmd *exec.Cmd) (process, error) {
+	if err := withholdDescriptors(); err != nil {
+		return process{}, err
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return process{}, err
 	}
-	// A child that has already ended has no start time, and so is never alive.
+	// A child that is already gone has no start time, and so is never alive.
 	pid := cmd.Process.Pid
-	info, _ := inspect(pid)
+	info, _ := proc.Read(pid)
 	return process{pid, info.Started}, cmd.Process.Release()
+}
+
+// withholdDescriptors keeps the files that this process inherited from its
+// children. A daemon would hold its starter's lock or pipe for as long as it runs.
+func withholdDescriptors() error {
+	open, err := os.ReadDir("/dev/fd")
+	if err != nil {
+		return fmt.Errorf("list the open files: %w", err)
+	}
+	for _, entry := range open {
+		descriptor, err := strconv.Atoi(entry.Name())
+		if err == nil && descriptor > syscall.Stderr {
+			syscall.CloseOnExec(descriptor)
+		}
+	}
+	return nil
 }

@@ -31,7 +31,8 @@ func (c *Cluster) awaitReady(ctx context.Context, daemons []daemon) error {
 	return poll(ctx, readyTimeout, func(ctx context.Context) (string, error) {
 		for _, d := range daemons {
 			if !c.process(d).alive() {
-				return "", fmt.Errorf("%s ended while it was starting. The end of %s:\n%s", d.name, c.logFile(d), logTail(c.logFile(d)))
+				return "", fmt.Errorf("%s ended while it was starting. The end of %s:\n%s",
+					d.name, c.logFile(d), logTail(c.logFile(d)))
 			}
 		}
 		ctx, cancel := context.WithTimeout(ctx, askTimeout)
@@ -41,28 +42,34 @@ func (c *Cluster) awaitReady(ctx context.Context, daemons []daemon) error {
 				return fmt.Sprintf("%s to answer (its log is %s)", d.name, c.logFile(d)), nil
 			}
 		}
-		if awaited := c.unregistered(daemons, jobTracker, taskTracker, func() ([]string, error) { return c.liveTrackers(ctx, key) }); awaited != "" {
+		for _, kind := range masterRoles {
+			if awaited, err := c.unjoined(ctx, key, daemons, kind); awaited != "" || err != nil {
+				return awaited, err
+			}
+		}
+		trackers := func() ([]string, error) { return c.liveTrackers(ctx, key) }
+		if awaited := c.unregistered(daemons, jobTracker, taskTracker, trackers); awaited != "" {
 			return awaited, nil
 		}
-		return c.unregistered(daemons, nameNode, dataNode, func() ([]string, error) { return c.liveDataNodes(ctx) }), nil
+		dataNodes := func() ([]string, error) { return c.liveDataNodes(ctx) }
+		return c.unregistered(daemons, nameNode, dataNode, dataNodes), nil
 	})
 }
 
 // unregistered describes a node that its master does not list yet, among the
 // pairs in which both are awake and either is awaited.
 func (c *Cluster) unregistered(awaited []daemon, master, node role, list func() ([]string, error)) string {
-	var masterAwake bool
 	var nodes []daemon
 	for _, d := range c.daemons() {
-		if info, ok := c.process(d).info(); !ok || info.stopped {
+		if !c.isAwake(d) {
 			continue
 		}
-		masterAwake = masterAwake || d.role == master
-		if d.role == node && slices.ContainsFunc(awaited, func(a daemon) bool { return a.name == d.name || a.role == master }) {
+		concerns := func(a daemon) bool { return a.name == d.name || a.role == master }
+		if d.role == node && slices.ContainsFunc(awaited, concerns) {
 			nodes = append(nodes, d)
 		}
 	}
-	if !masterAwake || nodes == nil {
+	if !c.hasMajority(master) || nodes == nil {
 		return ""
 	}
 	live, err := list()

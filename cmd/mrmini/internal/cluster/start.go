@@ -35,13 +35,19 @@ func Start(ctx context.Context, dir string, options StartOptions) (*Cluster, err
 	}
 	defer held.Close()
 
-	c, err := loadLocal(dir)
+	c, err := read(dir)
 	if errors.Is(err, ErrNotFound) {
 		c = &Cluster{Local: &Local{Shape: DefaultShape()}}
 		options.Resize(&c.Local.Shape)
 		err = c.create(dir)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := c.requireLocal(); err != nil {
+		return nil, err
+	}
+	if err := c.settle(); err != nil {
 		return nil, err
 	}
 	if err := c.change(ctx, options); err != nil {
@@ -54,11 +60,11 @@ func Start(ctx context.Context, dir string, options StartOptions) (*Cluster, err
 		}
 		defer guards.release()
 	}
-	c.JobTracker, c.Dashboard = c.Local.address(jobTrackerListener), c.Local.address(dashboardListener)
-	if c.Local.DataNodes > 0 {
-		c.NameNode = c.Local.address(nameNodeListener)
-	}
+	c.describeMasters()
 	if err := c.save(); err != nil {
+		return nil, err
+	}
+	if err := c.handOnData(); err != nil {
 		return nil, err
 	}
 	return c, c.bringUp(ctx)
@@ -74,15 +80,28 @@ func (c *Cluster) change(ctx context.Context, options StartOptions) error {
 	old, shape, settings := c.Local.Shape, c.Local.Shape, given.Over(c.Settings)
 	options.Resize(&shape)
 	if shape.DataNodes < old.DataNodes {
-		return fmt.Errorf("the cluster in %s has %d datanodes, and with %d it could lose blocks: keep them, or start a new cluster with --cluster",
+		return fmt.Errorf("the cluster in %s has %d datanodes, and with %d it could lose blocks: "+
+			"keep them, or start a new cluster with --cluster",
 			c.Dir, old.DataNodes, shape.DataNodes)
+	}
+	if shape.masters() < old.masters() {
+		return fmt.Errorf("the cluster in %s has %d masters, and any one of them may lack the latest changes: "+
+			"keep them, or start a new cluster with --cluster", c.Dir, old.masters())
+	}
+	if shape.masters() > old.masters() && len(c.running()) > 0 {
+		options.Warn("every daemon restarts, to learn the new masters' addresses; running jobs carry on")
+		if err := c.stop(ctx, c.daemons()); err != nil {
+			return err
+		}
 	}
 
 	running := c.running()
-	onlyMoreNodes := shape.LocalDirs == old.LocalDirs && shape.MapSlots == old.MapSlots && shape.ReduceSlots == old.ReduceSlots &&
+	onlyMoreNodes := shape.LocalDirs == old.LocalDirs &&
+		shape.MapSlots == old.MapSlots && shape.ReduceSlots == old.ReduceSlots &&
 		(shape.DataNodes > 0) == (old.DataNodes > 0) && maps.Equal(settings, c.Settings)
 	if len(running) > 0 && !onlyMoreNodes {
-		options.Warn("daemons that are already running keep their old settings until `mrmini cluster restart NAME` or `mrmini cluster stop`")
+		options.Warn("daemons that are already running keep their old settings " +
+			"until `mrmini cluster restart NAME` or `mrmini cluster stop`")
 	}
 	c.Local.Shape, c.Settings = shape, settings
 	return c.stop(ctx, slices.DeleteFunc(running, func(d daemon) bool {
@@ -167,7 +186,9 @@ func (c *Cluster) spawn(d daemon) error {
 	defer log.Close()
 
 	cmd := exec.Command(self, slices.Concat([]string{string(d.role)}, d.flags,
-		[]string{"--cluster", c.Dir, "--listen", d.address, "--metrics-listen", d.metrics, "--log-file", log.Name()})...)
+		[]string{
+			"--cluster", c.Dir, "--listen", d.address, "--metrics-listen", d.metrics, "--log-file", log.Name(),
+		})...)
 	cmd.Dir, cmd.Stderr = c.Dir, log
 	p, err := startDetached(cmd)
 	if err != nil {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 
 	"github.com/mrmini/mrmini/internal/rpc"
@@ -20,39 +21,63 @@ type ProcessStatus struct {
 	PID     int      `json:"pid"`     // 0 unless it runs on this machine
 	Running bool     `json:"running"` // also while it is paused
 	Paused  bool     `json:"paused"`
+	Role    string   `json:"role,omitempty"` // of one of several masters, if it answers
 	Address string   `json:"address"`
 	Metrics string   `json:"metrics,omitempty"` // a URL
 	Log     string   `json:"log,omitempty"`
 	Dirs    []string `json:"dirs"`
+	// Dashboard is the link to the dashboard of one of several local JobTrackers.
+	Dashboard string `json:"dashboard,omitempty"`
 }
 
 // Status describes the daemons of a local cluster, or else its masters.
 func (c *Cluster) Status(ctx context.Context) (Status, error) {
-	status := Status{Dir: c.Dir, Dashboard: c.DashboardURL("")}
-	if c.Local != nil {
-		for _, d := range c.daemons() {
-			status.Processes = append(status.Processes, c.statusOf(d))
-		}
-		return status, nil
-	}
-
+	status := Status{Dir: c.Dir, Dashboard: c.DashboardURL("", true)}
 	key, err := rpc.LoadKey(c.KeyFile())
 	if err != nil {
 		return Status{}, err
 	}
-	for _, master := range []ProcessStatus{{Name: "jobtracker", Address: c.JobTracker}, {Name: "namenode", Address: c.NameNode}} {
-		if master.Address != "" {
-			master.Running, master.Dirs = key.Probe(ctx, master.Address) == nil, []string{}
-			status.Processes = append(status.Processes, master)
+	roles := map[string]string{}
+	for _, kind := range masterRoles {
+		ofKind, err := c.roles(ctx, key, kind)
+		if err != nil {
+			return Status{}, err
+		}
+		maps.Copy(roles, ofKind)
+	}
+	if c.Local != nil {
+		for _, d := range c.daemons() {
+			process := c.statusOf(d)
+			process.Role = roles[d.address]
+			status.Processes = append(status.Processes, process)
+		}
+		return status, nil
+	}
+	for _, kind := range masterRoles {
+		if c.addressOf(kind) == "" {
+			continue
+		}
+		addresses := rpc.SplitAddresses(c.addressOf(kind))
+		for i, address := range addresses {
+			running := roles[address] != "" || len(addresses) == 1 && key.Probe(ctx, address) == nil
+			status.Processes = append(status.Processes, ProcessStatus{
+				Name: masterName(kind, i, len(addresses)), Address: address, Running: running, Role: roles[address],
+				Dirs: []string{},
+			})
 		}
 	}
 	return status, nil
 }
 
 func (c *Cluster) statusOf(d daemon) ProcessStatus {
-	status := ProcessStatus{Name: d.name, Address: d.address, Metrics: "http://" + d.metrics + "/metrics", Log: c.logFile(d)}
+	status := ProcessStatus{
+		Name: d.name, Address: d.address, Metrics: "http://" + d.metrics + "/metrics", Log: c.logFile(d),
+	}
 	if info, ok := c.process(d).info(); ok {
 		status.PID, status.Running, status.Paused = info.PID, true, info.stopped
+	}
+	if d.dashboard != "" && c.Local.masters() > 1 {
+		status.Dashboard = c.dashboardLink(d.dashboard, "", true)
 	}
 	for _, dir := range d.dirs {
 		if !filepath.IsAbs(dir) {

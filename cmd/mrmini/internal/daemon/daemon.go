@@ -1,5 +1,5 @@
 // Package daemon is what every daemon has around its server: a log, Prometheus
-// metrics, and a life that lasts until it is told to stop.
+// metrics, and the wait until it is told to stop.
 package daemon
 
 import (
@@ -34,6 +34,8 @@ type Config struct {
 	Settings      config.Settings
 	LogFile       string // empty for stderr
 	MetricsListen string // empty for no metrics
+	// Listens has the addresses on which the server listens, by the flags that set them.
+	Listens map[string]string
 }
 
 // Run starts a server, and stops it when ctx ends. It returns early, with the
@@ -43,8 +45,13 @@ func Run(ctx context.Context, cfg Config, start func(hclog.Logger, prometheus.Re
 	if err != nil {
 		return err
 	}
+	warnOfLoopback(log, "--metrics-listen", cfg.MetricsListen)
+	for flag, address := range cfg.Listens {
+		warnOfLoopback(log, flag, address)
+	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if cfg.MetricsListen != "" {
 		metrics, err := serveMetrics(cfg.MetricsListen, registry, log)
 		if err != nil {

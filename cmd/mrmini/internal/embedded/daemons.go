@@ -12,10 +12,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/workerlink"
 	"github.com/mrmini/mrmini/jobtracker"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker"
@@ -52,7 +52,8 @@ func startDaemons(ctx context.Context, dir stateDir, slots int, mode mode) (*dae
 		err = d.awaitJobs(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("start the embedded JobTracker and TaskTracker in %s: %w", dir, errors.Join(err, d.stop()))
+		return nil, fmt.Errorf("start the embedded JobTracker and TaskTracker in %s: %w",
+			dir, errors.Join(err, d.stop()))
 	}
 	return d, nil
 }
@@ -81,7 +82,7 @@ func (d *daemons) start(ctx context.Context, slots int, mode mode) (err error) {
 	}
 	d.tracker, err = tasktracker.Start(tasktracker.Config{
 		Name: "embedded", Host: "localhost", KeyFile: key, Listen: loopback, JobTracker: d.jobTracker.Addr(),
-		MapSlots: slots, ReduceSlots: slots, Worker: workerlink.Launcher(),
+		MapSlots: slots, ReduceSlots: slots, Worker: workerproc.Launcher(),
 		Settings: settings, Logger: logger.Named("tasktracker"),
 	})
 	if err != nil {
@@ -108,6 +109,9 @@ func (d *daemons) awaitJobs(ctx context.Context) error {
 // recordJobs brings the directory's list of jobs up to date, and returns it.
 func (d *daemons) recordJobs(ctx context.Context) ([]*pb.JobStatus, error) {
 	jobs, err := d.client.Jobs(ctx)
+	if err == nil {
+		err = d.client.AddDropped(ctx, jobs...)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +169,8 @@ func (d *daemons) check(ctx context.Context) error {
 		if slices.ContainsFunc(tracker.Dirs, func(dir *pb.LocalDir) bool { return dir.Problem == "" }) {
 			return fmt.Errorf("tasks cannot run here: %s", tracker.Reason)
 		}
-		return fmt.Errorf("tasks cannot run here: %s; make room, or name another place with -D %s=DIR", tracker.Reason, config.LocalDirs.Name)
+		return fmt.Errorf("tasks cannot run here: %s; make room, or name another place with -D %s=DIR",
+			tracker.Reason, config.LocalDirs.Name)
 	}
 	return nil
 }

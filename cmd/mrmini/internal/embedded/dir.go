@@ -28,8 +28,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/client"
-	"github.com/mrmini/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -145,7 +145,9 @@ func (d stateDir) settingsFor(job config.Settings) (config.Settings, error) {
 	}
 	for _, dir := range dirs {
 		if strings.Contains(dir, ",") {
-			return nil, fmt.Errorf("%s has a comma in its path, so it cannot hold map output: name another with -D %s=DIR", dir, config.LocalDirs.Name)
+			return nil, fmt.Errorf(
+				"%s has a comma in its path, so it cannot hold map output: name another with -D %s=DIR",
+				dir, config.LocalDirs.Name)
 		}
 	}
 	// Opening a journal reads all of it, so a long history would slow every start.

@@ -8,10 +8,10 @@ import (
 	"os"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/client"
-	"github.com/mrmini/mrmini/internal/flock"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/base/flock"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/internal/sleep"
 )
 
 const (
@@ -26,7 +26,8 @@ const (
 func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, err error) {
 	for deadline := time.Now().Add(lockPatience); time.Now().Before(deadline); {
 		if err := os.MkdirAll(string(d), 0o700); err != nil {
-			return nil, "", fmt.Errorf("cannot keep the state of an embedded run: %w; XDG_STATE_HOME names another place", err)
+			return nil, "", fmt.Errorf(
+				"cannot keep the state of an embedded run: %w; XDG_STATE_HOME names another place", err)
 		}
 		if lock, err := d.tryLock(); lock != nil || err != nil {
 			return lock, "", err
@@ -38,7 +39,8 @@ func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, e
 			return nil, "", client.Errorf(client.ErrInterrupted, "interrupted")
 		}
 	}
-	return nil, "", fmt.Errorf("%s is locked by another mrmini that does not answer: continue it if it is stopped, or end it", d)
+	return nil, "", fmt.Errorf(
+		"%s is locked by another mrmini that does not answer: continue it if it is stopped, or end it", d)
 }
 
 func (d stateDir) answers(ctx context.Context, address string) bool {

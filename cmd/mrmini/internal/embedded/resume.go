@@ -3,12 +3,13 @@ package embedded
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"maps"
 	"os"
-	"strings"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -24,24 +25,20 @@ func (r *Run) resume(ctx context.Context, s *client.Submission, fingerprint clie
 	case !s.Resume:
 		r.Afresh = "the interrupted " + last.Job + " is discarded, since --resume was not given"
 	case !maps.Equal(fingerprint, last.Fingerprint):
-		r.Afresh = "since " + last.Job + " was interrupted, " + summarize(fingerprint.ChangesSince(last.Fingerprint))
+		changes := client.SummarizeChanges(fingerprint.ChangesSince(last.Fingerprint))
+		r.Afresh = "since " + last.Job + " was interrupted, " + changes
 	default:
-		return r.reopen(ctx, last.Job, s.Spec.Output)
+		return r.reopen(ctx, last.Job, s)
 	}
 	return nil
 }
 
-func summarize(changes []string) string {
-	const mostNamed = 3
-	if more := len(changes) - mostNamed; more > 0 {
-		changes = append(changes[:mostNamed:mostNamed], fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(changes, ", ")
-}
-
 // reopen resumes a job, unless it turns out to have nothing left to build on.
-func (r *Run) reopen(ctx context.Context, job string, output []byte) (err error) {
-	hadOutput := exists(output)
+func (r *Run) reopen(ctx context.Context, job string, s *client.Submission) (err error) {
+	output, overwrites := s.Spec.Output, config.Overwrites(s.Settings)
+	store := storage.New(nil, s.Settings)
+	defer store.Close()
+	hadOutput := isStored(ctx, store, output) && !overwrites
 	if r.daemons, err = startDaemons(ctx, r.dir, Slots(), keepJobs); err != nil {
 		return err
 	}
@@ -55,8 +52,9 @@ func (r *Run) reopen(ctx context.Context, job string, output []byte) (err error)
 	case !isRunning(status) && status.State != pb.State_SUCCEEDED:
 		r.Afresh = "there is nothing to resume, since " + job + " has ended"
 	case hadOutput && hasTasksLeft(status):
-		return client.Errorf(client.ErrOutputExists, "the output %s exists, and is not that of the interrupted %s: move it away first", output, job)
-	case !r.hasStaging(ctx, job) && !exists(output):
+		return client.Errorf(client.ErrOutputExists,
+			"the output %s exists, and is not that of the interrupted %s: move it away first", output, job)
+	case !r.hasStaging(ctx, store, job) && (!isStored(ctx, store, output) || overwrites):
 		r.Afresh = "nothing is left of the work of " + job
 	default:
 		r.Job, r.Resumed, r.PastEvents = status, true, past.NextEvent
@@ -71,17 +69,27 @@ func hasTasksLeft(job *pb.JobStatus) bool {
 	if last.GetTotal() == 0 {
 		last = job.Maps
 	}
-	return isRunning(job) && int(last.GetDone())+len(job.Dropped) < int(last.GetTotal())
+	return isRunning(job) && last.GetDone() < last.GetTotal() // A dropped task counts as done.
 }
 
 // hasStaging reports whether a job is known to have its staging directory.
-func (r *Run) hasStaging(ctx context.Context, job string) bool {
+func (r *Run) hasStaging(ctx context.Context, store storage.FS, job string) bool {
 	attempts, err := r.daemons.client.Attempts(ctx, job)
 	if err != nil || len(attempts) == 0 {
 		return false
 	}
 	detail, err := r.daemons.client.Attempt(ctx, attempts[0].Id)
-	return err == nil && exists(detail.Launch.Job.Staging)
+	return err == nil && isStored(ctx, store, detail.Launch.Job.Staging)
+}
+
+// isStored is exists for a path of any file system. One that does not answer is taken
+// to have the path, so that no work is discarded for an outage.
+func isStored(ctx context.Context, store storage.FS, path []byte) bool {
+	if storage.IsLocal(string(path)) {
+		return exists(path)
+	}
+	_, err := store.Stat(ctx, string(path))
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 func exists[T string | []byte](path T) bool {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -27,6 +27,8 @@ type Run struct {
 	Afresh  string
 	// PastEvents is how many events the job had when it was resumed.
 	PastEvents int64
+	// Forget may be set before Close, which then keeps nothing of the run.
+	Forget bool
 
 	dir     stateDir
 	lock    *os.File
@@ -44,7 +46,8 @@ func Start(ctx context.Context, s *client.Submission) (*Run, error) {
 	}
 	if lock == nil {
 		return nil, client.Errorf(client.ErrOutputExists,
-			"another run is writing %s: wait for it, or choose another output ('mrmini job list --local' shows it)", s.Spec.Output)
+			"another run is writing %s: wait for it, or choose another output ('mrmini job list --local' shows it)",
+			s.Spec.Output)
 	}
 	expire(ctx)
 	r := &Run{dir: dir, lock: lock}
@@ -129,7 +132,7 @@ func (r *Run) Close() error {
 	if r.daemons != nil {
 		err = errors.Join(err, r.daemons.close())
 	}
-	if r.Job == nil && len(r.dir.jobs()) == 0 {
+	if r.Forget || r.Job == nil && len(r.dir.jobs()) == 0 {
 		err = errors.Join(err, r.dir.remove())
 	}
 	return errors.Join(err, r.lock.Close())

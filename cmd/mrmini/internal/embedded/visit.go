@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 

@@ -1,9 +1,10 @@
-package fsshell
+package fscmd
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -13,16 +14,16 @@ import (
 // that is there already is an error.
 func (s *Shell) Mkdir(ctx context.Context, args []string, allowExisting bool) error {
 	return each(ctx, args, func(arg string) error {
-		name, err := storePath(arg)
+		l, err := s.locate(arg)
 		if err != nil {
 			return err
 		}
-		if _, err := s.Client.Stat(ctx, name); err == nil && !allowExisting {
-			return fmt.Errorf("%s already exists", name)
+		if _, err := l.stat(ctx); err == nil && !allowExisting {
+			return fmt.Errorf("%s already exists", l.path)
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return s.Client.MkdirAll(ctx, name)
+		return l.on.MkdirAll(ctx, l.path)
 	})
 }
 
@@ -37,11 +38,11 @@ func (s *Shell) Remove(ctx context.Context, args []string, recursive, force bool
 		return errors.Join(err, each(ctx, items, func(i item) error {
 			switch {
 			case recursive:
-				return s.Client.RemoveAll(ctx, i.path)
+				return i.on.RemoveAll(ctx, i.path)
 			case i.IsDir():
 				return fmt.Errorf("%s is a directory; add -r to remove it with all that it holds", i.path)
 			}
-			return s.Client.Remove(ctx, i.path)
+			return i.on.Remove(ctx, i.path)
 		}))
 	})
 }
@@ -57,18 +58,22 @@ func (s *Shell) Move(ctx context.Context, sources []string, destination string) 
 		return err
 	}
 	return each(ctx, items, func(i item) error {
-		if inside {
-			return s.Client.Rename(ctx, i.path, path.Join(target, i.Name()))
+		switch {
+		case i.on != target.on:
+			return fmt.Errorf("%s and %s are on different file systems; use cp", i.shown(), target.shown())
+		case inside:
+			return i.on.Rename(ctx, i.path, target.join(i.Name()).path)
 		}
-		return s.Client.Rename(ctx, i.path, target)
+		return i.on.Rename(ctx, i.path, target.path)
 	})
 }
 
-func (s *Shell) storeTarget(ctx context.Context, arg string, sources int) (target string, inside bool, err error) {
-	if target, err = storePath(arg); err != nil {
-		return "", false, err
+func (s *Shell) storeTarget(ctx context.Context, arg string, sources int) (target location, inside bool, err error) {
+	target, err = s.locate(arg)
+	if err != nil {
+		return target, false, err
 	}
-	info, err := s.Client.Stat(ctx, target)
+	info, err := target.stat(ctx)
 	inside, err = intoDirectory(arg, info, err, sources)
 	return target, inside, err
 }
@@ -76,24 +81,20 @@ func (s *Shell) storeTarget(ctx context.Context, arg string, sources int) (targe
 // Touch makes empty files. One that is there already must be empty.
 func (s *Shell) Touch(ctx context.Context, args []string) error {
 	return each(ctx, args, func(arg string) error {
-		name, err := storePath(arg)
+		l, err := s.locate(arg)
 		if err != nil {
 			return err
 		}
-		switch info, err := s.Client.Stat(ctx, name); {
+		switch info, err := l.stat(ctx); {
 		case err == nil && (info.IsDir() || info.Size() > 0):
-			return fmt.Errorf("%s exists, and is not an empty file", name)
+			return fmt.Errorf("%s exists, and is not an empty file", l.path)
 		case !errors.Is(err, fs.ErrNotExist):
 			return err
 		}
-		if err := s.Client.MkdirAll(ctx, path.Dir(name)); err != nil {
+		if err := l.on.MkdirAll(ctx, path.Dir(l.path)); err != nil {
 			return err
 		}
-		w, err := s.Client.Create(ctx, name)
-		if err != nil {
-			return err
-		}
-		return w.Close()
+		return l.on.write(ctx, l.path, false, func(io.Writer) error { return nil })
 	})
 }
 

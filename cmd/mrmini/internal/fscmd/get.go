@@ -1,4 +1,4 @@
-package fsshell
+package fscmd
 
 import (
 	"context"
@@ -10,19 +10,19 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/durable"
-	"github.com/mrmini/mrmini/internal/input"
+	"github.com/mrmini/mrmini/internal/base/durable"
+	"github.com/mrmini/mrmini/internal/mapred/input"
 )
 
 // Cat writes files to stdout.
 func (s *Shell) Cat(ctx context.Context, args []string) error {
-	return s.eachItem(ctx, args, func(i item) error { return s.copyOut(ctx, s.Stdout, i.path) })
+	return s.eachItem(ctx, args, func(i item) error { return i.copyOut(ctx, s.Stdout) })
 }
 
 // Text is Cat, but unpacks the files that a job would.
 func (s *Shell) Text(ctx context.Context, args []string) error {
 	return s.eachItem(ctx, args, func(i item) error {
-		file, err := s.Client.Open(ctx, i.path)
+		file, err := i.on.open(ctx, i.path)
 		if err != nil {
 			return err
 		}
@@ -31,8 +31,8 @@ func (s *Shell) Text(ctx context.Context, args []string) error {
 	})
 }
 
-func (s *Shell) copyOut(ctx context.Context, w io.Writer, name string) error {
-	file, err := s.Client.Open(ctx, name)
+func (l location) copyOut(ctx context.Context, w io.Writer) error {
+	file, err := l.on.open(ctx, l.path)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,9 @@ func (s *Shell) Get(ctx context.Context, sources []string, destination string, r
 		}
 	}
 	return p.run(ctx, s.Stderr, func(ctx context.Context, t transfer, m *meter) error {
-		return writeLocal(t.to, func(w io.Writer) error { return s.copyOut(ctx, io.MultiWriter(w, m), t.from) })
+		return writeLocal(t.to, func(w io.Writer) error {
+			return location{on: t.source, path: t.from}.copyOut(ctx, io.MultiWriter(w, m))
+		})
 	})
 }
 
@@ -91,7 +93,7 @@ func (s *Shell) planGet(ctx context.Context, sources []string, destination strin
 			if to := filepath.Join(base, strings.TrimPrefix(i.path, top.path)); i.IsDir() {
 				p.dirs = append(p.dirs, to)
 			} else {
-				p.files = append(p.files, transfer{i.path, to, i.Size()})
+				p.files = append(p.files, transfer{i.on, i.path, to, i.Size()})
 			}
 		})
 	})
@@ -106,7 +108,7 @@ func (s *Shell) Merge(ctx context.Context, sources []string, destination, separa
 	}
 	join := func(w io.Writer) error {
 		for _, file := range files {
-			if err := s.copyOut(ctx, w, file); err != nil {
+			if err := file.copyOut(ctx, w); err != nil {
 				return err
 			}
 			if _, err := io.WriteString(w, separator); err != nil {
@@ -127,7 +129,7 @@ func (s *Shell) Merge(ctx context.Context, sources []string, destination, separa
 	return writeLocal(target, func(w io.Writer) error { return join(io.MultiWriter(w, m)) })
 }
 
-func (s *Shell) mergeSources(ctx context.Context, args []string) (files []string, total int64, err error) {
+func (s *Shell) mergeSources(ctx context.Context, args []string) (files []item, total int64, err error) {
 	err = s.eachItem(ctx, args, func(top item) (err error) {
 		items := []item{top}
 		if top.IsDir() {
@@ -135,7 +137,7 @@ func (s *Shell) mergeSources(ctx context.Context, args []string) (files []string
 		}
 		for _, i := range items {
 			if !i.IsDir() {
-				files, total = append(files, i.path), total+i.Size()
+				files, total = append(files, i), total+i.Size()
 			}
 		}
 		return err

@@ -1,4 +1,4 @@
-package fsshell
+package fscmd
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/hdfsmini"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
 )
 
 const replicationPoll = 200 * time.Millisecond
@@ -25,6 +25,9 @@ type Checkup struct {
 func (s *Shell) Check(ctx context.Context, args []string) (Checkup, error) {
 	c := Checkup{Hurt: []hdfsmini.HurtBlock{}}
 	err := s.eachItem(ctx, args, func(i item) error {
+		if i.isLocal() {
+			return errNoBlocks(i)
+		}
 		health, hurt, err := s.Client.Check(ctx, i.path)
 		c.Files += health.Files
 		c.Bytes += health.Bytes
@@ -37,6 +40,10 @@ func (s *Shell) Check(ctx context.Context, args []string) (Checkup, error) {
 	})
 	c.Healthy = c.Health.Healthy()
 	return c, err
+}
+
+func errNoBlocks(i item) error {
+	return fmt.Errorf("%s is not in the store, so it has no blocks", i.shown())
 }
 
 // Text names each hurt block, and ends with the totals.
@@ -60,7 +67,8 @@ func describe(b hdfsmini.HurtBlock) string {
 		replicas = append(replicas[:i], r.Datanode+" "+state)
 	}
 	return fmt.Sprintf("%s: block %d (%s) is %s; %d replicas wanted, has %s",
-		printable.Line(b.Path), b.Index, b.ID, strings.ReplaceAll(b.Harm, "_", "-"), b.Wanted, strings.Join(replicas, ", "))
+		printable.Line(b.Path), b.Index, b.ID, strings.ReplaceAll(b.Harm, "_", "-"),
+		b.Wanted, strings.Join(replicas, ", "))
 }
 
 // HealthText is a line of totals.
@@ -69,7 +77,8 @@ func HealthText(h hdfsmini.Health) string {
 	if !h.Healthy() {
 		verdict = fmt.Sprintf("%d under-replicated, %d corrupt, %d missing", h.UnderReplicated, h.Corrupt, h.Missing)
 	}
-	return fmt.Sprintf("%s, %s, %s: %s\n", printable.Count(h.Files, "file"), config.FormatSize(h.Bytes), printable.Count(h.Blocks, "block"), verdict)
+	return fmt.Sprintf("%s, %s, %s: %s\n",
+		printable.Count(h.Files, "file"), config.FormatSize(h.Bytes), printable.Count(h.Blocks, "block"), verdict)
 }
 
 // DatanodeRows is a table of datanodes, with its heading.
@@ -87,7 +96,12 @@ func DatanodeRows(datanodes []hdfsmini.Datanode) [][]string {
 // SetReplication changes the files at or under what the arguments name, and may
 // wait until they have that many replicas.
 func (s *Shell) SetReplication(ctx context.Context, args []string, replication int, wait bool) error {
-	err := s.eachItem(ctx, args, func(i item) error { return s.Client.SetReplication(ctx, i.path, replication) })
+	err := s.eachItem(ctx, args, func(i item) error {
+		if i.isLocal() {
+			return errNoBlocks(i)
+		}
+		return s.Client.SetReplication(ctx, i.path, replication)
+	})
 	if err != nil || !wait {
 		return err
 	}

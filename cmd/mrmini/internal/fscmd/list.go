@@ -1,15 +1,20 @@
-package fsshell
+package fscmd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os/user"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/mrmini/mrmini/hdfsmini"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
 )
 
 // An Entry is a line of a listing.
@@ -20,11 +25,40 @@ type Entry struct {
 	Replication int       `json:"replication"`
 	BlockSize   int64     `json:"block_size"`
 	Modified    time.Time `json:"modified"`
+
+	mode, owner, group string
 }
 
+// localBlockSize is what Hadoop gives as the block size of a local file.
+const localBlockSize = 32 << 20
+
+// entry gives an item of the store a fixed owner and group, since it has none.
 func (i item) entry() Entry {
-	layout := i.Sys().(hdfsmini.Layout)
-	return Entry{i.prefix + i.path, i.IsDir(), i.Size(), layout.Replication, layout.BlockSize, i.ModTime()}
+	e := Entry{Path: i.shown(), Directory: i.IsDir(), Size: i.Size(), Modified: i.ModTime()}
+	e.mode = i.Mode().Perm().String()
+	if e.Directory {
+		e.mode = "d" + e.mode[1:]
+	}
+	switch system := i.Sys().(type) {
+	case hdfsmini.Layout:
+		e.Replication, e.BlockSize, e.owner, e.group = system.Replication, system.BlockSize, "mrmini", "supergroup"
+	case *syscall.Stat_t:
+		e.Replication, e.BlockSize, e.owner, e.group = 1, localBlockSize, fmt.Sprint(system.Uid), fmt.Sprint(system.Gid)
+		if owner, err := user.LookupId(e.owner); err == nil {
+			e.owner = owner.Username
+		}
+		if group, err := user.LookupGroupId(e.group); err == nil {
+			e.group = group.Name
+		}
+	}
+	return e
+}
+
+func (i item) replication() int {
+	if layout, inStore := i.Sys().(hdfsmini.Layout); inStore {
+		return layout.Replication
+	}
+	return 1
 }
 
 // A Listing is what ls shows for one item.
@@ -37,6 +71,36 @@ type Listing struct {
 type ListOptions struct {
 	Recursive bool
 	Itself    bool // show a directory, not what is in it
+	// A directory's entries are in name order, or else the newest or the largest come first.
+	ByTime, BySize, Reverse bool
+}
+
+func (o ListOptions) compare(a, b item) int {
+	if o.Reverse {
+		a, b = b, a
+	}
+	switch {
+	case o.ByTime:
+		return b.ModTime().Compare(a.ModTime())
+	case o.BySize:
+		return cmp.Compare(b.Size(), a.Size())
+	}
+	return strings.Compare(a.path, b.path)
+}
+
+func (s *Shell) listDirectory(ctx context.Context, dir item, options ListOptions) (items []item, err error) {
+	children, err := s.children(ctx, dir)
+	slices.SortStableFunc(children, options.compare)
+	failure := each(ctx, children, func(child item) error {
+		items = append(items, child)
+		if !options.Recursive || !child.IsDir() {
+			return nil
+		}
+		below, err := s.listDirectory(ctx, child, options)
+		items = append(items, below...)
+		return err
+	})
+	return items, errors.Join(err, failure)
 }
 
 // List returns a listing for each item that the arguments name.
@@ -44,15 +108,9 @@ func (s *Shell) List(ctx context.Context, args []string, options ListOptions) (l
 	err = s.eachItem(ctx, args, func(top item) (err error) {
 		var listing Listing
 		items := []item{top}
-		switch {
-		case options.Itself || !top.IsDir():
-		case options.Recursive:
-			items = nil
-			err = s.walk(ctx, top, func(i item) { items = append(items, i) })
-			items = items[1:]
-		default:
-			items, err = s.children(ctx, top)
-			listing.counted = len(items) > 0
+		if top.IsDir() && !options.Itself {
+			items, err = s.listDirectory(ctx, top, options)
+			listing.counted = len(items) > 0 && !options.Recursive
 		}
 		for _, i := range items {
 			listing.Entries = append(listing.Entries, i.entry())
@@ -63,24 +121,31 @@ func (s *Shell) List(ctx context.Context, args []string, options ListOptions) (l
 	return listings, err
 }
 
-// Text lays a listing out as Hadoop does. The store has no owners or
-// permissions, so those columns are fixed.
-func (l Listing) Text(human bool) string {
+// Text lays a listing out as Hadoop does.
+func (l Listing) Text(human, pathsOnly bool) string {
+	return l.layOut(pathsOnly, func(size int64) string { return sizeText(size, human) }, printable.Line[string])
+}
+
+func (l Listing) layOut(pathsOnly bool, showSize func(int64) string, showPath func(string) string) string {
 	var text strings.Builder
-	if l.counted {
+	if l.counted && !pathsOnly {
 		fmt.Fprintf(&text, "Found %d items\n", len(l.Entries))
 	}
-	width := 10
+	ownerWidth, groupWidth, sizeWidth := 0, 0, 10
 	for _, e := range l.Entries {
-		width = max(width, len(sizeText(e.Size, human)))
+		ownerWidth, groupWidth = max(ownerWidth, len(e.owner)), max(groupWidth, len(e.group))
+		sizeWidth = max(sizeWidth, len(showSize(e.Size)))
 	}
 	for _, e := range l.Entries {
-		mode, replication := "-rw-r--r--", strconv.Itoa(e.Replication)
+		replication := strconv.Itoa(e.Replication)
 		if e.Directory {
-			mode, replication = "drwxr-xr-x", "-"
+			replication = "-"
 		}
-		fmt.Fprintf(&text, "%s %3s mrmini supergroup %*s %s %s\n",
-			mode, replication, width, sizeText(e.Size, human), e.Modified.Format("2006-01-02 15:04"), printable.Line(e.Path))
+		if !pathsOnly {
+			fmt.Fprintf(&text, "%s %3s %-*s %-*s %*s %s ", e.mode, replication, ownerWidth, e.owner,
+				groupWidth, e.group, sizeWidth, showSize(e.Size), e.Modified.Format("2006-01-02 15:04"))
+		}
+		fmt.Fprintln(&text, showPath(e.Path))
 	}
 	return text.String()
 }
@@ -97,6 +162,8 @@ type Usage struct {
 	Path  string `json:"path"`
 	Size  int64  `json:"size"`
 	Files int64  `json:"files"`
+
+	dirs, replicated int64
 }
 
 // Row returns the cells of the line that du shows.
@@ -107,9 +174,12 @@ func (u Usage) Row(human bool) []string { return []string{sizeText(u.Size, human
 func (s *Shell) DiskUsage(ctx context.Context, args []string, summarize bool) ([]Usage, error) {
 	usages := []Usage{}
 	measure := func(top item) error {
-		usage := Usage{Path: top.prefix + top.path}
+		usage := Usage{Path: top.shown()}
 		err := s.walk(ctx, top, func(i item) {
-			if !i.IsDir() {
+			if i.IsDir() {
+				usage.dirs++
+			} else {
+				usage.replicated += i.Size() * int64(i.replication())
 				usage.Size += i.Size()
 				usage.Files++
 			}

@@ -1,4 +1,4 @@
-package fsshell
+package fscmd
 
 import (
 	"fmt"
@@ -68,7 +68,8 @@ func progressText(done, total int64, elapsed time.Duration, bar bool) string {
 	if total == 0 || done > total {
 		return fmt.Sprintf("%s, %s/s", config.FormatSize(done), rate)
 	}
-	text := fmt.Sprintf("%3d%%  %s of %s, %s/s", 100*done/total, config.FormatSize(done), config.FormatSize(total), rate)
+	text := fmt.Sprintf("%3d%%  %s of %s, %s/s",
+		100*done/total, config.FormatSize(done), config.FormatSize(total), rate)
 	if bar {
 		return fmt.Sprintf("[%-*s] %s", barWidth, strings.Repeat("=", int(barWidth*done/total)), text)
 	}

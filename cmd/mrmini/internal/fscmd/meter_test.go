@@ -1,4 +1,4 @@
-package fsshell
+package fscmd
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package fsshell
+package fscmd
 
 import (
 	"context"
@@ -21,6 +21,7 @@ type plan struct {
 }
 
 type transfer struct {
+	source   volume
 	from, to string
 	size     int64
 }
@@ -46,7 +47,9 @@ func (p *plan) checkTargets(replace bool, stat func(string) (fs.FileInfo, error)
 }
 
 // run copies the files, shows the progress, and stops at the first error.
-func (p *plan) run(ctx context.Context, progress io.Writer, copyFile func(context.Context, transfer, *meter) error) error {
+func (p *plan) run(
+	ctx context.Context, progress io.Writer, copyFile func(context.Context, transfer, *meter) error,
+) error {
 	var total int64
 	for _, t := range p.files {
 		total += t.size

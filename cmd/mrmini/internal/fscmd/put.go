@@ -1,4 +1,4 @@
-package fsshell
+package fscmd
 
 import (
 	"context"
@@ -17,10 +17,11 @@ const standardStream = "-"
 
 // Put stores local files and directories, or stdin. It makes missing parents.
 func (s *Shell) Put(ctx context.Context, sources []string, destination string, replace bool) error {
-	target, inside, err := s.storeTarget(ctx, destination, len(sources))
+	place, inside, err := s.storeTarget(ctx, destination, len(sources))
 	if err != nil {
 		return err
 	}
+	on, target := place.on, place.path
 	var p plan
 	err = each(ctx, sources, func(source string) error {
 		if source != standardStream {
@@ -35,18 +36,21 @@ func (s *Shell) Put(ctx context.Context, sources []string, destination string, r
 	if err != nil {
 		return err
 	}
-	if err := p.checkTargets(replace, func(name string) (fs.FileInfo, error) { return s.Client.Stat(ctx, name) }); err != nil {
+	stat := func(name string) (fs.FileInfo, error) { return on.Stat(ctx, name) }
+	if err := p.checkTargets(replace, stat); err != nil {
 		return err
 	}
 	if !inside {
 		target = path.Dir(target)
 	}
 	for _, dir := range append([]string{target}, p.dirs...) {
-		if err := s.Client.MkdirAll(ctx, dir); err != nil {
+		if err := on.MkdirAll(ctx, dir); err != nil {
 			return err
 		}
 	}
-	return p.run(ctx, s.Stderr, func(ctx context.Context, t transfer, m *meter) error { return s.putFile(ctx, t, replace, m) })
+	return p.run(ctx, s.Stderr, func(ctx context.Context, t transfer, m *meter) error {
+		return s.putFile(ctx, on, t, replace, m)
+	})
 }
 
 func (p *plan) addArgument(arg, target string, inside bool) error {
@@ -67,7 +71,7 @@ func (p *plan) addLocal(source, target string, above []fs.FileInfo) error {
 	case err != nil:
 		return err
 	case info.Mode().IsRegular() || !info.IsDir() && len(above) == 0:
-		p.files = append(p.files, transfer{source, target, info.Size()})
+		p.files = append(p.files, transfer{localVolume{}, source, target, info.Size()})
 		return nil
 	case !info.IsDir():
 		return fmt.Errorf("%s is neither a file nor a directory", source)
@@ -83,7 +87,7 @@ func (p *plan) addLocal(source, target string, above []fs.FileInfo) error {
 	return err
 }
 
-func (s *Shell) putFile(ctx context.Context, t transfer, replace bool, m *meter) error {
+func (s *Shell) putFile(ctx context.Context, on volume, t transfer, replace bool, m *meter) error {
 	source := s.Stdin
 	if t.from != standardStream {
 		file, err := os.Open(t.from)
@@ -98,19 +102,10 @@ func (s *Shell) putFile(ctx context.Context, t transfer, replace bool, m *meter)
 		defer pipe.Close()
 		source = pipe
 	}
-	create := s.Client.Create
-	if replace {
-		create = s.Client.Replace
-	}
-	w, err := create(ctx, t.to)
-	if err != nil {
+	return on.write(ctx, t.to, replace, func(w io.Writer) error {
+		_, err := io.Copy(io.MultiWriter(w, m), source)
 		return err
-	}
-	defer w.Abort()
-	if _, err := io.Copy(io.MultiWriter(w, m), source); err != nil {
-		return err
-	}
-	return w.Close()
+	})
 }
 
 // interruptible returns a reader that fails when ctx ends, even while source

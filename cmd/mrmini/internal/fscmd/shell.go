@@ -1,8 +1,9 @@
-// Package fsshell is the logic of the "mrmini fs" commands.
+// Package fscmd is the logic of the "mrmini fs" and "hadoop fs" commands. The
+// files named command*.go hold the latter, with Hadoop's rules and messages.
 //
 // As in Hadoop's shell, a command goes on after an argument that fails, and
 // returns all the errors.
-package fsshell
+package fscmd
 
 import (
 	"context"
@@ -10,14 +11,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
+	"syscall"
 
 	"github.com/mrmini/mrmini/hdfsmini"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/base/glob"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
 const scheme = "hdfs://"
@@ -27,17 +29,23 @@ type Shell struct {
 	Client         *hdfsmini.Client
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// HadoopGlobs makes ** match one level, like *.
+	HadoopGlobs bool
+	// NameNode is the store's address. NoStore says why Client is nil.
+	NameNode string
+	NoStore  error
+	// Home is set in Hadoop's place. Relative paths of the store start there, a slash
+	// at the end of a path means nothing, and a missing path is told in Hadoop's words.
+	Home string
+	// LocalByDefault puts bare paths on this machine.
+	LocalByDefault bool
 }
 
-// An item is a file or directory of the store.
+// An item is a file or directory.
 type item struct {
 	fs.FileInfo
-	path   string
-	prefix string // the scheme, if the user wrote one
-}
-
-func (i item) child(info fs.FileInfo) item {
-	return item{info, path.Join(i.path, info.Name()), i.prefix}
+	location
+	above *item // the directory through which a walk came to it
 }
 
 // storePath turns an argument into a path of the store. A relative one starts at the root.
@@ -46,16 +54,20 @@ func storePath(arg string) (string, error) {
 		return path.Clean("/" + arg), nil
 	}
 	resolved, err := storage.Resolve(arg)
-	if err == nil && !storage.IsHDFS(resolved) {
+	name, inStore := strings.CutPrefix(resolved, scheme)
+	if err == nil && !inStore {
 		err = fmt.Errorf("%s is not a path in the store; write /path or hdfs:///path", arg)
 	}
-	return strings.TrimPrefix(resolved, scheme), err
+	return name, err
 }
 
 // localPath turns an argument into a path of this machine.
 func localPath(arg string) (string, error) {
 	resolved, err := storage.Resolve(arg)
-	if storage.IsHDFS(resolved) {
+	switch {
+	case storage.IsS3(resolved):
+		err = fmt.Errorf("%s is not supported here: only jobs read and write S3", arg)
+	case !storage.IsLocal(resolved):
 		err = fmt.Errorf("%s is in the store, and this argument is a local path", arg)
 	}
 	return resolved, err
@@ -66,7 +78,10 @@ func localPath(arg string) (string, error) {
 // only directories.
 func (s *Shell) expand(ctx context.Context, arg string) ([]item, error) {
 	items, err := s.match(ctx, arg)
-	if err != nil || !strings.HasSuffix(arg, "/") {
+	if s.Home != "" && errors.Is(err, fs.ErrNotExist) {
+		return nil, pathFault{arg, noSuchFile}
+	}
+	if err != nil || s.Home != "" || !strings.HasSuffix(arg, "/") {
 		return items, err
 	}
 	if items = slices.DeleteFunc(items, func(i item) bool { return !i.IsDir() }); len(items) == 0 {
@@ -76,27 +91,29 @@ func (s *Shell) expand(ctx context.Context, arg string) ([]item, error) {
 }
 
 func (s *Shell) match(ctx context.Context, arg string) ([]item, error) {
-	name, err := storePath(arg)
+	l, err := s.locate(arg)
 	if err != nil {
 		return nil, err
 	}
-	prefix := ""
-	if strings.HasPrefix(arg, "hdfs:") {
-		prefix = scheme
-	}
-	info, err := s.Client.Stat(ctx, name)
+	info, err := l.stat(ctx)
 	if err == nil {
-		return []item{{info, name, prefix}}, nil
+		return []item{{FileInfo: info, location: l}}, nil
 	}
-	if !errors.Is(err, fs.ErrNotExist) || !strings.ContainsAny(name, `*?[{\`) || !doublestar.ValidatePattern(name) {
+	name := l.path
+	if !errors.Is(err, fs.ErrNotExist) || !glob.HasSyntax(name) || !glob.Valid(name) {
 		return nil, err
 	}
+	pattern := name[1:]
+	if s.HadoopGlobs {
+		pattern = glob.SingleLevel(pattern)
+	}
 	var items []item
-	failure := doublestar.GlobWalk(globFS{s.Client.FS(ctx), ctx, s.Client}, name[1:], func(match string, entry fs.DirEntry) error {
+	fsys := globFS{ctx, l.on}
+	failure := glob.Walk(fsys, pattern, func(match string, entry fs.DirEntry) error {
 		info, err := entry.Info()
-		items = append(items, item{info, path.Clean("/" + match), prefix})
+		items = append(items, item{FileInfo: info, location: l.at(path.Clean("/" + match))})
 		return err
-	}, doublestar.WithFailOnIOErrors())
+	})
 	if failure != nil {
 		return nil, failure
 	}
@@ -109,16 +126,18 @@ func (s *Shell) match(ctx context.Context, arg string) ([]item, error) {
 
 // globFS also reaches the names that are not UTF-8, which an fs.FS must refuse.
 type globFS struct {
-	fs.FS
-	ctx    context.Context
-	client *hdfsmini.Client
+	ctx context.Context
+	on  volume
 }
 
-func (g globFS) Stat(name string) (fs.FileInfo, error) { return g.client.Stat(g.ctx, "/"+name) }
+// Open is never needed by a glob, which has Stat and ReadDir.
+func (globFS) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
+
+func (g globFS) Stat(name string) (fs.FileInfo, error) { return g.on.Stat(g.ctx, "/"+name) }
 
 func (g globFS) ReadDir(name string) (entries []fs.DirEntry, err error) {
-	infos, err := g.client.ReadDir(g.ctx, "/"+name)
-	if errors.Is(err, fs.ErrInvalid) { // It is a file, under which nothing matches.
+	infos, err := g.on.ReadDir(g.ctx, "/"+name)
+	if errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTDIR) { // It is a file, under which nothing matches.
 		return nil, nil
 	}
 	for _, info := range infos {
@@ -157,9 +176,14 @@ func (s *Shell) expandAll(ctx context.Context, args []string) (items []item, err
 }
 
 func (s *Shell) children(ctx context.Context, dir item) (items []item, err error) {
-	infos, err := s.Client.ReadDir(ctx, dir.path)
+	for above := dir.above; above != nil; above = above.above {
+		if os.SameFile(above.FileInfo, dir.FileInfo) {
+			return nil, fmt.Errorf("%s leads back to a directory above it", dir.shown())
+		}
+	}
+	infos, err := dir.on.ReadDir(ctx, dir.path)
 	for _, info := range infos {
-		items = append(items, dir.child(info))
+		items = append(items, item{info, dir.join(info.Name()), &dir})
 	}
 	return items, err
 }

@@ -1,4 +1,4 @@
-package streaming
+package hadoop
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -38,7 +38,8 @@ func (t *translation) readCommands() (err error) {
 // command returns the command that an option gives, or nil for the identity.
 func (t *translation) command(option string) (*pb.Command, error) {
 	text := t.given.last(option)
-	if class := config.HadoopClass(text); !t.given.has(option) || class == "IdentityMapper" || class == "IdentityReducer" {
+	class := config.HadoopClass(text)
+	if !t.given.has(option) || class == "IdentityMapper" || class == "IdentityReducer" {
 		return nil, nil
 	}
 	words := splitWords(text)
@@ -52,13 +53,19 @@ func (t *translation) command(option string) (*pb.Command, error) {
 	}
 	for _, word := range words {
 		if slices.Contains(shellOperators, word) && !strings.ContainsAny(text, `'"`) {
-			t.Warnings = append(t.Warnings, fmt.Sprintf("-%s gets %s as an argument: as in Hadoop there is no shell; use bash -c '...' or `mrmini run`", option, word))
+			t.Warnings = append(t.Warnings, fmt.Sprintf(
+				"-%s gets %s as an argument: as in Hadoop there is no shell; use bash -c '...' or `mrmini run`",
+				option, word))
 			break
 		}
 	}
 	command := &pb.Command{}
 	for _, word := range words {
 		command.Argv = append(command.Argv, []byte(word))
+	}
+	for _, path := range t.Job.ShipScripts(command) {
+		t.Warnings = append(t.Warnings,
+			fmt.Sprintf("-%s names %s, so it is shipped; Hadoop would need -files for that", option, path))
 	}
 	return command, nil
 }

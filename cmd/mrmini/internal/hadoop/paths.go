@@ -1,14 +1,16 @@
-package streaming
+package hadoop
 
 import (
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
 const hdfsRoot = "hdfs:///"
@@ -17,8 +19,8 @@ func (t *translation) readPaths() error {
 	if !t.given.has("input") || t.given.last("output") == "" {
 		return errors.New("-input and -output are required")
 	}
-	if !slices.Contains([]string{"", "local", "file:///", hdfsRoot}, t.fileSystem) {
-		return fmt.Errorf("the file system %q is not supported: -fs takes file:/// or %s, which is the cluster's hdfsmini", t.fileSystem, hdfsRoot)
+	if err := t.checkFileSystem(); err != nil {
+		return err
 	}
 	for _, list := range t.given["input"] {
 		paths := splitOutsideBraces(list)
@@ -36,6 +38,19 @@ func (t *translation) readPaths() error {
 	return nil
 }
 
+func (t *translation) checkFileSystem() error {
+	if slices.Contains([]string{"", "local", "file:///"}, t.fileSystem) || t.defaultsToStore() {
+		return nil
+	}
+	return fmt.Errorf("the file system %q is not supported: -fs takes file:/// or %s, which is the cluster's hdfsmini",
+		t.fileSystem, hdfsRoot)
+}
+
+// storeURI matches a file system with or without a host, which the client checks.
+var storeURI = regexp.MustCompile(`^hdfs://([^/]+/?|/)$`)
+
+func (t *translation) defaultsToStore() bool { return storeURI.MatchString(t.fileSystem) }
+
 // qualify returns a path in mrmini's form, in which a bare path is local.
 func (t *translation) qualify(path string) string {
 	if local, ok := cutFileScheme(path); ok {
@@ -46,8 +61,11 @@ func (t *translation) qualify(path string) string {
 		return path
 	case strings.HasPrefix(path, "hdfs:/"):
 		return hdfsRoot + strings.TrimPrefix(path, "hdfs:/")
-	case t.fileSystem == hdfsRoot:
-		return hdfsRoot + strings.TrimLeft(path, "/")
+	case t.defaultsToStore():
+		if !strings.HasPrefix(path, "/") {
+			path = t.home + "/" + path
+		}
+		return strings.TrimSuffix(t.fileSystem, "/") + "/" + strings.TrimLeft(path, "/")
 	}
 	return path
 }
@@ -111,26 +129,21 @@ func (t *translation) shipList(list string, archives bool) error {
 	if exists(list) {
 		return t.ship(list, "", archives)
 	}
-	for path := range strings.SplitSeq(list, ",") {
-		alias := ""
-		if mark := strings.LastIndexByte(path, '#'); mark >= 0 && !exists(path) {
-			path, alias = path[:mark], path[mark+1:]
-		}
-		if err := t.ship(path, alias, archives); err != nil {
+	for item := range strings.SplitSeq(list, ",") {
+		file := client.ParseFile(item, archives)
+		if err := t.ship(file.Path, file.Name, archives); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *translation) ship(path, name string, archive bool) error {
-	path, _ = cutFileScheme(path)
-	if path == "" || strings.Contains(path, "://") {
-		return fmt.Errorf("cannot ship %q: want the path of a local file; `mrmini fs get` copies one out of hdfsmini", path)
-	}
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return err
+func (t *translation) ship(path, name string, archive bool) (err error) {
+	if !strings.HasPrefix(path, "hdfs://") { // The client checks the host.
+		path, err = storage.Resolve(path)
+		if err != nil {
+			return fmt.Errorf("cannot ship a file: %w", err)
+		}
 	}
 	if name == "" {
 		name = filepath.Base(path)

@@ -1,14 +1,12 @@
-package streaming
+package hadoop
 
 import (
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
@@ -23,25 +21,74 @@ var settingOptions = []struct{ option, key string }{
 	{"jt", "mapred.job.tracker"},
 }
 
-// readSettings lets options win over -D, and -D over -conf, wherever they stand.
-func (t *translation) readSettings() error {
+// expandedOptions are those whose values Hadoop keeps in a key, so that they too
+// may hold ${name}.
+var expandedOptions = []string{"input", "output", "cmdenv"}
+
+// readProperties returns what -conf and then -D give, so that the last for a key wins.
+func (t *translation) readProperties() ([]property, error) {
+	var properties []property
+	final := map[string]bool{}
 	for _, path := range t.given["conf"] {
-		if err := t.readConf(path); err != nil {
-			class := client.ErrInvalid
-			if errors.Is(err, fs.ErrNotExist) {
-				class = client.ErrNotFound
+		inFile, err := readConf(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, client.Errorf(client.ErrNotFound, "-conf %q: %w", path, err)
+		}
+		if err != nil {
+			return nil, client.Errorf(client.ErrInvalid, "-conf %q: %w", path, err)
+		}
+		for _, p := range inFile {
+			if final[ownName(p.key)] {
+				t.Warnings = append(t.Warnings,
+					fmt.Sprintf("%s in %q is ignored: an earlier value is final", p.key, path))
+				continue
 			}
-			return client.Errorf(class, "-conf %q: %w", path, err)
+			final[ownName(p.key)] = p.final
+			properties = append(properties, p)
 		}
 	}
 	for _, pair := range t.given["D"] {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return fmt.Errorf("-D %q has no value: write key=value", pair)
+			return nil, fmt.Errorf("-D %q has no value: write key=value", pair)
 		}
-		if err := t.set(key, value); err != nil {
-			return client.Errorf(client.ErrInvalid, "%w", err)
+		properties = append(properties, property{key: strings.TrimSpace(key), value: value})
+	}
+	return properties, nil
+}
+
+// applyProperties sets the properties, and expands ${name} in them and in the options.
+func (t *translation) applyProperties(properties []property) error {
+	names := newScope(properties)
+	for _, p := range properties {
+		value, err := names.expand(p.value)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.key, err)
 		}
+		if err := t.set(p.key, value); err != nil {
+			return err
+		}
+	}
+	for _, option := range expandedOptions {
+		for i, written := range t.given[option] {
+			value, err := names.expand(written)
+			if err != nil {
+				return fmt.Errorf("-%s: %w", option, err)
+			}
+			t.given[option][i] = value
+		}
+	}
+	return nil
+}
+
+// readSettings lets options win over -D, and -D over -conf, wherever they stand.
+func (t *translation) readSettings() error {
+	properties, err := t.readProperties()
+	if err != nil {
+		return err
+	}
+	if err := t.applyProperties(properties); err != nil {
+		return client.Errorf(client.ErrInvalid, "%w", err)
 	}
 	for _, s := range settingOptions {
 		if t.given.has(s.option) {
@@ -61,7 +108,7 @@ func (t *translation) readSettings() error {
 
 // set deals with the keys that steer Hadoop's client, and gives the job the rest.
 func (t *translation) set(key, value string) error {
-	switch key = strings.TrimSpace(key); key {
+	switch key {
 	case "mapred.job.name", "mapreduce.job.name":
 		t.Job.Name = value
 	case "fs.default.name", "fs.defaultFS":
@@ -70,43 +117,11 @@ func (t *translation) set(key, value string) error {
 		if value == "local" {
 			t.Local = true
 		} else {
-			t.Warnings = append(t.Warnings, fmt.Sprintf("%s=%q is ignored: --cluster or $MRMINI_CLUSTER names the cluster", key, value))
+			t.Warnings = append(t.Warnings,
+				fmt.Sprintf("%s=%q is ignored: --cluster or $MRMINI_CLUSTER names the cluster", key, value))
 		}
 	default:
 		return t.Job.Settings.Set(key, value)
-	}
-	return nil
-}
-
-// A conf is a Hadoop configuration file.
-type conf struct {
-	XMLName    xml.Name `xml:"configuration"`
-	Properties []struct {
-		Name  string `xml:"name"`
-		Value string `xml:"value"`
-	} `xml:"property"`
-	Others []struct{ XMLName xml.Name } `xml:",any"`
-}
-
-func (t *translation) readConf(path string) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	var file conf
-	if err := xml.Unmarshal(content, &file); err != nil {
-		return fmt.Errorf("not a Hadoop configuration file: %w", err)
-	}
-	if len(file.Others) > 0 {
-		return fmt.Errorf("<%s> is not supported: write only <property> elements, and give each file its own -conf", file.Others[0].XMLName.Local)
-	}
-	for _, property := range file.Properties {
-		if property.Value == "" {
-			continue // Hadoop takes it for not set.
-		}
-		if err := t.set(property.Name, property.Value); err != nil {
-			return err
-		}
 	}
 	return nil
 }

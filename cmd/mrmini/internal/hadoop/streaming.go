@@ -1,12 +1,13 @@
-// Package streaming translates the command line of Hadoop Streaming into a job.
-package streaming
+// Package hadoop translates the command line of Hadoop Streaming into a job, and
+// tells of that job in Hadoop's words.
+package hadoop
 
 import (
 	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -24,7 +25,15 @@ type Request struct {
 // Translate reads a command line, and the -conf files that it names. Its errors
 // match client.ErrNotFound for a missing file and client.ErrInvalid for a bad
 // setting. The others are about the command line itself.
-func Translate(args []string) (*Request, error) {
+func Translate(args []string) (*Request, error) { return translateFrom(args, defaults{}) }
+
+// defaults say what a bare path means.
+type defaults struct {
+	fileSystem string // as the user named it; empty for the local one
+	home       string // where a relative path in the store starts; empty for the root
+}
+
+func translateFrom(args []string, bare defaults) (*Request, error) {
 	given, err := parseOptions(args)
 	if err != nil {
 		return nil, err
@@ -32,7 +41,7 @@ func Translate(args []string) (*Request, error) {
 	if given.has("help") {
 		return &Request{Help: true}, nil
 	}
-	t := &translation{given: given, Request: Request{
+	t := &translation{given: given, defaults: bare, Request: Request{
 		Cluster: given.last("cluster"),
 		Local:   given.has("local"),
 		Detach:  given.has("background"),
@@ -49,8 +58,8 @@ func Translate(args []string) (*Request, error) {
 
 type translation struct {
 	Request
-	given      options
-	fileSystem string // where bare paths are, as the user named it
+	defaults
+	given options
 }
 
 func (t *translation) readEnvironment() error {
@@ -63,7 +72,7 @@ func (t *translation) readEnvironment() error {
 	return nil
 }
 
-// ExitCode returns Hadoop's exit code for an error from running a job.
+// ExitCode returns the exit code of streaming for an error from running a job.
 func ExitCode(err error) int {
 	switch {
 	case errors.Is(err, client.ErrJobFailed):

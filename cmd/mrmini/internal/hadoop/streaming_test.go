@@ -1,16 +1,17 @@
-package streaming
+package hadoop
 
 import (
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
@@ -69,6 +70,65 @@ func TestOptionsWinOverDAndDOverConf(t *testing.T) {
 	}
 }
 
+func TestConfFilesAreReadAsInHadoop(t *testing.T) {
+	inDirWith(t, map[string]string{
+		"latin1.xml": `<?xml version="1.0" encoding="ISO-8859-1"?>
+			<configuration>
+			  <property name="mapreduce.job.reduces" value="3" final="true"/>
+			  <property name="drink"><value>caf` + "\xe9" + `</value></property>
+			  <property name="both" value="attribute"><value>element</value></property>
+			  <property name="mapreduce.input.linerecordreader.line.maxlength" value="2147483647"/>
+			</configuration>`,
+		"later.xml": `<configuration><property name="mapred.reduce.tasks" value="9"/></configuration>`,
+	})
+	request := translate(t, append(paths, "-conf", "latin1.xml", "-conf", "later.xml")...)
+	want := config.Settings{
+		"mapred.reduce.tasks": "3", "drink": "café", "both": "element", "mrmini.record.limit": "1GiB",
+	}
+	if !maps.Equal(request.Job.Settings, want) {
+		t.Errorf("got %v, want %v", request.Job.Settings, want)
+	}
+	if len(request.Warnings) != 1 || !strings.Contains(request.Warnings[0], "final") {
+		t.Errorf("got the warnings %q, want one about the final value", request.Warnings)
+	}
+}
+
+func TestReferencesAreExpandedAsInHadoop(t *testing.T) {
+	t.Setenv("FULL", "full")
+	t.Setenv("EMPTY", "")
+	login, err := exec.Command("id", "-un").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	others := []string{
+		"-Dyear=2026", "-Ddir=/logs/${year}", "-Dwhich=year", "-Dmapreduce.job.reduces=4", "-Dself=x${self}",
+	}
+	for written, want := range map[string]string{
+		"${dir}/${year}":                    "/logs/2026/2026",
+		"${${which}}":                       "2026",
+		"${mapred.reduce.tasks}":            "4",
+		"${year} ${unset} ${year}":          "2026 ${unset} ${year}",
+		"${year} ${self}":                   "${year} ${self}",
+		"$year ${} ${a b} ${year}":          "$year ${} ${a b} 2026",
+		"${env.FULL} ${env.NO_SUCH}":        "full ${env.NO_SUCH}",
+		"${env.EMPTY:-a}|${env.EMPTY-b}":    "a|",
+		"${env.FULL:-a}|${env.NO_SUCH-b-c}": "full|b-c",
+		"${user.name}":                      strings.TrimSpace(string(login)),
+	} {
+		job := translate(t, slices.Concat([]string{"-Dkey=" + written}, others, paths)...).Job
+		if got := job.Settings["key"]; got != want {
+			t.Errorf("%q gives %q, want %q", written, got, want)
+		}
+	}
+
+	job := translate(t, "-Dn=3", "-Dmapreduce.job.reduces=${n}",
+		"-input", "in${n}", "-output", "out${n}", "-cmdenv", "N=${n}").Job
+	got := fmt.Sprint(config.Reducers.Get(job.Settings), job.Inputs, job.Output, job.Env)
+	if want := "3 [in3]out3[N=3]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestPaths(t *testing.T) {
 	inDirWith(t, map[string]string{"a,b": ""})
 	for args, want := range map[string]string{
@@ -121,6 +181,7 @@ func TestPipeWithoutAShellIsWarnedOf(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	inDirWith(t, map[string]string{
 		"broken.xml":  "<configuration><property>",
+		"charset.xml": `<?xml version="1.0" encoding="runes"?><configuration/>`,
 		"include.xml": `<configuration xmlns:xi="http://www.w3.org/2001/XInclude"><xi:include href="a.xml"/></configuration>`,
 	})
 	for _, test := range []struct {
@@ -140,13 +201,15 @@ func TestRefusals(t *testing.T) {
 		{"-inputformat SequenceFileInputFormat", "SequenceFileInputFormat", nil},
 		{"-outputformat org.apache.hadoop.mapred.SequenceFileOutputFormat", "SequenceFileOutputFormat", nil},
 		{"-numReduceTasks many", "-numReduceTasks", nil},
-		{"-fs hdfs://namenode:8020", "hdfs://namenode:8020", nil},
-		{"-files hdfs:///a", "fs get", nil},
+		{"-fs viewfs://cluster", "viewfs://cluster", nil},
+		{"-files ftp://host/a", "ftp://host/a", nil},
 		{"-cmdenv NAME", "NAME=value", nil},
 		{"-D key", "key=value", nil},
 		{"-D mapreduce.partition.keycomparator.options=-K1", "-K1", client.ErrInvalid},
 		{"-D mapreduce.job.output.group.comparator.class=a.B", "group.comparator.class", client.ErrInvalid},
 		{"-D mapred.output.compression.codec=org.apache.hadoop.io.compress.BZip2Codec", "BZip2Codec", client.ErrInvalid},
+		{"-D a=${b} -D b=${a}", "refer to each other", client.ErrInvalid},
+		{"-conf charset.xml", "UTF-8", client.ErrInvalid},
 		{"-conf absent.xml", "absent.xml", client.ErrNotFound},
 		{"-conf broken.xml", "broken.xml", client.ErrInvalid},
 		{"-conf include.xml", "<include>", client.ErrInvalid},
@@ -178,4 +241,27 @@ func FuzzTranslate(f *testing.F) {
 			t.Errorf("accepted %q as %+v (%v)", line, request.Job, err)
 		}
 	})
+}
+
+func TestAScriptIsShippedIfATaskWouldNotFindIt(t *testing.T) {
+	dir := inDirWith(t, map[string]string{"map.py": "", "cat": "", "error": "", "up.awk": ""})
+	for mapper, want := range map[string]string{
+		"map.py":                               "[map.py] map.py",
+		"./map.py":                             "[map.py] ./map.py",
+		"python3 -u map.py error":              "[map.py] python3",
+		"awk -f up.awk":                        "[up.awk] awk",
+		"../" + filepath.Base(dir) + "/map.py": "[map.py] map.py",
+		"cat":                                  "[] cat",
+		"grep error":                           "[] grep",
+		"python3 " + dir + "/map.py":           "[] python3",
+	} {
+		job := translate(t, append([]string{"-mapper", mapper}, paths...)...).Job
+		var names []string
+		for _, file := range job.Files {
+			names = append(names, file.Name)
+		}
+		if got := fmt.Sprintf("%s %s", names, job.Script.Mapper.Argv[0]); got != want {
+			t.Errorf("-mapper %q: got the files and program %q, want %q", mapper, got, want)
+		}
+	}
 }

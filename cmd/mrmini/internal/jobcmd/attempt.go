@@ -1,4 +1,4 @@
-package jobshell
+package jobcmd
 
 import (
 	"context"
@@ -7,9 +7,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/mrmini/mrmini/internal/client"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/report"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -30,7 +30,7 @@ func (t *Target) CopyLog(ctx context.Context, w io.Writer, attempt id.Attempt) e
 	if err != nil {
 		return err
 	}
-	guarded := report.Guard(w)
+	guarded := render.Guard(w)
 	_, err = io.Copy(guarded, log)
 	return errors.Join(err, guarded.Close())
 }
@@ -49,13 +49,13 @@ func (t *Target) Replay(ctx context.Context, attempt id.Attempt, stdout io.Write
 	if err != nil {
 		return err
 	}
-	t.say("Replaying %s on %s", attempt, report.Split(replay.Launch.Split))
-	records, log := report.Guard(stdout), report.Guard(t.Log)
+	t.say("Replaying %s on %s", attempt, render.Split(replay.Launch.Split))
+	records, log := render.Guard(stdout), render.Guard(t.Log)
 	result, err := replay.Run(ctx, records, log)
 	if err := errors.Join(err, records.Close(), log.Close()); err != nil {
 		return err
 	}
-	if err := report.WriteReplay(t.Log, result); err != nil || result.GetState() == pb.State_SUCCEEDED {
+	if err := render.WriteReplay(t.Log, result); err != nil || result.GetState() == pb.State_SUCCEEDED {
 		return err
 	}
 	return fmt.Errorf("the replay of %s failed", attempt)

@@ -1,19 +1,19 @@
-package jobshell
+package jobcmd
 
 import (
 	"context"
 	"errors"
 	"fmt"
 
-	"github.com/mrmini/mrmini/internal/client"
-	"github.com/mrmini/mrmini/internal/embedded"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/report"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // Status returns what is known about a job now.
-func (t *Target) Status(ctx context.Context, job id.Job) (known *report.Job, err error) {
+func (t *Target) Status(ctx context.Context, job id.Job) (known *render.Job, err error) {
 	err = t.withJob(ctx, job.String(), func(c connection) error {
 		status, err := c.Client.Status(ctx, c.job)
 		if err == nil {
@@ -24,13 +24,15 @@ func (t *Target) Status(ctx context.Context, job id.Job) (known *report.Job, err
 	return known, err
 }
 
-func (c connection) gather(ctx context.Context, status *pb.JobStatus) (*report.Job, error) {
+func (c connection) gather(ctx context.Context, status *pb.JobStatus) (*render.Job, error) {
 	if c.idle && status.State == pb.State_RUNNING {
 		status.Waiting = embedded.Interrupted
 	}
-	job := &report.Job{Status: status, Flags: c.Flags}
-	var err error
-	job.Attempts, err = c.Attempts(ctx, c.job)
+	job := &render.Job{Status: status, Flags: c.Flags}
+	err := c.AddDropped(ctx, status)
+	if err == nil {
+		job.Attempts, err = c.Attempts(ctx, c.job)
+	}
 	if err == nil && status.FailedAttempt != "" {
 		job.Culprit, err = c.Attempt(ctx, status.FailedAttempt)
 	}
@@ -39,7 +41,7 @@ func (c connection) gather(ctx context.Context, status *pb.JobStatus) (*report.J
 
 // Wait shows a job's progress and then its summary. If the job ends, Wait
 // returns it, with client.ErrJobFailed unless it succeeded.
-func (t *Target) Wait(ctx context.Context, job id.Job) (ended *report.Job, err error) {
+func (t *Target) Wait(ctx context.Context, job id.Job) (ended *render.Job, err error) {
 	var watch client.Watch
 	found := t
 	err = t.withJob(ctx, job.String(), func(c connection) error {
@@ -60,8 +62,8 @@ func (t *Target) Wait(ctx context.Context, job id.Job) (ended *report.Job, err e
 }
 
 // wait follows the job from watch.NextEvent on.
-func (c connection) wait(ctx context.Context, watch *client.Watch) (*report.Job, error) {
-	progress := report.StartProgress(c.Log, c.job, c.Flags)
+func (c connection) wait(ctx context.Context, watch *client.Watch) (*render.Job, error) {
+	progress := c.startDisplay(ctx)
 	*watch = client.Watch{Job: c.job, NextEvent: watch.NextEvent, OnEvent: progress.Event, OnStatus: progress.Status}
 	if c.Cluster != nil {
 		watch.OnOutage = progress.Outage
@@ -71,8 +73,11 @@ func (c connection) wait(ctx context.Context, watch *client.Watch) (*report.Job,
 	if err != nil {
 		return nil, err
 	}
-	// A summary that cannot be shown does not change how the job ended.
-	_ = job.WriteSummary(c.Log)
+	job.Printed = c.lifetime == boundToOutput
+	if !c.Quiet || !job.IsClean() {
+		// A summary that cannot be shown does not change how the job ended.
+		_ = job.WriteSummary(c.Log)
+	}
 	switch job.Status.State {
 	case pb.State_SUCCEEDED:
 		return job, nil
@@ -82,8 +87,18 @@ func (c connection) wait(ctx context.Context, watch *client.Watch) (*report.Job,
 	return job, client.Errorf(client.ErrJobFailed, "%s failed; no output was written", c.job)
 }
 
+func (c connection) startDisplay(ctx context.Context) Display {
+	if c.NewDisplay != nil {
+		return c.NewDisplay(ctx, c.Client, c.job)
+	}
+	if c.Quiet {
+		return render.Quiet{Log: c.Log}
+	}
+	return render.StartProgress(c.Log, c.job, c.Flags)
+}
+
 // follow also outlasts a JobTracker that goes just after the job has ended.
-func (c connection) follow(ctx context.Context, watch *client.Watch) (*report.Job, error) {
+func (c connection) follow(ctx context.Context, watch *client.Watch) (*render.Job, error) {
 	for {
 		status, err := c.Watch(ctx, watch)
 		if err != nil {
@@ -101,12 +116,13 @@ func (t *Target) leaveRunning(job string, err error) error {
 	if !errors.Is(err, client.ErrInterrupted) {
 		return err
 	}
-	return client.Errorf(client.ErrInterrupted, "interrupted, but the job goes on. To wait for it, or to end it:\n  %s\n  %s",
-		report.JobCommand(t.Flags, "wait", job), report.JobCommand(t.Flags, "kill", job))
+	return client.Errorf(client.ErrInterrupted,
+		"interrupted, but the job goes on. To wait for it, or to end it:\n  %s\n  %s",
+		render.JobCommand(t.Flags, "wait", job), render.JobCommand(t.Flags, "kill", job))
 }
 
 // Kill ends a job, and returns it once its processes and files are gone.
-func (t *Target) Kill(ctx context.Context, job id.Job) (killed *report.Job, err error) {
+func (t *Target) Kill(ctx context.Context, job id.Job) (killed *render.Job, err error) {
 	err = t.withJob(ctx, job.String(), func(c connection) error {
 		status, err := c.Client.Kill(ctx, c.job)
 		if err == nil {
@@ -115,6 +131,11 @@ func (t *Target) Kill(ctx context.Context, job id.Job) (killed *report.Job, err 
 		return err
 	})
 	return killed, err
+}
+
+// Remove takes a job that has ended out of the history. Its output stays.
+func (t *Target) Remove(ctx context.Context, job id.Job) error {
+	return t.withJob(ctx, job.String(), func(c connection) error { return c.Client.Remove(ctx, c.job) })
 }
 
 // Events hands each event of a job to show: those so far, or with follow all
@@ -130,7 +151,7 @@ func (t *Target) Events(ctx context.Context, job id.Job, follow bool, show func(
 		case c.idle:
 			return fmt.Errorf("%s was %s", c.job, embedded.Interrupted)
 		case c.Cluster != nil:
-			watch.OnOutage = func(away bool) { t.say("%s", report.Outage(away)) }
+			watch.OnOutage = func(away bool) { t.say("%s", render.Outage(away)) }
 		}
 		watch.Once = false
 		_, err = c.Watch(ctx, watch)

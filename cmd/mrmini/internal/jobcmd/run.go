@@ -1,22 +1,29 @@
-package jobshell
+package jobcmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
-	"github.com/mrmini/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/embedded"
-	"github.com/mrmini/mrmini/internal/report"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
+// ErrUpToDate is what Submit and Run return when --if-changed finds nothing to do.
+var ErrUpToDate = errors.New("the output is up to date")
+
 // Submit gives a job to the cluster, which t must have.
 func (t *Target) Submit(ctx context.Context, job client.Job) (status *pb.JobStatus, err error) {
-	t.say("Running on the cluster in %s", t.Cluster.Dir)
+	t.note("Running on the cluster in %s", t.Cluster.Dir)
+	job.OnOtherHosts = t.Cluster.Local == nil
 	err = t.OnCluster(func(c *client.Client) error {
 		// A cluster that is down is an error now, where later it is waited for.
-		if _, err := c.Trackers(ctx); err != nil {
+		revisions, err := c.Revisions(ctx)
+		if err != nil {
 			return err
 		}
 		submission, err := t.prepare(ctx, job, t.Cluster.Access(), t.Cluster.Settings)
@@ -24,25 +31,30 @@ func (t *Target) Submit(ctx context.Context, job client.Job) (status *pb.JobStat
 			return err
 		}
 		defer submission.Close()
-		if submission.Resume {
-			t.say("Starting afresh: only an embedded run is resumed, since a cluster's jobs go on by themselves")
+		if err := submission.FitTo(ctx, t.Cluster.Access(), revisions); err != nil {
+			return err
 		}
+		if submission.Resume {
+			t.note("Starting afresh: only an embedded run is resumed, since a cluster's jobs go on by themselves")
+		}
+		defer t.announceSlowSubmit().Stop()
 		status, err = c.Submit(ctx, submission, func() { t.say("The JobTracker does not answer; trying again") })
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	t.say("%s", report.Started(status))
+	t.note("%s", render.Started(status))
 	if t.Cluster.Dashboard != "" {
-		t.say("Watch it at %s", t.Cluster.DashboardURL(status.Id))
+		// The token stays out of logs and cron mail.
+		t.note("Watch it at %s", t.Cluster.DashboardURL(status.Id, render.IsTerminal(t.Log)))
 	}
 	return status, nil
 }
 
 // Run runs a job to its end, like Wait. resume is the command that would
 // continue an embedded run.
-func (t *Target) Run(ctx context.Context, job client.Job, resume []string) (ended *report.Job, err error) {
+func (t *Target) Run(ctx context.Context, job client.Job, resume []string) (ended *render.Job, err error) {
 	if t.Cluster == nil {
 		return t.runEmbedded(ctx, job, resume)
 	}
@@ -52,41 +64,58 @@ func (t *Target) Run(ctx context.Context, job client.Job, resume []string) (ende
 	}
 	err = t.OnCluster(func(c *client.Client) error {
 		ended, err = connection{Client: c, Target: t, job: status.Id}.wait(ctx, &client.Watch{})
+		if ended == nil && t.lifetime != lasting {
+			return killAbandoned(ctx, c, status.Id, err)
+		}
 		return err
 	})
+	if t.lifetime != lasting {
+		return ended, err
+	}
 	return ended, t.leaveRunning(status.Id, err)
 }
 
-func (t *Target) runEmbedded(ctx context.Context, job client.Job, resume []string) (ended *report.Job, err error) {
-	t.say("Running embedded, without a cluster (slots: %d map, %[1]d reduce)", embedded.Slots())
+func (t *Target) runEmbedded(ctx context.Context, job client.Job, resume []string) (ended *render.Job, err error) {
+	t.note("Running embedded, without a cluster (slots: %d map, %[1]d reduce)", embedded.Slots())
 	submission, err := t.prepare(ctx, job, &pb.Access{}, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer submission.Close()
+	slow := t.announceSlowSubmit()
 	run, err := embedded.Start(ctx, submission)
+	slow.Stop()
 	if err != nil && ctx.Err() != nil {
 		return nil, client.Errorf(client.ErrInterrupted, "interrupted while starting")
 	} else if err != nil {
 		return nil, err
 	}
 	defer func() {
+		// Only the logs of a job that failed are worth keeping.
+		run.Forget = t.lifetime == boundToOutput && !errors.Is(err, client.ErrJobFailed)
 		if err := run.Close(); err != nil {
 			t.say("warning: cannot tidy up after the run: %v", err)
 		}
 	}()
 	t.announceRun(run)
 	err = run.Attend(ctx, func(ctx context.Context, c *client.Client) error {
-		ended, err = connection{Client: c, Target: t, job: run.Job.Id}.wait(ctx, &client.Watch{NextEvent: run.PastEvents})
+		watch := &client.Watch{NextEvent: run.PastEvents}
+		ended, err = connection{Client: c, Target: t, job: run.Job.Id}.wait(ctx, watch)
+		if ended == nil && t.lifetime != lasting {
+			return killAbandoned(ctx, c, run.Job.Id, err)
+		}
 		return err
 	})
-	if err != nil && ended == nil {
-		err = fmt.Errorf("%w. Finished work is kept; to continue, run this in the same directory:\n  %s", err, report.CommandLine(resume...))
+	if err != nil && ended == nil && t.lifetime == lasting {
+		err = fmt.Errorf("%w. Finished work is kept; to continue, run this in the same directory:\n  %s",
+			err, render.CommandLine(resume...))
 	}
 	return ended, err
 }
 
-func (t *Target) prepare(ctx context.Context, job client.Job, access *pb.Access, defaults config.Settings) (*client.Submission, error) {
+func (t *Target) prepare(
+	ctx context.Context, job client.Job, access *pb.Access, defaults config.Settings,
+) (*client.Submission, error) {
 	submission, err := client.Prepare(ctx, job, access, defaults)
 	if err != nil {
 		return nil, err
@@ -94,19 +123,36 @@ func (t *Target) prepare(ctx context.Context, job client.Job, access *pb.Access,
 	for _, warning := range submission.Warnings {
 		t.say("warning: %s", warning)
 	}
-	if settings := submission.Settings; config.SkipMapRecords.Get(settings) > 0 || config.SkipReduceGroups.Get(settings) > 0 {
-		t.say("Skipping bad records, within a budget of %d (%s)", config.SkipBudget.Get(settings), config.SkipBudget.Name)
+	if submission.UpToDate {
+		submission.Close()
+		t.note("Nothing to do: this same job made %s from this same input", submission.Spec.Output)
+		return nil, ErrUpToDate
+	}
+	if submission.Outdated != "" {
+		t.note("Making the output again: %s", submission.Outdated)
+	}
+	if submission.SkipsRecords() {
+		t.note("Skipping bad records, within a budget of %d (%s)",
+			config.SkipBudget.Get(submission.Settings), config.SkipBudget.Name)
 	}
 	return submission, nil
 }
 
+// announceSlowSubmit says why nothing seems to happen, unless it is stopped first.
+func (t *Target) announceSlowSubmit() *time.Timer {
+	const quietWait = 10 * time.Second
+	return time.AfterFunc(quietWait, func() {
+		t.note("Still submitting: the input is listed and cut into splits, which may mean reading it; Ctrl-C ends that")
+	})
+}
+
 func (t *Target) announceRun(run *embedded.Run) {
 	if run.Afresh != "" {
-		t.say("Starting afresh: %s", run.Afresh)
+		t.note("Starting afresh: %s", run.Afresh)
 	}
 	if run.Resumed {
-		t.say("%s", report.Resumed(run.Job))
+		t.note("%s", render.Resumed(run.Job))
 	} else {
-		t.say("%s", report.Started(run.Job))
+		t.note("%s", render.Started(run.Job))
 	}
 }

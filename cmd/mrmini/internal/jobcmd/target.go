@@ -1,6 +1,6 @@
-// Package jobshell does what the job commands ask for, on a cluster or embedded,
+// Package jobcmd does what the job commands ask for, on a cluster or embedded,
 // and tells the user how it goes.
-package jobshell
+package jobcmd
 
 import (
 	"context"
@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/mrmini/mrmini/internal/client"
-	"github.com/mrmini/mrmini/internal/cluster"
-	"github.com/mrmini/mrmini/internal/embedded"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/report"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -24,11 +24,35 @@ type Target struct {
 	Flags []string
 	// Log gets progress, warnings and summaries.
 	Log io.Writer
+	// Quiet keeps all but warnings and errors out of Log.
+	Quiet bool
+	// NewDisplay, if set, shows a running job in place of render.Progress.
+	NewDisplay func(ctx context.Context, c *client.Client, job string) Display
+
+	lifetime lifetime // of the job that Run runs
+}
+
+// A Display shows a running job.
+type Display interface {
+	Event(*pb.Event)
+	Status(*pb.JobStatus)
+	// Outage tells that the JobTracker has gone, or is back.
+	Outage(away bool)
+	Close()
 }
 
 func (t *Target) say(format string, args ...any) {
 	fmt.Fprintln(t.Log, printable.Line(fmt.Sprintf(format, args...)))
 }
+
+// note says what is neither a warning nor an error.
+func (t *Target) note(format string, args ...any) {
+	if !t.Quiet {
+		t.say(format, args...)
+	}
+}
+
+func (t *Target) warn(text string) { t.say("warning: %s", text) }
 
 // OnCluster calls use with a client of the cluster, which t must have.
 func (t *Target) OnCluster(use func(*client.Client) error) error {
@@ -50,18 +74,23 @@ func (t *Target) revival() string {
 		return ""
 	}
 	command := func(verb string) string {
-		return report.CommandLine(append([]string{"mrmini", "cluster", verb}, t.Flags...)...)
+		return render.CommandLine(append([]string{"mrmini", "cluster", verb}, t.Flags...)...)
 	}
-	return fmt.Sprintf("\nTo see its daemons, and to start those that do not run:\n  %s\n  %s", command("status"), command("start"))
+	return fmt.Sprintf("\nTo see its daemons, and to start those that do not run:\n  %s\n  %s",
+		command("status"), command("start"))
 }
 
-// Jobs returns the target's jobs, oldest first.
-func (t *Target) Jobs(ctx context.Context) (jobs []*pb.JobStatus, err error) {
+// Jobs returns the target's jobs, oldest first. They may list only their first
+// dropped tasks, unless allDropped is set.
+func (t *Target) Jobs(ctx context.Context, allDropped bool) (jobs []*pb.JobStatus, err error) {
 	if t.Cluster == nil {
 		return embedded.Jobs(ctx)
 	}
 	err = t.OnCluster(func(c *client.Client) error {
 		jobs, err = c.Jobs(ctx)
+		if err == nil && allDropped {
+			err = c.AddDropped(ctx, jobs...)
+		}
 		return err
 	})
 	return jobs, err
@@ -91,5 +120,6 @@ func (t *Target) withJob(ctx context.Context, job string, use func(connection) e
 	case err != nil:
 		return err
 	}
-	return client.Errorf(client.ErrNotFound, "there is no embedded job %s, and no cluster is started or named: 'mrmini job list' shows the jobs", job)
+	return client.Errorf(client.ErrNotFound,
+		"there is no embedded job %s, and no cluster is started or named: 'mrmini job list' shows the jobs", job)
 }

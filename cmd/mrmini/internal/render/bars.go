@@ -1,8 +1,9 @@
-package report
+package render
 
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 
 	"github.com/vbauerster/mpb/v8"
@@ -33,22 +34,32 @@ func newBars(terminal io.Writer, status *pb.JobStatus) *bars {
 // because it must be able to go back from full when finished work is lost.
 func (b *bars) add(name string, pick func(*pb.JobStatus) *pb.TaskCounts) {
 	const width = 40
-	style := mpb.BarStyle().Padding(" ").Build()
 	fill := func(w io.Writer, s decor.Statistics) error {
-		s.Total, s.Current = 100, int64(percent(pick(b.status.Load())))
-		return style.Fill(w, s)
+		_, err := io.WriteString(w, drawBar(pick(b.status.Load()), min(width, s.AvailableWidth)))
+		return err
 	}
 	label := func(decor.Statistics) string {
 		counts := pick(b.status.Load())
-		text := fmt.Sprintf("%3d%%  %s", percent(counts), ratio(counts.GetDone(), counts.GetTotal()))
-		if counts.GetRunning() > 0 {
-			text += fmt.Sprintf(", %d running", counts.Running)
-		}
-		return text
+		return fmt.Sprintf("%3d%%  %s", percent(counts), tally(counts))
 	}
 	// Add fails only once the terminal has, when there is nobody to tell.
 	_, _ = b.Add(0, mpb.BarFillerFunc(fill), mpb.BarWidth(width),
 		mpb.PrependDecorators(decor.Name(fmt.Sprintf("%7s ", name))), mpb.AppendDecorators(decor.Any(label)))
+}
+
+// drawBar draws finished tasks as =, and then how far the running ones have got as -.
+func drawBar(counts *pb.TaskCounts, width int) string {
+	cells := width - len("[]")
+	if cells < 1 {
+		return ""
+	}
+	finished := cells * percent(counts) / 100
+	reached := min(cells, int(float32(cells)*counts.GetFraction()))
+	running := max(0, reached-finished)
+	if counts.GetRunning() == 0 {
+		running = 0 // what is left over is rounding
+	}
+	return fmt.Sprintf("[%-*s]", cells, strings.Repeat("=", finished)+strings.Repeat("-", running))
 }
 
 // show draws a status, below whatever has been written since the last one.

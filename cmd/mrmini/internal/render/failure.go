@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"bytes"
@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/advice"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -35,11 +36,28 @@ func (j *Job) explainFailure(f *fields) {
 		f.add("input", "%s", Split(j.Culprit.Launch.GetSplit()))
 	}
 	j.listAttemptsOf(f, name.Task)
-	describeRecord(f, failure.GetRecord())
+	j.describeWhatFails(f, failure)
 	for _, line := range logExcerpt(failure.GetLogTail()) {
 		f.add("log", "| %s", line)
 	}
-	j.advise(f, name, failure)
+	for _, step := range advice.NextSteps(j.Culprit, j.command) {
+		f.add("next", "%s", step)
+	}
+}
+
+// describeWhatFails shows the record that failed the job or, if it passed a budget,
+// the first of those that it found.
+func (j *Job) describeWhatFails(f *fields, failure *pb.Failure) {
+	culprit := j.Culprit.Attempt
+	passedBudget := culprit.State == pb.State_SUCCEEDED || len(culprit.Result.GetSkipped()) > 0
+	if !passedBudget || len(j.Status.Skipped) == 0 {
+		describeRecord(f, failure.GetRecord())
+		return
+	}
+	j.listSkipped(f, "found")
+	if first := j.Status.Skipped[0]; failure == nil && first.Kind != skipreport.File {
+		f.add("found", "the first fails with: %s", printable.Short(first.Error, longestReason))
+	}
 }
 
 // WriteReplay writes how a replayed map ended. Its log has been shown already.
@@ -54,9 +72,10 @@ func WriteReplay(w io.Writer, result *pb.Result) error {
 		}
 	} else {
 		f.add("input", "%s", printable.Count(result.GetCounters().Get(pb.StandardCounter_MAP_INPUT_RECORDS), "record"))
-		f.add("output", "%s", printable.Count(result.GetCounters().Get(pb.StandardCounter_MAP_OUTPUT_RECORDS), "record"))
+		records := result.GetCounters().Get(pb.StandardCounter_MAP_OUTPUT_RECORDS)
+		f.add("output", "%s", printable.Count(records, "record"))
 	}
-	for _, warning := range result.GetWarnings() {
+	for _, warning := range result.WarningTexts() {
 		f.add("warning", "%s", warning)
 	}
 	_, err := io.WriteString(w, f.String())
@@ -124,24 +143,4 @@ func logExcerpt(log []byte) []string {
 func startsStack(line string) bool {
 	return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") ||
 		strings.HasPrefix(line, "goroutine ") && strings.HasSuffix(line, "]:")
-}
-
-func (j *Job) advise(f *fields, culprit id.Attempt, failure *pb.Failure) {
-	if failure.GetHint() != "" {
-		f.add("next", "%s", failure.Hint)
-	}
-	if failure.GetRecord() != nil && !strings.Contains(failure.Hint, "--skip-bad-records") && !j.skips(culprit.Task.Kind) {
-		f.add("next", "fix the program, or set such records aside with --skip-bad-records N")
-	}
-	f.add("next", "the whole log:   %s", j.command("logs", culprit.String()))
-	if culprit.Task.Kind == id.Map {
-		f.add("next", "run it by hand:  %s", j.command("replay", culprit.String()))
-	}
-}
-
-// skips reports whether the job had skipping on for tasks of a kind.
-func (j *Job) skips(kind id.Kind) bool {
-	settings, err := config.Check(j.Culprit.Launch.GetJob().GetSpec().GetSettings())
-	setting := [...]config.Setting[int]{id.Map: config.SkipMapRecords, id.Reduce: config.SkipReduceGroups}[kind]
-	return err == nil && setting.Get(settings) > 0
 }

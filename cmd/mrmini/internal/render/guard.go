@@ -1,16 +1,16 @@
-package report
+package render
 
 import (
 	"io"
 	"unicode/utf8"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 // Guard returns a writer for what a user's program has printed. A terminal gets
 // its control characters escaped, and anything else gets its bytes as they are.
 // Close flushes it, and leaves w open.
-func Guard(w io.Writer) io.WriteCloser { return &guard{out: w, escape: isTerminal(w)} }
+func Guard(w io.Writer) io.WriteCloser { return &guard{out: w, escape: IsTerminal(w)} }
 
 type guard struct {
 	out     io.Writer

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -19,6 +19,8 @@ type Job struct {
 	Culprit *pb.AttemptDetail
 	// Flags are what a suggested command needs to find the job's cluster.
 	Flags []string
+	// Printed says that the output goes to standard output, and is not kept.
+	Printed bool
 }
 
 func named(status *pb.JobStatus) string {
@@ -27,7 +29,8 @@ func named(status *pb.JobStatus) string {
 
 // Started returns the line for a job that has just been submitted.
 func Started(status *pb.JobStatus) string {
-	return fmt.Sprintf("Started %s: %s, %s", named(status), printable.Count(status.Maps.GetTotal(), "map"), printable.Count(status.Reduces.GetTotal(), "reduce"))
+	return fmt.Sprintf("Started %s: %s, %s", named(status), printable.Count(status.Maps.GetTotal(), "map"),
+		printable.Count(status.Reduces.GetTotal(), "reduce"))
 }
 
 // Resumed returns the line for an interrupted job that has been taken up again.
@@ -89,7 +92,8 @@ func (j *Job) describeProgress(f *fields) {
 		if attempt.State == pb.State_RUNNING {
 			progress := attempt.Progress
 			running = append(running, fmt.Sprintf("%s on %s: %s %d%% %s", attempt.Id, attempt.Tracker,
-				strings.ToLower(progress.GetPhase().String()), int(100*progress.GetFraction()), printable.Short(progress.GetStatus(), 100)))
+				strings.ToLower(progress.GetPhase().String()), int(100*progress.GetFraction()),
+				printable.Short(progress.GetStatus(), 100)))
 		}
 	}
 	j.list(f, "running", running)
@@ -97,15 +101,26 @@ func (j *Job) describeProgress(f *fields) {
 }
 
 func tasks(counts *pb.TaskCounts) string {
-	return fmt.Sprintf("%s of %s done, %s running", printable.Number(counts.GetDone()), printable.Number(counts.GetTotal()), printable.Number(counts.GetRunning()))
+	return fmt.Sprintf("%s of %s done, %s running",
+		printable.Number(counts.GetDone()), printable.Number(counts.GetTotal()), printable.Number(counts.GetRunning()))
 }
 
-// percent reaches 100 only when every task is done.
+// percent is the share of the tasks that have finished. A running task's own progress
+// is no part of it: that counts the input fed to a command, which may take it all at once.
 func percent(counts *pb.TaskCounts) int {
-	if counts.GetDone() < counts.GetTotal() {
-		return min(99, int(100*counts.Fraction))
+	if counts.GetDone() >= counts.GetTotal() {
+		return 100
 	}
-	return 100
+	return int(100 * int64(counts.Done) / int64(counts.Total))
+}
+
+// tally counts tasks, as in "2/8, 4 running".
+func tally(counts *pb.TaskCounts) string {
+	text := ratio(counts.GetDone(), counts.GetTotal())
+	if counts.GetRunning() > 0 {
+		text += fmt.Sprintf(", %d running", counts.Running)
+	}
+	return text
 }
 
 // list adds the first few lines, and says where the rest are.
@@ -114,7 +129,8 @@ func (j *Job) list(f *fields, label string, lines []string) {
 		f.add(label, "%s", strings.TrimSpace(line))
 	}
 	if len(lines) > mostListed {
-		f.add(label, "and %s more: %s", printable.Number(len(lines)-mostListed), j.command("status", j.Status.Id, "--json"))
+		f.add(label, "and %s more: %s",
+			printable.Number(len(lines)-mostListed), j.command("status", j.Status.Id, "--json"))
 	}
 }
 
@@ -155,5 +171,6 @@ func Split(split *pb.Split) string {
 	for _, r := range ranges[1:] {
 		rest += r.Length
 	}
-	return fmt.Sprintf("%s, and %s of %s up to %s", text, config.FormatSize(rest), printable.Count(len(ranges)-1, "more file"), ranges[len(ranges)-1].Path)
+	return fmt.Sprintf("%s, and %s of %s up to %s",
+		text, config.FormatSize(rest), printable.Count(len(ranges)-1, "more file"), ranges[len(ranges)-1].Path)
 }

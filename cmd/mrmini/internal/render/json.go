@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"time"
@@ -21,6 +21,7 @@ type jobJSON struct {
 	Reduces   tasksJSON                   `json:"reduces"`
 	Counters  map[string]map[string]int64 `json:"counters"`
 	Dropped   []droppedJSON               `json:"dropped"`
+	Skipped   []skippedJSON               `json:"skipped"` // the first few
 	Culprit   string                      `json:"failed_attempt,omitempty"`
 	Attempts  []attemptJSON               `json:"attempts,omitzero"` // not in listings
 }
@@ -61,6 +62,12 @@ type recordJSON struct {
 	Line   int64  `json:"line"`
 	Offset int64  `json:"offset"`
 	Text   string `json:"text"`
+}
+
+type skippedJSON struct {
+	Kind string `json:"kind"`
+	recordJSON
+	Error string `json:"error"`
 }
 
 type eventJSON struct {
@@ -126,6 +133,9 @@ func statusJSON(s *pb.JobStatus) jobJSON {
 		Maps:     tasksJSON{s.Maps.GetTotal(), s.Maps.GetDone(), s.Maps.GetRunning()},
 		Reduces:  tasksJSON{s.Reduces.GetTotal(), s.Reduces.GetDone(), s.Reduces.GetRunning()},
 		Counters: counters, Culprit: s.FailedAttempt,
+		Skipped: each(s.Skipped, func(r *pb.BadRecord) skippedJSON {
+			return skippedJSON{r.Kind, recordJSON{string(r.File), r.Line, r.Offset, string(r.Text)}, r.Error}
+		}),
 		Dropped: each(s.Dropped, func(task *pb.DroppedTask) droppedJSON {
 			return droppedJSON{task.Id, task.Reason, each(task.Split.GetRanges(), func(r *pb.FileRange) rangeJSON {
 				return rangeJSON{string(r.Path), r.Offset, r.Length}

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -62,7 +62,7 @@ type Progress struct {
 func StartProgress(out io.Writer, job string, flags []string) *Progress {
 	now := time.Now()
 	p := &Progress{
-		terminal: isTerminal(out) && os.Getenv("TERM") != "dumb", job: job, flags: flags,
+		terminal: IsTerminal(out) && os.Getenv("TERM") != "dumb", job: job, flags: flags,
 		started: now, stop: make(chan struct{}), out: out, lineTime: now, window: now,
 		shown: map[string]int{}, searching: map[string]bool{},
 	}
@@ -79,7 +79,8 @@ func StartProgress(out io.Writer, job string, flags []string) *Progress {
 	return p
 }
 
-func isTerminal(w io.Writer) bool {
+// IsTerminal reports whether what is written goes to a person, and not to a log.
+func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && isatty.IsTerminal(file.Fd())
 }
@@ -160,7 +161,8 @@ func (p *Progress) refresh() {
 	if time.Since(p.window) >= noticeWindow {
 		p.endWindow()
 		if n := len(p.searching); n > 0 {
-			p.print(fmt.Sprintf("the search for bad records goes on in %s: %s", printable.Count(n, "task"), JobCommand(p.flags, "status", p.job)))
+			p.print(fmt.Sprintf("the search for bad records goes on in %s: %s",
+				printable.Count(n, "task"), JobCommand(p.flags, "status", p.job)))
 		}
 	}
 	if p.status == nil {
@@ -199,12 +201,13 @@ func (p *Progress) refreshLine() {
 }
 
 func share(counts *pb.TaskCounts) string {
-	return fmt.Sprintf("%d%% (%s)", percent(counts), ratio(counts.GetDone(), counts.GetTotal()))
+	return fmt.Sprintf("%d%% (%s)", percent(counts), tally(counts))
 }
 
 func (p *Progress) endWindow() {
 	if p.hidden > 0 {
-		p.print(fmt.Sprintf("%s like these: %s", printable.Count(p.hidden, "more event"), JobCommand(p.flags, "events", p.job)))
+		p.print(fmt.Sprintf("%s like these: %s",
+			printable.Count(p.hidden, "more event"), JobCommand(p.flags, "events", p.job)))
 	}
 	p.window, p.hidden = time.Now(), 0
 	clear(p.shown)

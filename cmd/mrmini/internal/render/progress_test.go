@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"strings"
@@ -72,7 +72,7 @@ func TestAFailureIsSpelledOutOnce(t *testing.T) {
 }
 
 func TestALongSearchIsNotSilent(t *testing.T) {
-	checkProgress(t, `   2.0s  map 99% (0/1)
+	checkProgress(t, `   2.0s  map 0% (0/1, 1 running)
   10.0s  the search for bad records goes on in 1 task: mrmini job status job_1_0001 --cluster '/my cluster'
 `, func(p *Progress) {
 		p.Status(&pb.JobStatus{Maps: &pb.TaskCounts{Total: 1, Running: 1, Fraction: 1}})
@@ -81,4 +81,18 @@ func TestALongSearchIsNotSilent(t *testing.T) {
 		p.Event(&pb.Event{Kind: "attempt-succeeded", Attempt: "a"})
 		time.Sleep(15 * time.Second)
 	})
+}
+
+func TestABarDrawsRunningWorkApart(t *testing.T) {
+	for want, counts := range map[string]*pb.TaskCounts{
+		"[          ]": {Total: 4},
+		"[----------]": {Total: 4, Running: 4, Fraction: 1},
+		"[=====--   ]": {Total: 4, Done: 2, Running: 2, Fraction: 0.75},
+		"[========= ]": {Total: 1000, Done: 999, Fraction: 0.999},
+		"[==========]": {Total: 4, Done: 4, Fraction: 1},
+	} {
+		if got := drawBar(counts, 12); got != want {
+			t.Errorf("%v: got %s, want %s", counts, got, want)
+		}
+	}
 }

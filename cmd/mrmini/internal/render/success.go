@@ -1,25 +1,28 @@
-package report
+package render
 
 import (
-	"fmt"
 	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/id"
-	"github.com/mrmini/mrmini/internal/printable"
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 func (j *Job) describeSuccess(f *fields) {
 	status := j.Status
 	f.add("input", "%s (%s) read by %s", printable.Count(j.standard(pb.StandardCounter_MAP_INPUT_RECORDS), "record"),
-		config.FormatSize(j.standard(pb.StandardCounter_MAP_INPUT_BYTES)), printable.Count(status.Maps.GetTotal(), "map"))
+		config.FormatSize(j.standard(pb.StandardCounter_MAP_INPUT_BYTES)),
+		printable.Count(status.Maps.GetTotal(), "map"))
 	written := pb.StandardCounter_REDUCE_OUTPUT_RECORDS
 	if status.Reduces.GetTotal() == 0 {
 		written = pb.StandardCounter_MAP_OUTPUT_RECORDS
 	}
-	f.add("output", "%s in %s", printable.Count(j.standard(written), "record"), status.Output)
+	place := "in " + string(status.Output)
+	if j.Printed {
+		place = "on standard output"
+	}
+	f.add("output", "%s %s", printable.Count(j.standard(written), "record"), place)
 	j.describeRecoveries(f)
 	j.describeSkipped(f)
 	var dropped []string
@@ -57,21 +60,6 @@ func (j *Job) describeRecoveries(f *fields) {
 	}
 }
 
-func (j *Job) describeSkipped(f *fields) {
-	var parts []string
-	if n := j.standard(pb.StandardCounter_MAP_SKIPPED_RECORDS); n > 0 {
-		parts = append(parts, printable.Count(n, "bad record"))
-	}
-	if n := j.standard(pb.StandardCounter_REDUCE_SKIPPED_GROUPS); n > 0 {
-		parts = append(parts, fmt.Sprintf("%s with %s", printable.Count(n, "bad key group"), printable.Count(j.standard(pb.StandardCounter_REDUCE_SKIPPED_RECORDS), "record")))
-	}
-	if len(parts) > 0 {
-		dir := storage.Join(string(j.Status.Output), "_skipped")
-		f.add("skipped", "%s, saved in %s/records", strings.Join(parts, " and "), dir)
-		f.add("skipped", "places and errors are in %s/report.jsonl", dir)
-	}
-}
-
 // A partition is skewed if it holds skewFactor times the average of the others,
 // and enough records for that to cost time.
 const (
@@ -95,7 +83,9 @@ func (j *Job) describeSkew(f *fields) {
 		}
 	}
 	if partitions > 1 && most >= skewRecords && most*(partitions-1) > skewFactor*(total-most) {
-		f.add("skew", "partition %d (part-%05d) got %d%% of the %s for %s; a combiner or a finer key would even them out",
-			heaviest.Index, heaviest.Index, 100*most/total, printable.Count(total, "record"), printable.Count(partitions, "reducer"))
+		f.add("skew", "partition %d (part-%05d) got %d%% of the %s for %s; "+
+			"a combiner or a finer key would even them out",
+			heaviest.Index, heaviest.Index, 100*most/total,
+			printable.Count(total, "record"), printable.Count(partitions, "reducer"))
 	}
 }

@@ -1,11 +1,11 @@
-package report
+package render
 
 import (
 	"fmt"
 	"strconv"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -16,7 +16,8 @@ func JobRows(jobs []*pb.JobStatus) [][]string {
 		rows = append(rows, []string{
 			job.Id, printable.Short(job.Name, 30), job.State.String(),
 			ratio(job.Maps.GetDone(), job.Maps.GetTotal()), ratio(job.Reduces.GetDone(), job.Reduces.GetTotal()),
-			moment(job.SubmittedMs).Format(time.DateTime), elapsed(job), printable.Line(job.Output), printable.Line(job.Waiting),
+			moment(job.SubmittedMs).Format(time.DateTime), elapsed(job),
+			printable.Line(job.Output), printable.Line(job.Waiting),
 		})
 	}
 	return rows
@@ -49,5 +50,6 @@ func ratio[T int | int32](part, whole T) string { return fmt.Sprintf("%d/%d", pa
 
 // EventLine returns an event as one line, without its end.
 func EventLine(event *pb.Event) string {
-	return fmt.Sprintf("%s  %-20s %s", moment(event.TimeMs).Format("15:04:05.000"), event.Kind, printable.Line(event.Text))
+	return fmt.Sprintf("%s  %-20s %s",
+		moment(event.TimeMs).Format("15:04:05.000"), event.Kind, printable.Line(event.Text))
 }

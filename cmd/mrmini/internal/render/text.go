@@ -1,7 +1,7 @@
-// Package report writes what people and scripts are told about jobs and
+// Package render writes what people and scripts are told about jobs and
 // trackers: live progress, summaries, explained failures, tables and JSON.
 // Whatever came from a user's data or program is escaped here.
-package report
+package render
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 

@@ -1,11 +1,11 @@
-package report
+package render
 
 import (
 	"os/exec"
 	"strings"
 	"testing"
 
-	"github.com/mrmini/mrmini/internal/printable"
+	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 func TestNumber(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/mrmini/mrmini/internal/durable"
+	"github.com/mrmini/mrmini/internal/base/durable"
 )
 
 // FS is the part of a file system that a datanode uses. A file's data lasts

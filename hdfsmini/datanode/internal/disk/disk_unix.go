@@ -9,9 +9,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/mrmini/mrmini/internal/flock"
+	"github.com/mrmini/mrmini/internal/base/flock"
 )
 
 // lockWait is long enough for a killed owner to finish dying.
@@ -30,16 +28,8 @@ func Lock(dir string) (io.Closer, error) {
 		case err != nil:
 			return nil, errors.Join(err, file.Close())
 		case time.Now().After(deadline):
-			return nil, errors.Join(fmt.Errorf("%s is in use: another datanode runs on this directory", dir), file.Close())
+			inUse := fmt.Errorf("%s is in use: another datanode runs on this directory", dir)
+			return nil, errors.Join(inUse, file.Close())
 		}
 	}
-}
-
-// Free returns the bytes left on a directory's file system, or 0 if it has failed.
-func Free(dir string) int64 {
-	var stat unix.Statfs_t
-	if unix.Statfs(dir, &stat) != nil {
-		return 0
-	}
-	return int64(stat.Bavail * uint64(stat.Bsize))
 }

@@ -76,7 +76,9 @@ func Open(files disk.FS, root string) (*Store, error) {
 			continue
 		}
 		if match[1] != strconv.Itoa(blockfile.Version) {
-			return nil, fmt.Errorf("%s has blocks in format version %s, and this mrmini reads version %d; run a newer mrmini", root, match[1], blockfile.Version)
+			return nil, fmt.Errorf(
+				"%s has blocks in format version %s, and this mrmini reads version %d; run a newer mrmini",
+				root, match[1], blockfile.Version)
 		}
 		if err := s.load(match[2]); err != nil {
 			return nil, err
@@ -105,7 +107,8 @@ func (s *Store) load(cluster string) error {
 			continue
 		}
 		if s.cluster != "" && s.cluster != cluster {
-			return fmt.Errorf("%s has blocks of two clusters, %s and %s; move one's directory away", s.root, s.cluster, cluster)
+			return fmt.Errorf("%s has blocks of two clusters, %s and %s; move one's directory away",
+				s.root, s.cluster, cluster)
 		}
 		size, err := s.fs.Size(filepath.Join(dir, name))
 		s.cluster = cluster

@@ -36,7 +36,8 @@ type Map struct {
 	files    map[uint64]*file
 	uploads  map[uint64]time.Duration // when each lease was last renewed
 	issued   map[uint64]uint64        // the last file id of each series
-	nodes    []*node                  // all that have ever joined, in name order
+	nodes    []*node                  // all that have joined and are not forgotten, in name order
+	draining map[string][]uint64      // hosts, each with the uploads that began before its draining
 	refused  map[string]*hdfspb.DatanodeReport
 }
 
@@ -146,4 +147,4 @@ func (f *file) blockLength(index uint32) int64 { return block.Length(f.size, f.b
 
 // Cap returns how many replicas a block with the given replication should have.
 // Lost datanodes count, so that a file written in an outage is made whole after it.
-func (m *Map) Cap(replication int) int { return min(replication, max(1, len(m.nodes))) }
+func (m *Map) Cap(replication int) int { return min(replication, max(1, m.Members())) }

@@ -69,7 +69,7 @@ func (p *copyPlan) next() (id block.ID, ok bool) {
 // place of a corrupt one.
 func (m *Map) canTake(n *node, id block.ID) bool {
 	r := m.replica(id, n)
-	return n.live() && !n.session.deleting[id] && (r == nil || r.corrupt && r.check != checking)
+	return n.takesBlocks() && !n.session.deleting[id] && (r == nil || r.corrupt && r.check != checking)
 }
 
 // planCopies sees to it that so many copies of a block are waiting or running.

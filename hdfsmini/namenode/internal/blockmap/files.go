@@ -92,12 +92,14 @@ func (m *Map) SetReplication(id uint64, replication int) {
 	m.dispatch()
 }
 
-// Place returns the live datanodes in the order in which an upload's next block
-// should try them. Those to avoid are left out, unless they are all there is.
+// Place returns the live datanodes that are not draining, in the order in which an
+// upload's next block should try them. Those to avoid are left out, unless they are
+// all there is.
 func (m *Map) Place(upload uint64, host string, avoid []string) (candidates []*hdfspb.Location) {
-	nodes := slices.DeleteFunc(m.live(), func(n *node) bool { return slices.Contains(avoid, n.name) })
+	takers := slices.DeleteFunc(m.live(), func(n *node) bool { return n.draining })
+	nodes := slices.DeleteFunc(slices.Clone(takers), func(n *node) bool { return slices.Contains(avoid, n.name) })
 	if len(nodes) == 0 {
-		nodes = m.live()
+		nodes = takers
 	}
 	rank := func(n *node) int {
 		switch {
@@ -131,6 +133,8 @@ func (m *Map) Locate(id block.ID) *hdfspb.LocatedBlock {
 		at.Corrupt = r.corrupt
 		located.Replicas = append(located.Replicas, at)
 	}
-	slices.SortFunc(located.GetReplicas(), func(a, b *hdfspb.Location) int { return cmp.Compare(a.GetDatanode(), b.GetDatanode()) })
+	slices.SortFunc(located.GetReplicas(), func(a, b *hdfspb.Location) int {
+		return cmp.Compare(a.GetDatanode(), b.GetDatanode())
+	})
 	return located
 }

@@ -55,7 +55,7 @@ func (m *Map) review(id block.ID) {
 		return
 	}
 	c, wanted := count(replicas), m.Cap(f.replication)
-	if c.good >= wanted && c.good+c.corrupt > wanted {
+	if c.good >= wanted && c.readable()+c.corrupt > wanted {
 		m.trim(id, wanted)
 		return
 	}
@@ -65,7 +65,7 @@ func (m *Map) review(id block.ID) {
 		}
 	}
 	if lacking := m.lacking(id); lacking > 0 {
-		m.planCopies(id, lacking, urgency(c.good, wanted))
+		m.planCopies(id, lacking, urgency(c.readable(), wanted))
 	}
 }
 
@@ -73,20 +73,20 @@ func (m *Map) review(id block.ID) {
 // Those on suspect datanodes still count, so that a restart copies nothing.
 func (m *Map) lacking(id block.ID) int {
 	c := count(m.replicas(id))
-	if c.good == 0 {
+	if c.readable() == 0 {
 		return 0
 	}
 	return m.Cap(m.files[id.File].replication) - c.good - c.doubted
 }
 
-// trim deletes surplus and corrupt replicas, but only once those that stay have
-// been read back: a replica that merely looks good may be rotten or gone.
+// trim deletes surplus, corrupt and draining replicas, but only once those that
+// stay have been read back: a replica that merely looks good may be rotten or gone.
 func (m *Map) trim(id block.ID, wanted int) {
 	var good, surplus []*replica
 	replicas := m.replicas(id)
 	for i := range replicas {
 		switch r := &replicas[i]; {
-		case r.node.live() && r.corrupt:
+		case r.node.live() && (r.corrupt || r.node.draining):
 			surplus = append(surplus, r)
 		case r.node.live():
 			good = append(good, r)
@@ -94,7 +94,8 @@ func (m *Map) trim(id block.ID, wanted int) {
 	}
 	// The furthest checked stay, then those on the emptiest datanodes.
 	slices.SortFunc(good, func(a, b *replica) int {
-		return cmp.Or(cmp.Compare(b.check, a.check), cmp.Compare(a.node.usage.GetUsedBytes(), b.node.usage.GetUsedBytes()))
+		return cmp.Or(cmp.Compare(b.check, a.check),
+			cmp.Compare(a.node.usage.GetUsedBytes(), b.node.usage.GetUsedBytes()))
 	})
 	if good[wanted-1].check != passed {
 		for _, r := range good[:wanted] {

@@ -7,19 +7,24 @@ import (
 
 // A census counts a block's replicas.
 type census struct {
-	good    int // on live datanodes
+	good    int // on live datanodes that are not draining
+	leaving int // good, on live datanodes that are draining
 	corrupt int // on live datanodes
-	doubted int // good, on suspect datanodes
+	doubted int // good, on suspect datanodes that are not draining
 }
+
+func (c census) readable() int { return c.good + c.leaving }
 
 func count(replicas []replica) (c census) {
 	for _, r := range replicas {
 		switch {
 		case r.node.live() && r.corrupt:
 			c.corrupt++
-		case r.node.live():
+		case r.node.takesBlocks():
 			c.good++
-		case r.node.state == hdfspb.DatanodeState_SUSPECT && !r.corrupt:
+		case r.node.live():
+			c.leaving++
+		case r.node.state == hdfspb.DatanodeState_SUSPECT && !r.corrupt && !r.node.draining:
 			c.doubted++
 		}
 	}
@@ -39,7 +44,8 @@ func (m *Map) Health() *hdfspb.Health {
 func (m *Map) Check(id uint64, health *hdfspb.Health) (hurt []*hdfspb.HurtBlock) {
 	m.examine(id, health, func(index uint32, harm hdfspb.HurtBlock_Harm) {
 		wanted := uint32(m.Cap(m.files[id].replication))
-		hurt = append(hurt, &hdfspb.HurtBlock{Block: m.Locate(block.ID{File: id, Index: index}), Harm: harm, Wanted: wanted})
+		located := m.Locate(block.ID{File: id, Index: index})
+		hurt = append(hurt, &hdfspb.HurtBlock{Block: located, Harm: harm, Wanted: wanted})
 	})
 	return hurt
 }
@@ -54,8 +60,8 @@ func (m *Map) examine(id uint64, health *hdfspb.Health, hurt func(index uint32, 
 	health.Blocks += int64(len(f.blocks))
 	for index, replicas := range f.blocks {
 		switch c := count(replicas); {
-		case c.good >= m.Cap(f.replication):
-		case c.good > 0:
+		case c.readable() >= m.Cap(f.replication):
+		case c.readable() > 0:
 			health.UnderReplicated++
 			hurt(uint32(index), hdfspb.HurtBlock_UNDER_REPLICATED)
 		case c.corrupt > 0:

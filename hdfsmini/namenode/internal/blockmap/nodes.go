@@ -15,13 +15,16 @@ const missedHeartbeats = 4
 
 type node struct {
 	name, host, address string
+	version             string
+	draining            bool
 	state               hdfspb.DatanodeState
 	heard               time.Duration
 	usage               *hdfspb.Usage
 
-	session  *Session // nil while it has none
-	sessions uint32   // how many it has had
-	reported bool     // the session has named all its replicas
+	session      *Session // nil while it has none
+	sessions     uint32   // how many it has had
+	reported     bool     // the session has named all its replicas
+	everReported bool
 
 	// claims are the replicas that only a writer has spoken of, and when.
 	claims map[block.ID]time.Duration
@@ -29,6 +32,9 @@ type node struct {
 }
 
 func (n *node) live() bool { return n.state == hdfspb.DatanodeState_LIVE }
+
+// takesBlocks reports whether it may get new replicas.
+func (n *node) takesBlocks() bool { return n.live() && !n.draining }
 
 func (n *node) location() *hdfspb.Location {
 	return &hdfspb.Location{Datanode: n.name, Host: n.host, Address: n.address, State: n.state}
@@ -45,18 +51,32 @@ func (m *Map) live() []*node {
 	return slices.DeleteFunc(slices.Clone(m.nodes), func(n *node) bool { return !n.live() })
 }
 
-// Members returns the number of datanodes that have ever joined.
-func (m *Map) Members() int { return len(m.nodes) }
+// Members returns the number of datanodes that have joined, less those that are
+// draining or forgotten.
+func (m *Map) Members() (members int) {
+	for _, n := range m.nodes {
+		if !n.draining {
+			members++
+		}
+	}
+	return members
+}
 
 // AddMember makes a datanode known, or updates its host and address.
 func (m *Map) AddMember(member *hdfspb.Member) {
 	n := m.node(member.GetName())
 	if n == nil {
-		n = &node{name: member.GetName(), state: hdfspb.DatanodeState_SUSPECT, heard: m.now, claims: map[block.ID]time.Duration{}}
+		n = &node{
+			name:   member.GetName(),
+			state:  hdfspb.DatanodeState_SUSPECT,
+			heard:  m.now,
+			claims: map[block.ID]time.Duration{},
+		}
 		m.nodes = append(m.nodes, n)
 		slices.SortFunc(m.nodes, func(a, b *node) int { return cmp.Compare(a.name, b.name) })
 	}
 	n.host, n.address = member.GetHost(), member.GetAddress()
+	_, n.draining = m.draining[n.host]
 }
 
 func (m *Map) updateState(n *node) {
@@ -92,7 +112,9 @@ func (m *Map) Refuse(who *hdfspb.Registration, reason string) {
 	if m.refused[who.GetName()].GetReason() != reason {
 		m.config.Log.Error("refused a datanode", "datanode", who.GetName(), "reason", reason)
 	}
-	at := &hdfspb.Location{Datanode: who.GetName(), Host: who.GetHost(), Address: who.GetAddress(), State: hdfspb.DatanodeState_REFUSED}
+	at := &hdfspb.Location{
+		Datanode: who.GetName(), Host: who.GetHost(), Address: who.GetAddress(), State: hdfspb.DatanodeState_REFUSED,
+	}
 	m.refused[who.GetName()] = &hdfspb.DatanodeReport{Location: at, Reason: reason}
 }
 
@@ -101,7 +123,8 @@ func (m *Map) Refuse(who *hdfspb.Registration, reason string) {
 func (m *Map) Datanodes() (reports []*hdfspb.DatanodeReport) {
 	for _, n := range m.nodes {
 		if n.session != nil || m.refused[n.name] == nil {
-			reports = append(reports, &hdfspb.DatanodeReport{Location: n.location(), Reason: m.reason(n), Usage: n.usage})
+			report := &hdfspb.DatanodeReport{Location: n.location(), Reason: m.reason(n), Usage: n.usage}
+			reports = append(reports, report)
 		}
 	}
 	for name, report := range m.refused {

@@ -20,7 +20,7 @@ type Session struct {
 
 	node           *node
 	instance       uint64
-	strangers      int // replicas of files that the namespace has never had
+	orphans        map[block.ID]int64 // with their lengths
 	delete, verify []*hdfspb.BlockID
 	copy           []*hdfspb.LocatedBlock
 	// deleting are the replicas ordered deleted and not yet reported gone. Any
@@ -39,8 +39,12 @@ func (m *Map) CheckName(who *hdfspb.Registration) error {
 // Connect starts a session for a member, in place of any that it has.
 func (m *Map) Connect(who *hdfspb.Registration) *Session {
 	n := m.node(who.GetName())
-	n.session = &Session{Pending: make(chan struct{}, 1), node: n, instance: who.GetInstance(), deleting: map[block.ID]bool{}}
+	n.session = &Session{
+		Pending: make(chan struct{}, 1), node: n, instance: who.GetInstance(),
+		deleting: map[block.ID]bool{}, orphans: map[block.ID]int64{},
+	}
 	n.sessions++
+	n.version = who.GetVersion()
 	n.heard, n.reported, n.copies = m.now, false, copyPlan{}
 	delete(m.refused, n.name)
 	m.updateState(n)
@@ -73,11 +77,12 @@ func (m *Map) Heartbeat(s *Session, beat *hdfspb.Heartbeat) error {
 		m.failCopy(n, block.FromProto(id))
 	}
 	if beat.GetReported() && !n.reported {
-		n.reported = true
+		n.reported, n.everReported = true, true
 		m.forgetUnreported(n)
-		if s.strangers > 0 {
-			m.config.Log.Warn("a datanode has replicas newer than the namespace, which may be from a backup; they are kept",
-				"datanode", n.name, "replicas", s.strangers)
+		if len(s.orphans) > 0 {
+			m.config.Log.Warn(
+				"a datanode has replicas newer than the namespace, which may be from a backup; they are kept",
+				"datanode", n.name, "replicas", len(s.orphans))
 		}
 	}
 	m.updateState(n)
@@ -94,10 +99,11 @@ func (m *Map) record(n *node, report *hdfspb.Replica) {
 	switch f := m.files[id.File]; {
 	case report.GetState() == hdfspb.Replica_GONE:
 		delete(n.session.deleting, id)
+		delete(n.session.orphans, id)
 		m.forget(id, n)
 	case n.session.deleting[id]:
 	case f == nil && id.File > m.issued[block.Series(id.File)]:
-		n.session.strangers++ // Its file was never here, so it was not removed here.
+		n.session.orphans[id] = report.GetLength() // Its file was never here, so it was not removed here.
 	case f == nil || id.Index >= config.MaxFileBlocks || !f.uploading && int(id.Index) >= len(f.blocks):
 		n.orderDelete(id)
 	default:

@@ -2,10 +2,10 @@ package blockmap
 
 import (
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -73,7 +73,7 @@ func (w *world) rejoin(name string) {
 func TestHealingNeverLosesABlockAndEnds(t *testing.T) {
 	names, replications := []string{"a", "b", "c", "d"}, []uint32{1, 2, 3, 3}
 	for seed := range uint64(200) {
-		random := rand.New(rand.NewPCG(seed, 0))
+		random := proptest.Random(seed)
 		w := &world{restarted(t, "a b c d", replications...), map[string]map[uint64]bool{}, map[string][]*hdfspb.Orders{}}
 		for _, name := range names {
 			w.disks[name] = map[uint64]bool{1: name == "a" || random.IntN(2) == 0, 2: true, 3: true, 4: true}
@@ -81,7 +81,7 @@ func TestHealingNeverLosesABlockAndEnds(t *testing.T) {
 		}
 		for range 200 {
 			name, file := names[random.IntN(len(names))], uint64(1+random.IntN(len(replications)))
-			switch event := random.IntN(10); {
+			switch event := random.IntN(11); {
 			case event == 0 && w.sessions[name] != nil:
 				w.leave(name)
 			case event == 1:
@@ -92,6 +92,8 @@ func TestHealingNeverLosesABlockAndEnds(t *testing.T) {
 				w.queued[name] = append(w.queued[name], w.sessions[name].TakeOrders())
 			case event == 4 && file > 2 && w.disks[name][file] && w.soundReplicas(file) > 2:
 				w.disks[name][file] = false
+			case event == 5:
+				w.SetDraining([]string{name}[:random.IntN(2)])
 			default:
 				w.obey(name)
 			}
@@ -101,7 +103,11 @@ func TestHealingNeverLosesABlockAndEnds(t *testing.T) {
 				}
 			}
 		}
+		w.SetDraining([]string{"a"})
 		w.settle(names)
+		if len(w.disks["a"]) > 0 || w.needs("a") != "" {
+			t.Fatalf("seed %d: the draining datanode holds %v, and is needed for %q", seed, w.disks["a"], w.needs("a"))
+		}
 		for i, want := range replications {
 			if got := w.soundReplicas(uint64(i + 1)); got != int(want) {
 				t.Fatalf("seed %d: file %d ends with %d sound replicas, want %d", seed, i+1, got, want)

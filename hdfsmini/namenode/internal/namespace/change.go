@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/internal/boltfile"
+	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
@@ -78,7 +78,9 @@ func (t Tx) Rename(from, to string) error {
 
 func checkMovedPath(name string, _ slot) error {
 	if len(name) > config.MaxPathBytes {
-		return status.Errorf(codes.InvalidArgument, "a path under it would have %d bytes, over the limit of %d; choose a shorter name", len(name), config.MaxPathBytes)
+		return status.Errorf(codes.InvalidArgument,
+			"a path under it would have %d bytes, over the limit of %d; choose a shorter name",
+			len(name), config.MaxPathBytes)
 	}
 	return nil
 }

@@ -8,9 +8,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/internal/boltfile"
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/printable"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -25,7 +25,8 @@ func refuse(code codes.Code, format, name string) error {
 func split(name string) ([]string, error) {
 	switch {
 	case len(name) > config.MaxPathBytes:
-		return nil, status.Errorf(codes.InvalidArgument, "a path of %d bytes is over the limit of %d", len(name), config.MaxPathBytes)
+		return nil, status.Errorf(codes.InvalidArgument, "a path of %d bytes is over the limit of %d",
+			len(name), config.MaxPathBytes)
 	case !path.IsAbs(name) || path.Clean(name) != name:
 		return nil, refuse(codes.InvalidArgument, "%s is not a clean absolute path, such as /dir/file", name)
 	case name == "/":
@@ -128,7 +129,8 @@ func (t Tx) walk(name string, top slot, visit func(name string, s slot) error) e
 		}
 		for _, entry := range page {
 			after = string(entry.GetName())
-			if err := t.walk(path.Join(name, after), slot{entryKey(top.entry.GetId(), after), entry}, visit); err != nil {
+			child := slot{entryKey(top.entry.GetId(), after), entry}
+			if err := t.walk(path.Join(name, after), child, visit); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 // Package namespace keeps the NameNode's durable state in bbolt:
 //
 //	identity   "cluster"              Identity
+//	           "draining"             DrainingHosts, once a host has been drained
 //	entries    parent's id, name      Entry: a file or directory
 //	uploads    file id                Entry: a file that has no name yet
 //	series     series of file ids     Entry: only the last id handed out
@@ -20,10 +21,9 @@ import (
 	"errors"
 	"fmt"
 
-	bolt "go.etcd.io/bbolt"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/internal/boltfile"
+	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -32,6 +32,9 @@ const (
 	// keptReceipts outlasts any client's retries: at a thousand changes a
 	// second, it covers more than a minute of the NameNode's running time.
 	keptReceipts = 1 << 16
+
+	remedy = "it is the only record of which blocks make which file, so keep it and the datanodes' directories, " +
+		"and put a backup in its place"
 )
 
 var (
@@ -44,30 +47,47 @@ var (
 	clusterKey     = []byte("cluster")
 )
 
+// errUnchanged ends an Update that has nothing to write.
+var errUnchanged = errors.New("nothing has changed")
+
 // A Namespace may be viewed concurrently, but takes one Update at a time.
 type Namespace struct {
-	db       *bolt.DB
+	db       *boltfile.File
 	cluster  string
 	series   uint64 // of the files created from now on
 	receipts map[uint64]bool
 }
 
-// Open opens the file at path. A new file gets a new cluster id.
+// Format describes a namespace's file. A new one gets a new cluster id.
+func Format() boltfile.Format {
+	return boltfile.Format{Owner: "NameNode", Version: formatVersion, Remedy: remedy, Init: initialize}
+}
+
+// Open opens or creates a file, and is New for it.
 func Open(path string) (*Namespace, error) {
-	db, err := boltfile.Open(path, boltfile.Format{Owner: "NameNode", Version: formatVersion, Init: initialize})
+	db, err := boltfile.Open(path, Format())
 	if err != nil {
 		return nil, err
 	}
+	ns, err := New(db)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return ns, nil
+}
+
+// New returns the namespace in a file.
+func New(db *boltfile.File) (*Namespace, error) {
 	ns := &Namespace{db: db, series: newSeries(), receipts: map[uint64]bool{}}
 	if err := db.View(ns.load); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s %w", path, err), db.Close())
+		return nil, fmt.Errorf("%s %w", db.Path(), err)
 	}
 	return ns, nil
 }
 
 var buckets = [][]byte{identityBucket, entriesBucket, uploadsBucket, seriesBucket, membersBucket, receiptsBucket}
 
-func initialize(tx *bolt.Tx) error {
+func initialize(tx *boltfile.Tx) error {
 	for _, name := range buckets {
 		if _, err := tx.CreateBucket(name); err != nil {
 			return err
@@ -76,7 +96,7 @@ func initialize(tx *bolt.Tx) error {
 	return boltfile.Put(tx.Bucket(identityBucket), clusterKey, &hdfspb.Identity{Cluster: rand.Text()})
 }
 
-func (ns *Namespace) load(tx *bolt.Tx) error {
+func (ns *Namespace) load(tx *boltfile.Tx) error {
 	for _, name := range buckets {
 		if tx.Bucket(name) == nil {
 			return fmt.Errorf("%w: it has no %s", boltfile.ErrDamaged, name)
@@ -87,6 +107,9 @@ func (ns *Namespace) load(tx *bolt.Tx) error {
 		return err
 	}
 	ns.cluster = identity.GetCluster()
+	for tx.Bucket(seriesBucket).Get(idKey(ns.series)) != nil {
+		ns.series = newSeries()
+	}
 	return each(tx.Bucket(receiptsBucket), func(receipt *hdfspb.Receipt) { ns.receipts[receipt.GetRequest()] = true })
 }
 
@@ -98,13 +121,13 @@ func (ns *Namespace) Cluster() string { return ns.cluster }
 
 // A Tx is a consistent view of the namespace, or one change to it.
 type Tx struct {
-	tx     *bolt.Tx
+	tx     *boltfile.Tx
 	series uint64
 }
 
 // View calls read with a view.
 func (ns *Namespace) View(read func(Tx) error) error {
-	return ns.db.View(func(tx *bolt.Tx) error { return read(Tx{tx, ns.series}) })
+	return ns.db.View(func(tx *boltfile.Tx) error { return read(Tx{tx, ns.series}) })
 }
 
 // Done reports whether the request has been carried out. It must not run
@@ -115,13 +138,16 @@ func (ns *Namespace) Done(request uint64) bool { return ns.receipts[request] }
 // for the request, unless that is 0.
 func (ns *Namespace) Update(request uint64, change func(Tx) error) error {
 	var expired uint64
-	err := ns.db.Update(func(tx *bolt.Tx) (err error) {
+	err := ns.db.Update(func(tx *boltfile.Tx) (err error) {
 		if err := change(Tx{tx, ns.series}); err != nil || request == 0 {
 			return err
 		}
 		expired, err = addReceipt(tx.Bucket(receiptsBucket), request)
 		return err
 	})
+	if errors.Is(err, errUnchanged) {
+		return nil
+	}
 	if err == nil && request != 0 {
 		delete(ns.receipts, expired)
 		ns.receipts[request] = true
@@ -130,7 +156,7 @@ func (ns *Namespace) Update(request uint64, change func(Tx) error) error {
 }
 
 // addReceipt writes over the oldest receipt of a ring, and returns its request.
-func addReceipt(receipts *bolt.Bucket, request uint64) (expired uint64, err error) {
+func addReceipt(receipts *boltfile.Bucket, request uint64) (expired uint64, err error) {
 	number, err := receipts.NextSequence()
 	if err != nil {
 		return 0, err
@@ -148,9 +174,15 @@ func addReceipt(receipts *bolt.Bucket, request uint64) (expired uint64, err erro
 // Members calls visit with each datanode that has ever joined.
 func (t Tx) Members(visit func(*hdfspb.Member)) error { return each(t.tx.Bucket(membersBucket), visit) }
 
-// PutMember records a datanode.
+// PutMember records a datanode, and must be an Update's only change. One that is
+// known costs no write, so that it can join while the disk is full.
 func (t Tx) PutMember(member *hdfspb.Member) error {
-	return boltfile.Put(t.tx.Bucket(membersBucket), []byte(member.GetName()), member)
+	members, key := t.tx.Bucket(membersBucket), []byte(member.GetName())
+	var known hdfspb.Member
+	if boltfile.Decode(key, members.Get(key), &known) == nil && proto.Equal(&known, member) {
+		return errUnchanged
+	}
+	return boltfile.Put(members, key, member)
 }
 
 func idKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, id) }
@@ -158,7 +190,7 @@ func idKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, id) }
 func each[R any, P interface {
 	*R
 	proto.Message
-}](bucket *bolt.Bucket, visit func(P)) error {
+}](bucket *boltfile.Bucket, visit func(P)) error {
 	return bucket.ForEach(func(key, value []byte) error {
 		record := P(new(R))
 		if err := boltfile.Decode(key, value, record); err != nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/testutil/proptest"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -51,7 +52,7 @@ func (t Tx) paths() (paths []string, err error) {
 
 // The local file system is the model.
 func TestChangesAgreeWithALocalDirectory(t *testing.T) {
-	ns, model, random := open(t, filepath.Join(t.TempDir(), "db")), t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	ns, model, random := open(t, filepath.Join(t.TempDir(), "db")), t.TempDir(), proptest.Random(0)
 	randomPath := func() (name string) {
 		for range 1 + random.IntN(3) {
 			name += []string{"/a", "/ab", "/b"}[random.IntN(3)]
@@ -124,7 +125,7 @@ func TestALargeDirectoryIsRenamedInAFewPagesAndRemovedWhole(t *testing.T) {
 		}
 		return err
 	}))
-	check(t, ns.db.View(func(tx *bolt.Tx) error {
+	check(t, ns.db.View(func(tx *boltfile.Tx) error {
 		if left := tx.Bucket(entriesBucket).Stats().KeyN; left != 0 {
 			t.Errorf("%d records are left", left)
 		}
@@ -153,7 +154,8 @@ func TestReceiptsUploadsAndTheClusterIDOutlastARestart(t *testing.T) {
 		_, err := tx.Create("/f", false, 512, 1)
 		return err
 	}))
-	check(t, ns.Update(3, func(tx Tx) error { return tx.tx.Bucket(receiptsBucket).SetSequence(keptReceipts) }))
+	check(t, ns.db.DB.Update(func(tx *bolt.Tx) error { return tx.Bucket(receiptsBucket).SetSequence(keptReceipts) }))
+	check(t, ns.Update(3, func(Tx) error { return nil }))
 	if ns.Update(4, func(tx Tx) error { return errors.Join(tx.MkdirAll("/d"), tx.Rename("/d", "/d/e")) }) == nil {
 		t.Error("a directory moved into itself")
 	}

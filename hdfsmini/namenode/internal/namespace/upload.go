@@ -8,13 +8,15 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
-	"github.com/mrmini/mrmini/internal/boltfile"
+	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
 // ErrNoUpload is the answer to a writer whose upload is over.
-var ErrNoUpload = status.Errorf(codes.Aborted, "the upload has ended, or its writer was silent for longer than %s; write the file again", config.UploadLease.Name)
+var ErrNoUpload = status.Errorf(codes.Aborted,
+	"the upload has ended, or its writer was silent for longer than %s; write the file again",
+	config.UploadLease.Name)
 
 // vacancy returns the slot for a new file.
 func (t Tx) vacancy(name string, replace bool) (slot, error) {
@@ -75,7 +77,9 @@ func (t Tx) Uploads(visit func(*hdfspb.Entry)) error { return each(t.tx.Bucket(u
 
 // Complete gives an upload its size and name. It returns the file, and the id
 // of the one that it replaced, or 0.
-func (t Tx) Complete(id uint64, size int64, name string, replace bool) (file *hdfspb.Entry, replaced uint64, err error) {
+func (t Tx) Complete(
+	id uint64, size int64, name string, replace bool,
+) (file *hdfspb.Entry, replaced uint64, err error) {
 	value := t.tx.Bucket(uploadsBucket).Get(idKey(id))
 	if value == nil {
 		return nil, 0, ErrNoUpload

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -34,6 +35,14 @@ func main() {
 		}
 	case "bad-combine":
 		job.Combine = func(int64, int64) int64 { panic("cannot add") }
+	case "bad-partition":
+		job.Combine = nil
+		job.Partition = func(key []byte, reducers int) int {
+			if string(key) == "astray" {
+				return reducers
+			}
+			return 1
+		}
 	case "total-order":
 		job.TotalOrder = true
 	}
@@ -75,6 +84,10 @@ func fail(how string) error {
 	case "signal":
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		time.Sleep(time.Hour)
+	case "hoard":
+		hoard := bytes.Repeat([]byte{1}, 200<<20)
+		time.Sleep(time.Hour)
+		runtime.KeepAlive(hoard)
 	case "hang":
 		time.Sleep(time.Hour)
 	}

@@ -24,7 +24,9 @@ func main() {
 	case "combine":
 		text.Combine = func(a, b []byte) []byte { return append(a, b...) }
 	case "hash":
-		worker.Main(worker.Job[hash]{Values: worker.JSON[hash](), Map: mapWords(hashOf), Combine: concatenate, Reduce: writeHash})
+		worker.Main(worker.Job[hash]{
+			Values: worker.JSON[hash](), Map: mapWords(hashOf), Combine: concatenate, Reduce: writeHash,
+		})
 	}
 	worker.Main(text)
 }

@@ -18,10 +18,13 @@ func New[T any](n int) (Block[T], error) {
 	if size <= smallBytes {
 		return OnHeap[T](n), nil
 	}
-	mapped, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE|unix.MAP_NORESERVE)
+	const flags = unix.MAP_ANON | unix.MAP_PRIVATE | unix.MAP_NORESERVE
+	mapped, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags)
 	if err != nil {
 		return Block[T]{}, fmt.Errorf("reserve a buffer of %d bytes (a lower io.sort.mb needs less): %w", size, err)
 	}
+	// No child needs it. By this mark, --memory tells it from the program's memory.
+	_ = unix.Madvise(mapped, unix.MADV_DONTFORK)
 	_ = unix.Madvise(mapped[smallBytes:], unix.MADV_HUGEPAGE) // only advice
 	return Block[T]{unsafe.Slice((*T)(unsafe.Pointer(&mapped[0])), n), mapped}, nil
 }

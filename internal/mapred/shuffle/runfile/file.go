@@ -44,8 +44,9 @@ func (f *File) readTrailer() error {
 	if string(trailer[:4]) != magic || le.Uint32(trailer[28:]) != checksum(0, trailer[:28]) {
 		return corrupt("the file's trailer is damaged or cut off")
 	}
-	if format := le.Uint32(trailer[4:]); format != formatVersion {
-		return fmt.Errorf("the file has format %d, and this build of mrmini reads format %d", format, formatVersion)
+	if format := le.Uint32(trailer[4:]); format != plainFormat && format != packedFormat {
+		return fmt.Errorf("the file has format %d, and this build of mrmini reads up to format %d",
+			format, packedFormat)
 	}
 	f.partitions, f.Digest = int(le.Uint32(trailer[8:])), le.Uint64(trailer[12:])
 	f.index = size - trailerSize - int64(f.partitions)*entrySize
@@ -72,7 +73,8 @@ func (f *File) Segment(partition int) (Segment, error) {
 		Records:   int64(le.Uint64(entry[16:])),
 		Checksum:  le.Uint32(entry[24:]),
 	}
-	if le.Uint32(entry[28:]) != entryChecksum(f.Digest, partition, entry) || s.Offset|s.Length < 0 || s.Length > f.index-s.Offset {
+	inBounds := s.Offset|s.Length >= 0 && s.Length <= f.index-s.Offset
+	if le.Uint32(entry[28:]) != entryChecksum(f.Digest, partition, entry) || !inBounds {
 		return Segment{}, corrupt("the index of %s is damaged at partition %d", f.file.Name(), partition)
 	}
 	return s, nil

@@ -5,7 +5,8 @@
 //
 //	file    = segment... entry... trailer       one of each per partition
 //	segment = frame...
-//	frame   = length:4 checksum:4 record...
+//	frame   = length:4 checksum:4 (record... | packed)
+//	packed  = ff ff ff ff 7f, then record... as an S2 block
 //	record  = keyLength:uvarint valueLength:uvarint key value
 //	entry   = offset:8 length:8 records:8 lastFrameChecksum:4 checksum:4
 //	trailer = "mrun" format:4 partitions:4 digest:8 fileSize:8 checksum:4
@@ -16,6 +17,8 @@
 // partition or file do not pass.
 //
 // A frame holds at most frameSize bytes of records, or else one large record.
+// Only the first kind is packed, and only in a file of format 2. A frame's length
+// and checksum are those of its stored bytes.
 package runfile
 
 import (
@@ -26,8 +29,9 @@ import (
 )
 
 const (
-	magic         = "mrun"
-	formatVersion = 1
+	magic        = "mrun"
+	plainFormat  = 1
+	packedFormat = 2 // its frames may be packed
 
 	frameSize       = 64 << 10
 	frameHeaderSize = 8

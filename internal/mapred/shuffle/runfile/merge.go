@@ -5,14 +5,15 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/mrmini/mrmini/internal/shuffle/keysort"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/keysort"
 )
 
 // exhausted is the prefix of a reader that has ended. It follows every key's.
 const exhausted = math.MaxUint64
 
 // A Merger gives the records of several segments in key order. Equal keys come
-// in the order of their segments. It needs up to 64 KiB for each segment.
+// in the order of their segments. It needs up to 64 KiB for each segment, or twice
+// that for a packed one.
 //
 // It is a tournament in which each node keeps the loser of its match, so a new
 // record plays only the nodes above its own leaf. The zero Merger is empty.
@@ -51,7 +52,10 @@ func (m *Merger) Next() bool {
 	case !m.started:
 		m.tree[0], m.started = m.playAll(1), true
 	case m.tree[0].prefix != exhausted && m.err == nil:
-		m.replay(m.advance(m.tree[0].reader))
+		// A repeat of the winner's key wins again.
+		if next := m.advance(m.tree[0].reader); next.prefix != m.tree[0].prefix || !keysort.Whole(next.prefix) {
+			m.replay(next)
+		}
 	}
 	if m.tree[0].prefix == exhausted || m.err != nil {
 		return false

@@ -1,7 +1,7 @@
 package runfile
 
 // A reader steps through the records of a segment. It shows none before the
-// checksum of its frame has passed, and holds at most frameSize bytes.
+// checksum of its frame has passed, and holds one frame at a time.
 type reader struct {
 	key, value []byte // of a large record, only the start of its key
 	large      *largeRecord
@@ -16,10 +16,11 @@ type reader struct {
 	// Reading a header along with the frame before it halves the system calls.
 	haveHeader bool
 	buffer     []byte
+	unpacked   []byte
 }
 
 func (r *reader) reset(s Segment) {
-	*r = reader{segment: s, sum: uint32(s.Partition), buffer: r.buffer}
+	*r = reader{segment: s, sum: uint32(s.Partition), buffer: r.buffer, unpacked: r.unpacked}
 	if size := int(min(s.Length, frameSize+frameHeaderSize)); len(r.buffer) < size {
 		r.buffer = make([]byte, size)
 	}
@@ -52,7 +53,8 @@ func (r *reader) next() bool {
 
 func (r *reader) checkCount() error {
 	if r.records != r.segment.Records {
-		return corrupt("partition %d has %d records, and was written with %d", r.segment.Partition, r.records, r.segment.Records)
+		return corrupt("partition %d has %d records, and was written with %d",
+			r.segment.Partition, r.records, r.segment.Records)
 	}
 	return nil
 }
@@ -89,8 +91,9 @@ func (r *reader) readFrame() error {
 		return s.damaged(start)
 	}
 	copy(r.header[:], data[length:])
-	r.unread, r.large = data[:length], nil
-	return nil
+	records, err := r.unpack(data[:length])
+	r.unread, r.large = records, nil
+	return err
 }
 
 // readLarge checks a large record, and keeps only its start.

@@ -22,11 +22,15 @@ type record struct {
 }
 
 func write(t rapid.TB, path string, partitions int, records []record) Summary {
+	return writeAs(t, path, partitions, false, records)
+}
+
+func writeAs(t rapid.TB, path string, partitions int, compress bool, records []record) Summary {
 	file, err := os.Create(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := NewWriter(file, partitions)
+	w := NewWriter(file, partitions, compress)
 	for _, r := range records {
 		if err := w.Add(r.partition, []byte(r.key), []byte(r.value)); err != nil {
 			t.Fatal(err)
@@ -152,10 +156,10 @@ func TestRecordCountIsChecked(t *testing.T) {
 func TestNewerFormatIsNamed(t *testing.T) {
 	data := encode(t, 4, sample)
 	trailer := data[len(data)-trailerSize:]
-	trailer[4] = 2
+	trailer[4] = 3
 	le.PutUint32(trailer[28:], checksum(0, trailer[:28]))
 	err := visit(t, filepath.Join(t.TempDir(), "run"), data, Segment.Check)
-	if err == nil || !strings.Contains(err.Error(), "has format 2") {
+	if err == nil || !strings.Contains(err.Error(), "has format 3") {
 		t.Errorf("got %v, want the format named", err)
 	}
 }
@@ -225,7 +229,7 @@ func TestMergeIsAStableSort(t *testing.T) {
 			}
 			slices.SortStableFunc(records, byKey)
 			path := filepath.Join(dir, fmt.Sprint(i))
-			write(t, path, 1, records)
+			writeAs(t, path, 1, rapid.Bool().Draw(t, "compress"), records)
 			file, err := Open(path)
 			if err != nil {
 				t.Fatal(err)
@@ -249,6 +253,8 @@ func TestMergeIsAStableSort(t *testing.T) {
 // checksum is right, which the fuzzer would never find by itself.
 func FuzzFile(f *testing.F) {
 	f.Add(encode(f, 4, sample))
+	f.Add(new(packer).pack(AppendRecord(nil, []byte("key"), make([]byte, 1000))))
+	f.Add(slices.Concat(packedMark, []byte("\xff\xff\xff\xff\x07")))
 	f.Add(AppendRecord(nil, []byte("key"), []byte("value")))
 	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x01"))
 	path := filepath.Join(f.TempDir(), "run")

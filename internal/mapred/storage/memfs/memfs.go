@@ -1,20 +1,20 @@
-// Package memfs is a deterministic storage.FS in memory, for tests and the
-// simulator. Every change is durable at once.
+// Package memfs is a deterministic storage.RenameFS in memory, for tests and
+// the simulator. Every change is durable at once.
 package memfs
 
 import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
 var (
@@ -24,7 +24,7 @@ var (
 
 // A Step is the moment before or after a call that changes the FS.
 type Step struct {
-	Op    string // create, write, close, mkdir, rename, remove or syncdir
+	Op    string // create, write, close, mkdir, rename, exchange, remove or syncdir
 	Path  string // for a rename, the old one
 	After bool
 }
@@ -35,6 +35,8 @@ type FS struct {
 	// call's: before, nothing has changed, and after, everything has. Set it
 	// while no call runs.
 	Hook func(Step) error
+	// NoExchange makes Replace unsupported, as on NFS.
+	NoExchange bool
 
 	mu    sync.Mutex
 	roots map[string]*node
@@ -51,7 +53,13 @@ type node struct {
 func newDir() *node { return &node{children: map[string]*node{}} }
 
 func (n *node) info(path string) storage.Info {
-	return storage.Info{Path: path, Size: int64(len(n.data)), Modified: time.Unix(n.modified, 0), Dir: n.children != nil}
+	info := storage.Info{
+		Path: path, Size: int64(len(n.data)), Modified: time.Unix(n.modified, 0), Dir: n.children != nil,
+	}
+	if !info.Dir {
+		info.Version.Tag = strconv.FormatInt(n.modified, 10)
+	}
+	return info
 }
 
 // New returns an FS with nothing but its roots.
@@ -161,19 +169,27 @@ func (m *FS) ReadDir(_ context.Context, path string) (infos []storage.Info, err 
 }
 
 // Open implements storage.FS. The reader does not see later changes.
-func (m *FS) Open(_ context.Context, path string) (io.ReadSeekCloser, error) {
-	data, err := m.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return reader{bytes.NewReader(data)}, nil
+func (m *FS) Open(_ context.Context, path string) (file storage.File, err error) {
+	err = m.look("open", path, func(n *node) error {
+		if n.children != nil {
+			return errIsDir
+		}
+		file = reader{Reader: bytes.NewReader(n.data), info: n.info(path)}
+		return nil
+	})
+	return file, err
 }
 
-type reader struct{ *bytes.Reader }
+type reader struct {
+	*bytes.Reader
+	info storage.Info
+}
+
+func (r reader) Info() storage.Info { return r.info }
 
 func (reader) Close() error { return nil }
 
-// Create implements storage.FS. The file is visible while it is written.
+// Create implements storage.RenameFS. The file is visible while it is written.
 func (m *FS) Create(_ context.Context, path string) (storage.Writer, error) {
 	w := &writer{fs: m, path: path, file: &node{}}
 	if err := m.change("create", path, func() error { return m.attach(path, w.file) }); err != nil {
@@ -182,12 +198,12 @@ func (m *FS) Create(_ context.Context, path string) (storage.Writer, error) {
 	return w, nil
 }
 
-// MkdirAll implements storage.FS.
+// MkdirAll implements storage.RenameFS.
 func (m *FS) MkdirAll(_ context.Context, path string) error {
 	return m.change("mkdir", path, func() error { return m.mkdirAll(path) })
 }
 
-// Rename implements storage.FS.
+// Rename implements storage.RenameFS.
 func (m *FS) Rename(_ context.Context, from, to string) error {
 	return m.change("rename", from, func() error {
 		n := m.find(from)
@@ -205,7 +221,27 @@ func (m *FS) Rename(_ context.Context, from, to string) error {
 	})
 }
 
-// RemoveAll implements storage.FS.
+// Replace implements storage.RenameFS as a local disk does: with an exchange, and
+// then a rename.
+func (m *FS) Replace(ctx context.Context, from, to, aside string) error {
+	if m.NoExchange {
+		return &fs.PathError{Op: "exchange", Path: from, Err: errors.ErrUnsupported}
+	}
+	err := m.change("exchange", from, func() error {
+		a, b := m.find(from), m.find(to)
+		if a == nil || b == nil {
+			return fs.ErrNotExist
+		}
+		*a, *b = *b, *a
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return m.Rename(ctx, from, aside)
+}
+
+// RemoveAll implements storage.RenameFS.
 func (m *FS) RemoveAll(_ context.Context, path string) error {
 	return m.change("remove", path, func() error {
 		m.detach(path)
@@ -213,7 +249,7 @@ func (m *FS) RemoveAll(_ context.Context, path string) error {
 	})
 }
 
-// SyncDir implements storage.FS.
+// SyncDir implements storage.RenameFS.
 func (m *FS) SyncDir(_ context.Context, path string) error {
 	return m.change("syncdir", path, func() error {
 		if m.find(path) == nil {
@@ -240,7 +276,8 @@ func (m *FS) WriteFile(path string, data []byte, blocks ...storage.Block) {
 	m.clock++
 	m.detach(path)
 	dir, _ := storage.Split(path)
-	if err := errors.Join(m.mkdirAll(dir), m.attach(path, &node{data: data, blocks: blocks, modified: m.clock})); err != nil {
+	file := &node{data: data, blocks: blocks, modified: m.clock}
+	if err := errors.Join(m.mkdirAll(dir), m.attach(path, file)); err != nil {
 		panic(&fs.PathError{Op: "write", Path: path, Err: err})
 	}
 }

@@ -16,7 +16,7 @@ export function el(selector, ...children) {
 }
 
 // fill gives an element new children, and hides it if there are none. It keeps
-// the nodes that it can, so that focus and selection outlast an update.
+// the nodes that it can, so that selection and scrolling outlast an update.
 export function fill(element, ...children) {
   patchChildren(element, el("div", children));
   element.hidden = !element.hasChildNodes();
@@ -30,6 +30,19 @@ function patchChildren(shown, wanted) {
     else before[i].replaceWith(node);
   });
   before.slice(after.length).forEach((node) => node.remove());
+}
+
+// rememberFocus returns a function to call after an update. If that has replaced
+// the link with the focus, as when its row moves, the new link gets the focus.
+export function rememberFocus() {
+  const focused = document.activeElement;
+  const section = focused.closest("section");
+  const href = focused.getAttribute("href");
+  return () => {
+    if (focused.isConnected || !href) return;
+    const selector = `a[href="${CSS.escape(href)}"]`;
+    (section?.querySelector(selector) ?? document.querySelector(selector))?.focus({ preventScroll: true });
+  };
 }
 
 // Each cell carries its heading, which a narrow screen shows beside it.
@@ -49,3 +62,11 @@ export const note = (text) => text && el("p.note", text);
 export const badge = (state) => el("span.badge", { "data-state": state }, state.replace("-", " "));
 
 export const bar = (fraction, label) => el("progress", { value: fraction.toFixed(3), "aria-label": label });
+
+// taskBar draws finished tasks solid, over stripes that reach as far as the running
+// ones have taken their input. A command may take all of it long before it ends.
+export function taskBar({ done, total, fraction }, label) {
+  return el("div.tasks",
+    el("progress.running", { value: fraction.toFixed(3), "aria-hidden": true }),
+    bar(done / total, `${label} finished`));
+}

@@ -1,7 +1,7 @@
 // The page of one job.
 
 import { attemptLink, failureTerms, followFragment } from "./attempt.js";
-import { badge, bar, byId, el, fill, note, table, terms } from "./dom.js";
+import { badge, bar, byId, el, fill, note, table, taskBar, terms } from "./dom.js";
 import { bytes, duration, moment, number, plural } from "./format.js";
 import { looks } from "./marks.js";
 import { follow, poll } from "./poll.js";
@@ -31,8 +31,11 @@ function showJob(job) {
 }
 
 function showHeading(job) {
-  const phase = ({ fraction, done, total, running }, label) =>
-    total && [`${number(done)} of ${number(total)}`, running && el("small", ` ${number(running)} running`), bar(fraction, label)];
+  const phase = (tasks, label) => tasks.total && [
+    `${number(tasks.done)} of ${number(tasks.total)}`,
+    tasks.running && el("small", ` ${number(tasks.running)} running`),
+    taskBar(tasks, label),
+  ];
   document.title = `${job.name || job.id}: ${job.state} · mrmini`;
   fill(byId("heading"),
     el("div.title", el("h1", job.name || job.id), badge(job.state)),
@@ -46,10 +49,10 @@ function showHeading(job) {
     job.waiting && el("p.warning", `Waiting: ${job.waiting}`));
 }
 
-function showFailure({ state, error, failedAttempt }) {
+function showFailure({ id, state, error, failedAttempt }) {
   if (state === "running" || !error) return;
   const show = (...more) => fill(byId("failure"), el("h2", state === "killed" ? "Why it was killed" : "Why it failed"), el("p.reason", error), more);
-  show();
+  show(state === "failed" && el("dl.facts", terms([["Next step", `See what happened: mrmini job events ${id}`]])));
   if (!failedAttempt) return;
   poll({
     url: () => `/api/attempts/${failedAttempt}`,
@@ -67,25 +70,34 @@ function showDropped({ dropped, droppedTotal }) {
   fill(byId("dropped"),
     el("h2", "Dropped tasks"),
     el("p.warning", `The job tolerates the failure of ${plural(droppedTotal, "task")}, whose records are not in the output.`),
-    table(["Task", "Reason"], dropped.map(({ id, reason }) => [id, reason])),
+    table(["Task", "Input", "Reason"],
+      dropped.map(({ id, input, reason }) => [id, input.map((range) => el("p", range)), reason])),
     droppedTotal > dropped.length && note(`These are the first ${dropped.length}.`));
 }
 
 function showSkipped(job) {
   const count = (wanted) => Number(job.counters.find(({ group, name }) => group === "Map-Reduce Framework" && name === wanted)?.value ?? 0);
-  const [records, groups] = [count("MAP_SKIPPED_RECORDS"), count("REDUCE_SKIPPED_GROUPS")];
-  if (!records && !groups) return fill(byId("skipped"));
-  const skipped = [records && plural(records, "input record"), groups && plural(groups, "reduce group")].filter(Boolean).join(" and ");
-  const show = (...more) => fill(byId("skipped"), el("h2", "Skipped records"), el("p.warning", `The job skipped ${skipped}.`), more);
+  const totals = [["MAP_SKIPPED_RECORDS", "input record"], ["REDUCE_SKIPPED_GROUPS", "reduce group"], ["MAP_SKIPPED_FILES", "file"]]
+    .filter(([name]) => count(name)).map(([name, noun]) => plural(count(name), noun));
+  if (!totals.length && !job.skipped.length) return fill(byId("skipped"));
+  const succeeded = job.state === "succeeded";
+  const lead = job.state === "failed" && job.skipped.length
+    ? "These are the first bad ones that the job found."
+    : `The job skipped ${totals.join(" and ")}.`;
+  const show = (...more) => fill(byId("skipped"), el("h2", "Skipped records"), el("p.warning", lead), more);
+  const list = (entries) => show(
+    table(["Place", "Text", "Error"], entries.map((entry) => [skippedPlace(entry), entry.text || entry.key, entry.error])),
+    succeeded && note(`The records and the whole report are in ${job.output}/_skipped.`));
+  if (job.skipped.length) return list(job.skipped);
   show();
-  if (job.state !== "succeeded") return;
-  poll({
-    url: () => `${api}/skipped`,
-    show: (entries) => show(
-      table(["Record", "Error"], entries.map(({ file, offset, key, error }) => [file ? `${file}, byte ${offset}` : `key ${key}`, error])),
-      note(`The records and the whole report are in ${job.output}/_skipped.`)),
-    fail: ({ text }) => show(note(text)),
-  });
+  // A job of the first release lists them only in its output.
+  if (succeeded) poll({ url: () => `${api}/skipped`, show: list, fail: ({ text }) => show(note(text)) });
+}
+
+function skippedPlace({ kind, file, line, offset }) {
+  if (kind === "key") return "a reduce group";
+  if (kind === "file") return `all of ${file}`;
+  return line ? `${file}, line ${line}` : `${file}, byte ${offset}`;
 }
 
 function showEvents(job) {
@@ -121,20 +133,32 @@ function showCounters({ counters }) {
     : note("None yet."));
 }
 
+// attemptCells gives the text of an attempt's row.
+const attemptCells = (a) => ({
+  name: `${a.task}, attempt ${a.number}`,
+  state: looks[a.look].label + (a.backup ? " backup" : ""),
+  tracker: a.tracker,
+  start: duration(a.started - story.job.submitted),
+  time: duration((a.ended || story.end) - a.started),
+  reason: a.reason,
+});
+
+// searchable makes case, commas and the kind of white space not matter.
+const searchable = (text) => text.toLowerCase().replace(/[\s,]+/g, " ").trim();
+
 // showAttempts lists first the attempts that did not simply succeed.
 function showAttempts() {
-  const wanted = byId("filter").value.trim().toLowerCase();
-  const matches = (a) => `${a.task} ${a.tracker} ${looks[a.look].label} ${a.backup ? "backup" : ""} ${a.id} ${a.reason}`.toLowerCase().includes(wanted);
+  const wanted = searchable(byId("filter").value);
+  const matches = (a) => {
+    const row = Object.values(attemptCells(a)).join(" ");
+    return [row, `${a.task} ${a.tracker}`, a.id].some((text) => searchable(text).includes(wanted));
+  };
   const found = wanted ? story.attempts.filter(matches) : story.attempts;
   const { calm = [], notable = [] } = Object.groupBy(found, ({ look }) => (look === "succeeded" ? "calm" : "notable"));
-  const row = (a) => [
-    attemptLink(a.id, `${a.task}, attempt ${a.number}`),
-    [badge(a.look), a.backup && " backup"],
-    a.tracker,
-    duration(a.started - story.job.submitted),
-    duration((a.ended || story.end) - a.started),
-    a.reason,
-  ];
+  const row = (a) => {
+    const { name, tracker, start, time, reason } = attemptCells(a);
+    return [attemptLink(a.id, name), [badge(a.look), a.backup && " backup"], tracker, start, time, reason];
+  };
   fill(byId("attempts"),
     found.length
       ? table(["Attempt", "State", "Tracker", "Start", "Time", "Reason"], notable.concat(calm).slice(0, attemptsShown).map(row))

@@ -1,19 +1,24 @@
 // Keeps a page up to date.
 
-import { byId } from "./dom.js";
+import { byId, rememberFocus } from "./dom.js";
 
 const answerTimeoutMs = 35_000; // a little more than the server's own
+const stallMs = 2000;
 const maxPauseMs = 10_000;
 
 // poll asks for url() and hands the answer to show, for as long as show returns
 // true. A failure goes to fail, and is tried again unless it is final and fail
-// does not return true.
-export async function poll({ url, show, fail, everyMs = 1000, signal }) {
+// does not return true. stall is called when an answer is overdue.
+export async function poll({ url, show, fail, stall, everyMs = 1000, signal }) {
   for (;;) {
     const began = performance.now();
+    const watchdog = stall && setTimeout(stall, stallMs);
     const { value, problem } = await ask(url());
+    clearTimeout(watchdog);
     if (signal?.aborted) return;
+    const restoreFocus = rememberFocus();
     const again = problem ? fail(problem) || !problem.final : show(value);
+    restoreFocus();
     if (!again) return;
     // A JobTracker that is slow to answer is asked less often.
     const pauseMs = Math.min(Math.max(everyMs, 2 * (performance.now() - began)), maxPauseMs);
@@ -48,6 +53,7 @@ export function follow({ url, show, everyMs }) {
       say(more ? "live" : "ended", more ? "Live" : "");
       return more;
     },
+    stall: () => say("broken", "Waiting: the JobTracker does not answer"),
     fail: ({ text, final }) => say("broken", final ? text : `Reconnecting: ${text}`),
   });
 }

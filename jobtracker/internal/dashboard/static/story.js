@@ -7,6 +7,7 @@ const trackerEvents = {
   "tracker-lost": { label: "lost", sort: "silent" },
   "tracker-back": { label: "back", sort: "silent", ends: true },
   "tracker-excluded": { label: "excluded", sort: "barred" },
+  "tracker-draining": { label: "draining", sort: "barred" },
   "tracker-blacklisted": { label: "blacklisted", sort: "barred" },
   "tracker-cleared": { label: "cleared", sort: "barred", ends: true },
 };

@@ -1,11 +1,11 @@
-// Package spool keeps a task's input on local disk, so that any stretch of it
+// Package inputcopy keeps a task's input on local disk, so that any stretch of it
 // can be read again, also by another process.
 //
 // The input is a list of items, each of one or more pairs of a key and a value.
 // The data file holds each pair as two 32-bit sizes and then the bytes. The index
 // file holds the 64-bit position at which each item ends. Neither outlives its
 // attempt, so the format has no version.
-package spool
+package inputcopy
 
 import (
 	"bufio"
@@ -15,6 +15,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const (
@@ -23,55 +25,55 @@ const (
 	positionSize = 8
 )
 
-// A Spool is written from its start, and can be read at any time.
-type Spool struct {
+// A Copy is written from its start, and can be read at any time.
+type Copy struct {
 	data, index             *os.File
 	dataWriter, indexWriter *bufio.Writer
 	size, items             int64
 }
 
-// Create makes an empty spool in a directory.
-func Create(dir string) (*Spool, error) {
-	data, err := os.CreateTemp(dir, "spool-")
+// Create makes an empty copy in a directory.
+func Create(dir string) (*Copy, error) {
+	data, err := os.CreateTemp(dir, "copy-")
 	if err != nil {
 		return nil, err
 	}
-	index, err := os.CreateTemp(dir, "spool-index-")
+	index, err := os.CreateTemp(dir, "copy-index-")
 	if err != nil {
 		remove(data)
 		return nil, err
 	}
-	return &Spool{
+	return &Copy{
 		data: data, index: index,
 		dataWriter: bufio.NewWriterSize(data, bufferSize), indexWriter: bufio.NewWriterSize(index, bufferSize),
 	}, nil
 }
 
 // Add adds a pair to the current item. An error shows in Flush.
-func (s *Spool) Add(key, value []byte) {
-	header := binary.LittleEndian.AppendUint32(s.dataWriter.AvailableBuffer(), uint32(len(key)))
-	_, _ = s.dataWriter.Write(binary.LittleEndian.AppendUint32(header, uint32(len(value))))
-	_, _ = s.dataWriter.Write(key)
-	_, _ = s.dataWriter.Write(value)
-	s.size += int64(headerSize + len(key) + len(value))
+func (c *Copy) Add(key, value []byte) {
+	header := binary.LittleEndian.AppendUint32(c.dataWriter.AvailableBuffer(), uint32(len(key)))
+	_, _ = c.dataWriter.Write(binary.LittleEndian.AppendUint32(header, uint32(len(value))))
+	_, _ = c.dataWriter.Write(key)
+	_, _ = c.dataWriter.Write(value)
+	c.size += int64(headerSize + len(key) + len(value))
 }
 
 // EndItem ends the current item.
-func (s *Spool) EndItem() {
-	_, _ = s.indexWriter.Write(binary.LittleEndian.AppendUint64(s.indexWriter.AvailableBuffer(), uint64(s.size)))
-	s.items++
+func (c *Copy) EndItem() {
+	_, _ = c.indexWriter.Write(binary.LittleEndian.AppendUint64(c.indexWriter.AvailableBuffer(), uint64(c.size)))
+	c.items++
 }
 
 // Items returns the number of items that have ended.
-func (s *Spool) Items() int64 { return s.items }
+func (c *Copy) Items() int64 { return c.items }
 
 // Flush makes the items readable.
-func (s *Spool) Flush() error { return cmp.Or(s.dataWriter.Flush(), s.indexWriter.Flush()) }
+func (c *Copy) Flush() error { return cmp.Or(c.dataWriter.Flush(), c.indexWriter.Flush()) }
 
-// Remove closes the spool, and removes its files.
-func (s *Spool) Remove() {
-	remove(s.data)
-	remove(s.index)
+// Remove closes the copy, and removes its files.
+func (c *Copy) Remove() {
+	remove(c.data)
+	remove(c.index)
 }
 
 func remove(file *os.File) {
@@ -79,26 +81,29 @@ func remove(file *os.File) {
 	os.Remove(file.Name())
 }
 
-// A Span is where some items are stored. The zero Span holds none.
-type Span struct {
-	Path       []byte
-	Start, End int64
-}
+// Size returns the position at which the next pair will lie.
+func (c *Copy) Size() int64 { return c.size }
+
+// Path returns the file that spans refer to.
+func (c *Copy) Path() []byte { return []byte(c.data.Name()) }
+
+// A Span is where some items are stored. A nil one holds none.
+type Span = pb.CopiedInput_Span
 
 // Span locates the flushed items from from up to to.
-func (s *Spool) Span(from, to int64) (Span, error) {
-	start, startErr := s.position(from)
-	end, endErr := s.position(to)
-	return Span{[]byte(s.data.Name()), start, end}, cmp.Or(startErr, endErr)
+func (c *Copy) Span(from, to int64) (*Span, error) {
+	start, startErr := c.position(from)
+	end, endErr := c.position(to)
+	return &Span{Path: c.Path(), Start: start, End: end}, cmp.Or(startErr, endErr)
 }
 
-func (s *Spool) position(item int64) (int64, error) {
+func (c *Copy) position(item int64) (int64, error) {
 	if item == 0 {
 		return 0, nil
 	}
 	var position [positionSize]byte
-	if _, err := s.index.ReadAt(position[:], (item-1)*positionSize); err != nil {
-		return 0, fmt.Errorf("find item %d in %s: %w", item, s.index.Name(), err)
+	if _, err := c.index.ReadAt(position[:], (item-1)*positionSize); err != nil {
+		return 0, fmt.Errorf("find item %d in %s: %w", item, c.index.Name(), err)
 	}
 	return int64(binary.LittleEndian.Uint64(position[:])), nil
 }
@@ -107,7 +112,7 @@ func (s *Spool) position(item int64) (int64, error) {
 // is ready for Reset.
 type Reader struct {
 	files  map[string]*os.File
-	spans  []Span // those still to begin
+	spans  []*Span // those still to begin
 	buffer *bufio.Reader
 	left   int64 // bytes of the current span
 
@@ -117,7 +122,7 @@ type Reader struct {
 }
 
 // Reset starts to read the pairs of some spans, one after the other.
-func (r *Reader) Reset(spans ...Span) {
+func (r *Reader) Reset(spans ...*Span) {
 	if r.files == nil {
 		r.files, r.buffer = map[string]*os.File{}, bufio.NewReaderSize(nil, bufferSize)
 	}
@@ -135,14 +140,15 @@ func (r *Reader) Next() bool {
 	}
 	if r.err == nil {
 		if err := r.read(); err != nil {
-			r.err = fmt.Errorf("read the spooled input: %w", err)
+			r.err = fmt.Errorf("read the copy of the input: %w", err)
 		}
 	}
 	return r.err == nil
 }
 
-func (r *Reader) begin(span Span) (err error) {
-	if r.left = span.End - span.Start; r.left == 0 {
+func (r *Reader) begin(span *Span) (err error) {
+	r.left = span.GetEnd() - span.GetStart()
+	if r.left == 0 {
 		return nil
 	}
 	file := r.files[string(span.Path)]
@@ -170,6 +176,9 @@ func (r *Reader) read() error {
 	_, err = io.ReadFull(r.buffer, r.pair)
 	return err
 }
+
+// InLastSpan reports whether the pair is from the last of the spans.
+func (r *Reader) InLastSpan() bool { return len(r.spans) == 0 }
 
 // Key returns the pair's key. It is valid until Next.
 func (r *Reader) Key() []byte { return r.pair[headerSize:][:r.keySize] }

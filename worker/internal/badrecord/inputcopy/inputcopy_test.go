@@ -1,4 +1,4 @@
-package spool
+package inputcopy
 
 import (
 	"bytes"
@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// FuzzAnySpanReadsBack spools the lines of text as items, and their fields as pairs.
+// FuzzAnySpanReadsBack copies the lines of text as items, and their fields as pairs.
 func FuzzAnySpanReadsBack(f *testing.F) {
 	f.Add([]byte("a b\n\nc\nd  e"), uint8(1), uint8(4))
 	f.Add(bytes.Repeat([]byte("x"), 2*bufferSize), uint8(0), uint8(1))
@@ -38,7 +38,7 @@ func FuzzAnySpanReadsBack(f *testing.F) {
 		var r Reader
 		defer r.Close()
 		var got []string
-		for r.Reset(span, Span{}, span); r.Next(); {
+		for r.Reset(span, nil, span); r.Next(); {
 			got = append(got, string(r.Key())+"\n"+string(r.Value()))
 		}
 		if want = slices.Concat(want, want); r.Err() != nil || !slices.Equal(got, want) {
@@ -51,7 +51,7 @@ func FuzzAnySpanReadsBack(f *testing.F) {
 	})
 }
 
-func TestATruncatedSpoolIsAnError(t *testing.T) {
+func TestATruncatedCopyIsAnError(t *testing.T) {
 	s, err := Create(t.TempDir())
 	if err != nil {
 		t.Fatal(err)

@@ -1,0 +1,203 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/admin"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/backup"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/internal/base/printable"
+)
+
+func newClusterBackupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the masters' state to a file, while the cluster runs",
+		Long: "Copy the job history, the running jobs and hdfsmini's names to a file, while the cluster runs.\n" +
+			"The blocks stay on the datanodes, and are not in it.",
+		Example: "  mrmini cluster backup masters.zip",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := withMasters(cmd, func(masters admin.Masters) error {
+				return backup.Take(cmd.Context(), args[0], masters)
+			})
+			if err == nil {
+				cmd.PrintErrf("Wrote the masters' state to %s.\n", printable.Line(args[0]))
+			}
+			return err
+		},
+	}
+}
+
+func newClusterRestoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Put a backup into a stopped cluster, and say what is lost",
+		Long: "Put a backup into a stopped cluster, and say what is newer than it and so is lost.\n" +
+			"No block is deleted, and the files that it replaces are kept.",
+		Example: "  mrmini cluster restore masters.zip\n" +
+			"  mrmini cluster restore masters.zip --namenode-dir /var/lib/mrmini/namenode",
+		Args: cobra.ExactArgs(1),
+	}
+	for _, master := range backedUpMasters {
+		cmd.Flags().String(dirFlag(master), "",
+			"restore the "+string(master)+" into `DIR`, and no master that is not named")
+	}
+	dryRun := cmd.Flags().Bool("dry-run", false, "check the backup and say what would be lost, but restore nothing")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := openCluster(cmd)
+		if err != nil {
+			return err
+		}
+		status, err := c.Status(cmd.Context())
+		if err != nil {
+			return err
+		}
+		dirs, err := restoreDirs(cmd, c, status)
+		if err != nil {
+			return err
+		}
+		if err := checkStopped(c, status, dirs); err != nil {
+			return err
+		}
+		archive, err := backup.Open(args[0])
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		if dirs[backup.NameNode] == nil && archive.Has(backup.NameNode) {
+			warn(cmd, "the backup's hdfsmini namespace is left out; --namenode-dir restores it")
+		}
+		if err := restore(cmd, archive, dirs, *dryRun); err != nil || *dryRun {
+			return err
+		}
+		for _, master := range backedUpMasters {
+			if len(dirs[master]) == 1 && len(mastersOf(status, master)) > 1 {
+				cmd.PrintErrf("Move aside the directories of the other two %ss, and then start all three.\n", master)
+			}
+		}
+		return nil
+	}
+	return cmd
+}
+
+var backedUpMasters = []backup.Master{backup.JobTracker, backup.NameNode}
+
+func dirFlag(master backup.Master) string { return string(master) + "-dir" }
+
+// masterDirs has the directories of each kind of master that is to be restored.
+type masterDirs map[backup.Master][]string
+
+func restoreDirs(cmd *cobra.Command, c *cluster.Cluster, status cluster.Status) (masterDirs, error) {
+	dirs := masterDirs{}
+	for _, master := range backedUpMasters {
+		if flag := cmd.Flag(dirFlag(master)); flag.Changed {
+			if flag.Value.String() == "" {
+				return nil, usageError("--%s is empty", flag.Name)
+			}
+			dirs[master] = []string{flag.Value.String()}
+		}
+	}
+	if len(dirs) > 0 {
+		return dirs, nil
+	}
+	if c.Local == nil {
+		return nil, usageError("give --jobtracker-dir, --namenode-dir or both: the --dir of each master on this host "+
+			"(one that has none uses its name in %s)", c.DataDir())
+	}
+	for _, master := range backedUpMasters {
+		for _, process := range mastersOf(status, master) {
+			dirs[master] = append(dirs[master], process.Dirs...)
+		}
+	}
+	return dirs, nil
+}
+
+// mastersOf returns the one or three masters of a kind.
+func mastersOf(status cluster.Status, master backup.Master) []cluster.ProcessStatus {
+	return slices.DeleteFunc(slices.Clone(status.Processes), func(process cluster.ProcessStatus) bool {
+		return !strings.HasPrefix(process.Name, string(master))
+	})
+}
+
+func checkStopped(c *cluster.Cluster, status cluster.Status, dirs masterDirs) error {
+	for _, process := range status.Processes {
+		if process.Running && c.Local != nil {
+			return fmt.Errorf("%s is running; stop the cluster first, with `mrmini cluster stop`", process.Name)
+		}
+	}
+	for _, master := range backedUpMasters {
+		for _, process := range mastersOf(status, master) {
+			if process.Running && dirs[master] != nil {
+				return fmt.Errorf("the %s at %s is running; stop it first", master, process.Address)
+			}
+		}
+	}
+	return nil
+}
+
+// restore prepares every master before it changes any.
+func restore(cmd *cobra.Command, archive *backup.Archive, dirs masterDirs, dryRun bool) error {
+	var restores []*backup.Restore
+	for _, master := range backedUpMasters {
+		if dirs[master] == nil {
+			continue
+		}
+		prepared, err := archive.Prepare(master, dirs[master]...)
+		if err != nil {
+			return fmt.Errorf("nothing was restored: %w", err)
+		}
+		defer prepared.Close()
+		restores = append(restores, prepared)
+	}
+	if _, err := fmt.Fprint(cmd.OutOrStdout(), describeLosses(archive.Taken(), restores)); err != nil {
+		return err
+	}
+	if dryRun {
+		cmd.PrintErrln("The backup is whole. Nothing was restored.")
+		return nil
+	}
+	now := time.Now()
+	for _, prepared := range restores {
+		suffix, err := prepared.Commit(now)
+		if err != nil {
+			return fmt.Errorf("the %s is not restored: %w; restore again before you start it", prepared.Master, err)
+		}
+		cmd.PrintErrf("Restored the %s in %s.\n", prepared.Master, printable.Line(prepared.Dirs[0]))
+		if suffix != "" {
+			cmd.PrintErrf("What it replaces is kept, under names that end in %s.\n", suffix)
+		}
+	}
+	if dirs[backup.NameNode] != nil {
+		cmd.PrintErrln("No block is deleted. Once the cluster runs, `mrmini fs fsck` names the files that lack\n" +
+			"blocks, and `mrmini fs orphans` counts the blocks that have no file.")
+	}
+	return nil
+}
+
+func describeLosses(taken time.Time, restores []*backup.Restore) string {
+	unlisted := map[backup.Master]string{
+		backup.JobTracker: "every job submitted since is forgotten",
+		backup.NameNode:   "every file written since is lost, and those removed since are back without their data",
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "The backup was taken at %s. What is newer is lost:\n", taken.Format(time.RFC3339))
+	for _, prepared := range restores {
+		switch {
+		case !prepared.Compared:
+			fmt.Fprintf(&text, "  %s: %s; there is no readable state to list them from\n",
+				prepared.Master, unlisted[prepared.Master])
+		case len(prepared.Losses) == 0:
+			fmt.Fprintf(&text, "  %s: nothing\n", prepared.Master)
+		}
+		for _, loss := range prepared.Losses {
+			fmt.Fprintf(&text, "  %s\n", printable.Line(loss))
+		}
+	}
+	return text.String()
+}

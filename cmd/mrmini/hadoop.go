@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/hadoop"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobcmd"
+	"github.com/mrmini/mrmini/internal/base/buildinfo"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+)
+
+// commandLine returns the arguments of a process. Started under the name hadoop,
+// it is "mrmini hadoop", except where an embedded run starts it as a worker.
+func commandLine(argv []string) []string {
+	args := argv[1:]
+	if filepath.Base(argv[0]) == "hadoop" && (len(args) == 0 || args[0] != "worker") {
+		return append([]string{"hadoop"}, args...)
+	}
+	return args
+}
+
+func newHadoopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "hadoop version | jar JAR ARGS | fs ARGS",
+		Short: "Stand in for the hadoop command, as a link named hadoop does",
+		Long: `Stand in for the hadoop command, with its output, messages and exit codes.
+A link to this binary that is named hadoop does the same.
+
+"jar" takes a streaming jar, which need not exist, and the options of
+"mrmini streaming". A bare path is in hdfsmini, and a relative one is under
+/user/NAME.`,
+		Example: `  mrmini hadoop fs -put README.md in
+  mrmini hadoop jar hadoop-streaming.jar -input in -output out -mapper cat -reducer wc`,
+		DisableFlagParsing:    true,
+		DisableFlagsInUseLine: true,
+		RunE:                  runHadoop,
+	}
+}
+
+func runHadoop(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 && strings.HasPrefix(args[0], "--cluster=") {
+		args = append(strings.SplitN(args[0], "=", 2), args[1:]...)
+	}
+	if len(args) > 1 && args[0] == "--cluster" {
+		return errors.Join(cmd.Root().PersistentFlags().Set("cluster", args[1]), runHadoop(cmd, args[2:]))
+	}
+	if len(args) == 0 {
+		return errors.Join(cmd.Help(), &exitError{code: exitFailed})
+	}
+	switch args[0] {
+	case "version":
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Hadoop %s\nThis is mrmini %s, which stands in for it\n",
+			hadoop.Version, buildinfo.Version())
+		return err
+	case "fs", "dfs":
+		return runHadoopFs(cmd, args[1:])
+	case "jar":
+		return runHadoopJar(cmd, args[1:])
+	case "--help", "-help", "-h":
+		return cmd.Help()
+	}
+	return fmt.Errorf("hadoop %s is not supported: mrmini stands in for version, jar and fs", args[0])
+}
+
+func runHadoopFs(cmd *cobra.Command, args []string) error {
+	request, err := hadoop.TranslateFs(args)
+	if err != nil {
+		return &exitError{code: 255, err: err}
+	}
+	shell, closeShell := openShell(cmd, request.Settings)
+	shell.Home, shell.LocalByDefault, shell.HadoopGlobs = hadoop.Home(), request.FileSystem == "", true
+	if _, err := storage.DropNameNode(request.FileSystem, shell.NameNode); err != nil && shell.NoStore == nil {
+		shell.NoStore = err
+	}
+	code := shell.RunHadoop(cmd.Context(), request.Command)
+	if err := closeShell(); err != nil || code == 0 {
+		return err
+	}
+	return &exitError{code: code}
+}
+
+func runHadoopJar(cmd *cobra.Command, args []string) error {
+	log := hadoop.Log{Out: cmd.ErrOrStderr()}
+	request, err := hadoop.TranslateJar(args)
+	if err != nil {
+		log.Refuse(err.Error())
+		return &exitError{code: exitFailed}
+	}
+	if request.Help {
+		return newStreamingCommand().Help()
+	}
+	for _, warning := range request.Warnings {
+		fmt.Fprintln(log, "warning:", warning)
+	}
+	var progress *hadoop.Progress
+	err = runRequest(cmd, request, func(target *jobcmd.Target) {
+		target.Log = log
+		target.NewDisplay = func(ctx context.Context, c *client.Client, job string) jobcmd.Display {
+			progress = log.StartProgress(ctx, c, job)
+			return progress
+		}
+	})
+	if progress != nil {
+		progress.Conclude()
+	}
+	if err != nil {
+		return &exitError{code: log.Failed(request.Job, err)}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+// Package nodes lists, drains and forgets a cluster's hosts. The JobTracker knows a
+// host's trackers and the NameNode its datanodes, so each step goes to both. A step
+// that reaches only one shows in the list, and is completed by repeating it.
+package nodes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/admin"
+	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/proto/adminpb"
+)
+
+const (
+	// A list costs the NameNode a look at every block, for each draining datanode.
+	pollInterval = 500 * time.Millisecond
+	// reportInterval keeps the progress of a long drain to a line now and then.
+	reportInterval = 5 * time.Second
+)
+
+// List returns the hosts, in order.
+func List(ctx context.Context, masters admin.Masters) ([]Host, error) {
+	var lists []*adminpb.NodeList
+	for _, master := range masters.All() {
+		list, err := admin.Call(ctx, master, adminpb.NewNodesClient(master.Conn).List, &adminpb.ListRequest{})
+		if err != nil {
+			return nil, err
+		}
+		lists = append(lists, list)
+	}
+	return merge(lists), nil
+}
+
+// Find returns one host.
+func Find(ctx context.Context, masters admin.Masters, name string) (Host, error) {
+	hosts, err := List(ctx, masters)
+	if err != nil {
+		return Host{}, err
+	}
+	if i := slices.IndexFunc(hosts, func(host Host) bool { return host.Host == name }); i >= 0 {
+		return hosts[i], nil
+	}
+	if i := slices.IndexFunc(hosts, func(host Host) bool { return slices.Contains(host.Daemons, name) }); i >= 0 {
+		return Host{}, fmt.Errorf("%s is a daemon, and its host is %s", name, hosts[i].Host)
+	}
+	return Host{}, fmt.Errorf("there is no host %q; `mrmini node list` shows the hosts", name)
+}
+
+// Drain begins to drain a host.
+func Drain(ctx context.Context, masters admin.Masters, host Host) (warnings []string, err error) {
+	return change(ctx, masters, host, adminpb.NodesClient.Drain)
+}
+
+// Undrain lets a host have work and blocks again.
+func Undrain(ctx context.Context, masters admin.Masters, host Host) (warnings []string, err error) {
+	return change(ctx, masters, host, adminpb.NodesClient.Undrain)
+}
+
+// Forget drops a host whose daemons have stopped.
+func Forget(ctx context.Context, masters admin.Masters, host Host) (warnings []string, err error) {
+	if host.running != nil { // Checked here too, or one master could forget what the other refuses to.
+		return nil, fmt.Errorf("%s still runs %s; drain it, stop its daemons, and then forget it",
+			host.Host, strings.Join(host.running, " and "))
+	}
+	return change(ctx, masters, host, adminpb.NodesClient.Forget)
+}
+
+type method func(
+	adminpb.NodesClient, context.Context, *adminpb.HostRequest, ...grpc.CallOption,
+) (*adminpb.HostReply, error)
+
+// change asks the NameNode first, since only it may refuse a drain.
+func change(ctx context.Context, masters admin.Masters, host Host, call method) (warnings []string, err error) {
+	all := masters.All()
+	slices.Reverse(all)
+	for i, master := range all {
+		ask := func(ctx context.Context, r *adminpb.HostRequest, _ ...grpc.CallOption) (*adminpb.HostReply, error) {
+			return call(adminpb.NewNodesClient(master.Conn), ctx, r)
+		}
+		reply, err := admin.Call(ctx, master, ask, &adminpb.HostRequest{Host: host.Host})
+		if err != nil && i > 0 {
+			return warnings, fmt.Errorf("%w\nThe %s has done its part; repeat the command for the rest",
+				err, all[0].Name)
+		} else if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, reply.GetWarnings()...)
+	}
+	return warnings, nil
+}
+
+// AwaitDrained returns once a draining host is safe to stop, and reports meanwhile
+// what it waits for. It has no deadline: it lasts as long as the host's jobs, and
+// outlasts the masters' absence.
+func AwaitDrained(ctx context.Context, masters admin.Masters, name string, report func(string)) error {
+	var reported string
+	var reportedAt time.Time
+	for {
+		host, err := Find(ctx, masters, name)
+		awaited := host.Reason
+		switch {
+		case errors.Is(err, admin.ErrUnavailable):
+			awaited = err.Error()
+		case err != nil:
+			return err
+		case host.State == Drained:
+			return nil
+		case !host.marked:
+			return fmt.Errorf("%s was undrained meanwhile, and is not safe to stop", name)
+		}
+		if awaited != reported && time.Since(reportedAt) >= reportInterval {
+			report(awaited)
+			reported, reportedAt = awaited, time.Now()
+		}
+		if err := sleep.For(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/mrmini/mrmini/examples"
+)
+
+// furtherInput is the flag that respellInputs gives to B and C in "--input A B C".
+const furtherInput = "further-input"
+
+// respellInputs marks the words that directly follow an --input of "mrmini run".
+// The flag parser would lump them with stray words, such as the second half of a
+// command that lacks its quotes.
+func respellInputs(args []string) []string {
+	command := slices.IndexFunc(args, func(arg string) bool {
+		return arg == "run" || arg == "fs" || arg == "streaming"
+	})
+	if command < 0 || args[command] != "run" {
+		return args
+	}
+	respelled := slices.Clone(args)
+	for i, follows := command+1, false; i < len(args) && args[i] != "--"; i++ {
+		switch arg := args[i]; {
+		case arg == "--input":
+			follows = true
+			i++
+		case strings.HasPrefix(arg, "-") && arg != "-":
+			follows = strings.HasPrefix(arg, "--input=")
+		case follows:
+			respelled[i] = "--" + furtherInput + "=" + arg
+		}
+	}
+	return respelled
+}
+
+// inputFlags are the flags of "mrmini run" that name its input.
+type inputFlags struct {
+	paths, further []string
+	list           string
+	null           bool
+}
+
+func (f *inputFlags) declare(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.paths, "input", nil,
+		"files, directories or globs, each a local, hdfs:/// or s3:// `PATH`, or - for stdin")
+	flags.StringArrayVar(&f.further, furtherInput, nil, "")
+	flags.Lookup(furtherInput).Hidden = true
+	flags.StringVar(&f.list, "inputs-from", "",
+		"read input paths, one a line, from `FILE`, or from standard input for -")
+	flags.BoolVar(&f.null, "null", false, "those paths end in NUL, as from find -print0")
+}
+
+// takePaths returns the input paths, and the arguments that name the program. In
+// "run --input A wordcount" the program has been taken for a path.
+func (f *inputFlags) takePaths(args []string, needsProgram bool) (paths, program []string) {
+	if !needsProgram || len(args) > 0 || len(f.further) == 0 {
+		return slices.Concat(f.paths, f.further), args
+	}
+	at := slices.IndexFunc(f.further, func(word string) bool { return slices.Contains(examples.Names(), word) })
+	if at < 0 {
+		at = len(f.further) - 1
+	}
+	return slices.Concat(f.paths, f.further[:at], f.further[at+1:]), f.further[at : at+1]
+}
+
+// readList returns the paths of --inputs-from.
+func (f *inputFlags) readList(stdin io.Reader) ([]string, error) {
+	var text []byte
+	var err error
+	switch {
+	case f.list == "" && f.null:
+		return nil, usageError("--null is for --inputs-from")
+	case f.list == "":
+		return nil, nil
+	case f.list == "-":
+		text, err = io.ReadAll(stdin)
+	default:
+		text, err = os.ReadFile(f.list)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--inputs-from: %w", err)
+	}
+	list, ends := string(text), "\x00"
+	if !f.null {
+		list, ends = strings.TrimPrefix(list, "\ufeff"), "\r\n"
+		if strings.Contains(list, "\x00") {
+			return nil, usageError("the list of --inputs-from holds a NUL: " +
+				"add --null if that ends each path, or save it as UTF-8")
+		}
+	}
+	paths := strings.FieldsFunc(list, func(char rune) bool { return strings.ContainsRune(ends, char) })
+	if len(paths) == 0 && len(f.paths) == 0 {
+		return nil, usageError("the list of --inputs-from has no paths")
+	}
+	return paths, nil
+}

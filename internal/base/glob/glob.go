@@ -1,0 +1,70 @@
+// Package glob matches file names against patterns, in doublestar's syntax:
+// *, ?, [a-z], [!a], [^a], {a,b}, ** for any number of levels, and \ to escape.
+//
+// It adds one thing to that library. A file name is bytes, while doublestar
+// takes all bytes that are not UTF-8 for the same character, so that "caf\xe9*"
+// would match "caf\xe8". Here it does not.
+package glob
+
+import (
+	"io/fs"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// HasSyntax reports whether text has a character that is special in a pattern.
+func HasSyntax(text string) bool { return strings.ContainsAny(text, `*?[{\`) }
+
+// Valid reports whether a pattern is well formed.
+func Valid(pattern string) bool { return doublestar.ValidatePattern(pattern) }
+
+var escapeOrStars = regexp.MustCompile(`(?s)\\.|\*+`)
+
+// SingleLevel returns a pattern in which ** means no more than *.
+func SingleLevel(pattern string) string {
+	return escapeOrStars.ReplaceAllStringFunc(pattern, func(found string) string {
+		if found[0] == '*' {
+			// Only exactly two stars cross levels. Two runs of one could meet, as in {a,*}*.
+			return "***"
+		}
+		return found
+	})
+}
+
+// Match reports whether a name matches a Valid pattern.
+func Match(pattern, name string) bool {
+	return doublestar.MatchUnvalidated(distinguishBytes(pattern), distinguishBytes(name))
+}
+
+// Walk calls visit with each path of fsys that matches a Valid pattern, perhaps
+// more than once. It stops at the first error, its own or visit's.
+func Walk(fsys fs.FS, pattern string, visit func(path string, entry fs.DirEntry) error) error {
+	return doublestar.GlobWalk(fsys, pattern, func(path string, entry fs.DirEntry) error {
+		if !utf8.ValidString(pattern) && !Match(pattern, path) {
+			return nil
+		}
+		return visit(path, entry)
+	}, doublestar.WithFailOnIOErrors())
+}
+
+// distinguishBytes replaces each byte that is not UTF-8 with a character of its
+// own, from a private-use plane.
+func distinguishBytes(text string) string {
+	const privateUse = 0x10FE00
+	if utf8.ValidString(text) {
+		return text
+	}
+	var replaced strings.Builder
+	for text != "" {
+		char, size := utf8.DecodeRuneInString(text)
+		if char == utf8.RuneError && size == 1 {
+			char = privateUse + rune(text[0])
+		}
+		replaced.WriteRune(char)
+		text = text[size:]
+	}
+	return replaced.String()
+}

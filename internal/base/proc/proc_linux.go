@@ -1,0 +1,94 @@
+package proc
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// clockTick is the unit of the times in /proc, whatever the kernel's own rate.
+const clockTick = 10 * time.Millisecond
+
+var bootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // If it is hidden, the start time must do.
+	return string(bytes.TrimSpace(id))
+})
+
+// Read describes a process. It fails once the process is gone.
+func Read(pid int) (Info, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return Info{}, err
+	}
+	return describe(process)
+}
+
+// All describes every process, but for those that end while it looks.
+func All() ([]Info, error) {
+	processes, err := procfs.AllProcs()
+	if err != nil {
+		return nil, err
+	}
+	var all []Info
+	for _, process := range processes {
+		info, err := describe(process)
+		if err == nil {
+			all = append(all, info)
+		}
+	}
+	return all, nil
+}
+
+func describe(process procfs.Proc) (Info, error) {
+	const dead State = "X"
+	stat, err := process.Stat()
+	if err != nil {
+		return Info{}, err
+	}
+	state := State(stat.State)
+	return Info{
+		PID:           stat.PID,
+		Parent:        stat.PPID,
+		Session:       stat.Session,
+		Started:       fmt.Sprintf("%s+%d", bootID(), stat.Starttime),
+		State:         state,
+		Exited:        state == dead || (state == Zombie && stat.NumThreads == 1),
+		CPU:           time.Duration(stat.UTime+stat.STime) * clockTick,
+		ChildrenCPU:   time.Duration(stat.CUTime+stat.CSTime) * clockTick,
+		ResidentBytes: int64(stat.ResidentMemory()),
+	}, nil
+}
+
+// Stdin describes the file that a process has as its standard input.
+func Stdin(pid int) (fs.FileInfo, error) { return os.Stat(fmt.Sprintf("/proc/%d/fd/0", pid)) }
+
+// HoldsPipe reports whether a process has either end of a pipe open.
+func HoldsPipe(pid int, pipe *os.File) (bool, error) {
+	info, err := pipe.Stat()
+	if err != nil {
+		return false, err
+	}
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return false, err
+	}
+	files, err := process.FileDescriptorTargets()
+	name := fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino)
+	return slices.Contains(files, name), err
+}
+
+// CommandLine returns the arguments of a process, starting with its name.
+func CommandLine(pid int) ([]string, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil, err
+	}
+	return process.CmdLine()
+}

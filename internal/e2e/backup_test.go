@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"os"
+	"testing"
+)
+
+func TestRestoreSaysWhatIsLostAndKeepsItsBlocks(t *testing.T) { withOneAndThreeMasters(t, testRestore) }
+
+func testRestore(t *testing.T, flags []string) {
+	c := startCluster(t, append(flags, "--trackers", "1", "--datanodes", "1",
+		"-D", "dfs.block.size=16KiB", "-D", "dfs.replication=1")...)
+	text := sampleText(1, 10<<10)
+	c.dfsPut("/old", text)
+	// This file is an upload in the backup, with a block on the datanode.
+	put, stdin := c.dfsStartPut("/unfinished")
+	dfsFeed(t, stdin, sampleText(2, 2<<20))
+	replicas := func() int { return len(c.dfsFiles("datanode-1", "blk_*[0-9]")) }
+	waitUntil(t, "a block of the upload", func() bool { return replicas() > 1 })
+	c.run("cluster", "backup", "masters.zip")
+	check(t, stdin.Close())
+	if result := put.wait(); result.code != 0 {
+		t.Fatal(result)
+	}
+	c.dfsPut("/new", text)
+	c.run("fs", "mv", "/old", "/moved")
+	forgotten := c.runJob("wordcount", "--input", "hdfs:///new", "--output", "first")
+	before := replicas()
+
+	checkContains(t, c.expect(1, "cluster", "restore", "masters.zip").stderr, "mrmini cluster stop")
+	c.run("cluster", "stop")
+	losses := []string{
+		forgotten.ID + " is forgotten", "hdfs:///new was written since", "hdfs:///unfinished was written since",
+		"hdfs:///moved is at hdfs:///old again",
+	}
+	checkContains(t, c.run("cluster", "restore", "--dry-run", "masters.zip"), losses...)
+	checkContains(t, c.run("cluster", "restore", "masters.zip"), losses...)
+	c.run("cluster", "start")
+
+	checkText(t, "the old file", c.fsRun("cat /old"), text)
+	c.expect(1, "fs", "test", "-e", "/new")
+	if again := c.runJob("wordcount", "--input", "hdfs:///old", "--output", "second"); again.ID == forgotten.ID {
+		t.Errorf("%s is used again", again.ID)
+	}
+	checkContains(t, c.run("fs", "orphans"), "of 2 unknown files")
+	if now := replicas(); now != before {
+		t.Fatalf("the datanode has %d replicas, and had %d", now, before)
+	}
+	c.run("fs", "orphans", "--delete")
+	waitUntil(t, "the orphans to go", func() bool { return replicas() == 1 })
+	checkText(t, "the old file", c.fsRun("cat /old"), text)
+}
+
+func TestARunningJobOutlivesTheMastersDisksThroughABackup(t *testing.T) {
+	withOneAndThreeMasters(t, testRestoreInMidJob)
+}
+
+func testRestoreInMidJob(t *testing.T, flags []string) {
+	c := startCluster(t, append(flags, "--trackers", "1", "--datanodes", "1", "-D", "dfs.replication=1")...)
+	text := sampleText(3, 4<<10)
+	c.dfsPut("/text", text)
+	gate := c.path("gate")
+	c.write("mapper", "#!/bin/bash\nuntil [ -e '"+gate+"' ]; do sleep 0.02; done\nexec cat\n")
+	job := c.submit("--file", "mapper", "--mapper", "./mapper", "--reducer", "cat",
+		"--input", "hdfs:///text", "--output", "out")
+	c.waitEvent(job, "attempt-started")
+	c.run("cluster", "backup", "masters.zip")
+	c.run("cluster", "stop")
+	checkContains(t, c.expect(1, "cluster", "backup", "masters.zip").stderr, "no backup was written", "JobTracker")
+
+	// The tracker's go too, so that the shipped file can come only from the backup.
+	for _, daemon := range c.status().Processes {
+		for _, dir := range daemon.Dirs {
+			if daemon.Name != "datanode-1" {
+				check(t, os.RemoveAll(dir))
+			}
+		}
+	}
+	checkContains(t, c.run("cluster", "restore", "masters.zip"), "every job submitted since", "every file written since")
+	c.write("gate", "")
+	c.run("cluster", "start", "--masters", "3") // A backup of one master serves three too.
+	c.waitEnd(job, "SUCCEEDED")
+	checkText(t, "the output", sortLines(c.output("out")), sortLines(text))
+}

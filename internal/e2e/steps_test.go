@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestOverwriteReplacesOnlyAnOutputAndOnlyOnSuccess(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.write("in", "b\na\n")
+	s.run("run", "sort", "--input", "in", "--output", "out", "--reducers", "2")
+	s.expect(1, "run", "--mapper", "exit 3", "--input", "in", "--output", "out", "--overwrite",
+		"-D", "mapred.map.max.attempts=1", "-D", "mrmini.explain.limit=0")
+	checkText(t, "the output after a failure", s.output("out"), "a\nb\n")
+	s.run("run", "--mapper", "tr a-z A-Z", "--input", "in", "--output", "out", "--overwrite")
+	checkText(t, "the new output", s.output("out"), "A\nB\n")
+	checkText(t, "the directory", strings.Join(s.list("."), " "), "in out")
+
+	s.write("thesis/chapter", "mine")
+	check(t, os.Symlink("out", s.path("link")))
+	for _, test := range []struct{ input, output, want string }{
+		{"in", "thesis", "no _SUCCESS"},
+		{"out", "in", "not a directory"},
+		{"out", "out", "holds the input"},
+		{"link/part-00000", "out", "holds the input"},
+		{"in", "link", "symbolic link"},
+	} {
+		refused := s.expect(1, "run", "sort", "--input", test.input, "--output", test.output, "--overwrite")
+		checkContains(t, refused.stderr, test.want)
+	}
+}
+
+func TestIfChangedRedoesOnlyWhatChanged(t *testing.T) {
+	t.Parallel()
+	checkSteps(newSandbox(t), "")
+}
+
+func TestIfChangedInTheClustersStore(t *testing.T) {
+	onlyInFullRun(t)
+	t.Parallel()
+	checkSteps(startCluster(t, "--trackers", "1", "--datanodes", "1").sandbox, "hdfs:///")
+}
+
+// checkSteps runs a pipeline of two steps, whose outputs are under a prefix.
+func checkSteps(s *sandbox, prefix string) {
+	const nothing, secret = "Nothing to do", "hunter2"
+	step := func(want string, args ...string) {
+		s.t.Helper()
+		checkContains(s.t, s.expect(0, append([]string{"run", "--if-changed"}, args...)...).stderr, want)
+	}
+	pipeline := func(password, wantFirst, wantSecond, counts string) {
+		s.t.Helper()
+		step(wantFirst, "--mapper", "tr A-Z a-z", "--cmdenv", "PASSWORD="+password, "--input", "in", "--output", prefix+"a")
+		step(wantSecond, "wordcount", "--input", prefix+"a", "--output", prefix+"b")
+		checkText(s.t, "the counts", s.output(prefix+"b"), counts)
+	}
+	s.write("in", "X y\n")
+	pipeline("old", "SUCCEEDED", "SUCCEEDED", "x\t1\ny\t1\n")
+	pipeline("old", nothing, nothing, "x\t1\ny\t1\n")
+	pipeline(secret, "the variable PASSWORD has changed", nothing, "x\t1\ny\t1\n")
+	s.write("in", "X z\n")
+	pipeline(secret, "/in has changed", "/a/part-00000 has changed", "x\t1\nz\t1\n")
+	if prefix != "" {
+		return
+	}
+	if stored := s.read("a/_mrmini_fingerprint"); strings.Contains(stored, secret) {
+		s.t.Errorf("the fingerprint holds the secret:\n%s", stored)
+	}
+	// The manifest must not speak for a file that was edited, even if its time is set back.
+	published, err := os.Stat(s.path("a/part-00000"))
+	check(s.t, err)
+	check(s.t, os.Chtimes(s.write("a/part-00000", "q q\n"), published.ModTime(), published.ModTime()))
+	step("has changed", "wordcount", "--input", "a", "--output", "b")
+	checkText(s.t, "the counts of the edited file", s.output("b"), "q\t2\n")
+	check(s.t, os.Remove(s.path("a/part-00000")))
+	pipeline(secret, "part-00000 has been changed or removed", "has changed", "x\t1\nz\t1\n")
+}

@@ -1,0 +1,54 @@
+// Package advice says what to try after an attempt has failed. The command line
+// and the dashboard both give it.
+package advice
+
+import (
+	"strings"
+
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// NextSteps returns the steps for an attempt, the most useful first. They hold
+// users' text, unescaped. jobCommand spells "mrmini job WORDS" for the reader.
+func NextSteps(detail *pb.AttemptDetail, jobCommand func(words ...string) string) []string {
+	var steps []string
+	attempt := detail.GetAttempt()
+	failure := attempt.GetResult().GetFailure()
+	if failure.GetHint() != "" {
+		steps = append(steps, failure.Hint)
+	}
+	name, err := id.ParseAttempt(attempt.GetId())
+	if err != nil {
+		return steps
+	}
+	if option := skipOption(detail.Launch.GetJob().GetSpec(), name.Task.Kind); option != "" && wouldBeSkipped(failure) {
+		steps = append(steps, "fix the program, or set such records aside with "+option)
+	}
+	steps = append(steps, "the whole log:   "+jobCommand("logs", attempt.Id))
+	if name.Task.Kind == id.Map {
+		steps = append(steps, "run it by hand:  "+jobCommand("replay", attempt.Id))
+	}
+	return steps
+}
+
+// wouldBeSkipped reports whether a failure's record has been through the trial that
+// skipping uses. A worker also shows a record that the trial refused. Its hint then
+// says that skipping is unlikely to help, as the first release's does.
+func wouldBeSkipped(failure *pb.Failure) bool {
+	return failure.GetRecord() != nil && !strings.Contains(failure.Hint, "--skip-bad-records")
+}
+
+// skipOption returns what turns skipping on for a kind of task, or "" if it was on.
+func skipOption(spec *pb.JobSpec, kind id.Kind) string {
+	setting := [...]config.Setting[int]{id.Map: config.SkipMapRecords, id.Reduce: config.SkipReduceGroups}[kind]
+	settings, err := config.Check(spec.GetSettings())
+	switch {
+	case err == nil && setting.Get(settings) > 0:
+		return ""
+	case spec.GetProgram().GetScript().GetHadoopLines(): // a streaming job has only Hadoop's flags
+		return "-D " + setting.Name + "=1"
+	}
+	return "--skip-bad-records N"
+}

@@ -1,0 +1,101 @@
+// Package commit makes a job's output appear whole, or not at all.
+//
+// Many attempts may run one task, and any of them may die or live on unwanted.
+// So no attempt writes to the output. It stages its files where no reader looks,
+// and lists them in its result. The JobTracker picks one winner for each task,
+// and when all have one, it publishes the winners' files. Then it cleans up the
+// rest.
+//
+// How that is done depends on what the output's file system can do. A Committer
+// is one such way, and For chooses among them.
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+var (
+	// ErrInDoubt marks an error of Publish after which nobody can tell whether the
+	// output is in place. Only another call can settle that.
+	ErrInDoubt = errors.New("cannot tell whether the output is in place")
+	// ErrNotSynced marks an error of Publish that came with the output in place.
+	ErrNotSynced = errors.New("the output is in place, but a power cut could still take its name away")
+	// ErrStagingGone is the error of Check when what Prepare made is not there.
+	ErrStagingGone = errors.New("the job's staging directory is gone")
+	// ErrNotShared is the error of Create on a host that does not see the
+	// directory which the JobTracker prepared. Check tells whether any host does.
+	ErrNotShared = errors.New("this host does not see the job's staging directory")
+)
+
+// A Committer commits the output of one job. The JobTracker and each attempt
+// have their own, so it keeps nothing in memory from one call to the next.
+type Committer interface {
+	// The JobTracker's side. Each call can be repeated after a crash at any of
+	// its steps.
+
+	// Prepare comes before any attempt, and never once Publish has been called.
+	Prepare(ctx context.Context) error
+	// Check returns an ErrStagingGone if what Prepare made has been removed, or
+	// has been published.
+	Check(ctx context.Context) error
+	// Publish makes the winners' files the output. They come in task order. After
+	// an error that is not marked otherwise, they are not the output.
+	//
+	// If the job Overwrites, they replace what passes CheckReplaceable, which is
+	// whole after any failure, or else holds a storage.IncompleteMarker and no
+	// success marker. A JobSpec.Fingerprint becomes the FingerprintFile.
+	Publish(ctx context.Context, winners []*pb.Attempt) error
+	// CleanUp removes all that was staged and not published, however the job ended.
+	CleanUp(ctx context.Context) error
+	// Fenced returns a Committer that asks fence before each change. It is for a
+	// JobTracker that may be frozen within a step, and wake after another has taken over.
+	Fenced(fence Fence) Committer
+
+	// An attempt's side.
+
+	// Create begins the attempt's nth file, which is to have the given name in
+	// the output. Files are numbered from 0, and each is finished before the
+	// next is begun.
+	Create(ctx context.Context, attempt string, n int, name string) (File, error)
+	// Discard removes an attempt's files, so that it can start again from 0. They
+	// are the known ones, and any that a crashed process began or finished
+	// without telling.
+	Discard(ctx context.Context, attempt string, known []*pb.StagedFile) error
+}
+
+// A File is a file that an attempt is staging.
+type File interface {
+	io.Writer
+	// Finish makes the file durable, and returns its entry for the attempt's result.
+	Finish() (*pb.StagedFile, error)
+	// Abort gives the file up. After Finish it does nothing.
+	Abort()
+}
+
+// StagingDir returns the value of Job.Staging for a new job. It does no I/O.
+func StagingDir(job id.Job, output string) string {
+	if storage.IsObjectStore(output) {
+		return uploadStagingDir(job.String(), output)
+	}
+	return storage.Join(hiddenDir(job.String(), output), "attempts")
+}
+
+// For returns the Committer that suits the file system of a job's output.
+func For(store *storage.Store, job *pb.Job) (Committer, error) {
+	output := string(job.GetSpec().GetOutput())
+	switch files := store.FSOf(output).(type) {
+	case storage.RenameFS:
+		return ByRename(files, job), nil
+	case storage.S3:
+		return byUpload(files, job), nil
+	default:
+		return nil, fmt.Errorf("%s is on a file system that cannot take a job's output", output)
+	}
+}

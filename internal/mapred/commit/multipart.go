@@ -1,0 +1,137 @@
+package commit
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+const (
+	claimFile = "_mrmini_claim"
+	// requestsAtOnce is how many files a step works on at a time.
+	requestsAtOnce = 16
+)
+
+// An uploader commits by multipart upload, since S3 has no rename. An attempt uploads
+// each file to its final key, and does not complete the upload. So the file stays
+// invisible until Publish completes it, and is never copied.
+//
+// The jobs for one output share a hidden prefix beside it:
+//
+//	.mrmini-DIGEST/JOB/running       there from Prepare until CleanUp
+//	.mrmini-DIGEST/JOB/uploads/FILE  an uploadRecord for each file of any attempt
+//	.mrmini-DIGEST/JOB/pieces/FILE   an attempt's share of a file that is joined
+//
+// While a job publishes, the output holds two markers:
+//
+//	_mrmini_claim       keeps other jobs out; it is written only if absent
+//	_mrmini_incomplete  says that the job has passed its checks, and is changing files
+//
+// Every object is labelled with its job and its writer. That is how a step which is
+// repeated tells its own work from an earlier output, or from another job's.
+//
+// The layout is part of the protocol, since a compiled job has its own copy of this code.
+type uploader struct {
+	files      storage.S3
+	client     *s3.Client
+	job        string
+	output     string
+	staging    string // .mrmini-DIGEST/JOB
+	overwrites bool
+
+	fingerprint []byte
+}
+
+func byUpload(files storage.S3, job *pb.Job) Committer {
+	return uploader{
+		files: files, client: files.Client, job: job.Id,
+		output: string(job.GetSpec().GetOutput()), staging: string(job.Staging), overwrites: Overwrites(job),
+		fingerprint: job.GetSpec().GetFingerprint(),
+	}
+}
+
+func uploadStagingDir(job, output string) string {
+	parent, name := storage.Split(output)
+	return storage.Join(parent, ".mrmini-"+shortDigest(name)+"/"+job)
+}
+
+// shortDigest stands for a name within a key, whose length is limited.
+func shortDigest(name string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))) }
+
+func below(dir, name string) s3.Location { return storage.S3Location(storage.Join(dir, name)) }
+
+func runningMarker(staging string) s3.Location { return below(staging, "running") }
+
+func (u uploader) inOutput(name string) s3.Location { return below(u.output, name) }
+
+func (u uploader) label(writer string) string { return u.job + " " + writer }
+
+func jobOf(object s3.Object) string {
+	job, _, _ := strings.Cut(object.Label, " ")
+	return job
+}
+
+// lookUp returns the zero Object if there is none.
+func (u uploader) lookUp(ctx context.Context, at s3.Location) (s3.Object, error) {
+	object, err := u.files.Head(ctx, at)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s3.Object{}, nil
+	}
+	return object, err
+}
+
+func isThere(object s3.Object) bool { return object.Key != "" }
+
+// Prepare spares the job its work if it could not publish as things stand.
+func (u uploader) Prepare(ctx context.Context) error {
+	claim, err := u.lookUp(ctx, u.inOutput(claimFile))
+	if err != nil {
+		return err
+	}
+	if isThere(claim) && jobOf(claim) != u.job {
+		return u.claimedBy(claim)
+	}
+	return storage.FromS3(u.client.Put(ctx, runningMarker(u.staging), u.label("staging"), nil))
+}
+
+// Check counts the job as published from the first change to the output, since it is
+// then too late to give up for a change of the input.
+func (u uploader) Check(ctx context.Context) error {
+	incomplete, err := u.lookUp(ctx, u.inOutput(storage.IncompleteMarker))
+	if err != nil {
+		return err
+	}
+	if jobOf(incomplete) == u.job {
+		return fmt.Errorf("%w, since the job has begun to publish %s; "+
+			"if the journal is from a backup, run the job again", ErrStagingGone, u.output)
+	}
+	running, err := u.lookUp(ctx, runningMarker(u.staging))
+	if err != nil || isThere(running) {
+		return err
+	}
+	return fmt.Errorf("%w: %s was removed while the job ran, or the journal is from a backup; run the job again",
+		ErrStagingGone, u.staging)
+}
+
+// forEach works on several items at a time. After an error it begins no more, and
+// interrupts none: a request that is given up may still take effect later.
+func forEach[T any](items []T, work func(T) error) error {
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(requestsAtOnce)
+	for _, item := range items {
+		if failed.Err() != nil {
+			break
+		}
+		group.Go(func() error { return work(item) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,363 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/testutil/s3test"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+var earlierOutput = map[string]string{"_SUCCESS": "", "part-00000": "old  part!", "stale/part-00007": "old"}
+
+// onS3 is a bucket whose jobs write to the prefix "out".
+type onS3 struct {
+	*testing.T
+	*s3test.Bucket
+	store *storage.Store
+}
+
+func TestUploads(t *testing.T) {
+	server := s3test.Start(t)
+	for name, check := range map[string]func(onS3){
+		"crashes":              func(s onS3) { checkCrashes(s, false) },
+		"crashes in replacing": func(s onS3) { checkCrashes(s, true) },
+		"deposed":              checkDeposed,
+		"rivals":               checkRivals,
+		"a rival ends":         checkARivalEnds,
+		"lost upload":          checkLostUpload,
+		"failed replacement":   checkFailedReplacement,
+		"other winners":        checkOtherWinners,
+		"foreign object":       checkForeignObject,
+		"late attempt":         checkLateAttempt,
+		"many parts":           checkManyParts,
+	} {
+		t.Run(name, func(t *testing.T) {
+			bucket := server.NewBucket(t)
+			s3test.Setenv(t, bucket.URL())
+			store := storage.New(nil, config.Settings{})
+			defer store.Close()
+			check(onS3{t, bucket, store})
+		})
+	}
+}
+
+// prepare begins a job of the JobTracker that started at the given time.
+func (s onS3) prepare(stamp int64, overwrites bool) Committer {
+	s.Helper()
+	name, output := id.Job{Stamp: stamp, Number: 1}, s.Path("out")
+	job := &pb.Job{Id: name.String(), Spec: &pb.JobSpec{Output: []byte(output)}}
+	job.Staging = []byte(StagingDir(name, output))
+	if overwrites {
+		job.Spec.Settings = config.Settings{config.Overwrite.Name: "true"}.Bytes()
+	}
+	committer, err := For(s.store, job)
+	must(s.T, err)
+	must(s.T, committer.Prepare(s.Context()))
+	return committer
+}
+
+func (s onS3) putOutput(files map[string]string) {
+	for name, content := range files {
+		s.Put("out/"+name, content)
+	}
+}
+
+// output leaves out the markers and the manifest.
+func (s onS3) output() map[string]string {
+	files := s.Contents("out/")
+	maps.DeleteFunc(files, func(name, _ string) bool { return strings.Contains(name, "mrmini") })
+	return files
+}
+
+// checkOnly checks that the bucket has this output, perhaps its manifest, and no more.
+func (s onS3) checkOnly(want map[string]string) {
+	s.Helper()
+	got := map[string]string{}
+	for key, content := range s.Contents("") {
+		got[strings.TrimPrefix(key, "out/")] = content
+	}
+	delete(got, manifestFile)
+	if uploads := s.Uploads(); !maps.Equal(got, want) || len(uploads) > 0 {
+		s.Fatalf("the bucket holds %.200q and uploads to %q, want %.200q", got, uploads, want)
+	}
+}
+
+func (s onS3) empty() {
+	for _, key := range s.Keys("") {
+		s.Remove(key)
+	}
+}
+
+func (s onS3) failsWith(err error, text string) {
+	s.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) || errors.Is(err, ErrInDoubt) {
+		s.Fatalf("got %v, want a certain failure that says %q", err, text)
+	}
+}
+
+// leadFor returns a Committer that is stopped after so many changes, and tells if it was.
+func leadFor(committer Committer, changes int) (Committer, *atomic.Bool) {
+	var asked atomic.Int64
+	var stopped atomic.Bool
+	return committer.Fenced(func(context.Context) error {
+		if asked.Add(1) <= int64(changes) {
+			return nil
+		}
+		stopped.Store(true)
+		return errors.New("deposed")
+	}), &stopped
+}
+
+// checkCrashes stops a JobTracker before each change in turn, and lets another finish.
+func checkCrashes(s onS3, overwrites bool) {
+	stride := 1
+	if testing.Short() {
+		stride = 3
+	}
+	for changes := 0; ; changes += stride {
+		var before map[string]string
+		if overwrites {
+			before = earlierOutput
+		}
+		s.putOutput(before)
+		committer := s.prepare(int64(changes+1), overwrites)
+		winners := stageWholeOutput(s.T, committer)
+		if got := s.output(); !maps.Equal(got, before) {
+			s.Fatalf("before publishing, the output holds %q", got)
+		}
+		first, stopped := leadFor(committer, changes)
+		err := first.Publish(s.Context(), winners)
+		if err == nil {
+			stride = 6 // Cleaning up does the same for each of many files.
+			err = first.CleanUp(s.Context())
+		}
+		if stopped.Load() != errors.Is(err, storage.ErrUnavailable) {
+			s.Fatalf("after %d changes: got %v", changes, err)
+		}
+		s.checkWholeOrRefused(before)
+
+		must(s.T, committer.Publish(s.Context(), winners))
+		if err := committer.Check(s.Context()); !errors.Is(err, ErrStagingGone) {
+			s.Fatalf("after publishing, Check gives %v", err)
+		}
+		must(s.T, committer.CleanUp(s.Context()))
+		s.checkOnly(wholeOutput)
+		if !stopped.Load() {
+			return
+		}
+		s.empty()
+	}
+}
+
+// checkWholeOrRefused checks that no job could read a part of an output.
+func (s onS3) checkWholeOrRefused(before map[string]string) {
+	s.Helper()
+	got := s.output()
+	if maps.Equal(got, before) || maps.Equal(got, wholeOutput) {
+		return
+	}
+	if _, marked := got[successMarker]; marked {
+		s.Fatalf("an output is marked as whole, and holds %q", got)
+	}
+	for _, pattern := range []string{"out", "out/part-*"} {
+		files, err := input.List(s.Context(), s.store, []string{s.Path(pattern)}, config.Settings{})
+		if err == nil {
+			s.Fatalf("of an incomplete output, %s gives the input %v", pattern, files)
+		}
+	}
+}
+
+func checkDeposed(s onS3) {
+	s.putOutput(earlierOutput)
+	committer := s.prepare(1, true)
+	winners := stageWholeOutput(s.T, committer)
+	deposed, _ := leadFor(committer, 0)
+	s.SetRule(func(_ int, request *http.Request) s3test.Fault {
+		if request.Method != http.MethodGet && request.Method != http.MethodHead {
+			s.Errorf("a deposed leader sent %s %s", request.Method, request.URL)
+		}
+		return s3test.None
+	})
+	ctx := s.Context()
+	_, createErr := deposed.Create(ctx, "dropped", 0, "_skipped/report.jsonl")
+	for i, err := range []error{
+		deposed.Prepare(ctx), deposed.Publish(ctx, winners), deposed.CleanUp(ctx),
+		deposed.Discard(ctx, "r0", nil), createErr,
+	} {
+		if !errors.Is(err, storage.ErrUnavailable) {
+			s.Errorf("call %d gives %v, want it held up", i, err)
+		}
+	}
+}
+
+// checkRivals lets a second job publish before each change of the first, and then both at once.
+func checkRivals(s onS3) {
+	rivalOutput := map[string]string{"_SUCCESS": "", "part-00000": "the rival's", "part-00009": "more"}
+	const atOnce = 8
+	for changes := 0; changes <= atOnce; changes++ {
+		jobs := []Committer{s.prepare(int64(2*changes+1), false), s.prepare(int64(2*changes+2), false)}
+		winners := [][]*pb.Attempt{
+			stageWholeOutput(s.T, jobs[0]),
+			{stage(s.T, jobs[1], "r0", "part-00000", "the rival's", "part-00009", "more")},
+		}
+		var failures [2]error
+		finish := func(i int) {
+			failures[i] = jobs[i].Publish(s.Context(), winners[i])
+			if err := jobs[i].CleanUp(s.Context()); err != nil {
+				s.Error(err)
+			}
+		}
+		if changes == atOnce {
+			var both sync.WaitGroup
+			both.Go(func() { finish(0) })
+			both.Go(func() { finish(1) })
+			both.Wait()
+		} else {
+			interrupted, _ := leadFor(jobs[0], changes)
+			_ = interrupted.Publish(s.Context(), winners[0])
+			finish(1)
+			finish(0)
+		}
+		switch {
+		case (failures[0] == nil) == (failures[1] == nil):
+			s.Fatalf("after %d changes: got %v, want one winner", changes, failures)
+		case failures[0] == nil:
+			s.checkOnly(wholeOutput)
+		default:
+			s.checkOnly(rivalOutput)
+		}
+		s.empty()
+	}
+}
+
+func checkARivalEnds(s onS3) {
+	job, killed := s.prepare(1, false), s.prepare(2, false)
+	winners := stageWholeOutput(s.T, job)
+	s.SetRule(func(_ int, request *http.Request) s3test.Fault {
+		if request.URL.Query().Has("uploads") {
+			return s3test.Repeat // which leaves a stray
+		}
+		return s3test.None
+	})
+	stageWholeOutput(s.T, killed)
+	s.SetRule(nil)
+	must(s.T, killed.CleanUp(s.Context()))
+	must(s.T, job.Publish(s.Context(), winners))
+	must(s.T, job.CleanUp(s.Context()))
+	s.checkOnly(wholeOutput)
+}
+
+func checkLostUpload(s onS3) {
+	for i, before := range []map[string]string{nil, earlierOutput} {
+		s.putOutput(before)
+		committer := s.prepare(int64(i+1), before != nil)
+		winners := stageWholeOutput(s.T, committer)
+		s.AbortUploads("out/part-00001")
+		s.failsWith(committer.Publish(s.Context(), winners), "part-00001 was aborted")
+		must(s.T, committer.CleanUp(s.Context()))
+		s.checkOnly(before)
+	}
+}
+
+// The old part has the new one's size, so only its label shows that it is not the new one.
+func checkFailedReplacement(s onS3) {
+	s.putOutput(earlierOutput)
+	committer := s.prepare(1, true)
+	winners := stageWholeOutput(s.T, committer)
+	interrupted, _ := leadFor(committer, 3)
+	_ = interrupted.Publish(s.Context(), winners)
+	s.AbortUploads("out/part-00000")
+	s.failsWith(committer.Publish(s.Context(), winners), "partly replaced")
+	must(s.T, committer.CleanUp(s.Context()))
+	s.checkWholeOrRefused(nil)
+
+	must(s.T, CheckReplaceable(s.Context(), s.store, s.Path("out"), nil))
+	again := s.prepare(2, true)
+	must(s.T, again.Publish(s.Context(), stageWholeOutput(s.T, again)))
+	must(s.T, again.CleanUp(s.Context()))
+	s.checkOnly(wholeOutput)
+	manifest, err := ReadManifest(s.Context(), s.store, s.Path("out"))
+	must(s.T, err)
+	for _, published := range manifest.Files {
+		file, err := s.store.Stat(s.Context(), s.Path("out/"+string(published.Name)))
+		if err != nil || !published.Describes(file) {
+			s.Errorf("the manifest has %+v for %+v, %v", published, file, err)
+		}
+	}
+}
+
+func checkOtherWinners(s onS3) {
+	committer := s.prepare(1, false)
+	interrupted, _ := leadFor(committer, 4)
+	_ = interrupted.Publish(s.Context(), stageWholeOutput(s.T, committer))
+	others := []*pb.Attempt{stage(s.T, committer, "r0b", "part-00000", "other")}
+	s.failsWith(committer.Publish(s.Context(), others), "backup")
+	must(s.T, committer.CleanUp(s.Context()))
+	s.checkOnly(nil)
+}
+
+func checkForeignObject(s onS3) {
+	foreign := map[string]string{"part-00000": "someone's only copy"}
+	for i, refusal := range []string{"created by something else", "is not a job's output"} {
+		committer := s.prepare(int64(i+1), i == 1)
+		winners := stageWholeOutput(s.T, committer)
+		s.putOutput(foreign)
+		s.failsWith(committer.Publish(s.Context(), winners), refusal)
+		must(s.T, committer.CleanUp(s.Context()))
+		s.checkOnly(foreign)
+	}
+}
+
+// checkLateAttempt ends the job before each request of an attempt's Create.
+func checkLateAttempt(s onS3) {
+	const requests = 5
+	for nth := 1; nth <= requests; nth++ {
+		committer := s.prepare(int64(nth), false)
+		s.SetRule(func(n int, _ *http.Request) s3test.Fault {
+			if n == nth {
+				if err := committer.CleanUp(s.Context()); err != nil {
+					s.Error(err)
+				}
+			}
+			return s3test.None
+		})
+		if _, err := committer.Create(s.Context(), "late", 0, "part-00000"); !errors.Is(err, ErrNotShared) {
+			s.Fatalf("request %d: got %v, want ErrNotShared", nth, err)
+		}
+		s.SetRule(nil)
+		s.checkOnly(nil)
+	}
+}
+
+func checkManyParts(s onS3) {
+	committer := s.prepare(1, false)
+	unfinished, err := committer.Create(s.Context(), "r0", 0, "of-an-earlier-pass")
+	must(s.T, err)
+	_, err = io.WriteString(unfinished, "never finished")
+	must(s.T, err)
+	must(s.T, committer.Discard(s.Context(), "r0", nil))
+	if uploads := s.Uploads(); len(uploads) > 0 {
+		s.Errorf("after Discard there are uploads to %q", uploads)
+	}
+
+	large := strings.Repeat("0123456789abc", 9<<20/13)
+	winner := stage(s.T, committer, "r0", "part-00000", large, "empty", "", "k=a b%2F+é/part-00000", "odd")
+	if parts := len(winner.Result.Files[0].PartTags); parts != 2 {
+		s.Errorf("9 MiB went in %d parts", parts)
+	}
+	must(s.T, committer.Publish(s.Context(), []*pb.Attempt{winner}))
+	must(s.T, committer.CleanUp(s.Context()))
+	s.checkOnly(map[string]string{"_SUCCESS": "", "part-00000": large, "empty": "", "k=a b%2F+é/part-00000": "odd"})
+}

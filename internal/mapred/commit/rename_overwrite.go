@@ -1,0 +1,122 @@
+package commit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+)
+
+// Overwriting by rename
+//
+// The result directory and the old output change places in one step. After a
+// crash, both paths then hold a complete output, perhaps with the same names and
+// sizes, and a second exchange would bring the old one back. So the new one is
+// labelled: Prepare puts an empty file, named after the job, into the result
+// directory, and nothing ever makes that file again. Wherever the label is, there
+// is this job's output.
+//
+// Some file systems, such as NFS, have no exchange. There the old output is renamed
+// into the hidden directory, and then the result is renamed into its place. A crash
+// between the two leaves the path empty for a while, but loses nothing: the repeated
+// Publish makes the second rename, and if it cannot, CleanUp undoes the first.
+
+// labelPrefix and the job's id make the name of the label.
+const labelPrefix = "_mrmini_"
+
+func (r renamer) overwrites() bool { return r.label != "" }
+
+// unpublished returns a path that exists from Prepare until the output is in place.
+func (r renamer) unpublished() string {
+	if r.overwrites() {
+		return storage.Join(r.result, r.label)
+	}
+	return r.result
+}
+
+// published returns the path to which publishing takes that one.
+func (r renamer) published() string {
+	if r.overwrites() {
+		return storage.Join(r.output, r.label)
+	}
+	return r.output
+}
+
+// replaceOutput puts the result directory in the place of an output that exists.
+func (r renamer) replaceOutput(ctx context.Context) error {
+	// Something else may have been put there since the job was accepted.
+	if err := CheckReplaceable(ctx, r.files, r.output, nil); err != nil {
+		return err
+	}
+	if err := r.Check(ctx); err != nil {
+		return err
+	}
+	err := r.files.Replace(ctx, r.result, r.output, r.replaced)
+	if err == nil {
+		return r.checkExchanged(ctx)
+	}
+	if !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	if err := r.files.Rename(ctx, r.output, r.replaced); err != nil {
+		return err
+	}
+	return r.files.Rename(ctx, r.result, r.output)
+}
+
+// checkExchanged finds out if a deposed JobTracker woke and made the same exchange, so
+// that the two cancelled out. From now on it cannot, since the result directory is gone.
+func (r renamer) checkExchanged(ctx context.Context) error {
+	_, err := r.files.Stat(ctx, r.published())
+	if isAbsent(err) {
+		return fmt.Errorf("something else changed %s just as it was replaced; run the job again", r.output)
+	}
+	return err
+}
+
+// restoreOutput puts back an old output that was moved aside and never replaced.
+func (r renamer) restoreOutput(ctx context.Context) error {
+	for _, path := range []string{r.replaced, r.unpublished()} {
+		_, err := r.files.Stat(ctx, path)
+		if isAbsent(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := r.files.Stat(ctx, r.output); !isAbsent(err) {
+		return err
+	}
+	if err := r.files.Rename(ctx, r.replaced, r.output); err != nil {
+		return err
+	}
+	parent, _ := storage.Split(r.output)
+	return r.files.SyncDir(ctx, parent)
+}
+
+// writeManifest lists entries that have been gathered. Renaming their directory
+// will not change their versions, as renaming each of them did.
+func (r renamer) writeManifest(ctx context.Context, entries []*entry) error {
+	manifest := Manifest{Format: manifestFormat}
+	for _, e := range entries {
+		info, err := r.files.Stat(ctx, storage.Join(r.result, e.name))
+		if isAbsent(err) {
+			continue // verify will say so
+		}
+		if err != nil {
+			return err
+		}
+		manifest.Files = append(manifest.Files, PublishedFile{
+			Name: []byte(e.name), Size: info.Size, ModifiedNs: info.Modified.UnixNano(),
+			VersionTag: []byte(info.Version.Tag), SHA256: e.sha256,
+		})
+	}
+	content, err := json.Marshal(manifest)
+	if err != nil {
+		return err
+	}
+	return writeAfresh(ctx, r.files, storage.Join(r.result, manifestFile), content, nil)
+}

@@ -1,0 +1,123 @@
+package input
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
+)
+
+func TestFirstBytesBeatTheName(t *testing.T) {
+	for extension, member := range members {
+		if extension == ".deflate" {
+			continue // Its mark is too common to count alone.
+		}
+		for _, path := range []string{"/access.log.1", "/f.gz", "/f.zip", "/f.parquet"} {
+			checkRecords(t, readStored(t, path, member, with(nil, config.SplitSize, 1)), "one", "two")
+		}
+		checkRecords(t, readStored(t, "/f", gzipped(member), nil), "one", "two")
+		checkError(t, readStored(t, "/f", gzipped(gzipped(member)), nil).err, errBadFile, "times over")
+	}
+}
+
+func TestTextThatStartsLikeAMark(t *testing.T) {
+	for _, text := range []string{"ORC,ELF", "PAR1", "BZh", "x^2"} {
+		checkRecords(t, readStored(t, "/f", text, nil), text)
+		checkRecords(t, readStored(t, "/f", text+"\n", nil), text)
+	}
+}
+
+func TestDeflateThatLooksLikeText(t *testing.T) {
+	const text = "agcgagtaccctggtaaaatatgtccctggggccaacccgagcttgcgacccacaattagtcgaccggattcccacgagtaaagccg"
+	const stored = "\x78\x9c\x25\x8c\xc1\x0d\xc0\x40\x0c\xc2\x66\x45\x3c\xbc\x80\xf7\x57\xb9\x34\x9f" +
+		"\xc8\xc4\x21\x94\x60\xda\xca\xf6\xc6\x88\x3f\x43\x9b\x77\x9b\x53\x7d\xee\x20\xcb\x74\x5f\x87\x30\xb8\xf4" +
+		"\x8a\x32\xb3\x7c\xff\x86\x22\xcf"
+	if !isText([]byte(stored)) {
+		t.Fatal("the sample does not look like text")
+	}
+	checkRecords(t, readStored(t, "/f.deflate", stored, nil), text)
+}
+
+func TestPaddingAndEmptyStreams(t *testing.T) {
+	for _, extension := range []string{".gz", ".bz2", ".deflate"} {
+		for _, zeros := range []int{1, 2, 3, 512, 70_000} {
+			padded := members[extension] + strings.Repeat("\x00", zeros)
+			checkRecords(t, readStored(t, "/f"+extension, padded, nil), "one", "two")
+			checkError(t, readStored(t, "/f"+extension, padded+members[extension], nil).err, errBadFile, "/f"+extension)
+		}
+	}
+	paddedXZ := members[".xz"] + "\x00\x00\x00\x00"
+	checkRecords(t, readStored(t, "/f", paddedXZ+paddedXZ, nil), "one", "two", "one", "two")
+	checkRecords(t, readStored(t, "/f", strings.Repeat(gzipped(""), 200)+members[".gz"], nil), "one", "two")
+}
+
+func TestLargestWindows(t *testing.T) {
+	// Two collections empty the pool. A window that stayed there would let the later
+	// tests' garbage grow by as much, and by several times that under the race detector.
+	t.Cleanup(func() { runtime.GC(); runtime.GC() })
+
+	// printf 'one\ntwo\n' | zstd --long=31
+	const with2GiBWindow = "\x28\xb5\x2f\xfd\x04\xa8\x41\x00\x00\x6f\x6e\x65\x0a\x74\x77\x6f" +
+		"\x0a\xe6\xa6\x0e\x40"
+	checkRecords(t, readStored(t, "/f", with2GiBWindow, nil), "one", "two")
+
+	// What xz makes of the same, with the dictionary's size raised to 2 GiB.
+	const with2GiBDictionary = "\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01" +
+		"\x26\x00\x00\x00\xd5\xd7\xce\x53\x01\x00\x07\x6f\x6e\x65\x0a\x74\x77\x6f\x0a\x00\x51\xab\x9e\xaf\x57\x75" +
+		"\x70\x49\x00\x01\x20\x08\xbb\x19\xd9\xbb\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a"
+	checkError(t, readStored(t, "/f", with2GiBDictionary, nil).err, errBadFile, "/f", "1.5 GiB")
+}
+
+func TestEndlessEmptyLZ4Frames(t *testing.T) {
+	checkRecords(t, readStored(t, "/f", strings.Repeat(lz4LegacyMark, 10)+members[".lz4"], nil), "one", "two")
+	checkError(t, readStored(t, "/f", strings.Repeat(lz4LegacyMark, 100_000), nil).err, errBadFile, "empty frames")
+}
+
+func TestRefusedFormats(t *testing.T) {
+	for _, c := range []struct{ path, stored, says string }{
+		{"/part-0", "PAR1\x15\x00", "duckdb"},
+		{"/f", gzipped("PAR1\x15\x00"), "Parquet"},
+		{"/f", "ORC\x0a\x00", "ORC"},
+		{"/f", "Obj\x01\x04\x00", "Avro"},
+		{"/f", "SEQ\x06\x19org\x00", "SequenceFile"},
+		{"/f.xlsx", zipped(t, entry{name: "a", content: "1\n"}), "save it as CSV"},
+		{"/f.snappy", "\x00\x00\x00\x08\x00\x00\x00\x0a\x08\x1cone\ntwo\n", "hadoop fs -text"},
+	} {
+		checkError(t, readStored(t, c.path, c.stored, nil).err, errBadFile, c.path, c.says, "--format file")
+	}
+
+	fsys := memfs.New()
+	put(t, fsys, "/f.parquet", "PAR1\x15\x00")
+	_, err := List(t.Context(), fsys, []string{"/f.parquet"}, nil)
+	checkError(t, err, nil, "/f.parquet", "duckdb")
+	_, err = List(t.Context(), fsys, []string{"/f.parquet"}, with(nil, config.RecordFormat, "file"))
+	must(t, err)
+}
+
+func TestWhatTheFirstRevisionWouldMisread(t *testing.T) {
+	for _, c := range []struct{ path, stored, kind string }{
+		{"/f", twoLines, ""},
+		{"/f.gz", members[".gz"], ""},
+		{"/f", "\xff\xfea\x00", ""},
+		{"/f.1", members[".gz"], "gzip"},
+		{"/f.gz", gzipped(members[".gz"]), "gzip"},
+		{"/f.xz", members[".xz"], "xz"},
+		{"/f.tar.gz", gzipped(tarred(t, entry{name: "a"})), "tar"},
+		{"/f.zip", zipped(t, entry{name: "a"}), "zip"},
+		{"/f", "PAR1\x15\x00", "Parquet"},
+		{"/f", "\xff\xfe\x00\x00a\x00\x00\x00", "UTF-32"},
+	} {
+		fsys, want := memfs.New(), ""
+		if c.kind != "" {
+			want = fmt.Sprintf("the reading of %s as %s", c.path, c.kind)
+		}
+		got, err := needsRevision2(t.Context(), fsys, []storage.Info{put(t, fsys, c.path, c.stored)})
+		if err != nil || got != want {
+			t.Errorf("%s holding %.10q: got %q, %v; want %q", c.path, c.stored, got, err, want)
+		}
+	}
+}

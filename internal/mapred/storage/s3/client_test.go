@@ -1,0 +1,299 @@
+package s3
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mrmini/mrmini/internal/testutil/s3test"
+)
+
+// mockEndpoint is never dialled: these tests give their clients a transport.
+const mockEndpoint = "http://127.0.0.1:9"
+
+var someObject = Location{Bucket: "bucket", Key: "key"}
+
+// A mock is a transport that answers in this process.
+type mock func(http.ResponseWriter, *http.Request) error
+
+func (m mock) RoundTrip(request *http.Request) (*http.Response, error) {
+	recorder := httptest.NewRecorder()
+	if err := m(recorder, request); err != nil {
+		return nil, err
+	}
+	return recorder.Result(), nil
+}
+
+func mocked(options Options, answer mock) *Client {
+	options.Transport, options.Patience = answer, 5*time.Minute
+	return New(options)
+}
+
+func emptyListing(w http.ResponseWriter) error {
+	_, err := io.WriteString(w, "<ListBucketResult></ListBucketResult>")
+	return err
+}
+
+func list(ctx context.Context, client *Client) error {
+	_, err := client.List(ctx, someObject, Query{})
+	return err
+}
+
+// firstRequest returns what a client with the present environment sends.
+func firstRequest(t *testing.T, options Options) (request *http.Request) {
+	t.Helper()
+	err := list(t.Context(), mocked(options, func(w http.ResponseWriter, r *http.Request) error {
+		request = r
+		return emptyListing(w)
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return request
+}
+
+func contains(t *testing.T, got any, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(fmt.Sprint(got), want) {
+			t.Errorf("%q is not in: %v", want, got)
+		}
+	}
+}
+
+func setFile(t *testing.T, variable, content string) {
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv(variable, path)
+}
+
+func TestTheEnvironmentSaysHowToSign(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	t.Setenv("AWS_REGION", "eu-west-1")
+	t.Setenv("AWS_SESSION_TOKEN", "token")
+	request := firstRequest(t, Options{})
+	contains(t, request.URL, mockEndpoint+"/bucket")
+	contains(t, request.Header.Get("Authorization"), s3test.AccessKey+"/", "/eu-west-1/s3/")
+	contains(t, request.Header.Get("X-Amz-Security-Token"), "token")
+	if signature := firstRequest(t, Options{Anonymous: true}).Header.Get("Authorization"); signature != "" {
+		t.Errorf("an anonymous request is signed: %s", signature)
+	}
+}
+
+func TestAProfileGivesKeysRegionAndEndpoint(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	for _, name := range []string{"AWS_ENDPOINT_URL", "AWS_REGION", "AWS_ACCESS_KEY_ID"} {
+		t.Setenv(name, "")
+	}
+	setFile(t, "AWS_SHARED_CREDENTIALS_FILE", "[default]\naws_access_key_id=homeid\naws_secret_access_key=x1\n"+
+		"[work]\naws_access_key_id = workid\naws_secret_access_key = x2\n")
+	setFile(t, "AWS_CONFIG_FILE", "[default]\nregion=home-1\nendpoint_url=http://127.0.0.1:1\n"+
+		"[profile work]\nregion = work-1\nservices = mine\n"+
+		"[services mine]\ns3 =\n  endpoint_url = http://127.0.0.1:2\n")
+	request := firstRequest(t, Options{})
+	contains(t, fmt.Sprint(request.URL, request.Header), "http://127.0.0.1:1/bucket", "homeid/", "/home-1/")
+	t.Setenv("AWS_PROFILE", "work")
+	request = firstRequest(t, Options{})
+	contains(t, fmt.Sprint(request.URL, request.Header), "http://127.0.0.1:2/bucket", "workid/", "/work-1/")
+}
+
+func TestTheRoleIsAskedForOnlyWithLeave(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	t.Setenv("AWS_ACCESS_KEY_ID", "")
+	var seen []string
+	answer := func(w http.ResponseWriter, r *http.Request) error {
+		seen = append(seen, r.URL.Path+" "+r.Header.Get("Authorization"))
+		switch {
+		case strings.HasSuffix(r.URL.Path, "/security-credentials/role"):
+			fmt.Fprint(w, `{"Code":"Success","AccessKeyId":"roleid","SecretAccessKey":"x1","Token":"x2"}`)
+		case strings.HasPrefix(r.URL.Path, "/latest/"):
+			fmt.Fprint(w, "role")
+		default:
+			return emptyListing(w)
+		}
+		return nil
+	}
+	err := list(t.Context(), mocked(Options{}, answer))
+	if !errors.Is(err, ErrRefused) || len(seen) > 0 {
+		t.Errorf("got %v after the requests %q, want a refusal and none", err, seen)
+	}
+	contains(t, err, "AWS_ACCESS_KEY_ID", "mrmini.s3.anonymous", "mrmini.s3.instance.role")
+	if err := list(t.Context(), mocked(Options{InstanceRole: true}, answer)); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, seen[len(seen)-1], "Credential=roleid/")
+
+	synctest.Test(t, func(t *testing.T) {
+		noService := func(http.ResponseWriter, *http.Request) error { return syscall.EHOSTUNREACH }
+		if err := list(t.Context(), mocked(Options{InstanceRole: true}, noService)); !errors.Is(err, ErrRefused) {
+			t.Errorf("with no metadata service: got %v, want a refusal", err)
+		}
+	})
+}
+
+func TestARefusalComesAtOnceAndSaysWhatToSet(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	host, _ := os.Hostname()
+	for _, c := range []struct {
+		status               int
+		code, region, advice string
+	}{
+		{403, "AccessDenied", "", "grant the access"},
+		{403, "InvalidAccessKeyId", "", "AWS_ACCESS_KEY_ID"},
+		{403, "SignatureDoesNotMatch", "", "AWS_SECRET_ACCESS_KEY"},
+		{400, "ExpiredToken", "", "AWS_SESSION_TOKEN"},
+		{404, "NoSuchBucket", "", "the bucket's name"},
+		{301, "PermanentRedirect", "eu-north-1", "AWS_REGION=eu-north-1"},
+		{400, "AuthorizationHeaderMalformed", "", "AWS_REGION"},
+		{501, "NotImplemented", "", "AWS_ENDPOINT_URL"},
+	} {
+		requests := 0
+		err := list(t.Context(), mocked(Options{}, func(w http.ResponseWriter, _ *http.Request) error {
+			requests++
+			w.Header().Set("X-Amz-Bucket-Region", c.region)
+			s3test.WriteError(w, c.status, c.code, "you sent "+s3test.AccessKey+" and "+s3test.SecretKey)
+			return nil
+		}))
+		if !errors.Is(err, ErrRefused) || requests != 1 || strings.Contains(err.Error(), "madeup") {
+			t.Errorf("%s: got %v after %d requests", c.code, err, requests)
+		}
+		contains(t, err, "s3://bucket/key", "on host "+host, "127.0.0.1:9", c.code, c.advice)
+	}
+}
+
+func TestAWrongEndpointIsRefused(t *testing.T) {
+	website := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<p>Welcome<br></p>") })
+	plain := httptest.NewServer(website)
+	defer plain.Close()
+	for _, endpoint := range []string{
+		plain.URL, strings.Replace(plain.URL, "http:", "https:", 1), "127.0.0.1:9", "http://me:hunter2@127.0.0.1:9",
+	} {
+		s3test.Setenv(t, endpoint)
+		client := New(Options{Stall: time.Minute})
+		err := list(t.Context(), client)
+		client.Close()
+		if !errors.Is(err, ErrRefused) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v, want a refusal", endpoint, err)
+		}
+		contains(t, err, "AWS_ENDPOINT_URL")
+	}
+}
+
+func TestAnOutageIsWaitedOutAndTold(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	for reason, fail := range map[string]mock{
+		"connection refused": func(http.ResponseWriter, *http.Request) error { return syscall.ECONNREFUSED },
+		"503 SlowDown": func(w http.ResponseWriter, _ *http.Request) error {
+			s3test.WriteError(w, 503, "SlowDown", "")
+			return nil
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			end, requests := time.Now().Add(time.Minute), 0
+			client := mocked(Options{}, func(w http.ResponseWriter, r *http.Request) error {
+				requests++
+				if time.Now().Before(end) {
+					return fail(w, r)
+				}
+				return emptyListing(w)
+			})
+			var told []error
+			err := list(WhenWaiting(t.Context(), func(reason error) { told = append(told, reason) }), client)
+			if late := time.Since(end); err != nil || late > 4*time.Second || requests > 50 {
+				t.Fatalf("got %v, %v after the outage and after %d requests", err, late, requests)
+			}
+			contains(t, told[0], reason)
+			if last := told[len(told)-1]; last != nil {
+				t.Errorf("the wait is over, and the last word is %v", last)
+			}
+			end = time.Now().Add(time.Hour)
+			if err := list(t.Context(), client); !errors.Is(err, ErrUnavailable) {
+				t.Errorf("got %v from an outage that lasts", err)
+			}
+		})
+	}
+}
+
+func TestACancelledListingIsNoShortOne(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	ctx, cancel := context.WithCancel(t.Context())
+	err := list(ctx, mocked(Options{}, func(w http.ResponseWriter, _ *http.Request) error {
+		cancel()
+		_, err := io.WriteString(w, "<ListBucketResult><IsTruncated>true</IsTruncated>"+
+			"<NextContinuationToken>t</NextContinuationToken><Contents><Key>key1</Key></Contents></ListBucketResult>")
+		return err
+	}))
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the cancellation", err)
+	}
+}
+
+func TestAServerThatIgnoresRangesIsNotBelieved(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	client := mocked(Options{}, func(w http.ResponseWriter, r *http.Request) error {
+		r.Header.Del("Range")
+		w.Header().Set("ETag", `"tag"`)
+		http.ServeContent(w, r, "", time.Now(), bytes.NewReader([]byte("0123456789")))
+		return nil
+	})
+	reader := client.NewReader(t.Context(), someObject, Object{Size: 10, ETag: "tag"}, 5, 5)
+	_, _ = reader.Seek(5, io.SeekStart)
+	if got, err := io.ReadAll(reader); !errors.Is(err, ErrRefused) {
+		t.Errorf("got %q and %v, want a refusal", got, err)
+	}
+}
+
+func TestACompletionCanFailAfterItsStatus(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	synctest.Test(t, func(t *testing.T) {
+		answers := []string{
+			"  <Error><Code>InternalError</Code></Error>",
+			"  ",
+			"<CompleteMultipartUploadResult><Bucket>bucket</Bucket></CompleteMultipartUploadResult>",
+		}
+		client := mocked(Options{}, func(w http.ResponseWriter, r *http.Request) error {
+			if r.Method == http.MethodHead {
+				w.Header().Set("Content-Length", "0")
+				w.Header().Set("Last-Modified", time.Now().UTC().Format(http.TimeFormat))
+				return nil
+			}
+			_, err := io.WriteString(w, answers[0])
+			answers = answers[1:]
+			return err
+		})
+		_, err := client.Complete(t.Context(), someObject, Upload{ID: "id", Parts: []string{"tag"}})
+		if err != nil || len(answers) > 0 {
+			t.Errorf("got %v with the answers %q still to come", err, answers)
+		}
+	})
+}
+
+func TestPartsKeepToTheLimits(t *testing.T) {
+	total := 0
+	for before := range maxParts {
+		size := partSize(before)
+		if size < 5<<20 || size > 128<<20 {
+			t.Fatalf("part %d has %d bytes", before+1, size)
+		}
+		total += size
+	}
+	contains(t, errTooLarge, fmt.Sprint(total>>30, " GiB"))
+
+	w := &Writer{upload: Upload{Parts: make([]string, maxParts)}, cancel: func() {}, filling: []byte("x")}
+	if _, err := w.Finish(); !errors.Is(err, errTooLarge) {
+		t.Errorf("got %v for a part past the last", err)
+	}
+}

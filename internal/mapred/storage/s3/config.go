@@ -1,0 +1,66 @@
+package s3
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"gopkg.in/ini.v1"
+)
+
+const defaultRegion = "us-east-1"
+
+// A hostConfig says where the store is, as seen from this host.
+type hostConfig struct {
+	endpoint *url.URL
+	region   string
+}
+
+// readHostConfig reads the variables and the profile that AWS's own tools read.
+func readHostConfig() (hostConfig, error) {
+	profile, err := readProfile()
+	if err != nil {
+		return hostConfig{}, err
+	}
+	region := cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile["region"], defaultRegion)
+	address := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), profile["endpoint_url"],
+		"https://s3.amazonaws.com") // for which minio-go puts the region's own host
+	endpoint, err := url.Parse(address)
+	isBare := err == nil && strings.TrimSuffix(address, "/") == endpoint.Scheme+"://"+endpoint.Host
+	if !isBare || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		// The value is not shown, since it may hold a password.
+		return hostConfig{}, refusal("AWS_ENDPOINT_URL must be http://HOST[:PORT] or https://HOST[:PORT], and no more")
+	}
+	return hostConfig{endpoint: endpoint, region: region}, nil
+}
+
+func profileName() string { return cmp.Or(os.Getenv("AWS_PROFILE"), "default") }
+
+// readProfile returns the profile's entries in AWS's config file. Those of a named
+// section of services are among them, as far as they concern S3.
+func readProfile() (map[string]string, error) {
+	home, _ := os.UserHomeDir() // Without one there is no such file.
+	path := cmp.Or(os.Getenv("AWS_CONFIG_FILE"), filepath.Join(home, ".aws", "config"))
+	file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true}, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return map[string]string{}, nil
+	}
+	if err != nil {
+		// The parser's error is not shown, since it quotes a line that may hold a key.
+		return nil, refusal("%s cannot be read, or is malformed", path)
+	}
+	section := "profile " + profileName()
+	if profileName() == "default" && !file.HasSection(section) {
+		section = "default"
+	}
+	entries := file.Section(section).KeysHash()
+	for _, line := range file.Section("services " + entries["services"]).Key("s3").NestedValues() {
+		name, value, _ := strings.Cut(line, "=")
+		entries[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	return entries, nil
+}

@@ -1,0 +1,140 @@
+package s3
+
+import (
+	"crypto/tls"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+)
+
+// The kinds of error, besides fs.ErrNotExist and fs.ErrExist.
+var (
+	// ErrUnavailable means that a fault has outlasted the Client's patience.
+	ErrUnavailable = errors.New("S3 is unavailable")
+	// ErrRefused means that asking again is useless until someone changes a
+	// setting or a permission.
+	ErrRefused = errors.New("S3 refuses the request")
+	// ErrReplaced means that an object is not the version that was to be read.
+	ErrReplaced = errors.New("the object has been replaced")
+
+	errPrecondition = errors.New("a condition of the request does not hold")
+)
+
+const longestServerMessage = 200
+
+// A kindError has its own words, and matches its kind.
+type kindError struct {
+	kind error
+	text string
+}
+
+func (e kindError) Error() string { return e.text }
+
+func (e kindError) Unwrap() error { return e.kind }
+
+// refusal names this host, since each has its own credentials and endpoint.
+func refusal(format string, args ...any) error {
+	host, _ := os.Hostname() // The rest is worth telling without it.
+	return kindError{ErrRefused, fmt.Sprintf("on host %s, %s", host, fmt.Sprintf(format, args...))}
+}
+
+func (c *connection) unavailable(cause string) error {
+	return kindError{ErrUnavailable, fmt.Sprintf("S3 at %s %s", c.config.endpoint.Host, c.clean(cause))}
+}
+
+func (c *connection) refused(cause, advice string) error {
+	return refusal("S3 at %s %s; %s", c.config.endpoint.Host, c.clean(cause), advice)
+}
+
+func (c *connection) clean(text string) string {
+	return printable.Short(c.keys.redact(text), longestServerMessage)
+}
+
+// classify gives an error of minio-go its kind. What is not known to last is taken
+// for a passing fault, since waiting in vain does less harm than failing a job.
+func (c *connection) classify(err error) error {
+	const checkEndpoint = "check AWS_ENDPOINT_URL"
+	if answer, ok := errors.AsType[minio.ErrorResponse](err); ok {
+		return c.classifyAnswer(answer)
+	}
+	if veto, ok := errors.AsType[vetoError](err); ok {
+		return veto.cause
+	}
+	if request, ok := errors.AsType[*url.Error](err); ok {
+		err = request.Err
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	syntax, notXML := errors.AsType[*xml.SyntaxError](err)
+	switch {
+	case errors.Is(err, ErrRefused), errors.Is(err, ErrReplaced):
+		return err
+	case untrusted:
+		return c.refused("is not trusted: "+err.Error(),
+			checkEndpoint+", or name its CA's certificate in SSL_CERT_FILE")
+	case notTLS, errors.Is(err, http.ErrSchemeMismatch):
+		return c.refused("does not speak TLS", checkEndpoint)
+	case notXML && syntax.Msg != "unexpected EOF", strings.Contains(err.Error(), "malformed HTTP response"):
+		return c.refused("does not answer as S3 does", checkEndpoint)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return c.unavailable("is silent")
+	case strings.Contains(err.Error(), "Connection closed by foreign host"): // with the request's whole URL
+		return c.unavailable("closed the connection")
+	}
+	return c.unavailable("does not answer: " + err.Error())
+}
+
+func (c *connection) classifyAnswer(answer minio.ErrorResponse) error {
+	status := answer.StatusCode
+	said := fmt.Sprintf("answers %d %s: %s", status, answer.Code, strings.TrimSuffix(answer.Message, "."))
+	if strings.Contains(answer.Code, " ") { // The body was no error of S3's, and Code is the status line.
+		said = "answers " + answer.Code
+	}
+	switch answer.Code {
+	case "NoSuchKey", "NoSuchUpload":
+		return fs.ErrNotExist
+	case "PreconditionFailed", "InvalidRange":
+		return errPrecondition
+	case "RequestTimeout", "IncompleteBody", "BadDigest", "ConditionalRequestConflict", "OperationAborted":
+		return c.unavailable(said)
+	case "NoSuchBucket", "InvalidBucketName":
+		return c.refused(said, "check the bucket's name and AWS_ENDPOINT_URL")
+	case "InvalidAccessKeyId", "SignatureDoesNotMatch":
+		return c.refused(said, "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, and AWS_ENDPOINT_URL")
+	case "ExpiredToken", "InvalidToken", "InvalidTokenId":
+		return c.refused(said, "renew AWS_SESSION_TOKEN and its keys")
+	case "RequestTimeTooSkewed":
+		return c.refused(said, "set this host's clock")
+	case "InvalidObjectState":
+		return c.refused(said, "restore the object from its archive first")
+	}
+	switch {
+	case status == http.StatusOK: // A completion that fails late reports that in the body.
+		return c.unavailable(said)
+	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+		return c.unavailable(said)
+	case status >= 500 && status != http.StatusNotImplemented && status != http.StatusInsufficientStorage:
+		return c.unavailable(said)
+	case answer.Region != "" && answer.Region != c.config.region:
+		return c.refused(said, "set AWS_REGION="+c.clean(answer.Region))
+	case answer.Code == "AuthorizationHeaderMalformed", status/100 == 3:
+		return c.refused(said, "check AWS_REGION and AWS_ENDPOINT_URL")
+	case status == http.StatusForbidden && c.keys.options.Anonymous:
+		return c.refused(said,
+			"leave out -D mrmini.s3.anonymous=true, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	case status == http.StatusForbidden:
+		return c.refused(said, "grant the access, or set AWS_ACCESS_KEY_ID or AWS_PROFILE to credentials that have it")
+	case status == http.StatusInsufficientStorage:
+		return c.refused(said, "make room in the store")
+	}
+	return c.refused(said, "check the path and AWS_ENDPOINT_URL")
+}

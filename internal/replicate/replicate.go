@@ -1,0 +1,127 @@
+// Package replicate runs a master, alone or as one of several that hold the same
+// bbolt file. It knows nothing of what is in the file.
+//
+// A master that is alone opens its file and serves. Several elect a leader with
+// hashicorp/raft, and only the leader serves, for one Term at a time. Each term
+// starts from the file exactly as after a restart. The leader works out the writes of
+// a change, Raft commits them, and every master repeats them in its own file. So the
+// masters' own logic need not be deterministic.
+//
+//	member.go       the start and stop of one of several masters
+//	term.go         leading: committing changes, and checking the lead before answering
+//	store.go        the file as Raft's state machine, with its snapshots
+//	membership.go   founding a group, and taking in masters whose disks are empty
+//	status.go       what a master tells others of itself
+//	transport.go    Raft's connections
+//	copies.go       reading the files of stopped masters
+//	port.go         the one port that all of this shares
+//
+// Beside the file, each of several masters keeps a directory:
+//
+//	raft/log.db       its id, its votes, and the log since about the last snapshot
+//	raft/snapshots/   a copy of the file, from which an empty master is filled
+package replicate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc"
+
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
+	"github.com/mrmini/mrmini/internal/rpc"
+)
+
+// Config describes a master.
+type Config struct {
+	Path   string // of its file, in a directory that exists
+	Format boltfile.Format
+	// Masters lists the addresses of all the masters, this one's among them. With
+	// fewer than two it is alone.
+	Masters string
+	Key     *rpc.Key
+	Log     hclog.Logger
+	Metrics prometheus.Registerer // may be nil
+
+	// Serve starts the master's service, and returns the group in which it runs.
+	// That group must close the term's listener when it stops, and not its file.
+	Serve func(Term) (*rungroup.Group, error)
+	// Found, if set, is called before a lone master's file becomes the first copy
+	// of a group's. It brings into the file whatever was kept beside it.
+	Found func(*boltfile.File) error
+}
+
+// A Term is what a master serves with while it leads. A lone master has one term.
+type Term struct {
+	// File's Update returns once a majority has the change. If it cannot tell, the
+	// term is over.
+	File     *boltfile.File
+	Listener net.Listener
+	// ServerOptions keep a gRPC server from sending anything once it is deposed.
+	ServerOptions []grpc.ServerOption
+	// Confirm succeeds if this master still led a moment before it returns. It must
+	// precede any effect outside the file and that server. It is nil for a master
+	// that is alone.
+	Confirm func(context.Context) error
+}
+
+// A Master has its directory locked.
+type Master interface {
+	// Start completes the start of a group: the master runs on listener until the
+	// group stops. After an error the listener is closed, and the caller aborts.
+	Start(group *rungroup.Group, listener net.Listener) error
+	// Close releases the directory, once the group has stopped.
+	Close() error
+}
+
+// Open locks a master's directory and checks its file.
+func Open(cfg Config) (Master, error) {
+	if rpc.IsSeveral(cfg.Masters) {
+		return openMember(cfg)
+	}
+	if _, err := os.Stat(RaftDir(cfg.Path)); err == nil {
+		return nil, fmt.Errorf("%s belongs to one of several %ss, and may lack what the others hold; "+
+			"list them all in cluster.json, or remove %s to go on alone from this copy",
+			cfg.Path, cfg.Format.Owner, RaftDir(cfg.Path))
+	}
+	file, err := boltfile.Open(cfg.Path, cfg.Format)
+	if err != nil {
+		return nil, err
+	}
+	return &loneMaster{config: cfg, file: file}, nil
+}
+
+// RaftDir returns the directory that makes the file at path one of a group's copies.
+func RaftDir(path string) string { return filepath.Join(filepath.Dir(path), "raft") }
+
+type loneMaster struct {
+	config  Config
+	file    *boltfile.File
+	service *rungroup.Group
+}
+
+func (m *loneMaster) Start(group *rungroup.Group, listener net.Listener) (err error) {
+	m.service, err = m.config.Serve(Term{File: m.file, Listener: listener})
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	group.Serve(m, listener)
+	return nil
+}
+
+// Serve waits for the service, which has the listener already.
+func (m *loneMaster) Serve(net.Listener) error {
+	<-m.service.Done()
+	return m.service.Stop()
+}
+
+func (m *loneMaster) Stop() { _ = m.service.Stop() } // Serve returns the error.
+
+func (m *loneMaster) Close() error { return m.file.Close() }

@@ -1,0 +1,123 @@
+package replicate
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/raft"
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mrmini/mrmini/proto/masterpb"
+)
+
+func (m *member) status() *masterpb.Status {
+	status := &masterpb.Status{Id: m.id, Instance: m.instance}
+	consensus := m.raft.Load()
+	if consensus == nil && !m.joined {
+		status.HasLoneFile = m.store.hasFile()
+		return status
+	}
+	status.Group = m.store.position().GetGroup()
+	if consensus == nil {
+		return status
+	}
+	status.Term = consensus.CurrentTerm()
+	status.Serving = status.Term != 0 && m.serving.Load() == status.Term
+	status.Voters = voters(consensus)
+	return status
+}
+
+// voters returns the ids of the members that vote in the latest configuration.
+func voters(consensus *raft.Raft) (ids []string) {
+	for _, server := range consensus.GetConfiguration().Configuration().Servers {
+		if server.Suffrage == raft.Voter {
+			ids = append(ids, string(server.ID))
+		}
+	}
+	return ids
+}
+
+// logAbsences tells when another master goes and comes, until ctx ends.
+func (m *member) logAbsences(ctx context.Context) error {
+	before, changed := m.peers.Statuses()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-changed:
+		}
+		var now []*masterpb.Status
+		now, changed = m.peers.Statuses()
+		for i, address := range m.peers.Addresses() {
+			if before[i] != nil && now[i] == nil && before[i].Id != m.id {
+				m.config.Log.Warn("a master does not answer", "address", address)
+			} else if before[i] == nil && now[i] != nil && now[i].Id != m.id {
+				m.config.Log.Info("a master answers", "address", address, "id", now[i].Id)
+			}
+		}
+		before = now
+	}
+}
+
+// A board is the Master service, which tells anyone a member's status.
+type board struct {
+	masterpb.UnimplementedMasterServer
+	status func() *masterpb.Status
+
+	mu      sync.Mutex
+	posted  *masterpb.Status
+	changed chan struct{} // closed and replaced at each change
+}
+
+func newBoard(status func() *masterpb.Status) *board {
+	return &board{status: status, posted: status(), changed: make(chan struct{})}
+}
+
+func (b *board) keepCurrent(ctx context.Context) error {
+	every(ctx, func(context.Context) { b.refresh() })
+	return nil
+}
+
+// refresh tells the watchers if the status has changed.
+func (b *board) refresh() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if current := b.status(); !proto.Equal(current, b.posted) {
+		b.posted = current
+		close(b.changed)
+		b.changed = make(chan struct{})
+	}
+}
+
+func (b *board) GetStatus(context.Context, *masterpb.StatusRequest) (*masterpb.Status, error) {
+	return b.status(), nil
+}
+
+func (b *board) WatchStatus(_ *masterpb.StatusRequest, stream masterpb.Master_WatchStatusServer) error {
+	for {
+		b.mu.Lock()
+		posted, changed := b.posted, b.changed
+		b.mu.Unlock()
+		if err := stream.Send(posted); err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-stream.Context().Done():
+			return nil
+		}
+	}
+}
+
+func (m *member) registerMetrics() error {
+	if m.config.Metrics == nil {
+		return nil
+	}
+	name := "mrmini_" + strings.ToLower(m.config.Format.Owner) + "_leader"
+	options := prometheus.GaugeOpts{Name: name, Help: "1 while this master leads the others."}
+	return m.config.Metrics.Register(prometheus.NewGaugeFunc(options, func() float64 {
+		return float64(min(1, m.serving.Load()))
+	}))
+}

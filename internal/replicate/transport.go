@@ -1,0 +1,152 @@
+package replicate
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/mrmini/mrmini/internal/rpc"
+	"github.com/mrmini/mrmini/proto/masterpb"
+)
+
+// Raft knows its members by id alone, and the masters' statuses say where each one
+// is. So a master may move to another address, and one that took over an address
+// with an empty disk never gets the messages of the member that was there.
+//
+// What Raft dials is an instance: one run of a member's process. The caller names it
+// after the TLS handshake, and any other process hangs up. Raft pools connections by
+// what it dials, so no vote is lost to a connection from before a restart.
+
+const (
+	// messageTimeout bounds one of Raft's exchanges, and the wait for an absent member.
+	messageTimeout = 10 * time.Second
+	pooledConns    = 2
+)
+
+// A network is the StreamLayer and ServerAddressProvider of Raft's transport.
+type network struct {
+	member *member
+	ctx    context.Context // ends every connection
+}
+
+type transport struct{ *raft.NetworkTransport }
+
+// EncodePeer is what Raft stores of an address. The embedded method would wait in ServerAddr.
+func (transport) EncodePeer(id raft.ServerID, _ raft.ServerAddress) []byte { return []byte(id) }
+
+func newTransport(ctx context.Context, m *member) transport {
+	n := &network{m, ctx}
+	return transport{raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: n, ServerAddressProvider: n, Logger: m.raftLogger(),
+		MaxPool: pooledConns, Timeout: messageTimeout,
+	})}
+}
+
+// ServerAddr returns a member's instance. It waits for a member that is absent: after
+// quick failures, Raft would leave it alone for seconds once it is back.
+func (n *network) ServerAddr(id raft.ServerID) (raft.ServerAddress, error) {
+	ctx, cancel := context.WithTimeout(n.ctx, messageTimeout)
+	defer cancel()
+	for {
+		statuses, changed := n.member.peers.Statuses()
+		for _, status := range statuses {
+			if status.GetId() == string(id) {
+				return raft.ServerAddress(status.Instance), nil
+			}
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return "", nil // which Dial refuses
+		}
+	}
+}
+
+func (n *network) Dial(instance raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+	peers := n.member.peers
+	find := func(statuses []*masterpb.Status) int {
+		return slices.IndexFunc(statuses, func(s *masterpb.Status) bool {
+			return s != nil && s.Instance == string(instance)
+		})
+	}
+	statuses, _ := peers.Statuses()
+	i := find(statuses)
+	if i < 0 {
+		return nil, errors.New("none of the masters' addresses leads to it")
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, timeout)
+	defer cancel()
+	plain, err := rpc.DialWithPreamble(ctx, peers.Addresses()[i], rpc.RaftPreamble)
+	if err != nil {
+		return nil, err
+	}
+	life, end := peers.While(func(statuses []*masterpb.Status) bool { return find(statuses) >= 0 })
+	context.AfterFunc(life, func() { plain.Close() })
+	conn := tls.Client(n.own(rpc.OnClose(plain, end)), n.member.config.Key.TLS())
+	err = greet(conn, func() error {
+		_, err := io.WriteString(conn, string(instance))
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+// own has a connection closed when the master stops, which Raft does not do.
+func (n *network) own(conn net.Conn) net.Conn {
+	stop := context.AfterFunc(n.ctx, func() { conn.Close() })
+	return rpc.OnClose(conn, func() { stop() })
+}
+
+func (n *network) Accept() (net.Conn, error) {
+	plain, err := n.member.port.raft.Accept()
+	if err != nil {
+		return nil, err
+	}
+	conn := tls.Server(n.own(plain), n.member.config.Key.TLS())
+	check := func() error { return n.checkCallee(conn) }
+	return &calledConn{conn, sync.OnceValue(func() error { return greet(conn, check) })}, nil
+}
+
+func (n *network) checkCallee(conn net.Conn) error {
+	wanted := make([]byte, len(n.member.instance))
+	if _, err := io.ReadFull(conn, wanted); err != nil {
+		return err
+	}
+	if string(wanted) != n.member.instance {
+		return fmt.Errorf("%s called a master that is no longer here", conn.RemoteAddr())
+	}
+	return nil
+}
+
+// A calledConn checks its greeting at the first read, so that Accept waits for no caller.
+type calledConn struct {
+	net.Conn
+	greeted func() error
+}
+
+func (c *calledConn) Read(p []byte) (int, error) {
+	if err := c.greeted(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Read(p)
+}
+
+func (n *network) Close() error { return n.member.port.raft.Close() }
+
+// Addr is what Raft tells the others to call this member by.
+func (n *network) Addr() net.Addr { return memberAddr(n.member.id) }
+
+type memberAddr string
+
+func (memberAddr) Network() string  { return "raft" }
+func (a memberAddr) String() string { return string(a) }

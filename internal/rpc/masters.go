@@ -1,0 +1,265 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/proto/masterpb"
+)
+
+// Where there are several masters of a kind, their address is a list: "A,B,C".
+// Only the leader takes calls, and to a caller a failover looks like a restart.
+// The connection breaks, calls fail as Unavailable, and the next connection is made
+// to the new leader. A frozen or cut-off leader breaks nothing by itself, so the
+// caller watches all the masters, and hangs up when another has taken over.
+
+// SeveralMasters is how many masters of a kind there are, unless there is one. They
+// survive the loss of any one.
+const SeveralMasters = 3
+
+// A connection to one of several masters may begin with one of these bytes, ahead
+// of TLS. Without one it is for the leader's service.
+const (
+	StatusPreamble = 'S' // for the Master service
+	RaftPreamble   = 'R'
+)
+
+const (
+	// electionWait outlasts an election, and is shorter than connectTimeout.
+	electionWait = 4 * time.Second
+	rewatchPause = 10 * time.Millisecond
+)
+
+// SplitAddresses returns the parts of a master's address, which may be a list.
+func SplitAddresses(address string) []string { return strings.Split(address, ",") }
+
+// IsSeveral reports whether an address is that of several masters.
+func IsSeveral(address string) bool { return strings.Contains(address, ",") }
+
+// Masters keeps track of several masters of one kind. It is safe for concurrent use.
+type Masters struct {
+	addresses []string
+	conns     []*grpc.ClientConn
+	ctx       context.Context // ends at Close
+	cancel    context.CancelFunc
+	running   sync.WaitGroup
+
+	mu       sync.Mutex
+	statuses []*masterpb.Status
+	changed  chan struct{} // closed and replaced at each change
+}
+
+// WatchMasters begins to keep track of the masters at a list of addresses.
+func (k *Key) WatchMasters(list string) (*Masters, error) {
+	m := &Masters{addresses: SplitAddresses(list), changed: make(chan struct{})}
+	m.statuses = make([]*masterpb.Status, len(m.addresses))
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	for i, address := range m.addresses {
+		conn, err := k.dial(address, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			return DialWithPreamble(ctx, address, StatusPreamble)
+		}))
+		if err != nil {
+			m.Close()
+			return nil, err
+		}
+		m.conns = append(m.conns, conn)
+		m.running.Go(func() { m.watch(i, masterpb.NewMasterClient(conn)) })
+	}
+	return m, nil
+}
+
+// DialWithPreamble opens a TCP connection, and sends its first byte.
+func DialWithPreamble(ctx context.Context, address string, preamble byte) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Write([]byte{preamble}); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+// Close ends the watch, and the connections that DialLeader made.
+func (m *Masters) Close() {
+	m.cancel()
+	for _, conn := range m.conns {
+		conn.Close()
+	}
+	m.running.Wait()
+}
+
+func (m *Masters) watch(i int, master masterpb.MasterClient) {
+	for {
+		stream, err := master.WatchStatus(m.ctx, &masterpb.StatusRequest{}, grpc.WaitForReady(true))
+		for err == nil {
+			var status *masterpb.Status
+			status, err = stream.Recv()
+			m.note(i, status)
+		}
+		if sleep.For(m.ctx, rewatchPause) != nil {
+			return
+		}
+	}
+}
+
+func (m *Masters) note(i int, status *masterpb.Status) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.statuses[i] = status
+	close(m.changed)
+	m.changed = make(chan struct{})
+}
+
+// Addresses returns the masters' addresses. Other lists are in the same order.
+func (m *Masters) Addresses() []string { return m.addresses }
+
+// Statuses returns what each master said last, or nil for one that is out of
+// reach, and a channel that is closed at the next change.
+func (m *Masters) Statuses() ([]*masterpb.Status, <-chan struct{}) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.statuses), m.changed
+}
+
+// Ask returns the present status of one master.
+func (m *Masters) Ask(ctx context.Context, i int, options ...grpc.CallOption) (*masterpb.Status, error) {
+	return masterpb.NewMasterClient(m.conns[i]).GetStatus(ctx, &masterpb.StatusRequest{}, options...)
+}
+
+// AskAll returns each master's present status, or nil for one that is down, is
+// skipped, or has not answered when ctx ends.
+func (m *Masters) AskAll(ctx context.Context, skipped ...string) []*masterpb.Status {
+	statuses := make([]*masterpb.Status, len(m.addresses))
+	var asking sync.WaitGroup
+	for i, address := range m.addresses {
+		if !slices.Contains(skipped, address) {
+			asking.Go(func() { statuses[i], _ = m.Ask(ctx, i) })
+		}
+	}
+	asking.Wait()
+	return statuses
+}
+
+// Leader returns the index of the master that serves, or -1. A deposed one may not
+// know it yet, so the latest term counts.
+func Leader(statuses []*masterpb.Status) int {
+	leader := -1
+	for i, status := range statuses {
+		if status.GetServing() && (leader < 0 || status.Term > statuses[leader].Term) {
+			leader = i
+		}
+	}
+	return leader
+}
+
+// AwaitLeader returns the leader's index. It waits out an election, and then says
+// why there is no leader.
+func (m *Masters) AwaitLeader(ctx context.Context) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, electionWait)
+	defer cancel()
+	for {
+		statuses, changed := m.Statuses()
+		if leader := Leader(statuses); leader >= 0 {
+			return leader, nil
+		}
+		select {
+		case <-changed:
+		case <-m.ctx.Done():
+			return 0, net.ErrClosed
+		case <-ctx.Done():
+			return 0, m.explainNoLeader(statuses)
+		}
+	}
+}
+
+func (m *Masters) explainNoLeader(statuses []*masterpb.Status) error {
+	var absent []string
+	for i, status := range statuses {
+		if status == nil {
+			absent = append(absent, m.addresses[i]+" does not answer")
+		} else if status.Group == "" {
+			absent = append(absent, m.addresses[i]+" has yet to join the others")
+		}
+	}
+	if len(statuses)-len(absent) > len(statuses)/2 {
+		return errors.New("the masters answer, but none leads yet; if this lasts, check that they can reach each other")
+	}
+	return fmt.Errorf("there is no majority of the %d masters, so nothing can change until there is: %s",
+		len(statuses), strings.Join(absent, ", "))
+}
+
+// DialLeader opens a TCP connection to the leader, which is closed as soon as
+// another master is known to lead.
+func (m *Masters) DialLeader(ctx context.Context) (net.Conn, error) {
+	leader, err := m.AwaitLeader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reign, end := m.While(func(statuses []*masterpb.Status) bool { return Leader(statuses) == leader })
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(reign, cancel)()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", m.addresses[leader])
+	if err != nil {
+		end()
+		return nil, err
+	}
+	context.AfterFunc(reign, func() { conn.Close() })
+	return OnClose(conn, end), nil
+}
+
+// While returns a context that lasts while a condition holds of the statuses. The
+// caller must cancel it.
+func (m *Masters) While(holds func([]*masterpb.Status) bool) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(m.ctx)
+	go func() { // until ctx ends
+		defer cancel()
+		for statuses, changed := m.Statuses(); holds(statuses); statuses, changed = m.Statuses() {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return ctx, cancel
+}
+
+// dialLeader is DialLeader with a watch that lasts as long as the connection.
+func (k *Key) dialLeader(ctx context.Context, list string) (net.Conn, error) {
+	masters, err := k.WatchMasters(list)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := masters.DialLeader(ctx)
+	if err != nil {
+		masters.Close()
+		return nil, err
+	}
+	return OnClose(conn, masters.Close), nil
+}
+
+// OnClose returns conn with a Close that also calls release.
+func OnClose(conn net.Conn, release func()) net.Conn {
+	return &releasingConn{conn, sync.OnceFunc(release)}
+}
+
+type releasingConn struct {
+	net.Conn
+	release func()
+}
+
+func (c *releasingConn) Close() error {
+	defer c.release()
+	return c.Conn.Close()
+}

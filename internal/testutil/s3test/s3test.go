@@ -1,0 +1,183 @@
+// Package s3test gives a test an S3 server on loopback, with made-up keys, behind a
+// proxy that can harm requests. With -short the server is a fake in this process,
+// and otherwise MinIO.
+package s3test
+
+import (
+	"crypto/rand"
+	"io"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// The made-up keys.
+const (
+	AccessKey = "madeupaccesskey"
+	SecretKey = "madeupsecretkey"
+)
+
+// Environment returns the variables that lead a client to an endpoint, and hide any
+// real credentials and endpoint that the user has.
+func Environment(endpoint string) []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + endpoint, "AWS_ENDPOINT_URL_S3=", "AWS_REGION=us-east-1", "AWS_DEFAULT_REGION=",
+		"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=",
+		"AWS_ACCESS_KEY=", "AWS_SECRET_KEY=", "AWS_PROFILE=",
+		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+		"AWS_EC2_METADATA_SERVICE_ENDPOINT=" + endpoint, "AWS_WEB_IDENTITY_TOKEN_FILE=",
+		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=", "AWS_CONTAINER_CREDENTIALS_FULL_URI=",
+	}
+}
+
+// Setenv puts Environment in force for the rest of a test.
+func Setenv(t testing.TB, endpoint string) {
+	for _, pair := range Environment(endpoint) {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+}
+
+// NewClient returns a client of the server at HOST:PORT that shares no code with
+// mrmini's own.
+func NewClient(address string) (*minio.Core, error) {
+	return minio.NewCore(address, &minio.Options{
+		Creds: credentials.NewStaticV4(AccessKey, SecretKey, ""), Region: "us-east-1",
+	})
+}
+
+// A Server lasts until its test ends.
+type Server struct {
+	address string
+}
+
+// Start starts a Server. For a trial of another kind of server, start one on loopback
+// with the made-up keys, and put its port in MRMINI_TEST_S3_PORT.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	if port := os.Getenv("MRMINI_TEST_S3_PORT"); port != "" {
+		return &Server{address: "127.0.0.1:" + port}
+	}
+	if testing.Short() {
+		fake := httptest.NewServer(gofakes3.New(s3mem.New()).Server())
+		t.Cleanup(fake.Close)
+		return &Server{address: fake.Listener.Addr().String()}
+	}
+	server, err := StartMinIO(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(server.Stop)
+	return &Server{address: server.Address}
+}
+
+// A Bucket has a Proxy of its own for the code under test. Its own methods bypass it.
+type Bucket struct {
+	*Proxy
+	Name string
+
+	t      testing.TB
+	client *minio.Core
+}
+
+// NewBucket makes an empty Bucket.
+func (s *Server) NewBucket(t testing.TB) *Bucket {
+	t.Helper()
+	b := &Bucket{Proxy: NewProxy(s.address), t: t}
+	t.Cleanup(b.Close)
+	b.Name = "test-" + strings.ToLower(rand.Text())
+	var err error
+	b.client, err = NewClient(s.address)
+	b.must(err)
+	b.must(b.client.MakeBucket(t.Context(), b.Name, minio.MakeBucketOptions{}))
+	return b
+}
+
+func (b *Bucket) must(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// Path returns the path of a key.
+func (b *Bucket) Path(key string) string { return "s3://" + b.Name + "/" + key }
+
+// Put writes an object.
+func (b *Bucket) Put(key, content string) {
+	b.t.Helper()
+	_, err := b.client.PutObject(b.t.Context(), b.Name, key, strings.NewReader(content), int64(len(content)), "", "",
+		minio.PutObjectOptions{DisableContentSha256: true})
+	b.must(err)
+}
+
+// Remove removes an object.
+func (b *Bucket) Remove(key string) {
+	b.t.Helper()
+	b.must(b.client.RemoveObject(b.t.Context(), b.Name, key, minio.RemoveObjectOptions{}))
+}
+
+// Get reads an object.
+func (b *Bucket) Get(key string) string {
+	b.t.Helper()
+	body, _, _, err := b.client.GetObject(b.t.Context(), b.Name, key, minio.GetObjectOptions{})
+	b.must(err)
+	defer body.Close()
+	content, err := io.ReadAll(body)
+	b.must(err)
+	return string(content)
+}
+
+// Keys returns the keys with a prefix, in order.
+func (b *Bucket) Keys(prefix string) (keys []string) {
+	b.t.Helper()
+	options := minio.ListObjectsOptions{Prefix: prefix, Recursive: true}
+	for object := range b.client.ListObjectsIter(b.t.Context(), b.Name, options) {
+		b.must(object.Err)
+		keys = append(keys, object.Key)
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// Contents returns the objects with a prefix, by the rest of their keys.
+func (b *Bucket) Contents(prefix string) map[string]string {
+	b.t.Helper()
+	contents := map[string]string{}
+	for _, key := range b.Keys(prefix) {
+		contents[strings.TrimPrefix(key, prefix)] = b.Get(key)
+	}
+	return contents
+}
+
+// Uploads returns the key of each multipart upload that is open.
+func (b *Bucket) Uploads() (keys []string) {
+	b.t.Helper()
+	page, err := b.client.ListMultipartUploads(b.t.Context(), b.Name, "", "", "", "", 1000)
+	if minio.ToErrorResponse(err).Code == "NoSuchUpload" { // The fake's answer before the first.
+		return nil
+	}
+	b.must(err)
+	for _, upload := range page.Uploads {
+		// MinIO lists those of all its buckets.
+		_, err := b.client.ListObjectParts(b.t.Context(), b.Name, upload.Key, upload.UploadID, 0, 1)
+		if minio.ToErrorResponse(err).Code != "NoSuchUpload" {
+			b.must(err)
+			keys = append(keys, upload.Key)
+		}
+	}
+	return keys
+}
+
+// AbortUploads does what a bucket's lifecycle rule does to the uploads to a key.
+func (b *Bucket) AbortUploads(key string) {
+	b.t.Helper()
+	b.must(b.client.RemoveIncompleteUpload(b.t.Context(), b.Name, key))
+}

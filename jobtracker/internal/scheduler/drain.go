@@ -1,0 +1,125 @@
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// A draining tracker gets no new work. Unlike an excluded one it is still counted
+// on: its attempts finish and its map output is read, so nothing runs twice. The
+// mark is on the host, and so holds for a tracker that joins there later.
+
+// SetDraining begins or ends the draining of a host.
+func (s *Scheduler) SetDraining(now time.Time, host string, draining bool) {
+	s.advance(now)
+	at, was := slices.BinarySearch(s.draining, host)
+	switch {
+	case was == draining:
+		return
+	case draining:
+		s.draining = slices.Insert(slices.Clone(s.draining), at, host)
+	default:
+		s.draining = slices.Delete(slices.Clone(s.draining), at, at+1)
+	}
+	s.effects.Records = append(s.effects.Records, Record{Message: &pb.DrainingHosts{Hosts: s.draining}})
+	for _, t := range s.trackersOn(host) {
+		t.draining = draining
+		s.pool.update(t)
+		if draining {
+			s.tellAll(notice("tracker-draining", "%s is draining: it finishes its work, and gets no more",
+				t.name()).on(t))
+		} else if !t.record.Forgotten {
+			s.tellAll(notice("tracker-cleared", "%s is no longer draining", t.name()).on(t))
+		}
+	}
+}
+
+// Forget gives up a host's trackers, and its draining. One that comes back joins as
+// any other. An error means that nothing has changed.
+func (s *Scheduler) Forget(now time.Time, host string) error {
+	s.advance(now)
+	for _, t := range s.trackersOn(host) {
+		if t.presence <= awaited {
+			return fmt.Errorf("%s runs on %s, or did a moment ago; stop it first", t.name(), host)
+		}
+	}
+	for _, t := range s.trackersOn(host) {
+		if t.presence != lost {
+			s.expire(t, "its host was forgotten")
+		}
+		t.record.Forgotten = true
+		s.journalTracker(t)
+	}
+	s.SetDraining(now, host, false)
+	return nil
+}
+
+func (s *Scheduler) trackersOn(host string) []*tracker {
+	return slices.DeleteFunc(slices.Clone(s.trackers), func(t *tracker) bool { return t.record.Host != host })
+}
+
+// Draining returns the draining hosts, sorted.
+func (s *Scheduler) Draining() []string { return s.draining }
+
+// A Node is a tracker as one who looks after its host sees it.
+type Node struct {
+	Name, Host, Version string
+	// Absence says why it is not heard from, if it is not.
+	Absence string
+	// NeededFor says what jobs would lose if it stopped now, if it is draining.
+	NeededFor []string
+}
+
+// Nodes returns the trackers, in name order.
+func (s *Scheduler) Nodes() (nodes []Node) {
+	for _, t := range s.trackers {
+		if !t.record.Forgotten && t.record.Host != "" {
+			nodes = append(nodes, Node{t.name(), t.record.Host, t.record.Version, t.absence, s.neededFor(t)})
+		}
+	}
+	return nodes
+}
+
+// neededFor counts map output until its job's end is decided, since a reducer that
+// has fetched it may yet fail and fetch it again.
+func (s *Scheduler) neededFor(t *tracker) (needs []string) {
+	if !t.draining || t.presence == lost {
+		return nil
+	}
+	attempts, outputs := map[*job]int{}, map[*job]int{}
+	for a := range t.attempts.all() {
+		attempts[a.task.job]++
+	}
+	for mapTask := range t.outputs.all() {
+		if mapTask.winner.record.OutputLost == "" {
+			outputs[mapTask.job]++
+		}
+	}
+	for _, j := range s.jobs {
+		if attempts[j] > 0 {
+			needs = append(needs, fmt.Sprintf("%s of %s", printable.Count(attempts[j], "running attempt"), j.id))
+		}
+		if outputs[j] > 0 {
+			maps := printable.Count(outputs[j], "map")
+			needs = append(needs, fmt.Sprintf("the output of %s, until %s ends", maps, j.id))
+		}
+		if attempts[j]+outputs[j] > 0 && s.isStranded(j) {
+			needs = append(needs,
+				fmt.Sprintf("%s has tasks that no tracker can start: add one, undrain one, or kill it", j.id))
+		}
+	}
+	return needs
+}
+
+func (s *Scheduler) isStranded(j *job) bool {
+	for _, kind := range kinds {
+		if j.queued(kind) > 0 && s.pool.candidates[kind] == 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,112 @@
+package scheduler
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+)
+
+// Storage that is down or full is waited for, since it usually comes back and
+// failing would throw the job's finished work away.
+
+const (
+	shortestPause = time.Second
+	longestPause  = time.Minute
+	// quickTries on a full disk come with no pause, since it may be one tracker's.
+	quickTries = 3
+)
+
+// A holdup is a wait for storage. It is not journalled: a restart tries at once.
+type holdup struct {
+	cause  string
+	tries  int // of a step
+	paused bool
+	until  time.Duration // in uptime
+}
+
+// isDiskFull goes by the system's words, which are all that a compiled job reports.
+func isDiskFull(message string) bool {
+	return strings.Contains(message, "no space left on device") || strings.Contains(message, "quota exceeded")
+}
+
+// pauseAfter doubles with each try that has met a full disk.
+func pauseAfter(tries int) time.Duration {
+	pause := shortestPause
+	for ; tries > 1 && pause < longestPause; tries-- {
+		pause *= 2
+	}
+	return min(pause, longestPause)
+}
+
+// pauseLaunches follows a task's loss to a full disk. The task's peers would meet
+// the same disk, so they wait too.
+func (s *Scheduler) pauseLaunches(t *task, cause string) {
+	wait := &t.phase().holdup
+	if t.losses < quickTries || wait.paused {
+		return
+	}
+	pause := pauseAfter(t.losses - quickTries + 1)
+	*wait = holdup{cause: cause, paused: true, until: s.uptime + pause}
+	s.tell(t.job, notice("storage-wait", "a disk is full, so no %s starts for %v; make room, and the job goes on",
+		t.kind, pause))
+}
+
+// WorkHeldUp answers the Work that was last given for a job, if storage was down
+// or full. The Work is given again after a pause. Inspect is never held up.
+//
+// An outage is waited out however long it lasts. A full disk gets as many tries
+// as a task does, and then fails the step.
+func (s *Scheduler) WorkHeldUp(now time.Time, jobID id.Job, cause error) {
+	s.advance(now)
+	j := s.job(jobID)
+	text := printable.Short(cause.Error(), maxReasonLen)
+	tries, pause := 0, shortestPause
+	if isDiskFull(text) {
+		tries = j.holdup.tries + 1
+		pause = pauseAfter(tries)
+	}
+	unwanted := j.killAsked && j.work != Publish
+	if unwanted || tries >= maxLosses {
+		s.WorkDone(now, jobID, cause)
+		return
+	}
+	isNews := j.holdup.cause == ""
+	j.holdup = holdup{cause: text, tries: tries, paused: true, until: s.uptime + pause}
+	if isNews {
+		s.tell(j, notice("storage-wait", "%s", j.whyStepWaits()))
+	}
+	s.changed(j)
+}
+
+// endPauses lets a job try again where it has paused for long enough.
+func (s *Scheduler) endPauses(j *job) {
+	if j.holdup.paused && s.uptime >= j.holdup.until {
+		j.holdup.paused = false
+		s.start(j, j.work)
+	}
+	for _, kind := range kinds {
+		if wait := &j.phases[kind].holdup; wait.paused && s.uptime >= wait.until {
+			*wait = holdup{}
+			s.changed(j)
+		}
+	}
+}
+
+// whyStepWaits describes the job's step, and what holds it up.
+func (j *job) whyStepWaits() string {
+	if j.holdup.cause == "" {
+		return j.work.activity()
+	}
+	return fmt.Sprintf("%s waits for storage: %s", j.work.activity(), j.holdup.cause)
+}
+
+func (s Step) activity() string {
+	return [...]string{
+		Prepare: "creating the staging directory",
+		Publish: "publishing the output",
+		CleanUp: "removing the staging directory",
+	}[s]
+}

@@ -1,0 +1,65 @@
+package scheduler
+
+import (
+	"github.com/mrmini/mrmini/internal/base/printable"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// maxWarnings bounds a job's texts, and apart from them its topics, so that a
+// flood of the one does not hide the other.
+const maxWarnings = 20
+
+// warnings holds what a job has warned of.
+type warnings struct {
+	texts, topics orderedSet[string]
+}
+
+// warn shows those of an attempt's warnings that are news to its job.
+func (s *Scheduler) warn(a *attempt) {
+	j := a.task.job
+	for _, text := range j.warnings.add(a.record.Result) {
+		s.tell(j, notice("warning", "%s: %s", a.task, printable.Short(text, maxReasonLen)).of(a))
+	}
+}
+
+// passOnNotice shows a running attempt's notice, if its topic is news to the job.
+// The attempt repeats it in every report, so the journal keeps that it was shown.
+func (s *Scheduler) passOnNotice(a *attempt, given *pb.Notice) {
+	j := a.task.job
+	if !j.warnings.addTopic(given.GetTopic()) {
+		return
+	}
+	a.record.NoticeTopic = given.Topic
+	s.journal(j, a.record)
+	s.tell(j, notice("warning", "%s", printable.Short(given.Text, maxReasonLen)).of(a))
+}
+
+// addTopic reports whether a topic is new, and there is room for it.
+func (w *warnings) addTopic(topic string) bool {
+	if topic == "" || w.topics.has(topic) || w.topics.len() >= maxWarnings {
+		return false
+	}
+	w.topics.add(topic)
+	return true
+}
+
+// add notes the warnings of a result that succeeded, and returns the new ones.
+// It does not ask whether the attempt still stands as a winner, so that recovery
+// arrives at the same set.
+func (w *warnings) add(result *pb.Result) (fresh []string) {
+	if result.GetState() != pb.State_SUCCEEDED {
+		return nil
+	}
+	for _, text := range result.Warnings {
+		if !w.texts.has(text) && w.texts.len() < maxWarnings {
+			w.texts.add(text)
+			fresh = append(fresh, text)
+		}
+	}
+	for _, notice := range result.Notices {
+		if w.addTopic(notice.Topic) {
+			fresh = append(fresh, notice.Text)
+		}
+	}
+	return fresh
+}

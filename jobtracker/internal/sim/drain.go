@@ -1,0 +1,65 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+func drainHost(w *world, t *tracker) (cure func()) {
+	w.master.requestDraining(t, true)
+	return func() { w.master.requestDraining(t, false) }
+}
+
+func (m *master) requestDraining(t *tracker, draining bool) {
+	m.requests = append(m.requests, func() { m.scheduler.SetDraining(m.w.now, t.host, draining) })
+}
+
+// forgetHost is refused unless another fault has silenced the tracker.
+func forgetHost(w *world, t *tracker) (cure func()) {
+	w.master.requests = append(w.master.requests, func() {
+		if w.master.scheduler.Forget(w.now, t.host) == nil {
+			w.log("%s is forgotten", t.host)
+		}
+	})
+	return nil
+}
+
+// checkDrained requires that no job depends on a tracker that is said to be safe to
+// stop, unless the JobTracker has lost it already.
+func (c *checker) checkDrained(s *scheduler.Scheduler) {
+	c.w.require(slices.Equal(s.Draining(), c.draining),
+		"%q are draining, and in the journal %q", s.Draining(), c.draining)
+	if len(c.draining) == 0 {
+		return
+	}
+	for _, node := range s.Nodes() {
+		if !slices.Contains(c.draining, node.Host) || c.lost[node.Name] {
+			continue
+		}
+		needed := c.dependsOn(node.Name)
+		c.w.require(needed == (node.NeededFor != nil),
+			"%s is said to be needed for %q, against the journal", node.Name, node.NeededFor)
+		if needed {
+			c.w.reached.add(drainHeldUp)
+		}
+	}
+}
+
+func (c *checker) dependsOn(tracker string) bool {
+	for task, entries := range c.tasks {
+		if c.verdicts[task.Job] != pb.State_RUNNING {
+			continue
+		}
+		isRead := task.Kind == id.Map && c.jobWithID(task.Job).reduces > 0
+		for _, e := range entries {
+			holdsOutput := isRead && e.state == pb.State_SUCCEEDED && !e.outputLost
+			if e.tracker == tracker && (e.state == pb.State_RUNNING || holdsOutput) {
+				return true
+			}
+		}
+	}
+	return false
+}

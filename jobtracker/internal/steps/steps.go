@@ -1,0 +1,74 @@
+// Package steps carries out the slow steps that the scheduler asks for, and tells
+// it what their errors mean. The JobTracker and the simulator share it.
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
+)
+
+// Run carries out a step. The job's input is in inputs.
+func Run(ctx context.Context, work scheduler.Work, committer commit.Committer, inputs storage.FS) error {
+	switch work.Step {
+	case scheduler.Prepare:
+		return committer.Prepare(ctx)
+	case scheduler.Inspect:
+		return committer.Check(ctx)
+	case scheduler.Publish:
+		return publish(ctx, work, committer, inputs)
+	case scheduler.CleanUp:
+		return committer.CleanUp(ctx)
+	}
+	return fmt.Errorf("unknown step %d", work.Step)
+}
+
+// publish checks the input first, unless the output may be in place already.
+func publish(ctx context.Context, work scheduler.Work, committer commit.Committer, inputs storage.FS) error {
+	err := committer.Check(ctx)
+	stagingGone := errors.Is(err, commit.ErrStagingGone)
+	switch {
+	case err == nil:
+		if err := input.CheckVersions(ctx, inputs, work.Splits); err != nil {
+			return err
+		}
+	case !stagingGone:
+		return fmt.Errorf("%w: %w", commit.ErrInDoubt, err)
+	}
+	if len(work.Dropped) > 0 {
+		report, err := reportDropped(ctx, work, committer, stagingGone)
+		if err != nil {
+			return err
+		}
+		work.Winners = append(slices.Clip(work.Winners), report)
+	}
+	return committer.Publish(ctx, work.Winners)
+}
+
+// Report gives the scheduler what Run returned.
+func Report(s *scheduler.Scheduler, now time.Time, work scheduler.Work, err error) {
+	switch {
+	case work.Step == scheduler.Inspect && !errors.Is(err, commit.ErrStagingGone):
+		s.WorkDone(now, work.Job, nil) // any other trouble is for the attempts to report
+	case errors.Is(err, commit.ErrNotSynced) && !errors.Is(err, storage.ErrUnavailable):
+		s.Warn(now, work.Job, err)
+		s.WorkDone(now, work.Job, nil)
+	case mayPass(err):
+		s.WorkHeldUp(now, work.Job, err)
+	default:
+		s.WorkDone(now, work.Job, err)
+	}
+}
+
+func mayPass(err error) bool {
+	return errors.Is(err, storage.ErrUnavailable) || errors.Is(err, commit.ErrInDoubt) ||
+		errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}

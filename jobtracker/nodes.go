@@ -1,0 +1,59 @@
+package jobtracker
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/mrmini/mrmini/proto/adminpb"
+)
+
+type nodeService struct {
+	adminpb.UnimplementedNodesServer
+	loop *loop
+}
+
+func (n nodeService) List(context.Context, *adminpb.ListRequest) (*adminpb.NodeList, error) {
+	list := &adminpb.NodeList{}
+	return list, n.loop.look(func() {
+		list.Draining = n.loop.scheduler.Draining()
+		for _, node := range n.loop.scheduler.Nodes() {
+			list.Daemons = append(list.Daemons, &adminpb.Daemon{
+				Name: node.Name, Host: node.Host, Absence: node.Absence,
+				Version: node.Version, NeededFor: node.NeededFor,
+			})
+		}
+	})
+}
+
+func (n nodeService) Drain(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {
+	reply := &adminpb.HostReply{}
+	return reply, n.loop.do(func(now time.Time) {
+		hadSlots := n.loop.scheduler.MapSlots() > 0
+		n.loop.scheduler.SetDraining(now, request.Host, true)
+		n.loop.log.Info("draining a host", "host", request.Host)
+		if hadSlots && n.loop.scheduler.MapSlots() == 0 {
+			reply.Warnings = []string{"no other tracker can work, so jobs wait until one can"}
+		}
+	})
+}
+
+func (n nodeService) Undrain(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {
+	return &adminpb.HostReply{}, n.loop.do(func(now time.Time) {
+		n.loop.scheduler.SetDraining(now, request.Host, false)
+		n.loop.log.Info("no longer draining a host", "host", request.Host)
+	})
+}
+
+func (n nodeService) Forget(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {
+	var refusal error
+	if err := n.loop.do(func(now time.Time) { refusal = n.loop.scheduler.Forget(now, request.Host) }); err != nil {
+		return nil, err
+	}
+	if refusal != nil {
+		return nil, refuse(codes.FailedPrecondition, refusal)
+	}
+	n.loop.log.Info("forgot a host", "host", request.Host)
+	return &adminpb.HostReply{}, nil
+}

@@ -1,0 +1,2 @@
+// Package adminpb holds the services with which an operator looks after a cluster.
+package adminpb

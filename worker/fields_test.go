@@ -1,0 +1,123 @@
+package worker_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/mrmini/mrmini/worker"
+	"github.com/mrmini/mrmini/worker/jobtest"
+)
+
+type stringMapper = worker.Mapper[string]
+
+// mapFiles runs a map-only job, with "name=value" settings under mrmini.input.
+func mapFiles(files map[string]string, mapRecord func(*stringMapper, []byte), settings ...string) (string, error) {
+	in := jobtest.Input{Files: files, Settings: map[string]string{"mapred.reduce.tasks": "0"}}
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		in.Settings["mrmini.input."+name] = value
+	}
+	job := worker.Job[string]{Values: worker.String, Map: func(m *stringMapper, record []byte) error {
+		mapRecord(m, record)
+		return nil
+	}}
+	result, err := jobtest.Run(job, in)
+	return result.Output(), err
+}
+
+func emitIDAndNote(m *stringMapper, _ []byte) {
+	m.Emit(m.Field("id"), fmt.Sprintf("%q", m.Field("note")))
+}
+
+func TestFieldFollowsEachFilesHeader(t *testing.T) {
+	files := map[string]string{
+		"a": "\ufeffid,\"note\"\r\n1,\"x,\"\"y\"\"\r\nz\"\r\n\r\n2,\r\n",
+		"b": "note,id\nw,3,,\n",
+		"c": "other\n",
+	}
+	const want = "1\t" + `"x,\"y\"\nz"` + "\n2\t\"\"\n3\t\"w\"\n"
+	for _, header := range []string{"header=keep", "header=drop"} {
+		if got, err := mapFiles(files, emitIDAndNote, "records=csv", header); err != nil || got != want {
+			t.Errorf("%s: got %q, %v; want %q", header, got, err, want)
+		}
+	}
+}
+
+func TestFieldAtWithNoHeader(t *testing.T) {
+	swap := func(m *stringMapper, _ []byte) { m.Emit(m.FieldAt(1), string(m.FieldAt(0))) }
+	got, err := mapFiles(map[string]string{"a": "\"1\t2\n"}, swap, "records=tsv", "header=none")
+	if err != nil || got != "2\t\"1\n" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestFieldThatIsNotThere(t *testing.T) {
+	for _, c := range []struct{ text, settings, says string }{
+		{"id;note\n1;x\n", "records=csv", `has no cell "id"; it is: id;note`},
+		{"id,id,note\n1,2,x\n", "records=csv", "more than once"},
+		{"1,x\n", "records=csv header=none", "--header none"},
+		{"id,note\n1,x\n", "records=lines", "not rows"},
+		{"id,note\n1\n", "records=csv", "none at index 1"},
+		{"id,note\n1,x,y\n", "records=csv", "3 cells and the header 2"},
+		{"id,note\n1,\"x\"y\n", "records=csv", "after its closing quote"},
+	} {
+		_, err := mapFiles(map[string]string{"a": c.text}, emitIDAndNote, strings.Fields(c.settings)...)
+		if err == nil || !strings.Contains(err.Error(), c.says) {
+			t.Errorf("%q: got %v, want an error with %q", c.text, err, c.says)
+		}
+	}
+}
+
+func TestFieldAllocatesNothing(t *testing.T) {
+	allocations := func(rows int) float64 {
+		files := map[string]string{"a": "id,note\n" + strings.Repeat("1,\"x\"\"y\"\n", rows)}
+		count := func(mapRecord func(*stringMapper, []byte)) float64 {
+			return testing.AllocsPerRun(2, func() {
+				if _, err := mapFiles(files, mapRecord, "records=csv"); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		withCells := count(func(m *stringMapper, _ []byte) { m.Field("note"); m.FieldAt(0) })
+		return withCells - count(func(*stringMapper, []byte) {})
+	}
+	// Each file's header costs a few.
+	if got := allocations(5000); got > 100 {
+		t.Errorf("asking for cells of 5,000 rows took %v allocations", got)
+	}
+}
+
+func TestMapGetsWholeFiles(t *testing.T) {
+	files := map[string]string{"a.gz": "\x1f\x8b\r\n", "b": ""}
+	emit := func(m *stringMapper, record []byte) { m.Emit([]byte(m.File()), fmt.Sprintf("%q", record)) }
+	got, err := mapFiles(files, emit, "records=file")
+	if want := "/a.gz\t" + `"\x1f\x8b\r\n"` + "\n/b\t\"\"\n"; err != nil || got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestJSONRefusesWhatItWouldAlter(t *testing.T) {
+	const latin1 = "caf\xe9"
+	type inner struct{ Name string }
+	type outer struct {
+		inner
+		Omitted string `json:"-"`
+		private string
+	}
+	codec := worker.JSON[any]()
+	for _, value := range []any{latin1, []string{latin1}, map[string]int{latin1: 1}, &outer{inner: inner{latin1}}} {
+		if encoded, err := codec.Append(nil, value); err == nil || !strings.Contains(err.Error(), "--encoding") {
+			t.Errorf("%#v: got %s, %v; want an error", value, encoded, err)
+		}
+	}
+	for _, value := range []any{
+		"\ufffd", `\ufffd`, json.RawMessage(`"\ufffd"`), []any{"\ufffd", nil, []byte(latin1)},
+		outer{inner{"\ufffd"}, latin1, latin1},
+	} {
+		if _, err := codec.Append(nil, value); err != nil {
+			t.Errorf("%#v: %v", value, err)
+		}
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package badrecord
+
+const raceDetector = false

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord/inputcopy"
+)
+
+// A place is where a record stands in the input. It is the record's key in a copy.
+type place struct {
+	// FileStart and FileEnd locate the record's pb.CopiedFile in the copy of files.
+	FileStart, FileEnd int64
+	// FirstItem is the number of that file's first item.
+	FirstItem    int64
+	Offset, Line int64
+}
+
+func (p *place) numbers() [5]*int64 {
+	return [...]*int64{&p.FileStart, &p.FileEnd, &p.FirstItem, &p.Offset, &p.Line}
+}
+
+func (p place) append(key []byte) []byte {
+	for _, number := range p.numbers() {
+		key = binary.AppendVarint(key, *number)
+	}
+	return key
+}
+
+func parsePlace(key []byte) (p place) {
+	for _, number := range p.numbers() {
+		var size int
+		*number, size = binary.Varint(key)
+		key = key[size:]
+	}
+	return p
+}
+
+// A copyReader reads copied input back, in this process or in another.
+type copyReader struct {
+	items, files inputcopy.Reader
+
+	lastFile      *input.File
+	lastFileStart int64
+}
+
+func (c *copyReader) close() {
+	c.items.Close()
+	c.files.Close()
+}
+
+// fileOf returns the file in which a place is, from the copy of files at a path.
+func (c *copyReader) fileOf(path []byte, at place) (*input.File, error) {
+	if c.lastFile != nil && c.lastFileStart == at.FileStart {
+		return c.lastFile, nil
+	}
+	c.files.Reset(&pb.CopiedInput_Span{Path: path, Start: at.FileStart, End: at.FileEnd})
+	if !c.files.Next() {
+		return nil, c.files.Err()
+	}
+	file := &pb.CopiedFile{}
+	if err := proto.Unmarshal(c.files.Value(), file); err != nil {
+		return nil, err
+	}
+	c.lastFile = &input.File{Name: string(file.Name), Range: file.Range, Header: file.Header}
+	c.lastFileStart = at.FileStart
+	return c.lastFile, nil
+}
+
+// copiedPairs returns the items of a pass's input, and then its control.
+func (r *runner) copiedPairs(in *pb.CopiedInput) *inputcopy.Reader {
+	r.copies.items.Reset(append(in.Items, in.Control)...)
+	return &r.copies.items
+}
+
+// copiedRecords returns the source of a map's copied input, and a function that
+// returns the error which ended it early, if any.
+func (r *runner) copiedRecords(ctx context.Context, in *pb.CopiedInput) (_ recordSource, failure func() error) {
+	pairs := r.copiedPairs(in)
+	var fileErr error
+	recordAt := func(at place, data []byte) (file *input.File, _ input.Record) {
+		file, fileErr = r.copies.fileOf(in.Files, at)
+		return file, input.Record{Data: data, Offset: at.Offset, Line: at.Line}
+	}
+	// A program may find a whole file by its name, so that must stay true.
+	movesControl := in.Control != nil && !input.IsWholeFile(r.settings)
+	source := &listSource{}
+	source.next = func() (*input.File, input.Record) {
+		if fileErr != nil || !pairs.Next() {
+			return nil, input.Record{}
+		}
+		if movesControl && pairs.InLastSpan() {
+			return recordAt(parsePlace(in.SuspectPlace), pairs.Value())
+		}
+		return recordAt(parsePlace(pairs.Key()), pairs.Value())
+	}
+	source.openWhole = func() (io.ReadCloser, error) { return input.OpenWhole(ctx, r.fs, source.file.Range) }
+	failure = func() error {
+		if fileErr != nil {
+			return fileErr
+		}
+		return pairs.Err()
+	}
+	if len(in.Items) == 0 && in.Control == nil {
+		file, _ := recordAt(parsePlace(in.SuspectPlace), nil)
+		return &emptyFile{listSource: source, only: file}, failure
+	}
+	return source, failure
+}
+
+// emptyFile is the recordSource of one file with no records.
+type emptyFile struct {
+	*listSource
+	only *input.File
+}
+
+func (e *emptyFile) NextFile() bool {
+	e.file, e.only = e.only, nil
+	return e.file != nil
+}

@@ -1,0 +1,208 @@
+package script
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/engine"
+)
+
+// A task is one call of the program's Map or Reduce.
+type task struct {
+	engine  *engine.Task
+	script  *pb.Script
+	rules   *lineRules
+	env     []string // of every command
+	sideDir string   // where commands write files for the job's output
+}
+
+func newTask(engineTask *engine.Task, rules *lineRules) (*task, error) {
+	tempDir, err := engineTask.TempDir()
+	if err != nil {
+		return nil, err
+	}
+	sideDir, err := engineTask.TempDir()
+	if err != nil {
+		return nil, err
+	}
+	env, err := environment(engineTask, tempDir, sideDir)
+	if err != nil {
+		return nil, err
+	}
+	script := engineTask.Job.Spec.Program.GetScript()
+	return &task{engine: engineTask, script: script, rules: rules, env: env, sideDir: sideDir}, nil
+}
+
+// runMapper starts the mapper once for each file, so that the variables that
+// name the file are always true.
+func (t *task) runMapper(in *engine.Records, emit pairFunc) error {
+	var records, size int64
+	take := func(line []byte) error {
+		key, tail := t.rules.mapOutput.split(line)
+		records++
+		size += int64(len(key) + len(valueOf(tail)))
+		return emit(key, tail)
+	}
+	feed := func(w *lineWriter) error { return t.feedMapper(w, in) }
+	for in.NextFile() {
+		var err error
+		if t.script.Mapper == nil {
+			err = t.passThrough(feed, take)
+		} else {
+			cmd := newCommand(mapper, t.script.Mapper, fileVariables(in.File()))
+			cmd.cursor = in.Cursor
+			err = t.run(cmd, feed, take)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	t.engine.Add(pb.StandardCounter_MAP_OUTPUT_RECORDS, records)
+	t.engine.Add(pb.StandardCounter_MAP_OUTPUT_BYTES, size)
+	return nil
+}
+
+// feedMapper writes the records of the current file.
+func (t *task) feedMapper(w *lineWriter, in *engine.Records) error {
+	if t.rules.wholeFiles {
+		return feedWholeFile(w, in)
+	}
+	// With no mapper, a header would become a record of each split.
+	if header := in.File().Header; header != nil && t.rules.keepHeader && t.script.Mapper != nil {
+		if err := w.writeText(nil, header); err != nil {
+			return err
+		}
+	}
+	var offset []byte
+	sortsInputLines := t.script.Mapper == nil && !t.script.HadoopLines && t.engine.Job.GetReduces() > 0
+	for in.Next() {
+		if sortsInputLines && bytes.IndexByte(in.Record(), '\n') >= 0 {
+			sortsInputLines = false // One warning is enough.
+			t.engine.WarnOnce("torn-record", printable.Line(in.File().Name)+" has a record of several lines, which "+
+				"the sort takes apart; give a --mapper that prints each record as one line")
+		}
+		err := w.beginItem()
+		switch {
+		case err != nil:
+		case t.rules.keyValueInput != nil && t.rules.showInputKey:
+			key, tail := t.rules.keyValueInput.split(in.Record())
+			err = w.write(key, tail, t.rules.mapInputSeparator)
+		case t.rules.keyValueInput != nil:
+			_, tail := t.rules.keyValueInput.split(in.Record())
+			err = w.writeText(nil, valueOf(tail))
+		case t.rules.showInputKey:
+			offset = strconv.AppendInt(offset[:0], in.Offset(), 10)
+			offset = append(offset, t.rules.mapInputSeparator...)
+			err = w.writeText(offset, in.Record())
+		default:
+			err = w.writeText(nil, in.Record())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.flush()
+}
+
+func feedWholeFile(w *lineWriter, in *engine.Records) error {
+	if !in.Next() {
+		return nil
+	}
+	file, err := in.OpenWhole()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w.out, file)
+	return err
+}
+
+// passThrough does what cat would do as the mapper.
+func (t *task) passThrough(feed func(*lineWriter) error, take func(line []byte) error) error {
+	output := t.rules.newLineSplitter(take)
+	return feed(t.rules.newLineWriter(output))
+}
+
+// mapToLines is the map of a job with no reducers.
+func (t *task) mapToLines(in *engine.Records, out io.Writer) error {
+	part := t.rules.newLineWriter(out)
+	write := func(key, tail []byte) error { return part.write(key, tail, t.rules.mapPartSeparator) }
+	if err := t.runMapper(in, write); err != nil {
+		return err
+	}
+	return part.flush()
+}
+
+// shuffleTo returns a function that adds a pair to the map's output.
+func (t *task) shuffleTo(out *engine.Output) pairFunc {
+	encoder := shuffleEncoder{order: &t.rules.order}
+	return func(key, tail []byte) error {
+		shuffleKey, value := encoder.encode(key, tail)
+		partition := t.rules.order.partition(key, out.Partitions())
+		return out.Add(partition, shuffleKey, value)
+	}
+}
+
+func (t *task) runReducer(in *engine.Groups, emit pairFunc) error {
+	feed := func(w *lineWriter) error {
+		write := func(key, tail []byte) error {
+			if err := w.beginItem(); err != nil {
+				return err
+			}
+			return w.write(key, tail, t.rules.reduceInputSeparator)
+		}
+		if err := t.eachPair(in, write); err != nil {
+			return err
+		}
+		return w.flush()
+	}
+	cmd := newCommand(reducer, t.script.Reducer, nil)
+	cmd.cursor = in.Cursor
+	return t.run(cmd, feed, func(line []byte) error {
+		return emit(t.rules.reduceOutput.split(line))
+	})
+}
+
+func (t *task) eachPair(in *engine.Groups, visit pairFunc) error {
+	for in.Next() {
+		for in.NextValue() {
+			if err := visit(t.rules.order.fromShuffle(in.Key(), in.Value())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// publishSideFiles adds to the job's output what the commands have left in
+// $mapreduce_task_output_dir.
+func (t *task) publishSideFiles() error {
+	return filepath.WalkDir(t.sideDir, func(path string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // A command may remove the directory.
+		}
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		name, err := filepath.Rel(t.sideDir, path)
+		if err != nil {
+			return err
+		}
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return &engine.UserError{
+				Err:  fmt.Errorf("%q in $mapreduce_task_output_dir is not a file, so it cannot be published", name),
+				Hint: "keep working files in $TMPDIR",
+			}
+		}
+		t.engine.Publish(name, path)
+		return nil
+	})
+}
