@@ -86,7 +86,9 @@ func (p *port) Serve(net.Listener) error {
 }
 
 func (p *port) Stop() {
+	p.mu.Lock() // so that setLeading starts no server once Serve has begun to wait
 	p.cancel()
+	p.mu.Unlock()
 	p.listener.Close()
 	p.raft.Close()
 	p.statusServer.Stop()
