@@ -1,12 +1,15 @@
 package commit
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -38,6 +41,21 @@ type entry struct {
 // joined reports whether the entry is written afresh, and not moved.
 func (e *entry) joined() bool {
 	return len(e.pieces) == 0 || strings.HasPrefix(e.name, joinedPrefix)
+}
+
+// copyPieces writes the staged files to out, one after another.
+func copyPieces(ctx context.Context, out io.Writer, files storage.FS, pieces []string) error {
+	for _, piece := range pieces {
+		in, err := files.Open(ctx, piece)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(out, in)
+		if err := errors.Join(err, in.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // listEntries lists the files that the output is to have, with the success marker last.

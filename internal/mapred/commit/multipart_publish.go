@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"sync"
@@ -242,15 +241,8 @@ func (p publication) join(ctx context.Context, e *entry) error {
 	}
 	defer out.Abort()
 	out.completes = true
-	for _, piece := range e.pieces {
-		in, err := p.files.Open(ctx, piece)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(out, in)
-		if err := errors.Join(err, in.Close()); err != nil {
-			return err
-		}
+	if err := copyPieces(ctx, out, p.files, e.pieces); err != nil {
+		return err
 	}
 	if out.size != e.size {
 		return fmt.Errorf("%s has %d bytes, but had %d %w", e.name, out.size, e.size, errAltered)

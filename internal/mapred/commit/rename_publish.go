@@ -195,15 +195,8 @@ func writeAfresh(ctx context.Context, files storage.RenameFS, path string, conte
 	if _, err := io.Copy(out, bytes.NewReader(content)); err != nil {
 		return err
 	}
-	for _, piece := range pieces {
-		in, err := files.Open(ctx, piece)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(out, in)
-		if err := errors.Join(err, in.Close()); err != nil {
-			return err
-		}
+	if err := copyPieces(ctx, out, files, pieces); err != nil {
+		return err
 	}
 	return out.Close()
 }
