@@ -19,6 +19,7 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/namespace"
 	"github.com/mrmini/mrmini/internal/base/durable"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/replicate"
 	"github.com/mrmini/mrmini/internal/rpc"
@@ -147,14 +148,7 @@ func (s *service) load(tx namespace.Tx) error {
 // NameNode was paused is held against no datanode or writer.
 func (s *service) keepTime(ctx context.Context) error {
 	period := min(config.HeartbeatInterval.Get(s.settings), 500*time.Millisecond) / 2
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
+	sleep.Every(ctx, period, func(context.Context) {
 		s.mu.Lock()
 		s.blocks.Tick(period)
 		expired := s.blocks.Expired()
@@ -164,5 +158,6 @@ func (s *service) keepTime(ctx context.Context) error {
 				s.log.Info("reclaimed the upload of a silent writer", "file", hclog.Fmt("%016x", id))
 			}
 		}
-	}
+	})
+	return nil
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/base/durable"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
 )
 
@@ -172,8 +173,8 @@ func (m *member) run(ctx context.Context) error {
 	}
 	m.raft.Store(consensus)
 	var upkeep sync.WaitGroup
-	upkeep.Go(func() { every(ctx, m.admit) })
-	upkeep.Go(func() { every(ctx, m.compact) })
+	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.admit) })
+	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.compact) })
 	if err := m.lead(ctx, consensus); err != nil {
 		m.group.Fail(err)
 	}
@@ -230,19 +231,5 @@ func (m *member) compact(context.Context) {
 	}
 	if err := m.raft.Load().Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrRaftShutdown) {
 		m.config.Log.Warn("cannot compact the replicated log", "error", err)
-	}
-}
-
-// every repeats a step of upkeep until ctx ends.
-func every(ctx context.Context, step func(context.Context)) {
-	ticker := time.NewTicker(upkeepInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			step(ctx)
-		}
 	}
 }

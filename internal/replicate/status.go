@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
@@ -76,7 +77,7 @@ func newBoard(status func() *masterpb.Status) *board {
 }
 
 func (b *board) keepCurrent(ctx context.Context) error {
-	every(ctx, func(context.Context) { b.refresh() })
+	sleep.Every(ctx, upkeepInterval, func(context.Context) { b.refresh() })
 	return nil
 }
 

@@ -15,3 +15,17 @@ func For(ctx context.Context, d time.Duration) error {
 	}
 	return context.Cause(ctx)
 }
+
+// Every calls step once a period until ctx ends. Missed periods are not made up for.
+func Every(ctx context.Context, period time.Duration, step func(context.Context)) {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			step(ctx)
+		}
+	}
+}
