@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,14 +27,19 @@ func Overwrites(job *pb.Job) bool {
 	return err == nil && config.Overwrites(settings)
 }
 
+// A Need is a file or directory that a job must not delete.
+type Need struct {
+	Kind string // what to call it, such as "the input"
+	Path string // as from storage.Resolve
+}
+
 // CheckReplaceable returns an ErrNotReplaceable unless the path is free, an empty
-// directory or a job's output, and holds none of the inputs. That keeps a slip of
-// the hand, such as --output ~, from destroying anything that no job can make again.
-func CheckReplaceable(ctx context.Context, files storage.FS, output string, inputs []storage.Info) error {
-	refuse := func(reason string) error {
-		return fmt.Errorf("the output %s %w, since %s; choose another",
-			printable.Line(output), ErrNotReplaceable, reason)
-	}
+// directory or a job's output, and holds no input, nothing else that is needed and no
+// mount. That keeps a slip of the hand, such as --output ~, from destroying anything
+// that no job can make again.
+func CheckReplaceable(ctx context.Context, files storage.FS, output string, inputs []storage.Info, needs ...Need,
+) error {
+	refuse := func(reason string) error { return notReplaceable(output, reason) }
 	if _, err := os.Readlink(output); err == nil && storage.IsLocal(output) {
 		return refuse("it is a symbolic link, whose target would keep the old output")
 	}
@@ -48,11 +52,36 @@ func CheckReplaceable(ctx context.Context, files storage.FS, output string, inpu
 	case !info.Dir:
 		return refuse("it is not a directory")
 	}
+	if err := checkIsOutput(ctx, files, output); err != nil {
+		return err
+	}
+	holds := func(path string) bool { return strings.HasPrefix(path+"/", storage.Join(output, "")) }
+	if info.Identity != (storage.Identity{}) {
+		tree, err := storage.ReadLocalTree(output)
+		if err != nil {
+			return refuse("it cannot be removed: " + err.Error())
+		}
+		holds = func(path string) bool { return storage.IsLocal(path) && tree.Holds(path) }
+	}
 	for _, input := range inputs {
-		if holds(output, input.Path) {
+		if holds(input.Path) {
 			return refuse("it holds the input " + printable.Line(input.Path))
 		}
 	}
+	for _, need := range needs {
+		if holds(need.Path) {
+			return refuse("it holds " + need.Kind + " " + printable.Line(need.Path))
+		}
+	}
+	return nil
+}
+
+func notReplaceable(output, reason string) error {
+	return fmt.Errorf("the output %s %w, since %s; choose another", printable.Line(output), ErrNotReplaceable, reason)
+}
+
+// checkIsOutput accepts an empty directory too.
+func checkIsOutput(ctx context.Context, files storage.FS, output string) error {
 	if _, err := files.Stat(ctx, storage.Join(output, successMarker)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -63,20 +92,7 @@ func CheckReplaceable(ctx context.Context, files storage.FS, output string, inpu
 	}
 	onlyClaimed := len(present) == 1 && holdsMarker(claimFile)
 	if len(present) > 0 && !onlyClaimed && !holdsMarker(storage.IncompleteMarker) {
-		return refuse("it has no " + successMarker + ", and so is not a job's output")
+		return notReplaceable(output, "it has no "+successMarker+", and so is not a job's output")
 	}
 	return err
-}
-
-// holds reports whether a path is in dir, or leads there through symbolic links.
-func holds(dir, path string) bool {
-	prefix := storage.Join(dir, "")
-	if strings.HasPrefix(path, prefix) {
-		return true
-	}
-	if !storage.IsLocal(path) {
-		return false
-	}
-	target, err := filepath.EvalSymlinks(path)
-	return err == nil && strings.HasPrefix(target, prefix)
 }

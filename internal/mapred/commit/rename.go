@@ -34,6 +34,7 @@ type renamer struct {
 	fingerprint []byte
 	// For a job that overwrites: see rename_overwrite.go.
 	label, replaced string
+	permissions     storage.PermissionFS // nil if files has none
 }
 
 // ByRename returns the Committer for a job whose output is in files.
@@ -51,6 +52,7 @@ func ByRename(files storage.RenameFS, job *pb.Job) Committer {
 	}
 	if Overwrites(job) {
 		r.label, r.replaced = labelPrefix+job.Id, storage.Join(root, "replaced")
+		r.permissions, _ = files.(storage.PermissionFS)
 	}
 	return r
 }
@@ -67,6 +69,9 @@ func (r renamer) stagedPath(attempt string, n int) string {
 // Prepare makes the result directory now, so that Publish can take its absence
 // to mean that it has been renamed.
 func (r renamer) Prepare(ctx context.Context) error {
+	if err := r.preparePrivately(ctx); err != nil {
+		return err
+	}
 	if err := r.files.MkdirAll(ctx, r.result); err != nil {
 		return err
 	}

@@ -1,11 +1,13 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
@@ -44,6 +46,41 @@ func (r renamer) published() string {
 	return r.output
 }
 
+// preparePrivately hides what is staged from other users. Within, files are made as
+// they would be in the old output, with its group and its default ACL.
+func (r renamer) preparePrivately(ctx context.Context) error {
+	return r.keepPermissions(ctx, func() error {
+		if err := r.permissions.MkdirPrivate(r.root); err != nil {
+			return err
+		}
+		return cmp.Or(r.permissions.MkdirLike(r.result, r.output), r.permissions.MkdirLike(r.attempts, r.output))
+	})
+}
+
+// copyPermissions gives the result the permissions that the old output has now.
+func (r renamer) copyPermissions(ctx context.Context) error {
+	return r.keepPermissions(ctx, func() error { return r.permissions.CopyPermissions(r.output, r.result) })
+}
+
+// keepPermissions calls keep if there is an old output, and it has permissions.
+func (r renamer) keepPermissions(ctx context.Context, keep func() error) error {
+	if r.permissions == nil {
+		return nil
+	}
+	old, err := r.files.Stat(ctx, r.output)
+	if isAbsent(err) || err == nil && !old.Dir {
+		return nil
+	}
+	if err == nil {
+		err = keep()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot replace %s and keep its permissions: %w; change them, or remove it",
+			printable.Line(r.output), err)
+	}
+	return nil
+}
+
 // replaceOutput puts the result directory in the place of an output that exists.
 func (r renamer) replaceOutput(ctx context.Context) error {
 	// Something else may have been put there since the job was accepted.
@@ -51,6 +88,9 @@ func (r renamer) replaceOutput(ctx context.Context) error {
 		return err
 	}
 	if err := r.Check(ctx); err != nil {
+		return err
+	}
+	if err := r.copyPermissions(ctx); err != nil {
 		return err
 	}
 	err := r.files.Replace(ctx, r.result, r.output, r.replaced)
@@ -100,6 +140,9 @@ func (r renamer) restoreOutput(ctx context.Context) error {
 // writeManifest lists entries that have been gathered. Renaming their directory
 // will not change their versions, as renaming each of them did.
 func (r renamer) writeManifest(ctx context.Context, entries []*entry) error {
+	if err := r.copyPermissions(ctx); err != nil { // Done later, it would change their versions.
+		return err
+	}
 	manifest := Manifest{Format: manifestFormat}
 	for _, e := range entries {
 		info, err := r.files.Stat(ctx, storage.Join(r.result, e.name))

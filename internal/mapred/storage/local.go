@@ -124,11 +124,15 @@ func (l local) MkdirAll(ctx context.Context, path string) error {
 			return err
 		}
 	}
+	return mkdir(path, 0o777)
+}
+
+func mkdir(path string, mode fs.FileMode) error {
 	// Someone else may be making the same directory.
-	if err := os.Mkdir(path, 0o777); err != nil && !isDir(path) {
+	if err := os.Mkdir(path, mode); err != nil && !isDir(path) {
 		return err
 	}
-	return durable.SyncDir(parent)
+	return durable.SyncDir(filepath.Dir(path))
 }
 
 func isDir(path string) bool {
@@ -175,8 +179,6 @@ func (l local) Replace(ctx context.Context, from, to, aside string) error {
 	}
 	return l.Rename(ctx, from, aside)
 }
-
-func (local) RemoveAll(_ context.Context, path string) error { return os.RemoveAll(path) }
 
 func (local) SyncDir(_ context.Context, path string) error { return durable.SyncDir(path) }
 

@@ -33,3 +33,10 @@ func keepsInodes(file *os.File) bool {
 
 // viewOfPaths names this boot of this host.
 func viewOfPaths() (string, error) { return unix.Sysctl("kern.bootsessionuuid") }
+
+func isMountPoint(path string) bool { return onOtherDevice(path) }
+
+// readACLs finds none: macOS shows them only through its C library.
+func readACLs(string) (map[string]string, error) { return nil, nil }
+
+func changeACLs(string, map[string]string, map[string]string) error { return nil }

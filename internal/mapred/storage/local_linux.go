@@ -56,3 +56,50 @@ func viewOfPaths() (string, error) {
 	mounts, mountsErr := os.Readlink("/proc/self/ns/mnt")
 	return string(boot) + mounts, errors.Join(bootErr, mountsErr)
 }
+
+func isMountPoint(path string) bool {
+	var stat unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT, 0, &stat)
+	if err != nil || stat.Attributes_mask&unix.STATX_ATTR_MOUNT_ROOT == 0 { // before Linux 5.8
+		return onOtherDevice(path)
+	}
+	return stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
+}
+
+// aclAttributes are the extended attributes in which ACLs are kept.
+var aclAttributes = []string{"system.posix_acl_access", "system.posix_acl_default", "system.nfs4_acl"}
+
+func readACLs(path string) (map[string]string, error) {
+	acls := map[string]string{}
+	for _, name := range aclAttributes {
+		size, err := unix.Lgetxattr(path, name, nil)
+		if errors.Is(err, unix.ENODATA) || errors.Is(err, errors.ErrUnsupported) {
+			continue
+		}
+		value := make([]byte, max(size, 0))
+		if err == nil {
+			size, err = unix.Lgetxattr(path, name, value)
+		}
+		if err != nil {
+			return nil, &fs.PathError{Op: "read the ACL of", Path: path, Err: err}
+		}
+		acls[name] = string(value[:min(size, len(value))])
+	}
+	return acls, nil
+}
+
+func changeACLs(path string, from, to map[string]string) (err error) {
+	for _, name := range aclAttributes {
+		switch to[name] {
+		case from[name]:
+		case "":
+			err = unix.Lremovexattr(path, name)
+		default:
+			err = unix.Lsetxattr(path, name, []byte(to[name]), 0)
+		}
+		if err != nil {
+			return &fs.PathError{Op: "set the ACL of", Path: path, Err: err}
+		}
+	}
+	return nil
+}

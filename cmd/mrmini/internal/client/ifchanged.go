@@ -16,7 +16,6 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const (
@@ -41,24 +40,9 @@ type storedFingerprint struct {
 	Versions Fingerprint `json:"versions"`
 }
 
-// checkReplaceable counts the shipped files as input too.
-func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) error {
-	needed := append([]storage.Info{}, s.inputs...)
-	for _, file := range s.job.Files {
-		needed = append(needed, storage.Info{Path: file.absolute()})
-	}
-	err := commit.CheckReplaceable(ctx, store, string(s.Spec.Output), needed)
-	if errors.Is(err, commit.ErrNotReplaceable) {
-		return Errorf(ErrOutputExists, "%w", err)
-	}
-	return err
-}
-
 // compareWithOutput finds out whether the output is up to date, and gives the job
 // the fingerprint to publish if it is not.
-func (s *Submission) compareWithOutput(ctx context.Context, access *pb.Access) error {
-	store := storage.New(access, s.Settings)
-	defer store.Close()
+func (s *Submission) compareWithOutput(ctx context.Context, store storage.FS) error {
 	output := string(s.Spec.Output)
 	s.learnContents(ctx, store)
 

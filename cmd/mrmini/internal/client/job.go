@@ -34,6 +34,8 @@ type Job struct {
 
 	// OnOtherHosts says that the trackers may not be on this machine.
 	OnOtherHosts bool
+	// StateDirs hold the state of the cluster or the run, and so cannot be overwritten.
+	StateDirs []string
 
 	inPlace []string // programs that commands named by a relative path, and that are not shipped
 }

@@ -92,10 +92,12 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) error {
 	if err := s.checkS3Settings(); err != nil {
 		return Errorf(ErrInvalid, "%w", err)
 	}
-	if err := s.checkPaths(ctx, access); err != nil {
+	store := storage.New(access, s.Settings)
+	defer store.Close()
+	if err := s.checkPaths(ctx, store); err != nil {
 		return err
 	}
-	if err := s.pack(ctx, access); err != nil {
+	if err := s.pack(ctx, store); err != nil {
 		return Errorf(ErrCannotShip, "%w", err)
 	}
 	for _, pair := range s.job.Env {
@@ -104,6 +106,11 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) error {
 	if s.job.Script != nil {
 		s.addShellEnv()
 		s.noteUnshippedFiles()
+	}
+	if config.Overwrites(s.Settings) {
+		if err := s.checkReplaceable(ctx, store); err != nil {
+			return err
+		}
 	}
 	s.noteUncutFiles()
 	s.setReducers(s.chooseReducers())
@@ -118,7 +125,7 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) error {
 	}
 	s.Spec.Name = printable.Line(cmp.Or(s.job.Name, s.Spec.Name, s.job.programName()))
 	if config.IfChanged.Get(s.Settings) {
-		return s.compareWithOutput(ctx, access)
+		return s.compareWithOutput(ctx, store)
 	}
 	return nil
 }
@@ -151,9 +158,7 @@ func resolveParent(path string) (string, error) {
 	return filepath.Join(parent, filepath.Base(path)), err
 }
 
-func (s *Submission) checkPaths(ctx context.Context, access *pb.Access) (err error) {
-	store := storage.New(access, s.Settings)
-	defer store.Close()
+func (s *Submission) checkPaths(ctx context.Context, store *storage.Store) (err error) {
 	patterns := make([]string, len(s.Spec.Inputs))
 	for i, pattern := range s.Spec.Inputs {
 		patterns[i] = string(pattern)
@@ -175,7 +180,7 @@ func (s *Submission) checkPaths(ctx context.Context, access *pb.Access) (err err
 	}
 	s.Warnings = append(s.Warnings, warnings...)
 	if config.Overwrites(s.Settings) {
-		return s.checkReplaceable(ctx, store)
+		return nil // checkReplaceable comes later
 	}
 	if s.Resume {
 		return nil // the run may have been cut short just after it published
@@ -196,7 +201,7 @@ func (s *Submission) checkPaths(ctx context.Context, access *pb.Access) (err err
 }
 
 // pack fills in the program and the shipped files.
-func (s *Submission) pack(ctx context.Context, access *pb.Access) error {
+func (s *Submission) pack(ctx context.Context, store *storage.Store) error {
 	if err := s.job.dropRepeatedFiles(); err != nil {
 		return err
 	}
@@ -204,8 +209,6 @@ func (s *Submission) pack(ctx context.Context, access *pb.Access) error {
 	if s.job.Binary != "" {
 		files = append([]File{{Path: s.job.Binary}}, files...)
 	}
-	store := storage.New(access, s.Settings)
-	defer store.Close()
 	var total int64
 	for _, file := range files {
 		parcel, err := packFile(ctx, store, file)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/config"
@@ -116,6 +117,10 @@ func (t *Target) runEmbedded(ctx context.Context, job client.Job, resume []strin
 func (t *Target) prepare(
 	ctx context.Context, job client.Job, access *pb.Access, defaults config.Settings,
 ) (*client.Submission, error) {
+	job.StateDirs = []string{cluster.StateDir()}
+	if t.Cluster != nil {
+		job.StateDirs = append(job.StateDirs, t.Cluster.Dir)
+	}
 	submission, err := client.Prepare(ctx, job, access, defaults)
 	if err != nil {
 		return nil, err

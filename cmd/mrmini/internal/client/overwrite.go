@@ -1,0 +1,68 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+)
+
+// checkReplaceable refuses to overwrite what is no output, or holds something that the
+// job needs. It comes after pack, which has refused a shipped folder that has no end.
+func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) error {
+	var needs []commit.Need
+	need := func(kind string, paths ...string) {
+		for _, path := range paths {
+			if resolved, err := storage.Resolve(path); err == nil {
+				needs = append(needs, commit.Need{Kind: kind, Path: resolved})
+			}
+		}
+	}
+	self, _ := os.Executable() // Without its path there is nothing to guard.
+	need("the program", s.job.Binary, self)
+	need("the current directory", ".")
+	need("the state directory", s.job.StateDirs...)
+	need("the state directory", config.LocalDirs.Get(s.Settings)...)
+	output := string(s.Spec.Output)
+	for _, file := range s.job.Files {
+		need("the shipped file", file.Path)
+		if path := file.absolute(); storage.IsLocal(path) {
+			need("the shipped file", pathsBelow(path)...)
+		} else if isBelow(output, path) {
+			need("the shipped file", output)
+		}
+	}
+	for _, command := range commandsOf(s.job.Script) {
+		for _, word := range wordsOf(command) {
+			program, _ := exec.LookPath(word)
+			need("the command's file", append(namedFiles(word), program)...)
+		}
+	}
+	err := commit.CheckReplaceable(ctx, store, output, s.inputs, needs...)
+	if errors.Is(err, commit.ErrNotReplaceable) {
+		return Errorf(ErrOutputExists, "%w", err)
+	}
+	return err
+}
+
+func isBelow(path, dir string) bool { return strings.HasPrefix(path, storage.Join(dir, "")) }
+
+// pathsBelow lists all that is in a folder, following symbolic links as shipping does.
+func pathsBelow(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // A file has none.
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		paths = append(paths, path)
+		if entry.Type()&(fs.ModeDir|fs.ModeSymlink) != 0 {
+			paths = append(paths, pathsBelow(path)...)
+		}
+	}
+	return paths
+}
