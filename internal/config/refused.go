@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -140,8 +141,21 @@ var lacks = []lack{
 	},
 }
 
-// refuse returns an error if the setting asks for something that mrmini lacks.
+// secretKey matches the keys in which Hadoop's connectors to object stores take a secret,
+// also for one bucket, and as Spark spells them.
+var secretKey = regexp.MustCompile(`(?i)\bfs\.(s3[an]?|gs|azure|adl|oss|obs|cosn|swift)\.(` +
+	`.*(key|key.?id|secret|token|password|credentials?|external\.id|username|headers)\s*$|account\.key\.|sas\.)`)
+
+func isSecret(key, value string) bool { return value != "" && secretKey.MatchString(key) }
+
+// refuse returns an error if the setting holds a secret, or asks for something that
+// mrmini lacks.
 func refuse(key, value string) error {
+	if isSecret(key, value) {
+		return fmt.Errorf("%q is not read, and is a secret, while settings are stored, shown and passed to tasks: "+
+			"leave it out; for S3, give each host AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "+
+			"and set any encryption as the bucket's default", key)
+	}
 	for _, l := range lacks {
 		if slices.Contains(l.keys, key) && !l.allows(value) {
 			return fmt.Errorf("%s=%q would change the result, and mrmini does not support it: %s", key, value, l.advice)

@@ -31,11 +31,13 @@ func Parse(pairs []string) (Settings, error) {
 	return settings, nil
 }
 
-// Check returns a checked copy of settings that came from elsewhere.
+// Check returns a checked copy of settings that came from elsewhere. It leaves out the
+// secrets that Set refuses, since stored settings may hold some and must still open.
 func Check[V ~string | ~[]byte](unchecked map[string]V) (Settings, error) {
 	settings := Settings{}
 	for _, key := range slices.Sorted(maps.Keys(unchecked)) {
-		if err := settings.Set(key, string(unchecked[key])); err != nil {
+		value := string(unchecked[key])
+		if err := settings.Set(key, value); err != nil && !isSecret(key, value) {
 			return nil, err
 		}
 	}

@@ -57,6 +57,27 @@ func TestBadValuesAreRefusedWithTheirKey(t *testing.T) {
 	}
 }
 
+func TestASecretIsRefusedWhenGivenAndLeftOutWhenStored(t *testing.T) {
+	for _, key := range []string{
+		"fs.s3a.secret.key", "fs.s3a.access.key", "fs.s3a.session.token", "fs.s3a.proxy.password",
+		"fs.s3.awsSecretAccessKey", "fs.s3n.awsAccessKeyId", "fs.s3a.bucket.my.logs.secret.key",
+		"fs.s3a.encryption.key", "fs.s3a.server-side-encryption.key", "fs.s3a.server-side-encryption-key",
+		"spark.hadoop.fs.s3a.secret.key", " FS.S3A.SECRET.KEY ", "fs.azure.account.key.me.blob.core.windows.net",
+	} {
+		_, err := Parse([]string{key + "=hunter2"})
+		if err == nil || !strings.Contains(err.Error(), key) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got error %v, want one with the key and without the value", key, err)
+		}
+		if stored, err := Check(map[string]string{key: "hunter2"}); err != nil || len(stored) > 0 {
+			t.Errorf("%s: the stored settings open as %v, %v", key, stored, err)
+		}
+	}
+	harmless := []string{"fs.s3a.secret.key=", "fs.s3a.bucket.secret.endpoint=x", "fs.s3a.threads.max=1", "join.key=1"}
+	if _, err := Parse(harmless); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestOnlyNearMissesAreWarnedOf(t *testing.T) {
 	warnings := Settings{"io.sort.md": "1", "pattern": "x", "io.sort.mb": "1"}.Warnings()
 	if len(warnings) != 1 || !strings.Contains(warnings[0], "did you mean io.sort.mb?") {

@@ -1,0 +1,45 @@
+package client
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/mrmini/mrmini/internal/config"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+func TestHadoopsS3SettingsAreRefusedUnlessSafeToIgnore(t *testing.T) {
+	check := func(pair, output string) error {
+		settings, err := config.Parse([]string{pair})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return (&Submission{Settings: settings, Spec: &pb.JobSpec{Output: []byte(output)}}).checkS3Settings()
+	}
+	for pair, advice := range map[string]string{
+		"fs.s3a.encryption.algorithm=SSE-KMS":                           "bucket's default",
+		"fs.s3a.server-side-encryption-algorithm=AES256":                "bucket's default",
+		"fs.s3a.bucket.my.logs.encryption.algorithm=SSE-C":              "bucket's default",
+		"fs.s3.enableServerSideEncryption=true":                         "bucket's default",
+		"fs.s3.cse.enabled=true":                                        "bucket's default",
+		"fs.s3a.acl.default=BucketOwnerFullControl":                     "on the bucket",
+		"fs.s3a.assumed.role.arn=arn:aws:iam::111122223333:role/writer": "AWS_PROFILE",
+		"fs.s3a.endpoint=http://127.0.0.1:9":                            "AWS_ENDPOINT_URL",
+		"fs.s3a.connection.ssl.enabled=true":                            "AWS_ENDPOINT_URL",
+		"fs.s3a.of.a.later.hadoop=1":                                    "leave it out",
+		"fs.s3a.bucket.my.logs.requester.pays.enabled=true":             "mrmini.s3.requester.pays",
+		"fs.s3a.bucket.other.encryption.algorithm=SSE-KMS":              "",
+		"fs.s3a.bucket.my.logs.connection.maximum=100":                  "",
+		"fs.s3a.encryption.algorithm=":                                  "",
+		"fs.s3a.path.style.access=true":                                 "",
+		"fs.s3a.requester.pays.enabled=true":                            "",
+	} {
+		err := check(pair, "s3://my.logs/out")
+		if (err == nil) != (advice == "") || err != nil && !strings.Contains(err.Error(), advice) {
+			t.Errorf("%s: got %v, want the advice %q", pair, err, advice)
+		}
+		if err := check(pair, "/out"); err != nil {
+			t.Errorf("%s, in a job without S3: %v", pair, err)
+		}
+	}
+}
