@@ -128,6 +128,8 @@ func checkS3Refusals(s s3Sandbox) {
 	}
 	refused([]string{"--input", s.bucket.Path("in"), "--output", s.bucket.Path("")}, "whole bucket")
 	refused([]string{"--input", s.bucket.Path("in"), "--output", "s3://no-such-bucket/out"}, "NoSuchBucket")
+	refused([]string{"--input", s.bucket.Path("in"), "--output", s.bucket.Path("/in")}, "empty variable")
+	refused(s.paths("-D", "fs.s3a.encryption.algorithm=SSE-KMS"), "bucket's default")
 	refused(s.paths("-D", "fs.s3a.secret.key=x"), "AWS_SECRET_ACCESS_KEY")
 	s.bucket.SetRule(func(_ int, request *http.Request) s3test.Fault {
 		if request.URL.Query().Has("partNumber") {

@@ -12,9 +12,8 @@ import (
 // A Fence returns an error unless this JobTracker still leads.
 //
 // One that is frozen just after an answer makes that one change late. Its successor
-// makes the same changes. Those of a renamer are such that a second does nothing, or
-// at worst fails the job and leaves the output as it was. S3 cannot make them so: a
-// late one may remove the success marker, or leave a claim.
+// makes the same changes. A renamer's late change does nothing, or at worst fails the job
+// and leaves the output as it was. For an uploader's, see multipart_change.go.
 type Fence func(context.Context) error
 
 func (r renamer) Fenced(fence Fence) Committer {
@@ -22,7 +21,10 @@ func (r renamer) Fenced(fence Fence) Committer {
 	return r
 }
 
-func (u uploader) Fenced(fence Fence) Committer { return fencedUploader{u, fence} }
+func (u uploader) Fenced(fence Fence) Committer {
+	u.fenced = true
+	return fencedUploader{u, fence}
+}
 
 // ask marks an error so that the step is held up, and does not fail.
 func (f Fence) ask(ctx context.Context) error {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -33,7 +34,7 @@ const (
 //
 // While a job publishes, the output holds two markers:
 //
-//	_mrmini_claim       keeps other jobs out; it is written only if absent
+//	_mrmini_claim       keeps other jobs out
 //	_mrmini_incomplete  says that the job has passed its checks, and is changing files
 //
 // Every object is labelled with its job and its writer. That is how a step which is
@@ -47,6 +48,8 @@ type uploader struct {
 	output     string
 	staging    string // .mrmini-DIGEST/JOB
 	overwrites bool
+	// fenced is set if a request may come late: see multipart_change.go.
+	fenced bool
 
 	fingerprint []byte
 }
@@ -93,14 +96,31 @@ func isThere(object s3.Object) bool { return object.Key != "" }
 
 // Prepare spares the job its work if it could not publish as things stand.
 func (u uploader) Prepare(ctx context.Context) error {
-	claim, err := u.lookUp(ctx, u.inOutput(claimFile))
-	if err != nil {
+	if _, err := u.lookAtClaim(ctx); err != nil {
 		return err
 	}
-	if isThere(claim) && jobOf(claim) != u.job {
-		return u.claimedBy(claim)
+	return storage.FromS3(u.client.PutAndTest(ctx, runningMarker(u.staging), u.label("staging")))
+}
+
+// lookAtClaim returns the output's claim, if any, and fails if it keeps this job out. One
+// that came late keeps nobody out: its job has ended, and has left nothing half done.
+func (u uploader) lookAtClaim(ctx context.Context) (s3.Object, error) {
+	claim, err := u.lookUp(ctx, u.inOutput(claimFile))
+	holder := jobOf(claim)
+	if err != nil || holder == "" || holder == u.job {
+		return claim, err
 	}
-	return storage.FromS3(u.client.Put(ctx, runningMarker(u.staging), u.label("staging"), nil))
+	running, err := u.lookUp(ctx, runningMarker(uploadStagingDir(holder, u.output)))
+	if err != nil {
+		return claim, err
+	}
+	incomplete, err := u.lookUp(ctx, u.inOutput(storage.IncompleteMarker))
+	if err != nil || !isThere(running) && jobOf(incomplete) != holder {
+		return claim, err
+	}
+	return claim, fmt.Errorf("%s is being published by %s; if that job was cut short, "+
+		"restart its JobTracker or resume it, and only if it is gone for good, remove %s",
+		printable.Line(u.output), printable.Line(holder), printable.Line(u.inOutput(claimFile).String()))
 }
 
 // Check counts the job as published from the first change to the output, since it is

@@ -28,7 +28,7 @@ func (u uploader) removeStaging(ctx context.Context) error {
 	if err := u.client.Remove(ctx, runningMarker(u.staging)); err != nil {
 		return err
 	}
-	records := below(u.staging, "uploads/").Key
+	records := u.recordAt("").Key
 	for range removeTries {
 		left, err := u.list(ctx, below(u.staging, ""))
 		if err != nil || len(left) == 0 {
@@ -95,7 +95,7 @@ func (u uploader) releaseOutput(ctx context.Context) error {
 	if err := u.settleOutput(ctx); err != nil {
 		return err
 	}
-	return u.client.RemoveIfLabelled(ctx, u.inOutput(claimFile), claim.Label)
+	return u.client.RemoveSeen(ctx, u.inOutput(claimFile), claim)
 }
 
 // settleOutput takes back the files of a publication that failed. Where those have
@@ -115,7 +115,7 @@ func (u uploader) settleOutput(ctx context.Context) error {
 			return err
 		}
 	}
-	return u.client.Remove(ctx, marker)
+	return u.client.RemoveSeen(ctx, marker, incomplete)
 }
 
 func (u uploader) removePublished(ctx context.Context) error {
@@ -123,7 +123,7 @@ func (u uploader) removePublished(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return forEach(present, func(at s3.Location) error {
+	err = forEach(present, func(at s3.Location) error {
 		if at == u.inOutput(claimFile) || at == u.inOutput(storage.IncompleteMarker) {
 			return nil
 		}
@@ -131,6 +131,10 @@ func (u uploader) removePublished(ctx context.Context) error {
 		if err != nil || jobOf(object) != u.job {
 			return err
 		}
-		return u.client.Remove(ctx, at)
+		return u.remove(ctx, at)
 	})
+	if err != nil {
+		return err
+	}
+	return u.removeStaging(ctx) // It has the records of any placeholders.
 }

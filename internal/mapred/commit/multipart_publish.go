@@ -77,7 +77,8 @@ func (p publication) run(ctx context.Context) error {
 	if !p.overwrites {
 		return p.fill(ctx)
 	}
-	if err := p.client.Remove(ctx, p.inOutput(successMarker)); err != nil {
+	// It gets no placeholder, whose arrival would set off those who wait for the marker.
+	if err := p.removePresent(ctx, p.inOutput(successMarker)); err != nil {
 		return err
 	}
 	if err := p.fill(ctx); err != nil {
@@ -102,33 +103,38 @@ func (p publication) begin(ctx context.Context) error {
 	if err := check(ctx); err != nil {
 		return err
 	}
-	return p.client.Put(ctx, p.inOutput(storage.IncompleteMarker), p.own, nil)
+	return p.putOverPresent(ctx, p.inOutput(storage.IncompleteMarker), p.own, p.markerContent())
 }
 
+// markerContent gives a marker an ETag that no other job's has.
+func (p publication) markerContent() []byte { return []byte(p.own + "\n") }
+
 func (p publication) claim(ctx context.Context) error {
-	const tries = 3 // A claim may be given up between the write and the look.
-	at := p.inOutput(claimFile)
+	const tries = 4 // A claim may be taken or given up between the look and the write.
 	for range tries {
-		if err := p.client.MarkIfAbsent(ctx, at, p.own); !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		claim, err := p.lookUp(ctx, at)
+		claim, err := p.lookAtClaim(ctx)
 		switch {
 		case err != nil || claim.Label == p.own:
 			return err
 		case jobOf(claim) == p.job:
 			return errOtherWinners
-		case isThere(claim):
-			return p.claimedBy(claim)
+		}
+		err = p.client.PutOver(ctx, p.inOutput(claimFile), claim, p.own, p.markerContent())
+		if !errors.Is(err, fs.ErrExist) {
+			return err
 		}
 	}
 	return fmt.Errorf("other jobs keep claiming %s", printable.Line(p.output))
 }
 
-func (u uploader) claimedBy(claim s3.Object) error {
-	return fmt.Errorf("%s is being published by %s; if that job was cut short, restart its JobTracker or resume it, "+
-		"and only if it is gone for good, remove %s",
-		printable.Line(u.output), printable.Line(jobOf(claim)), printable.Line(u.inOutput(claimFile).String()))
+// writeSuccess leaves the marker empty, unless a late removal must be able to tell it from
+// the one before.
+func (p publication) writeSuccess(ctx context.Context) error {
+	var content []byte
+	if p.fenced {
+		content = p.markerContent()
+	}
+	return p.write(ctx, p.inOutput(successMarker), p.own, content)
 }
 
 func (p publication) checkVacant(ctx context.Context) error {
@@ -167,9 +173,10 @@ func explainLoss(e *entry, err error) error {
 	return err
 }
 
-// othersThan lists the output's objects that are neither these entries nor the markers.
+// othersThan lists the output's objects that are neither these entries nor the publisher's own.
 func (p publication) othersThan(ctx context.Context, entries []*entry) ([]s3.Location, error) {
 	known := map[s3.Location]bool{p.inOutput(claimFile): true, p.inOutput(storage.IncompleteMarker): true}
+	known[p.inOutput(manifestFile)] = p.overwrites
 	for _, e := range entries {
 		known[p.inOutput(e.name)] = true
 	}
@@ -198,7 +205,7 @@ func (p publication) fill(ctx context.Context) error {
 	if len(others) > 0 && !p.overwrites {
 		return createdMeanwhile(others[0].String())
 	}
-	if err := forEach(others, func(at s3.Location) error { return p.client.Remove(ctx, at) }); err != nil {
+	if err := forEach(others, func(at s3.Location) error { return p.remove(ctx, at) }); err != nil {
 		return err
 	}
 	if p.overwrites {
@@ -206,7 +213,7 @@ func (p publication) fill(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.client.Put(ctx, p.inOutput(successMarker), p.own, nil)
+	return p.writeSuccess(ctx)
 }
 
 // place makes an entry's object, unless an earlier call has.
@@ -228,27 +235,15 @@ func (p publication) place(ctx context.Context, e *entry) (s3.Object, error) {
 // join copies the pieces, since only an upload's last part may be small.
 func (p publication) join(ctx context.Context, e *entry) error {
 	if len(e.pieces) == 0 {
-		return p.client.Put(ctx, p.inOutput(e.name), p.own, e.content)
+		return p.write(ctx, p.inOutput(e.name), p.own, e.content)
 	}
-	// An earlier call's upload must be aborted before its record is written over.
-	record := fileID("publisher", 0, e.name)
-	if _, err := p.abortRecorded(ctx, below(p.staging, "uploads/"+record)); err != nil {
+	return p.upload(ctx, p.inOutput(e.name), p.own, func(out *uploadedFile) error {
+		err := copyPieces(ctx, out, p.files, e.pieces)
+		if err == nil && out.size != e.size {
+			return fmt.Errorf("%s has %d bytes, but had %d %w", e.name, out.size, e.size, errAltered)
+		}
 		return err
-	}
-	out, err := p.beginUpload(ctx, p.inOutput(e.name), p.own, record)
-	if err != nil {
-		return err
-	}
-	defer out.Abort()
-	out.completes = true
-	if err := copyPieces(ctx, out, p.files, e.pieces); err != nil {
-		return err
-	}
-	if out.size != e.size {
-		return fmt.Errorf("%s has %d bytes, but had %d %w", e.name, out.size, e.size, errAltered)
-	}
-	_, err = out.Finish()
-	return err
+	})
 }
 
 func (p publication) writeManifest(ctx context.Context, placed map[*entry]s3.Object) error {
@@ -264,5 +259,5 @@ func (p publication) writeManifest(ctx context.Context, placed map[*entry]s3.Obj
 	if err != nil {
 		return err
 	}
-	return p.client.Put(ctx, p.inOutput(manifestFile), p.own, content)
+	return p.write(ctx, p.inOutput(manifestFile), p.own, content)
 }

@@ -43,24 +43,37 @@ func (u uploader) stagedPath(attempt string, n int, name string) string {
 	return storage.Join(u.output, name)
 }
 
+// Create looks for the running marker after it has written its record, and CleanUp
+// lists the records after it has removed that marker. So one of the two sees the other.
+// The first look keeps an attempt of a job that has ended from writing at all.
 func (u uploader) Create(ctx context.Context, attempt string, n int, name string) (File, error) {
-	at := storage.S3Location(u.stagedPath(attempt, n, name))
-	file, err := u.beginUpload(ctx, at, u.label(attempt), fileID(attempt, n, name))
+	path, err := storage.Resolve(u.stagedPath(attempt, n, name))
+	if err == nil {
+		err = u.checkRunning(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	record := u.recordAt(fileID(attempt, n, name))
+	file, err := u.beginUpload(ctx, storage.S3Location(path), u.label(attempt), record)
 	if err != nil {
 		return nil, storage.FromS3(err)
+	}
+	if err := u.checkRunning(ctx); err != nil {
+		file.Abort()
+		if errors.Is(err, ErrNotShared) {
+			err = errors.Join(err, storage.FromS3(u.client.Remove(ctx, record)))
+		}
+		return nil, err
 	}
 	file.name, file.completes = name, strings.HasPrefix(name, joinedPrefix)
 	return file, nil
 }
 
-// beginUpload looks for the running marker after it has written its record, and CleanUp
-// lists the records after it has removed that marker. So one of the two sees the other.
-// The first look keeps an attempt of a job that has ended from writing at all.
-func (u uploader) beginUpload(ctx context.Context, at s3.Location, label, fileID string) (*uploadedFile, error) {
-	if err := u.checkRunning(ctx); err != nil {
-		return nil, err
-	}
-	record := below(u.staging, "uploads/"+fileID)
+func (u uploader) recordAt(fileID string) s3.Location { return below(u.staging, "uploads/"+fileID) }
+
+func (u uploader) beginUpload(ctx context.Context, at s3.Location, label string, record s3.Location,
+) (*uploadedFile, error) {
 	if err := u.writeRecord(ctx, record, uploadRecord{Key: at.Key}); err != nil {
 		return nil, err
 	}
@@ -69,15 +82,8 @@ func (u uploader) beginUpload(ctx context.Context, at s3.Location, label, fileID
 		return nil, err
 	}
 	file := &uploadedFile{ctx: ctx, client: u.client, at: at, writer: writer}
-	err = u.writeRecord(ctx, record, uploadRecord{Key: at.Key, ID: writer.ID()})
-	if err == nil {
-		err = u.checkRunning(ctx)
-	}
-	if err != nil {
+	if err := u.writeRecord(ctx, record, uploadRecord{Key: at.Key, ID: writer.ID()}); err != nil {
 		file.Abort()
-		if errors.Is(err, ErrNotShared) {
-			err = errors.Join(err, u.client.Remove(ctx, record))
-		}
 		return nil, err
 	}
 	return file, nil
@@ -124,7 +130,7 @@ func (u uploader) abortRecorded(ctx context.Context, at s3.Location) (s3.Locatio
 // Discard leaves the records and the pieces to CleanUp. Publish takes only the pieces
 // that a result lists, which have then been written again.
 func (u uploader) Discard(ctx context.Context, attempt string, _ []*pb.StagedFile) error {
-	records, err := u.list(ctx, below(u.staging, "uploads/"+attempt+"."))
+	records, err := u.list(ctx, u.recordAt(attempt+"."))
 	if err == nil {
 		err = forEach(records, func(record s3.Location) error {
 			_, err := u.abortRecorded(ctx, record)

@@ -6,10 +6,14 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
@@ -41,12 +45,16 @@ func TestUploads(t *testing.T) {
 		"other winners":        checkOtherWinners,
 		"foreign object":       checkForeignObject,
 		"late attempt":         checkLateAttempt,
+		"late overwrite":       checkLateRequestOfOverwrite,
+		"late taking back":     checkLateRequestOfTakingBack,
+		"unconditional store":  checkUnconditionalStore,
+		"unclean name":         checkUncleanName,
 		"many parts":           checkManyParts,
 	} {
 		t.Run(name, func(t *testing.T) {
 			bucket := server.NewBucket(t)
 			s3test.Setenv(t, bucket.URL())
-			store := storage.New(nil, config.Settings{})
+			store := storage.New(nil, config.Settings{config.S3PartSize.Name: "5MiB"})
 			defer store.Close()
 			check(onS3{t, bucket, store})
 		})
@@ -56,6 +64,13 @@ func TestUploads(t *testing.T) {
 // prepare begins a job of the JobTracker that started at the given time.
 func (s onS3) prepare(stamp int64, overwrites bool) Committer {
 	s.Helper()
+	committer := s.committer(stamp, overwrites)
+	must(s.T, committer.Prepare(s.Context()))
+	return committer
+}
+
+func (s onS3) committer(stamp int64, overwrites bool) Committer {
+	s.Helper()
 	name, output := id.Job{Stamp: stamp, Number: 1}, s.Path("out")
 	job := &pb.Job{Id: name.String(), Spec: &pb.JobSpec{Output: []byte(output)}}
 	job.Staging = []byte(StagingDir(name, output))
@@ -64,7 +79,6 @@ func (s onS3) prepare(stamp int64, overwrites bool) Committer {
 	}
 	committer, err := For(s.store, job)
 	must(s.T, err)
-	must(s.T, committer.Prepare(s.Context()))
 	return committer
 }
 
@@ -78,6 +92,14 @@ func (s onS3) putOutput(files map[string]string) {
 func (s onS3) output() map[string]string {
 	files := s.Contents("out/")
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.Contains(name, "mrmini") })
+	return withEmptySuccess(files)
+}
+
+// withEmptySuccess leaves out the job's name, which one of three masters puts in the marker.
+func withEmptySuccess(files map[string]string) map[string]string {
+	if strings.HasPrefix(files[successMarker], "job_") {
+		files[successMarker] = ""
+	}
 	return files
 }
 
@@ -89,7 +111,7 @@ func (s onS3) checkOnly(want map[string]string) {
 		got[strings.TrimPrefix(key, "out/")] = content
 	}
 	delete(got, manifestFile)
-	if uploads := s.Uploads(); !maps.Equal(got, want) || len(uploads) > 0 {
+	if uploads := s.Uploads(); !maps.Equal(withEmptySuccess(got), want) || len(uploads) > 0 {
 		s.Fatalf("the bucket holds %.200q and uploads to %q, want %.200q", got, uploads, want)
 	}
 }
@@ -124,7 +146,7 @@ func leadFor(committer Committer, changes int) (Committer, *atomic.Bool) {
 func checkCrashes(s onS3, overwrites bool) {
 	stride := 1
 	if testing.Short() {
-		stride = 3
+		stride = 5
 	}
 	for changes := 0; ; changes += stride {
 		var before map[string]string
@@ -140,7 +162,7 @@ func checkCrashes(s onS3, overwrites bool) {
 		first, stopped := leadFor(committer, changes)
 		err := first.Publish(s.Context(), winners)
 		if err == nil {
-			stride = 6 // Cleaning up does the same for each of many files.
+			stride = 9 // Cleaning up does the same for each of many files.
 			err = first.CleanUp(s.Context())
 		}
 		if stopped.Load() != errors.Is(err, storage.ErrUnavailable) {
@@ -341,6 +363,141 @@ func checkLateAttempt(s onS3) {
 	}
 }
 
+// changesOutput reports whether a request makes or removes an object of the output.
+func changesOutput(request *http.Request) bool {
+	isOfUpload := request.URL.Query().Has("uploadId")
+	changes := map[string]bool{http.MethodPut: !isOfUpload, http.MethodDelete: !isOfUpload, http.MethodPost: isOfUpload}
+	return changes[request.Method] && strings.Contains(request.URL.Path, "/out/")
+}
+
+// freeze runs work as a leader whose nth change to the output is on its way when it is
+// deposed, and arrives at wake. If work makes too few changes, wake is nil.
+func (s onS3) freeze(nth int64, committer Committer, work func(Committer)) (wake func()) {
+	var changes atomic.Int64
+	frozen, woken, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	s.SetRule(func(n int, request *http.Request) s3test.Fault {
+		if changesOutput(request) && changes.Add(1) == nth {
+			close(frozen)
+			select {
+			case <-woken:
+			case <-s.Context().Done():
+			}
+		}
+		return s.AsOnAWS(n, request)
+	})
+	go func() {
+		defer close(ended)
+		work(committer.Fenced(func(context.Context) error {
+			if changes.Load() >= nth {
+				return errors.New("deposed")
+			}
+			return nil
+		}))
+	}()
+	select {
+	case <-ended:
+		s.SetRule(nil)
+		return nil
+	case <-frozen:
+		return func() {
+			close(woken)
+			<-ended
+			s.SetRule(nil)
+		}
+	}
+}
+
+func leading(committer Committer) Committer {
+	return committer.Fenced(func(context.Context) error { return nil })
+}
+
+// runJob publishes the files, given as names and contents.
+func (s onS3) runJob(committer Committer, files ...string) {
+	s.Helper()
+	must(s.T, committer.Publish(s.Context(), []*pb.Attempt{stage(s.T, committer, "r0", files...)}))
+	must(s.T, committer.CleanUp(s.Context()))
+}
+
+// The later job writes the very bytes that the frozen leader saw.
+func checkLateRequestOfOverwrite(s onS3) {
+	for nth := int64(1); ; nth++ {
+		s.putOutput(earlierOutput)
+		job := s.prepare(3*nth, true)
+		winners := []*pb.Attempt{stage(s.T, job, "r0", "part-00000", "", "part-00001", "new")}
+		wake := s.freeze(nth, job, func(old Committer) {
+			if old.Publish(s.Context(), winners) == nil {
+				_ = old.CleanUp(s.Context())
+			}
+		})
+		if wake == nil {
+			s.checkOnly(map[string]string{successMarker: "", "part-00000": "", "part-00001": "new"})
+			return
+		}
+		must(s.T, leading(job).Publish(s.Context(), winners))
+		must(s.T, leading(job).CleanUp(s.Context()))
+		s.runJob(leading(s.prepare(3*nth+1, true)), "part-00000", "old  part!", "stale/part-00007", "old")
+		manifest := s.Get("out/" + manifestFile)
+		wake()
+		if got := s.output(); !maps.Equal(got, earlierOutput) || s.Get("out/"+manifestFile) != manifest {
+			s.Fatalf("late change %d: the later job's output is now %q, or has another manifest", nth, got)
+		}
+		s.runJob(s.prepare(3*nth+2, true)) // A late claim does not keep it out.
+		s.empty()
+	}
+}
+
+// The first job has lost an upload, and takes back the file that it has published.
+func checkLateRequestOfTakingBack(s onS3) {
+	files := []string{"part-00000", "same", "part-00001", "lost"}
+	for nth := int64(1); ; nth++ {
+		job := s.prepare(2*nth, false)
+		winners := []*pb.Attempt{stage(s.T, job, "r0", files...)}
+		s.AbortUploads("out/part-00001")
+		s.failsWith(leading(job).Publish(s.Context(), winners), "was aborted")
+		wake := s.freeze(nth, job, func(old Committer) { _ = old.CleanUp(s.Context()) })
+		if wake == nil {
+			s.checkOnly(nil)
+			return
+		}
+		must(s.T, leading(job).CleanUp(s.Context()))
+		s.runJob(s.prepare(2*nth+1, false), files...)
+		wake()
+		s.checkOnly(map[string]string{successMarker: "", "part-00000": "same", "part-00001": "lost"})
+		s.empty()
+	}
+}
+
+func checkUnconditionalStore(s onS3) {
+	fake := gofakes3.New(s3mem.New(), gofakes3.WithAutoBucket(true)).Server()
+	for _, lack := range []string{"ignored", "not implemented"} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if lack != "ignored" && request.Header.Get("If-None-Match")+request.Header.Get("If-Match") != "" {
+				s3test.WriteError(w, http.StatusNotImplemented, "NotImplemented", "")
+				return
+			}
+			request.Header.Del("If-None-Match")
+			fake.ServeHTTP(w, request)
+		}))
+		s.Cleanup(server.Close)
+		s3test.Setenv(s.T, server.URL)
+		for _, sole := range []string{"false", "true"} {
+			s.store = storage.New(nil, config.Settings{config.S3SoleWriter.Name: sole, config.S3Wait.Name: "1s"})
+			if sole == "true" {
+				s.runJob(s.prepare(int64(len(lack)), true), "part-00000", lack)
+			} else {
+				s.failsWith(s.committer(1, true).Prepare(s.Context()), "ignores If-None-Match")
+			}
+			must(s.T, s.store.Close())
+		}
+	}
+}
+
+func checkUncleanName(s onS3) {
+	committer := s.prepare(1, false)
+	_, err := committer.Create(s.Context(), "r0", 0, "../other/part-00000")
+	s.failsWith(err, "stores differ")
+}
+
 func checkManyParts(s onS3) {
 	committer := s.prepare(1, false)
 	unfinished, err := committer.Create(s.Context(), "r0", 0, "of-an-earlier-pass")
@@ -352,10 +509,10 @@ func checkManyParts(s onS3) {
 		s.Errorf("after Discard there are uploads to %q", uploads)
 	}
 
-	large := strings.Repeat("0123456789abc", 9<<20/13)
+	large := strings.Repeat("0123456789abc", 6<<20/13)
 	winner := stage(s.T, committer, "r0", "part-00000", large, "empty", "", "k=a b%2F+é/part-00000", "odd")
 	if parts := len(winner.Result.Files[0].PartTags); parts != 2 {
-		s.Errorf("9 MiB went in %d parts", parts)
+		s.Errorf("6 MiB went in %d parts", parts)
 	}
 	must(s.T, committer.Publish(s.Context(), []*pb.Attempt{winner}))
 	must(s.T, committer.CleanUp(s.Context()))

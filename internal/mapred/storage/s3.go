@@ -28,10 +28,14 @@ func IsS3(path string) bool {
 	return strings.HasPrefix(path, s3Prefix) || strings.HasPrefix(path, "s3a://")
 }
 
-// resolveS3 takes off no more than a final slash, since "a//b" and "a/../b" are keys
-// of their own.
+// resolveS3 gives a key one spelling, and refuses what has two meanings. To AWS, "a//b"
+// and "a/../b" are keys of their own, while other stores clean them, and some do so for
+// a write and not for a listing.
 func resolveS3(userPath string) (path string, ok bool, err error) {
 	if !IsS3(userPath) {
+		if strings.HasPrefix(userPath, "s3:/") || strings.HasPrefix(userPath, "s3a:/") {
+			return "", true, errors.New("an S3 path is s3://BUCKET/KEY, with two slashes before the bucket")
+		}
 		return "", false, nil
 	}
 	_, rest, _ := strings.Cut(userPath, "://")
@@ -47,10 +51,16 @@ func resolveS3(userPath string) (path string, ok bool, err error) {
 		return "", true, fmt.Errorf("%s is a directory bucket, whose listings have no order: "+
 			"use a general purpose bucket", bucket)
 	}
-	return s3Prefix + bucket + "/" + directoryKey(key), true, nil
+	for name := range strings.SplitSeq(strings.TrimSuffix(key, "/"), "/") {
+		if key != "" && (name == "" || name == "." || name == "..") {
+			return "", true, fmt.Errorf("%s has a name that is empty, . or .., and stores differ on which key that means: "+
+				"take it out, or check for an empty variable", printable.Line(userPath))
+		}
+	}
+	return s3Prefix + bucket + "/" + strings.TrimSuffix(key, "/"), true, nil
 }
 
-// directoryKey returns how a prefix appears in a path. That is without its slash,
+// directoryKey returns how a listed prefix appears in a path. That is without its slash,
 // unless the name before the slash is empty.
 func directoryKey(prefix string) string {
 	key := strings.TrimSuffix(prefix, "/")
@@ -78,10 +88,13 @@ type S3 struct {
 
 func newS3(_ *pb.Access, settings config.Settings) remoteFS {
 	return S3{s3.New(s3.Options{
-		Anonymous:    config.S3Anonymous.Get(settings),
-		InstanceRole: config.S3InstanceRole.Get(settings),
-		Stall:        config.S3Stall.Get(settings),
-		Patience:     config.S3Wait.Get(settings),
+		Anonymous:     config.S3Anonymous.Get(settings),
+		RequesterPays: config.S3RequesterPays.Get(settings),
+		PartSize:      int(config.S3PartSize.Get(settings)),
+		SoleWriter:    config.S3SoleWriter.Get(settings),
+		InstanceRole:  config.S3InstanceRole.Get(settings),
+		Stall:         config.S3Stall.Get(settings),
+		Patience:      config.S3Wait.Get(settings),
 	})}
 }
 

@@ -263,8 +263,10 @@ func checkChangeInMidRead(s onS3) {
 func TestResolveS3(t *testing.T) {
 	for given, want := range map[string]string{
 		"s3://bucket": "s3://bucket/", "s3a://bucket/a/": "s3://bucket/a",
-		"s3://bucket/a//b/../c": "s3://bucket/a//b/../c",
-		"s3://bucket/a//":       "s3://bucket/a//", "s3:///key": "", "s3://id:hunter2@bucket/key": "", "s3://b*/key": "",
+		"s3://bucket/.a/..b/...": "s3://bucket/.a/..b/...",
+		"s3://bucket//":          "", "s3://bucket//a": "", "s3a://bucket/a//b": "", "s3://bucket/a//": "",
+		"s3://bucket/./a": "", "s3://bucket/a/../b": "", "s3://bucket/a/.": "", "s3://bucket/a/../": "", "s3:/bucket/a": "",
+		"s3:///key": "", "s3://id:hunter2@bucket/key": "", "s3://b*/key": "",
 		"s3://fast--usw2-az1--x-s3/key": "",
 	} {
 		got, err := storage.Resolve(given)

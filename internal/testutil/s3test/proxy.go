@@ -18,6 +18,7 @@ const (
 	SlowDown      Fault = "slow-down"
 	InternalError Fault = "internal-error"
 	Deny          Fault = "deny"
+	Unmet         Fault = "unmet" // as if its condition did not hold
 	Reset         Fault = "reset"
 	LoseAnswer    Fault = "lose-answer"
 	// Cut and Stall come halfway through the answer's body, or in its place if it has none.
@@ -113,6 +114,8 @@ func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
 		WriteError(w, http.StatusInternalServerError, "InternalError", "Please try again.")
 	case Deny:
 		WriteError(w, http.StatusForbidden, "AccessDenied", "Access Denied")
+	case Unmet:
+		WriteError(w, http.StatusPreconditionFailed, "PreconditionFailed", "A condition does not hold.")
 	case Reset:
 		hangUp()
 	case LoseAnswer:

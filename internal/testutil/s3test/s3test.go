@@ -6,6 +6,7 @@ package s3test
 import (
 	"crypto/rand"
 	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"slices"
@@ -133,6 +134,21 @@ func (b *Bucket) Get(key string) string {
 	content, err := io.ReadAll(body)
 	b.must(err)
 	return string(content)
+}
+
+// AsOnAWS is the Rule that judges the If-Match of a write or a removal as AWS does. The
+// servers here ignore it on a DELETE.
+func (b *Bucket) AsOnAWS(_ int, request *http.Request) Fault {
+	wanted := request.Header.Get("If-Match")
+	if wanted == "" {
+		return None
+	}
+	key := strings.TrimPrefix(request.URL.Path, "/"+b.Name+"/")
+	object, err := b.client.StatObject(request.Context(), b.Name, key, minio.StatObjectOptions{})
+	if err != nil || `"`+object.ETag+`"` != wanted {
+		return Unmet
+	}
+	return None
 }
 
 // Keys returns the keys with a prefix, in order.

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,6 +23,12 @@ type Options struct {
 	Anonymous bool
 	// InstanceRole allows asking the machine's metadata service for credentials.
 	InstanceRole bool
+	// RequesterPays agrees to be billed by a bucket whose owner does not pay.
+	RequesterPays bool
+	// SoleWriter allows a store that ignores If-None-Match.
+	SoleWriter bool
+	// PartSize is that of each part of an upload but the last.
+	PartSize int
 	// Stall is the silence after which a request is made again.
 	Stall time.Duration
 	// Patience is how long a call may fail before it gives up with ErrUnavailable.
@@ -45,9 +53,10 @@ type Client struct {
 
 // A connection is a store, and the way in which this host signs in to it.
 type connection struct {
-	api    *minio.Core
-	config hostConfig
-	keys   *keyring
+	api     *minio.Core
+	options Options
+	config  hostConfig
+	keys    *keyring
 }
 
 // New returns a Client. It does not look at the environment before its first call.
@@ -78,37 +87,51 @@ func (c *Client) newConnection() (*connection, error) {
 		c.transport = newTransport(c.options.Stall)
 		transport = c.transport
 	}
-	keys := newKeyring(c.options, transport)
-	api, err := minio.NewCore(config.endpoint.Host, &minio.Options{
-		Creds:      keys.credentials,
+	conn := &connection{options: c.options, config: config, keys: newKeyring(c.options, transport)}
+	conn.api, err = minio.NewCore(config.endpoint.Host, &minio.Options{
+		Creds:      conn.keys.credentials,
 		Secure:     config.endpoint.Scheme == "https",
 		Region:     config.region,
-		Transport:  guardedTransport{transport},
+		Transport:  amendingTransport{conn, guardedTransport{transport}},
 		MaxRetries: 1, // Repeating a request is the job of retry.
+
+		BucketLookupViaURL: bucketLookup,
 	})
 	if err != nil {
 		return nil, refusal("AWS_ENDPOINT_URL is not usable: %v", err)
 	}
-	api.SetS3EnableDualstack(false) // A VPC's gateway may not carry it.
-	return &connection{api: api, config: config, keys: keys}, nil
+	conn.api.SetS3EnableDualstack(false) // A VPC's gateway may not carry it.
+	return conn, nil
 }
 
-// Probe fails at once if this host has no credentials or cannot connect to the
-// store. Other calls take the second for an outage, and wait.
+// bucketLookup keeps a name with capitals out of the host's name, where it would be a
+// second spelling of the bucket without them.
+func bucketLookup(_ url.URL, bucket string) minio.BucketLookupType {
+	if bucket != strings.ToLower(bucket) {
+		return minio.BucketLookupPath
+	}
+	return minio.BucketLookupAuto
+}
+
+// Probe fails within seconds if this host cannot get valid credentials, and at once if
+// it cannot connect to the store. Other calls take either for an outage, and wait.
 func (c *Client) Probe(ctx context.Context, at Location) error {
-	conn, err := c.connect()
-	if err != nil {
-		return err
+	at.Key += ".mrmini-probe"
+	err := c.retryFor(ctx, quietWait, func(conn *connection) error {
+		_, err := conn.stat(ctx, at)
+		network, ok := errors.AsType[*net.OpError](err)
+		switch {
+		case err == nil, errors.Is(err, ErrRefused), errors.Is(conn.classify(err), errStaleKeys):
+			return err
+		case ok && (network.Op == "dial" || network.Op == "proxyconnect"):
+			return refusal("S3 at %s cannot be reached: %v; check AWS_ENDPOINT_URL", conn.config.endpoint.Host, network)
+		}
+		return nil
+	})
+	if errors.Is(err, errStaleKeys) {
+		return kindError{ErrRefused, err.Error()}
 	}
-	_, err = conn.api.StatObject(ctx, at.Bucket, at.Key+".mrmini-probe", minio.StatObjectOptions{})
-	network, ok := errors.AsType[*net.OpError](err)
-	switch {
-	case errors.Is(err, ErrRefused):
-		return err
-	case ok && (network.Op == "dial" || network.Op == "proxyconnect"):
-		return refusal("S3 at %s cannot be reached: %v; check AWS_ENDPOINT_URL", conn.config.endpoint.Host, network)
-	}
-	return nil
+	return err
 }
 
 func pathError(op string, at Location, err error) error {
@@ -130,7 +153,7 @@ func newTransport(stall time.Duration) *http.Transport {
 			return watchedConn{Conn: conn, stall: stall}, nil
 		},
 		MaxIdleConnsPerHost: 32,
-		// An object that is stored with Content-Encoding: gzip must arrive as stored.
+		// An object that is stored with Content-Encoding: gzip must not be unpacked here.
 		DisableCompression: true,
 	}
 }

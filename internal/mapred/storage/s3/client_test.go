@@ -1,13 +1,13 @@
 package s3
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +15,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/minio/minio-go/v7"
 
 	"github.com/mrmini/mrmini/internal/testutil/s3test"
 )
@@ -43,6 +45,25 @@ func mocked(options Options, answer mock) *Client {
 func emptyListing(w http.ResponseWriter) error {
 	_, err := io.WriteString(w, "<ListBucketResult></ListBucketResult>")
 	return err
+}
+
+// failing answers as AWS does, with no body for a HEAD.
+func failing(status int, code string) mock {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if r.Method == http.MethodHead {
+			w.WriteHeader(status)
+		} else {
+			s3test.WriteError(w, status, code, "")
+		}
+		return nil
+	}
+}
+
+func serveObject(w http.ResponseWriter, r *http.Request, content string) error {
+	w.Header().Set("ETag", `"tag"`)
+	w.Header().Set("Content-Length", fmt.Sprint(len(content)))
+	http.ServeContent(w, r, "", time.Now(), strings.NewReader(content))
+	return nil
 }
 
 func list(ctx context.Context, client *Client) error {
@@ -93,6 +114,12 @@ func TestTheEnvironmentSaysHowToSign(t *testing.T) {
 	}
 }
 
+func TestABucketWithCapitalsIsNoHostName(t *testing.T) {
+	if got := bucketLookup(url.URL{}, "Bucket"); got != minio.BucketLookupPath {
+		t.Errorf("got the lookup %v, want that by path", got)
+	}
+}
+
 func TestAProfileGivesKeysRegionAndEndpoint(t *testing.T) {
 	s3test.Setenv(t, mockEndpoint)
 	for _, name := range []string{"AWS_ENDPOINT_URL", "AWS_REGION", "AWS_ACCESS_KEY_ID"} {
@@ -138,7 +165,7 @@ func TestTheRoleIsAskedForOnlyWithLeave(t *testing.T) {
 
 	synctest.Test(t, func(t *testing.T) {
 		noService := func(http.ResponseWriter, *http.Request) error { return syscall.EHOSTUNREACH }
-		if err := list(t.Context(), mocked(Options{InstanceRole: true}, noService)); !errors.Is(err, ErrRefused) {
+		if err := mocked(Options{InstanceRole: true}, noService).Probe(t.Context(), someObject); !errors.Is(err, ErrRefused) {
 			t.Errorf("with no metadata service: got %v, want a refusal", err)
 		}
 	})
@@ -154,7 +181,8 @@ func TestARefusalComesAtOnceAndSaysWhatToSet(t *testing.T) {
 		{403, "AccessDenied", "", "grant the access"},
 		{403, "InvalidAccessKeyId", "", "AWS_ACCESS_KEY_ID"},
 		{403, "SignatureDoesNotMatch", "", "AWS_SECRET_ACCESS_KEY"},
-		{400, "ExpiredToken", "", "AWS_SESSION_TOKEN"},
+		{403, "AccessDenied", "", "mrmini.s3.requester.pays=true"},
+		{400, "UserProjectMissing", "", "requester-pays"},
 		{404, "NoSuchBucket", "", "the bucket's name"},
 		{301, "PermanentRedirect", "eu-north-1", "AWS_REGION=eu-north-1"},
 		{400, "AuthorizationHeaderMalformed", "", "AWS_REGION"},
@@ -195,11 +223,12 @@ func TestAWrongEndpointIsRefused(t *testing.T) {
 func TestAnOutageIsWaitedOutAndTold(t *testing.T) {
 	s3test.Setenv(t, mockEndpoint)
 	for reason, fail := range map[string]mock{
-		"connection refused": func(http.ResponseWriter, *http.Request) error { return syscall.ECONNREFUSED },
-		"503 SlowDown": func(w http.ResponseWriter, _ *http.Request) error {
-			s3test.WriteError(w, 503, "SlowDown", "")
-			return nil
-		},
+		"connection refused":          func(http.ResponseWriter, *http.Request) error { return syscall.ECONNREFUSED },
+		"503 SlowDown":                failing(503, "SlowDown"),
+		"400 ThrottlingException":     failing(400, "ThrottlingException"),
+		"400 KMS.ThrottlingException": failing(400, "KMS.ThrottlingException"),
+		"400 RequestLimitExceeded":    failing(400, "RequestLimitExceeded"),
+		"AWS_SESSION_TOKEN":           failing(400, "ExpiredToken"),
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			end, requests := time.Now().Add(time.Minute), 0
@@ -245,9 +274,7 @@ func TestAServerThatIgnoresRangesIsNotBelieved(t *testing.T) {
 	s3test.Setenv(t, mockEndpoint)
 	client := mocked(Options{}, func(w http.ResponseWriter, r *http.Request) error {
 		r.Header.Del("Range")
-		w.Header().Set("ETag", `"tag"`)
-		http.ServeContent(w, r, "", time.Now(), bytes.NewReader([]byte("0123456789")))
-		return nil
+		return serveObject(w, r, "0123456789")
 	})
 	reader := client.NewReader(t.Context(), someObject, Object{Size: 10, ETag: "tag"}, 5, 5)
 	_, _ = reader.Seek(5, io.SeekStart)
@@ -281,19 +308,100 @@ func TestACompletionCanFailAfterItsStatus(t *testing.T) {
 	})
 }
 
-func TestPartsKeepToTheLimits(t *testing.T) {
-	total := 0
-	for before := range maxParts {
-		size := partSize(before)
-		if size < 5<<20 || size > 128<<20 {
-			t.Fatalf("part %d has %d bytes", before+1, size)
+func TestPartsHaveOneSizeUpToTheLimit(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	sizes := map[int64]int{}
+	client := mocked(Options{PartSize: 2}, func(w http.ResponseWriter, r *http.Request) error {
+		if r.Method == http.MethodPut {
+			sizes[r.ContentLength]++
 		}
-		total += size
+		fmt.Fprint(w, "<InitiateMultipartUploadResult><UploadId>id</UploadId></InitiateMultipartUploadResult>")
+		return nil
+	})
+	w, err := client.NewWriter(t.Context(), someObject, "")
+	if err != nil {
+		t.Fatal(err)
 	}
-	contains(t, errTooLarge, fmt.Sprint(total>>30, " GiB"))
+	written, err := w.Write(make([]byte, 20_001))
+	w.Stop()
+	if written != 20_000 || !errors.Is(err, ErrRefused) || len(sizes) != 1 || sizes[2] < 9_998 {
+		t.Errorf("got %v after %d bytes, in parts of the sizes %v", err, written, sizes)
+	}
+	contains(t, err, "mrmini.s3.part.size")
+}
 
-	w := &Writer{upload: Upload{Parts: make([]string, maxParts)}, cancel: func() {}, filling: []byte("x")}
-	if _, err := w.Finish(); !errors.Is(err, errTooLarge) {
-		t.Errorf("got %v for a part past the last", err)
+func TestAHeadThatIsThrottledIsMadeAgain(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	for _, throttled := range []int{1, 2, 5} {
+		synctest.Test(t, func(t *testing.T) {
+			object, err := mocked(Options{}, func(w http.ResponseWriter, r *http.Request) error {
+				if throttled--; throttled >= 0 {
+					return failing(400, "ThrottlingException")(w, r)
+				}
+				return serveObject(w, r, "abc")
+			}).Head(t.Context(), someObject)
+			if err != nil || object.Size != 3 {
+				t.Errorf("got %+v and %v", object, err)
+			}
+		})
 	}
+}
+
+func TestAnObjectIsReadAsStored(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	const stored = "the stored bytes"
+	for name, answer := range map[string]mock{
+		"odd headers": func(w http.ResponseWriter, r *http.Request) error {
+			w.Header().Set("Expires", "0")
+			w.Header().Set("X-Amz-Restore", "soon")
+			return serveObject(w, r, stored)
+		},
+		"a store that unpacks": func(w http.ResponseWriter, r *http.Request) error {
+			if r.Header.Get("Accept-Encoding") != "gzip" {
+				r.Header.Del("Range")
+				return serveObject(w, r, "the longer text that they unpack to")
+			}
+			w.Header().Set("Content-Encoding", "gzip")
+			return serveObject(w, r, stored)
+		},
+		"a proxy that packs": func(w http.ResponseWriter, r *http.Request) error {
+			if r.Header.Get("Accept-Encoding") != "gzip" {
+				return serveObject(w, r, stored)
+			}
+			w.Header().Set("Content-Encoding", "gzip")
+			_, err := io.WriteString(w, "packed")
+			return err
+		},
+		"a bucket whose requester pays": func(w http.ResponseWriter, r *http.Request) error {
+			if r.Header.Get("X-Amz-Request-Payer") != "requester" ||
+				!strings.Contains(r.Header.Get("Authorization"), "x-amz-request-payer") {
+				return failing(403, "AccessDenied")(w, r)
+			}
+			return serveObject(w, r, stored)
+		},
+	} {
+		client := mocked(Options{RequesterPays: strings.HasSuffix(name, "pays")}, answer)
+		object, headErr := client.Head(t.Context(), someObject)
+		got, err := io.ReadAll(client.NewReader(t.Context(), someObject, object, 0, object.Size))
+		if string(got) != stored || headErr != nil || err != nil {
+			t.Errorf("%s: got %q, %v and %v", name, got, headErr, err)
+		}
+	}
+}
+
+func TestARemovalThatIsRepeatedSparesANewObject(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	synctest.Test(t, func(t *testing.T) {
+		var conditions []string
+		err := mocked(Options{}, func(w http.ResponseWriter, r *http.Request) error {
+			if r.Method == http.MethodHead {
+				return serveObject(w, r, "new")
+			}
+			conditions = append(conditions, r.Header.Get("If-Match"))
+			return syscall.ECONNRESET
+		}).RemoveSeen(t.Context(), someObject, Object{Key: "key", ETag: "old"})
+		if got := fmt.Sprint(conditions); err != nil || got != `["old"]` {
+			t.Errorf("got %v after removals on the conditions %s", err, got)
+		}
+	})
 }

@@ -2,8 +2,7 @@ package s3
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -24,7 +23,7 @@ type hostConfig struct {
 func readHostConfig() (hostConfig, error) {
 	profile, err := readProfile()
 	if err != nil {
-		return hostConfig{}, err
+		return hostConfig{}, refusal("%v", err)
 	}
 	region := cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile["region"], defaultRegion)
 	address := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), profile["endpoint_url"],
@@ -40,18 +39,28 @@ func readHostConfig() (hostConfig, error) {
 
 func profileName() string { return cmp.Or(os.Getenv("AWS_PROFILE"), "default") }
 
+// awsFilePath returns the file that a variable names, or else the one in ~/.aws.
+func awsFilePath(variable, name string) string {
+	home, _ := os.UserHomeDir() // Without one there is no such file.
+	return cmp.Or(os.Getenv(variable), filepath.Join(home, ".aws", name))
+}
+
+// readAWSFile takes a missing file for one with no sections.
+func readAWSFile(path string) (*ini.File, error) {
+	file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true, Loose: true}, path)
+	if err != nil {
+		// The parser's error is not shown, since it quotes a line that may hold a key.
+		return nil, fmt.Errorf("%s cannot be read, or is malformed", path)
+	}
+	return file, nil
+}
+
 // readProfile returns the profile's entries in AWS's config file. Those of a named
 // section of services are among them, as far as they concern S3.
 func readProfile() (map[string]string, error) {
-	home, _ := os.UserHomeDir() // Without one there is no such file.
-	path := cmp.Or(os.Getenv("AWS_CONFIG_FILE"), filepath.Join(home, ".aws", "config"))
-	file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true}, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return map[string]string{}, nil
-	}
+	file, err := readAWSFile(awsFilePath("AWS_CONFIG_FILE", "config"))
 	if err != nil {
-		// The parser's error is not shown, since it quotes a line that may hold a key.
-		return nil, refusal("%s cannot be read, or is malformed", path)
+		return nil, err
 	}
 	section := "profile " + profileName()
 	if profileName() == "default" && !file.HasSection(section) {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/minio/minio-go/v7"
@@ -27,7 +28,14 @@ var (
 	ErrReplaced = errors.New("the object has been replaced")
 
 	errPrecondition = errors.New("a condition of the request does not hold")
+	// errStaleKeys is an outage that ends when the source of credentials gives new ones.
+	errStaleKeys = fmt.Errorf("%w for want of credentials", ErrUnavailable)
 )
+
+// passingCode matches the codes that ask for another try, whatever their status. Each
+// service behind a store, such as that of its encryption keys, has its own for throttling.
+var passingCode = regexp.MustCompile(`Throttl|SlowDown|TooManyRequests|(Request|Bandwidth)LimitExceeded|` +
+	`RequestTimeout|IncompleteBody|BadDigest|ConditionalRequestConflict|OperationAborted`)
 
 const longestServerMessage = 200
 
@@ -41,11 +49,13 @@ func (e kindError) Error() string { return e.text }
 
 func (e kindError) Unwrap() error { return e.kind }
 
-// refusal names this host, since each has its own credentials and endpoint.
-func refusal(format string, args ...any) error {
+// onThisHost names the host, since each has its own credentials and endpoint.
+func onThisHost(kind error, format string, args ...any) error {
 	host, _ := os.Hostname() // The rest is worth telling without it.
-	return kindError{ErrRefused, fmt.Sprintf("on host %s, %s", host, fmt.Sprintf(format, args...))}
+	return kindError{kind, fmt.Sprintf("on host %s, %s", host, fmt.Sprintf(format, args...))}
 }
+
+func refusal(format string, args ...any) error { return onThisHost(ErrRefused, format, args...) }
 
 func (c *connection) unavailable(cause string) error {
 	return kindError{ErrUnavailable, fmt.Sprintf("S3 at %s %s", c.config.endpoint.Host, c.clean(cause))}
@@ -53,6 +63,10 @@ func (c *connection) unavailable(cause string) error {
 
 func (c *connection) refused(cause, advice string) error {
 	return refusal("S3 at %s %s; %s", c.config.endpoint.Host, c.clean(cause), advice)
+}
+
+func (c *connection) expired(cause string) error {
+	return onThisHost(errStaleKeys, "S3 at %s %s; %s", c.config.endpoint.Host, c.clean(cause), c.keys.renewal())
 }
 
 func (c *connection) clean(text string) string {
@@ -76,7 +90,7 @@ func (c *connection) classify(err error) error {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	syntax, notXML := errors.AsType[*xml.SyntaxError](err)
 	switch {
-	case errors.Is(err, ErrRefused), errors.Is(err, ErrReplaced):
+	case errors.Is(err, ErrRefused), errors.Is(err, ErrReplaced), errors.Is(err, ErrUnavailable):
 		return err
 	case untrusted:
 		return c.refused("is not trusted: "+err.Error(),
@@ -94,6 +108,7 @@ func (c *connection) classify(err error) error {
 }
 
 func (c *connection) classifyAnswer(answer minio.ErrorResponse) error {
+	const grant = "grant the access, or set AWS_ACCESS_KEY_ID or AWS_PROFILE to credentials that have it"
 	status := answer.StatusCode
 	said := fmt.Sprintf("answers %d %s: %s", status, answer.Code, strings.TrimSuffix(answer.Message, "."))
 	if strings.Contains(answer.Code, " ") { // The body was no error of S3's, and Code is the status line.
@@ -104,14 +119,18 @@ func (c *connection) classifyAnswer(answer minio.ErrorResponse) error {
 		return fs.ErrNotExist
 	case "PreconditionFailed", "InvalidRange":
 		return errPrecondition
-	case "RequestTimeout", "IncompleteBody", "BadDigest", "ConditionalRequestConflict", "OperationAborted":
-		return c.unavailable(said)
 	case "NoSuchBucket", "InvalidBucketName":
 		return c.refused(said, "check the bucket's name and AWS_ENDPOINT_URL")
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch":
+		// MinIO forgets temporary keys once they have expired.
+		if answer.Code == "InvalidAccessKeyId" && c.keys.latest().SessionToken != "" {
+			return c.expired(said)
+		}
 		return c.refused(said, "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, and AWS_ENDPOINT_URL")
-	case "ExpiredToken", "InvalidToken", "InvalidTokenId":
-		return c.refused(said, "renew AWS_SESSION_TOKEN and its keys")
+	case "ExpiredToken", "ExpiredTokenException", "TokenRefreshRequired", "InvalidToken", "InvalidTokenId":
+		return c.expired(said)
+	case "UserProjectMissing":
+		return c.refused(said, "Google's requester-pays buckets are not supported, so copy the data to one of your own")
 	case "RequestTimeTooSkewed":
 		return c.refused(said, "set this host's clock")
 	case "InvalidObjectState":
@@ -120,7 +139,7 @@ func (c *connection) classifyAnswer(answer minio.ErrorResponse) error {
 	switch {
 	case status == http.StatusOK: // A completion that fails late reports that in the body.
 		return c.unavailable(said)
-	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, passingCode.MatchString(answer.Code):
 		return c.unavailable(said)
 	case status >= 500 && status != http.StatusNotImplemented && status != http.StatusInsufficientStorage:
 		return c.unavailable(said)
@@ -128,11 +147,13 @@ func (c *connection) classifyAnswer(answer minio.ErrorResponse) error {
 		return c.refused(said, "set AWS_REGION="+c.clean(answer.Region))
 	case answer.Code == "AuthorizationHeaderMalformed", status/100 == 3:
 		return c.refused(said, "check AWS_REGION and AWS_ENDPOINT_URL")
-	case status == http.StatusForbidden && c.keys.options.Anonymous:
+	case status == http.StatusForbidden && c.options.Anonymous:
 		return c.refused(said,
 			"leave out -D mrmini.s3.anonymous=true, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	case status == http.StatusForbidden && !c.options.RequesterPays: // AWS's answer is the same for both.
+		return c.refused(said, "if it is a requester-pays bucket, give -D mrmini.s3.requester.pays=true; if not, "+grant)
 	case status == http.StatusForbidden:
-		return c.refused(said, "grant the access, or set AWS_ACCESS_KEY_ID or AWS_PROFILE to credentials that have it")
+		return c.refused(said, grant)
 	case status == http.StatusInsufficientStorage:
 		return c.refused(said, "make room in the store")
 	}

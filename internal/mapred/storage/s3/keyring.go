@@ -1,13 +1,15 @@
 package s3
 
 import (
+	"errors"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 // keysLast is how long credentials are used before their source is asked again,
@@ -16,31 +18,43 @@ const keysLast = time.Minute
 
 // A keyring is the credentials.Provider of a Client. The credentials stay in the
 // memory of the process that found them.
+//
+// It keeps to one source, so that a failure is an outage, and no reason to sign in as
+// someone else.
 type keyring struct {
 	options     Options
-	role        credentials.Provider
+	client      *http.Client
 	credentials *credentials.Credentials
 
 	mu      sync.Mutex
+	source  *source // nil until it is chosen
 	current credentials.Value
 	expires time.Time
 }
 
 func newKeyring(options Options, transport http.RoundTripper) *keyring {
-	k := &keyring{options: options, role: &credentials.IAM{
-		Client:   &http.Client{Transport: transport},
-		Endpoint: os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT"),
-	}}
+	k := &keyring{options: options, client: &http.Client{Transport: transport}}
 	k.credentials = credentials.New(k)
 	return k
 }
 
 func (k *keyring) Retrieve() (credentials.Value, error) { return k.RetrieveWithCredContext(nil) }
 
-func (k *keyring) RetrieveWithCredContext(call *credentials.CredContext) (credentials.Value, error) {
-	found, err := k.find(call)
+func (k *keyring) RetrieveWithCredContext(*credentials.CredContext) (credentials.Value, error) {
+	if k.options.Anonymous {
+		return credentials.Value{SignerType: credentials.SignatureAnonymous}, nil
+	}
+	from, err := k.chosen()
 	if err != nil {
 		return credentials.Value{}, err
+	}
+	found, err := from.RetrieveWithCredContext(&credentials.CredContext{Client: k.client})
+	if err == nil && (found.AccessKeyID == "" || found.SecretAccessKey == "") {
+		err = errors.New("a key is missing")
+	}
+	if err != nil {
+		return credentials.Value{}, onThisHost(errStaleKeys, "%s gives no credentials for S3: %s; %s",
+			from.name, printable.Short(k.redact(err.Error()), longestServerMessage), from.renewal)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -54,52 +68,33 @@ func (k *keyring) IsExpired() bool {
 	return time.Now().After(k.expires)
 }
 
-// find asks each source in turn. The errors of the shared files are not shown,
-// since they can quote a key.
-func (k *keyring) find(call *credentials.CredContext) (credentials.Value, error) {
-	if k.options.Anonymous {
-		return credentials.Value{SignerType: credentials.SignatureAnonymous}, nil
-	}
-	for _, source := range []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}} {
-		found, err := source.RetrieveWithCredContext(call)
-		if err == nil && found.AccessKeyID != "" && found.SecretAccessKey != "" {
-			return found, nil
-		}
-	}
-	if !k.options.InstanceRole {
-		return credentials.Value{}, refusal("there are no credentials for S3: "+
-			"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or put them in the profile %q of ~/.aws/credentials; "+
-			"or give -D mrmini.s3.anonymous=true for a public bucket, "+
-			"or -D mrmini.s3.instance.role=true for the machine's role", profileName())
-	}
-	return k.askRole(call)
-}
-
-// askRole tries a few times, since a metadata service turns some requests away
-// when many tasks start at once. Once it has answered, a failure is an outage.
-func (k *keyring) askRole(call *credentials.CredContext) (found credentials.Value, err error) {
-	const tries, pause = 3, 200 * time.Millisecond
-	for try := range tries {
-		time.Sleep(time.Duration(try) * pause)
-		found, err = k.role.RetrieveWithCredContext(call)
-		if err == nil {
-			return found, nil
-		}
-	}
+func (k *keyring) latest() credentials.Value {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.current.AccessKeyID != "" {
-		return found, err
+	return k.current
+}
+
+func (k *keyring) chosen() (_ *source, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.source == nil {
+		k.source, err = chooseSource(k.options.InstanceRole)
 	}
-	return found, refusal("the machine's role gives no credentials for S3: %v; "+
-		"attach a role, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY", err)
+	return k.source, err
+}
+
+func (k *keyring) renewal() string {
+	from, err := k.chosen()
+	if err != nil {
+		return "check the credentials"
+	}
+	return from.renewal
 }
 
 // redact takes the credentials out of a server's words.
 func (k *keyring) redact(text string) string {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, secret := range []string{k.current.SessionToken, k.current.SecretAccessKey, k.current.AccessKeyID} {
+	keys := k.latest()
+	for _, secret := range []string{keys.SessionToken, keys.SecretAccessKey, keys.AccessKeyID} {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")
 		}

@@ -2,10 +2,12 @@ package s3
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
 
 	"github.com/minio/minio-go/v7"
 )
@@ -22,7 +24,9 @@ func labelled(label string) minio.PutObjectOptions {
 
 // Put writes a small object with a label, which is ASCII.
 func (c *Client) Put(ctx context.Context, at Location, label string, content []byte) error {
-	return c.put(ctx, at, content, labelled(label))
+	return pathError("write", at, c.retry(ctx, func(conn *connection) error {
+		return conn.put(ctx, at, label, content)
+	}))
 }
 
 // Get reads a small object.
@@ -39,27 +43,40 @@ func (c *Client) Get(ctx context.Context, at Location) (content []byte, err erro
 	return content, pathError("read", at, err)
 }
 
-// MarkIfAbsent puts an empty object, or fails with fs.ErrExist if the key is taken. An
-// earlier try of this very call may have taken it, which the label tells.
-func (c *Client) MarkIfAbsent(ctx context.Context, at Location, label string) error {
-	options := labelled(label)
-	options.SetMatchETagExcept("*")
-	err := c.put(ctx, at, nil, options)
-	if errors.Is(err, errPrecondition) {
-		return pathError("write", at, fs.ErrExist)
+// PutOver is Put if the key still holds what was seen there, which is the zero Object for
+// nothing. Otherwise it fails with fs.ErrExist, perhaps because an earlier try of this very
+// call took effect. A store that lacks the condition writes in any case.
+func (c *Client) PutOver(ctx context.Context, at Location, seen Object, label string, content []byte) error {
+	err := c.retry(ctx, func(conn *connection) error {
+		return ifStill(ctx, seen, func(ctx context.Context) error { return conn.put(ctx, at, label, content) })
+	})
+	if errors.Is(err, errPrecondition) || errors.Is(err, fs.ErrNotExist) {
+		err = fs.ErrExist
 	}
-	return err
+	return pathError("write", at, err)
 }
 
-func (c *Client) put(ctx context.Context, at Location, content []byte, options minio.PutObjectOptions) error {
-	if !ValidKey(at.Key) {
-		return pathError("write", at, errBadKey)
-	}
-	return pathError("write", at, c.retry(ctx, func(conn *connection) error {
-		_, err := conn.api.PutObject(ctx, at.Bucket, at.Key, bytes.NewReader(content), int64(len(content)),
-			contentMD5(content), "", options)
+// PutAndTest puts an empty object, and fails if the store then lets PutOver take its key
+// for free. Such a store cannot keep two writers apart.
+func (c *Client) PutAndTest(ctx context.Context, at Location, label string) error {
+	if err := c.Put(ctx, at, label, nil); err != nil || c.options.SoleWriter {
 		return err
-	}))
+	}
+	err := c.PutOver(ctx, at, Object{}, label, nil)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return cmp.Or(err, refusal("the store of %s ignores If-None-Match, so two jobs for one output could mix their files; "+
+		"if no other job will write to this one, give -D mrmini.s3.sole.writer=true", Location{Bucket: at.Bucket}))
+}
+
+func (c *connection) put(ctx context.Context, at Location, label string, content []byte) error {
+	if !ValidKey(at.Key) {
+		return errBadKey
+	}
+	_, err := c.api.PutObject(ctx, at.Bucket, at.Key, bytes.NewReader(content), int64(len(content)),
+		contentMD5(content), "", labelled(label))
+	return err
 }
 
 // Remove succeeds if there is no such object.
@@ -69,14 +86,23 @@ func (c *Client) Remove(ctx context.Context, at Location) error {
 	})))
 }
 
-// RemoveIfLabelled leaves an object with another label alone. It looks again before
-// each try, since someone may take the key as soon as one has freed it.
-func (c *Client) RemoveIfLabelled(ctx context.Context, at Location, label string) error {
+// RemoveSeen removes an object, and leaves alone another that has taken its key. Since not
+// every store heeds the condition, it also looks again before it repeats a try.
+func (c *Client) RemoveSeen(ctx context.Context, at Location, seen Object) error {
+	isRepeat := false
 	return pathError("remove", at, ignoreNotExist(c.retry(ctx, func(conn *connection) error {
-		info, err := conn.api.StatObject(ctx, at.Bucket, at.Key, minio.StatObjectOptions{})
-		if err != nil || describe(info).Label != label {
-			return err
+		if isRepeat {
+			if now, err := conn.stat(ctx, at); err != nil || now.ETag != seen.ETag || now.Label != seen.Label {
+				return err
+			}
 		}
-		return conn.api.RemoveObject(ctx, at.Bucket, at.Key, minio.RemoveObjectOptions{})
+		isRepeat = true
+		err := ifStill(ctx, seen, func(ctx context.Context) error {
+			return conn.api.RemoveObject(ctx, at.Bucket, at.Key, minio.RemoveObjectOptions{})
+		})
+		if minio.ToErrorResponse(err).StatusCode == http.StatusPreconditionFailed {
+			return conn.unavailable("does not remove an object by the ETag that it gives for it")
+		}
+		return err
 	})))
 }

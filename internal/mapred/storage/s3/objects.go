@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -48,15 +49,33 @@ func (c *Client) Head(ctx context.Context, at Location) (Object, error) {
 	if !ValidKey(at.Key) {
 		return Object{}, pathError("stat", at, fs.ErrNotExist)
 	}
-	var info minio.ObjectInfo
+	var object Object
 	err := c.retry(ctx, func(conn *connection) (err error) {
-		info, err = conn.api.StatObject(ctx, at.Bucket, at.Key, minio.StatObjectOptions{})
+		object, err = conn.stat(ctx, at)
 		return err
 	})
-	if err != nil {
-		return Object{}, pathError("stat", at, err)
+	return object, pathError("stat", at, err)
+}
+
+// stat asks with a GET what a status of 400 means. It may be throttling or an expired
+// token, and the answer to a HEAD has no body to say so.
+func (c *connection) stat(ctx context.Context, at Location) (Object, error) {
+	info, err := c.api.StatObject(ctx, at.Bucket, at.Key, minio.StatObjectOptions{})
+	if err == nil {
+		return describe(info), nil
 	}
-	return describe(info), nil
+	if minio.ToErrorResponse(err).StatusCode != http.StatusBadRequest {
+		return Object{}, err
+	}
+	var options minio.GetObjectOptions
+	options.Set("Range", "bytes=0-0")
+	body, _, _, err := c.api.GetObject(ctx, at.Bucket, at.Key, options)
+	if err == nil {
+		_ = body.Close() // It was not read.
+	} else if minio.ToErrorResponse(err).Code != "InvalidRange" { // as for an empty object
+		return Object{}, err
+	}
+	return Object{}, c.unavailable("answers 400 to a HEAD, and not to a GET")
 }
 
 // A Query says which of the keys with some prefix a listing holds.

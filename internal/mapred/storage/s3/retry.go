@@ -27,6 +27,10 @@ func WhenWaiting(ctx context.Context, observe func(reason error)) context.Contex
 // retry calls try until it meets no passing fault, or patience runs out. A try that
 // failed may have taken effect all the same, so it must be safe to repeat.
 func (c *Client) retry(ctx context.Context, try func(*connection) error) error {
+	return c.retryFor(ctx, c.options.Patience, try)
+}
+
+func (c *Client) retryFor(ctx context.Context, patience time.Duration, try func(*connection) error) error {
 	conn, err := c.connect()
 	if err != nil {
 		return err
@@ -49,8 +53,11 @@ func (c *Client) retry(ctx context.Context, try func(*connection) error) error {
 		}
 		err = conn.classify(err)
 		waited := time.Since(began)
-		if !errors.Is(err, ErrUnavailable) || waited >= c.options.Patience {
+		if !errors.Is(err, ErrUnavailable) || waited >= patience {
 			return err
+		}
+		if errors.Is(err, errStaleKeys) {
+			conn.keys.credentials.Expire()
 		}
 		if observed && waited >= quietWait {
 			told = true

@@ -14,22 +14,11 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// S3 takes at most 10,000 parts, each but the last of at least 5 MiB. An object's
-// size is not known in advance, so its parts begin small and grow.
-const (
-	maxParts         = 10_000
-	smallestPart     = 8 << 20
-	partsPerDoubling = 1000
-	doublings        = 4 // to 128 MiB
-)
+// maxParts is S3's limit. The parts do not grow to make up for it, since Cloudflare R2
+// refuses an upload whose parts differ in size.
+const maxParts = 10_000
 
-var (
-	errBadKey   = kindError{ErrRefused, "S3 takes only keys in UTF-8, of up to 1,024 bytes"}
-	errTooLarge = kindError{ErrRefused, "a file on S3 may have at most 867 GiB; use more reducers"}
-)
-
-// partSize is the size of a part that has some others before it.
-func partSize(before int) int { return smallestPart << min(before/partsPerDoubling, doublings) }
+var errBadKey = kindError{ErrRefused, "S3 takes only keys in UTF-8, of up to 1,024 bytes"}
 
 func contentMD5(data []byte) string {
 	sum := md5.Sum(data)
@@ -87,16 +76,15 @@ func (c *Client) NewWriter(ctx context.Context, at Location, label string) (*Wri
 // ID returns that of the upload.
 func (w *Writer) ID() string { return w.upload.ID }
 
-func (w *Writer) partsBegun() int {
-	if w.sent != nil {
-		return len(w.upload.Parts) + 1
-	}
-	return len(w.upload.Parts)
-}
-
 func (w *Writer) Write(p []byte) (written int, err error) {
+	size := w.client.options.PartSize
 	for w.err == nil && written < len(p) {
-		size := partSize(w.partsBegun())
+		if w.upload.Size == maxParts*int64(size) {
+			w.err = pathError("write", w.at, kindError{ErrRefused, fmt.Sprintf(
+				"a file on S3 has at most 10,000 parts, which hold %d GiB; use more reducers, or raise mrmini.s3.part.size",
+				w.upload.Size>>30)})
+			break
+		}
 		if len(w.filling) == size {
 			w.sendPart()
 			continue
@@ -115,9 +103,6 @@ func (w *Writer) Write(p []byte) (written int, err error) {
 // sendPart starts to send what has been filled, once the part before it has arrived.
 func (w *Writer) sendPart() {
 	w.awaitPart()
-	if w.err == nil && len(w.upload.Parts) == maxParts {
-		w.err = pathError("write", w.at, errTooLarge)
-	}
 	if w.err != nil {
 		return
 	}
@@ -135,7 +120,7 @@ func (w *Writer) awaitPart() {
 	}
 	part := <-w.sent
 	w.upload.Parts = append(w.upload.Parts, part.etag)
-	w.sent, w.err = nil, pathError("write", w.at, part.err)
+	w.sent, w.err = nil, cmp.Or(w.err, pathError("write", w.at, part.err))
 }
 
 func (w *Writer) putPart(number int, data []byte) (etag string, err error) {
