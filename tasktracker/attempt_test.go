@@ -1,7 +1,9 @@
 package tasktracker_test
 
 import (
+	"crypto/rand"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -162,5 +164,28 @@ func BenchmarkAttempt(bm *testing.B) {
 	for i := 0; bm.Loop(); i++ {
 		s.acknowledge(s.succeeds(s.launch(i, "")))
 		delete(s.reports, mapID(i))
+	}
+}
+
+func TestTMPDIRIsPrivateAndLeavesNothing(t *testing.T) {
+	const litter = "*/jobs/*/workspace-*/tmp/litter"
+	b := newBench(t)
+	s := b.start()
+	wait, open := b.gate()
+	attempt := s.launch(0, `[ "$(stat -c %a "$TMPDIR")" = 700 ] && touch "$TMPDIR/litter" && `+wait)
+	if !eventually(func() bool { return b.find(litter) != nil }) {
+		t.Fatal("what the attempt puts in $TMPDIR is not in a local directory")
+	}
+	// A power cut would leave such a link.
+	stale := "/tmp/mrmini." + rand.Text()
+	check(t, os.Symlink(b.root+"/"+filepath.Dir(filepath.Dir(b.find(litter)[0])), stale))
+	defer os.Remove(stale)
+	open()
+	s.succeeds(attempt)
+	b.waitFiles(litter)
+
+	b.restart()
+	if _, err := os.Lstat(stale); err == nil {
+		t.Errorf("%s is still there after a restart", stale)
 	}
 }

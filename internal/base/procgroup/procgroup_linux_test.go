@@ -2,9 +2,11 @@ package procgroup
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -75,6 +77,65 @@ func TestRunawayWithThePipeIsNotAwaited(t *testing.T) {
 	if err := syscall.Kill(parseInt(t, output.String()), syscall.SIGKILL); err != nil {
 		t.Errorf("the runaway did not outlive the group: %v", err)
 	}
+}
+
+// stray starts a process that has another session, no parent and no environment,
+// and prints its pid. It waits for a line on descriptor 3, since a leader is marked
+// only once it has started.
+const stray = `read -r _ <&3; env -i setsid -f sh -c 'echo $$; exec sleep 600'; exec sleep 600`
+
+// startStray returns a group, and the pid of a stray of it.
+func startStray(t *testing.T, litter string) (*Group, int) {
+	t.Helper()
+	gate, open, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer gate.Close()
+	output, input := io.Pipe()
+	group := mustStart(t, Command{
+		Argv: shell(stray), Stdout: input, Files: []*os.File{gate}, KillStrays: true, Litter: litter,
+	})
+	open.Close()
+	line, _ := bufio.NewReader(output).ReadString('\n')
+	return group, parseInt(t, line)
+}
+
+func TestStraysEndWithTheirOwnGroup(t *testing.T) {
+	group, pid := startStray(t, "")
+	other, otherPid := startStray(t, "")
+	group.Signal(syscall.SIGKILL)
+	group.Wait()
+	waitDead(t, pid)
+	if info, err := proc.Read(otherPid); err != nil || info.Exited {
+		t.Errorf("another group's stray is %+v (%v), want it alive", info, err)
+	}
+	other.Signal(syscall.SIGTERM)
+	other.Wait()
+	waitDead(t, otherPid)
+}
+
+func TestStraysAndLitterGoWithAKilledParent(t *testing.T) {
+	const variable = "PROCGROUP_TEST_LITTER"
+	if litter := os.Getenv(variable); litter != "" {
+		_, pid := startStray(t, litter)
+		fmt.Println(pid)
+		_ = syscall.Kill(0, syscall.SIGKILL)
+	}
+	litter := filepath.Join(t.TempDir(), "a $name")
+	if err := os.WriteFile(litter, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	parent := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	parent.Env, parent.SysProcAttr = append(os.Environ(), variable+"="+litter), &syscall.SysProcAttr{Setpgid: true}
+	line, _ := parent.Output() // It kills its own group.
+	waitDead(t, parseInt(t, string(line)))
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if _, err := os.Stat(litter); err != nil {
+			return
+		}
+	}
+	t.Error("the litter is still there")
 }
 
 // lateWriter takes nothing until the group has ended.

@@ -26,10 +26,15 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	Files          []*os.File // descriptors 3 and up
 	Nice           int        // how far below this process's its CPU priority is
+	// KillStrays makes the descendants that leave the group end with it, on Linux.
+	KillStrays bool
+	// Litter is a file to remove when the group has ended, or could not start. With
+	// KillStrays, that holds even if this process is killed.
+	Litter string
 }
 
-// A Group is a started command with its descendants. Only one that makes a
-// group or session of its own gets away.
+// A Group is a started command with its descendants. Without KillStrays, one that
+// makes a group or session of its own gets away.
 type Group struct {
 	leader *exec.Cmd
 	output *output
@@ -43,6 +48,7 @@ type Group struct {
 func Start(command Command) (*Group, error) {
 	output, err := newOutput(command.Stdout, command.Stderr)
 	if err != nil {
+		os.Remove(command.Litter)
 		return nil, err
 	}
 	group := &Group{output: output, done: make(chan struct{})}
@@ -52,6 +58,7 @@ func Start(command Command) (*Group, error) {
 		group.run(command, output, started)
 	}()
 	if err := <-started; err != nil {
+		<-group.done
 		return nil, err
 	}
 	return group, nil
@@ -59,6 +66,7 @@ func Start(command Command) (*Group, error) {
 
 func (g *Group) run(command Command, output *output, started chan<- error) {
 	defer output.finish()
+	defer os.Remove(command.Litter)
 	deadMan, err := newDeadMansSwitch()
 	if err != nil {
 		started <- err
@@ -73,6 +81,10 @@ func (g *Group) run(command Command, output *output, started chan<- error) {
 	err = deadMan.arm(g.leader.Process.Pid)
 	if err != nil {
 		g.Signal(syscall.SIGKILL)
+	}
+	if command.KillStrays {
+		killStrays := markStrays(g.leader.Process.Pid, command.Litter)
+		defer killStrays()
 	}
 	lowerPriority(g.leader.Process.Pid, command.Nice)
 	started <- err

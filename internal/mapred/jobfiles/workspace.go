@@ -19,6 +19,8 @@ import (
 // laidMode makes every shipped file executable, as Hadoop does.
 const laidMode = 0o755
 
+const tempMode = 0o700
+
 // laidTime is long ago, so that a write changes it however coarse the clock is.
 var laidTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -38,6 +40,7 @@ func (e *BadFileError) Unwrap() error { return e.Err }
 type Workspace struct {
 	Dir    string // the attempt's working directory
 	Binary string // the job's compiled program, if it has one
+	Temp   string // a private directory for temporary files, which may be removed after an attempt
 
 	root string
 	laid map[string]fs.FileInfo // by path
@@ -46,8 +49,8 @@ type Workspace struct {
 // Lay makes a workspace under root, which must be absolute, and empty or absent.
 // The caller removes root in the end, also after an error.
 func (c *Cache) Lay(ctx context.Context, spec *pb.JobSpec, root string) (*Workspace, error) {
-	w := &Workspace{Dir: filepath.Join(root, "work"), root: root, laid: map[string]fs.FileInfo{}}
-	if err := os.MkdirAll(w.Dir, laidMode); err != nil {
+	w, err := newWorkspace(root)
+	if err != nil {
 		return nil, err
 	}
 	left := newAllowance()
@@ -62,11 +65,38 @@ func (c *Cache) Lay(ctx context.Context, spec *pb.JobSpec, root string) (*Worksp
 			return nil, err
 		}
 	}
-	err := filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
-		w.laid[path] = info
+	err = filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+		if path != w.Temp {
+			w.laid[path] = info
+		}
 		return err
 	})
 	return w, err
+}
+
+// LayParcels is Lay for files that have not been uploaded, and for one use.
+func LayParcels(ctx context.Context, parcels []*Parcel, root string) (*Workspace, error) {
+	w, err := newWorkspace(root)
+	if err != nil {
+		return nil, err
+	}
+	left := newAllowance()
+	for _, parcel := range parcels {
+		if err := layContent(ctx, parcel.content, parcel.File, w.Dir, string(parcel.File.Name), left); err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+func newWorkspace(root string) (*Workspace, error) {
+	w := &Workspace{
+		Dir: filepath.Join(root, "work"), Temp: filepath.Join(root, "tmp"), root: root, laid: map[string]fs.FileInfo{},
+	}
+	if err := os.MkdirAll(w.Dir, laidMode); err != nil {
+		return nil, err
+	}
+	return w, os.Mkdir(w.Temp, tempMode)
 }
 
 // Reset removes what an attempt has added, and reports whether the workspace is
@@ -91,7 +121,7 @@ func (w *Workspace) Reset() bool {
 		}
 		return nil
 	})
-	return err == nil && intact == len(w.laid)
+	return err == nil && intact == len(w.laid) && os.Mkdir(w.Temp, tempMode) == nil
 }
 
 func unchanged(before, now fs.FileInfo) bool {
@@ -105,6 +135,10 @@ func (c *Cache) layFile(ctx context.Context, file *pb.ShippedFile, dir, name str
 		return err
 	}
 	defer content.Close()
+	return layContent(ctx, content, file, dir, name, left)
+}
+
+func layContent(ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, dir, name string, left *allowance) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err

@@ -32,6 +32,8 @@ type Command struct {
 	Env    []string  // NAME=value pairs, added to this process's environment
 	Log    io.Writer // gets its standard error; nil discards
 	Stdout io.Writer // gets its standard output; nil means Log
+	// TempDir, if set, is the absolute path of what it gets, by a short path, as $TMPDIR.
+	TempDir string
 	// Files become its descriptors from FirstFile on.
 	Files []*os.File
 	// SamePriority is for the child of a worker, whose priority is low already.
@@ -50,7 +52,7 @@ func Argv(program *pb.Program, launcher []string, binary string) []string {
 	return append(slices.Clone(launcher), cmp.Or(program.GetBuiltin(), "script"))
 }
 
-// A Process is a running worker with its process group.
+// A Process is a running worker with every process that it has started.
 type Process struct {
 	group   *procgroup.Group
 	socket  *net.UnixConn
@@ -90,14 +92,22 @@ func spawn(command Command) (*Process, error) {
 	if command.Reusable {
 		terms = invitation
 	}
+	env := append(slices.Clone(command.Env), linkVariable+"="+terms)
+	var tempDir, tempLink string
+	if command.TempDir != "" {
+		tempDir, tempLink = shorten(command.TempDir)
+		env = append(env, "TMPDIR="+tempDir)
+	}
 	group, err := procgroup.Start(procgroup.Command{
-		Argv:   command.Argv,
-		Dir:    command.Dir,
-		Env:    append(slices.Clone(command.Env), linkVariable+"="+terms),
-		Stdout: cmp.Or(command.Stdout, command.Log),
-		Stderr: command.Log,
-		Files:  append([]*os.File{theirs}, command.Files...),
-		Nice:   nice,
+		Argv:       command.Argv,
+		Dir:        command.Dir,
+		Env:        env,
+		Stdout:     cmp.Or(command.Stdout, command.Log),
+		Stderr:     command.Log,
+		Files:      append([]*os.File{theirs}, command.Files...),
+		Nice:       nice,
+		KillStrays: true,
+		Litter:     tempLink,
 	})
 	if err != nil {
 		ours.Close()
@@ -214,7 +224,7 @@ func (p *Process) Terminate(grace time.Duration) {
 // Kill sends the group SIGKILL. It does not wait.
 func (p *Process) Kill() { p.group.Signal(syscall.SIGKILL) }
 
-// Wait returns once the worker has ended, the rest of its group is killed and
+// Wait returns once the worker has ended, all that it started is killed and
 // its log is written. Next must not be called afterwards.
 func (p *Process) Wait() procgroup.Exit {
 	<-p.ended

@@ -7,7 +7,7 @@
 //	jobs/JOB/ATTEMPT              the output of a successful map
 //	jobs/JOB/ATTEMPT.partial      the same, while the map runs
 //	jobs/JOB/ATTEMPT.scratch/     a running attempt's spills
-//	jobs/JOB/workspace-N/         a working directory with the job's files
+//	jobs/JOB/workspace-N/         a working directory with the job's files, and a $TMPDIR
 //	logs/JOB/ATTEMPT              an attempt's log
 //	logs/JOB/expires              its modification time is when the logs go
 //	cache/SHA256                  a shipped file

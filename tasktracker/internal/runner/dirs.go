@@ -9,6 +9,7 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 )
 
@@ -18,6 +19,9 @@ func (r *Runner) recoverFiles(dir *localdir.Dir) {
 	jobs, err := dir.Jobs()
 	if err != nil {
 		r.config.Log.Warn("cannot look for earlier map output", "error", err)
+	}
+	if len(jobs) > 0 {
+		workerproc.RemoveTempLinks(dir.Path)
 	}
 	for _, name := range jobs {
 		outputs, leftovers := sortOut(dir, name)

@@ -115,6 +115,7 @@ func (e *execution) assign(request *pb.Request) (*workerproc.Process, error) {
 	return workerproc.Start(alive, workerproc.Command{
 		Argv:     workerproc.Argv(e.launch.GetJob().GetSpec().GetProgram(), e.runner.config.Worker, e.workspace.Binary),
 		Dir:      e.workspace.Dir,
+		TempDir:  e.workspace.Temp,
 		Log:      e.log,
 		Reusable: e.reusesWorkers(),
 	}, request)
@@ -237,6 +238,7 @@ func (e *execution) settle(result *pb.Result) (*pb.Result, *output) {
 func (e *execution) tidy(succeeded bool) {
 	r, home := e.runner, e.lease.Home
 	if succeeded {
+		r.remove(home, e.workspace.Temp)
 		e.workspace.idle = r.keepIdle(e.job, e.stayed)
 		r.mu.Lock()
 		e.job.spare[home] = append(e.job.spare[home], e.workspace)

@@ -130,11 +130,12 @@ func (t *Task) WarnOnce(topic, text string) {
 	}
 }
 
-// TempDir makes an empty directory, which the engine removes after the call.
+// TempDir makes an empty directory, which the engine removes after the call. It is in
+// the worker's $TMPDIR, so its path is short.
 func (t *Task) TempDir() (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	dir, err := os.MkdirTemp(t.ScratchDirs[len(t.tempDirs)%len(t.ScratchDirs)], "call-")
+	dir, err := os.MkdirTemp("", "")
 	if err == nil {
 		t.tempDirs = append(t.tempDirs, dir)
 	}

@@ -55,7 +55,7 @@ func (r *Replay) Run(ctx context.Context, stdout, stderr io.Writer) (*pb.Result,
 	spec := r.Launch.Job.Spec
 	command := workerproc.Command{
 		Argv: workerproc.Argv(spec.Program, workerproc.Launcher(), r.workspace.Binary),
-		Dir:  r.workspace.Dir, Stdout: stdout, Log: stderr,
+		Dir:  r.workspace.Dir, TempDir: r.workspace.Temp, Stdout: stdout, Log: stderr,
 	}
 	assignment := &pb.Assignment{Launch: r.Launch, ScratchDirs: [][]byte{[]byte(r.root)}, Replay: true}
 	request := &pb.Request{Access: access, Kind: &pb.Request_Assignment{Assignment: assignment}}
