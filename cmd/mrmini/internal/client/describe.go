@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -49,10 +51,14 @@ func (s *Submission) describe(ctx context.Context, access *pb.Access) error {
 var errNoAnswer = errors.New("the job did not describe itself")
 
 func (s *Submission) askProgram(ctx context.Context, access *pb.Access) (*pb.Description, error) {
-	dir, err := s.job.linkFiles()
-	defer os.RemoveAll(dir)
+	root, err := os.MkdirTemp("", "mrmini-describe-")
 	if err != nil {
 		return nil, err
+	}
+	defer os.RemoveAll(root)
+	workspace, err := s.layFiles(ctx, root)
+	if err != nil {
+		return nil, fmt.Errorf("lay out its files for its run at submit ($TMPDIR chooses where): %w", err)
 	}
 	binary, err := filepath.Abs(s.job.Binary)
 	if err != nil {
@@ -66,9 +72,11 @@ func (s *Submission) askProgram(ctx context.Context, access *pb.Access) (*pb.Des
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
 	var log head
-	worker, err := workerproc.Start(ctx,
-		workerproc.Command{Argv: workerproc.Argv(s.Spec.Program, workerproc.Launcher(), binary), Dir: dir, Log: &log},
-		&pb.Request{Access: access, Kind: &pb.Request_Describe{Describe: s.Spec}})
+	command := workerproc.Command{
+		Argv: workerproc.Argv(s.Spec.Program, workerproc.Launcher(), binary),
+		Dir:  workspace.Dir, TempDir: workspace.Temp, Log: &log,
+	}
+	worker, err := workerproc.Start(ctx, command, &pb.Request{Access: access, Kind: &pb.Request_Describe{Describe: s.Spec}})
 	if err != nil {
 		if ctx.Err() != nil {
 			err = fmt.Errorf("it did not call worker.Main within %v", describeTimeout)
@@ -105,19 +113,15 @@ func finalReport(worker *workerproc.Process) (*pb.Report, error) {
 	}
 }
 
-// linkFiles makes a temporary directory that looks like a task's. The caller
-// removes it, also after an error.
-func (j *Job) linkFiles() (string, error) {
-	dir, err := os.MkdirTemp("", "mrmini-describe-")
+// layFiles gives the program a task's directory. The program itself runs where it is,
+// since temporary directories are often mounted noexec.
+func (s *Submission) layFiles(ctx context.Context, root string) (*jobfiles.Workspace, error) {
+	root, err := filepath.Abs(root)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	for _, file := range j.Files {
-		if err := os.Symlink(file.absolute(), filepath.Join(dir, file.name())); err != nil {
-			return dir, err
-		}
-	}
-	return dir, nil
+	isProgram := func(parcel *jobfiles.Parcel) bool { return parcel.File == s.Spec.Program.GetBinary() }
+	return jobfiles.LayParcels(ctx, slices.DeleteFunc(slices.Clone(s.parcels), isProgram), root)
 }
 
 // head keeps the start of what a program prints, to go after an error.
