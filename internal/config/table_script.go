@@ -18,7 +18,7 @@ var (
 	ExitIsFailure = forScripts("stream.non.zero.exit.is.failure", boolean, "true",
 		"if false, every exit code of a script means success")
 	BackgroundTimeout = forScripts("mrmini.background.timeout", duration(time.Millisecond, 0), "20s",
-		"how long the processes that a script leaves behind may go on working before the attempt fails")
+		"how long a process may hold a command's stdout after the command has exited, before the attempt fails")
 	ReporterPrefix = forScripts("stream.stderr.reporter.prefix", text, "reporter:",
 		"what a script's counter and status lines begin with")
 	HadoopTasks = forScripts("mrmini.hadoop.tasks", boolean, "false",

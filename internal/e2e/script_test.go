@@ -88,9 +88,9 @@ func TestScriptThatReportsInvalidUTF8(t *testing.T) {
 
 func TestScriptThatLeavesAChildHoldingThePipe(t *testing.T) {
 	s := newScriptSandbox(t, "b\na\n")
-	_, stderr := s.runScript("--mapper", "sleep 600 & cat", "--reducer", "exec > >(sort -r); cat")
+	_, stderr := s.runScript("--mapper", "sleep 600 >/dev/null & cat", "--reducer", "exec > >(sort -r); cat")
 	checkText(t, "the output", s.output("out"), "b\na\n")
-	checkContains(t, stderr, "left idle processes behind")
+	checkContains(t, stderr, "left processes behind")
 	s.checkNoProcesses()
 }
 

@@ -14,11 +14,20 @@ func (x *JobSpec) ShippedFiles() []*ShippedFile {
 	return files
 }
 
+// StderrTopic is that of a Notice with a sample of what an attempt's commands wrote on
+// stderr. A job's summary shows the winners' samples, with COMMANDS_WITH_STDERR.
+const StderrTopic = "stderr"
+
+// IsWarning reports whether a job shows the notice as soon as it has it.
+func (x *Notice) IsWarning() bool { return x.Topic != StderrTopic }
+
 // WarningTexts returns the text of every warning, with or without a topic.
 func (x *Result) WarningTexts() []string {
 	texts := slices.Clone(x.GetWarnings())
 	for _, notice := range x.GetNotices() {
-		texts = append(texts, notice.Text)
+		if notice.IsWarning() {
+			texts = append(texts, notice.Text)
+		}
 	}
 	return texts
 }

@@ -112,6 +112,8 @@ const (
 	StandardCounter_MAP_SKIPPED_FILES          StandardCounter = 24
 	StandardCounter_S3_BYTES_READ              StandardCounter = 25
 	StandardCounter_S3_BYTES_WRITTEN           StandardCounter = 26
+	// Commands that succeeded, and wrote more than reporter lines on stderr.
+	StandardCounter_COMMANDS_WITH_STDERR StandardCounter = 27
 )
 
 // Enum value maps for StandardCounter.
@@ -144,6 +146,7 @@ var (
 		24: "MAP_SKIPPED_FILES",
 		25: "S3_BYTES_READ",
 		26: "S3_BYTES_WRITTEN",
+		27: "COMMANDS_WITH_STDERR",
 	}
 	StandardCounter_value = map[string]int32{
 		"MAP_INPUT_RECORDS":             0,
@@ -173,6 +176,7 @@ var (
 		"MAP_SKIPPED_FILES":             24,
 		"S3_BYTES_READ":                 25,
 		"S3_BYTES_WRITTEN":              26,
+		"COMMANDS_WITH_STDERR":          27,
 	}
 )
 
@@ -2630,7 +2634,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x06FAILED\x10\x02\x12\n" +
 	"\n" +
 	"\x06KILLED\x10\x03\x12\b\n" +
-	"\x04LOST\x10\x04*\xa4\x05\n" +
+	"\x04LOST\x10\x04*\xbe\x05\n" +
 	"\x0fStandardCounter\x12\x15\n" +
 	"\x11MAP_INPUT_RECORDS\x10\x00\x12\x13\n" +
 	"\x0fMAP_INPUT_BYTES\x10\x01\x12\x16\n" +
@@ -2659,7 +2663,8 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x12HDFS_BYTES_WRITTEN\x10\x17\x12\x15\n" +
 	"\x11MAP_SKIPPED_FILES\x10\x18\x12\x11\n" +
 	"\rS3_BYTES_READ\x10\x19\x12\x14\n" +
-	"\x10S3_BYTES_WRITTEN\x10\x1aB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
+	"\x10S3_BYTES_WRITTEN\x10\x1a\x12\x18\n" +
+	"\x14COMMANDS_WITH_STDERR\x10\x1bB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
 
 var (
 	file_mapredpb_job_proto_rawDescOnce sync.Once

@@ -9,10 +9,9 @@ type State string
 
 // The states that mrmini tells apart. A process may be in others.
 const (
-	Sleeping State = "S" // it waits for an event, such as input
-	Blocked  State = "D" // it waits in the kernel, and cannot act on a signal yet
-	Stopped  State = "T" // by a signal
-	Zombie   State = "Z" // its main thread has exited, and its parent has not waited for it
+	Blocked State = "D" // it waits in the kernel, and cannot act on a signal yet
+	Stopped State = "T" // by a signal
+	Zombie  State = "Z" // its main thread has exited, and its parent has not waited for it
 )
 
 // Info describes a process at one moment.
@@ -28,6 +27,5 @@ type Info struct {
 	// The rest is zero on macOS, where State is only Stopped, Zombie or empty.
 
 	CPU           time.Duration // in user and kernel mode
-	ChildrenCPU   time.Duration // of the children that it has waited for
 	ResidentBytes int64
 }

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -61,7 +59,6 @@ func describe(process procfs.Proc) (Info, error) {
 		State:         state,
 		Exited:        state == dead || (state == Zombie && stat.NumThreads == 1),
 		CPU:           time.Duration(stat.UTime+stat.STime) * clockTick,
-		ChildrenCPU:   time.Duration(stat.CUTime+stat.CSTime) * clockTick,
 		ResidentBytes: int64(stat.ResidentMemory()),
 	}, nil
 }
@@ -69,19 +66,14 @@ func describe(process procfs.Proc) (Info, error) {
 // Stdin describes the file that a process has as its standard input.
 func Stdin(pid int) (fs.FileInfo, error) { return os.Stat(fmt.Sprintf("/proc/%d/fd/0", pid)) }
 
-// HoldsPipe reports whether a process has either end of a pipe open.
-func HoldsPipe(pid int, pipe *os.File) (bool, error) {
-	info, err := pipe.Stat()
-	if err != nil {
-		return false, err
-	}
+// OpenFiles names the files that a process has open: by their real paths, or as in
+// "pipe:[123]".
+func OpenFiles(pid int) ([]string, error) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	files, err := process.FileDescriptorTargets()
-	name := fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino)
-	return slices.Contains(files, name), err
+	return process.FileDescriptorTargets()
 }
 
 // CommandLine returns the arguments of a process, starting with its name.

@@ -57,7 +57,7 @@ func (w *warnings) add(result *pb.Result) (fresh []string) {
 		}
 	}
 	for _, notice := range result.Notices {
-		if w.addTopic(notice.Topic) {
+		if notice.IsWarning() && w.addTopic(notice.Topic) {
 			fresh = append(fresh, notice.Text)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/mrmini/mrmini/internal/config"
@@ -156,9 +157,9 @@ func (r *runner) runAndKeep(ctx context.Context, pass *pb.Pass, cursor *Cursor) 
 	}
 	result.Digest, result.Counters = digest, task.counters()
 	result.Warnings, result.Notices = task.warnings, task.notices
-	if result.Failure != nil && len(task.notices) > 0 {
+	if i := slices.IndexFunc(task.notices, (*pb.Notice).IsWarning); result.Failure != nil && i >= 0 {
 		// A job shows no warning of a failed attempt, and this may be the cause.
-		addHint(result, task.notices[0].Text)
+		addHint(result, task.notices[i].Text)
 	}
 	return result, err
 }

@@ -3,180 +3,78 @@ package script
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
-// Waiting for background processes
+// When a command has ended
 //
-// A command may end and leave processes behind. Some are part of its work, like
-// the sort in `exec > >(sort)`, and killing those would cut the output short.
-// Others never end, like a keep-alive loop that prints a status every minute. To
-// wait for stdout to close would not do, since both kinds inherit it. So we sample
-// the processes each second, and compare each sample with the one before:
-//
-//   - They are working if one computes, writes, or has a pipe from another as its
-//     input, or if output has come from one that is still there. We wait. At
-//     mrmini.background.timeout the attempt fails, since its output is not whole.
-//   - They are idle but may yet write if one holds stdout, like `curl URL &` before
-//     the answer comes. We wait as long, and then kill them with a warning.
-//   - Otherwise they are idle for good, and are killed at once with that warning.
-//
-// A keep-alive holds stdout too. It is spared the wait by either of two signs: it
-// prints reporter lines, or it is in a `sleep` that outlasts the timeout.
+// A command has ended when it has exited and its output is closed: its stdout, and
+// any file in $mapreduce_task_output_dir. Until then more may come, as from the sort in
+// `exec > >(sort)`, so we wait. If a process still holds the output at
+// mrmini.background.timeout, the attempt fails. What the process does meanwhile is
+// never asked, since one that looks idle may yet write.
 
 const (
-	firstPause = 20 * time.Millisecond // Most commands leave nothing, and need no sample.
-	idleWindow = time.Second
-	idleCPU    = 30 * time.Millisecond // what a process may use in a window and be idle
+	pollInterval = 10 * time.Millisecond
+	// exitGrace is how long the processes that are left get to exit. One that fails
+	// closes its output first, and its status must still be seen.
+	exitGrace = time.Second
 )
 
-// A process is what the kernel tells of one of a command's descendants.
-type process struct {
-	pid, parent int
-	asleep      bool
-	cpu         time.Duration // with that of the children it has waited for
-}
-
-// A sample is the state of the processes that a command has left behind.
-type sample struct {
-	busy     bool // one is running, or reads a pipe from another
-	mayWrite bool // one holds stdout, and could wake up in time to use it
-	backlog  bool // we have yet to take some of their output
-
-	// Totals so far.
-	cpu           time.Duration
-	outputSteps   uint64
-	reporterLines uint64
-	orphansEnded  int
-}
-
-// A backgroundWatch draws conclusions from a series of samples.
-type backgroundWatch struct {
-	last        sample
-	writerAlive bool // output has come since a process last ended
-	keepAlive   bool // a reporter line has come
-}
-
-// observe takes the next sample, and reports whether the processes are working.
-func (w *backgroundWatch) observe(now sample) (working bool) {
-	before := w.last
-	w.last = now
-	wrote := now.outputSteps != before.outputSteps
-	computed := (now.cpu - before.cpu).Abs() > idleCPU
-	if now.orphansEnded != before.orphansEnded {
-		w.writerAlive = false
-	} else if wrote && !before.backlog { // A backlog may be the command's own.
-		w.writerAlive = true
-	}
-	if now.reporterLines != before.reporterLines {
-		w.keepAlive = true
-	}
-	return now.busy || now.backlog || wrote || computed || w.writerAlive
-}
-
-// waitForBackground returns nil once the processes that outlive a command have
-// ended, or may be killed.
-func (r *runningCommand) waitForBackground(ctx context.Context) error {
+// waitForBackground follows a command's exit, and returns nil once it has ended.
+// It reports whether processes are left, which the caller kills.
+func (r *runningCommand) waitForBackground(ctx context.Context) (left bool, err error) {
 	limit := config.BackgroundTimeout.Get(r.task.Settings)
-	start := time.Now()
-	var watch *backgroundWatch
-	for pause := firstPause; ; pause = idleWindow {
+	// Time is counted in pauses, so that it stands still while the attempt is frozen.
+	var waited, closed time.Duration
+	for gone := r.tree.gone; ; waited += pollInterval {
 		select {
-		case <-r.tree.gone:
-			return nil
+		case <-gone:
+			gone = nil // A process outside the tree may have been given stdout.
 		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+			return false, context.Cause(ctx)
+		case <-time.After(pollInterval):
 		}
 		r.task.Progress() // This wait has a limit of its own.
-		now, err := r.takeSample(limit)
-		if err != nil {
-			return err
-		}
-		if watch == nil {
-			watch = &backgroundWatch{last: now}
-			continue
-		}
-		working := watch.observe(now)
-		overdue := time.Since(start) > limit
 		switch {
-		case working && overdue:
-			return r.stillWorkingError(limit)
-		case working:
-			continue
-		case overdue || !now.mayWrite || watch.keepAlive:
-			r.task.Warn(fmt.Sprintf("%v left idle processes behind, which were killed; "+
-				"make it wait for them if they had more to write, and stop them if not", r.command))
-			return nil
+		case hasWriter(r.stdout.ours):
+			if waited >= limit {
+				return false, r.stillOpenError("its stdout", limit, holdersOfPipe(r.stdout.ours))
+			}
+		case gone == nil:
+			return false, nil
+		case closed < exitGrace:
+			closed += pollInterval
+		default:
+			holders := holdersOfFilesIn(r.sideDir)
+			if len(holders) == 0 {
+				return true, nil
+			}
+			if waited >= limit {
+				return false, r.stillOpenError("a file in $mapreduce_task_output_dir", limit, holders)
+			}
+			closed = 0 // The last of them gets its time to exit too.
 		}
 	}
 }
 
-func (r *runningCommand) stillWorkingError(limit time.Duration) error {
+// stillOpenError blames no record: with other input the process might only be quicker.
+func (r *runningCommand) stillOpenError(output string, limit time.Duration, holders []int) error {
+	holder := "a process"
+	if len(holders) > 0 {
+		// The last is the deepest. Those above it are mostly shells that wait for it.
+		pid := holders[len(holders)-1]
+		holder = fmt.Sprintf("`%s` (pid %d)", printable.Short(strings.Join(commandLine(pid), " "), 80), pid)
+	}
 	return &engine.UserError{
-		Err: fmt.Errorf("%v left processes behind that were still at work %v later, so its output may not be whole",
-			r.command, limit),
-		Hint: "make the command wait for them or stop them, or raise " + config.BackgroundTimeout.Name,
+		Err: fmt.Errorf("%v exited, but %v later %s still held %s, so the output may not be whole",
+			r.command, limit, holder, output),
+		Hint: "if that process has more to write, end the command with `wait`, or raise " +
+			config.BackgroundTimeout.Name + "; if not, start it with >/dev/null, as in `helper >/dev/null &`",
 	}
-}
-
-func (r *runningCommand) takeSample(limit time.Duration) (sample, error) {
-	processes, err := descendants()
-	if err != nil {
-		return sample{}, err
-	}
-	var now sample
-	for _, p := range processes {
-		now.cpu += p.cpu
-		now.busy = now.busy || !p.asleep || readsOtherPipe(p.pid, r.stdin.theirs)
-	}
-	now.mayWrite = r.mayWriteWithin(limit, processes)
-	// These are read last, to include what a process did before it fell asleep.
-	now.backlog = hasUnreadBytes(r.stdout.ours)
-	now.outputSteps = r.outputSteps.Load()
-	now.backlog = now.backlog || now.outputSteps%2 == 1
-	now.reporterLines = r.stderrFilter.reporterLines.Load()
-	now.orphansEnded = r.tree.orphanReport().ended
-	return now, nil
-}
-
-// mayWriteWithin reports whether a process holds stdout, other than a `sleep` and
-// a shell that waits for a sleep of at least that long.
-func (r *runningCommand) mayWriteWithin(limit time.Duration, processes []process) bool {
-	silent := map[int]bool{}
-	for _, p := range processes {
-		length, isSleep := sleepLength(commandLine(p.pid))
-		if isSleep {
-			silent[p.pid] = true
-		}
-		if isSleep && length >= limit.Seconds() {
-			silent[p.parent] = true
-		}
-	}
-	for _, p := range processes {
-		if !silent[p.pid] && holdsPipe(p.pid, r.stdout.ours) {
-			return true
-		}
-	}
-	return false
-}
-
-// sleepLength returns the seconds of a command such as `sleep 60` or `sleep 5m`.
-func sleepLength(argv []string) (seconds float64, isSleep bool) {
-	if len(argv) != 2 || filepath.Base(argv[0]) != "sleep" {
-		return 0, false
-	}
-	units := map[string]float64{"": 1, "s": 1, "m": 60, "h": 60 * 60, "d": 24 * 60 * 60}
-	number := strings.TrimRight(argv[1], "smhd")
-	count, err := strconv.ParseFloat(number, 64) // It takes "infinity", as sleep does.
-	if err != nil {
-		return 0, false
-	}
-	return count * units[argv[1][len(number):]], true
 }

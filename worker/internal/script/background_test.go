@@ -2,13 +2,13 @@ package script
 
 import (
 	"errors"
-	"math"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // Shell text that waits for the command's own shell to end, and for its last
@@ -23,7 +23,7 @@ func TestBackgroundWorkIsWaitedFor(t *testing.T) {
 	for name, test := range map[string]struct{ mapper, want string }{
 		"a filter that sleeps":     {"exec > >(sleep 1.3; sort); cat", "a\nb\n"},
 		"a writer":                 {"cat; (" + afterCommand + "seq 100000 299999 | cut -c1) &", "b\na\n" + manyLines},
-		"an idle one with stdout":  {"cat; (sleep 1.5; echo late) &", "b\na\nlate\n"},
+		"one that has reported":    {"cat; (" + afterCommand + "sleep 0.1; echo reporter:status:x >&2; sleep 1.1; echo late) &", "b\na\nlate\n"},
 		"a filter that is done":    {"set -eu; exec > >(head -2); cat; " + afterBackground, "b\na\n"},
 		"a feeder that is cut":     {"exec > >(cat); cat; head -1 <(yes); " + afterBackground, "b\na\ny\n"},
 		"a filter that is awaited": {"exec > >(sort); cat; exec >&-; wait", "a\nb\n"},
@@ -44,8 +44,9 @@ func TestABackgroundFailureFailsTheTask(t *testing.T) {
 		"a filter is killed":   {filter + "sleep 1; kill -9 $BASHPID); cat", "SIGKILL"},
 		"a filter is ended":    {filter + "sleep 1; kill $BASHPID); cat", "SIGTERM"},
 		"a writer is ended":    {"cat; (" + afterCommand + "sleep 1; kill $BASHPID; echo late) &", "SIGTERM"},
+		"after closing stdout": {"cat; (" + afterCommand + "exec >&-; sleep 0.1; exit 4) &", "code 4"},
 		"an early crash":       {unreapedCrash, "SIGABRT"},
-		"beside an idle one":   {"sleep 600 & " + filter + "exit 2); cat", "code 2"},
+		"beside an idle one":   {"sleep 600 >/dev/null & " + filter + "exit 2); cat", "code 2"},
 		"the shell reaps it":   {"exec > >(head -2; exit 2); cat; " + afterBackground, "code 2"},
 		"the shell's own code": {"exec > >(head -2); cat; " + afterBackground + "exit 5", "code 5"},
 	} {
@@ -80,57 +81,44 @@ func TestAFilterIsKnownByItsInput(t *testing.T) {
 	}
 }
 
-func TestKeepAlivesDoNoHarm(t *testing.T) {
-	keepAlive := func(seconds string) string {
-		return "while sleep " + seconds + "; do echo reporter:status:alive >&2; done & "
+func TestAProcessThatHoldsNoOutputIsKilled(t *testing.T) {
+	const keepAlive = "while sleep 0.1; do echo reporter:status:alive >&2; done >/dev/null & "
+	// With this limit, a wait for any of them would outlast the test.
+	patient := map[string]string{"mrmini.background.timeout": "1h"}
+	job := &testJob{settings: patient}
+	job.mapper = keepAlive + "(sleep 600 >&- &); setsid sleep 600 >/dev/null & exec > >(cat); cat"
+	expectWarning(t, job.expect(t, "a\n", "a"), "left processes behind")
+
+	for _, stop := range []string{"cat; kill $!", "cat; kill -9 $!", `kill -STOP $!; exec sh -c "cat; kill -9 $!"`} {
+		job.mapper = "sleep 600 & until grep -q sleep /proc/$!/comm; do :; done; " + stop
+		job.expect(t, "a\n", "a")
 	}
-	for name, mapper := range map[string]string{
-		"a slow one, with a filter": keepAlive("3600") + "exec > >(cat); cat",
-		"a quick one":               keepAlive("0.4") + "cat",
-		"one that is ended":         keepAlive("0.1") + "cat; kill $!",
-		"one that is killed":        keepAlive("0.1") + "cat; kill -9 $!",
-		"one that nobody reaps":     keepAlive("0.1") + "kill -STOP $!; exec sh -c \"cat; kill -9 $!\"",
-		"idle ones, in any session": "(sleep 600 &); setsid sleep 600 & cat",
+}
+
+func TestAProcessThatHoldsOutputFailsTheTask(t *testing.T) {
+	const reports = "while :; do echo reporter:status:alive >&2; sleep 600; done"
+	const sideFile = `exec 3>"$mapreduce_task_output_dir/f"; `
+	for mapper, want := range map[string]string{
+		"(sleep 600; echo late) & cat":           "still held its stdout",
+		reports + " & cat":                       "still held its stdout",
+		"cat; while :; do :; done &":             "still held its stdout",
+		"cat; setsid sleep 600 &":                "still held its stdout",
+		sideFile + "cat; sleep 600 >/dev/null &": "`sleep 600` (pid",
 	} {
-		t.Run(name, func(t *testing.T) {
-			// With this limit, a wait for any of them would outlast the test.
-			job := &testJob{mapper: mapper, settings: map[string]string{"mrmini.background.timeout": "1h"}}
-			job.expect(t, "a\n", "a")
-		})
+		job := &testJob{mapper: mapper, settings: map[string]string{"mrmini.background.timeout": "50ms"}}
+		job.expectFailure(t, want, false, "a")
 	}
 }
 
-func TestBackgroundTimeout(t *testing.T) {
-	noTime := map[string]string{"mrmini.background.timeout": "0"}
-	busy := &testJob{mapper: "cat; while :; do :; done &", settings: noTime}
-	busy.expectFailure(t, "may not be whole", false, "a")
-
-	idle := &testJob{mapper: "cat; printf last; tail -f /dev/null &", settings: noTime}
-	expectWarning(t, idle.expect(t, "a\nlast\n", "a"), "left idle processes behind")
-}
-
-func TestAWriterThatPausesIsStillWorking(t *testing.T) {
-	for name, test := range map[string]struct {
-		samples []sample
-		want    bool
-	}{
-		"it wrote":                  {[]sample{{}, {outputSteps: 2}, {outputSteps: 2}}, true},
-		"it wrote and ended":        {[]sample{{}, {outputSteps: 2}, {outputSteps: 2, orphansEnded: 1}}, false},
-		"the command itself wrote":  {[]sample{{backlog: true}, {outputSteps: 2}, {outputSteps: 2}}, false},
-		"it only computed a little": {[]sample{{}, {cpu: time.Second}, {cpu: time.Second + idleCPU}}, false},
-	} {
-		watch := backgroundWatch{last: test.samples[0]}
-		watch.observe(test.samples[1])
-		if got := watch.observe(test.samples[2]); got != test.want {
-			t.Errorf("%s: working is %t, want %t", name, got, test.want)
-		}
+func TestARunThatLeavesProcessesDoesNotClearAnOrphansFailure(t *testing.T) {
+	// The orphan fails only if the command gets as far as the record "slow".
+	job := &testJob{mapOnly: true, mapper: `if grep -q slow; then (` + afterCommand + `exit 3) & else sleep 600 & fi >/dev/null`}
+	_, direct, err := job.try(t, "slow")
+	if !engine.FromRecord(err) {
+		t.Fatalf("got %v, want a failure that a record may have caused", err)
 	}
-}
-
-func TestSleepLength(t *testing.T) {
-	for argument, want := range map[string]float64{"0.5": 0.5, "60s": 60, "2m": 120, "1d": 86400, "inf": math.Inf(1)} {
-		if got, ok := sleepLength([]string{"/bin/sleep", argument}); !ok || got != want {
-			t.Errorf("sleep %s lasts %v (%t), want %v", argument, got, ok, want)
-		}
+	_, err = direct.Run([]engine.Record{{File: "/in", Data: []byte("quick")}})
+	if err == nil || engine.FromRecord(err) || !strings.Contains(err.Error(), "code 3") {
+		t.Errorf("without that record, got %v, want the same failure with no record to blame", err)
 	}
 }

@@ -28,6 +28,7 @@ type command struct {
 	role string
 	argv []string
 	env  []string // beyond the task's
+	file string   // a mapper's input
 	// cursor numbers the items of its input. A combiner has none.
 	cursor *engine.Cursor
 }

@@ -29,17 +29,17 @@ import (
 // stopGrace is how long a process may take to die of the command's signal.
 const stopGrace = 250 * time.Millisecond
 
+const hintOrphan = "if the output does not depend on that process, make the command wait for it and ignore its status"
+
 var stopSignals = []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGHUP}
 
 // An orphanReport says how a command's orphans have ended.
 type orphanReport struct {
-	ended    int
 	stopped  bool                 // one seems to have been stopped by the command
 	failures []syscall.WaitStatus // each different one
 }
 
 func (o *orphanReport) add(status syscall.WaitStatus, mayBeStopped bool) {
-	o.ended++
 	signal := fatalSignal(status)
 	switch {
 	case status == 0 || signal == syscall.SIGPIPE:
@@ -48,6 +48,29 @@ func (o *orphanReport) add(status syscall.WaitStatus, mayBeStopped bool) {
 	case !slices.Contains(o.failures, status):
 		o.failures = append(o.failures, status)
 	}
+}
+
+// judgeBackground judges the orphans of a command that has succeeded, and the
+// processes that were left and have been killed.
+//
+// Those might have failed, given time. So once an orphan has failed in this attempt,
+// a run that leaves any is no proof of success: the search for bad records would blame
+// a good record that only kept the command running for longer.
+func (t *task) judgeBackground(r *runningCommand, orphans orphanReport, processesLeft bool) error {
+	earlier := &t.program.orphanFailure
+	if err := r.judgeOrphans(orphans); err != nil {
+		earlier.attempt, earlier.err = t.engine.Attempt, err
+		return &engine.UserError{Err: err, Hint: hintOrphan, FromRecord: true}
+	}
+	if !processesLeft {
+		return nil
+	}
+	if earlier.err != nil && earlier.attempt == t.engine.Attempt {
+		return &engine.UserError{Err: earlier.err, Hint: hintOrphan}
+	}
+	t.engine.Warn(fmt.Sprintf("%v left processes behind that held none of its output, and they were killed; "+
+		"make it wait for them if they had work to finish, and stop them if not", r.command))
+	return nil
 }
 
 // judgeOrphans returns the first failure that the job's settings do not accept.
@@ -71,9 +94,5 @@ func (r *runningCommand) orphanError(status syscall.WaitStatus) error {
 	if lastLine := r.stderrFilter.lastLines(1); len(lastLine) > 0 {
 		text += ": " + printable.Line(lastLine)
 	}
-	return &engine.UserError{
-		Err:        errors.New(text),
-		Hint:       "if the output does not depend on that process, make the command wait for it and ignore its status",
-		FromRecord: true,
-	}
+	return errors.New(text)
 }

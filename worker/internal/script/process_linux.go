@@ -2,8 +2,13 @@ package script
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -35,27 +40,32 @@ func unreadBytesOf(fd uintptr) (int64, error) {
 	return int64(unread), err
 }
 
+// hasWriter reports whether any process holds the other end of a pipe that we read.
+func hasWriter(pipe *os.File) bool {
+	events := []unix.PollFd{{}}
+	if raw, err := pipe.SyscallConn(); err == nil {
+		// After an error, such as EINTR, the caller asks again.
+		_ = raw.Control(func(fd uintptr) {
+			events[0].Fd = int32(fd)
+			_, _ = unix.Poll(events, 0)
+		})
+	}
+	return events[0].Revents&unix.POLLHUP == 0
+}
+
 // descendants returns the processes below this one, parents first.
-func descendants() ([]process, error) {
+func descendants() ([]int, error) {
 	all, err := proc.All()
 	if err != nil {
 		return nil, err
 	}
-	self := os.Getpid()
-	children := map[int][]process{} // by parent
+	children := map[int][]int{} // by parent
 	for _, info := range all {
-		// An orphan that has just ended counts as awake until we have its status.
-		unreaped := info.Exited && info.Parent == self
-		children[info.Parent] = append(children[info.Parent], process{
-			pid:    info.PID,
-			parent: info.Parent,
-			asleep: info.State == proc.Sleeping || (info.State == proc.Zombie && !unreaped),
-			cpu:    info.CPU + info.ChildrenCPU,
-		})
+		children[info.Parent] = append(children[info.Parent], info.PID)
 	}
-	found := children[self]
+	found := children[os.Getpid()]
 	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i].pid]...)
+		found = append(found, children[found[i]]...)
 	}
 	return found, nil
 }
@@ -70,10 +80,31 @@ func readsOtherPipe(pid int, pipe *os.File) bool {
 	return err != nil || !os.SameFile(stdin, known)
 }
 
-// holdsPipe reports whether a process has an end of a pipe open, or hides its files.
-func holdsPipe(pid int, pipe *os.File) bool {
-	held, err := proc.HoldsPipe(pid, pipe)
-	return held || err != nil
+// holdersOfPipe returns the descendants that have an end of a pipe open, parents first.
+func holdersOfPipe(pipe *os.File) []int {
+	info, err := pipe.Stat()
+	if err != nil {
+		return nil
+	}
+	name := fmt.Sprintf("pipe:[%d]", info.Sys().(*syscall.Stat_t).Ino)
+	return holders(func(file string) bool { return file == name })
+}
+
+// holdersOfFilesIn returns the descendants that have a file below dir open, parents first.
+func holdersOfFilesIn(dir string) []int {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil // A command may remove the directory.
+	}
+	return holders(func(file string) bool { return strings.HasPrefix(file, dir+"/") })
+}
+
+func holders(matches func(file string) bool) []int {
+	processes, _ := descendants() // If this fails, so does killing them.
+	return slices.DeleteFunc(processes, func(pid int) bool {
+		files, _ := proc.OpenFiles(pid) // It may have ended.
+		return !slices.ContainsFunc(files, matches)
+	})
 }
 
 // commandLine returns nil for a process that has ended.

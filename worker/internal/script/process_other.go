@@ -17,12 +17,16 @@ func shrinkPipe(*os.File) error { return errNeedsLinux }
 
 func unreadBytesOf(uintptr) (int64, error) { return 0, errNeedsLinux }
 
-func descendants() ([]process, error) { return nil, errNeedsLinux }
+func descendants() ([]int, error) { return nil, errNeedsLinux }
 
 func readsOtherPipe(int, *os.File) bool { return false }
 
 func hasChildren() bool { return false }
 
-func holdsPipe(int, *os.File) bool { return false }
+func hasWriter(*os.File) bool { return false }
+
+func holdersOfPipe(*os.File) []int { return nil }
+
+func holdersOfFilesIn(string) []int { return nil }
 
 func commandLine(int) []string { return nil }

@@ -73,14 +73,8 @@ func findFilters(stdin *os.File) []int {
 	if !hasChildren() {
 		return nil // Most commands are spared a pass over /proc.
 	}
-	processes, _ := descendants() // If this fails, so does the wait for them.
-	var filters []int
-	for _, p := range processes {
-		if readsOtherPipe(p.pid, stdin) {
-			filters = append(filters, p.pid)
-		}
-	}
-	return filters
+	processes, _ := descendants() // If this fails, so does killing them.
+	return slices.DeleteFunc(processes, func(pid int) bool { return !readsOtherPipe(pid, stdin) })
 }
 
 // orphanReport says how the orphans have ended so far.
@@ -105,14 +99,9 @@ func (t *processTree) kill() error {
 		if err != nil {
 			return err
 		}
-		for _, p := range processes {
-			_ = syscall.Kill(p.pid, syscall.SIGKILL)
+		for _, pid := range processes {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	}
 	return fmt.Errorf("a command's processes are still there %v after SIGKILL", patience)
-}
-
-func hasUnreadBytes(pipe *os.File) bool {
-	unread, err := unreadBytes(pipe)
-	return err != nil || unread > 0
 }

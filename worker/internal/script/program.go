@@ -8,6 +8,7 @@ package script
 import (
 	"io"
 
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
@@ -17,6 +18,11 @@ func Program() engine.Program { return &program{} }
 
 type program struct {
 	rules *lineRules // made on first use
+	// orphanFailure is the latest of any call. See judgeBackground.
+	orphanFailure struct {
+		attempt id.Attempt
+		err     error
+	}
 }
 
 func (p *program) Traits() engine.Traits { return engine.Traits{Name: "script"} }
@@ -29,7 +35,7 @@ func (p *program) rulesOf(t *engine.Task) *lineRules {
 }
 
 func (p *program) Map(engineTask *engine.Task, in *engine.Records, out *engine.Output) error {
-	t, err := newTask(engineTask, p.rulesOf(engineTask))
+	t, err := p.newTask(engineTask)
 	if err != nil {
 		return err
 	}
@@ -51,7 +57,7 @@ func (p *program) Map(engineTask *engine.Task, in *engine.Records, out *engine.O
 }
 
 func (p *program) Reduce(engineTask *engine.Task, in *engine.Groups, out io.Writer) error {
-	t, err := newTask(engineTask, p.rulesOf(engineTask))
+	t, err := p.newTask(engineTask)
 	if err != nil {
 		return err
 	}

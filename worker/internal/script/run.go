@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,7 +26,7 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 		return context.Cause(ctx)
 	}
 	stderr := newStderrFilter(t.engine, t.engine.Log, config.ReporterPrefix.Get(t.engine.Settings))
-	r := &runningCommand{command: cmd, task: t.engine, stderrFilter: stderr}
+	r := &runningCommand{command: cmd, task: t.engine, sideDir: t.sideDir, stderrFilter: stderr}
 	defer r.close()
 	if err := r.start(t.env); err != nil {
 		return err
@@ -51,7 +50,7 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 			}
 		})
 	}
-	status, err := r.wait(ctx)
+	status, left, err := r.wait(ctx)
 	orphans := r.tree.orphanReport() // before our own signals are in it
 	killErr := r.tree.kill()
 	if err := cmp.Or(killErr, err); err != nil {
@@ -74,9 +73,10 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 		return cmd.exitError(status, stderr.lastLines(1))
 	}
 	r.warnOfAcceptedCode(status)
-	if err := r.judgeOrphans(orphans); err != nil {
+	if err := t.judgeBackground(r, orphans, left); err != nil {
 		return err
 	}
+	t.noteStderr(cmd, stderr)
 	if r.leftInputUnread() {
 		t.engine.Add(pb.StandardCounter_COMMANDS_WITH_UNREAD_INPUT, 1)
 		t.engine.Warn(fmt.Sprintf("%v exited without reading all of its input", cmd))
@@ -88,6 +88,7 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 type runningCommand struct {
 	command command
 	task    *engine.Task
+	sideDir string
 	tree    *processTree
 
 	// We keep the command's end of stdin open too, to see what it leaves unread.
@@ -95,9 +96,6 @@ type runningCommand struct {
 	stderrFilter          *stderrFilter
 
 	inputCut bool // the command ended while writeInput had more for it
-	// outputSteps is odd while a batch of output is being taken, which may hold
-	// the writer up.
-	outputSteps atomic.Uint64
 }
 
 type pipe struct{ ours, theirs *os.File }
@@ -155,8 +153,6 @@ func (r *runningCommand) leftInputUnread() bool {
 
 func (r *runningCommand) readOutput(lines *lineSplitter) error {
 	return r.drain(r.stdout.ours, func(batch []byte) error {
-		r.outputSteps.Add(1)
-		defer r.outputSteps.Add(1)
 		_, err := lines.Write(batch)
 		return err
 	})
@@ -194,16 +190,16 @@ func (r *runningCommand) drain(pipe *os.File, take func(batch []byte) error) err
 	}
 }
 
-// wait waits for the command, and if it succeeds, for the work that it has left
-// in the background. The task's timeout bounds the wait for the command.
-func (r *runningCommand) wait(ctx context.Context) (syscall.WaitStatus, error) {
+// wait waits for the command to exit and, if it succeeds, for its output to be closed.
+// The task's timeout bounds the first wait.
+func (r *runningCommand) wait(ctx context.Context) (status syscall.WaitStatus, processesLeft bool, err error) {
 	select {
 	case <-ctx.Done():
-		return 0, context.Cause(ctx)
-	case status := <-r.tree.status:
-		if !succeeded(status, r.task.Settings) {
-			return status, nil
+		return 0, false, context.Cause(ctx)
+	case status = <-r.tree.status:
+		if succeeded(status, r.task.Settings) {
+			processesLeft, err = r.waitForBackground(ctx)
 		}
-		return status, r.waitForBackground(ctx)
+		return status, processesLeft, err
 	}
 }

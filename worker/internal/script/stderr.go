@@ -2,14 +2,18 @@ package script
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"strconv"
-	"sync/atomic"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const (
 	longestReport = 64 << 10 // a longer line is only logged
 	tailSize      = 512      // bytes of stderr from which an error quotes
+	longestSample = 200      // bytes of a line in a sample
 )
 
 // A reporter takes what a command says in its reporter lines.
@@ -27,11 +31,11 @@ type stderrFilter struct {
 	prefix        []byte
 	newlinePrefix []byte // a newline, and then prefix
 
-	held    []byte // an unfinished line that may be a reporter line
-	midLine bool   // the start of the current line has been logged
-	tail    []byte // the end of what has been logged
-
-	reporterLines atomic.Uint64 // acted on so far; any goroutine may read it
+	held     []byte // an unfinished line that may be a reporter line
+	midLine  bool   // the start of the current line has been logged
+	tail     []byte // the end of what has been logged
+	head     []byte // its start, less white space
+	newlines int    // in what has been logged
 }
 
 func newStderrFilter(r reporter, log io.Writer, prefix string) *stderrFilter {
@@ -96,6 +100,12 @@ func (f *stderrFilter) logOrdinaryLines(text []byte) []byte {
 
 func (f *stderrFilter) logText(text []byte) {
 	_, _ = f.log.Write(text) // A job does not fail for want of a log.
+	f.newlines += bytes.Count(text, []byte("\n"))
+	start := text
+	if len(f.head) == 0 {
+		start = bytes.TrimLeft(text, " \t\r\n")
+	}
+	f.head = append(f.head, start[:min(len(start), tailSize-len(f.head))]...)
 	f.tail = append(f.tail, lastBytes(text, tailSize)...)
 	f.tail = lastBytes(f.tail, tailSize)
 }
@@ -109,7 +119,6 @@ func (f *stderrFilter) report(line []byte) error {
 	counter, isCounter := bytes.CutPrefix(body, []byte("counter:"))
 	switch {
 	case hasPrefix && isStatus:
-		f.reporterLines.Add(1)
 		f.reporter.SetStatus(string(bytes.TrimSpace(status)))
 		return nil
 	case hasPrefix && isCounter:
@@ -117,7 +126,6 @@ func (f *stderrFilter) report(line []byte) error {
 		name, amount, _ := bytes.Cut(rest, []byte(","))
 		n, err := strconv.ParseInt(string(bytes.TrimSpace(amount)), 10, 64)
 		if err == nil {
-			f.reporterLines.Add(1)
 			return f.reporter.Count(string(group), string(name), n)
 		}
 		form := string(f.prefix) + "counter:GROUP,NAME,AMOUNT"
@@ -132,4 +140,38 @@ func (f *stderrFilter) report(line []byte) error {
 func (f *stderrFilter) lastLines(n int) []byte {
 	lines := bytes.Split(bytes.TrimSpace(f.tail), []byte("\n"))
 	return bytes.Join(lines[max(0, len(lines)-n):], []byte(" / "))
+}
+
+// sample quotes the first and the last line that have been logged, which is where
+// programs tell of trouble. It is empty if there was only white space.
+func (f *stderrFilter) sample() string {
+	if len(f.head) == 0 {
+		return ""
+	}
+	first, _, _ := bytes.Cut(f.head, []byte("\n"))
+	sample := printable.Short(bytes.TrimSpace(first), longestSample)
+	lines := f.newlines
+	if !bytes.HasSuffix(f.tail, []byte("\n")) {
+		lines++
+	}
+	if lines > 1 {
+		sample += fmt.Sprintf(" (%s, the last: %s)",
+			printable.Count(lines, "line"), printable.Short(f.lastLines(1), longestSample))
+	}
+	return sample
+}
+
+// noteStderr tells the job that a command has succeeded but written on stderr. That may
+// be the only sign that it dropped a record, as jq does.
+func (t *task) noteStderr(cmd command, stderr *stderrFilter) {
+	sample := stderr.sample()
+	if sample == "" {
+		return
+	}
+	source := cmd.String()
+	if cmd.file != "" {
+		source += " on " + printable.Line(cmd.file)
+	}
+	t.engine.Add(pb.StandardCounter_COMMANDS_WITH_STDERR, 1)
+	t.engine.WarnOnce(pb.StderrTopic, source+": "+sample)
 }

@@ -17,6 +17,7 @@ import (
 
 // A task is one call of the program's Map or Reduce.
 type task struct {
+	program *program
 	engine  *engine.Task
 	script  *pb.Script
 	rules   *lineRules
@@ -24,7 +25,7 @@ type task struct {
 	sideDir string   // where commands write files for the job's output
 }
 
-func newTask(engineTask *engine.Task, rules *lineRules) (*task, error) {
+func (p *program) newTask(engineTask *engine.Task) (*task, error) {
 	tempDir, err := engineTask.TempDir()
 	if err != nil {
 		return nil, err
@@ -37,8 +38,10 @@ func newTask(engineTask *engine.Task, rules *lineRules) (*task, error) {
 	if err != nil {
 		return nil, err
 	}
-	script := engineTask.Job.Spec.Program.GetScript()
-	return &task{engine: engineTask, script: script, rules: rules, env: env, sideDir: sideDir}, nil
+	return &task{
+		program: p, engine: engineTask, script: engineTask.Job.Spec.Program.GetScript(), rules: p.rulesOf(engineTask),
+		env: env, sideDir: sideDir,
+	}, nil
 }
 
 // runMapper starts the mapper once for each file, so that the variables that
@@ -58,7 +61,7 @@ func (t *task) runMapper(in *engine.Records, emit pairFunc) error {
 			err = t.passThrough(feed, take)
 		} else {
 			cmd := newCommand(mapper, t.script.Mapper, fileVariables(in.File()))
-			cmd.cursor = in.Cursor
+			cmd.cursor, cmd.file = in.Cursor, in.File().Name
 			err = t.run(cmd, feed, take)
 		}
 		if err != nil {

@@ -74,10 +74,11 @@ func (c connection) wait(ctx context.Context, watch *client.Watch) (*render.Job,
 		return nil, err
 	}
 	job.Printed = c.lifetime == boundToOutput
-	if !c.Quiet || !job.IsClean() {
-		// A summary that cannot be shown does not change how the job ended.
-		_ = job.WriteSummary(c.Log)
+	write := job.WriteSummary
+	if c.Quiet && job.IsClean() {
+		write = job.WriteStderr
 	}
+	_ = write(c.Log) // A summary that cannot be shown does not change how the job ended.
 	switch job.Status.State {
 	case pb.State_SUCCEEDED:
 		return job, nil

@@ -98,6 +98,7 @@ func (j *Job) describeProgress(f *fields) {
 	}
 	j.list(f, "running", running)
 	j.describeRecoveries(f)
+	j.describeStderr(f)
 }
 
 func tasks(counts *pb.TaskCounts) string {

@@ -24,6 +24,12 @@ type jobJSON struct {
 	Skipped   []skippedJSON               `json:"skipped"` // the first few
 	Culprit   string                      `json:"failed_attempt,omitempty"`
 	Attempts  []attemptJSON               `json:"attempts,omitzero"` // not in listings
+	Stderr    *stderrJSON                 `json:"stderr,omitempty"`  // not in listings
+}
+
+type stderrJSON struct {
+	Commands int64          `json:"commands"`
+	Samples  []stderrSample `json:"samples"`
 }
 
 type tasksJSON struct {
@@ -102,6 +108,7 @@ type dirJSON struct {
 // JSON returns the job's status in the form that --json prints.
 func (j *Job) JSON() any {
 	job := statusJSON(j.Status)
+	job.Stderr = &stderrJSON{j.standard(pb.StandardCounter_COMMANDS_WITH_STDERR), j.stderrSamples()}
 	job.Attempts = each(j.Attempts, func(a *pb.Attempt) attemptJSON {
 		attempt := attemptJSON{
 			ID: a.Id, Tracker: a.Tracker, State: a.State.String(), Reason: a.Reason,

@@ -35,6 +35,7 @@ func (j *Job) describeSuccess(f *fields) {
 	}
 	j.list(f, "dropped", dropped)
 	j.describeSkew(f)
+	j.describeStderr(f)
 }
 
 func (j *Job) describeRecoveries(f *fields) {

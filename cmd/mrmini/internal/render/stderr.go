@@ -1,0 +1,53 @@
+package render
+
+import (
+	"io"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// mostStderrSamples bounds the samples of a job. Each attempt's log has the rest.
+const mostStderrSamples = 3
+
+// A stderrSample is a little of what a winning attempt's commands wrote on stderr.
+type stderrSample struct {
+	Attempt string `json:"attempt"`
+	Text    string `json:"text"`
+}
+
+func (j *Job) stderrSamples() []stderrSample {
+	samples := []stderrSample{}
+	for _, attempt := range j.Attempts {
+		for _, notice := range attempt.Result.GetNotices() {
+			if attempt.State == pb.State_SUCCEEDED && notice.Topic == pb.StderrTopic && len(samples) < mostStderrSamples {
+				samples = append(samples, stderrSample{attempt.Id, notice.Text})
+			}
+		}
+	}
+	return samples
+}
+
+// describeStderr tells of the commands that succeeded but wrote on stderr.
+func (j *Job) describeStderr(f *fields) {
+	commands := j.standard(pb.StandardCounter_COMMANDS_WITH_STDERR)
+	if commands == 0 {
+		return
+	}
+	f.add("stderr", "%s wrote on stderr", printable.Count(commands, "command"))
+	samples := j.stderrSamples()
+	for _, sample := range samples {
+		f.add("stderr", "%s", sample.Text)
+	}
+	if len(samples) > 0 && !j.Printed { // Such a job may be forgotten, with its logs.
+		f.add("stderr", "the whole log: %s", j.command("logs", samples[0].Attempt))
+	}
+}
+
+// WriteStderr writes the part of the summary that tells of commands' stderr, if any.
+func (j *Job) WriteStderr(w io.Writer) error {
+	var f fields
+	j.describeStderr(&f)
+	_, err := io.WriteString(w, f.String())
+	return err
+}
