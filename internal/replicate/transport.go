@@ -39,6 +39,12 @@ type network struct {
 
 type transport struct{ *raft.NetworkTransport }
 
+// SetHeartbeatHandler declines Raft's shortcut for heartbeats, so they take their turn
+// with its other messages. On the transport's goroutine a heartbeat can raise the term
+// of a candidate that is counting votes, which then leads a term that another has won
+// (hashicorp/raft#695).
+func (transport) SetHeartbeatHandler(func(raft.RPC)) {}
+
 // EncodePeer is what Raft stores of an address. The embedded method would wait in ServerAddr.
 func (transport) EncodePeer(id raft.ServerID, _ raft.ServerAddress) []byte { return []byte(id) }
 
