@@ -42,7 +42,8 @@ var (
 
 const (
 	retryPause = 25 * time.Millisecond
-	quietWait  = time.Second // a longer wait for the NameNode is announced
+	quietWait  = time.Second     // a longer wait for the NameNode is announced
+	reasonWait = 3 * time.Second // and after this long, explained
 )
 
 // Config tells a client where its store is.
@@ -116,11 +117,15 @@ func (c *Client) retry(ctx context.Context, try func(context.Context) error) err
 	defer notice.Stop()
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	reason := "it does not answer"
-	for {
+	reason, explained := "it does not answer", false
+	for began := time.Now(); ; {
 		switch err := try(limited); status.Code(err) {
 		case codes.Unavailable:
 			reason = rpc.Message(err)
+			if !explained && time.Since(began) >= reasonWait {
+				c.config.Notify(fmt.Sprintf("still waiting for the NameNode at %s: %s", c.config.NameNode, reason))
+				explained = true
+			}
 		case codes.DeadlineExceeded, codes.Canceled:
 			if c.conn.GetState() == connectivity.Shutdown {
 				return fs.ErrClosed

@@ -159,6 +159,8 @@ type service struct {
 	loop     *loop
 	planner  planner
 	streams  sync.WaitGroup // the goroutines of heartbeat streams
+
+	stepAside func(error) // stops this JobTracker; nil unless another may take over
 }
 
 // load makes the service's state from the journal in a file.
@@ -183,7 +185,7 @@ func (s *service) start(cfg Config, term replicate.Term) (*rungroup.Group, error
 	}
 	group := rungroup.New()
 	group.Defer(s.files.Close)
-	s.loop.fence = term.Confirm
+	s.loop.fence, s.stepAside = term.Confirm, term.Fail
 	if cfg.Metrics != nil {
 		if err := cfg.Metrics.Register(s.loop.metrics); err != nil {
 			return nil, group.Abort(err)

@@ -2,6 +2,9 @@ package jobtracker
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 
 	"google.golang.org/grpc/codes"
 
@@ -21,7 +24,10 @@ func (s *service) PutFile(stream pb.JobTracker_PutFileServer) error {
 		chunk, err := stream.Recv()
 		return chunk.GetData(), err
 	})
-	if err != nil {
+	if s.stepAside != nil && errors.As(err, new(*fs.PathError)) {
+		s.stepAside(fmt.Errorf("cannot store a shipped file: %w", err))
+		return errStopping
+	} else if err != nil {
 		return refuse(codes.FailedPrecondition, err)
 	}
 	return stream.SendAndClose(&pb.PutFileResponse{Sha256: hash})

@@ -24,7 +24,7 @@ func newClusterCommand() *cobra.Command {
 		newDaemonActionCommand("pause", "paused", "Freeze a daemon with its children, like a stuck machine",
 			cluster.Pause),
 		newDaemonActionCommand("resume", "resumed", "Let a paused daemon go on", cluster.Resume),
-		newDaemonActionCommand("restart", "restarted", "Start a daemon, after stopping it if it runs", cluster.Restart),
+		newClusterRestartCommand(),
 		newClusterInitCommand(),
 		newClusterBackupCommand(),
 		newClusterRestoreCommand(),
@@ -63,6 +63,8 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, asJSON, withToke
 		state, pid := "down", "-"
 		if p.Paused {
 			state = "paused"
+		} else if p.Role == cluster.Behind {
+			state = "behind by " + printable.Count(int64(p.Behind), "change")
 		} else if p.Role != "" {
 			state = p.Role
 		} else if p.Running {
@@ -75,6 +77,9 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, asJSON, withToke
 	}
 	if err := printTable(cmd, rows); err != nil {
 		return err
+	}
+	for _, problem := range status.Problems {
+		fmt.Fprintf(cmd.OutOrStdout(), "\nProblem: %s\n", printable.Line(problem))
 	}
 	link := printable.Line(c.DashboardURL("", withToken))
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "\nDirectory: %s\nDashboard: %s\n", printable.Line(status.Dir), link)
@@ -121,6 +126,13 @@ func newClusterDeleteCommand() *cobra.Command {
 			return nil
 		},
 	}
+}
+
+func newClusterRestartCommand() (cmd *cobra.Command) {
+	return newDaemonActionCommand("restart", "restarted", "Start a daemon, after stopping it if it runs",
+		func(ctx context.Context, dir, name string) error {
+			return cluster.Restart(ctx, dir, name, func(text string) { warn(cmd, text) })
+		})
 }
 
 const daemonNamesHelp = `NAME is jobtracker, namenode, tracker-N or datanode-N. With three masters there are

@@ -30,7 +30,7 @@ func newTrackerListing(
 			return err
 		}
 		target := jobcmd.Target{Cluster: found, Flags: clusterFlags(cmd, found)}
-		return target.OnCluster(func(c *client.Client) error {
+		return target.OnCluster(cmd.Context(), func(c *client.Client) error {
 			trackers, err := list(c, cmd.Context())
 			switch {
 			case err != nil:

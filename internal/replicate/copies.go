@@ -20,7 +20,7 @@ func CopyNewest(paths []string, format boltfile.Format, to string) (found bool, 
 			return false, err
 		}
 		defer s.close()
-		if s.hasFile() && (newest == nil || s.position().GetIndex() > newest.position().GetIndex()) {
+		if s.hasFile() && (newest == nil || s.position().index > newest.position().index) {
 			newest = s
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
-	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
 func TestTheNewestReadableFileIsCopied(t *testing.T) {
@@ -20,7 +19,7 @@ func TestTheNewestReadableFileIsCopied(t *testing.T) {
 	err := os.WriteFile(paths[1], []byte("no database"), 0o600)
 	for i, index := range []uint64{7, 9, 2} {
 		s := &store{path: paths[2+i], format: format}
-		err = errors.Join(err, s.found(&masterpb.Position{Index: index}, nil), s.close())
+		err = errors.Join(err, s.found(position{index: index}, nil), s.close())
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -38,7 +37,7 @@ func TestTheNewestReadableFileIsCopied(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer copied.close()
-	if index := copied.position().GetIndex(); index != 9 {
+	if index := copied.position().index; index != 9 {
 		t.Errorf("the copy is at index %d, want 9", index)
 	}
 }

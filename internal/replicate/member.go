@@ -15,9 +15,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
-	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/mrmini/mrmini/internal/base/durable"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
@@ -29,22 +26,26 @@ const (
 	// leaderTimeout is the silence after which a leader is taken for dead, and gives
 	// up. Raft's random timers make a failover last from one to five times as long.
 	leaderTimeout = 500 * time.Millisecond
+	// stallTimeout is how long a leader waits for a change to reach the majority's
+	// disks, before it takes no more calls.
+	stallTimeout = 3 * time.Second
 	// upkeepInterval is how often a master looks at its status, its peers and its log.
 	upkeepInterval = 100 * time.Millisecond
 	// trailingEntries stay in the log after a snapshot, for a master that lags a little.
 	trailingEntries = 64
-	diskTimeout     = time.Minute
-	lockWait        = time.Second
+	// batchEntries are sent and stored at once. Most have under 1 MiB, and a member
+	// answers no heartbeat while it stores them.
+	batchEntries = 16
 )
-
-var idKey = []byte("mrmini-id")
 
 // A member is one of several masters.
 type member struct {
 	config       Config
 	id, instance string // see masterpb.Status
-	log          *raftboltdb.BoltStore
-	snapshots    *raft.FileSnapshotStore
+	raftLog      hclog.Logger
+	disk         disk
+	log          *logStore
+	snapshots    *snapshotStore
 	store        *store
 	joined       bool // it was in a group when it started
 
@@ -56,6 +57,9 @@ type member struct {
 
 	raft    atomic.Pointer[raft.Raft] // nil until there is a group to be in
 	serving atomic.Uint64             // the term in which it serves, or 0
+
+	failing sync.Once
+	failed  chan struct{} // closed by fail
 }
 
 func openMember(cfg Config) (_ Master, err error) {
@@ -63,13 +67,15 @@ func openMember(cfg Config) (_ Master, err error) {
 		return nil, fmt.Errorf("%s lists %d %ss: want 1 or %d",
 			cfg.Masters, count, cfg.Format.Owner, rpc.SeveralMasters)
 	}
-	m := &member{config: cfg, instance: rand.Text()}
+	m := &member{config: cfg, instance: rand.Text(), raftLog: newRaftLogger(cfg.Log), failed: make(chan struct{})}
+	m.disk.fail = m.fail
 	dir := RaftDir(cfg.Path)
 	// The file comes first, so that a lone master that still runs gains no raft directory.
 	m.store, err = openStore(cfg.Path, cfg.Format)
 	if err != nil {
 		return nil, err
 	}
+	m.store.disk = &m.disk
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, m.Close())
@@ -78,53 +84,21 @@ func openMember(cfg Config) (_ Master, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	if err := m.openLog(filepath.Join(dir, "log.db")); err != nil {
+	if m.log, err = openLog(filepath.Join(dir, "log.db"), cfg.Format.Owner, &m.disk); err != nil {
 		return nil, err
 	}
-	if err := m.openSnapshots(dir); err != nil {
+	if m.id, err = m.log.id(); err != nil {
 		return nil, err
 	}
-	return m, errors.Join(durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
-}
-
-// openLog gives a new log a new id. A master that has lost its log has forgotten its
-// votes, so it must not be taken for the member that cast them.
-func (m *member) openLog(path string) error {
-	options := &bolt.Options{Timeout: lockWait, NoFreelistSync: true, FreelistType: bolt.FreelistMapType}
-	log, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: options})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return fmt.Errorf("%s is in use: another %s runs on this directory", path, m.config.Format.Owner)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w; if it is damaged, %s", path, err, refillRemedy)
+	if m.snapshots, err = openSnapshots(dir, m); err != nil {
+		return nil, err
 	}
-	m.log = log
-	id, err := log.Get(idKey)
-	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
-		id = []byte(rand.Text())
-		err = log.Set(idKey, id)
-	}
-	m.id = string(id)
-	return err
-}
-
-func (m *member) openSnapshots(dir string) (err error) {
-	m.snapshots, err = raft.NewFileSnapshotStoreWithLogger(dir, 1, m.raftLogger())
+	snapshot, err := m.snapshots.latest()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	// Raft leaves behind the snapshots that a crash interrupted.
-	entries, err := os.ReadDir(filepath.Join(dir, "snapshots"))
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".tmp" {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, "snapshots", entry.Name())))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	whole, err := m.snapshots.List()
-	m.joined = len(whole) > 0 // Every member's log begins with a snapshot.
-	return err
+	m.joined = snapshot > 0 // Every member's log begins with a snapshot.
+	return m, errors.Join(m.log.verify(snapshot), durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
 }
 
 func (m *member) Close() error {
@@ -136,7 +110,7 @@ func (m *member) Close() error {
 }
 
 func (m *member) Start(group *rungroup.Group, listener net.Listener) (err error) {
-	m.group, m.store.fail = group, group.Fail
+	m.group = group
 	m.peers, err = m.config.Key.WatchMasters(m.config.Masters)
 	if err != nil {
 		return errors.Join(err, listener.Close())
@@ -166,8 +140,7 @@ func (m *member) run(ctx context.Context) error {
 			return err
 		}
 	}
-	entries := strictLog{m.log, m.group.Fail}
-	consensus, err := raft.NewRaft(m.raftConfig(), m.store, entries, m.log, m.snapshots, transport)
+	consensus, err := raft.NewRaft(m.raftConfig(), m.store, m.log, m.log, m.snapshots, transport)
 	if err != nil {
 		return fmt.Errorf("%s: %w; if it is damaged, %s", RaftDir(m.config.Path), err, refillRemedy)
 	}
@@ -175,6 +148,7 @@ func (m *member) run(ctx context.Context) error {
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.admit) })
 	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.compact) })
+	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.compareWithLeader) })
 	if err := m.lead(ctx, consensus); err != nil {
 		m.group.Fail(err)
 	}
@@ -184,44 +158,50 @@ func (m *member) run(ctx context.Context) error {
 
 func (m *member) raftConfig() *raft.Config {
 	config := raft.DefaultConfig()
-	config.LocalID, config.Logger = raft.ServerID(m.id), m.raftLogger()
+	config.LocalID, config.Logger = raft.ServerID(m.id), m.raftLog
 	config.HeartbeatTimeout = leaderTimeout
 	config.ElectionTimeout = leaderTimeout
 	config.LeaderLeaseTimeout = leaderTimeout
 	config.CommitTimeout = leaderTimeout / 2 // how often an idle leader tells the others what is committed
+	config.MaxAppendEntries = batchEntries
 	config.TrailingLogs = trailingEntries
 	config.SnapshotThreshold = math.MaxUint64 // Raft counts entries, and compact counts bytes.
 	config.ShutdownOnRemove = false           // A member that was removed by mistake is admitted again.
 	return config
 }
 
-// raftLogger puts all that Raft says at the debug level. It calls many things errors
-// that are routine, such as finding that a new member needs a snapshot.
-func (m *member) raftLogger() hclog.Logger {
-	output := m.config.Log.StandardWriter(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug})
-	return hclog.New(&hclog.LoggerOptions{Name: "raft", Output: output, DisableTime: true})
+// fail stops the master for a fault of its disk or its copy. It says why at once,
+// since the stop waits for a disk that hangs.
+func (m *member) fail(err error) {
+	m.failing.Do(func() {
+		m.config.Log.Error("this master stops, and leaves the work to the others", "cause", err)
+		m.group.Fail(err)
+		close(m.failed)
+	})
 }
 
-// A strictLog stops a master whose disk refuses an entry. Raft would keep it as a
-// member that looks well, and holds nothing new.
-type strictLog struct {
-	raft.LogStore
-	fail func(error)
-}
-
-func (l strictLog) StoreLogs(entries []*raft.Log) error {
-	defer failIfDiskHangs(l.fail).Stop()
-	err := l.LogStore.StoreLogs(entries)
-	if err != nil {
-		l.fail(fmt.Errorf("cannot write the replicated log: %w", err))
+// await asks something of Raft, and waits for the outcome. That needs no deadline, since
+// Raft answers once it has a majority or has lost it, unless this master has failed.
+func (m *member) await(ask func() raft.Future) error {
+	outcome := make(chan error, 1)
+	go func() { outcome <- ask().Error() }() // until Raft answers or shuts down
+	select {
+	case err := <-outcome:
+		return err
+	case <-m.failed:
+		return raft.ErrRaftShutdown
 	}
-	return err
 }
 
-// failIfDiskHangs stops the master, unless the timer is stopped first. Raft's
-// heartbeats need no disk, so a leader whose disk hangs would lead for ever.
-func failIfDiskHangs(fail func(error)) *time.Timer {
-	return time.AfterFunc(diskTimeout, func() { fail(fmt.Errorf("a write to the disk has taken %v", diskTimeout)) })
+// compareWithLeader finds a copy that differs while no change comes to show it.
+func (m *member) compareWithLeader(context.Context) {
+	statuses, _ := m.peers.Statuses()
+	if i := rpc.Leader(statuses); i >= 0 {
+		leader, own := statuses[i], m.store.position()
+		if leader.Group == own.group && leader.LastChange == own.index && leader.Digest != uint64(own.digest) {
+			m.fail(m.store.diverged(own))
+		}
+	}
 }
 
 // compact cuts the log short once that is worth a copy of the file.
@@ -229,7 +209,5 @@ func (m *member) compact(context.Context) {
 	if !m.store.takeSnapshotDue() {
 		return
 	}
-	if err := m.raft.Load().Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrRaftShutdown) {
-		m.config.Log.Warn("cannot compact the replicated log", "error", err)
-	}
+	_ = m.await(func() raft.Future { return m.raft.Load().Snapshot() }) // Raft logs a failure.
 }

@@ -86,7 +86,7 @@ func (m *member) joinOrFound(statuses []*masterpb.Status, transport raft.Transpo
 // first entry of the log, so that is what every later member is sent.
 func (m *member) found(transport raft.Transport) error {
 	const index, term = 1, 1
-	if err := m.store.found(&masterpb.Position{Group: m.id, Index: index}, m.config.Found); err != nil {
+	if err := m.store.found(position{group: m.id, index: index}, m.config.Found); err != nil {
 		return err
 	}
 	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(m.id), Address: raft.ServerAddress(m.id)}}}
@@ -108,7 +108,7 @@ func (m *member) admit(context.Context) {
 	}
 	statuses, _ := m.peers.Statuses()
 	servers := consensus.GetConfiguration().Configuration().Servers
-	voting, group := voters(consensus), m.store.position().GetGroup()
+	voting, group := voters(consensus), m.store.position().group
 	for i, status := range statuses {
 		foreign := status.GetHasLoneFile() || status.GetGroup() != "" && status.GetGroup() != group
 		if status == nil || foreign || slices.Contains(voting, status.Id) {
@@ -116,23 +116,23 @@ func (m *member) admit(context.Context) {
 		}
 		id, address := raft.ServerID(status.Id), raft.ServerAddress(status.Id)
 		gone := slices.IndexFunc(servers, func(server raft.Server) bool { return m.hasGone(server, statuses) })
-		var change raft.IndexFuture
+		var change func() raft.Future
 		switch {
 		case !slices.ContainsFunc(servers, func(server raft.Server) bool { return server.ID == id }):
 			m.config.Log.Info("filling a new master", "address", m.peers.Addresses()[i], "id", id)
-			change = consensus.AddNonvoter(id, address, 0, askTimeout)
+			change = func() raft.Future { return consensus.AddNonvoter(id, address, 0, askTimeout) }
 		case status.Group == "":
 			continue // until it is filled
 		case len(servers) > rpc.SeveralMasters && gone < 0:
 			continue // With a dead member, a fourth vote would make all three living ones needed.
 		case len(servers) > rpc.SeveralMasters:
 			m.config.Log.Info("removing a master that has been replaced", "id", servers[gone].ID)
-			change = consensus.RemoveServer(servers[gone].ID, 0, askTimeout)
+			change = func() raft.Future { return consensus.RemoveServer(servers[gone].ID, 0, askTimeout) }
 		default:
 			m.config.Log.Info("a new master is filled, and votes", "address", m.peers.Addresses()[i], "id", id)
-			change = consensus.AddVoter(id, address, 0, askTimeout)
+			change = func() raft.Future { return consensus.AddVoter(id, address, 0, askTimeout) }
 		}
-		if err := change.Error(); err != nil && !errors.Is(err, raft.ErrRaftShutdown) {
+		if err := m.await(change); err != nil && !errors.Is(err, raft.ErrRaftShutdown) {
 			m.config.Log.Warn("cannot change the membership yet", "error", err)
 		}
 		return

@@ -9,7 +9,12 @@
 //
 //	member.go       the start and stop of one of several masters
 //	term.go         leading: committing changes, and checking the lead before answering
-//	store.go        the file as Raft's state machine, with its snapshots
+//	store.go        the file as Raft's state machine
+//	change.go       an entry of the log
+//	log.go          Raft's log on the disk
+//	snapshots.go    Raft's snapshots on the disk
+//	disk.go         noticing a disk that hangs
+//	logger.go       which of Raft's words the operator sees
 //	membership.go   founding a group, and taking in masters whose disks are empty
 //	status.go       what a master tells others of itself
 //	transport.go    Raft's connections
@@ -70,6 +75,9 @@ type Term struct {
 	// precede any effect outside the file and that server. It is nil for a master
 	// that is alone.
 	Confirm func(context.Context) error
+	// Fail stops a master whose disk refuses a write beside the file, so that another
+	// takes over. It too is nil for a master that is alone.
+	Fail func(error)
 }
 
 // A Master has its directory locked.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -23,7 +24,6 @@ import (
 	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -77,6 +77,7 @@ type testMaster struct {
 	socket *os.File // keeps its port while it is stopped
 	member *member  // nil while it is stopped
 	term   atomic.Pointer[Term]
+	link   sync.RWMutex // while it is locked, no long message reaches the master
 }
 
 func newTrio(t *testing.T) *trio {
@@ -108,6 +109,32 @@ func (r *trio) listen(i int) net.Listener {
 	return listener
 }
 
+type gatedListener struct {
+	net.Listener
+	gate *sync.RWMutex
+}
+
+func (l gatedListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return &gatedConn{Conn: conn, gate: l.gate}, err
+}
+
+type gatedConn struct {
+	net.Conn
+	gate     *sync.RWMutex
+	received int
+}
+
+func (c *gatedConn) Read(p []byte) (int, error) {
+	if c.received > 512<<10 {
+		c.gate.RLock()
+		defer c.gate.RUnlock()
+	}
+	n, err := c.Conn.Read(p)
+	c.received += n
+	return n, err
+}
+
 func (r *trio) start(numbers ...int) {
 	var addresses []string
 	for i := range r.masters {
@@ -129,7 +156,7 @@ func (r *trio) start(numbers ...int) {
 		check(r.t, err)
 		group := rungroup.New()
 		group.Defer(master.Close)
-		check(r.t, master.Start(group, r.listen(i)))
+		check(r.t, master.Start(group, gatedListener{r.listen(i), &r.masters[i].link}))
 		r.masters[i].member = master.(*member)
 	}
 }
@@ -351,15 +378,19 @@ func TestEveryCopyIsUpgradedOnce(t *testing.T) {
 	}
 }
 
+func creating(bucket string) []boltfile.Write {
+	return []boltfile.Write{{Op: boltfile.OpCreateBucket, Key: []byte(bucket)}}
+}
+
 func TestEntriesThatAreStaleRepeatedOrDamagedChangeNothing(t *testing.T) {
 	s, err := openStore(filepath.Join(t.TempDir(), "test.db"), testFormat(1))
 	check(t, err)
 	var fatal error
-	s.fail = func(err error) { fatal = err }
-	check(t, s.found(&masterpb.Position{Group: "group", Index: 1}, nil))
+	s.disk = &disk{fail: func(err error) { fatal = err }}
+	check(t, s.found(position{group: "group", index: 1}, nil))
 	defer s.close()
 	creation := func(index, workedOutIn uint64, name string) *raft.Log {
-		data, err := encodeChange(workedOutIn, []boltfile.Write{{Op: boltfile.OpCreateBucket, Key: []byte(name)}})
+		data, err := encodeChange(workedOutIn, s.position().digest, creating(name))
 		check(t, err)
 		return &raft.Log{Index: index, Term: 5, Data: data}
 	}

@@ -20,11 +20,12 @@ func (m *member) status() *masterpb.Status {
 		status.HasLoneFile = m.store.hasFile()
 		return status
 	}
-	status.Group = m.store.position().GetGroup()
+	at := m.store.position()
+	status.Group, status.LastChange, status.Digest = at.group, at.index, uint64(at.digest)
 	if consensus == nil {
 		return status
 	}
-	status.Term = consensus.CurrentTerm()
+	status.Term, status.LastEntry = consensus.CurrentTerm(), consensus.LastIndex()
 	status.Serving = status.Term != 0 && m.serving.Load() == status.Term
 	status.Voters = voters(consensus)
 	return status

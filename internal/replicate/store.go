@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -24,7 +25,7 @@ const (
 	// entryOverhead is about what an entry takes in the log beyond its change.
 	entryOverhead = 256
 
-	refillRemedy = "stop this master, empty its directory and start it again, and the other two will fill it"
+	refillRemedy = "move this master's directory aside and start it again, and the other two will fill it"
 )
 
 var (
@@ -39,22 +40,33 @@ var (
 // The file records the index of the last entry that it holds, in the transaction
 // that applies the entry. So an entry or a snapshot that it holds already is
 // skipped, and a snapshot may be newer than Raft takes it to be.
+//
+// Each change names the digest of the leader's file before it. So a copy that differs
+// from the leader's, for whatever reason, takes no further change.
 type store struct {
 	path   string
 	format boltfile.Format
-	fail   func(error) // stops the master
+	disk   *disk
 
 	file   atomic.Pointer[boltfile.File] // nil while there is none
-	at     atomic.Pointer[masterpb.Position]
+	at     atomic.Pointer[position]
 	logged atomic.Int64 // bytes of log since the last snapshot
 
 	mu     sync.Mutex // held while the file changes or is replaced
 	broken error      // why an entry was not applied, after which none may be
 }
 
+// A position says what a file holds.
+type position struct {
+	group  string
+	index  uint64          // of its last change
+	digest boltfile.Digest // of all but the record of the other two
+}
+
 func openStore(path string, format boltfile.Format) (*store, error) {
 	format.Remedy = refillRemedy + "; if it has yet to join them, " + format.Remedy
 	s := &store{path: path, format: format}
+	s.at.Store(&position{})
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
@@ -68,17 +80,20 @@ func (s *store) open() error {
 	if err != nil {
 		return err
 	}
-	position := &masterpb.Position{}
-	err = file.View(func(tx *boltfile.Tx) (err error) {
-		position, err = readPosition(tx)
-		return err
-	})
-	if err != nil {
+	if err := s.locate(file); err != nil {
 		return errors.Join(err, file.Close())
 	}
 	s.file.Store(file)
-	s.at.Store(position)
 	return nil
+}
+
+// locate works out the position from the file itself.
+func (s *store) locate(file *boltfile.File) error {
+	return file.View(func(tx *boltfile.Tx) error {
+		stored, err := readPosition(tx)
+		s.at.Store(&position{stored.Group, stored.Index, tx.Digest() - tx.Bucket(positionBucket).Digest()})
+		return err
+	})
 }
 
 func (s *store) close() error {
@@ -90,8 +105,8 @@ func (s *store) close() error {
 
 func (s *store) hasFile() bool { return s.file.Load() != nil }
 
-// position is nil while there is no file.
-func (s *store) position() *masterpb.Position { return s.at.Load() }
+// position is zero while there is no file.
+func (s *store) position() position { return *s.at.Load() }
 
 func readPosition(tx *boltfile.Tx) (*masterpb.Position, error) {
 	position, bucket := &masterpb.Position{}, tx.Bucket(positionBucket)
@@ -101,23 +116,16 @@ func readPosition(tx *boltfile.Tx) (*masterpb.Position, error) {
 	return position, boltfile.Decode(positionKey, bucket.Get(positionKey), position)
 }
 
-// advance makes a change that brings the file to a position.
-func (s *store) advance(position *masterpb.Position, writes []boltfile.Write) error {
-	err := s.file.Load().Update(func(tx *boltfile.Tx) error {
-		bucket, err := tx.CreateBucketIfNotExists(positionBucket)
-		if err != nil {
-			return err
-		}
-		return errors.Join(tx.Repeat(writes), boltfile.Put(bucket, positionKey, position))
-	})
-	if err == nil {
-		s.at.Store(position)
+func putPosition(tx *boltfile.Tx, at position) error {
+	bucket, err := tx.CreateBucketIfNotExists(positionBucket)
+	if err != nil {
+		return err
 	}
-	return err
+	return boltfile.Put(bucket, positionKey, &masterpb.Position{Group: at.group, Index: at.index})
 }
 
 // found makes the file, which it creates if there is none, a group's first copy.
-func (s *store) found(position *masterpb.Position, prepare func(*boltfile.File) error) error {
+func (s *store) found(at position, prepare func(*boltfile.File) error) error {
 	if !s.hasFile() {
 		if err := s.open(); err != nil {
 			return err
@@ -131,7 +139,10 @@ func (s *store) found(position *masterpb.Position, prepare func(*boltfile.File) 
 			return err
 		}
 	}
-	return s.advance(position, nil)
+	if err := s.file.Load().Update(func(tx *boltfile.Tx) error { return putPosition(tx, at) }); err != nil {
+		return err
+	}
+	return s.locate(s.file.Load())
 }
 
 // Apply returns an error, or nil once the entry is in the file.
@@ -142,7 +153,7 @@ func (s *store) Apply(entry *raft.Log) any { return s.ApplyBatch([]*raft.Log{ent
 func (s *store) ApplyBatch(entries []*raft.Log) []any {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer failIfDiskHangs(s.fail).Stop()
+	defer s.disk.timeWrite()()
 	outcomes := make([]any, len(entries))
 	if s.broken == nil {
 		s.breakOn(s.apply(entries, outcomes))
@@ -158,54 +169,63 @@ func (s *store) ApplyBatch(entries []*raft.Log) []any {
 func (s *store) breakOn(err error) {
 	if err != nil {
 		s.broken = fmt.Errorf("cannot keep up with the other masters: %w", err)
-		s.fail(s.broken)
+		s.disk.fail(s.broken)
 	}
 }
 
 func (s *store) apply(entries []*raft.Log, outcomes []any) error {
-	var writes []boltfile.Write
+	var changes []change
 	for i, entry := range entries {
 		s.logged.Add(int64(len(entry.Data)) + entryOverhead)
-		if entry.Type != raft.LogCommand || entry.Index <= s.position().GetIndex() {
+		if entry.Type != raft.LogCommand || entry.Index <= s.position().index {
 			continue
 		}
-		term, listed, err := decodeChange(entry.Data)
+		c, err := decodeChange(entry)
 		if err != nil {
 			return fmt.Errorf("entry %d of the log %w; %s", entry.Index, err, refillRemedy)
 		}
-		if term == entry.Term {
-			writes = append(writes, listed...)
+		if c.term == entry.Term {
+			changes = append(changes, c)
 		} else {
 			outcomes[i] = errStale
 		}
 	}
-	if len(writes) == 0 {
+	if len(changes) == 0 {
 		return nil
 	}
 	if !s.hasFile() {
 		return fmt.Errorf("%s is missing; %s", s.path, refillRemedy)
 	}
-	return s.advance(&masterpb.Position{Group: s.position().Group, Index: entries[len(entries)-1].Index}, writes)
+	return s.advance(changes)
 }
 
-// encodeChange adds a checksum, which Raft's log lacks.
-func encodeChange(term uint64, writes []boltfile.Write) ([]byte, error) {
-	change := &masterpb.Change{Term: term}
-	for _, w := range writes {
-		write := &masterpb.Write{Op: int32(w.Op), Bucket: w.Bucket, Key: w.Key, Value: w.Value}
-		change.Writes = append(change.Writes, write)
+// advance makes changes in one transaction.
+func (s *store) advance(changes []change) error {
+	at := s.position()
+	err := s.file.Load().Update(func(tx *boltfile.Tx) (err error) {
+		for _, c := range changes {
+			if c.base != nil && *c.base != uint64(at.digest) {
+				return s.diverged(at)
+			}
+			at.index = c.index
+			if at.digest, err = tx.Repeat(c.writes, at.digest); err != nil {
+				return err
+			}
+		}
+		return putPosition(tx, at)
+	})
+	if err == nil {
+		s.at.Store(&at)
 	}
-	return boltfile.Encode(nil, change)
+	return err
 }
 
-func decodeChange(data []byte) (term uint64, writes []boltfile.Write, err error) {
-	var change masterpb.Change
-	err = boltfile.Decode(nil, data, &change)
-	for _, w := range change.Writes {
-		writes = append(writes, boltfile.Write{Op: boltfile.Op(w.Op), Bucket: w.Bucket, Key: w.Key, Value: w.Value})
-	}
-	return change.Term, writes, err
+func (s *store) diverged(at position) error {
+	return fmt.Errorf("%s differs from the leader's copy after entry %d of the log; %s", s.path, at.index, refillRemedy)
 }
+
+// demandSnapshot makes one due, however short the log is.
+func (s *store) demandSnapshot() { s.logged.Store(math.MaxInt64 / 2) }
 
 // takeSnapshotDue reports whether a snapshot is due, and if so counts anew.
 func (s *store) takeSnapshotDue() bool {
@@ -261,7 +281,7 @@ func (s *store) Restore(snapshot io.ReadCloser) error {
 
 func (s *store) restore(snapshot io.Reader) error {
 	var index uint64
-	if err := binary.Read(snapshot, binary.BigEndian, &index); err != nil || index <= s.position().GetIndex() {
+	if err := binary.Read(snapshot, binary.BigEndian, &index); err != nil || index <= s.position().index {
 		return err
 	}
 	incoming, err := os.OpenFile(s.path+".incoming", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)

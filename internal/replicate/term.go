@@ -3,6 +3,7 @@ package replicate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -43,14 +44,17 @@ type leadership struct {
 	end    context.CancelCauseFunc
 }
 
-var errDeposed = errors.New("another master may lead")
+var (
+	errDeposed = errors.New("another master may lead")
+	errStalled = fmt.Errorf("a change has not reached the disks of a majority in %v", stallTimeout)
+)
 
 func (m *member) serveTerm(ctx context.Context, consensus *raft.Raft) error {
 	l := &leadership{member: m, raft: consensus, term: consensus.CurrentTerm()}
 	l.ctx, l.end = context.WithCancelCause(ctx)
 	defer l.end(nil)
 	// After the barrier, the file has every change of earlier terms.
-	if consensus.Barrier(0).Error() != nil || !l.holds() {
+	if m.await(func() raft.Future { return consensus.Barrier(0) }) != nil || !l.holds() {
 		return nil
 	}
 	err := l.serve()
@@ -72,7 +76,7 @@ func (l *leadership) serve() error {
 	listener := newInlet(m.port.address)
 	defer listener.Close()
 	service, err := m.config.Serve(Term{
-		File: file, Listener: listener, Confirm: promptly(l.confirm),
+		File: file, Listener: listener, Confirm: promptly(l.confirm), Fail: m.fail,
 		ServerOptions: []grpc.ServerOption{
 			grpc.ChainUnaryInterceptor(l.guardCall), grpc.ChainStreamInterceptor(l.guardStream),
 		},
@@ -112,16 +116,23 @@ func (l *leadership) holds() bool {
 
 // commit returns once a majority has the writes, and this master's file too. After a
 // failure they may yet be committed, and only the next term can tell.
+//
+// A standby that lags still answers heartbeats, so Raft would let a leader wait for it
+// in silence. The term ends instead, and callers are told that no majority works.
 func (l *leadership) commit(writes []boltfile.Write) error {
-	data, err := encodeChange(l.term, writes)
+	data, err := encodeChange(l.term, l.member.store.position().digest, writes)
 	if err != nil {
 		return err
 	}
 	if l.ctx.Err() != nil {
 		return errDeposed
 	}
-	future := l.raft.Apply(data, 0) // No deadline: it fails once the majority is lost.
-	err = future.Error()
+	defer time.AfterFunc(stallTimeout, func() { l.end(errStalled) }).Stop()
+	var future raft.ApplyFuture
+	err = l.member.await(func() raft.Future {
+		future = l.raft.Apply(data, 0)
+		return future
+	})
 	if err == nil {
 		err, _ = future.Response().(error)
 	}

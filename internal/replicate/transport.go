@@ -28,7 +28,9 @@ import (
 const (
 	// messageTimeout bounds one of Raft's exchanges, and the wait for an absent member.
 	messageTimeout = 10 * time.Second
-	pooledConns    = 2
+	// slowestLink, in bytes a second, gives a long message the more time that it needs.
+	slowestLink = 32 << 10
+	pooledConns = 2
 )
 
 // A network is the StreamLayer and ServerAddressProvider of Raft's transport.
@@ -37,7 +39,21 @@ type network struct {
 	ctx    context.Context // ends every connection
 }
 
-type transport struct{ *raft.NetworkTransport }
+type transport struct {
+	*raft.NetworkTransport
+	disk *disk
+}
+
+// AppendEntries sends nothing while this master's disk is stuck, so that the others
+// elect a leader whose disk works.
+func (t transport) AppendEntries(
+	id raft.ServerID, to raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse,
+) error {
+	if t.disk.isStuck() {
+		return fmt.Errorf("a write to this master's own disk has taken over %v", stallTimeout)
+	}
+	return t.NetworkTransport.AppendEntries(id, to, request, reply)
+}
 
 // SetHeartbeatHandler declines Raft's shortcut for heartbeats, so they take their turn
 // with its other messages. On the transport's goroutine a heartbeat can raise the term
@@ -51,9 +67,9 @@ func (transport) EncodePeer(id raft.ServerID, _ raft.ServerAddress) []byte { ret
 func newTransport(ctx context.Context, m *member) transport {
 	n := &network{m, ctx}
 	return transport{raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: n, ServerAddressProvider: n, Logger: m.raftLogger(),
-		MaxPool: pooledConns, Timeout: messageTimeout,
-	})}
+		Stream: n, ServerAddressProvider: n, Logger: m.raftLog, MaxPool: pooledConns, Timeout: messageTimeout,
+		MaxRPCsInFlight: 1, // A leader makes one change at a time, and the connections' deadlines rely on it.
+	}), &m.disk}
 }
 
 // ServerAddr returns a member's instance. It waits for a member that is absent: after
@@ -104,7 +120,26 @@ func (n *network) Dial(instance raft.ServerAddress, timeout time.Duration) (net.
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return conn, nil
+	return &callingConn{Conn: conn}, nil
+}
+
+// A callingConn puts off the deadline of an exchange for each byte that it sends. Raft
+// gives a batch of any size the same time, and after a timeout sends the same batch.
+type callingConn struct {
+	net.Conn
+	deadline time.Time
+}
+
+func (c *callingConn) SetDeadline(deadline time.Time) error {
+	c.deadline = deadline
+	return c.Conn.SetDeadline(deadline)
+}
+
+func (c *callingConn) Write(p []byte) (int, error) {
+	if err := c.SetDeadline(c.deadline.Add(time.Duration(len(p)) * time.Second / slowestLink)); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(p)
 }
 
 // own has a connection closed when the master stops, which Raft does not do.
@@ -120,7 +155,7 @@ func (n *network) Accept() (net.Conn, error) {
 	}
 	conn := tls.Server(n.own(plain), n.member.config.Key.TLS())
 	check := func() error { return n.checkCallee(conn) }
-	return &calledConn{conn, sync.OnceValue(func() error { return greet(conn, check) })}, nil
+	return &calledConn{Conn: conn, greeted: sync.OnceValue(func() error { return greet(conn, check) })}, nil
 }
 
 func (n *network) checkCallee(conn net.Conn) error {
@@ -135,16 +170,29 @@ func (n *network) checkCallee(conn net.Conn) error {
 }
 
 // A calledConn checks its greeting at the first read, so that Accept waits for no caller.
+// It gives up on a caller that falls silent within a message: Raft does nothing else,
+// not even vote, while it receives a snapshot.
 type calledConn struct {
 	net.Conn
 	greeted func() error
+	midway  bool // a request has begun, and has not been answered
 }
 
 func (c *calledConn) Read(p []byte) (int, error) {
-	if err := c.greeted(); err != nil {
+	var deadline time.Time
+	if c.midway {
+		deadline = time.Now().Add(messageTimeout)
+	}
+	if err := errors.Join(c.greeted(), c.SetReadDeadline(deadline)); err != nil {
 		return 0, err
 	}
+	c.midway = true
 	return c.Conn.Read(p)
+}
+
+func (c *calledConn) Write(p []byte) (int, error) {
+	c.midway = false
+	return c.Conn.Write(p)
 }
 
 func (n *network) Close() error { return n.member.port.raft.Close() }

@@ -3,7 +3,6 @@ package rpc
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -33,11 +32,7 @@ const (
 	RaftPreamble   = 'R'
 )
 
-const (
-	// electionWait outlasts an election, and is shorter than connectTimeout.
-	electionWait = 4 * time.Second
-	rewatchPause = 10 * time.Millisecond
-)
+const rewatchPause = 10 * time.Millisecond
 
 // SplitAddresses returns the parts of a master's address, which may be a list.
 func SplitAddresses(address string) []string { return strings.Split(address, ",") }
@@ -150,74 +145,6 @@ func (m *Masters) AskAll(ctx context.Context, skipped ...string) []*masterpb.Sta
 	return statuses
 }
 
-// Leader returns the index of the master that serves, or -1. A deposed one may not
-// know it yet, so the latest term counts.
-func Leader(statuses []*masterpb.Status) int {
-	leader := -1
-	for i, status := range statuses {
-		if status.GetServing() && (leader < 0 || status.Term > statuses[leader].Term) {
-			leader = i
-		}
-	}
-	return leader
-}
-
-// AwaitLeader returns the leader's index. It waits out an election, and then says
-// why there is no leader.
-func (m *Masters) AwaitLeader(ctx context.Context) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, electionWait)
-	defer cancel()
-	for {
-		statuses, changed := m.Statuses()
-		if leader := Leader(statuses); leader >= 0 {
-			return leader, nil
-		}
-		select {
-		case <-changed:
-		case <-m.ctx.Done():
-			return 0, net.ErrClosed
-		case <-ctx.Done():
-			return 0, m.explainNoLeader(statuses)
-		}
-	}
-}
-
-func (m *Masters) explainNoLeader(statuses []*masterpb.Status) error {
-	var absent []string
-	for i, status := range statuses {
-		if status == nil {
-			absent = append(absent, m.addresses[i]+" does not answer")
-		} else if status.Group == "" {
-			absent = append(absent, m.addresses[i]+" has yet to join the others")
-		}
-	}
-	if len(statuses)-len(absent) > len(statuses)/2 {
-		return errors.New("the masters answer, but none leads yet; if this lasts, check that they can reach each other")
-	}
-	return fmt.Errorf("there is no majority of the %d masters, so nothing can change until there is: %s",
-		len(statuses), strings.Join(absent, ", "))
-}
-
-// DialLeader opens a TCP connection to the leader, which is closed as soon as
-// another master is known to lead.
-func (m *Masters) DialLeader(ctx context.Context) (net.Conn, error) {
-	leader, err := m.AwaitLeader(ctx)
-	if err != nil {
-		return nil, err
-	}
-	reign, end := m.While(func(statuses []*masterpb.Status) bool { return Leader(statuses) == leader })
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(reign, cancel)()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", m.addresses[leader])
-	if err != nil {
-		end()
-		return nil, err
-	}
-	context.AfterFunc(reign, func() { conn.Close() })
-	return OnClose(conn, end), nil
-}
-
 // While returns a context that lasts while a condition holds of the statuses. The
 // caller must cancel it.
 func (m *Masters) While(holds func([]*masterpb.Status) bool) (context.Context, context.CancelFunc) {
@@ -233,20 +160,6 @@ func (m *Masters) While(holds func([]*masterpb.Status) bool) (context.Context, c
 		}
 	}()
 	return ctx, cancel
-}
-
-// dialLeader is DialLeader with a watch that lasts as long as the connection.
-func (k *Key) dialLeader(ctx context.Context, list string) (net.Conn, error) {
-	masters, err := k.WatchMasters(list)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := masters.DialLeader(ctx)
-	if err != nil {
-		masters.Close()
-		return nil, err
-	}
-	return OnClose(conn, masters.Close), nil
 }
 
 // OnClose returns conn with a Close that also calls release.

@@ -75,7 +75,12 @@ type Status struct {
 	// It leads in that term, and takes calls.
 	Serving bool `protobuf:"varint,6,opt,name=serving,proto3" json:"serving,omitempty"`
 	// The ids of the members that vote, as far as it knows.
-	Voters        []string `protobuf:"bytes,7,rep,name=voters,proto3" json:"voters,omitempty"`
+	Voters []string `protobuf:"bytes,7,rep,name=voters,proto3" json:"voters,omitempty"`
+	// The index of the last entry in its log.
+	LastEntry uint64 `protobuf:"varint,8,opt,name=last_entry,json=lastEntry,proto3" json:"last_entry,omitempty"`
+	// The index of the last change in its file, and the digest of that file.
+	LastChange    uint64 `protobuf:"varint,9,opt,name=last_change,json=lastChange,proto3" json:"last_change,omitempty"`
+	Digest        uint64 `protobuf:"fixed64,10,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -159,12 +164,36 @@ func (x *Status) GetVoters() []string {
 	return nil
 }
 
+func (x *Status) GetLastEntry() uint64 {
+	if x != nil {
+		return x.LastEntry
+	}
+	return 0
+}
+
+func (x *Status) GetLastChange() uint64 {
+	if x != nil {
+		return x.LastChange
+	}
+	return 0
+}
+
+func (x *Status) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
 // A Change is an entry of the replicated log: the writes of one transaction.
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The term whose leader worked it out. In an entry of another term it is void.
-	Term          uint64   `protobuf:"varint,1,opt,name=term,proto3" json:"term,omitempty"`
-	Writes        []*Write `protobuf:"bytes,2,rep,name=writes,proto3" json:"writes,omitempty"`
+	Term   uint64   `protobuf:"varint,1,opt,name=term,proto3" json:"term,omitempty"`
+	Writes []*Write `protobuf:"bytes,2,rep,name=writes,proto3" json:"writes,omitempty"`
+	// The digest of the file in which it was worked out. A stored log may have
+	// entries without one.
+	Base          *uint64 `protobuf:"fixed64,3,opt,name=base,proto3,oneof" json:"base,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +240,13 @@ func (x *Change) GetWrites() []*Write {
 		return x.Writes
 	}
 	return nil
+}
+
+func (x *Change) GetBase() uint64 {
+	if x != nil && x.Base != nil {
+		return *x.Base
+	}
+	return 0
 }
 
 // A Write is a boltfile.Write.
@@ -340,7 +376,7 @@ var File_masterpb_master_proto protoreflect.FileDescriptor
 const file_masterpb_master_proto_rawDesc = "" +
 	"\n" +
 	"\x15masterpb/master.proto\x12\rmrmini.master\"\x0f\n" +
-	"\rStatusRequest\"\xb4\x01\n" +
+	"\rStatusRequest\"\x8c\x02\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12\x14\n" +
@@ -348,10 +384,18 @@ const file_masterpb_master_proto_rawDesc = "" +
 	"\rhas_lone_file\x18\x04 \x01(\bR\vhasLoneFile\x12\x12\n" +
 	"\x04term\x18\x05 \x01(\x04R\x04term\x12\x18\n" +
 	"\aserving\x18\x06 \x01(\bR\aserving\x12\x16\n" +
-	"\x06voters\x18\a \x03(\tR\x06voters\"J\n" +
+	"\x06voters\x18\a \x03(\tR\x06voters\x12\x1d\n" +
+	"\n" +
+	"last_entry\x18\b \x01(\x04R\tlastEntry\x12\x1f\n" +
+	"\vlast_change\x18\t \x01(\x04R\n" +
+	"lastChange\x12\x16\n" +
+	"\x06digest\x18\n" +
+	" \x01(\x06R\x06digest\"l\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12,\n" +
-	"\x06writes\x18\x02 \x03(\v2\x14.mrmini.master.WriteR\x06writes\"W\n" +
+	"\x06writes\x18\x02 \x03(\v2\x14.mrmini.master.WriteR\x06writes\x12\x17\n" +
+	"\x04base\x18\x03 \x01(\x06H\x00R\x04base\x88\x01\x01B\a\n" +
+	"\x05_base\"W\n" +
 	"\x05Write\x12\x0e\n" +
 	"\x02op\x18\x01 \x01(\x05R\x02op\x12\x16\n" +
 	"\x06bucket\x18\x02 \x03(\fR\x06bucket\x12\x10\n" +
@@ -402,6 +446,7 @@ func file_masterpb_master_proto_init() {
 	if File_masterpb_master_proto != nil {
 		return
 	}
+	file_masterpb_master_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

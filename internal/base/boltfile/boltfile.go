@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"strconv"
 	"syscall"
 	"time"
@@ -19,9 +17,6 @@ import (
 
 	"github.com/mrmini/mrmini/internal/base/durable"
 )
-
-// ErrDamaged marks a file or record that is not as it was written.
-var ErrDamaged = errors.New("is damaged")
 
 // lockWait is long enough for a killed owner to finish dying.
 const lockWait = time.Second
@@ -73,7 +68,7 @@ func (f *File) Upgrade(format Format) error {
 // OpenAsItIs is Open without the upgrade, for a file that must stay like its
 // copies on other hosts.
 func OpenAsItIs(path string, format Format) (*File, error) {
-	err := checkLength(path)
+	err := inspect(path, func(*bolt.Tx) error { return nil })
 	if errors.Is(err, fs.ErrNotExist) {
 		err = create(path, format)
 	}
@@ -81,46 +76,23 @@ func OpenAsItIs(path string, format Format) (*File, error) {
 	if err == nil {
 		db, err = openVerified(path, format)
 	}
-	var pathError *fs.PathError
-	switch {
-	case err == nil:
-		return &File{DB: db}, nil
-	case errors.As(err, &pathError):
-		return nil, err
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, fmt.Errorf("%s is in use: another %s runs on this directory", path, format.Owner)
-	case errors.Is(err, ErrDamaged):
-		return nil, fmt.Errorf("%s %w; %s", path, err, format.Remedy)
+	if err != nil {
+		return nil, explain(path, format, err)
 	}
-	return nil, fmt.Errorf("%s: %w", path, err)
+	return &File{DB: db}, nil
 }
 
-// checkLength finds a file that has lost its end, reading only the headers.
-// bbolt itself would read past the end, or take an empty file for a new one.
-func checkLength(path string) error {
-	const headers = 2 * 4096 // two pages of the smallest size in use
-	info, err := os.Stat(path)
-	if err != nil {
+// explain words the failure to open a file.
+func explain(path string, format Format, err error) error {
+	switch {
+	case errors.As(err, new(*fs.PathError)):
 		return err
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("%s is in use: another %s runs on this directory", path, format.Owner)
+	case errors.Is(err, ErrDamaged):
+		return fmt.Errorf("%s %w; %s", path, err, format.Remedy)
 	}
-	if info.Mode().IsRegular() && info.Size() < headers {
-		return fmt.Errorf("%w: it is cut short, at %d bytes", ErrDamaged, info.Size())
-	}
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, ReadOnly: true})
-	if err != nil {
-		return explainOpen(err)
-	}
-	defer db.Close()
-	info, err = os.Stat(path) // Its last owner may have grown it before letting go.
-	if err != nil {
-		return err
-	}
-	return db.View(func(tx *bolt.Tx) error {
-		if info.Size() < tx.Size() {
-			return fmt.Errorf("%w: it is cut short, at %d of %d bytes", ErrDamaged, info.Size(), tx.Size())
-		}
-		return nil
-	})
+	return fmt.Errorf("%s: %w", path, err)
 }
 
 // explainOpen calls a failure of bolt.Open damage only if it comes from the
@@ -168,37 +140,28 @@ func create(path string, format Format) error {
 	return durable.SyncDir(filepath.Dir(path))
 }
 
-// openVerified turns the panics and memory faults with which bbolt meets a
-// damaged page into an error.
 func openVerified(path string, format Format) (db *bolt.DB, err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case runtime.Error:
-			err = fmt.Errorf("%w: a page points outside the file, or the disk cannot read it", ErrDamaged)
-		default:
-			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+	err = CatchDamage(func() (err error) {
+		db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
+		if err != nil {
+			return explainOpen(err)
 		}
-		if err != nil && db != nil {
-			db, err = nil, errors.Join(err, db.Close())
-		}
-	}()
-	db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, FreelistType: bolt.FreelistMapType})
-	if err != nil {
-		return nil, explainOpen(err)
-	}
-	return db, db.View(func(tx *bolt.Tx) error {
-		if _, err := readVersion(&Tx{tx: tx}, format); err != nil {
-			return err
-		}
-		return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
-			if string(name) == string(formatBucket) {
-				return nil
+		return db.View(func(tx *bolt.Tx) error {
+			if _, err := readVersion(&Tx{tx: tx}, format); err != nil {
+				return err
 			}
-			return verify(bucket)
+			return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
+				if string(name) == string(formatBucket) {
+					return nil
+				}
+				return verifyRecords(bucket)
+			})
 		})
 	})
+	if err != nil && db != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, err
 }
 
 func putVersion(tx *Tx, format Format) error {
@@ -219,14 +182,4 @@ func readVersion(tx *Tx, format Format) (int, error) {
 			version, format.Version)
 	}
 	return version, nil
-}
-
-func verify(bucket *bolt.Bucket) error {
-	return bucket.ForEach(func(key, value []byte) error {
-		if value == nil {
-			return verify(bucket.Bucket(key))
-		}
-		_, err := unseal(key, value)
-		return err
-	})
 }

@@ -62,21 +62,24 @@ func (t *Tx) Size() int64 { return t.tx.Size() }
 // WriteTo writes a copy of the file as the transaction sees it.
 func (t *Tx) WriteTo(w io.Writer) (int64, error) { return t.tx.WriteTo(w) }
 
-// Repeat does the writes that were listed for a file with the same content.
-func (t *Tx) Repeat(writes []Write) error {
+// Repeat does the writes that were listed for a file with the same content. Given
+// the file's digest, it returns the new one.
+func (t *Tx) Repeat(writes []Write, digest Digest) (Digest, error) {
 	for _, write := range writes {
 		bucket := t.root()
 		for _, name := range write.Bucket {
 			bucket = bucket.Bucket(name)
 			if bucket == nil {
-				return fmt.Errorf("%w: it has no bucket %.80q", ErrDamaged, name)
+				return 0, fmt.Errorf("%w: it has no bucket %.80q", ErrDamaged, name)
 			}
 		}
+		digest -= bucket.digestOfTarget(write)
 		if err := bucket.do(write.Op, write.Key, write.Value); err != nil {
-			return err
+			return 0, err
 		}
+		digest += bucket.digestOfTarget(write)
 	}
-	return nil
+	return digest, nil
 }
 
 // A Bucket is a bbolt bucket within a Tx. Its methods are bbolt's.

@@ -38,7 +38,10 @@ func dump(prefix string, bucket *bolt.Bucket) []string {
 func TestListedWritesRepeatAChange(t *testing.T) {
 	leader, follower := openEmpty(t), openEmpty(t)
 	through := leader.Through(func(writes []Write) error {
-		repeat := func(tx *Tx) error { return tx.Repeat(writes) }
+		repeat := func(tx *Tx) error {
+			_, err := tx.Repeat(writes, 0)
+			return err
+		}
 		return errors.Join(leader.Update(repeat), follower.Update(repeat))
 	})
 	err := through.Update(func(tx *Tx) error {
@@ -65,5 +68,44 @@ func TestListedWritesRepeatAChange(t *testing.T) {
 			}
 			return nil
 		})
+	}
+}
+
+func TestADigestFollowsEachWriteAndTellsContentsApart(t *testing.T) {
+	file := openEmpty(t)
+	a, ab := [][]byte{[]byte("a")}, [][]byte{[]byte("a"), []byte("b")}
+	contents := map[Digest][]string{}
+	for _, write := range []Write{
+		{Op: OpCreateBucket, Key: []byte("a")},
+		{Op: OpCreateBucket, Bucket: a, Key: []byte("b")},
+		{Op: OpPut, Bucket: ab, Key: []byte("k"), Value: []byte("12")},
+		{Op: OpPut, Bucket: ab, Key: []byte("k"), Value: []byte("13")},
+		{Op: OpDelete, Bucket: ab, Key: []byte("k")},
+		{Op: OpDelete, Bucket: ab, Key: []byte("absent")},
+		{Op: OpPut, Bucket: ab, Key: []byte("k1"), Value: []byte("2")},
+		{Op: OpNextSequence, Bucket: ab},
+		{Op: OpFillPages, Bucket: ab},
+		{Op: OpDeleteBucket, Bucket: a, Key: []byte("b")},
+		{Op: OpPut, Bucket: a, Key: []byte("k"), Value: []byte("12")},
+	} {
+		var followed Digest
+		err := file.Update(func(tx *Tx) (err error) {
+			followed, err = tx.Repeat([]Write{write}, tx.Digest())
+			return err
+		})
+		err = errors.Join(err, file.View(func(tx *Tx) error {
+			content := dump("a", tx.tx.Bucket(a[0]))
+			if followed != tx.Digest() {
+				t.Errorf("after %v the digest is not that of the whole file", write)
+			}
+			if other, seen := contents[followed]; seen && !slices.Equal(other, content) {
+				t.Errorf("%q and %q have one digest", other, content)
+			}
+			contents[followed] = content
+			return nil
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
 }

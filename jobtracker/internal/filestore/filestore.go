@@ -80,7 +80,8 @@ func (s *Store) path(hash string) (string, error) {
 	return filepath.Join(s.dir, hash), nil
 }
 
-// Put stores the pieces that next returns until io.EOF, and returns their hash.
+// Put stores the pieces that next returns until io.EOF, and returns their hash. If
+// the store's own disk refuses them, the error is an *fs.PathError.
 func (s *Store) Put(next func() ([]byte, error)) (string, error) {
 	file, err := os.CreateTemp(s.dir, "upload-*")
 	if err != nil {

@@ -69,18 +69,25 @@ func (m Masters) All() []Master {
 func Call[Request, Reply any](
 	ctx context.Context, master Master,
 	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
-) (Reply, error) {
-	for began := time.Now(); ; {
+) (reply Reply, err error) {
+	err = Retry(ctx, func() error {
 		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
-		reply, err := method(callCtx, request)
-		cancel()
-		if status.Code(err) != codes.Unavailable || time.Since(began) > outageLimit {
-			return reply, master.Explain(ctx, err)
-		}
+		defer cancel()
+		reply, err = method(callCtx, request)
+		return master.Explain(ctx, err)
+	})
+	return reply, err
+}
+
+// Retry repeats work that fails with ErrUnavailable, for as long as a short outage lasts.
+func Retry(ctx context.Context, work func() error) error {
+	err := work()
+	for lost := time.Now(); errors.Is(err, ErrUnavailable) && time.Since(lost) < outageLimit; err = work() {
 		if err := sleep.For(ctx, retryPause); err != nil {
-			return reply, err
+			return err
 		}
 	}
+	return err
 }
 
 // Explain words the error of a call, if there is one, for the user.

@@ -16,11 +16,15 @@ import (
 )
 
 // Take writes a backup to path, whole or not at all. It replaces an older backup,
-// and no other file.
+// and no other file. If a master is lost meanwhile, it begins again.
 func Take(ctx context.Context, path string, masters admin.Masters) error {
 	if err := checkReplaceable(path); err != nil {
 		return err
 	}
+	return admin.Retry(ctx, func() error { return takeOnce(ctx, path, masters) })
+}
+
+func takeOnce(ctx context.Context, path string, masters admin.Masters) error {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)

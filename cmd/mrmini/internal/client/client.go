@@ -21,6 +21,7 @@ import (
 // A Client is a connection to a JobTracker.
 type Client struct {
 	access      *pb.Access
+	key         *rpc.Key
 	conn        *grpc.ClientConn
 	jobTracker  pb.JobTrackerClient
 	jobTracker2 pb.JobTracker2Client
@@ -36,11 +37,24 @@ func Dial(access *pb.Access) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{access, conn, pb.NewJobTrackerClient(conn), pb.NewJobTracker2Client(conn)}, nil
+	return &Client{access, key, conn, pb.NewJobTrackerClient(conn), pb.NewJobTracker2Client(conn)}, nil
 }
 
 // Close ends the connection and every call on it.
 func (c *Client) Close() error { return c.conn.Close() }
+
+// AcrossFailover makes calls that are safe to repeat, and repeats them if the
+// JobTracker is lost meanwhile and another takes over.
+func (c *Client) AcrossFailover(ctx context.Context, calls func() error) (err error) {
+	noLeader := c.key.AcrossFailover(ctx, c.access.Jobtracker, func() bool {
+		err = calls()
+		return errors.Is(err, ErrUnavailable)
+	})
+	if noLeader != nil {
+		return Errorf(ErrUnavailable, "%w", noLeader)
+	}
+	return err
+}
 
 // Status returns a job's present state.
 func (c *Client) Status(ctx context.Context, job string) (*pb.JobStatus, error) {

@@ -9,7 +9,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 
-	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -23,12 +22,13 @@ const (
 )
 
 // Submit makes one job of s, however often the JobTracker restarts meanwhile.
-// onOutage is called if it goes away. Planning has no deadline, since it may
+// onOutage gets a line if it goes away. Planning has no deadline, since it may
 // have to read the whole input.
-func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func()) (*pb.JobStatus, error) {
+func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func(line string)) (*pb.JobStatus, error) {
 	const mayExist = "'mrmini job list' shows whether it was accepted"
 	request := &pb.SubmitRequest{Token: rand.Text(), Spec: s.Spec}
 	var lost time.Time
+	var outage outage
 	for {
 		began := time.Now()
 		var status *pb.JobStatus
@@ -48,12 +48,11 @@ func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func()) (*p
 			return status, err
 		case lost.IsZero():
 			lost = time.Now()
-			onOutage()
 		case time.Since(lost) > submitPatience:
 			return nil, Errorf(ErrUnavailable, "gave up submitting the job after %v: %w; %s",
 				submitPatience, err, mayExist)
 		}
-		_ = sleep.For(ctx, retryPause) // The next call notices the end of ctx.
+		outage.pause(ctx, c, onOutage, "The JobTracker does not answer; trying again")
 	}
 }
 

@@ -17,7 +17,7 @@ func TestAnInterruptedSubmitIsAbandoned(t *testing.T) {
 	c, jobTracker := dialShaky(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	if _, err := c.Submit(ctx, &Submission{}, interrupt); !errors.Is(err, ErrInterrupted) {
+	if _, err := c.Submit(ctx, &Submission{}, func(string) { interrupt() }); !errors.Is(err, ErrInterrupted) {
 		t.Fatalf("got %v, want ErrInterrupted", err)
 	}
 	if first, second := <-jobTracker.tokens, <-jobTracker.tokens; second != "abandon "+first {

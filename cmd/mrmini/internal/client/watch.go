@@ -3,14 +3,9 @@ package client
 import (
 	"context"
 	"errors"
-	"time"
 
-	"github.com/mrmini/mrmini/internal/base/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
-
-// retryPause is the time between calls to a JobTracker that is away.
-const retryPause = 100 * time.Millisecond
 
 // A Watch follows one job. It remembers how far it has come, so that each
 // event is seen once however often it is run, and on whichever connection.
@@ -24,10 +19,10 @@ type Watch struct {
 	OnEvent  func(*pb.Event)
 	OnStatus func(*pb.JobStatus)
 	// OnOutage, if set, makes the watch outlast the JobTracker for however long
-	// it takes. It is told when the JobTracker goes and when it is back.
-	OnOutage func(away bool)
+	// it takes. It gets a line when the JobTracker goes, and when it is back.
+	OnOutage func(line string)
 
-	away bool
+	outage outage
 }
 
 // Watch runs w, and returns the last status.
@@ -37,8 +32,8 @@ func (c *Client) Watch(ctx context.Context, w *Watch) (*pb.JobStatus, error) {
 		if w.OnOutage == nil || !errors.Is(err, ErrUnavailable) {
 			return status, err
 		}
-		w.setAway(true)
-		_ = sleep.For(ctx, retryPause) // The next call notices the end of ctx.
+		w.outage.pause(ctx, c, w.OnOutage,
+			"the JobTracker does not answer; running tasks go on, and so will the job when it is back")
 	}
 }
 
@@ -49,7 +44,10 @@ func (c *Client) watchStream(ctx context.Context, w *Watch) (last *pb.JobStatus,
 		return nil, fromRPC(err)
 	}
 	err = receive(stream, func(update *pb.JobUpdate) error {
-		w.setAway(false)
+		if w.outage.away {
+			w.outage = outage{}
+			w.OnOutage("the JobTracker is back")
+		}
 		for _, event := range update.Events {
 			w.NextEvent = event.Sequence + 1
 			if w.OnEvent != nil {
@@ -71,11 +69,4 @@ func (c *Client) watchStream(ctx context.Context, w *Watch) (last *pb.JobStatus,
 		return nil, Errorf(ErrUnavailable, "the JobTracker hung up before %s ended", w.Job)
 	}
 	return nil, err
-}
-
-func (w *Watch) setAway(away bool) {
-	if w.away != away {
-		w.away = away
-		w.OnOutage(away)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/go-hclog"
@@ -76,7 +77,7 @@ func TestWatchSeesEachEventOnceThroughOutages(t *testing.T) {
 	if _, err := c.Watch(t.Context(), watch); !errors.Is(err, ErrUnavailable) {
 		t.Fatalf("a watch without OnOutage gave %v, want it to give up", err)
 	}
-	watch.OnOutage = func(away bool) { outages = append(outages, away) }
+	watch.OnOutage = func(line string) { outages = append(outages, strings.Contains(line, "does not answer")) }
 	if last, err := c.Watch(t.Context(), watch); last.GetState() != pb.State_SUCCEEDED {
 		t.Fatalf("got %v, %v, want success", last, err)
 	}
@@ -91,7 +92,7 @@ func TestWatchSeesEachEventOnceThroughOutages(t *testing.T) {
 func TestSubmitRepeatsOneToken(t *testing.T) {
 	c, jobTracker := dialShaky(t)
 	outages := 0
-	job, err := c.Submit(t.Context(), &Submission{}, func() { outages++ })
+	job, err := c.Submit(t.Context(), &Submission{}, func(string) { outages++ })
 	if job.GetId() != "accepted" || outages != 1 {
 		t.Fatalf("got %v, %v after %d outages, want the job after one", job, err, outages)
 	}

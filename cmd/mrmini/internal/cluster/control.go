@@ -43,7 +43,7 @@ func Resume(ctx context.Context, dir, name string) error {
 // Restart starts a daemon, after stopping it if it runs. It returns once the
 // daemon answers and, where the other side runs, has registered or has been
 // registered with.
-func Restart(ctx context.Context, dir, name string) error {
+func Restart(ctx context.Context, dir, name string, warn func(string)) error {
 	return exclusively(ctx, dir, func(c *Cluster) error {
 		d, err := c.daemon(name)
 		if err != nil {
@@ -58,7 +58,7 @@ func Restart(ctx context.Context, dir, name string) error {
 		if err := c.spawn(d); err != nil {
 			return err
 		}
-		return c.awaitReady(ctx, []daemon{d})
+		return c.awaitReady(ctx, []daemon{d}, warn)
 	})
 }
 

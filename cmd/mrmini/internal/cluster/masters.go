@@ -5,23 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/durable"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/proto/masterpb"
-)
-
-// The roles of one of several masters. One that does not answer has none.
-const (
-	Leader  = "leader"
-	Standby = "standby"
-	// Joining is a master that is being filled, and does not count yet.
-	Joining = "joining"
 )
 
 var masterRoles = []role{jobTracker, nameNode}
@@ -42,29 +31,6 @@ func masterName(kind role, i, count int) string {
 	return fmt.Sprint(kind, "-", i+1)
 }
 
-// roles asks several masters for their roles, and returns them by address. It does
-// not wait for those that are paused.
-func (c *Cluster) roles(ctx context.Context, key *rpc.Key, kind role) (map[string]string, error) {
-	if !rpc.IsSeveral(c.addressOf(kind)) {
-		return nil, nil
-	}
-	masters, err := key.WatchMasters(c.addressOf(kind))
-	if err != nil {
-		return nil, err
-	}
-	defer masters.Close()
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	statuses := masters.AskAll(ctx, c.asleep(kind)...)
-	roles := map[string]string{}
-	for i, status := range statuses {
-		if status != nil {
-			roles[masters.Addresses()[i]] = roleAmong(statuses, i)
-		}
-	}
-	return roles, nil
-}
-
 // asleep returns the addresses of the local masters that are down or paused.
 func (c *Cluster) asleep(kind role) (addresses []string) {
 	if c.Local == nil {
@@ -81,40 +47,6 @@ func (c *Cluster) asleep(kind role) (addresses []string) {
 func (c *Cluster) isAwake(d daemon) bool {
 	info, ok := c.process(d).info()
 	return ok && !info.stopped
-}
-
-// roleAmong calls a master a standby only once all that vote know that it does. From
-// then on the leader may be lost.
-func roleAmong(statuses []*masterpb.Status, i int) string {
-	if i == rpc.Leader(statuses) {
-		return Leader
-	}
-	for j, other := range statuses {
-		counts := j == i || slices.Contains(other.GetVoters(), other.GetId())
-		if counts && !slices.Contains(other.GetVoters(), statuses[i].Id) {
-			return Joining
-		}
-	}
-	return Standby
-}
-
-// unjoined describes what keeps the awaited masters of a kind from having a leader
-// and their votes. With most of them down or paused, that cannot be waited for, and
-// neither can anything else that needs a leader.
-func (c *Cluster) unjoined(ctx context.Context, key *rpc.Key, awaited []daemon, kind role) (string, error) {
-	roles, err := c.roles(ctx, key, kind)
-	if roles == nil || !c.hasMajority(kind) {
-		return "", err
-	}
-	if !slices.Contains(slices.Collect(maps.Values(roles)), Leader) {
-		return fmt.Sprintf("the %ss to elect a leader (their logs are in %s)", kind, filepath.Join(c.Dir, logDir)), nil
-	}
-	for _, d := range awaited {
-		if d.role == kind && roles[d.address] != Leader && roles[d.address] != Standby {
-			return fmt.Sprintf("%s to be filled by the others (its log is %s)", d.name, c.logFile(d)), nil
-		}
-	}
-	return "", nil
 }
 
 // hasMajority reports whether enough of a kind's masters are awake to serve.

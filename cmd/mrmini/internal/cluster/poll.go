@@ -11,10 +11,14 @@ import (
 func poll(ctx context.Context, limit time.Duration, check func(context.Context) (awaited string, err error)) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %v", limit))
 	defer cancel()
+	var awaited string
 	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
-		awaited, err := check(ctx)
-		if awaited == "" || err != nil {
-			return err
+		found, err := check(ctx)
+		if ctx.Err() == nil || awaited == "" { // A check that was cut short may blame anything.
+			awaited = found
+			if awaited == "" || err != nil {
+				return err
+			}
 		}
 		select {
 		case <-time.After(pause):

@@ -18,42 +18,57 @@ const (
 	readyTimeout = 2 * time.Minute
 	// askTimeout bounds one question, so that a death is noticed meanwhile.
 	askTimeout = 2 * time.Second
+	quietWait  = 10 * time.Second
 )
 
 // awaitReady waits until the given daemons answer, and until each of them has
-// met its master or its nodes, as far as those run.
-func (c *Cluster) awaitReady(ctx context.Context, daemons []daemon) error {
+// met its master or its nodes, as far as those run. It tells of a long wait.
+func (c *Cluster) awaitReady(ctx context.Context, daemons []daemon, tell func(string)) error {
 	key, err := rpc.LoadKey(c.KeyFile())
 	if err != nil {
 		return err
 	}
-	silent := slices.Clone(daemons)
-	return poll(ctx, readyTimeout, func(ctx context.Context) (string, error) {
+	silent, told := slices.Clone(daemons), time.Now()
+	return poll(ctx, readyTimeout, func(ctx context.Context) (awaited string, err error) {
 		for _, d := range daemons {
 			if !c.process(d).alive() {
 				return "", fmt.Errorf("%s ended while it was starting. The end of %s:\n%s",
 					d.name, c.logFile(d), logTail(c.logFile(d)))
 			}
 		}
-		ctx, cancel := context.WithTimeout(ctx, askTimeout)
+		probeCtx, cancel := context.WithTimeout(ctx, askTimeout)
 		defer cancel()
-		for ; len(silent) > 0; silent = silent[1:] {
-			if d := silent[0]; key.Probe(ctx, d.address) != nil {
-				return fmt.Sprintf("%s to answer (its log is %s)", d.name, c.logFile(d)), nil
-			}
+		for len(silent) > 0 && key.Probe(probeCtx, silent[0].address) == nil {
+			silent = silent[1:]
 		}
-		for _, kind := range masterRoles {
-			if awaited, err := c.unjoined(ctx, key, daemons, kind); awaited != "" || err != nil {
-				return awaited, err
-			}
+		if len(silent) > 0 {
+			awaited = fmt.Sprintf("%s to answer (its log is %s)", silent[0].name, c.logFile(silent[0]))
+		} else {
+			awaited, err = c.unmet(ctx, key, daemons)
 		}
-		trackers := func() ([]string, error) { return c.liveTrackers(ctx, key) }
-		if awaited := c.unregistered(daemons, jobTracker, taskTracker, trackers); awaited != "" {
-			return awaited, nil
+		if awaited != "" && time.Since(told) > quietWait {
+			tell("still waiting for " + awaited)
+			told = time.Now()
 		}
-		dataNodes := func() ([]string, error) { return c.liveDataNodes(ctx) }
-		return c.unregistered(daemons, nameNode, dataNode, dataNodes), nil
+		return awaited, err
 	})
+}
+
+// unmet describes one of the daemons that answers, and has yet to meet the others.
+func (c *Cluster) unmet(ctx context.Context, key *rpc.Key, daemons []daemon) (string, error) {
+	for _, kind := range masterRoles {
+		if awaited, err := c.unjoined(ctx, key, daemons, kind); awaited != "" || err != nil {
+			return awaited, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	trackers := func() ([]string, error) { return c.liveTrackers(ctx, key) }
+	if awaited := c.unregistered(daemons, jobTracker, taskTracker, trackers); awaited != "" {
+		return awaited, nil
+	}
+	dataNodes := func() ([]string, error) { return c.liveDataNodes(ctx) }
+	return c.unregistered(daemons, nameNode, dataNode, dataNodes), nil
 }
 
 // unregistered describes a node that its master does not list yet, among the

@@ -67,7 +67,7 @@ func Start(ctx context.Context, dir string, options StartOptions) (*Cluster, err
 	if err := c.handOnData(); err != nil {
 		return nil, err
 	}
-	return c, c.bringUp(ctx)
+	return c, c.bringUp(ctx, options.Warn)
 }
 
 // change applies the options to the description, and stops the trackers that
@@ -146,7 +146,7 @@ func (c *Cluster) reservePorts(warn func(string)) (guards reservation, err error
 
 // bringUp starts the daemons that do not run and resumes those that are
 // paused.
-func (c *Cluster) bringUp(ctx context.Context) (err error) {
+func (c *Cluster) bringUp(ctx context.Context, warn func(string)) (err error) {
 	var started []daemon
 	defer func() {
 		if err != nil {
@@ -164,7 +164,7 @@ func (c *Cluster) bringUp(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return c.awaitReady(ctx, c.daemons())
+	return c.awaitReady(ctx, c.daemons(), warn)
 }
 
 // spawn starts a daemon and records its process.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 
@@ -13,6 +14,8 @@ type Status struct {
 	Dir       string          `json:"dir"`
 	Dashboard string          `json:"dashboard"`
 	Processes []ProcessStatus `json:"processes"`
+	// Problems say why several masters of a kind have no leader.
+	Problems []string `json:"problems,omitempty"`
 }
 
 // ProcessStatus describes one daemon.
@@ -21,7 +24,8 @@ type ProcessStatus struct {
 	PID     int      `json:"pid"`     // 0 unless it runs on this machine
 	Running bool     `json:"running"` // also while it is paused
 	Paused  bool     `json:"paused"`
-	Role    string   `json:"role,omitempty"` // of one of several masters, if it answers
+	Role    string   `json:"role,omitempty"`   // of one of several masters, if it answers
+	Behind  uint64   `json:"behind,omitempty"` // the changes that it lacks, in that role
 	Address string   `json:"address"`
 	Metrics string   `json:"metrics,omitempty"` // a URL
 	Log     string   `json:"log,omitempty"`
@@ -37,18 +41,22 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	roles := map[string]string{}
+	roles, lag := map[string]string{}, map[string]uint64{}
 	for _, kind := range masterRoles {
-		ofKind, err := c.roles(ctx, key, kind)
+		found, err := c.survey(ctx, key, kind)
 		if err != nil {
 			return Status{}, err
 		}
-		maps.Copy(roles, ofKind)
+		maps.Copy(roles, found.roles)
+		maps.Copy(lag, found.lag)
+		if found.noLeader != nil && len(found.roles) > 0 {
+			status.Problems = append(status.Problems, fmt.Sprintf("no %s leads: %v", kind, found.noLeader))
+		}
 	}
 	if c.Local != nil {
 		for _, d := range c.daemons() {
 			process := c.statusOf(d)
-			process.Role = roles[d.address]
+			process.Role, process.Behind = roles[d.address], lag[d.address]
 			status.Processes = append(status.Processes, process)
 		}
 		return status, nil
@@ -62,7 +70,7 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 			running := roles[address] != "" || len(addresses) == 1 && key.Probe(ctx, address) == nil
 			status.Processes = append(status.Processes, ProcessStatus{
 				Name: masterName(kind, i, len(addresses)), Address: address, Running: running, Role: roles[address],
-				Dirs: []string{},
+				Behind: lag[address], Dirs: []string{},
 			})
 		}
 	}

@@ -91,7 +91,7 @@ func (r *Run) submit(ctx context.Context, s *client.Submission, fingerprint clie
 	if err := r.daemons.check(ctx); err != nil {
 		return err
 	}
-	if r.Job, err = r.daemons.client.Submit(ctx, s, func() {}); err != nil {
+	if r.Job, err = r.daemons.client.Submit(ctx, s, func(string) {}); err != nil {
 		return err
 	}
 	return r.dir.write(unfinishedFile, unfinished{r.Job.Id, fingerprint})

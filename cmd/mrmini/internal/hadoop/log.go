@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -96,7 +95,7 @@ func (p *Progress) Event(event *pb.Event) {
 }
 
 // Outage logs that the JobTracker has gone, or is back.
-func (p *Progress) Outage(away bool) { p.log.record("WARN", ownLogger, "%s", render.Outage(away)) }
+func (p *Progress) Outage(line string) { p.log.record("WARN", ownLogger, "%s", line) }
 
 // Close drops a reason for waiting that has not been logged yet.
 func (p *Progress) Close() {

@@ -136,7 +136,15 @@ func (t *Target) Kill(ctx context.Context, job id.Job) (killed *render.Job, err 
 
 // Remove takes a job that has ended out of the history. Its output stays.
 func (t *Target) Remove(ctx context.Context, job id.Job) error {
-	return t.withJob(ctx, job.String(), func(c connection) error { return c.Client.Remove(ctx, c.job) })
+	var unanswered bool // an earlier try may have removed it
+	return t.withJob(ctx, job.String(), func(c connection) error {
+		err := c.Client.Remove(ctx, c.job)
+		if unanswered && errors.Is(err, client.ErrNotFound) {
+			return nil
+		}
+		unanswered = unanswered || errors.Is(err, client.ErrUnavailable)
+		return err
+	})
 }
 
 // Events hands each event of a job to show: those so far, or with follow all
@@ -152,7 +160,7 @@ func (t *Target) Events(ctx context.Context, job id.Job, follow bool, show func(
 		case c.idle:
 			return fmt.Errorf("%s was %s", c.job, embedded.Interrupted)
 		case c.Cluster != nil:
-			watch.OnOutage = func(away bool) { t.say("%s", render.Outage(away)) }
+			watch.OnOutage = func(line string) { t.say("%s", line) }
 		}
 		watch.Once = false
 		_, err = c.Watch(ctx, watch)

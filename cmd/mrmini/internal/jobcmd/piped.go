@@ -154,7 +154,11 @@ func (t *Target) copyPipes(ctx context.Context, spool *pipes.Spool, job *client.
 func killAbandoned(ctx context.Context, c *client.Client, job string, err error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyPatience)
 	defer cancel()
-	status, killErr := c.Kill(ctx, job)
+	var status *pb.JobStatus
+	killErr := c.AcrossFailover(ctx, func() (err error) {
+		status, err = c.Kill(ctx, job)
+		return err
+	})
 	if killErr != nil {
 		return fmt.Errorf("%w, and %s could not be killed: %w", err, job, killErr)
 	}

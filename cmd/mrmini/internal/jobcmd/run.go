@@ -21,9 +21,13 @@ var ErrUpToDate = errors.New("the output is up to date")
 func (t *Target) Submit(ctx context.Context, job client.Job) (status *pb.JobStatus, err error) {
 	t.note("Running on the cluster in %s", t.Cluster.Dir)
 	job.OnOtherHosts = t.Cluster.Local == nil
-	err = t.OnCluster(func(c *client.Client) error {
+	err = t.onceOnCluster(func(c *client.Client) error {
 		// A cluster that is down is an error now, where later it is waited for.
-		revisions, err := c.Revisions(ctx)
+		var revisions client.Revisions
+		err := c.AcrossFailover(ctx, func() (err error) {
+			revisions, err = c.Revisions(ctx)
+			return err
+		})
 		if err != nil {
 			return err
 		}
@@ -39,7 +43,7 @@ func (t *Target) Submit(ctx context.Context, job client.Job) (status *pb.JobStat
 			t.note("Starting afresh: only an embedded run is resumed, since a cluster's jobs go on by themselves")
 		}
 		defer t.announceSlowSubmit().Stop()
-		status, err = c.Submit(ctx, submission, func() { t.say("The JobTracker does not answer; trying again") })
+		status, err = c.Submit(ctx, submission, func(line string) { t.say("%s", line) })
 		return err
 	})
 	if err != nil {
@@ -63,7 +67,7 @@ func (t *Target) Run(ctx context.Context, job client.Job, resume []string) (ende
 	if err != nil {
 		return nil, err
 	}
-	err = t.OnCluster(func(c *client.Client) error {
+	err = t.onceOnCluster(func(c *client.Client) error {
 		ended, err = connection{Client: c, Target: t, job: status.Id}.wait(ctx, &client.Watch{})
 		if ended == nil && t.lifetime != lasting {
 			return killAbandoned(ctx, c, status.Id, err)

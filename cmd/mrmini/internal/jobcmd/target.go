@@ -37,7 +37,7 @@ type Display interface {
 	Event(*pb.Event)
 	Status(*pb.JobStatus)
 	// Outage tells that the JobTracker has gone, or is back.
-	Outage(away bool)
+	Outage(line string)
 	Close()
 }
 
@@ -54,8 +54,13 @@ func (t *Target) note(format string, args ...any) {
 
 func (t *Target) warn(text string) { t.say("warning: %s", text) }
 
-// OnCluster calls use with a client of the cluster, which t must have.
-func (t *Target) OnCluster(use func(*client.Client) error) error {
+// OnCluster calls use with a client of the cluster, which t must have. If another
+// JobTracker takes over meanwhile, it calls use again.
+func (t *Target) OnCluster(ctx context.Context, use func(*client.Client) error) error {
+	return t.onceOnCluster(func(c *client.Client) error { return c.AcrossFailover(ctx, func() error { return use(c) }) })
+}
+
+func (t *Target) onceOnCluster(use func(*client.Client) error) error {
 	c, err := client.Dial(t.Cluster.Access())
 	if err != nil {
 		return err
@@ -86,7 +91,7 @@ func (t *Target) Jobs(ctx context.Context, allDropped bool) (jobs []*pb.JobStatu
 	if t.Cluster == nil {
 		return embedded.Jobs(ctx)
 	}
-	err = t.OnCluster(func(c *client.Client) error {
+	err = t.OnCluster(ctx, func(c *client.Client) error {
 		jobs, err = c.Jobs(ctx)
 		if err == nil && allDropped {
 			err = c.AddDropped(ctx, jobs...)
@@ -116,7 +121,7 @@ func (t *Target) withJob(ctx context.Context, job string, use func(connection) e
 	case found:
 		return err
 	case t.Cluster != nil:
-		return t.OnCluster(func(c *client.Client) error { return use(connection{c, t, job, false}) })
+		return t.OnCluster(ctx, func(c *client.Client) error { return use(connection{c, t, job, false}) })
 	case err != nil:
 		return err
 	}

@@ -130,18 +130,10 @@ func (p *Progress) Event(event *pb.Event) {
 }
 
 // Outage tells that the JobTracker has gone, or is back.
-func (p *Progress) Outage(away bool) {
+func (p *Progress) Outage(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.print(Outage(away))
-}
-
-// Outage returns the line for a JobTracker that has gone, or is back.
-func Outage(away bool) string {
-	if away {
-		return "the JobTracker does not answer; running tasks go on, and so will the job when it is back"
-	}
-	return "the JobTracker is back"
+	p.print(line)
 }
 
 // Close leaves the display as the last status has it.

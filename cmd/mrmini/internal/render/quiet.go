@@ -19,7 +19,7 @@ func (q Quiet) Event(event *pb.Event) {
 }
 
 // Outage tells that the JobTracker has gone, or is back.
-func (q Quiet) Outage(away bool) { fmt.Fprintln(q.Log, Outage(away)) }
+func (q Quiet) Outage(line string) { fmt.Fprintln(q.Log, printable.Line(line)) }
 
 // Status shows nothing.
 func (Quiet) Status(*pb.JobStatus) {}

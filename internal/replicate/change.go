@@ -1,0 +1,35 @@
+package replicate
+
+import (
+	"github.com/hashicorp/raft"
+
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/proto/masterpb"
+)
+
+// A change is a masterpb.Change, with its place in the log.
+type change struct {
+	index, term uint64
+	base        *uint64
+	writes      []boltfile.Write
+}
+
+// encodeChange adds a checksum, which Raft's log lacks.
+func encodeChange(term uint64, base boltfile.Digest, writes []boltfile.Write) ([]byte, error) {
+	encoded := &masterpb.Change{Term: term, Base: new(uint64(base))}
+	for _, w := range writes {
+		write := &masterpb.Write{Op: int32(w.Op), Bucket: w.Bucket, Key: w.Key, Value: w.Value}
+		encoded.Writes = append(encoded.Writes, write)
+	}
+	return boltfile.Encode(nil, encoded)
+}
+
+func decodeChange(entry *raft.Log) (change, error) {
+	var encoded masterpb.Change
+	err := boltfile.Decode(nil, entry.Data, &encoded)
+	c := change{index: entry.Index, term: encoded.Term, base: encoded.Base}
+	for _, w := range encoded.Writes {
+		c.writes = append(c.writes, boltfile.Write{Op: boltfile.Op(w.Op), Bucket: w.Bucket, Key: w.Key, Value: w.Value})
+	}
+	return c, err
+}

@@ -1,0 +1,78 @@
+package replicate
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+func TestHeartbeatsTakeTheirTurnWithOtherMessages(t *testing.T) {
+	inner, err := raft.NewTCPTransport("127.0.0.1:0", nil, 0, time.Minute, io.Discard)
+	check(t, err)
+	defer inner.Close()
+	var used raft.Transport = transport{inner, &disk{}}
+	apart := make(chan raft.RPC, 1)
+	used.SetHeartbeatHandler(func(message raft.RPC) { apart <- message })
+
+	answered := make(chan error)
+	go func() {
+		heartbeat := &raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{Addr: []byte("leader")}, Term: 1}
+		answered <- used.AppendEntries("", used.LocalAddr(), heartbeat, &raft.AppendEntriesResponse{})
+	}()
+	var message raft.RPC
+	select {
+	case message = <-used.Consumer():
+	case message = <-apart:
+		t.Error("the heartbeat was handled beside Raft's main loop")
+	}
+	message.Respond(&raft.AppendEntriesResponse{}, nil)
+	check(t, <-answered)
+}
+
+func TestALongMessageGetsTheTimeThatASlowLinkNeeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		defer near.Close()
+		const size, bytesPerSecond = 4 << 20, 64 << 10
+		go func() {
+			for range size / bytesPerSecond {
+				time.Sleep(time.Second)
+				_, _ = io.CopyN(io.Discard, far, bytesPerSecond)
+			}
+		}()
+		conn := &callingConn{Conn: near}
+		check(t, conn.SetDeadline(time.Now().Add(messageTimeout)))
+		_, err := conn.Write(make([]byte, size))
+		check(t, err)
+		if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("the wait for an answer that never came ended in %v", err)
+		}
+	})
+}
+
+func TestOnlyACallerThatIsSilentWithinAMessageIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		defer near.Close()
+		go func() {
+			_, _ = far.Write([]byte("?"))
+			_, _ = far.Read(make([]byte, 1))
+			time.Sleep(time.Hour) // in the pool
+			_, _ = far.Write([]byte("?"))
+		}()
+		conn, piece := &calledConn{Conn: near, greeted: func() error { return nil }}, make([]byte, 1)
+		for _, step := range []func([]byte) (int, error){conn.Read, conn.Write, conn.Read} {
+			_, err := step(piece)
+			check(t, err)
+		}
+		if _, err := conn.Read(piece); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("the wait for the rest of a message ended in %v", err)
+		}
+	})
+}

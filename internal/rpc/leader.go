@@ -1,0 +1,192 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/proto/masterpb"
+)
+
+const (
+	// majorityWait is how long a caller waits for a leader while no majority works.
+	majorityWait = 3 * time.Second
+	// failoverWait is how long it waits while one does. That allows for split votes, and
+	// for a new leader that has much to load.
+	failoverWait = 15 * time.Second
+	retryPause   = 100 * time.Millisecond
+)
+
+// Two of the reasons why no master leads.
+var (
+	errElecting = errors.New("the masters answer, but none leads yet; if this lasts, check that they can reach each other")
+	// ErrMajorityLost does not pass by itself.
+	ErrMajorityLost = errors.New("most of the masters have lost their data")
+)
+
+// Leader returns the index of the master that serves, or -1. A deposed one may not
+// know it yet, so the latest term counts.
+func Leader(statuses []*masterpb.Status) int {
+	leader := -1
+	for i, status := range statuses {
+		if status.GetServing() && (leader < 0 || status.Term > statuses[leader].Term) {
+			leader = i
+		}
+	}
+	return leader
+}
+
+// LatestEntry returns the index up to which a master's log should go: the end of the
+// leader's, or else of the longest.
+func LatestEntry(statuses []*masterpb.Status) (latest uint64) {
+	if leader := Leader(statuses); leader >= 0 {
+		return statuses[leader].LastEntry
+	}
+	for _, master := range statuses {
+		latest = max(latest, master.GetLastEntry())
+	}
+	return latest
+}
+
+// AwaitLeader returns the leader's index. It waits out an election, and then says
+// why there is no leader.
+func (m *Masters) AwaitLeader(ctx context.Context) (int, error) {
+	for began := time.Now(); ; {
+		statuses, changed := m.Statuses()
+		if leader := Leader(statuses); leader >= 0 {
+			return leader, nil
+		}
+		reason, wait := m.WhyNoLeader(statuses), majorityWait
+		if errors.Is(reason, errElecting) {
+			wait = failoverWait
+		}
+		select {
+		case <-changed:
+		case <-m.ctx.Done():
+			return 0, net.ErrClosed
+		case <-ctx.Done():
+			return 0, reason
+		case <-time.After(wait - time.Since(began)):
+			return 0, reason
+		}
+	}
+}
+
+// WhyNoLeader explains statuses among which none serves.
+func (m *Masters) WhyNoLeader(statuses []*masterpb.Status) error {
+	if survivor := loneSurvivor(statuses); survivor >= 0 {
+		return fmt.Errorf("%w, and the one at %s may lack the latest changes. Restore a backup; or, to go on from its "+
+			"copy, stop them all, remove `raft` from its directory, and start them", ErrMajorityLost, m.addresses[survivor])
+	}
+	latest := LatestEntry(statuses)
+	var unfit []string
+	for i, master := range statuses {
+		switch {
+		case master == nil:
+			unfit = append(unfit, m.addresses[i]+" does not answer")
+		case master.Group == "":
+			unfit = append(unfit, m.addresses[i]+" has yet to join the others")
+		case master.LastEntry < latest:
+			unfit = append(unfit, fmt.Sprintf("%s is %s behind",
+				m.addresses[i], printable.Count(int64(latest-master.LastEntry), "change")))
+		}
+	}
+	if len(statuses)-len(unfit) > len(statuses)/2 {
+		return errElecting
+	}
+	return fmt.Errorf("there is no majority of the %d masters, so nothing can change until there is: %s",
+		len(statuses), strings.Join(unfit, ", "))
+}
+
+// loneSurvivor returns the index of the only master with data, if every address answers
+// and too few of them lead to the members whose votes it needs. Otherwise it is -1.
+func loneSurvivor(statuses []*masterpb.Status) int {
+	hasData := func(master *masterpb.Status) bool { return master.GetGroup() != "" }
+	survivor := slices.IndexFunc(statuses, hasData)
+	if survivor < 0 || slices.Contains(statuses, nil) || slices.ContainsFunc(statuses[survivor+1:], hasData) {
+		return -1
+	}
+	voters, present := statuses[survivor].Voters, 0
+	for _, master := range statuses {
+		if slices.Contains(voters, master.Id) {
+			present++
+		}
+	}
+	if len(voters) == 0 || present > len(voters)/2 {
+		return -1
+	}
+	return survivor
+}
+
+// AwaitFailover follows a call that found a master unavailable. It reports whether some
+// master leads, or soon does, so that the call is worth repeating; and if not, why. A
+// lone master has no successor, and there is no more to say of it.
+func (k *Key) AwaitFailover(ctx context.Context, address string) (led bool, reason error) {
+	if !IsSeveral(address) {
+		return false, nil
+	}
+	masters, err := k.WatchMasters(address)
+	if err != nil {
+		return false, err
+	}
+	defer masters.Close()
+	_ = sleep.For(ctx, retryPause) // since a leader that has just gone may still be named
+	if _, err := masters.AwaitLeader(ctx); err != nil && ctx.Err() == nil {
+		return false, err
+	}
+	return true, nil // If ctx has ended, the next call says so.
+}
+
+// AcrossFailover repeats a call for as long as it finds the master unavailable and
+// another takes over. It returns only the reason why none did.
+func (k *Key) AcrossFailover(ctx context.Context, address string, call func() (unavailable bool)) error {
+	if !call() {
+		return nil
+	}
+	for lost := time.Now(); time.Since(lost) < failoverWait; {
+		if led, reason := k.AwaitFailover(ctx, address); !led || !call() {
+			return reason
+		}
+	}
+	return nil
+}
+
+// DialLeader opens a TCP connection to the leader, which is closed as soon as
+// another master is known to lead.
+func (m *Masters) DialLeader(ctx context.Context) (net.Conn, error) {
+	leader, err := m.AwaitLeader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reign, end := m.While(func(statuses []*masterpb.Status) bool { return Leader(statuses) == leader })
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(reign, cancel)()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", m.addresses[leader])
+	if err != nil {
+		end()
+		return nil, err
+	}
+	context.AfterFunc(reign, func() { conn.Close() })
+	return OnClose(conn, end), nil
+}
+
+// dialLeader is DialLeader with a watch that lasts as long as the connection.
+func (k *Key) dialLeader(ctx context.Context, list string) (net.Conn, error) {
+	masters, err := k.WatchMasters(list)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := masters.DialLeader(ctx)
+	if err != nil {
+		masters.Close()
+		return nil, err
+	}
+	return OnClose(conn, masters.Close), nil
+}
