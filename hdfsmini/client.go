@@ -33,7 +33,7 @@ import (
 )
 
 var (
-	// ErrCorrupt means that every replica of a block fails its checksum.
+	// ErrCorrupt means that every replica of a block fails its checksum, or that none is left.
 	ErrCorrupt = errors.New("every replica is corrupt")
 	// ErrUnavailable means that the NameNode or the datanodes could not be
 	// reached in time. A change that fails so may still have been made.

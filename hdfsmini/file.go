@@ -186,6 +186,9 @@ func (c *cursor) acquire(index uint32, number, span int) ([]byte, error) {
 		switch corrupt := failures.AllDamaged(); {
 		case corrupt && last:
 			return nil, fmt.Errorf("%s: %w: %w; store the file again from its source", name, ErrCorrupt, failures)
+		case last && len(located.GetReplicas()) == 0 && f.client.allDatanodesLive(f.ctx):
+			lost := refusal{"no datanode has it; store the file again from its source", ErrCorrupt}
+			return nil, fmt.Errorf("%s: %w", name, lost)
 		case last:
 			return nil, fmt.Errorf("%s: %w: %w; see `mrmini fs report`", name, ErrUnavailable, failures)
 		case corrupt:

@@ -2,6 +2,7 @@ package hdfsmini
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
@@ -83,6 +84,12 @@ func (c *Client) Report(ctx context.Context) (*Report, error) {
 		})
 	}
 	return report, nil
+}
+
+// allDatanodesLive reports whether the NameNode knows of every replica that there is.
+func (c *Client) allDatanodesLive(ctx context.Context) bool {
+	report, err := c.Report(ctx)
+	return err == nil && !slices.ContainsFunc(report.Datanodes, func(node Datanode) bool { return node.State != Live })
 }
 
 // Check returns what the NameNode knows of the files at or under path, with

@@ -125,7 +125,8 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 	if err != nil {
 		return nil, err
 	}
-	if err := checkOutput(ctx, store, string(spec.Output), settings, files); err != nil {
+	old, err := checkOutput(ctx, store, string(spec.Output), settings, files)
+	if err != nil {
 		return nil, err
 	}
 	if len(spec.Fingerprint) > 0 && !bytes.Equal(spec.FingerprintedListing, input.ListingDigest(files)) {
@@ -148,7 +149,7 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 		reducers = len(spec.TotalOrder.Boundaries) + 1
 	}
 	spec.Inputs = thinInputs(spec.Inputs)
-	plan := &pb.Plan{Job: &pb.Job{Spec: spec, Reduces: int32(reducers)}, Splits: splits}
+	plan := &pb.Plan{Job: &pb.Job{Spec: spec, Reduces: int32(reducers)}, Splits: splits, SeenOutput: old.Digest}
 	if plan.TrackerRevision, err = s.trackerRevision(ctx, spec, files, settings); err != nil {
 		return nil, err
 	}
@@ -158,19 +159,22 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 
 var errExists = errors.New("already exists")
 
+// checkOutput returns what a job that overwrites is to replace.
 func checkOutput(ctx context.Context, files storage.FS, output string, settings config.Settings, in []storage.Info,
-) error {
+) (old commit.Sighting, err error) {
 	if config.Overwrites(settings) {
-		return commit.CheckReplaceable(ctx, files, output, in)
+		if err := commit.CheckReplaceable(ctx, files, output, in); err != nil {
+			return old, err
+		}
+		return commit.Sight(ctx, files, output)
 	}
-	_, err := files.Stat(ctx, output)
-	switch {
+	switch _, err := files.Stat(ctx, output); {
 	case err == nil:
-		return fmt.Errorf("output %s %w; remove it, or choose another", output, errExists)
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
+		return old, fmt.Errorf("output %s %w; remove it, or choose another", output, errExists)
+	case !errors.Is(err, fs.ErrNotExist):
+		return old, fmt.Errorf("cannot use the output: %w", err)
 	}
-	return fmt.Errorf("cannot use the output: %w", err)
+	return old, nil
 }
 
 // planError gives a refusal its code. Only a stop is Unavailable, on which a

@@ -82,3 +82,34 @@ func testRestoreInMidJob(t *testing.T, flags []string) {
 	c.waitEnd(job, "SUCCEEDED")
 	checkText(t, "the output", sortLines(c.output("out")), sortLines(text))
 }
+
+func TestARevivedJobReplacesNoNewerOutputAndPublishesNoLostData(t *testing.T) {
+	c := startCluster(t, "--trackers", "1", "--datanodes", "1", "--map-slots", "1",
+		"-D", "dfs.replication=1", "-D", "dfs.client.retry.window.base=10ms", "-D", "mrmini.heartbeat.interval=2s")
+	overwrite := func(mapper, input, output string) []string {
+		return []string{"--overwrite", "--mapper", mapper, "--reducers", "0", "--split-size", "2", "--input", input, "--output", output}
+	}
+	c.runJob(overwrite("cat", c.write("good", "g\n"), "hdfs:///out")...)
+	// The first has staged a part and holds the only slot, so the second is queued.
+	gated := "cat; [ $mapreduce_task_partition = 0 ] || until [ -e '" + c.path("gate") + "' ]; do sleep 0.02; done"
+	staged := c.submit(overwrite(gated, c.write("two", "a\nb\n"), "hdfs:///out")...)
+	c.waitJob(staged, "its second map runs", func(job jobStatus) bool { return job.Maps.Done == 1 && job.Maps.Running == 1 })
+	queued := c.submit(overwrite("cat", c.write("older", "o\n"), "out")...)
+	replicas := func() int { return len(c.dfsFiles("datanode-1", "blk_*[0-9]")) }
+	before := replicas()
+	c.run("cluster", "backup", "masters.zip")
+
+	c.run("job", "kill", queued)
+	c.run("job", "kill", staged)
+	waitUntil(t, "the staged block is deleted", func() bool { return replicas() < before })
+	c.write("gate", "")
+	c.runJob(overwrite("cat", c.write("newer", "n\n"), "out")...)
+	c.run("cluster", "stop")
+	c.run("cluster", "restore", "masters.zip")
+	c.run("cluster", "start")
+
+	checkContains(t, c.waitEnd(queued, "FAILED").Error, "has changed since the job was submitted")
+	checkText(t, "the newer output", c.output("out"), "n\n")
+	checkContains(t, c.waitEnd(staged, "FAILED").Error, "the data of part-00000 was lost")
+	checkText(t, "the good output", c.fsRun("cat /out/part-00000"), "g\n")
+}

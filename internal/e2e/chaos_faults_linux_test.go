@@ -50,7 +50,7 @@ func chaosFaults(masters int) []fault {
 		daemons = append(daemons, "jobtracker", "namenode")
 		faults = append(faults, fault{name: "restore the journal", replaces: true, inflict: (*chaos).backUpJournal})
 	} else {
-		faults = append(faults, leaderFaults()...)
+		faults = slices.Concat(faults, leaderFaults(), groupFaults())
 	}
 	for _, daemon := range daemons {
 		for _, verb := range []string{"kill", "pause", "restart"} {
@@ -86,6 +86,11 @@ func (c *chaos) strikeLeader(verb, kind string) func() {
 	if verb == "wipe" {
 		check(c.t, os.RemoveAll(leader.Dirs[0]))
 	}
+	return c.healOnce(kind, heal)
+}
+
+// healOnce returns a heal that the next fault of a kind of master may call first.
+func (c *chaos) healOnce(kind string, heal func()) func() {
 	c.healMaster[kind] = sync.OnceFunc(func() {
 		c.leader(kind)
 		heal()

@@ -32,6 +32,9 @@ type Plan struct {
 	Splits      []*Split               `protobuf:"bytes,4,rep,name=splits,proto3" json:"splits,omitempty"`
 	// Names the splits, if they were stored ahead of the plan.
 	SplitSet string `protobuf:"bytes,5,opt,name=split_set,json=splitSet,proto3" json:"split_set,omitempty"`
+	// For a job that overwrites, a digest of the files that its output held when it was
+	// planned. A stored plan may have none.
+	SeenOutput []byte `protobuf:"bytes,6,opt,name=seen_output,json=seenOutput,proto3" json:"seen_output,omitempty"`
 	// The least Registration.revision of a tracker that may run its tasks.
 	TrackerRevision int32 `protobuf:"varint,20,opt,name=tracker_revision,json=trackerRevision,proto3" json:"tracker_revision,omitempty"`
 	unknownFields   protoimpl.UnknownFields
@@ -101,6 +104,13 @@ func (x *Plan) GetSplitSet() string {
 		return x.SplitSet
 	}
 	return ""
+}
+
+func (x *Plan) GetSeenOutput() []byte {
+	if x != nil {
+		return x.SeenOutput
+	}
+	return nil
 }
 
 func (x *Plan) GetTrackerRevision() int32 {
@@ -342,13 +352,15 @@ var File_mapredpb_journal_proto protoreflect.FileDescriptor
 
 const file_mapredpb_journal_proto_rawDesc = "" +
 	"\n" +
-	"\x16mapredpb/journal.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"\xdb\x01\n" +
+	"\x16mapredpb/journal.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"\xfc\x01\n" +
 	"\x04Plan\x12$\n" +
 	"\x03job\x18\x01 \x01(\v2\x12.mrmini.mapred.JobR\x03job\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12!\n" +
 	"\fsubmitted_ms\x18\x03 \x01(\x03R\vsubmittedMs\x12,\n" +
 	"\x06splits\x18\x04 \x03(\v2\x14.mrmini.mapred.SplitR\x06splits\x12\x1b\n" +
-	"\tsplit_set\x18\x05 \x01(\tR\bsplitSet\x12)\n" +
+	"\tsplit_set\x18\x05 \x01(\tR\bsplitSet\x12\x1f\n" +
+	"\vseen_output\x18\x06 \x01(\fR\n" +
+	"seenOutput\x12)\n" +
 	"\x10tracker_revision\x18\x14 \x01(\x05R\x0ftrackerRevision\"r\n" +
 	"\aVerdict\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.mrmini.mapred.StateR\x05state\x12\x14\n" +

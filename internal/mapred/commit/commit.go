@@ -45,6 +45,10 @@ type Committer interface {
 	// Check returns an ErrStagingGone if what Prepare made has been removed, or
 	// has been published.
 	Check(ctx context.Context) error
+	// Verify comes before Publish, and fails if the data of a winner's file is lost
+	// although its name is there. It reads the files that the store has doubts about,
+	// or with readAll every one.
+	Verify(ctx context.Context, winners []*pb.Attempt, readAll bool) error
 	// Publish makes the winners' files the output. They come in task order. After
 	// an error that is not marked otherwise, they are not the output.
 	//

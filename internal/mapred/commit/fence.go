@@ -56,6 +56,10 @@ func (f fencedUploader) Prepare(ctx context.Context) error {
 
 func (f fencedUploader) Check(ctx context.Context) error { return f.committer.Check(ctx) }
 
+func (f fencedUploader) Verify(ctx context.Context, winners []*pb.Attempt, readAll bool) error {
+	return f.committer.Verify(ctx, winners, readAll)
+}
+
 func (f fencedUploader) Publish(ctx context.Context, winners []*pb.Attempt) error {
 	return f.committer.Publish(s3.Guarded(ctx, f.fence.ask), winners)
 }

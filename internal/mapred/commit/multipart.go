@@ -142,6 +142,10 @@ func (u uploader) Check(ctx context.Context) error {
 		ErrStagingGone, u.staging)
 }
 
+// Verify has nothing to find. An open upload cannot be read, and S3 refuses to complete
+// one that has lost a part.
+func (uploader) Verify(context.Context, []*pb.Attempt, bool) error { return nil }
+
 // forEach works on several items at a time. After an error it begins no more, and
 // interrupts none: a request that is given up may still take effect later.
 func forEach[T any](items []T, work func(T) error) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -40,7 +39,7 @@ type Need struct {
 func CheckReplaceable(ctx context.Context, files storage.FS, output string, inputs []storage.Info, needs ...Need,
 ) error {
 	refuse := func(reason string) error { return notReplaceable(output, reason) }
-	if _, err := os.Readlink(output); err == nil && storage.IsLocal(output) {
+	if isLink(output) {
 		return refuse("it is a symbolic link, whose target would keep the old output")
 	}
 	info, err := files.Stat(ctx, output)

@@ -24,9 +24,7 @@ const claimPrefix = "winners-"
 // can take effect and still report an error, as when its answer is lost, and one
 // from before a crash can have done the work already.
 func (r renamer) Publish(ctx context.Context, winners []*pb.Attempt) error {
-	entries, err := listEntries(winners, r.fingerprint, func(attempt string, n int, _ string) string {
-		return r.stagedPath(attempt, n)
-	})
+	entries, err := r.entriesOf(winners)
 	if err != nil {
 		return err
 	}
@@ -48,6 +46,12 @@ func (r renamer) Publish(ctx context.Context, winners []*pb.Attempt) error {
 		return fmt.Errorf("%w: %w", ErrNotSynced, err)
 	}
 	return nil
+}
+
+func (r renamer) entriesOf(winners []*pb.Attempt) ([]*entry, error) {
+	return listEntries(winners, r.fingerprint, func(attempt string, n int, _ string) string {
+		return r.stagedPath(attempt, n)
+	})
 }
 
 func (r renamer) gatherAndRename(ctx context.Context, winners []*pb.Attempt, entries []*entry) error {

@@ -72,6 +72,12 @@ type Work struct {
 	Step Step
 	// Planned is the job as its attempts see it. It must not be changed.
 	Planned *pb.Job
+	// Recovered says that the job has come back from the journal. That may be a backup,
+	// so the storage may have changed in ways that the job knows nothing of.
+	Recovered bool
+	// SeenOutput and SubmittedMs are the plan's.
+	SeenOutput  []byte
+	SubmittedMs int64
 	// Winners holds, for Publish, the winning attempts in task order, maps first.
 	Winners []*pb.Attempt
 	// Dropped holds, for Publish, the tolerated failures, in the same order.

@@ -10,13 +10,14 @@ import (
 )
 
 type job struct {
-	id      id.Job
-	plan    *pb.Plan
-	events  int64
-	work    Step // in progress, or 0
-	staged  bool // its staging directory exists
-	verdict *pb.Verdict
-	holdup  holdup // of its step
+	id        id.Job
+	plan      *pb.Plan
+	events    int64
+	work      Step // in progress, or 0
+	staged    bool // its staging directory exists
+	recovered bool // from the journal
+	verdict   *pb.Verdict
+	holdup    holdup // of its step
 	// firstNumber is the least for an attempt of this run of the JobTracker.
 	firstNumber int
 	// killAsked is set when a user waits for the job to end.

@@ -95,7 +95,7 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 			s.decide(j, &pb.Verdict{State: pb.State_FAILED, Error: printable.Line(failure.Error())})
 		}
 	case failure != nil:
-		message := "cannot write beside the output: " + printable.Line(failure.Error())
+		message := "cannot prepare the output: " + printable.Line(failure.Error())
 		s.decide(j, &pb.Verdict{State: pb.State_FAILED, Error: message})
 	default:
 		j.staged = true
@@ -155,7 +155,10 @@ func (s *Scheduler) conclude(j *job) {
 
 func (s *Scheduler) start(j *job, step Step) {
 	j.work = step
-	work := Work{Job: j.id, Step: step, Planned: j.plan.Job}
+	work := Work{
+		Job: j.id, Step: step, Planned: j.plan.Job,
+		Recovered: j.recovered, SeenOutput: j.plan.SeenOutput, SubmittedMs: j.plan.SubmittedMs,
+	}
 	if step == Publish {
 		work.Splits = j.plan.Splits
 		for _, kind := range kinds {

@@ -87,7 +87,7 @@ func (s *Scheduler) restoreJob(past JobHistory) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.events, j.staged = past.Events, len(past.Attempts) > 0
+	j.events, j.staged, j.recovered = past.Events, len(past.Attempts) > 0, true
 	j.firstNumber = firstNumberAt(s.now.Sub(time.UnixMilli(past.Plan.SubmittedMs)))
 	for _, record := range past.Attempts {
 		attemptID, err := id.ParseAttempt(record.Id)

@@ -1,12 +1,17 @@
 package sim
 
 import (
+	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -26,6 +31,7 @@ type job struct {
 	// One attempt in failEvery fails, and one in hangEvery hangs; 0 is none.
 	failEvery, hangEvery int
 	poisonMap            int // fails every time; -1 is none
+	overwrites           bool
 
 	// Limits on running attempts, of which 0 is none: on all, and on each kind.
 	limit      int
@@ -38,11 +44,17 @@ type job struct {
 	troubled bool // something has gone wrong that it was told of
 	final    *pb.JobStatus
 
-	// What a restored journal may have forgotten: that its end was decided, and
-	// its output, by file name.
-	overtaken bool
-	published map[string]string
+	// What a restored journal may have forgotten: that its end was decided or its output
+	// taken, so that it may fail; and that it has published.
+	overtaken, published bool
+	// standing is what is at its output's path until it publishes, or nil, and seen is
+	// what was there when it was submitted.
+	standing, seen *standingOutput
 }
+
+// A standingOutput is an older job's, a newer job's, or one that the job itself has
+// published, and that a restored journal has forgotten.
+type standingOutput struct{ files map[string]string }
 
 func newJob(w *world, index int) *job {
 	j := &job{
@@ -79,10 +91,24 @@ func newJob(w *world, index int) *job {
 		j.settings[config.RunningMapLimit.Name] = strconv.Itoa(j.kindLimits[id.Map])
 		j.settings[config.RunningReduceLimit.Name] = strconv.Itoa(j.kindLimits[id.Reduce])
 	}
+	if j.overwrites = w.oneIn(3); j.overwrites {
+		j.settings[config.Overwrite.Name] = "true"
+		if !w.oneIn(4) {
+			j.writeAsAnotherJob(w, "an older job's")
+		}
+	}
 	return j
 }
 
-func (j *job) plan() *pb.Plan {
+func (j *job) writeAsAnotherJob(w *world, content string) {
+	w.must(w.files.RemoveAll(context.Background(), j.output))
+	j.standing = &standingOutput{files: map[string]string{"_SUCCESS": "", partName(0): content}}
+	for _, name := range slices.Sorted(maps.Keys(j.standing.files)) {
+		w.files.WriteFile(storage.Join(j.output, name), []byte(j.standing.files[name]))
+	}
+}
+
+func (j *job) plan(w *world) *pb.Plan {
 	plan := &pb.Plan{Token: j.token, Job: &pb.Job{
 		Spec:    &pb.JobSpec{Name: j.token, Output: []byte(j.output), Settings: j.settings.Bytes()},
 		Reduces: int32(j.reduces),
@@ -90,6 +116,11 @@ func (j *job) plan() *pb.Plan {
 	for _, hosts := range j.hosts {
 		ranges := []*pb.FileRange{{Path: []byte("/data/in"), Length: 1}}
 		plan.Splits = append(plan.Splits, &pb.Split{Hosts: hosts, Ranges: ranges})
+	}
+	if j.overwrites {
+		old, err := commit.Sight(context.Background(), w.files, j.output)
+		w.must(err)
+		plan.SeenOutput, j.seen = old.Digest, j.standing
 	}
 	return plan
 }

@@ -191,7 +191,7 @@ func (m *master) submitJobs() (answers map[*job]id.Job) {
 		if found {
 			m.w.reached.add(submitRepeated)
 		} else {
-			jobID, err = m.scheduler.Submit(m.w.now, j.plan(), commit.StagingDir)
+			jobID, err = m.scheduler.Submit(m.w.now, j.plan(m.w), commit.StagingDir)
 			m.w.must(err)
 		}
 		if answers == nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,22 +13,30 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// checkOutputs requires that every output that exists is whole and exact.
+// checkOutputs requires that every output is whole and exact, or else untouched.
 func (c *checker) checkOutputs() {
 	for _, j := range c.w.jobs {
-		if _, err := c.w.files.Stat(context.Background(), j.output); err == nil {
-			c.w.require(c.verdicts[j.id] == pb.State_SUCCEEDED || j.published != nil,
-				"%s has an output, and its verdict is %s", j.id, c.verdicts[j.id])
-			c.checkOutput(j)
-		}
+		c.hasPublished(j)
 	}
+}
+
+// hasPublished reports whether a job has changed what is at its output's path, and
+// requires that it was right to.
+func (c *checker) hasPublished(j *job) bool {
+	present := c.readOutput(j)
+	if j.standing == nil && present == nil || j.standing != nil && maps.Equal(present, j.standing.files) {
+		return false
+	}
+	c.w.require(j.standing == nil || j.overwrites && j.seen == j.standing,
+		"%s has replaced an output that it never saw", j.id)
+	c.w.require(c.verdicts[j.id] == pb.State_SUCCEEDED, "%s has an output, and its verdict is %s", j.id, c.verdicts[j.id])
+	want := c.wantedOutput(j)
+	c.w.require(maps.Equal(present, want), "%s was made from the map versions %q, want %q", j.output, present, want)
+	return true
 }
 
 // wantedOutput returns the content of each file of a job's output, by name.
 func (c *checker) wantedOutput(j *job) map[string]string {
-	if j.published != nil {
-		return j.published
-	}
 	want := map[string]string{"_SUCCESS": ""}
 	var versions []uint64
 	for i := range j.maps {
@@ -58,28 +67,27 @@ func (c *checker) winners(j *job) (count int) {
 	return count
 }
 
-// readOutput returns a file's content, and for the report how many tasks it lists.
-// A simulated map has one range, and so one row.
-func (c *checker) readOutput(file storage.Info) (string, error) {
-	if !file.Dir {
-		content, err := c.w.files.ReadFile(file.Path)
-		return string(content), err
-	}
-	report, err := c.w.files.ReadFile(storage.Join(file.Path, "report.jsonl"))
-	return fmt.Sprint(bytes.Count(report, []byte(`{"kind":"task"`)), " dropped tasks"), err
-}
-
-func (c *checker) checkOutput(j *job) {
-	want := c.wantedOutput(j)
+// readOutput returns the content of each file of an output, or nil if there is none. For
+// the report it says how many tasks that lists: a simulated map has one range, and so one row.
+func (c *checker) readOutput(j *job) map[string]string {
 	files, err := c.w.files.ReadDir(context.Background(), j.output)
-	c.w.require(err == nil && len(files) == len(want),
-		"%s has %d files, want %d (%v)", j.output, len(files), len(want), err)
-	for _, file := range files {
-		_, name := storage.Split(file.Path)
-		got, err := c.readOutput(file)
-		c.w.require(err == nil && got == want[name],
-			"%s was made from map versions %s, want %s", file.Path, got, want[name])
+	if err != nil {
+		return nil
 	}
+	contents := map[string]string{}
+	for _, file := range files {
+		switch _, name := storage.Split(file.Path); {
+		case file.Dir:
+			report, err := c.w.files.ReadFile(storage.Join(file.Path, "report.jsonl"))
+			c.w.must(err)
+			contents[name] = fmt.Sprint(bytes.Count(report, []byte(`{"kind":"task"`)), " dropped tasks")
+		case !strings.Contains(name, "mrmini"): // such as an overwriting job's label
+			content, err := c.w.files.ReadFile(file.Path)
+			c.w.must(err)
+			contents[name] = string(content)
+		}
+	}
+	return contents
 }
 
 // outcome returns the version of a task's winner, or that the task was dropped.
@@ -96,16 +104,13 @@ func (c *checker) outcome(task id.Task, mustBeDone bool) (version uint64, droppe
 
 // finish checks a cluster that has come to rest.
 func (c *checker) finish() {
-	c.checkOutputs()
-	paths := c.w.files.Paths()
-	for _, path := range paths {
+	for _, path := range c.w.files.Paths() {
 		isOutput := path == "/data/" || strings.HasPrefix(path, "/data/out-")
 		c.w.require(isOutput || c.mayBeLeft(path), "%s is left behind", path)
 	}
 	for _, j := range c.w.jobs {
 		succeeded := j.final.State == pb.State_SUCCEEDED
-		wantsOutput := succeeded || j.published != nil
-		c.w.require(wantsOutput == slices.Contains(paths, j.output+"/"),
+		c.w.require(succeeded == c.hasPublished(j) || succeeded && j.published,
 			"%s is %s, and its output does not agree", j.id, j.final.State)
 		stored, err := c.w.master.disk().FinalStatus(j.id)
 		c.w.require(err == nil && stored.GetState() == j.final.State,
@@ -122,7 +127,7 @@ func (c *checker) finish() {
 // mayBeLeft reports whether a path is in the staging directory of a job that has
 // warned of it, or that a restored journal has forgotten or set back past its end.
 func (c *checker) mayBeLeft(path string) bool {
-	name, _, _ := strings.Cut(strings.TrimPrefix(path, "/data/.mrmini-"), "/")
+	name, _, _ := strings.Cut(strings.TrimPrefix(path, stagingPrefix), "/")
 	jobID, err := id.ParseJob(name)
 	known := slices.ContainsFunc(c.w.jobs, func(j *job) bool { return j.id == jobID && !j.overtaken })
 	return err == nil && c.jobIDs[jobID] && (c.littered[jobID] || !known)

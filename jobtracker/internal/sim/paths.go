@@ -60,6 +60,8 @@ var eventPaths = []struct{ kind, phrase string }{
 	{"output-adopted", ""}, {"map-remade", ""}, {"version-changed", ""}, {"task-dropped", ""},
 	{"storage-wait", "creating"}, {"storage-wait", "publishing"}, {"storage-wait", "removing"},
 	{"storage-wait", "a disk is full"}, {"job-failed", "staging directory is gone"},
+	{"job-failed", "prepare the output: /data/out-0 has changed"}, {"job-failed", "publish the output: /data/out-0 has changed"},
+	{"job-failed", "was lost after it was written"},
 	{"job-succeeded", ""}, {"job-failed", ""}, {"job-killed", ""},
 }
 

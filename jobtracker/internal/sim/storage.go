@@ -9,6 +9,12 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 )
 
+const (
+	stagingPrefix = "/data/.mrmini-"
+	// lostByte fills a file whose data is lost.
+	lostByte = '?'
+)
+
 var errOutage = fmt.Errorf("%w: the NameNode is down", storage.ErrUnavailable)
 
 // A faultyFS is the shared storage as the JobTracker meets it. Its reads fail
@@ -47,4 +53,14 @@ func (f faultyFS) ReadDir(ctx context.Context, path string) ([]storage.Info, err
 		return nil, err
 	}
 	return f.FS.ReadDir(ctx, path)
+}
+
+func (f faultyFS) Open(ctx context.Context, path string) (storage.File, error) {
+	if err := f.trouble(); err != nil {
+		return nil, err
+	}
+	if content, _ := f.ReadFile(path); len(content) > 0 && content[0] == lostByte {
+		return nil, storage.ErrCorrupt
+	}
+	return f.FS.Open(ctx, path)
 }

@@ -16,28 +16,31 @@ import (
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 )
 
-// Run carries out a step. The job's input is in inputs.
-func Run(ctx context.Context, work scheduler.Work, committer commit.Committer, inputs storage.FS) error {
+// Run carries out a step. The job's input and output are in files.
+func Run(ctx context.Context, work scheduler.Work, committer commit.Committer, files storage.FS) error {
 	switch work.Step {
 	case scheduler.Prepare:
+		if err := checkOldOutput(ctx, work, files); err != nil {
+			return err
+		}
 		return committer.Prepare(ctx)
 	case scheduler.Inspect:
 		return committer.Check(ctx)
 	case scheduler.Publish:
-		return publish(ctx, work, committer, inputs)
+		return publish(ctx, work, committer, files)
 	case scheduler.CleanUp:
 		return committer.CleanUp(ctx)
 	}
 	return fmt.Errorf("unknown step %d", work.Step)
 }
 
-// publish checks the input first, unless the output may be in place already.
-func publish(ctx context.Context, work scheduler.Work, committer commit.Committer, inputs storage.FS) error {
+// publish makes its checks first, unless the output may be in place already.
+func publish(ctx context.Context, work scheduler.Work, committer commit.Committer, files storage.FS) error {
 	err := committer.Check(ctx)
 	stagingGone := errors.Is(err, commit.ErrStagingGone)
 	switch {
 	case err == nil:
-		if err := input.CheckVersions(ctx, inputs, work.Splits); err != nil {
+		if err := checkPublishable(ctx, work, committer, files); err != nil {
 			return err
 		}
 	case !stagingGone:
@@ -51,6 +54,25 @@ func publish(ctx context.Context, work scheduler.Work, committer commit.Committe
 		work.Winners = append(slices.Clip(work.Winners), report)
 	}
 	return committer.Publish(ctx, work.Winners)
+}
+
+func checkPublishable(ctx context.Context, work scheduler.Work, committer commit.Committer, files storage.FS) error {
+	if err := committer.Verify(ctx, work.Winners, work.Recovered); err != nil {
+		return err
+	}
+	if err := input.CheckVersions(ctx, files, work.Splits); err != nil {
+		return err
+	}
+	return checkOldOutput(ctx, work, files)
+}
+
+// checkOldOutput keeps a job that a backup has revived from replacing a newer output.
+func checkOldOutput(ctx context.Context, work scheduler.Work, files storage.FS) error {
+	if !work.Recovered || !commit.Overwrites(work.Planned) {
+		return nil
+	}
+	output := string(work.Planned.Spec.Output)
+	return commit.CheckUnchanged(ctx, files, output, work.SeenOutput, time.UnixMilli(work.SubmittedMs))
 }
 
 // Report gives the scheduler what Run returned.

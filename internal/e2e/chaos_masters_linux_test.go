@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/mrmini/mrmini/internal/base/boltfile"
+)
+
+// groupFaults strike three JobTrackers as a group, or their standbys.
+func groupFaults() []fault {
+	return []fault{
+		{name: "restore a backup", replaces: true, inflict: (*chaos).backUpMasters},
+		{name: "damage a standby's log", replaces: true, mayStay: true, inflict: (*chaos).damageLog},
+		{name: "make a standby's copy differ", replaces: true, mayStay: true, inflict: (*chaos).alterCopy},
+		{name: "pause both standbys", inflict: (*chaos).pauseStandbys},
+	}
+}
+
+// backUpMasters is backUpJournal for three, with the user's commands.
+func (c *chaos) backUpMasters(s strike) func() {
+	c.victim("jobtracker")
+	c.run("cluster", "backup", "masters.zip")
+	return func() {
+		dirs := c.dirsOf("jobtracker")
+		for _, name := range []string{"jobtracker-1", "jobtracker-2", "jobtracker-3"} {
+			c.kill(name)
+		}
+		if c.isStaging(s) {
+			c.run("cluster", "stop")
+			check(c.t, errors.Join(os.RemoveAll(dirs[0]), os.RemoveAll(dirs[1]), os.RemoveAll(dirs[2])))
+			c.run("cluster", "restore", "masters.zip", "--jobtracker-dir", dirs[0])
+			c.seen["(backup restored)"]++
+		}
+		c.run("cluster", "start")
+	}
+}
+
+func (c *chaos) damageLog(strike) func() {
+	return c.spoilStandby("log.db is damaged", func(dir string) error {
+		return os.Truncate(filepath.Join(dir, "raft", "log.db"), 12<<10)
+	})
+}
+
+// alterCopy adds a sound record that the other two lack.
+func (c *chaos) alterCopy(strike) func() {
+	return c.spoilStandby("differs from the leader's", func(dir string) error {
+		file, err := boltfile.OpenAsItIs(filepath.Join(dir, "journal.db"), boltfile.Format{Owner: "JobTracker", Version: 2})
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return file.Update(func(tx *boltfile.Tx) error {
+			return boltfile.Put(tx.Bucket([]byte("meta")), []byte("stray"), &emptypb.Empty{})
+		})
+	})
+}
+
+// spoilStandby harms a standby's directory, for which it must stop with the reason. The
+// cure is the one that it names.
+func (c *chaos) spoilStandby(reason string, harm func(dir string) error) func() {
+	standby := c.standbys(c.victim("jobtracker"))[0]
+	c.kill(standby.Name)
+	check(c.t, errors.Join(harm(standby.Dirs[0]), os.Truncate(standby.Log, 0)))
+	c.try("cluster", "restart", standby.Name)
+	waitUntil(c.t, "the standby stops, and says that its "+reason, func() bool {
+		return strings.Contains(c.read(standby.Log), reason) && !c.daemon(standby.Name).Running
+	})
+	check(c.t, os.RemoveAll(standby.Dirs[0]))
+	return c.healOnce("jobtracker", func() { c.restart(standby.Name) })
+}
+
+func (c *chaos) pauseStandbys(strike) func() {
+	standbys := c.standbys(c.victim("jobtracker"))
+	for _, standby := range standbys {
+		c.pause(standby.Name)
+	}
+	waitUntil(c.t, "the status says so", func() bool { return strings.Contains(c.run("cluster", "status"), "no majority") })
+	return func() {
+		for _, standby := range standbys {
+			c.resume(standby.Name)
+		}
+	}
+}
