@@ -121,6 +121,10 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 	for _, pattern := range spec.Inputs {
 		patterns = append(patterns, string(pattern))
 	}
+	// Without this, the client would wait for minutes on credentials that have expired here.
+	if err := store.CheckAccess(ctx, append(patterns, string(spec.Output))); err != nil {
+		return nil, err
+	}
 	files, err := input.List(ctx, store, patterns, settings)
 	if err != nil {
 		return nil, err

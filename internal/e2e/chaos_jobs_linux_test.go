@@ -185,8 +185,10 @@ func (c *chaos) checkJob(job *chaosJob, status jobStatus) {
 
 	if job.partitions == nil {
 		c.checkParts(job)
-	} else if got := c.partitions("job/out"); !maps.Equal(got, job.partitions) || c.read("job/out/_SUCCESS") != "" {
+	} else if got := c.partitions("job/out"); !maps.Equal(got, job.partitions) {
 		c.t.Fatalf("the partitions %q differ from the %d wanted", slices.Sorted(maps.Keys(got)), len(job.partitions))
+	} else if marker := c.read("job/out/_SUCCESS"); marker != "" && !strings.HasPrefix(marker, status.ID) {
+		c.t.Fatalf("_SUCCESS holds %q, and so is not this job's", marker)
 	}
 	if job.skipped != "" {
 		checkText(c.t, "_skipped/records", c.read("job/out/_skipped/records"), job.skipped)

@@ -46,6 +46,7 @@ func TestS3(t *testing.T) {
 		{"outage", false, checkS3Outage},
 		{"resume", false, checkS3Resume},
 		{"kill", false, checkS3Kill},
+		{"stale keys", false, checkS3StaleKeysOfJobTracker},
 		{"release", false, checkS3RefusedByRelease},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -290,6 +291,20 @@ func checkS3Kill(s s3Sandbox) {
 	c.run("job", "kill", id)
 	c.waitEnd(id, "KILLED")
 	s.checkBucket(nil)
+}
+
+func checkS3StaleKeysOfJobTracker(s s3Sandbox) {
+	s.bucket.Put("in/text", "a\n")
+	s.env = append(s.env, "AWS_SESSION_TOKEN=expired")
+	s.bucket.SetRule(func(_ int, request *http.Request) s3test.Fault {
+		if request.Header.Get("X-Amz-Security-Token") != "" {
+			return s3test.Expired
+		}
+		return s3test.None
+	})
+	s.startCluster("--datanodes", "0", "--trackers", "1")
+	s.env = slices.DeleteFunc(s.env, func(pair string) bool { return pair == "AWS_SESSION_TOKEN=expired" })
+	checkContains(s.t, s.expect(1, s.paths("run", "wordcount")...).stderr, "ExpiredToken", "AWS_SESSION_TOKEN")
 }
 
 func checkS3RefusedByRelease(s s3Sandbox) {

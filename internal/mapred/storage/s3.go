@@ -99,7 +99,7 @@ func newS3(_ *pb.Access, settings config.Settings) remoteFS {
 }
 
 func (f S3) probe(ctx context.Context, path string) error {
-	return f.Client.Probe(ctx, S3Location(path))
+	return FromS3(f.Client.Probe(ctx, S3Location(path)))
 }
 
 func (f S3) close() error {

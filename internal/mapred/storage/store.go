@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
@@ -130,6 +131,11 @@ func (s *Store) Probe(ctx context.Context, paths []string) error {
 		}
 	}
 	return nil
+}
+
+// CheckAccess is Probe for the file systems that ask each host to sign in.
+func (s *Store) CheckAccess(ctx context.Context, paths []string) error {
+	return s.Probe(ctx, slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !IsObjectStore(path) }))
 }
 
 // Stat implements FS.

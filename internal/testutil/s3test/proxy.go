@@ -19,6 +19,7 @@ const (
 	InternalError Fault = "internal-error"
 	Deny          Fault = "deny"
 	Unmet         Fault = "unmet" // as if its condition did not hold
+	Expired       Fault = "expired"
 	Reset         Fault = "reset"
 	LoseAnswer    Fault = "lose-answer"
 	// Cut and Stall come halfway through the answer's body, or in its place if it has none.
@@ -114,6 +115,8 @@ func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
 		WriteError(w, http.StatusInternalServerError, "InternalError", "Please try again.")
 	case Deny:
 		WriteError(w, http.StatusForbidden, "AccessDenied", "Access Denied")
+	case Expired:
+		WriteError(w, http.StatusBadRequest, "ExpiredToken", "The provided token has expired.")
 	case Unmet:
 		WriteError(w, http.StatusPreconditionFailed, "PreconditionFailed", "A condition does not hold.")
 	case Reset:

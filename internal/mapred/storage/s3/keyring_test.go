@@ -77,6 +77,25 @@ func TestCredentialsThatFailAreWaitedFor(t *testing.T) {
 	}
 }
 
+func TestACredentialsFileThatIsAwayIsWaitedFor(t *testing.T) {
+	for _, isNamed := range []bool{true, false} {
+		useProfile(t, "")
+		home := t.TempDir()
+		path := home + "/.aws/credentials"
+		t.Setenv("HOME", home)
+		t.Setenv("AWS_SHARED_CREDENTIALS_FILE", map[bool]string{true: path}[isNamed])
+		if err := os.Mkdir(home+"/.aws", 0o700); err != nil {
+			t.Fatal(err)
+		}
+		synctest.Test(t, func(t *testing.T) {
+			putBack := WhenWaiting(t.Context(), func(error) { _ = os.WriteFile(path, []byte(keysOf("new")), 0o600) })
+			if err := list(putBack, mocked(Options{InstanceRole: isNamed}, acceptingOnly(t, new("new")))); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
+
 func TestAProbeRefusesKeysThatStayExpired(t *testing.T) {
 	useProfile(t, keysOf("old"))
 	synctest.Test(t, func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -32,7 +33,7 @@ func chooseSource(mayUseRole bool) (*source, error) {
 		return nil, refusal("there are no credentials for S3: AWS_ACCESS_KEY_ID is set, and AWS_SECRET_ACCESS_KEY is not")
 	case hasKeyID:
 		return &source{&credentials.EnvAWS{}, "the environment", "start mrmini again with a new AWS_SESSION_TOKEN " +
-			"and its keys, or put them in ~/.aws/credentials, which is read again while a job runs"}, nil
+			"and its keys, or with keys in ~/.aws/credentials instead, which is read again while a job runs"}, nil
 	case slices.ContainsFunc(signInEntries, func(name string) bool { return profile[name] != "" }):
 		return &source{&profileSource{}, fmt.Sprintf("the profile %q", profileName()),
 			"renew the keys in ~/.aws/credentials, or the sign-in of the profile's SSO or credential_process"}, nil
@@ -42,10 +43,26 @@ func chooseSource(mayUseRole bool) (*source, error) {
 		role := &credentials.IAM{Endpoint: os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT")}
 		return &source{role, "the machine's role", "attach a role, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"}, nil
 	}
-	return nil, refusal("there are no credentials for S3: "+
+	kind := ErrRefused
+	if isKeyFileAway() {
+		kind = errStaleKeys
+	}
+	return nil, onThisHost(kind, "there are no credentials for S3: "+
 		"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or put them in the profile %q of ~/.aws/credentials; "+
 		"or give -D mrmini.s3.anonymous=true for a public bucket, "+
 		"or -D mrmini.s3.instance.role=true for the machine's role", profileName())
+}
+
+const keyFileVariable = "AWS_SHARED_CREDENTIALS_FILE"
+
+func keyFilePath() string { return awsFilePath(keyFileVariable, "credentials") }
+
+// isKeyFileAway reports whether the credentials file has a directory, and is not in it.
+// Some tools remove it before they write it again.
+func isKeyFileAway() bool {
+	_, fileErr := os.Stat(keyFilePath())
+	_, dirErr := os.Stat(filepath.Dir(keyFilePath()))
+	return fileErr != nil && dirErr == nil
 }
 
 // signInEntries are those by which a profile stands for an identity.
@@ -60,7 +77,7 @@ func readProfileWithKeys() (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := awsFilePath("AWS_SHARED_CREDENTIALS_FILE", "credentials")
+	path := keyFilePath()
 	file, err := readAWSFile(path)
 	if err != nil {
 		return nil, err
@@ -70,6 +87,8 @@ func readProfileWithKeys() (map[string]string, error) {
 	switch info, err := os.Stat(path); {
 	case isEmpty && err == nil && info.Mode().IsRegular():
 		return entries, fmt.Errorf("%s holds no profile; put keys in it, or remove it", path)
+	case isEmpty && os.Getenv(keyFileVariable) != "" && err != nil:
+		return entries, fmt.Errorf("%s names %s, which is missing", keyFileVariable, path)
 	case len(entries) == 0 && os.Getenv("AWS_PROFILE") != "":
 		return nil, fmt.Errorf("AWS_PROFILE names %q, and there is no such profile", profileName())
 	}
