@@ -117,6 +117,16 @@ func checkOddKeys(s onS3) {
 	}
 }
 
+func TestAKeyThatNoPathNamesIsFoundByListing(t *testing.T) {
+	bucket := s3test.StartFake(t).NewBucket(t) // MinIO takes no such key.
+	s3test.Setenv(t, bucket.URL())
+	s := onS3{t, bucket, storage.New(nil, nil)}
+	defer s.store.Close()
+	bucket.Put("in//a", "x")
+	s.equal(s.list(recursive, "in"), []string{"in//a"})
+	s.equal(s.list(nil, "in/*/a"), []string{"in//a"})
+}
+
 func checkDirectoryMarkers(s onS3) {
 	for _, key := range []string{"in/", "in/sub/", "in/sub_$folder$", "in/empty", "none/"} {
 		s.bucket.Put(key, "")

@@ -67,9 +67,7 @@ func Start(t testing.TB) *Server {
 		return &Server{address: "127.0.0.1:" + port}
 	}
 	if testing.Short() {
-		fake := httptest.NewServer(gofakes3.New(s3mem.New()).Server())
-		t.Cleanup(fake.Close)
-		return &Server{address: fake.Listener.Addr().String()}
+		return StartFake(t)
 	}
 	server, err := StartMinIO(t.Context(), t.TempDir())
 	if err != nil {
@@ -77,6 +75,13 @@ func Start(t testing.TB) *Server {
 	}
 	t.Cleanup(server.Stop)
 	return &Server{address: server.Address}
+}
+
+// StartFake starts the fake, whatever the flags.
+func StartFake(t testing.TB) *Server {
+	fake := httptest.NewServer(gofakes3.New(s3mem.New()).Server())
+	t.Cleanup(fake.Close)
+	return &Server{address: fake.Listener.Addr().String()}
 }
 
 // A Bucket has a Proxy of its own for the code under test. Its own methods bypass it.

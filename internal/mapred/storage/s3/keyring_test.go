@@ -113,7 +113,7 @@ func TestNoOtherIdentityStandsInForTheOneThatWasAskedFor(t *testing.T) {
 		{config: "[default]\n" + role, want: "role_arn"},
 		{keys: role, want: "role_arn"},
 		{config: "[profile work]\n" + role, variable: "AWS_PROFILE=work", want: "role_arn"},
-		{variable: "AWS_PROFILE=wrok", want: "no such profile"},
+		{variable: "AWS_PROFILE=absent", want: "no such profile"},
 		{variable: "AWS_ACCESS_KEY_ID=half", want: "AWS_SECRET_ACCESS_KEY is not"},
 	} {
 		useProfile(t, keysOf("other")+c.keys)
