@@ -62,4 +62,6 @@ var (
 		"most records and groups that a job's winning attempts may skip")
 	Resume = define("mrmini.resume", boolean, "false",
 		"continue an interrupted embedded run, as --resume does")
+	TrustUnseen = define("mrmini.trust.unseen", boolean, "false",
+		"let --if-changed and --resume take what they cannot see to be unchanged")
 )

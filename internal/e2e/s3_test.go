@@ -165,6 +165,10 @@ func checkS3Steps(s s3Sandbox) {
 		"k=a/part-00000": "1\n", "k=b/part-00000": "2\n", "_skipped/records": "bad\n", "_skipped/report.jsonl": report,
 	})
 	checkContains(s.t, s.run(args...), "up_to_date")
+	for _, name := range []string{"k=a/part-00000", "k=a/part-00009"} {
+		s.bucket.Put("out/"+name, "7\n")
+		checkContains(s.t, s.expect(0, args...).stderr, "Making the output again", name)
+	}
 	s.bucket.Put("in/text", "c\t3\n")
 	s.run(args...)
 	checkFiles(map[string]string{"k=c/part-00000": "3\n"})

@@ -40,7 +40,27 @@ func TestIfChangedRedoesOnlyWhatChanged(t *testing.T) {
 func TestIfChangedInTheClustersStore(t *testing.T) {
 	onlyInFullRun(t)
 	t.Parallel()
-	checkSteps(startCluster(t, "--trackers", "1", "--datanodes", "1").sandbox, "hdfs:///")
+	s := newSandbox(t)
+	s.env = append(s.env, "SCRIPT="+s.write("m.sh", "echo 1"))
+	c := s.startCluster("--trackers", "1", "--datanodes", "1")
+	checkSteps(c.sandbox, "hdfs:///")
+
+	// Tasks get the tracker's variables, and not those of whoever submits.
+	step := func(want, output string) {
+		t.Helper()
+		got := c.expect(0, "run", "--if-changed", "--mapper", "cat >/dev/null; sh $SCRIPT", "--input", "in", "--output", "hdfs:///c")
+		checkContains(t, got.stderr, want)
+		checkText(t, "the output", c.output("hdfs:///c"), output)
+	}
+	step("SUCCEEDED", "1\n")
+	c.env = append(c.env, "SCRIPT="+c.write("other.sh", "echo 3"))
+	step("Nothing to do", "1\n")
+	c.write("m.sh", "echo 2")
+	step("m.sh has changed", "2\n")
+	c.run("fs", "put", "in", "/c/part-00009")
+	step("part-00009 has been added", "2\n")
+	c.run("cluster", "restart", "tracker-1")
+	step("SCRIPT has changed", "3\n")
 }
 
 // checkSteps runs a pipeline of two steps, whose outputs are under a prefix.

@@ -64,7 +64,10 @@ func listEntries(winners []*pb.Attempt, fingerprint []byte, stagedPath func(atte
 	var entries []*entry
 	byName := map[string]*entry{successMarker: {name: successMarker}}
 	if len(fingerprint) > 0 {
-		byName[FingerprintFile] = &entry{name: FingerprintFile, size: int64(len(fingerprint)), content: fingerprint}
+		digest := sha256.Sum256(fingerprint)
+		byName[FingerprintFile] = &entry{
+			name: FingerprintFile, size: int64(len(fingerprint)), content: fingerprint, sha256: digest[:],
+		}
 		entries = append(entries, byName[FingerprintFile])
 	}
 	for _, winner := range winners {

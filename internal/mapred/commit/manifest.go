@@ -1,10 +1,18 @@
 package commit
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
@@ -33,9 +41,73 @@ type PublishedFile struct {
 }
 
 // Describes reports whether a file is still the very one that was published, so
-// that SHA256 holds for it.
+// that SHA256 holds for it. Size and time alone do not show that.
 func (p PublishedFile) Describes(file storage.Info) bool {
-	return p.Size == file.Size && p.ModifiedNs == file.Modified.UnixNano() && string(p.VersionTag) == file.Version.Tag
+	sameVersion := file.Version.Tag != "" && string(p.VersionTag) == file.Version.Tag
+	// An object store gives the time in whole seconds in one answer, and not in another.
+	return sameVersion && p.Size == file.Size && time.Unix(0, p.ModifiedNs).Unix() == file.Modified.Unix()
+}
+
+// HashFile returns the SHA-256 of a file's content.
+func HashFile(ctx context.Context, files storage.FS, path string) ([]byte, error) {
+	digest := sha256.New()
+	err := copyPieces(ctx, digest, files, []string{path})
+	return digest.Sum(nil), err
+}
+
+// CheckIntact returns an error that says what has been done to an output, unless it holds
+// just the files in its Manifest, with their content. It reads only those that the
+// Manifest no longer Describes.
+func CheckIntact(ctx context.Context, files storage.FS, output string) error {
+	manifest, err := ReadManifest(ctx, files, output)
+	if err != nil {
+		return fmt.Errorf("its list of files cannot be read: %w", err)
+	}
+	missing := map[string]PublishedFile{successMarker: {}}
+	dirs := map[string]bool{}
+	for _, published := range manifest.Files {
+		missing[string(published.Name)] = published
+		for dir := path.Dir(string(published.Name)); dir != "." && !dirs[dir]; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	for queue := []string{output}; len(queue) > 0; queue = queue[1:] {
+		present, err := files.ReadDir(ctx, queue[0])
+		if err != nil {
+			return err
+		}
+		for _, file := range present {
+			name := strings.TrimPrefix(file.Path, storage.Join(output, ""))
+			published, listed := missing[name]
+			switch {
+			case file.Dir && dirs[name]:
+				queue = append(queue, file.Path)
+			case listed && !file.Dir && (name == successMarker || published.matches(ctx, files, file)):
+				delete(missing, name)
+			case listed:
+				return fmt.Errorf("its file %s has been changed or removed", printable.Line(name))
+			case name != manifestFile && (file.Dir || file.Size > 0 || !strings.HasPrefix(name, labelPrefix)):
+				return fmt.Errorf("%s has been added to it", printable.Line(name))
+			}
+		}
+	}
+	if len(missing) > 0 {
+		name := slices.Min(slices.Collect(maps.Keys(missing)))
+		return fmt.Errorf("its file %s has been changed or removed", printable.Line(name))
+	}
+	return nil
+}
+
+// matches reports whether a file is known to have the published content.
+func (p PublishedFile) matches(ctx context.Context, files storage.FS, file storage.Info) bool {
+	if p.Describes(file) {
+		return true
+	}
+	if file.Unreadable != nil || file.Size != p.Size {
+		return false
+	}
+	content, err := HashFile(ctx, files, file.Path)
+	return err == nil && bytes.Equal(content, p.SHA256)
 }
 
 // ReadManifest returns the Manifest of an output. If there is none, the error

@@ -152,6 +152,11 @@ func (r renamer) writeManifest(ctx context.Context, entries []*entry) error {
 		if err != nil {
 			return err
 		}
+		if e.joined() && e.sha256 == nil {
+			if e.sha256, err = HashFile(ctx, r.files, info.Path); err != nil {
+				return err
+			}
+		}
 		manifest.Files = append(manifest.Files, PublishedFile{
 			Name: []byte(e.name), Size: info.Size, ModifiedNs: info.Modified.UnixNano(),
 			VersionTag: []byte(info.Version.Tag), SHA256: e.sha256,

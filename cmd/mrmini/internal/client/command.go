@@ -4,10 +4,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -44,8 +44,20 @@ func (j *Job) ShipNamedFiles(lines ...string) error {
 	return nil
 }
 
-// operandIsCode matches the interpreters whose first operand is no file's name.
-var operandIsCode = regexp.MustCompile(`^([gm]?awk|grep|jq|sed)$`)
+// interpreted returns the words of a command that may name an interpreter's
+// script: its first operand, and what it is given with -f.
+func interpreted(command *pb.Command) (scripts []string) {
+	words := wordsOf(command)
+	wanted := false
+	for i, word := range words {
+		if wanted && !strings.HasPrefix(word, "-") {
+			scripts, wanted = append(scripts, word), false
+		}
+		followsScript := i > 0 && slices.Contains(scripts, words[i-1])
+		wanted = wanted || uses.Interpreter.MatchString(filepath.Base(word)) || word == "-f" && followsScript
+	}
+	return scripts
+}
 
 // ShipScripts adds the program and the interpreter's scripts that a command names
 // by a relative path, where a task would not find them otherwise, and returns their
@@ -54,7 +66,7 @@ func (j *Job) ShipScripts(command *pb.Command) (shipped []string) {
 	paths := interpreted(command)
 	program := string(command.Argv[0])
 	namesFile := slices.ContainsFunc(command.Argv, func(word []byte) bool { return string(word) == "-f" })
-	if operandIsCode.MatchString(filepath.Base(program)) && !namesFile {
+	if uses.OperandIsCode.MatchString(filepath.Base(program)) && !namesFile {
 		paths = nil
 	}
 	if _, err := exec.LookPath(program); err != nil || strings.Contains(program, "/") {

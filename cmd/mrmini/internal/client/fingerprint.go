@@ -1,28 +1,42 @@
 package client
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // A Fingerprint holds what can be seen of all that decides a job's output. It
-// maps the name of each such thing, as a user would say it, to its version.
+// maps the name of each such thing, as a user would say it, to its version. Where
+// something cannot be seen, it maps the reason to unseen.
 type Fingerprint map[string]string
 
-// Fingerprint returns the job's fingerprint.
+const unseen = "?"
+
+// smallFile is the size up to which a file that has no Version is always read.
+const smallFile = 1 << 20
+
+// Fingerprint returns what must be the same for an interrupted run to go on. That is not
+// so of markers, with which tasks wait for something, or note how far they have come.
 func (s *Submission) Fingerprint() Fingerprint {
-	f := s.programFingerprint()
+	used := s.findUses()
+	maps.DeleteFunc(used.Files, func(path string, kind uses.Kind) bool {
+		info, err := os.Stat(path)
+		return kind == uses.Marker || kind == uses.Data && err == nil && info.Size() == 0
+	})
+	f := s.jobFingerprint(used)
+	maps.Copy(f, s.usedFingerprint(used))
 	maps.Copy(f, s.inputFingerprint())
 	return f
 }
@@ -42,23 +56,27 @@ func (s *Submission) inputFingerprint() Fingerprint {
 		if n := readings[file.Path]; n > 1 {
 			kind = fmt.Sprintf("reading %d of the input", n)
 		}
-		if known {
+		switch {
+		case known:
 			f.add(kind, file.Path, content)
-		} else {
-			f.addFile(kind, file)
+		case file.Version.Tag == "":
+			f.doubt("the input's file system does not show every edit")
+			fallthrough
+		default:
+			f.add(kind, file.Path, factsOf(file))
 		}
 	}
 	return f
 }
 
-// programFingerprint covers all but the input.
-func (s *Submission) programFingerprint() Fingerprint {
+// jobFingerprint covers what tasks are told, and what they inherit.
+func (s *Submission) jobFingerprint(used *uses.List) Fingerprint {
 	f := Fingerprint{}
 	for _, file := range s.Spec.Files {
 		f.add("the shipped file", string(file.Name), file.Sha256, file.Packing)
 	}
 	for key, value := range s.Settings {
-		if !slices.Contains(schedulingSettings, key) {
+		if !slices.Contains(schedulingSettings, key) || namesSetting(used.Words, key) {
 			f.add("the setting", key, value)
 		}
 	}
@@ -73,76 +91,92 @@ func (s *Submission) programFingerprint() Fingerprint {
 		"mapper": script.GetMapper(), "combiner": script.GetCombiner(), "reducer": script.GetReducer(),
 	}
 	for role, command := range commands {
-		f.addCommand(role, command, !s.job.OnOtherHosts)
+		if command != nil {
+			f["the "+role] = version(command.Argv)
+		}
 	}
-	if script != nil {
-		f.addShell(&s.job)
+	f["the job's name"] = version(s.Spec.Name)
+	if script != nil { // Its default name is made of the commands.
+		f["the job's name"] = version(s.job.Name)
 	}
-	if self, err := os.Executable(); err == nil && s.job.Builtin != "" {
-		f.addProgram(self, true)
+	if s.job.Binary != "" || len(commandsOf(script)) > 0 {
+		f["the list of inputs"], f["the output's path"] = version(s.inputsAsNamed()), version(s.Spec.Output)
+		maps.Copy(f, s.environmentFingerprint(used.Words))
 	}
 	return f
 }
 
-// addCommand also adds the programs that the command names by an absolute path,
-// which are not shipped.
-func (f Fingerprint) addCommand(role string, command *pb.Command, sharesPath bool) {
-	if command == nil {
-		return
+// namesSetting reports whether the variable of a setting is among some words.
+func namesSetting(words map[string]bool, key string) bool {
+	names := append([]string{key}, config.Lookup(key).Aliases...)
+	return slices.ContainsFunc(names, func(name string) bool { return words[variableName(name)] })
+}
+
+// inputsAsNamed leaves out the copies of pipes, whose paths are new for every run.
+func (s *Submission) inputsAsNamed() [][]byte {
+	return slices.DeleteFunc(slices.Clone(s.Spec.Inputs), func(path []byte) bool {
+		return slices.ContainsFunc(s.job.copies, func(copied InputCopy) bool { return copied.Path == string(path) })
+	})
+}
+
+// usedFingerprint covers the files that tasks use in place.
+func (s *Submission) usedFingerprint(used *uses.List) Fingerprint {
+	f := Fingerprint{}
+	for path, kind := range used.Files {
+		f.add(string(kind), path, s.localFacts(f, path))
 	}
-	var onPath Fingerprint
-	if sharesPath {
-		onPath = programsOnPath(command)
+	for dir, paths := range used.Dirs {
+		files := Fingerprint{}
+		for _, path := range paths {
+			files[path] = version(s.localFacts(f, path))
+		}
+		f.add("the directory", dir, files)
 	}
-	f["the "+role] = version(command.Argv, onPath)
-	scripts := interpreted(command)
-	for _, arg := range command.Argv {
-		for _, path := range append(namedFiles(string(arg)), string(arg)) {
-			if filepath.IsAbs(path) {
-				isScript := slices.Contains(scripts, path) || slices.Contains(scriptSuffixes, filepath.Ext(path))
-				f.addProgram(path, isScript)
-			}
+	if self, err := os.Executable(); err == nil && s.job.Builtin != "" {
+		f.add(string(uses.Program), self, s.localFacts(f, self))
+	}
+	for _, doubt := range used.Doubts {
+		f.doubt(doubt)
+	}
+	if s.job.UnseenTrackers != "" && len(commandsOf(s.job.Script)) > 0 {
+		f.doubt(s.job.UnseenTrackers)
+	}
+	return f
+}
+
+// localFacts tells one content of a file from another, or else adds a doubt to f. Only
+// --if-changed is worth reading a large file for.
+func (s *Submission) localFacts(f Fingerprint, path string) any {
+	file, err := storage.StatLocal(path)
+	switch {
+	case err != nil || file.Dir || file.Unreadable != nil:
+		return err == nil
+	case file.Version.Tag != "":
+		return factsOf(file)
+	case file.Size <= smallFile || config.IfChanged.Get(s.Settings):
+		if content, err := commit.HashFile(context.Background(), storage.New(nil, nil), path); err == nil {
+			return content
 		}
 	}
+	f.doubt("the file system of " + printable.Line(path) + " does not show every edit")
+	return factsOf(file)
 }
 
-var scriptSuffixes = []string{
-	".awk", ".bash", ".jar", ".jq", ".js", ".lua", ".php", ".pl", ".py", ".R", ".rb", ".sed", ".sh",
+// factsOf leaves out the scope of the file's version, which a reboot changes.
+func factsOf(file storage.Info) []any {
+	return []any{file.Size, file.Modified.UnixNano(), file.Version.Tag}
 }
 
-var interpreter = regexp.MustCompile(
-	`^([gm]?awk|(ba|da|z)?sh|grep|jq|lua|node|perl|php|python[0-9.]*|Rscript|ruby|sed)$`)
+func (f Fingerprint) doubt(reason string) { f[reason] = unseen }
 
-// interpreted returns the words of a command that may name an interpreter's
-// script: its first operand, and what it is given with -f.
-func interpreted(command *pb.Command) (scripts []string) {
-	words := wordsOf(command)
-	wanted := false
-	for i, word := range words {
-		if wanted && !strings.HasPrefix(word, "-") {
-			scripts, wanted = append(scripts, word), false
+// Doubts returns the reasons why an equal Fingerprint would not prove that nothing has changed.
+func (f Fingerprint) Doubts() (reasons []string) {
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if f[name] == unseen {
+			reasons = append(reasons, name)
 		}
-		followsScript := i > 0 && slices.Contains(scripts, words[i-1])
-		wanted = wanted || interpreter.MatchString(filepath.Base(word)) || word == "-f" && followsScript
 	}
-	return scripts
-}
-
-// addProgram adds an executable or a script. It leaves out other files, such as
-// a log that the job itself writes.
-func (f Fingerprint) addProgram(path string, isScript bool) {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 && !isScript {
-		return
-	}
-	if file, err := storage.StatLocal(path); err == nil {
-		f.addFile("the program", file)
-	}
-}
-
-// addFile leaves out the scope of the file's version, which a reboot changes.
-func (f Fingerprint) addFile(kind string, file storage.Info) {
-	f.add(kind, file.Path, file.Size, file.Modified.UnixNano(), file.Version.Tag)
+	return reasons
 }
 
 // add puts the name into the version too, since escaping can make two alike.
@@ -158,14 +192,16 @@ func version(facts ...any) string {
 func (f Fingerprint) ChangesSince(earlier Fingerprint) []string {
 	changes := map[string]string{}
 	for name, now := range f {
-		if then, known := earlier[name]; !known {
+		switch then, known := earlier[name]; {
+		case now == unseen:
+		case !known:
 			changes[name] = " is new"
-		} else if then != now {
+		case then != now:
 			changes[name] = " has changed"
 		}
 	}
-	for name := range earlier {
-		if _, kept := f[name]; !kept {
+	for name, then := range earlier {
+		if _, kept := f[name]; !kept && then != unseen {
 			changes[name] = " is gone"
 		}
 	}
@@ -176,11 +212,22 @@ func (f Fingerprint) ChangesSince(earlier Fingerprint) []string {
 	return lines
 }
 
-// SummarizeChanges names the first few of some changes, and counts the rest.
-func SummarizeChanges(changes []string) string {
+// TrustAdvice says how to go on in spite of a Fingerprint's Doubts.
+var TrustAdvice = "if you know that nothing has, add -D " + config.TrustUnseen.Name + "=true"
+
+// WhyRedo says why work that was done with an earlier fingerprint cannot be kept, or
+// returns "".
+func (s *Submission) WhyRedo(now, earlier Fingerprint) string {
 	const mostNamed = 3
+	changes := now.ChangesSince(earlier)
+	if len(changes) > 1 { // The others say more.
+		changes = slices.DeleteFunc(changes, func(change string) bool { return change == wholeEnvironment+" has changed" })
+	}
 	if more := len(changes) - mostNamed; more > 0 {
-		changes = append(changes[:mostNamed:mostNamed], fmt.Sprintf("and %d more", more))
+		changes = append(changes[:mostNamed], fmt.Sprintf("and %d more", more))
+	}
+	if doubts := append(now.Doubts(), earlier.Doubts()...); len(doubts) > 0 && len(changes) == 0 && !s.TrustsUnseen {
+		return fmt.Sprintf("something may have changed unseen, as %s; %s", doubts[0], TrustAdvice)
 	}
 	return strings.Join(changes, ", ")
 }

@@ -10,8 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"strings"
 
-	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/input"
@@ -19,10 +20,11 @@ import (
 )
 
 const (
-	storedFormat = 1
-	// mostStoredInputs bounds a stored fingerprint, which travels with every launch.
-	// More inputs are stored as one, so a change among them is seen but not named.
-	mostStoredInputs = 200
+	// storedFormat 1 had no environment, and few of the files that commands use.
+	storedFormat = 2
+	// mostStoredFiles bounds a stored fingerprint, which travels with every launch.
+	// More files are stored as one, so a change among them is seen but not named.
+	mostStoredFiles = 200
 	// hashRounds makes each guess at a stored value cost a few milliseconds.
 	hashRounds = 10_000
 )
@@ -33,7 +35,9 @@ var incidental = []*config.Info{config.Overwrite.Info, config.IfChanged.Info}
 // A storedFingerprint is the content of an output's commit.FingerprintFile.
 //
 // Whoever may read the output can read it, and a command, a variable or a setting
-// may hold a password. So their versions are salted and hashed as passwords are.
+// may hold a password. So their versions are salted and hashed as passwords are. The
+// inherited variables are too many for that, and are hashed as one. Each keeps 16 bits
+// of its own, which serve to name it when it changes.
 type storedFingerprint struct {
 	Format   int         `json:"format"`
 	Salt     string      `json:"salt"`
@@ -44,8 +48,9 @@ type storedFingerprint struct {
 // the fingerprint to publish if it is not.
 func (s *Submission) compareWithOutput(ctx context.Context, store storage.FS) error {
 	output := string(s.Spec.Output)
-	s.learnContents(ctx, store)
-
+	if err := s.learnContents(ctx, store); err != nil {
+		return err
+	}
 	earlier, unknown := readFingerprint(ctx, store, output)
 	salt := earlier.Salt
 	if unknown != nil {
@@ -55,17 +60,21 @@ func (s *Submission) compareWithOutput(ctx context.Context, store storage.FS) er
 	if err != nil {
 		return err
 	}
-	switch changes := now.Versions.ChangesSince(earlier.Versions); {
+	switch {
 	case errors.Is(unknown, fs.ErrNotExist):
 		if _, err := store.Stat(ctx, output); err == nil {
 			s.Outdated = "it does not say what it was made from, as one made with --if-changed does"
 		}
 	case unknown != nil:
 		s.Outdated = fmt.Sprintf("its %s cannot be read: %v", commit.FingerprintFile, unknown)
-	case len(changes) > 0:
-		s.Outdated = SummarizeChanges(changes)
+	case earlier.Format < storedFormat:
+		s.Outdated = "an earlier release made it, which recorded less of what it was made from"
 	default:
-		s.Outdated = findDamage(ctx, store, output)
+		if s.Outdated = s.WhyRedo(now.Versions, earlier.Versions); s.Outdated == "" {
+			if err := commit.CheckIntact(ctx, store, output); err != nil {
+				s.Outdated = err.Error()
+			}
+		}
 		s.UpToDate = s.Outdated == ""
 	}
 	s.Spec.FingerprintedListing = input.ListingDigest(s.inputs)
@@ -82,22 +91,29 @@ func readFingerprint(ctx context.Context, store storage.FS, output string) (stor
 	if err := json.NewDecoder(file).Decode(&stored); err != nil {
 		return stored, err
 	}
-	if stored.Format != storedFormat {
+	if stored.Format > storedFormat {
 		return stored, fmt.Errorf("it has format %d, and this mrmini reads format %d", stored.Format, storedFormat)
 	}
 	return stored, nil
 }
 
 func (s *Submission) fingerprintToStore(salt string) (storedFingerprint, error) {
-	versions := s.inputFingerprint()
-	if len(versions) > mostStoredInputs {
-		versions = Fingerprint{"the input": version(versions)} // A map is printed in key order.
+	used := s.findUses()
+	versions := s.inputFingerprint().bounded("the input")
+	maps.Copy(versions, s.usedFingerprint(used).bounded("a file that the commands use"))
+	secrets, inherited := Fingerprint{}, Fingerprint{}
+	for name, plain := range s.jobFingerprint(used) {
+		if strings.HasPrefix(name, inheritedKind) {
+			inherited[name], versions[name] = plain, version(salt, plain)[:4]
+		} else {
+			secrets[name] = plain
+		}
 	}
-	program := s.programFingerprint()
+	secrets[wholeEnvironment] = version(inherited)
 	for _, setting := range incidental {
-		delete(program, "the setting "+setting.Name)
+		delete(secrets, "the setting "+setting.Name)
 	}
-	for name, plain := range program {
+	for name, plain := range secrets {
 		hashed, err := pbkdf2.Key(sha256.New, plain, []byte(salt), hashRounds, 16)
 		if err != nil {
 			return storedFingerprint{}, err
@@ -107,31 +123,23 @@ func (s *Submission) fingerprintToStore(salt string) (storedFingerprint, error) 
 	return storedFingerprint{Format: storedFormat, Salt: salt, Versions: versions}, nil
 }
 
-// findDamage says what has been done to an output since it was published, or "".
-func findDamage(ctx context.Context, store storage.FS, output string) string {
-	if _, err := store.Stat(ctx, storage.Join(output, "_SUCCESS")); err != nil {
-		return "it has no _SUCCESS"
+// bounded returns f, or if it is too large, its doubts and one entry for it all.
+func (f Fingerprint) bounded(name string) Fingerprint {
+	if len(f) <= mostStoredFiles {
+		return f
 	}
-	manifest, err := commit.ReadManifest(ctx, store, output)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "" // Not every committer leaves one.
+	few := Fingerprint{name: version(f)} // A map is printed in key order.
+	if doubts := f.Doubts(); len(doubts) > 0 {
+		few.doubt(doubts[0])
 	}
-	if err != nil {
-		return err.Error()
-	}
-	for _, published := range manifest.Files {
-		file, err := store.Stat(ctx, storage.Join(output, string(published.Name)))
-		if err != nil || file.Size != published.Size || file.Modified.UnixNano() != published.ModifiedNs {
-			return "its file " + printable.Line(published.Name) + " has been changed or removed"
-		}
-	}
-	return ""
+	return few
 }
 
 // learnContents looks up the inputs in the manifests of the jobs that wrote them. An
 // input that is known by its content does not change when it is published again
-// with the same bytes. One that has been touched since is known by its version.
-func (s *Submission) learnContents(ctx context.Context, store storage.FS) {
+// with the same bytes. One that has been touched since is known by its version, and
+// one that has no version is read.
+func (s *Submission) learnContents(ctx context.Context, store storage.FS) (err error) {
 	published := map[string]commit.PublishedFile{}
 	searched := map[string]bool{}
 	s.contents = map[string][]byte{}
@@ -153,6 +161,11 @@ func (s *Submission) learnContents(ctx context.Context, store storage.FS) {
 		}
 		if entry := published[file.Path]; len(entry.SHA256) > 0 && entry.Describes(file) {
 			s.contents[file.Path] = entry.SHA256
+		} else if file.Version.Tag == "" {
+			if s.contents[file.Path], err = commit.HashFile(ctx, store, file.Path); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }

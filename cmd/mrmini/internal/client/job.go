@@ -34,6 +34,10 @@ type Job struct {
 
 	// OnOtherHosts says that the trackers may not be on this machine.
 	OnOtherHosts bool
+	// TrackerEnvs are the environments of a cluster's trackers. With none, that of this
+	// process stands in. UnseenTrackers says why they may not be all.
+	TrackerEnvs    [][]string
+	UnseenTrackers string
 	// StateDirs hold the state of the cluster or the run, and so cannot be overwritten.
 	StateDirs []string
 

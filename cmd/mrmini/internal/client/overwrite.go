@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -39,11 +41,15 @@ func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) err
 			need("the shipped file", output)
 		}
 	}
-	for _, command := range commandsOf(s.job.Script) {
-		for _, word := range wordsOf(command) {
-			program, _ := exec.LookPath(word)
-			need("the command's file", append(namedFiles(word), program)...)
+	used := s.findUses()
+	for _, path := range slices.Sorted(maps.Keys(used.Files)) {
+		if kind := used.Files[path]; kind != uses.Marker {
+			need(string(kind), path)
 		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(used.Dirs)) {
+		need("the directory", dir)
+		need(string(uses.Data), used.Dirs[dir]...)
 	}
 	err := commit.CheckReplaceable(ctx, store, output, s.inputs, needs...)
 	if errors.Is(err, commit.ErrNotReplaceable) {

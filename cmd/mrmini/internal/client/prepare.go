@@ -24,8 +24,9 @@ type Submission struct {
 	Spec *pb.JobSpec
 	// Settings are the user's over the cluster's, without what Prepare chose.
 	Settings config.Settings
-	// Resume is the setting that --resume sets, which is no part of the job.
-	Resume   bool
+	// These two settings are no part of the job.
+	Resume, TrustsUnseen bool
+
 	Warnings []string
 	// For a job with --if-changed, UpToDate says that there is nothing to do.
 	// Otherwise Outdated says why there is, unless the output does not exist.
@@ -43,7 +44,8 @@ type Submission struct {
 // nothing. defaults are the cluster's settings. The caller closes the result.
 func Prepare(ctx context.Context, job Job, access *pb.Access, defaults config.Settings) (*Submission, error) {
 	s := &Submission{job: job, Settings: job.Settings.Over(defaults), Warnings: job.Settings.Warnings()}
-	s.Resume = config.Resume.Get(s.Settings)
+	s.Resume, s.TrustsUnseen = config.Resume.Get(s.Settings), config.TrustUnseen.Get(s.Settings)
+	delete(s.Settings, config.TrustUnseen.Name)
 	delete(s.Settings, config.Resume.Name)
 	delete(s.Settings, config.Quiet.Name)
 	if job.Script.GetHadoopLines() && !config.ReadPartitions.IsSet(s.Settings) {

@@ -115,10 +115,18 @@ func TestFingerprintNamesWhatChanged(t *testing.T) {
 	// Each case makes a change, and returns how it should be named.
 	for name, change := range map[string]func(t *testing.T, job *Job, here string) []string{
 		"nothing that matters": func(t *testing.T, job *Job, _ string) []string {
-			job.Name, job.Settings[config.Resume.Name] = "renamed", "true"
+			job.Settings[config.Priority.Name], job.Settings[config.Resume.Name] = "HIGH", "true"
 			write(t, "words", "one\n")
 			write(t, "tool.log", "written by the job")
 			return []string{}
+		},
+		"name and output": func(_ *testing.T, job *Job, _ string) []string {
+			job.Name, job.Output = "renamed", "elsewhere"
+			return []string{"the job's name has changed", "the output's path has changed"}
+		},
+		"data that a command names": func(t *testing.T, _ *Job, here string) []string {
+			write(t, "stop", "the")
+			return []string{"the file " + here + "/stop is new"}
 		},
 		"input": func(t *testing.T, _ *Job, here string) []string {
 			write(t, "in/b", "")
@@ -135,7 +143,7 @@ func TestFingerprintNamesWhatChanged(t *testing.T) {
 		},
 		"input named twice": func(_ *testing.T, job *Job, here string) []string {
 			job.Inputs = append(job.Inputs, "in/a")
-			return []string{"reading 2 of the input " + here + "/in/a is new"}
+			return []string{"reading 2 of the input " + here + "/in/a is new", "the list of inputs has changed"}
 		},
 		"shipped file": func(t *testing.T, _ *Job, _ string) []string {
 			write(t, "words", "two\n")
@@ -151,12 +159,12 @@ func TestFingerprintNamesWhatChanged(t *testing.T) {
 			return []string{"the program " + here + "/fields has changed", "the program " + here + "/tidy has changed"}
 		},
 		"commands": func(_ *testing.T, job *Job, _ string) []string {
-			job.Script = &pb.Script{Mapper: ShellCommand("tac"), Combiner: job.Script.Reducer}
+			job.Script = &pb.Script{Mapper: ShellCommand("cat -n"), Combiner: job.Script.Reducer}
 			return []string{"the combiner is new", "the mapper has changed", "the reducer is gone"}
 		},
 		"setting and variable": func(_ *testing.T, job *Job, _ string) []string {
-			job.Settings["colour"], job.Env = "red", []string{"LANG=C"}
-			return []string{"the setting colour is new", "the variable LANG is new"}
+			job.Settings["colour"], job.Env = "red", []string{"SIZE=1"}
+			return []string{"the setting colour is new", "the variable SIZE is new"}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -166,7 +174,7 @@ func TestFingerprintNamesWhatChanged(t *testing.T) {
 			write(t, "fields", "")
 			write(t, "tidy", "")
 			job.Script.Reducer = ShellCommand(strings.ReplaceAll(
-				"python3 'HERE/tool.py' '--log=HERE/tool.log' | awk -v n=1 -f 'HERE/fields' | python3 -u 'HERE/tidy' 'HERE/tool.log'", "HERE", here))
+				"python3 'HERE/tool.py' '--stop=HERE/stop' | awk -v n=1 -f 'HERE/fields' | python3 -u 'HERE/tidy' 2>>'HERE/tool.log'", "HERE", here))
 			before := prepare(t, job, nil).Fingerprint()
 			want := change(t, &job, here)
 			if got := prepare(t, job, nil).Fingerprint().ChangesSince(before); !slices.Equal(got, want) {

@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -84,29 +83,6 @@ func (s *Submission) sendShellEnvAsEnv() {
 		}
 	}
 	s.Spec.Env, s.Spec.ShellEnv = append(env, s.Spec.Env...), nil
-}
-
-// addShell adds what of the submitter's shell can change a script's output: not the
-// language of messages. PATH counts only through programsOnPath.
-func (f Fingerprint) addShell(job *Job) {
-	for _, category := range outputCategories {
-		f.add("the locale's", category, cmp.Or(os.Getenv("LC_ALL"), os.Getenv(category), os.Getenv("LANG"), "C"))
-	}
-	f["the time zone"] = version(timeZone())
-	if !job.OnOtherHosts {
-		f["the Python environment"] = version(os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX"))
-	}
-}
-
-// programsOnPath describes the files to which PATH leads a command's words.
-func programsOnPath(command *pb.Command) Fingerprint {
-	programs := Fingerprint{}
-	for _, word := range wordsOf(command) {
-		if path, err := exec.LookPath(word); err == nil && !strings.Contains(word, "/") {
-			programs.addProgram(path, false)
-		}
-	}
-	return programs
 }
 
 func commandsOf(script *pb.Script) []*pb.Command {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -32,7 +34,7 @@ func TestFingerprintHasWhatOfTheShellChangesOutput(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("LC_ALL", "")
-	s := &Submission{job: Job{Script: &pb.Script{Mapper: ShellCommand("cat")}}, Spec: &pb.JobSpec{}}
+	s := &Submission{job: Job{Script: &pb.Script{Mapper: ShellCommand("cat | cut -c 1-$COLUMNS")}}, Spec: &pb.JobSpec{}}
 	before := s.Fingerprint()
 	for _, test := range []struct {
 		name, value string
@@ -44,6 +46,12 @@ func TestFingerprintHasWhatOfTheShellChangesOutput(t *testing.T) {
 		{"PATH", shadowing + ":" + os.Getenv("PATH"), true},
 		{"PATH", idle + ":" + os.Getenv("PATH"), false},
 		{"LC_MESSAGES", "sv_SE", false},
+		{"PYTHONPATH", idle, true},
+		{"ANY_TOOLS_MODE", "fast", true},
+		{"SSH_CONNECTION", "another login", false},
+		{"TERM_SESSION_ID", "another terminal", false},
+		{"OLDPWD", idle, false},
+		{"COLUMNS", "7", true},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Setenv(test.name, test.value)
@@ -51,5 +59,51 @@ func TestFingerprintHasWhatOfTheShellChangesOutput(t *testing.T) {
 				t.Errorf("%s changes %q", test.value, changes)
 			}
 		})
+	}
+}
+
+func TestFingerprintSeesEditsBehindTheSameVariables(t *testing.T) {
+	job := scriptJob(t)
+	here, _ := os.Getwd()
+	for _, path := range []string{"first/other", "second/tool", "lib/package/module.py"} {
+		write(t, path, "old")
+	}
+	t.Setenv("PATH", here+"/first:"+here+"/second:"+os.Getenv("PATH"))
+	t.Setenv("PYTHONPATH", here+"/lib")
+	before := prepare(t, job, nil).Fingerprint()
+	write(t, "first/tool", "hides the second")
+	replaceUnseen(t, "lib/package/module.py")
+	want := []string{"the directory " + here + "/lib has changed", "the environment's PATH has changed"}
+	if got := prepare(t, job, nil).Fingerprint().ChangesSince(before); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWhatIsUnseenIsRedoneUnlessTrusted(t *testing.T) {
+	for reason, hide := range map[string]func(*Job){
+		"uses eval":    func(job *Job) { job.Script.Mapper = ShellCommand("eval cat") },
+		"another host": func(job *Job) { job.UnseenTrackers = "another host" },
+	} {
+		job := scriptJob(t)
+		hide(&job)
+		s := prepare(t, job, nil)
+		if why := s.WhyRedo(s.Fingerprint(), s.Fingerprint()); !strings.Contains(why, reason) {
+			t.Errorf("got the reason %q, want %q", why, reason)
+		}
+		job.Settings[config.TrustUnseen.Name] = "true"
+		trusting := prepare(t, job, nil)
+		if why := trusting.WhyRedo(trusting.Fingerprint(), s.Fingerprint()); why != "" {
+			t.Errorf("in spite of trust: %s", why)
+		}
+	}
+}
+
+func TestOutputWithFingerprintFormat1IsRedone(t *testing.T) {
+	job := scriptJob(t)
+	job.Settings[config.IfChanged.Name] = "true"
+	write(t, "out/_SUCCESS", "")
+	write(t, "out/_mrmini_fingerprint", `{"format": 1, "salt": "S", "versions": {"the mapper": "00"}}`)
+	if s := prepare(t, job, nil); s.UpToDate || !strings.Contains(s.Outdated, "an earlier release") {
+		t.Errorf("up to date: %t, since %q", s.UpToDate, s.Outdated)
 	}
 }

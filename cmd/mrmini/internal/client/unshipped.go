@@ -1,17 +1,16 @@
 package client
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
@@ -19,20 +18,10 @@ import (
 // What a script needs can only be guessed from its text, so it is never shipped
 // unasked: a guess could send a secret to other hosts.
 
-const (
-	largestScript = 1 << 20
-	mostUnshipped = 10
-)
+const mostUnshipped = 10
 
-var (
-	comment      = regexp.MustCompile(`(?m)^\s*(#|//).*$`)
-	pythonImport = regexp.MustCompile(`(?m)(?:^|[;:])\s*(?:from\s+([\w.]+)\s+import\b|import\s+([\w., ]+))`)
-	otherImport  = regexp.MustCompile(`\b(?:require|require_relative|use)[\s(]+['"]?([\w./-]+)`)
-	// quotedPath is slow to compile, and every worker would do so at its start.
-	quotedPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`['"]([^'"\n]{1,200})['"]`) })
-	// barePath has a dot or a slash, or every name in a program could be a file's.
-	barePath = regexp.MustCompile(`[\w./-]*[./][\w./-]+`)
-)
+// barePath has a dot or a slash, or every name in a program could be a file's.
+var barePath = regexp.MustCompile(`[\w./-]*[./][\w./-]+`)
 
 // noteUnshippedFiles warns of what the job's commands will not find in a task.
 func (s *Submission) noteUnshippedFiles() {
@@ -103,7 +92,7 @@ func quoteForShell(word string) string {
 // neededBy returns the files and modules that a script names, and that lie beside it
 // or in the working directory. Each has the Name at which a task would look for it.
 func neededBy(script File) (needed []File) {
-	text := scriptText(script.Path)
+	text := uses.ScriptText(script.Path)
 	add := func(dir File, name string, wantsFolder bool) {
 		file := File{Path: filepath.Join(dir.Path, name), Name: filepath.Join(dir.Name, name)}
 		info, err := os.Stat(file.Path)
@@ -112,51 +101,17 @@ func neededBy(script File) (needed []File) {
 		}
 	}
 	beside := File{Path: filepath.Dir(script.Path), Name: filepath.Dir(script.name())}
-	for _, module := range pythonModules(text) {
-		add(beside, module+".py", false)
-		if sources, _ := filepath.Glob(filepath.Join(beside.Path, module, "*.py")); len(sources) > 0 {
+	for _, module := range uses.Modules(text) {
+		if !strings.HasSuffix(module, "/") {
+			add(beside, module, false)
+		} else if sources, _ := filepath.Glob(filepath.Join(beside.Path, module, "*.py")); len(sources) > 0 {
 			add(beside, module, true)
 		}
 	}
-	for _, match := range otherImport.FindAllStringSubmatch(text, -1) {
-		for _, suffix := range []string{".js", ".json", ".lua", ".pm", ".rb"} {
-			add(beside, match[1]+suffix, false)
-		}
-	}
-	paths := barePath.FindAllString(text, -1)
-	for _, match := range quotedPath().FindAllStringSubmatch(text, -1) {
-		paths = append(paths, match[1])
-	}
-	for _, path := range paths {
+	for _, path := range append(barePath.FindAllString(text, -1), uses.Quoted(text)...) {
 		path = strings.TrimPrefix(path, "/") // as in "$(dirname "$0")/lib.sh"
 		add(beside, path, false)
 		add(File{}, path, false)
 	}
 	return needed
-}
-
-// scriptText returns a script without its lines of comment, or "" for any other file.
-func scriptText(path string) string {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestScript {
-		return ""
-	}
-	text, _ := os.ReadFile(path) // Shipping it reports any error.
-	if !slices.Contains(scriptSuffixes, filepath.Ext(path)) && !bytes.HasPrefix(text, []byte("#!")) {
-		return ""
-	}
-	return string(comment.ReplaceAll(text, nil))
-}
-
-// pythonModules returns the top-level names that a text imports.
-func pythonModules(text string) (modules []string) {
-	for _, match := range pythonImport.FindAllStringSubmatch(text, -1) {
-		for item := range strings.SplitSeq(match[1]+match[2], ",") {
-			module, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(item), " ", "."), ".")
-			if module != "" {
-				modules = append(modules, module)
-			}
-		}
-	}
-	return modules
 }

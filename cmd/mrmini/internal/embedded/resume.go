@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
@@ -18,15 +17,14 @@ import (
 func (r *Run) resume(ctx context.Context, s *client.Submission, fingerprint client.Fingerprint) error {
 	var last unfinished
 	r.dir.read(unfinishedFile, &last)
-	switch {
+	switch why := s.WhyRedo(fingerprint, last.Fingerprint); {
 	case last.Job == "" && s.Resume:
 		r.Afresh = "there is no interrupted run for this output to resume"
 	case last.Job == "":
 	case !s.Resume:
 		r.Afresh = "the interrupted " + last.Job + " is discarded, since --resume was not given"
-	case !maps.Equal(fingerprint, last.Fingerprint):
-		changes := client.SummarizeChanges(fingerprint.ChangesSince(last.Fingerprint))
-		r.Afresh = "since " + last.Job + " was interrupted, " + changes
+	case why != "":
+		r.Afresh = "since " + last.Job + " was interrupted, " + why
 	default:
 		return r.reopen(ctx, last.Job, s)
 	}

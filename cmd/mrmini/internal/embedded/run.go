@@ -25,6 +25,8 @@ type Run struct {
 	// why it is not.
 	Resumed bool
 	Afresh  string
+	// Doubts say why --resume would not continue this run.
+	Doubts []string
 	// PastEvents is how many events the job had when it was resumed.
 	PastEvents int64
 	// Forget may be set before Close, which then keeps nothing of the run.
@@ -59,6 +61,9 @@ func Start(ctx context.Context, s *client.Submission) (*Run, error) {
 
 func (r *Run) start(ctx context.Context, s *client.Submission) error {
 	fingerprint := s.Fingerprint()
+	if !s.TrustsUnseen {
+		r.Doubts = fingerprint.Doubts()
+	}
 	if err := r.resume(ctx, s, fingerprint); err != nil {
 		return err
 	}

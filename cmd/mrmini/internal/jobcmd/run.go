@@ -31,6 +31,11 @@ func (t *Target) Submit(ctx context.Context, job client.Job) (status *pb.JobStat
 		if err != nil {
 			return err
 		}
+		if config.Overwrites(job.Settings.Over(t.Cluster.Settings)) {
+			if err := t.describeTrackers(ctx, c, &job); err != nil {
+				return err
+			}
+		}
 		submission, err := t.prepare(ctx, job, t.Cluster.Access(), t.Cluster.Settings)
 		if err != nil {
 			return err
@@ -114,6 +119,10 @@ func (t *Target) runEmbedded(ctx context.Context, job client.Job, resume []strin
 	if err != nil && ended == nil && t.lifetime == lasting {
 		err = fmt.Errorf("%w. Finished work is kept; to continue, run this in the same directory:\n  %s",
 			err, render.CommandLine(resume...))
+		if len(run.Doubts) > 0 {
+			err = fmt.Errorf("%w\nThat starts afresh, since something may change unseen, as %s; %s",
+				err, run.Doubts[0], client.TrustAdvice)
+		}
 	}
 	return ended, err
 }

@@ -1,0 +1,16 @@
+package cluster
+
+// TrackerPIDs returns the process of each tracker of a local cluster, by its address.
+// That is 0 for one that does not run.
+func (c *Cluster) TrackerPIDs() map[string]int {
+	pids := map[string]int{}
+	if c.Local == nil {
+		return pids
+	}
+	for _, d := range c.daemons() {
+		if d.role == taskTracker {
+			pids[d.address] = c.statusOf(d).PID
+		}
+	}
+	return pids
+}

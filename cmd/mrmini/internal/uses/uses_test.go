@@ -1,0 +1,157 @@
+package uses
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// newHome makes a home directory. Each script in it that does any work prints its own
+// path, and each data file holds its own. HOME in a text stands for the directory.
+func newHome(t *testing.T) string {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := map[string]string{
+		"which":              "HOME/m.sh",
+		"words":              "HOME/words\n",
+		"my data/words":      "HOME/my data/words\n",
+		"log":                "",
+		"lib/functions":      "greet() { \"$HOME/$1\"; }\n",
+		"calls-beside.sh":    "#!/bin/bash\nhere=$(cd \"$(dirname \"${BASH_SOURCE[0]}\")\" && pwd)\n\"$here/m.sh\"\n",
+		"runs-argument.sh":   "#!/usr/bin/env sh\nexec \"$@\"\n",
+		"evals.sh":           "eval \"$(cat ~/which)\"\n",
+		"calls-tool.awk":     "BEGIN { system(\"tool\"); print 1 > \"HOME/log\" }\n",
+		"venv/pyvenv.cfg":    "",
+		"venv/bin/activate":  "PATH=HOME/venv/bin:$PATH\n",
+		"shipped/wrapper.sh": "tool; sh ~/m.sh\n",
+	}
+	for _, script := range []string{"m.sh", "dir/m.sh", "bin/tool", "other/tool", "venv/bin/tool"} {
+		files[script] = "#!/bin/sh\necho 'HOME'/" + script + "\n"
+	}
+	for name, content := range files {
+		write(t, filepath.Join(home, name), strings.ReplaceAll(strings.ReplaceAll(content, "$HOME", "${H}"), "HOME", home))
+	}
+	return home
+}
+
+func write(t *testing.T, path, content string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func envOf(home string) map[string]string {
+	return map[string]string{"HOME": home, "H": home, "PATH": home + "/bin:/usr/bin:/bin:.", "PWD": TaskDir}
+}
+
+func find(home, line string, env map[string]string) *List {
+	list := New(map[string]string{"wrapper.sh": home + "/shipped/wrapper.sh"}, home+"/out")
+	list.Add([][]byte{[]byte("bash"), []byte("-o"), []byte("pipefail"), []byte("-c"), []byte(line)}, env, nil)
+	return list
+}
+
+func (l *List) has(path string) bool {
+	return l.Files[path] != "" || slices.Contains(slices.Concat(slices.Collect(maps.Values(l.Dirs))...), path)
+}
+
+func TestListHasWhatBashRunsAndReads(t *testing.T) {
+	home := newHome(t)
+	for _, line := range []string{
+		`bash ~/m.sh`, `$HOME/m.sh`, `"${NONE:-$HOME}"/m.sh`, `sh < ~/words /dev/null; ~/m.sh`, `. ~/m.sh`,
+		`cd ~/dir && ./m.sh`, `true && cd ~ && cd dir && sh m.sh`, `cd ~/dir || exit; ./m.sh`, `(cd ~/dir); ~/m.sh`,
+		`cd ~; (cd dir); ./m.sh`, `d=~/dir; s=m; "$d/$s.sh"`, `cd ~/dir/../bin; ./tool`,
+		`tool | cat`, `PATH=~/other tool`, `export PATH=~/other:$PATH; tool`, `PATH=~/other true; tool`,
+		`env PATH=$HOME/other tool`, `timeout -s KILL 5 nice -n 1 bash -e ~/m.sh`, `echo x | xargs -I{} sh -c 'tool {}'`,
+		`bash -c 'cd "$1" && ./m.sh' name ~/dir`, `sh -ec "tool"`, `cat <(~/m.sh)`, `x=$(tool); echo "$x"`,
+		`cat < ~/words`, `cat ~/w*s`, `cat "$HOME/my data/words"`, `grep -rh . ~/my\ data`, `cd ~ && cat words`,
+		`echo ~/words | grep --file=$HOME/words`, `echo ~/words | grep -f$HOME/words`,
+		`~/calls-beside.sh`, `~/runs-argument.sh ~/m.sh`, `source ~/lib/functions; greet m.sh`,
+		`awk -f ~/calls-tool.awk`, `awk 'BEGIN { system("tool") }'`, `sh wrapper.sh`, `wrapper.sh`,
+		`. ~/venv/bin/activate && tool`, `f() { ~/m.sh; }; trap f EXIT`,
+		`echo a | while read -r x; do tool "$x" "$(basename "$x")"; done 2>> ~/log | tee -a ~/log`,
+	} {
+		bash := exec.Command("bash", "-c", line)
+		bash.Dir = home + "/shipped"
+		for name, value := range envOf(home) {
+			bash.Env = append(bash.Env, name+"="+value)
+		}
+		printed, err := bash.Output()
+		if err != nil || len(printed) == 0 {
+			t.Errorf("%s printed %q: %v", line, printed, err)
+		}
+		list := find(home, line, envOf(home))
+		for path := range strings.Lines(string(printed)) {
+			if !list.has(strings.TrimSpace(path)) {
+				t.Errorf("%s uses %s, and the list has only %v", line, path, list.Files)
+			}
+		}
+		if len(list.Doubts) > 0 || list.has(home+"/log") {
+			t.Errorf("%s has the doubts %q and the files %v; want no doubt, and no log", line, list.Doubts, list.Files)
+		}
+	}
+}
+
+func TestWhatCannotBeKnownIsDoubted(t *testing.T) {
+	home := newHome(t)
+	for _, line := range []string{
+		`$(cat ~/which)`, "bash `cat ~/which`", `eval tool`, `bash ~/evals.sh`, `tool $(cat ~/which)`,
+		`read -r x; $x`, `read -r x; python3 "${x%.txt}.py"`, `read -r x; awk -f "$x"`, `read -r x; timeout 5 "$x"`,
+		`read -r x; . "$x"`, `read -r x; sh -c "$x"`, `read -r x; PYTHONPATH=$x tool`, `read -r x; PATH=$x tool`,
+		`~/m$mapreduce_task_partition.sh`, `n=0; ((n++)); ~/dir$n/m.sh`, `cd "$TMPDIR" && ./m.sh`,
+		`if test -e x; then cd ~/dir; else cd ~; fi; ./m.sh`, `s=tool; while true; do $s; s=cat; done`,
+		`cat ~/which | sh`, `xargs bash`, `xargs python3`, `xargs -I{} {}`, `echo tool > made.sh; sh made.sh`, `tool '`,
+		`f() { cd ~/dir; }; f; ./m.sh`, `export "$(cat ~/which)"; tool`,
+	} {
+		if list := find(home, line, envOf(home)); len(list.Doubts) == 0 {
+			t.Errorf("%s raises no doubt, and is said to use %v", line, list.Files)
+		}
+	}
+}
+
+func TestListHasModulesAndLibraries(t *testing.T) {
+	home := newHome(t)
+	t.Chdir(home + "/dir")
+	want := map[string]bool{
+		"app/main.py": true, "app/helper.py": true, "app/pkg/deep/code.py": true, "app/pkg/__init__.py": true,
+		"app/table.csv": true, "words": true, "bin/tool": true, "modules/a/data.json": true, "dir/lib.py": true,
+		"venv/lib/python3.12/site-packages/dep/core.py": true, "edited/module.py": true,
+		"app/unrelated.py": false, "log": false, "dir/results.txt": false, "modules/__pycache__/a.pyc": false,
+	}
+	for name := range want {
+		write(t, filepath.Join(home, name), "")
+	}
+	write(t, home+"/venv/bin/python", "\x00")
+	write(t, home+"/venv/lib/python3.12/site-packages/edited.pth", home+"/edited\n")
+	write(t, home+"/app/main.py", "import helper, dep\nfrom pkg.deep import code\nopen('"+home+"/log', 'a')\n")
+	write(t, home+"/app/helper.py", "open(HERE / 'table.csv'); open('"+home+"/words'); run(['tool'])\n")
+	env := envOf(home)
+	env["PYTHONPATH"] = home + "/modules:" + home + "/dir"
+	list := find(home, "~/venv/bin/python -u ~/app/main.py", env)
+	for name, used := range want {
+		if list.has(filepath.Join(home, name)) != used {
+			t.Errorf("%s is listed: %t, want %t", name, !used, used)
+		}
+	}
+}
+
+func FuzzAnyLineCanBeFollowed(f *testing.F) {
+	for _, line := range []string{`f() { f; }; f`, `declare -a x=(1 [2]=); ${x[@]:1}`, `sh -c`, `cd; set ""; env -C`, `a=$((`} {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		list := find("/nonexistent", strings.ReplaceAll(line, "/", "_"), map[string]string{"PWD": TaskDir})
+		for path := range list.Files {
+			if !filepath.IsAbs(path) || !isKnown(path) {
+				t.Errorf("%q is said to use %q", line, path)
+			}
+		}
+	})
+}
