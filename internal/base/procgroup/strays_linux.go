@@ -69,7 +69,8 @@ func killMarked(mark uint64) {
 		all, _ := procfs.AllProcs() // Without /proc, only the group can be killed.
 		for _, process := range all {
 			var limit unix.Rlimit
-			if !killed[process.PID] && unix.Prlimit(process.PID, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == mark {
+			err := unix.Prlimit(process.PID, unix.RLIMIT_LOCKS, nil, &limit)
+			if err == nil && limit.Cur == mark && !killed[process.PID] {
 				_ = syscall.Kill(process.PID, syscall.SIGKILL) // It may have ended.
 				killed[process.PID], found = true, true
 			}

@@ -138,7 +138,9 @@ func (c *Cache) layFile(ctx context.Context, file *pb.ShippedFile, dir, name str
 	return layContent(ctx, content, file, dir, name, left)
 }
 
-func layContent(ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, dir, name string, left *allowance) error {
+func layContent(
+	ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, dir, name string, left *allowance,
+) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err

@@ -19,8 +19,11 @@ type stderrSample struct {
 func (j *Job) stderrSamples() []stderrSample {
 	samples := []stderrSample{}
 	for _, attempt := range j.Attempts {
+		if attempt.State != pb.State_SUCCEEDED {
+			continue
+		}
 		for _, notice := range attempt.Result.GetNotices() {
-			if attempt.State == pb.State_SUCCEEDED && notice.Topic == pb.StderrTopic && len(samples) < mostStderrSamples {
+			if notice.Topic == pb.StderrTopic && len(samples) < mostStderrSamples {
 				samples = append(samples, stderrSample{attempt.Id, notice.Text})
 			}
 		}
