@@ -14,27 +14,30 @@ import (
 // groupFaults strike three JobTrackers as a group, or their standbys.
 func groupFaults() []fault {
 	return []fault{
-		{name: "restore a backup", replaces: true, inflict: (*chaos).backUpMasters},
+		{name: "restore the journal", replaces: true, inflict: (*chaos).backUpLeader},
 		{name: "damage a standby's log", replaces: true, mayStay: true, inflict: (*chaos).damageLog},
 		{name: "make a standby's copy differ", replaces: true, mayStay: true, inflict: (*chaos).alterCopy},
 		{name: "pause both standbys", inflict: (*chaos).pauseStandbys},
 	}
 }
 
-// backUpMasters is backUpJournal for three, with the user's commands.
-func (c *chaos) backUpMasters(s strike) func() {
-	c.victim("jobtracker")
-	c.run("cluster", "backup", "masters.zip")
+// backUpLeader is backUpJournal for three. The copy founds a new group, as a backup does.
+func (c *chaos) backUpLeader(s strike) func() {
+	leader := c.victim("jobtracker")
+	c.kill(leader.Name)
+	journal := filepath.Join(leader.Dirs[0], "journal.db")
+	backup := c.read(journal)
 	return func() {
-		dirs := c.dirsOf("jobtracker")
-		for _, name := range []string{"jobtracker-1", "jobtracker-2", "jobtracker-3"} {
-			c.kill(name)
+		c.leader("jobtracker")
+		for _, other := range c.standbys(leader) {
+			c.kill(other.Name)
 		}
 		if c.isStaging(s) {
-			c.run("cluster", "stop")
-			check(c.t, errors.Join(os.RemoveAll(dirs[0]), os.RemoveAll(dirs[1]), os.RemoveAll(dirs[2])))
-			c.run("cluster", "restore", "masters.zip", "--jobtracker-dir", dirs[0])
-			c.seen["(backup restored)"]++
+			for _, dir := range c.dirsOf("jobtracker") {
+				check(c.t, os.RemoveAll(dir))
+			}
+			c.write(journal, backup)
+			c.seen["(journal restored)"]++
 		}
 		c.run("cluster", "start")
 	}
