@@ -223,6 +223,10 @@ func (s *Submission) WhyRedo(now, earlier Fingerprint) string {
 	if len(changes) > 1 { // The others say more.
 		changes = slices.DeleteFunc(changes, func(change string) bool { return change == wholeEnvironment+" has changed" })
 	}
+	// What has no path is what the user typed, and is the cause of the rest.
+	slices.SortStableFunc(changes, func(a, b string) int {
+		return min(strings.Count(a, "/"), 1) - min(strings.Count(b, "/"), 1)
+	})
 	if more := len(changes) - mostNamed; more > 0 {
 		changes = append(changes[:mostNamed], fmt.Sprintf("and %d more", more))
 	}

@@ -15,8 +15,10 @@ const mostInDir = 100_000
 var (
 	// systemPath matches what only the system's package manager changes.
 	systemPath = regexp.MustCompile(`^/(s?bin|lib\w*|usr/(s?bin|lib\w*|share)|nix|snap|opt/homebrew)(/|$)`)
-	// everChanging matches what is no input of a program, though it may be named.
-	everChanging = regexp.MustCompile(`^/(|usr|tmp|var/tmp|(dev|proc|sys)(/.*)?)$`)
+	// noInput matches what no program takes as a whole, though it may be named.
+	noInput = regexp.MustCompile(`^/(|usr|(usr/)?(s?bin|lib|lib64|share)|tmp|var/tmp|(dev|proc|sys)(/.*)?)$`)
+	// toolsDir matches the directories that tools keep for themselves.
+	toolsDir = regexp.MustCompile(`^(\.git|\.mrmini-.*|\.\w*_cache|__pycache__)$`)
 
 	// libraryVariables list the places from which programs load code.
 	libraryVariables = []string{
@@ -39,7 +41,7 @@ func (l *List) addFile(path string, kind Kind) {
 
 func (s *shell) addMarker(name string) {
 	path := s.absolute(name)
-	if _, err := os.Stat(path); err == nil && name != "" && !everChanging.MatchString(path) {
+	if _, err := os.Stat(path); err == nil && name != "" && !noInput.MatchString(path) {
 		s.addFile(path, Marker)
 	}
 }
@@ -64,7 +66,7 @@ func (s *shell) addPath(name string) {
 	local, isShipped := s.onThisHost(path)
 	info, err := os.Stat(local)
 	switch {
-	case err != nil || name == "" || everChanging.MatchString(local):
+	case err != nil || name == "" || noInput.MatchString(local):
 	case info.Mode().IsRegular():
 		s.addNamedFile(path)
 	case s.inFile && path == s.output: // A script may well hold the command that runs its job.
@@ -132,10 +134,10 @@ func isCode(path string) bool {
 }
 
 // addDir adds the files below a directory: all, or else its code. It leaves out the
-// job's output, and the hidden directories and caches that tools keep.
+// job's output.
 func (l *List) addDir(top string, whole bool) {
 	info, err := os.Stat(top)
-	if err != nil || !info.IsDir() || systemPath.MatchString(top) || everChanging.MatchString(top) {
+	if err != nil || !info.IsDir() || noInput.MatchString(top) {
 		return
 	}
 	if wasWhole, added := l.whole[top]; wasWhole || added && !whole {
@@ -159,7 +161,7 @@ func (l *List) addDir(top string, whole bool) {
 			case err != nil:
 			case info.Mode().IsRegular() && (whole || isCode(path)):
 				files = append(files, path)
-			case !info.IsDir() || strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__pycache__":
+			case !info.IsDir() || toolsDir.MatchString(entry.Name()) || !whole && strings.HasPrefix(entry.Name(), "."):
 			case !isSame(output) && !slices.ContainsFunc(above, isSame):
 				list(path, append(above, info))
 			}

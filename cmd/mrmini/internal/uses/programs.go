@@ -29,6 +29,8 @@ var (
 	// writers read none of their operands, and copiers do not read the last.
 	writers = setOf("mkdir", "mktemp", "rm", "rmdir", "sleep", "tee", "touch")
 	copiers = setOf("cp", "ln", "mv", "rsync")
+	// pathTools work on a path, and not on what it leads to.
+	pathTools = setOf("basename", "dirname", "readlink", "realpath")
 )
 
 func setOf(names ...string) map[string]bool {
@@ -56,6 +58,7 @@ func (s *shell) run(argv []string) {
 		s.runShell(name, args)
 	case Interpreter.MatchString(name):
 		s.runInterpreter(name, args)
+	case pathTools[name]:
 	case writers[name]:
 		for _, arg := range args {
 			s.written[arg] = true
@@ -278,6 +281,12 @@ func readStart(path string, size int64) string {
 func (s *shell) isFile(path string) bool {
 	local, _ := s.onThisHost(path)
 	return isFile(local)
+}
+
+func (s *shell) isDir(path string) bool {
+	local, _ := s.onThisHost(path)
+	info, err := os.Stat(local)
+	return err == nil && info.IsDir()
 }
 
 func isFile(path string) bool {

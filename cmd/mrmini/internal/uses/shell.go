@@ -118,8 +118,9 @@ func (s *shell) visit(node syntax.Node) bool {
 		syntax.Walk(n.Loop, s.visit)
 		s.loop(n.Do)
 	case *syntax.WordIter:
-		s.addArguments(s.fields(n.Items...))
-		s.set(n.Name.Value, unknown)
+		items := s.fields(n.Items...)
+		s.addArguments(items)
+		s.set(n.Name.Value, oneOf(items...))
 	case *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
 		s.forgetNamesIn(n)
 		return true
@@ -160,7 +161,10 @@ func (s *shell) followBinary(n *syntax.BinaryCmd) {
 
 func (s *shell) redirect(r *syntax.Redirect) {
 	switch target := s.literal(r.Word); r.Op {
-	case syntax.RdrIn, syntax.RdrInOut, syntax.WordHdoc:
+	case syntax.RdrIn, syntax.RdrInOut:
+		s.doubtOutputIn("<", target)
+		fallthrough
+	case syntax.WordHdoc:
 		s.addArguments([]string{target})
 	case syntax.Hdoc, syntax.DashHdoc:
 		s.addText(s.literal(r.Hdoc), s.get("PWD"))
@@ -199,13 +203,21 @@ func (s *shell) call(n *syntax.CallExpr) {
 	if s.functions[argv[0]] != nil {
 		s.callFunction(argv[0], argv[1:])
 	} else if !s.callBuiltin(argv[0], argv[1:]) {
-		if !s.inFile && strings.Contains(strings.Join(argv[1:], ""), commandOutput) && !writers[argv[0]] {
-			s.doubt("%s gives %s the output of another command", s.place, show(argv[0]))
+		if !writers[argv[0]] {
+			s.doubtOutputIn(argv[0], argv[1:]...)
 		}
 		s.run(argv)
 	}
 	for _, a := range n.Assigns {
 		s.vars[a.Name.Value] = before[a.Name.Value]
+	}
+}
+
+// doubtOutputIn doubts arguments that another command prints, since they may name any
+// file. In scripts, where they are mostly pieces of records, it lets them pass.
+func (s *shell) doubtOutputIn(command string, args ...string) {
+	if !s.inFile && strings.Contains(strings.Join(args, ""), commandOutput) {
+		s.doubt("%s gives %s the output of another command", s.place, show(command))
 	}
 }
 
@@ -228,6 +240,7 @@ func (s *shell) callBuiltin(name string, args []string) bool {
 	operands := slices.DeleteFunc(slices.Clone(args), isOption)
 	switch name {
 	case "cd":
+		s.doubtOutputIn(name, args...)
 		s.set("PWD", s.absolute(append(operands, s.get("HOME"))[0]))
 		if slices.Contains(args, "-") {
 			s.set("PWD", unknown)
@@ -262,7 +275,7 @@ func (s *shell) callBuiltin(name string, args []string) bool {
 		if len(args) > 1 && name == "printf" && args[0] == "-v" {
 			s.set(args[1], unknown)
 		}
-		s.addArguments(args)
+		s.addArguments(slices.DeleteFunc(operands, func(arg string) bool { return s.isDir(s.absolute(arg)) }))
 	case ":", "true", "false", "exit", "return", "break", "continue", "wait", "kill", "pwd", "umask", "ulimit", "shopt":
 	default:
 		return false
@@ -299,7 +312,7 @@ func (s *shell) outputOf(argv []string) string {
 		return ""
 	case name == "pwd":
 		return s.get("PWD") + "\n"
-	case len(operands) == 0 || !slices.Contains([]string{"dirname", "basename", "realpath", "readlink"}, name):
+	case len(operands) == 0 || !pathTools[name]:
 	case !isKnown(operands[0]):
 		return operands[0] + "\n"
 	case len(operands) > 1:

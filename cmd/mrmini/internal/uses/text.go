@@ -83,14 +83,20 @@ func (s *shell) addText(code, dir string) {
 	for _, match := range writtenPath.FindAllStringSubmatch(code, -1) {
 		written[match[1]+match[2]] = true
 	}
+	moduleDirs := append(s.libraries(), dir)
 	for _, name := range slices.Concat(absolutePath.FindAllString(code, -1), Quoted(code)) {
 		if !written[name] {
 			s.addMentioned(s.absolute(name), strings.Count(strings.Trim(name, "/"), "/") > 0)
-			s.addMentioned(s.absolute(dir+"/"+name), strings.HasPrefix(name, "../"))
+			s.addMentioned(s.absolute(dir+"/"+name), false)
+		}
+		for _, path := range []string{s.absolute(name), s.absolute(dir + "/" + name)} {
+			if s.isDir(path) && !slices.Contains(moduleDirs, path) { // The script may add it to its search path.
+				moduleDirs = append(moduleDirs, path)
+			}
 		}
 	}
 	for _, module := range Modules(code) {
-		s.addModule(module, dir)
+		s.addModule(module, moduleDirs)
 	}
 	names := programName.FindAllString(code, -1)
 	slices.Sort(names)
@@ -111,16 +117,16 @@ func (s *shell) addText(code, dir string) {
 // pattern /home/, is too often no directory's.
 func (s *shell) addMentioned(path string, mayBeDir bool) {
 	switch {
-	case everChanging.MatchString(path) || path == s.output:
+	case noInput.MatchString(path) || path == s.output:
 	case s.isFile(path):
 		s.addNamedFile(path)
-	case mayBeDir:
+	case mayBeDir && !systemPath.MatchString(path):
 		s.addLibrary(path)
 	}
 }
 
-func (s *shell) addModule(module, scriptDir string) {
-	for _, dir := range append(s.libraries(), scriptDir) {
+func (s *shell) addModule(module string, dirs []string) {
+	for _, dir := range dirs {
 		path := s.absolute(dir + "/" + module)
 		local, _ := s.onThisHost(path)
 		if isFile(local) && !strings.HasSuffix(module, "/") {

@@ -65,6 +65,11 @@ func New(shipped map[string]string, output string) *List {
 // Add adds what a command uses when it is started with env, whose PWD is TaskDir. argv is
 // empty for a program that cannot be read. values are the job's own, and may be paths.
 func (l *List) Add(argv [][]byte, env map[string]string, values []string) {
+	defer func() { // The expand package panics at some of what it does not support.
+		if problem := recover(); problem != nil {
+			l.doubt("a command cannot be followed: %v", problem)
+		}
+	}()
 	s := &shell{List: l, place: "a command", vars: map[string]expand.Variable{}}
 	for name, value := range env {
 		s.export(name, value)

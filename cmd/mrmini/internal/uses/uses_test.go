@@ -75,6 +75,7 @@ func TestListHasWhatBashRunsAndReads(t *testing.T) {
 		`echo ~/words | grep --file=$HOME/words`, `echo ~/words | grep -f$HOME/words`,
 		`~/calls-beside.sh`, `~/runs-argument.sh ~/m.sh`, `source ~/lib/functions; greet m.sh`,
 		`awk -f ~/calls-tool.awk`, `awk 'BEGIN { system("tool") }'`, `sh wrapper.sh`, `wrapper.sh`,
+		`here=$(realpath "$(dirname ~/m.sh)"); echo "$here" >&2; "$here/m.sh"`,
 		`. ~/venv/bin/activate && tool`, `f() { ~/m.sh; }; trap f EXIT`,
 		`echo a | while read -r x; do tool "$x" "$(basename "$x")"; done 2>> ~/log | tee -a ~/log`,
 	} {
@@ -108,6 +109,7 @@ func TestWhatCannotBeKnownIsDoubted(t *testing.T) {
 		`~/m$mapreduce_task_partition.sh`, `n=0; ((n++)); ~/dir$n/m.sh`, `cd "$TMPDIR" && ./m.sh`,
 		`if test -e x; then cd ~/dir; else cd ~; fi; ./m.sh`, `s=tool; while true; do $s; s=cat; done`,
 		`cat ~/which | sh`, `xargs bash`, `xargs python3`, `xargs -I{} {}`, `echo tool > made.sh; sh made.sh`, `tool '`,
+		`cat < "$(cat ~/which)"`, `for f in $(cat ~/which); do cat "$f"; done`, `cd "$(cat ~/which)"; cat words`,
 		`f() { cd ~/dir; }; f; ./m.sh`, `export "$(cat ~/which)"; tool`,
 	} {
 		if list := find(home, line, envOf(home)); len(list.Doubts) == 0 {
@@ -121,7 +123,7 @@ func TestListHasModulesAndLibraries(t *testing.T) {
 	t.Chdir(home + "/dir")
 	want := map[string]bool{
 		"app/main.py": true, "app/helper.py": true, "app/pkg/deep/code.py": true, "app/pkg/__init__.py": true,
-		"app/table.csv": true, "words": true, "bin/tool": true, "modules/a/data.json": true, "dir/lib.py": true,
+		"app/lib/extra.py": true, "app/table.csv": true, "words": true, "bin/tool": true, "modules/a/data.json": true, "dir/lib.py": true,
 		"venv/lib/python3.12/site-packages/dep/core.py": true, "edited/module.py": true,
 		"app/unrelated.py": false, "log": false, "dir/results.txt": false, "modules/__pycache__/a.pyc": false,
 	}
@@ -130,7 +132,7 @@ func TestListHasModulesAndLibraries(t *testing.T) {
 	}
 	write(t, home+"/venv/bin/python", "\x00")
 	write(t, home+"/venv/lib/python3.12/site-packages/edited.pth", home+"/edited\n")
-	write(t, home+"/app/main.py", "import helper, dep\nfrom pkg.deep import code\nopen('"+home+"/log', 'a')\n")
+	write(t, home+"/app/main.py", "sys.path.append(HERE / 'lib')\nimport helper, dep, extra\nfrom pkg.deep import code\nopen('"+home+"/log', 'a')\n")
 	write(t, home+"/app/helper.py", "open(HERE / 'table.csv'); open('"+home+"/words'); run(['tool'])\n")
 	env := envOf(home)
 	env["PYTHONPATH"] = home + "/modules:" + home + "/dir"

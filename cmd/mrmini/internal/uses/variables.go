@@ -25,6 +25,14 @@ const (
 
 func isKnown(text string) bool { return !strings.ContainsAny(text, unknown+commandOutput) }
 
+// oneOf stands for any of some values.
+func oneOf(values ...string) string {
+	if strings.Contains(strings.Join(values, ""), commandOutput) {
+		return commandOutput
+	}
+	return unknown
+}
+
 // setByTask matches the variables that mrmini or bash give a value of the task's own.
 var setByTask = regexp.MustCompile(`^(mapred|map_input_|BASH|MRMINI_SLOT$|TMPDIR$|[$?!_-]$|` +
 	`(S?RANDOM|SECONDS|REPLY|OPTARG|OLDPWD|MAPFILE|HOSTNAME|HOSTTYPE|MACHTYPE|OSTYPE|E?UID|PPID)$)`)
@@ -91,7 +99,7 @@ func (s *shell) maybe(follow func()) {
 	follow()
 	for name, now := range s.vars {
 		if then := before[name]; now.Str != then.Str || now.Set != then.Set || !slices.Equal(now.List, then.List) {
-			s.set(name, unknown)
+			s.set(name, oneOf(then.Str, now.Str))
 		}
 	}
 }
