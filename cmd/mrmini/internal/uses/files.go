@@ -172,7 +172,9 @@ func (l *List) addDir(top string, whole bool) {
 }
 
 // packagePatterns lead from the directory above Python's to its installed packages.
-var packagePatterns = []string{"lib/python*/*-packages", "local/lib/python*/*-packages", "versions/*/lib/python*/*-packages"}
+var packagePatterns = []string{
+	"lib/python*/*-packages", "local/lib/python*/*-packages", "versions/*/lib/python*/*-packages",
+}
 
 // addPythonPackages adds the top level of each directory of installed packages. Its
 // names hold their versions, and its .pth files lead to those that are edited in place.
