@@ -52,5 +52,6 @@ func (s *raftSink) isNews(message string) bool {
 // this master has hung up.
 func isRoutine(arg any) bool {
 	err, _ := arg.(error)
-	return errors.Is(err, raft.ErrLogNotFound) || errors.Is(err, net.ErrClosed)
+	return errors.Is(err, raft.ErrLogNotFound) || errors.Is(err, net.ErrClosed) ||
+		errors.Is(err, raft.ErrTransportShutdown)
 }

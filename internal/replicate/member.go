@@ -33,8 +33,7 @@ const (
 	upkeepInterval = 100 * time.Millisecond
 	// trailingEntries stay in the log after a snapshot, for a master that lags a little.
 	trailingEntries = 64
-	// batchEntries are sent and stored at once. Most have under 1 MiB, and a member
-	// answers no heartbeat while it stores them.
+	// batchEntries are sent and stored at once. Few have over 1 MiB.
 	batchEntries = 16
 )
 
@@ -146,6 +145,7 @@ func (m *member) run(ctx context.Context) error {
 	}
 	m.raft.Store(consensus)
 	var upkeep sync.WaitGroup
+	upkeep.Go(transport.inbox.deliver)
 	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.admit) })
 	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.compact) })
 	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.compareWithLeader) })

@@ -18,6 +18,7 @@
 //	membership.go   founding a group, and taking in masters whose disks are empty
 //	status.go       what a master tells others of itself
 //	transport.go    Raft's connections
+//	inbox.go        how messages reach Raft
 //	copies.go       reading the files of stopped masters
 //	port.go         the one port that all of this shares
 //

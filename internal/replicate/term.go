@@ -61,9 +61,6 @@ func (m *member) serveTerm(ctx context.Context, consensus *raft.Raft) error {
 	if l.holds() {
 		return err
 	}
-	if ctx.Err() == nil {
-		m.config.Log.Warn("no longer the leader", "term", l.term, "cause", context.Cause(l.ctx))
-	}
 	return nil // Whatever failed, failed because the term was over.
 }
 
@@ -94,6 +91,9 @@ func (l *leadership) serve() error {
 	m.serving.Store(0)
 	m.board.refresh()
 	m.port.setLeading(nil)
+	if !l.holds() && m.group.Err() == nil {
+		m.config.Log.Warn("no longer the leader", "term", l.term, "cause", context.Cause(l.ctx))
+	}
 	return service.Stop()
 }
 

@@ -41,7 +41,8 @@ type network struct {
 
 type transport struct {
 	*raft.NetworkTransport
-	disk *disk
+	inbox inbox
+	disk  *disk
 }
 
 // AppendEntries sends nothing while this master's disk is stuck, so that the others
@@ -55,21 +56,16 @@ func (t transport) AppendEntries(
 	return t.NetworkTransport.AppendEntries(id, to, request, reply)
 }
 
-// SetHeartbeatHandler declines Raft's shortcut for heartbeats, so they take their turn
-// with its other messages. On the transport's goroutine a heartbeat can raise the term
-// of a candidate that is counting votes, which then leads a term that another has won
-// (hashicorp/raft#695).
-func (transport) SetHeartbeatHandler(func(raft.RPC)) {}
-
 // EncodePeer is what Raft stores of an address. The embedded method would wait in ServerAddr.
 func (transport) EncodePeer(id raft.ServerID, _ raft.ServerAddress) []byte { return []byte(id) }
 
 func newTransport(ctx context.Context, m *member) transport {
 	n := &network{m, ctx}
-	return transport{raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	inner := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: n, ServerAddressProvider: n, Logger: m.raftLog, MaxPool: pooledConns, Timeout: messageTimeout,
 		MaxRPCsInFlight: 1, // A leader makes one change at a time, and the connections' deadlines rely on it.
-	}), &m.disk}
+	})
+	return transport{inner, newInbox(ctx, inner), &m.disk}
 }
 
 // ServerAddr returns a member's instance. It waits for a member that is absent: after
@@ -102,7 +98,7 @@ func (n *network) Dial(instance raft.ServerAddress, timeout time.Duration) (net.
 	statuses, _ := peers.Statuses()
 	i := find(statuses)
 	if i < 0 {
-		return nil, errors.New("none of the masters' addresses leads to it")
+		return nil, errors.New("it answers at none of the masters' addresses")
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, timeout)
 	defer cancel()

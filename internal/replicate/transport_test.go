@@ -12,27 +12,30 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-func TestHeartbeatsTakeTheirTurnWithOtherMessages(t *testing.T) {
+func TestOnlyTheMainLoopHandlesAHeartbeatAndNoneWaitsForIt(t *testing.T) {
 	inner, err := raft.NewTCPTransport("127.0.0.1:0", nil, 0, time.Minute, io.Discard)
 	check(t, err)
 	defer inner.Close()
-	var used raft.Transport = transport{inner, &disk{}}
-	apart := make(chan raft.RPC, 1)
-	used.SetHeartbeatHandler(func(message raft.RPC) { apart <- message })
-
-	answered := make(chan error)
-	go func() {
+	var used raft.Transport = transport{inner, newInbox(t.Context(), inner), &disk{}}
+	used.SetHeartbeatHandler(func(heartbeat raft.RPC) {
+		heartbeat.Respond(nil, errors.New("the heartbeat was handled beside Raft's main loop"))
+	})
+	beat := func() (reply raft.AppendEntriesResponse) {
 		heartbeat := &raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{Addr: []byte("leader")}, Term: 1}
-		answered <- used.AppendEntries("", used.LocalAddr(), heartbeat, &raft.AppendEntriesResponse{})
-	}()
-	var message raft.RPC
-	select {
-	case message = <-used.Consumer():
-	case message = <-apart:
-		t.Error("the heartbeat was handled beside Raft's main loop")
+		check(t, used.AppendEntries("", used.LocalAddr(), heartbeat, &reply))
+		return reply
 	}
-	message.Respond(&raft.AppendEntriesResponse{}, nil)
-	check(t, <-answered)
+	if !beat().Success {
+		t.Error("a busy member's leader got no answer")
+	}
+	go func() {
+		select {
+		case heartbeat := <-used.Consumer():
+			heartbeat.Respond(&raft.AppendEntriesResponse{Term: 7}, nil)
+		case <-t.Context().Done():
+		}
+	}()
+	waitUntil(t, "the main loop answers", func() bool { return beat().Term == 7 })
 }
 
 func TestALongMessageGetsTheTimeThatASlowLinkNeeds(t *testing.T) {

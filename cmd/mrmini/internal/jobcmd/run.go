@@ -47,8 +47,12 @@ func (t *Target) Submit(ctx context.Context, job client.Job) (status *pb.JobStat
 		if submission.Resume {
 			t.note("Starting afresh: only an embedded run is resumed, since a cluster's jobs go on by themselves")
 		}
-		defer t.announceSlowSubmit().Stop()
-		status, err = c.Submit(ctx, submission, func(line string) { t.say("%s", line) })
+		slow := t.announceSlowSubmit()
+		defer slow.Stop()
+		status, err = c.Submit(ctx, submission, func(line string) {
+			slow.Stop() // It would give the wrong reason.
+			t.say("%s", line)
+		})
 		return err
 	})
 	if err != nil {
