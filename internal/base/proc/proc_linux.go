@@ -3,7 +3,6 @@ package proc
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"os"
 	"sync"
 	"time"
@@ -63,8 +62,16 @@ func describe(process procfs.Proc) (Info, error) {
 	}, nil
 }
 
-// Stdin describes the file that a process has as its standard input.
-func Stdin(pid int) (fs.FileInfo, error) { return os.Stat(fmt.Sprintf("/proc/%d/fd/0", pid)) }
+// PendingSignals returns the signals that wait for a process, with bit 0 for signal 1.
+func PendingSignals(pid int) (mask uint64, err error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := bytes.Cut(status, []byte("\nShdPnd:"))
+	_, err = fmt.Sscanf(string(rest), "%x", &mask)
+	return mask, err
+}
 
 // OpenFiles names the files that a process has open: by their real paths, or as in
 // "pipe:[123]".

@@ -63,6 +63,11 @@ func (r *runningCommand) waitForBackground(ctx context.Context) (left bool, err 
 	}
 }
 
+// outputHolders returns the processes that could add to the command's output.
+func (r *runningCommand) outputHolders() []int {
+	return append(holdersOfPipe(r.stdout.ours), holdersOfFilesIn(r.sideDir)...)
+}
+
 // stillOpenError blames no record: with other input the process might only be quicker.
 func (r *runningCommand) stillOpenError(output string, limit time.Duration, holders []int) error {
 	holder := "a process"

@@ -1,11 +1,9 @@
 package script
 
 import (
-	"errors"
-	"os"
 	"os/exec"
-	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/mrmini/mrmini/worker/internal/engine"
@@ -56,29 +54,79 @@ func TestABackgroundFailureFailsTheTask(t *testing.T) {
 	}
 }
 
-func TestAFilterIsKnownByItsInput(t *testing.T) {
-	start := func() (pid int, stdin *os.File) {
-		stdin, writeEnd, err := os.Pipe()
+func TestAJobThatFailsBeforeItsShellEndsFailsTheTask(t *testing.T) {
+	const untilEnded = "until [ ! -e /proc/$! ]; do :; done; "
+	for mapper, want := range map[string]string{
+		"(echo half; exit 3) & " + untilEnded + "cat":                  "code 3",
+		"false & cat; wait":                                            "code 1",
+		"(exit 3) & a=$!; true & wait $a $!":                           "code 3",
+		"trap : EXIT; (exit 3) & " + untilEnded + "exec cat":           "code 3",
+		"x=$( (exit 3) 2>&- & wait); cat":                              "code 3",
+		"f() { (exit 3) & }; f; " + afterBackground + "kill $! || cat": "code 3",
+		"{ seq 100000; exit 3; } | sort | head -1 & wait":              "code 3",
+		"tee >(cat; exit 3) >(cat) >/dev/null; wait":                   "code 3",
+		"cat <(exit 3) <(echo b); wait":                                "code 3",
+		"while read -r x; do :; done < <(exit 3)":                      "code 3",
+		"head -1 <({ seq 100000; exit 3; } | sort)":                    "code 3",
+		"(echo half; kill -9 $BASHPID) & wait":                         "SIGKILL",
+		"sh -c 'echo half; kill $$' & wait":                            "SIGTERM",
+	} {
+		t.Run(mapper, func(t *testing.T) { (&testJob{mapper: mapper}).expectFailure(t, want, true, "a") })
+	}
+}
+
+func TestJobsBehaveAsInAShell(t *testing.T) {
+	for _, text := range []string{
+		`sleep 600 & kill $!`,
+		`sleep 600 & kill -9 $!; wait`,
+		`set -euf; IFS=; sleep 600 & trap 'kill -s KILL -- $!' EXIT; cat`,
+		`sleep 600 & sleep 600 & kill -9 $(jobs -p); wait`,
+		`sleep 600 & kill -9 %1; wait %1; echo $?`,
+		`sleep 600 & kill -STOP $!; kill -0 $! && echo there; kill -CONT $!; kill -9 $!; wait $!; echo $?`,
+		`f() { yes | sleep 600 & kill -9 $!; wait; }; f`,
+		`pid=$(sleep 600 >/dev/null & echo $!); kill $pid`,
+		`exec 3< <(sleep 600); kill -9 $!`,
+		`read -r x < <(trap 'exit 1' TERM; echo up; while :; do :; done); kill $!; echo $x`,
+		`(exit 3) & wait $! || echo $?`,
+		`(exit 3) & wait %1 || echo $?`,
+		`false || true & wait; echo $?`,
+		`yes | head -1 & wait; head -1 <(yes)`,
+		`cat & wait; echo none; cat <&0 & wait`,
+		`cat | cat & wait`,
+		`cat <(cat)`,
+		`false; echo $? & wait`,
+		`! false || : &wait;case a in a) echo b &;; esac;wait;cat <(echo c &)|cat;cat <()`,
+		"cat <<END & # note\nbody\nEND\nwait; cat <(echo a # note\n)",
+		`kill -l 9; kill 2>/dev/null || echo usage`,
+	} {
+		shell := exec.Command("bash", "-c", text)
+		shell.Stdin = strings.NewReader("a\n")
+		want, err := shell.Output()
 		if err != nil {
-			t.Fatal(err)
+			t.Fatalf("%s: %v", text, err)
 		}
-		cat := exec.Command("cat")
-		cat.Stdin = stdin
-		if err := cat.Start(); err != nil {
-			t.Fatal(err)
+		for hasChildren() { // This process has adopted that shell's orphans.
+			_, _ = syscall.Wait4(-1, nil, 0, nil)
 		}
-		t.Cleanup(func() {
-			if err := errors.Join(writeEnd.Close(), cat.Wait(), stdin.Close()); err != nil {
-				t.Error(err)
-			}
+		t.Run(text, func(t *testing.T) {
+			job := &testJob{mapper: text + "\ncat >/dev/null", mapOnly: true}
+			expectWarning(t, job.expect(t, string(want), "a"), "")
 		})
-		return cat.Process.Pid, stdin
 	}
-	_, commandStdin := start()
-	filter, _ := start()
-	if got := findFilters(commandStdin); !slices.Equal(got, []int{filter}) {
-		t.Errorf("got the filters %v, want only %d", got, filter)
+}
+
+func TestOnlyItsScriptMayKillAnOrphan(t *testing.T) {
+	script := func(text string) *testJob { return &testJob{argv: []string{"bash", "-c", text}, mapOnly: true} }
+	const started = "until grep -q sleep /proc/$!/comm; do :; done; "
+	for _, helper := range []string{"sleep 600 & ", "sleep 600 >/dev/null & "} {
+		for _, stop := range []string{"kill $!", "kill -9 $!"} {
+			script(helper+started+"cat; "+stop).expect(t, "a\n", "a")
+		}
 	}
+	script("cat; ("+afterCommand+"sleep 0.2; kill $BASHPID) &").expectFailure(t, "SIGTERM", true, "a")
+	const daemon = "pid=$(sh -c 'sleep 600 >&- & echo $!'); kill -9 $pid; while [ -e /proc/$pid ]; do :; done; cat"
+	script(daemon).expectFailure(t, "SIGKILL", true, "a")
+	expectWarning(t, (&testJob{mapper: daemon}).expect(t, "a\n", "a"), "")
 }
 
 func TestAProcessThatHoldsNoOutputIsKilled(t *testing.T) {
@@ -88,11 +136,6 @@ func TestAProcessThatHoldsNoOutputIsKilled(t *testing.T) {
 	job := &testJob{settings: patient}
 	job.mapper = keepAlive + "(sleep 600 >&- &); setsid sleep 600 >/dev/null & exec > >(cat); cat"
 	expectWarning(t, job.expect(t, "a\n", "a"), "left processes behind")
-
-	for _, stop := range []string{"cat; kill $!", "cat; kill -9 $!", `kill -STOP $!; exec sh -c "cat; kill -9 $!"`} {
-		job.mapper = "sleep 600 & until grep -q sleep /proc/$!/comm; do :; done; " + stop
-		job.expect(t, "a\n", "a")
-	}
 }
 
 func TestAProcessThatHoldsOutputFailsTheTask(t *testing.T) {

@@ -58,7 +58,7 @@ func (c command) String() string {
 }
 
 // start starts the command and returns its pid, for the caller to wait for.
-func (c command) start(env []string, stdin, stdout, stderr *os.File) (int, error) {
+func (c command) start(env []string, jobLog string, stdin, stdout, stderr *os.File) (int, error) {
 	holdsNUL := func(word string) bool { return strings.Contains(word, "\x00") }
 	if len(c.argv) == 0 || slices.ContainsFunc(c.argv, holdsNUL) {
 		return 0, &engine.UserError{Err: fmt.Errorf("%v is empty or holds a NUL", c)}
@@ -73,7 +73,7 @@ func (c command) start(env []string, stdin, stdout, stderr *os.File) (int, error
 		err := child.Start()
 		return child.Process, err
 	}
-	child, err := start(path, c.argvToRun())
+	child, err := start(path, c.argvToRun(jobLog))
 	if errors.Is(err, syscall.ENOEXEC) {
 		// Shells and Java take a file with no #! line for a shell script.
 		child, err = start("/bin/sh", slices.Concat([]string{"sh", path}, c.argv[1:]))

@@ -5,60 +5,82 @@ package script
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
-// Orphans that fail
+// Background processes that fail
 //
-// An orphan is a process that its parent has not waited for, so the worker is the
-// only one to learn how it ended. By then nothing tells whether it carried some of
-// the command's output. So an orphan's failure is the command's, but for two ends:
+// The job log says how the jobs in the command's own text have ended. Of the processes
+// that its programs start we see only the orphans, which their parents have not waited
+// for. A failure of either kind is the command's, but for two ends:
 //
 //   - SIGPIPE. Its reader wanted no more, and that reader is judged by itself.
-//   - The command stopped it, as a script does with `kill $keepalive` on its last
-//     line. The kernel does not say who sent a signal. We take it for the command's
-//     if it is one that people send, if the orphan died no later than the command,
-//     and if it was not seen reading a pipe, as a filter does. As that is a guess,
-//     it gets a warning.
+//   - The command stopped it. The job log knows that of a kill in the command's text.
+//     But a script too may end with `kill $keepalive`, and the kernel does not say who
+//     sent a signal. So an orphan that may have died of that gets only a warning.
 
-// stopGrace is how long a process may take to die of the command's signal.
-const stopGrace = 250 * time.Millisecond
+const hintOrphan = "if that status is harmless, accept it, as in `helper || true &` or `<(grep x f || test $? = 1)`; " +
+	"a script should wait for what it kills"
 
-const hintOrphan = "if the output does not depend on that process, make the command wait for it and ignore its status"
-
-var stopSignals = []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGHUP}
-
-// An orphanReport says how a command's orphans have ended.
-type orphanReport struct {
-	stopped  bool                 // one seems to have been stopped by the command
-	failures []syscall.WaitStatus // each different one
+// An orphan is how one has ended.
+type orphan struct {
+	status syscall.WaitStatus
+	// leftWriting says that it held the output when the command exited, with no signal on its way.
+	leftWriting   bool
+	beforeCommand bool // it ended while the command ran
 }
 
-func (o *orphanReport) add(status syscall.WaitStatus, mayBeStopped bool) {
-	signal := fatalSignal(status)
-	switch {
-	case status == 0 || signal == syscall.SIGPIPE:
-	case mayBeStopped && slices.Contains(stopSignals, signal):
-		o.stopped = true
-	case !slices.Contains(o.failures, status):
-		o.failures = append(o.failures, status)
+// mayBeStopped reports whether the signal of a script that was done with it can explain
+// an orphan's end. SIGKILL is also the OOM killer's, so it passes only as the command ends.
+func (o orphan) mayBeStopped() bool {
+	switch fatalSignal(o.status) {
+	case syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP:
+		return !o.leftWriting
+	case syscall.SIGKILL:
+		return !o.leftWriting && !o.beforeCommand
+	default:
+		return false
 	}
 }
 
-// judgeBackground judges the orphans of a command that has succeeded, and the
-// processes that were left and have been killed.
+// A backgroundReport says how a command's background processes have ended.
+type backgroundReport struct {
+	stopped  bool                 // an orphan may have been stopped by a script
+	failures []syscall.WaitStatus // each different one, in order
+}
+
+func (r *runningCommand) backgroundReport() (backgroundReport, error) {
+	orphans := r.tree.failedOrphans() // first, since a watcher writes to the log before it exits
+	log, err := io.ReadAll(r.jobLog)
+	report := backgroundReport{failures: failedJobs(log, orphans)}
+	for _, orphan := range orphans {
+		if orphan.mayBeStopped() {
+			report.stopped = true
+		} else {
+			report.failures = append(report.failures, orphan.status)
+		}
+	}
+	slices.Sort(report.failures)
+	report.failures = slices.DeleteFunc(slices.Compact(report.failures), func(status syscall.WaitStatus) bool {
+		return fatalSignal(status) == syscall.SIGPIPE
+	})
+	return report, err
+}
+
+// judgeBackground judges the background processes of a command that has succeeded: those
+// that have ended, and those that were left and have been killed.
 //
-// Those might have failed, given time. So once an orphan has failed in this attempt,
+// The latter might have failed, given time. So once one has failed in this attempt,
 // a run that leaves any is no proof of success: the search for bad records would blame
 // a good record that only kept the command running for longer.
-func (t *task) judgeBackground(r *runningCommand, orphans orphanReport, processesLeft bool) error {
+func (t *task) judgeBackground(r *runningCommand, report backgroundReport, processesLeft bool) error {
 	earlier := &t.program.orphanFailure
-	if err := r.judgeOrphans(orphans); err != nil {
+	if err := r.judgeOrphans(report); err != nil {
 		earlier.attempt, earlier.err = t.engine.Attempt, err
 		return &engine.UserError{Err: err, Hint: hintOrphan, FromRecord: true}
 	}
@@ -74,7 +96,7 @@ func (t *task) judgeBackground(r *runningCommand, orphans orphanReport, processe
 }
 
 // judgeOrphans returns the first failure that the job's settings do not accept.
-func (r *runningCommand) judgeOrphans(report orphanReport) error {
+func (r *runningCommand) judgeOrphans(report backgroundReport) error {
 	for _, status := range report.failures {
 		if !succeeded(status, r.task.Settings) {
 			return r.orphanError(status)
@@ -82,7 +104,7 @@ func (r *runningCommand) judgeOrphans(report orphanReport) error {
 		r.warnOfAcceptedCode(status)
 	}
 	if report.stopped {
-		r.task.Warn(fmt.Sprintf("a background process of %v was killed, probably by the command itself; "+
+		r.task.Warn(fmt.Sprintf("a background process of %v was killed, probably by the script that started it; "+
 			"if so, make it wait for what it kills, and if not, its output may not be whole", r.command))
 	}
 	return nil

@@ -1,7 +1,6 @@
 package script
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -67,25 +66,12 @@ func withStagesJudged(text string) string {
 	if len(w.insertions) == 0 {
 		return text
 	}
-	wrapped := judgeFunctions + pythonFunctions + w.apply(text)
-	if _, err := parseShell(wrapped); err != nil {
-		return text
-	}
-	return wrapped
-}
-
-func parseShell(text string) (*syntax.File, error) {
-	return syntax.NewParser().Parse(strings.NewReader(text), "")
+	return w.insertions.apply(judgeFunctions+pythonFunctions, text)
 }
 
 type stageWrapper struct {
 	hasFunctions bool
-	insertions   []insertion
-}
-
-type insertion struct {
-	at   uint
-	text string
+	insertions   insertions
 }
 
 // visit wraps the pipelines within a node. If the node's own output may be piped,
@@ -98,9 +84,16 @@ func (w *stageWrapper) visit(root syntax.Node, piped bool) {
 			return false
 		case *syntax.CmdSubst:
 			return !node.Backquotes // Escapes in there shift the parser's offsets.
+		case *syntax.ProcSubst:
+			for _, statement := range node.Stmts {
+				w.visit(statement, true)
+			}
+			return false
 		case *syntax.Stmt:
-			// `kill %1` is to reach the stages themselves.
-			return !node.Background || !isPipe(node.Cmd)
+			if node.Background && piped { // `kill $!` is to reach the last stage itself.
+				w.visit(node, false)
+				return false
+			}
 		case *syntax.BinaryCmd:
 			if isPipe(node) {
 				w.wrapPipeline(node, piped)
@@ -157,7 +150,8 @@ func (w *stageWrapper) wrap(stage *syntax.Stmt, beforeHead bool) {
 	case program != "" && !w.hasFunctions && !slices.Contains([]string{"eval", "source", "."}, program):
 		judge = judgeSimple
 	}
-	w.insertions = append(w.insertions, insertion{start, " { ( "}, insertion{end, judge})
+	w.insertions.add(start, " { ( ")
+	w.insertions.add(end, judge)
 }
 
 // programOf returns the name of a simple command, if that is plain text, or "".
@@ -167,15 +161,4 @@ func programOf(stage *syntax.Stmt) string {
 		return ""
 	}
 	return path.Base(call.Args[0].Lit())
-}
-
-func (w *stageWrapper) apply(text string) string {
-	slices.SortStableFunc(w.insertions, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
-	var result strings.Builder
-	var copied uint
-	for _, insertion := range w.insertions {
-		result.WriteString(text[copied:insertion.at] + insertion.text)
-		copied = insertion.at
-	}
-	return result.String() + text[copied:]
 }

@@ -3,7 +3,6 @@ package script
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,14 +69,25 @@ func descendants() ([]int, error) {
 	return found, nil
 }
 
-// readsOtherPipe reports whether a process's stdin is a pipe, and not this one.
-func readsOtherPipe(pid int, pipe *os.File) bool {
-	stdin, err := proc.Stdin(pid)
-	if err != nil || stdin.Mode().Type() != fs.ModeNamedPipe {
-		return false
-	}
-	known, err := pipe.Stat()
-	return err != nil || !os.SameFile(stdin, known)
+// hasExited reports whether a child is ready to be reaped.
+func hasExited(pid int) bool {
+	var info unix.Siginfo
+	err := unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+	return err == nil && info.Signo != 0
+}
+
+// isSignalled reports whether a process has been sent a signal to stop that it has yet
+// to handle. One that is fatal stays pending until the process is reaped.
+func isSignalled(pid int) bool {
+	const stopSignals = 1<<(unix.SIGHUP-1) | 1<<(unix.SIGINT-1) | 1<<(unix.SIGKILL-1) | 1<<(unix.SIGTERM-1)
+	pending, _ := proc.PendingSignals(pid) // It may have ended.
+	return pending&stopSignals != 0
+}
+
+// newMemoryFile returns a file that has no name, and needs no room on a disk.
+func newMemoryFile() (*os.File, error) {
+	fd, err := unix.MemfdCreate("mrmini", unix.MFD_CLOEXEC)
+	return os.NewFile(uintptr(fd), "memory"), os.NewSyscallError("memfd_create", err)
 }
 
 // holdersOfPipe returns the descendants that have an end of a pipe open, parents first.

@@ -19,7 +19,11 @@ func unreadBytesOf(uintptr) (int64, error) { return 0, errNeedsLinux }
 
 func descendants() ([]int, error) { return nil, errNeedsLinux }
 
-func readsOtherPipe(int, *os.File) bool { return false }
+func hasExited(int) bool { return false }
+
+func isSignalled(int) bool { return false }
+
+func newMemoryFile() (*os.File, error) { return nil, errNeedsLinux }
 
 func hasChildren() bool { return false }
 

@@ -5,7 +5,7 @@ package script
 import (
 	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"slices"
 	"sync"
 	"syscall"
@@ -22,12 +22,12 @@ type processTree struct {
 	gone   chan struct{}           // closed when no process is left
 
 	mu      sync.Mutex
-	orphans orphanReport
+	orphans map[int]orphan // by pid, those that have failed
 }
 
-// startProcessTree calls start, which returns the pid of a child that reads stdin.
-// The caller must kill the tree before it starts another.
-func startProcessTree(stdin *os.File, start func() (pid int, err error)) (*processTree, error) {
+// startProcessTree calls start, which returns the pid of a child. The caller must kill
+// the tree before it starts another.
+func startProcessTree(outputHolders func() []int, start func() (pid int, err error)) (*processTree, error) {
 	if err := adoptOrphans(); err != nil {
 		return nil, fmt.Errorf("adopt a command's orphans: %w", err)
 	}
@@ -35,16 +35,16 @@ func startProcessTree(stdin *os.File, start func() (pid int, err error)) (*proce
 	if err != nil {
 		return nil, err
 	}
-	t := &processTree{status: make(chan syscall.WaitStatus, 1), gone: make(chan struct{})}
-	go t.reap(pid, stdin)
+	t := &processTree{status: make(chan syscall.WaitStatus, 1), gone: make(chan struct{}), orphans: map[int]orphan{}}
+	go t.reap(pid, outputHolders)
 	return t, nil
 }
 
 // reap collects the status of every child of this process, until none is left.
-func (t *processTree) reap(command int, stdin *os.File) {
+func (t *processTree) reap(command int, outputHolders func() []int) {
 	defer close(t.gone)
-	var commandEnded time.Time
-	var filters []int
+	commandReaped := false
+	var writers []int // those that the command has left to finish its output
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
@@ -54,34 +54,28 @@ func (t *processTree) reap(command int, stdin *os.File) {
 		if err != nil {
 			return
 		}
-		commandRuns := commandEnded.IsZero()
-		if commandRuns && pid == command { // Afterwards another process may get its pid.
-			filters = findFilters(stdin)
-			commandEnded = time.Now()
+		if !commandReaped && pid == command { // Afterwards another process may get its pid.
+			commandReaped = true
+			if hasChildren() { // Most commands are spared a pass over /proc.
+				writers = slices.DeleteFunc(outputHolders(), isSignalled)
+			}
 			t.status <- status
 			continue
 		}
-		diedWithCommand := commandRuns || time.Since(commandEnded) < stopGrace
-		t.mu.Lock()
-		t.orphans.add(status, diedWithCommand && !slices.Contains(filters, pid))
-		t.mu.Unlock()
+		if status != 0 {
+			commandRuns := !commandReaped && !hasExited(command)
+			t.mu.Lock()
+			t.orphans[pid] = orphan{status, slices.Contains(writers, pid), commandRuns}
+			t.mu.Unlock()
+		}
 	}
 }
 
-// findFilters returns the processes that read a pipe other than the command's stdin.
-func findFilters(stdin *os.File) []int {
-	if !hasChildren() {
-		return nil // Most commands are spared a pass over /proc.
-	}
-	processes, _ := descendants() // If this fails, so does killing them.
-	return slices.DeleteFunc(processes, func(pid int) bool { return !readsOtherPipe(pid, stdin) })
-}
-
-// orphanReport says how the orphans have ended so far.
-func (t *processTree) orphanReport() orphanReport {
+// failedOrphans returns the orphans that have failed so far, by pid.
+func (t *processTree) failedOrphans() map[int]orphan {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.orphans
+	return maps.Clone(t.orphans)
 }
 
 // kill returns once no process is left.

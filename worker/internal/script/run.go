@@ -51,9 +51,9 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 		})
 	}
 	status, left, err := r.wait(ctx)
-	orphans := r.tree.orphanReport() // before our own signals are in it
+	background, logErr := r.backgroundReport() // before our own signals are in it
 	killErr := r.tree.kill()
-	if err := cmp.Or(killErr, err); err != nil {
+	if err := cmp.Or(killErr, err, logErr); err != nil {
 		abort(err)
 	}
 	// Nobody is left to read. The output pipes end once they are empty, unless
@@ -73,7 +73,7 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 		return cmd.exitError(status, stderr.lastLines(1))
 	}
 	r.warnOfAcceptedCode(status)
-	if err := t.judgeBackground(r, orphans, left); err != nil {
+	if err := t.judgeBackground(r, background, left); err != nil {
 		return err
 	}
 	t.noteStderr(cmd, stderr)
@@ -90,6 +90,7 @@ type runningCommand struct {
 	task    *engine.Task
 	sideDir string
 	tree    *processTree
+	jobLog  *os.File // see jobFunctions
 
 	// We keep the command's end of stdin open too, to see what it leaves unread.
 	stdin, stdout, stderr pipe
@@ -118,14 +119,19 @@ func (r *runningCommand) start(env []string) (err error) {
 		return err
 	}
 	enlargePipe(r.stdout.theirs)
-	r.tree, err = startProcessTree(r.stdin.theirs, func() (int, error) {
-		return r.command.start(env, r.stdin.theirs, r.stdout.theirs, r.stderr.theirs)
+	if r.jobLog, err = newMemoryFile(); err != nil {
+		return err
+	}
+	// The shell opens it by name, so that it takes none of the command's descriptors.
+	jobLog := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), r.jobLog.Fd())
+	r.tree, err = startProcessTree(r.outputHolders, func() (int, error) {
+		return r.command.start(env, jobLog, r.stdin.theirs, r.stdout.theirs, r.stderr.theirs)
 	})
 	return err
 }
 
 func (r *runningCommand) close() {
-	for _, end := range []*os.File{r.stdin.ours, r.stdin.theirs, r.stdout.ours, r.stderr.ours} {
+	for _, end := range []*os.File{r.stdin.ours, r.stdin.theirs, r.stdout.ours, r.stderr.ours, r.jobLog} {
 		end.Close()
 	}
 }

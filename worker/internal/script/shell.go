@@ -1,9 +1,11 @@
 package script
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // shellArgv is what `mrmini run` puts before a line of shell. Journalled jobs hold
@@ -46,31 +48,43 @@ func withSubmittersShell(environ []string, changes [][]byte) []string {
 	return environ
 }
 
-// substitutionTrap makes a shell that would succeed take the status of its last
-// process substitution, if that has failed, other than by SIGPIPE.
-//
-// One that outlives the shell is adopted, and we see how it ends. But if the
-// filter in `exec > >(filter)` ends first, bash collects its status and tells
-// nobody. Before version 5 it does not even keep it.
-const substitutionTrap = `trap 'shell=$?; set +eu; ` +
-	`if [[ $shell = 0 && $! && $BASH_VERSINFO -ge 5 ]] && ! kill -0 $! 2>/dev/null; then ` +
-	`wait $!; filter=$?; [[ $filter = 141 ]] || exit $filter; ` +
-	`fi' EXIT; `
-
-// managesJobs matches a wait, or an & that is not part of &&, >&, <&, |& or &>.
-// After those, $! may be a process whose end the user has seen to.
-var managesJobs = regexp.MustCompile(`\bwait\b|[^&<>|]&([^&>]|$)`)
-
 // argvToRun returns the command's words, with what its shell needs to report every
 // failure, and nothing else as one.
-func (c command) argvToRun() []string {
+func (c command) argvToRun(jobLog string) []string {
 	text, isShell := c.shellText()
 	if !isShell {
 		return c.argv
 	}
-	trap := ""
-	if strings.Contains(text, ">(") && !managesJobs.MatchString(text) {
-		trap = substitutionTrap
+	return append(slices.Clone(shellArgv), withJobsWatched(withStagesJudged(text), jobLog))
+}
+
+func parseShell(text string) (*syntax.File, error) {
+	return syntax.NewParser().Parse(strings.NewReader(text), "")
+}
+
+// insertions are additions to shell text. Those at one offset keep their order.
+type insertions []insertion
+
+type insertion struct {
+	at   uint
+	text string
+}
+
+func (list *insertions) add(at uint, text string) { *list = append(*list, insertion{at, text}) }
+
+// apply returns the functions that the insertions call, and then the text with them in
+// place. If that would not parse, it returns the text as it was.
+func (list *insertions) apply(functions, text string) string {
+	slices.SortStableFunc(*list, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
+	var result strings.Builder
+	var copied uint
+	for _, insertion := range *list {
+		result.WriteString(text[copied:insertion.at] + insertion.text)
+		copied = insertion.at
 	}
-	return append(slices.Clone(shellArgv), trap+withStagesJudged(text))
+	result.WriteString(text[copied:])
+	if _, err := parseShell(result.String()); err != nil {
+		return text
+	}
+	return functions + result.String()
 }
