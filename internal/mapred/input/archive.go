@@ -2,11 +2,13 @@ package input
 
 import (
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"io"
 	"path"
 	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
@@ -23,7 +25,9 @@ type archive interface {
 type member struct {
 	name   string
 	isLink bool
-	size   int64
+	// elsewhere says that another range of the archive reads it.
+	elsewhere bool
+	size      int64
 	// open gives the member's bytes, which can be read until the next member.
 	open func() (io.Reader, error)
 }
@@ -61,8 +65,15 @@ func (r *Reader) openMember() error {
 		return err
 	}
 	inside := strings.TrimPrefix(path.Clean("/"+member.name), "/")
+	hidden := hiddenElement(inside, r.settings)
+	if hidden == "" && r.names.repeats(inside) {
+		return &formatError{fmt.Errorf("it holds %s more than once, as after `tar -u`; "+
+			"unpack the archive, which keeps the last copy", printable.Line(inside))}
+	}
 	r.file.Name += "/" + inside
-	switch hidden := hiddenElement(inside, r.settings); {
+	switch {
+	case member.elsewhere:
+		return nil
 	case hidden != "":
 		if !isOurMarker(hidden) {
 			r.warn(hiddenTopic, "is left out, since a name in its path starts with _ or .; "+
@@ -72,10 +83,6 @@ func (r *Reader) openMember() error {
 	case member.isLink:
 		r.warn("link", "is a link inside an archive, and is left out; to read it, unpack the archive")
 		return nil
-	}
-	if r.names.repeats(inside) {
-		r.warn("repeated-member", "is in its archive more than once, and each copy is read; "+
-			"to read only the last, unpack the archive")
 	}
 	if member.size == 0 || r.LeaveOut[r.file.Name] {
 		return nil
@@ -109,20 +116,14 @@ func hiddenElement(memberPath string, settings config.Settings) string {
 	return ""
 }
 
-// memberNames holds the hashes of an archive's first names. It shows up "tar -u",
-// which adds a file's new version and leaves the old.
+// memberNames holds the hashes of an archive's names, which take less memory than they.
 type memberNames map[uint64]bool
-
-// maxMemberNames keeps memory from growing with the archive.
-const maxMemberNames = 10_000
 
 var nameSeed = maphash.MakeSeed()
 
 func (n memberNames) repeats(name string) bool {
 	hash := maphash.String(nameSeed, name)
 	seen := n[hash]
-	if len(n) < maxMemberNames {
-		n[hash] = true
-	}
+	n[hash] = true
 	return seen
 }

@@ -98,12 +98,22 @@ func TestWarningsOfMembers(t *testing.T) {
 			{entry{name: ".b", content: "2\n"}, "left out", []string{"1"}},
 			{entry{name: "__MACOSX/b", content: "2\n"}, "left out", []string{"1"}},
 			{entry{name: "b", content: "a", isLink: true}, "link", []string{"1"}},
-			{entry{name: "a", content: "2\n"}, "more than once", []string{"1", "2"}},
 		} {
 			got := readStored(t, path, archive(t, first, c.second), nil)
 			checkRecords(t, got, c.want...)
 			checkWarning(t, got, path+"/"+c.second.name, c.says)
 		}
+	}
+}
+
+func TestAMemberThatComesTwiceIsRefused(t *testing.T) {
+	var entries []entry
+	for i := range 10_001 {
+		entries = append(entries, entry{name: fmt.Sprint("m", i)})
+	}
+	entries = append(entries, entry{name: "a", content: "old\n"}, entry{name: "./a", content: "new\n"})
+	for path, archive := range archivers {
+		checkError(t, readStored(t, path, archive(t, entries...), nil).err, errBadFile, "holds a more than once")
 	}
 }
 

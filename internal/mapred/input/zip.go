@@ -69,8 +69,8 @@ var (
 	errZipOverlap   = errors.New("its members claim more bytes than it has, so they overlap")
 )
 
-// zipMembers gives the members whose headers lie in a range of the stored bytes.
-// So ranges that cover a zip give each member once.
+// zipMembers gives all members. Those whose headers lie outside a range of the stored
+// bytes are elsewhere, so ranges that cover a zip read each member once.
 type zipMembers struct {
 	stored     io.ReaderAt
 	size       int64
@@ -167,12 +167,13 @@ func (z *zipMembers) next() (member, error) {
 			return member{}, errZipDirectory
 		case z.claimed > uint64(z.size):
 			return member{}, errZipOverlap
-		case strings.HasSuffix(name, "/"), int64(place.header) < z.start, int64(place.header) >= z.end:
+		case strings.HasSuffix(name, "/"):
 			continue
 		}
 		return member{
 			name: name, size: int64(place.size), isLink: entry.UnixMode&unixTypeBits == unixSymlink,
-			open: func() (io.Reader, error) { return z.openMember(entry, place) },
+			elsewhere: int64(place.header) < z.start || int64(place.header) >= z.end,
+			open:      func() (io.Reader, error) { return z.openMember(entry, place) },
 		}, nil
 	}
 }
