@@ -119,7 +119,16 @@ func TestPrintedOutputTellsWhatItLacks(t *testing.T) {
 	got := newSandbox(t).shell(`printf 'a\nbad\nc\n' | mrmini run --mapper 'awk "/bad/ { exit 1 } 1"' ` +
 		`--skip-bad-records 1 --input - --output - --quiet`)
 	checkText(t, "the output", got.stdout, "a\nc\n")
-	checkContains(t, got.stderr, `warning: left out: {"kind":"record"`, `"line":2`)
+	checkContains(t, got.stderr, `warning: left out: {"kind":"record"`, `"line":2`, "records follow\nbad\n")
+}
+
+func TestPrintedOutputRefusesASideFile(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.write("in", "a\n")
+	got := s.expect(1, "run", "--mapper", `tee "$mapreduce_task_output_dir/part-side"`, "--input", "in", "--output", "-")
+	checkText(t, "the output", got.stdout, "")
+	checkContains(t, got.stderr, "part-side", "--output DIR")
 }
 
 func TestIfChangedComparesAPipesContent(t *testing.T) {

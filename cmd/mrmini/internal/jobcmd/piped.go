@@ -72,11 +72,11 @@ func (t *Target) RunPiped(ctx context.Context, job client.Job, stdin io.Reader, 
 	if err != nil || bound.lifetime != boundToOutput {
 		return ended, err
 	}
-	guarded := render.Guard(stdout)
-	if err := spool.Print(ctx, guarded, t.warn); err != nil {
+	guarded, log := render.Guard(stdout), render.Guard(t.Log)
+	if err := spool.Print(ctx, guarded, log, t.warn); err != nil {
 		return ended, interruptedOr(ctx, err)
 	}
-	return ended, guarded.Close()
+	return ended, errors.Join(guarded.Close(), log.Close())
 }
 
 func interruptedOr(ctx context.Context, err error) error {

@@ -5,20 +5,24 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
-// Print writes the parts of the output in order. It first passes on to warn what
-// else the output holds, since that goes with the spool.
+var partName = regexp.MustCompile(`^part-\d{5,}(\.gz|\.zst|\.deflate)?$`)
+
+// Print writes the parts of the output in order. The rest of it goes with the spool,
+// so Print first shows on stderr what was skipped, and fails if there is anything else.
 //
 // A write to a stalled reader cannot be interrupted. So when ctx ends, Print
 // returns, and leaves the writing goroutine to end with the process.
-func (s *Spool) Print(ctx context.Context, stdout io.Writer, warn func(string)) error {
+func (s *Spool) Print(ctx context.Context, stdout, stderr io.Writer, warn func(string)) error {
 	entries, err := s.files.ReadDir(ctx, s.OutputDir())
 	if err != nil {
 		return err
@@ -26,13 +30,17 @@ func (s *Spool) Print(ctx context.Context, stdout io.Writer, warn func(string)) 
 	var parts []string
 	for _, entry := range entries {
 		switch _, name := storage.Split(entry.Path); {
-		case strings.HasPrefix(name, "part-") && !entry.Dir:
+		case partName.MatchString(name) && !entry.Dir:
 			parts = append(parts, entry.Path)
 		case name != "_SUCCESS" && name != "_skipped":
-			warn("the job also wrote " + name + ", which is not printed; --output DIR keeps it")
+			return fmt.Errorf("the job also wrote %s, which --output - cannot print; give --output DIR",
+				printable.Line(name))
 		}
 	}
 	if err := s.reportSkipped(ctx, warn); err != nil {
+		return err
+	}
+	if err := s.printSkippedRecords(ctx, stderr, warn); err != nil {
 		return err
 	}
 	// part-100000 comes after part-99999.
@@ -78,4 +86,15 @@ func (s *Spool) reportSkipped(ctx context.Context, warn func(string)) error {
 		warn("left out: " + rows.Text())
 	}
 	return rows.Err()
+}
+
+// printSkippedRecords shows what may be the only copy of them, if the input was a pipe.
+func (s *Spool) printSkippedRecords(ctx context.Context, stderr io.Writer, warn func(string)) error {
+	path := storage.Join(s.OutputDir(), "_skipped/records")
+	info, err := s.files.Stat(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size == 0 {
+		return nil
+	}
+	warn("the skipped records follow")
+	return s.printFiles(ctx, stderr, []string{path})
 }
