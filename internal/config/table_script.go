@@ -55,6 +55,9 @@ var (
 		"what stands between key and value in a script job's part files", "mapreduce.output.textoutputformat.separator")
 )
 
+// KeyField is the choice of Partitioner and of Comparator that uses key specs.
+const KeyField = "key-field"
+
 // Settings of a script job's partitions and order.
 var (
 	GroupBy = forScripts("mrmini.group.by", groupFields, "",
@@ -105,6 +108,10 @@ func forScripts[T any](name string, unit unit[T], fallback, help string, aliases
 
 // RefuseScriptOnly returns an error if s has a setting that a Go job would ignore.
 func (s Settings) RefuseScriptOnly() error {
+	if len(s.MapVariables())+len(s.ReduceVariables()) > 0 {
+		return errors.New("mapreduce.map.env and its like set no variables for a Go job: " +
+			"give it parameters with -D key=value")
+	}
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		if scriptOnly[key] {
 			return fmt.Errorf("%s applies only to script jobs: a Go job decides that in its code", key)

@@ -40,3 +40,47 @@ func (s Settings) variablesUnder(listKey string) []string {
 	}
 	return pairs
 }
+
+// Linux refuses to start a program that has a longer variable, or whose
+// variables and arguments together are over a quarter of its stack limit.
+const (
+	longestVariable = 128<<10 - 1
+	settingsRoom    = 512 << 10
+)
+
+// Environment returns the settings as a command's variables, and the keys that do not fit.
+func (s Settings) Environment() (variables, leftOut []string) {
+	const pointerAndEnd = 8 + 1 // what the kernel adds to each variable
+	room := settingsRoom
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		names := []string{key}
+		if known := Lookup(key); known != nil {
+			names = append(names, known.Aliases...)
+		}
+		for _, name := range names {
+			variable := VariableName(name) + "=" + s[key]
+			if len(variable)+pointerAndEnd > room || !IsVariable(variable) {
+				leftOut = append(leftOut, key)
+				break
+			}
+			room -= len(variable) + pointerAndEnd
+			variables = append(variables, variable)
+		}
+	}
+	return variables, leftOut
+}
+
+// IsVariable reports whether a program can be started with a NAME=value.
+func IsVariable(variable string) bool {
+	return len(variable) <= longestVariable && !strings.Contains(variable, "\x00")
+}
+
+// VariableName returns the name that a key has in a command's environment.
+func VariableName(key string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, key)
+}

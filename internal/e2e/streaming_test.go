@@ -99,9 +99,9 @@ func TestStreamingSetsTheVariablesOfHadoopsKeys(t *testing.T) {
 		"-D", "mapreduce.map.env.D=key", "-cmdenv", "D=option")...)
 	checkText(t, "the output", s.output("out"),
 		"line\t\nmap A=list B=x,y C= D=option\t\nreduce A=any B=any C=base:more D=option\t\n")
-	checkContains(t, got.stderr, "stray in a list of variables")
+	checkContains(t, got.stderr, `"stray" in a list of variables`)
 
-	got = s.expect(0, "run", "wordcount", "--input", "in", "--output", "counts", "-D", "mapreduce.map.env.A=1")
+	got = s.expect(1, "run", "wordcount", "--input", "in", "--output", "counts", "-D", "mapreduce.map.env.A=1")
 	checkContains(t, got.stderr, "no variables for a Go job")
 }
 

@@ -3,7 +3,6 @@ package script
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -16,19 +15,12 @@ import (
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
-// Linux refuses to start a program that has a longer variable, or whose
-// variables and arguments together are over a quarter of its stack limit.
-const (
-	longestVariable = 128<<10 - 1
-	settingsRoom    = 512 << 10
-)
-
 // environment returns the variables of a task's commands, of which the last of
 // a name wins: the worker's own, the submitter's, the job's settings, facts about
 // the task, and the job's own variables.
 func environment(t *engine.Task, tempDir, sideDir string) ([]string, error) {
 	inherited := withSubmittersShell(withoutShellSetup(os.Environ()), t.Job.Spec.ShellEnv)
-	env := variables{list: inherited, room: settingsRoom}
+	env := variables{list: inherited}
 	if !t.Job.Spec.Program.GetScript().HadoopLines {
 		// The shell then finds a shipped script by its bare name.
 		env.list = append(env.list, "PATH="+env.get("PATH")+":.")
@@ -39,16 +31,8 @@ func environment(t *engine.Task, tempDir, sideDir string) ([]string, error) {
 			return nil, err
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(t.Settings)) {
-		keys := []string{key}
-		if known := config.Lookup(key); known != nil {
-			keys = append(keys, known.Aliases...)
-		}
-		if !env.setIfItFits(t.Settings[key], keys...) {
-			t.Warn(fmt.Sprintf("the setting %s is not in the commands' environment: "+
-				"it is too large or holds a NUL; ship it as a file", printable.Short(key, 80)))
-		}
-	}
+	settings, _ := t.Settings.Environment() // Submit has told of those that do not fit.
+	env.list = append(env.list, settings...)
 	env.setTaskFacts(t)
 	env.set(sideDir, "mapred.work.output.dir", "mapreduce.task.output.dir")
 	env.set(tempDir, "TMPDIR")
@@ -57,7 +41,7 @@ func environment(t *engine.Task, tempDir, sideDir string) ([]string, error) {
 		own = append(own, string(variable))
 	}
 	for _, variable := range own {
-		if !isVariable(variable) {
+		if !config.IsVariable(variable) {
 			name, _, _ := strings.Cut(variable, "=")
 			return nil, &engine.UserError{
 				Err: fmt.Errorf("the variable %s cannot be set: it holds a NUL, or is over the limit of 128 KiB",
@@ -78,14 +62,9 @@ func (v *variables) expandTaskVariables(t *engine.Task) []string {
 	}
 	var pairs []string
 	for _, item := range items {
-		name, value, ok := strings.Cut(item, "=")
-		if !ok || name == "" {
-			t.Warn(fmt.Sprintf("%s in a list of variables is not NAME=value, and is left out: "+
-				"for a value with commas, set mapreduce.map.env.NAME or mapreduce.reduce.env.NAME",
-				printable.Short(item, 80)))
-			continue
+		if name, value, ok := strings.Cut(item, "="); ok && name != "" { // Submit has told of any other.
+			pairs = append(pairs, name+"="+os.Expand(value, v.get))
 		}
-		pairs = append(pairs, name+"="+os.Expand(value, v.get))
 	}
 	return pairs
 }
@@ -108,10 +87,7 @@ func fileVariables(file *input.File) []string {
 	return env.list
 }
 
-type variables struct {
-	list []string
-	room int // the bytes that setIfItFits may still add
-}
+type variables struct{ list []string }
 
 func (v *variables) setTaskFacts(t *engine.Task) {
 	task, spec := t.Attempt.Task, t.Job.Spec
@@ -131,34 +107,14 @@ func (v *variables) setTaskFacts(t *engine.Task) {
 // set gives a value to the variable of each of Hadoop's keys.
 func (v *variables) set(value string, keys ...string) {
 	for _, key := range keys {
-		v.list = append(v.list, variableName(key)+"="+value)
+		v.list = append(v.list, config.VariableName(key)+"="+value)
 	}
 }
 
-func (v *variables) setIfItFits(value string, keys ...string) bool {
-	const pointerAndEnd = 8 + 1 // what the kernel adds to each variable
-	size := 0
+func (v *variables) setIfItFits(value string, keys ...string) {
 	for _, key := range keys {
-		variable := variableName(key) + "=" + value
-		size += len(variable) + pointerAndEnd
-		if size > v.room || !isVariable(variable) {
-			return false
+		if config.IsVariable(config.VariableName(key) + "=" + value) {
+			v.set(value, key)
 		}
 	}
-	v.room -= size
-	v.set(value, keys...)
-	return true
-}
-
-func isVariable(variable string) bool {
-	return len(variable) <= longestVariable && !strings.Contains(variable, "\x00")
-}
-
-func variableName(key string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '_'
-	}, key)
 }

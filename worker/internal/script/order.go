@@ -2,16 +2,12 @@ package script
 
 import (
 	"encoding/binary"
-	"fmt"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/config/keyfield"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
-
-// keyField is the choice of partitioner and of comparator that uses key specs.
-const keyField = "key-field"
 
 // An order says which reducer gets a pair, and when.
 type order struct {
@@ -27,7 +23,7 @@ func newOrder(script *pb.Script, settings config.Settings) order {
 		breakTies:      script.Aggregate,
 		fieldSeparator: []byte(config.KeyFieldSeparator.Get(settings)),
 	}
-	if config.Partitioner.Get(settings) == keyField {
+	if config.Partitioner.Get(settings) == config.KeyField {
 		specs := config.PartitionerOptions.Get(settings)
 		if config.PartitionFields.IsSet(settings) {
 			specs = keyfield.FirstFields(config.PartitionFields.Get(settings))
@@ -36,7 +32,7 @@ func newOrder(script *pb.Script, settings config.Settings) order {
 			return specs.Partition(key, o.fieldSeparator, partitions)
 		}
 	}
-	if config.Comparator.Get(settings) == keyField {
+	if config.Comparator.Get(settings) == config.KeyField {
 		o.comparator = config.ComparatorOptions.Get(settings)
 	}
 	if fields := orderingFields(settings); fields != nil {
@@ -54,22 +50,6 @@ func newOrder(script *pb.Script, settings config.Settings) order {
 // orderingFields returns the fields of --group-by and then of --sort-by, or nil.
 func orderingFields(settings config.Settings) keyfield.Specs {
 	return append(config.GroupBy.Get(settings), config.SortBy.Get(settings)...)
-}
-
-// ignoredOptions returns a warning for key specs that lack their class, and so
-// have no effect here or in Hadoop.
-func ignoredOptions(settings config.Settings) []string {
-	var warnings []string
-	warnIfIgnored := func(class config.Setting[string], options *config.Info) {
-		if settings[options.Name] != "" && class.Get(settings) != keyField {
-			warning := fmt.Sprintf("%s has no effect without -D %s=%s", options.Name, class.Name, keyField)
-			warnings = append(warnings, warning)
-		}
-	}
-	warnIfIgnored(config.Partitioner, config.PartitionerOptions.Info)
-	warnIfIgnored(config.Partitioner, config.PartitionFields.Info)
-	warnIfIgnored(config.Comparator, config.ComparatorOptions.Info)
-	return warnings
 }
 
 // A shuffleEncoder turns pairs into the keys and values of the shuffle,

@@ -39,9 +39,6 @@ func (p *program) Map(engineTask *engine.Task, in *engine.Records, out *engine.O
 	if err != nil {
 		return err
 	}
-	for _, warning := range ignoredOptions(t.engine.Settings) {
-		t.engine.Warn(warning)
-	}
 	switch {
 	case out.Partitions() == 0:
 		err = t.mapToLines(in, out)

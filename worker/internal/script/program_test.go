@@ -155,8 +155,7 @@ func TestLineRules(t *testing.T) {
 func TestKeysThatTieKeepTheirBytesAndOrder(t *testing.T) {
 	settings := map[string]string{"mapred.text.key.comparator.options": "-n"}
 	input := []string{"1.0\ta", "10\tb", "01", "1\td", "1.0\te", "2\tf"}
-	direct := (&testJob{settings: settings}).expect(t, "01\n1\td\n1.0\ta\n1.0\te\n10\tb\n2\tf\n", input...)
-	expectWarning(t, direct, "has no effect without -D mapred.output.key.comparator.class=key-field")
+	(&testJob{settings: settings}).expect(t, "01\n1\td\n1.0\ta\n1.0\te\n10\tb\n2\tf\n", input...)
 
 	settings["mapred.output.key.comparator.class"] = "key-field"
 	for _, job := range []*testJob{{reducer: "cat", settings: settings}, {combiner: "cat", settings: settings}} {
@@ -350,6 +349,5 @@ func TestSettingsThatDoNotFitTheEnvironment(t *testing.T) {
 	}
 	const mapper = `cat >/dev/null; echo "${huge-none} ${nul-none} ${#large0} $z_____exit_"`
 	job := &testJob{mapper: mapper, settings: settings}
-	direct := job.expect(t, "none none 102400 $(kept) `as is`\n", "a")
-	expectWarning(t, direct, "the setting huge is not in the commands' environment")
+	job.expect(t, "none none 102400 $(kept) `as is`\n", "a")
 }

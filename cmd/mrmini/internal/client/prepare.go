@@ -79,6 +79,11 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) error {
 	if err := s.job.checkProgram(); err != nil {
 		return Errorf(ErrInvalid, "%w", err)
 	}
+	if dropped := s.Settings.DroppedByCommands(); s.job.Script.GetHadoopLines() {
+		s.Warnings = append(s.Warnings, dropped...)
+	} else if s.job.Script != nil && len(dropped) > 0 {
+		return Errorf(ErrInvalid, "%s", dropped[0])
+	}
 	if err := s.checkInputSettings(); err != nil {
 		return Errorf(ErrInvalid, "%w", err)
 	}
@@ -117,10 +122,6 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) error {
 	s.noteUncutFiles()
 	s.setReducers(s.chooseReducers())
 	if s.job.Script == nil {
-		if len(s.job.Settings.MapVariables())+len(s.job.Settings.ReduceVariables()) > 0 {
-			s.Warnings = append(s.Warnings,
-				"mapreduce.map.env and its like set no variables for a Go job, which gets them as parameters")
-		}
 		if err := s.describe(ctx, access); err != nil {
 			return err
 		}

@@ -63,6 +63,26 @@ func TestPrepareClassifiesRefusals(t *testing.T) {
 	}
 }
 
+func TestOnlyStreamingRunsWithoutASetting(t *testing.T) {
+	for want, settings := range map[string]config.Settings{
+		"-D mapred.output.key.comparator.class=key-field": {"mapred.text.key.comparator.options": "-k1,1nr"},
+		"-D mapred.partitioner.class=key-field":           {"num.key.fields.for.partition": "1"},
+		"-D mapreduce.map.env.NAME=value":                 {"mapreduce.map.env": "L=a,b"},
+		`"huge" does not fit`:                             {"huge": strings.Repeat("x", 128<<10)},
+	} {
+		job := scriptJob(t)
+		job.Settings = settings
+		_, err := Prepare(t.Context(), job, &pb.Access{}, nil)
+		if !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a refusal with %q", err, want)
+		}
+		job.Script.HadoopLines = true
+		if got := strings.Join(prepare(t, job, nil).Warnings, "\n"); !strings.Contains(got, want) {
+			t.Errorf("streaming got the warnings %q, want %q", got, want)
+		}
+	}
+}
+
 func TestSpellingsOfAnOutputAreOne(t *testing.T) {
 	job := scriptJob(t)
 	if err := os.Symlink("in", "link"); err != nil {
