@@ -157,6 +157,15 @@ func TestAChangedRunStartsAfreshAndSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAdviceForARunWithADoubtKeepsItsWork(t *testing.T) {
+	const trust = "mrmini.trust.unseen=true"
+	h := newHalfRun(t, "--reducer", "eval cat")
+	checkContains(t, h.interrupt(os.Interrupt).stderr, "uses eval", "--resume -D "+trust)
+	checkContains(t, h.expect(0, "job", "status", h.id).stdout, trust)
+	checkContains(t, h.finish("--resume", "-D", trust), "Resuming")
+	h.checkEarlyMapsRan(1)
+}
+
 // A reboot can lose or tear whatever was not synced.
 func TestResumeRemakesMapOutputThatWasLost(t *testing.T) {
 	h := newHalfRun(t)

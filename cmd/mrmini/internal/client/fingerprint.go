@@ -212,8 +212,8 @@ func (f Fingerprint) ChangesSince(earlier Fingerprint) []string {
 	return lines
 }
 
-// TrustAdvice says how to go on in spite of a Fingerprint's Doubts.
-var TrustAdvice = "if you know that nothing has, add -D " + config.TrustUnseen.Name + "=true"
+// Trust is the setting that keeps work in spite of a Fingerprint's Doubts.
+var Trust = config.TrustUnseen.Name + "=true"
 
 // WhyRedo says why work that was done with an earlier fingerprint cannot be kept, or
 // returns "".
@@ -231,7 +231,7 @@ func (s *Submission) WhyRedo(now, earlier Fingerprint) string {
 		changes = append(changes[:mostNamed], fmt.Sprintf("and %d more", more))
 	}
 	if doubts := append(now.Doubts(), earlier.Doubts()...); len(doubts) > 0 && len(changes) == 0 && !s.TrustsUnseen {
-		return fmt.Sprintf("something may have changed unseen, as %s; %s", doubts[0], TrustAdvice)
+		return fmt.Sprintf("something may have changed unseen, as %s; -D %s takes that to be unchanged", doubts[0], Trust)
 	}
 	return strings.Join(changes, ", ")
 }

@@ -10,6 +10,15 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
+func TestOverwriteAllowsAWordThatIsTheOutputsName(t *testing.T) {
+	job := scriptJob(t)
+	job.Settings[config.Overwrite.Name] = "true"
+	write(t, "out/_SUCCESS", "")
+	here, _ := os.Getwd()
+	job.Script.Mapper = ShellCommand("cd '" + here + `' && grep out | awk -v way=out '$1 == "out"'`)
+	prepare(t, job, nil)
+}
+
 func TestOverwriteSparesWhatTheJobNeeds(t *testing.T) {
 	mapper := func(line string) func(*testing.T, *Job, string) {
 		return func(_ *testing.T, job *Job, out string) {

@@ -90,9 +90,13 @@ func (s *Submission) findUses() *uses.List {
 	script := s.job.Script
 	for _, inherited := range s.inheritedEnvs() {
 		add := func(command *pb.Command, taskVariables []string) {
+			var argv []string
+			for _, word := range command.GetArgv() {
+				argv = append(argv, string(word))
+			}
 			if command != nil {
 				env, values := s.commandEnv(inherited, taskVariables)
-				list.Add(command.Argv, env, values)
+				list.Add(argv, env, values)
 			}
 		}
 		add(script.GetMapper(), s.Settings.MapVariables())
@@ -111,7 +115,6 @@ func (s *Submission) commandEnv(inherited map[string]string, taskVariables []str
 ) (env map[string]string, values []string) {
 	env = maps.Clone(inherited)
 	env["PATH"] += ":."
-	env["PWD"] = uses.TaskDir
 	set := func(name, value string) {
 		if env[name] = value; !uses.IsSearchPath(name) && name != "HOME" && name != "TMPDIR" {
 			values = append(values, value)

@@ -10,8 +10,18 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// Interrupted is why a job waits that has not ended and has no run.
-const Interrupted = "interrupted; the same command with --resume continues it"
+// Interrupted says why a job waits that has not ended and has no run, and how it goes on.
+func Interrupted(job string) string {
+	flags := "--resume"
+	dirs, _ := allDirs() // The job was found in one of them.
+	for _, dir := range dirs {
+		var last unfinished
+		if dir.read(unfinishedFile, &last) && last.Job == job && len(last.Fingerprint.Doubts()) > 0 {
+			flags += " -D " + client.Trust + ", if nothing that it uses has changed,"
+		}
+	}
+	return "interrupted; the same command with " + flags + " continues it"
+}
 
 // Jobs returns the jobs of all embedded runs, oldest first.
 func Jobs(ctx context.Context) ([]*pb.JobStatus, error) {
@@ -33,7 +43,7 @@ func Jobs(ctx context.Context) ([]*pb.JobStatus, error) {
 func (d stateDir) latest(ctx context.Context, job *pb.JobStatus) *pb.JobStatus {
 	if lock, _ := d.tryLock(); lock != nil {
 		lock.Close()
-		job.Waiting = Interrupted
+		job.Waiting = Interrupted(job.Id)
 		return job
 	}
 	var address string

@@ -26,7 +26,7 @@ func (t *Target) Status(ctx context.Context, job id.Job) (known *render.Job, err
 
 func (c connection) gather(ctx context.Context, status *pb.JobStatus) (*render.Job, error) {
 	if c.idle && status.State == pb.State_RUNNING {
-		status.Waiting = embedded.Interrupted
+		status.Waiting = embedded.Interrupted(c.job)
 	}
 	job := &render.Job{Status: status, Flags: c.Flags}
 	err := c.AddDropped(ctx, status)
@@ -53,7 +53,7 @@ func (t *Target) Wait(ctx context.Context, job id.Job) (ended *render.Job, err e
 			return err
 		}
 		if c.idle && status.State == pb.State_RUNNING {
-			return fmt.Errorf("%s was %s", c.job, embedded.Interrupted)
+			return fmt.Errorf("%s was %s", c.job, embedded.Interrupted(c.job))
 		}
 		ended, err = c.wait(ctx, &watch)
 		return err
@@ -158,7 +158,7 @@ func (t *Target) Events(ctx context.Context, job id.Job, follow bool, show func(
 		case err != nil || !follow || status.State != pb.State_RUNNING:
 			return err
 		case c.idle:
-			return fmt.Errorf("%s was %s", c.job, embedded.Interrupted)
+			return fmt.Errorf("%s was %s", c.job, embedded.Interrupted(c.job))
 		case c.Cluster != nil:
 			watch.OnOutage = func(line string) { t.say("%s", line) }
 		}

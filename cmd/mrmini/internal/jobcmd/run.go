@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
@@ -121,12 +122,13 @@ func (t *Target) runEmbedded(ctx context.Context, job client.Job, resume []strin
 		return err
 	})
 	if err != nil && ended == nil && t.lifetime == lasting {
-		err = fmt.Errorf("%w. Finished work is kept; to continue, run this in the same directory:\n  %s",
-			err, render.CommandLine(resume...))
+		advice := "; to continue"
 		if len(run.Doubts) > 0 {
-			err = fmt.Errorf("%w\nThat starts afresh, since something may change unseen, as %s; %s",
-				err, run.Doubts[0], client.TrustAdvice)
+			advice = ", but --resume alone would discard it, as " + run.Doubts[0] + ". To continue if nothing has changed"
+			resume = append(slices.Clip(resume), "-D", client.Trust)
 		}
+		err = fmt.Errorf("%w. Finished work is kept%s, run this in the same directory:\n  %s",
+			err, advice, render.CommandLine(resume...))
 	}
 	return ended, err
 }

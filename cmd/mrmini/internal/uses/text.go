@@ -22,6 +22,7 @@ var (
 	word         = regexp.MustCompile(`\w+`)
 	programName  = regexp.MustCompile(`\w[\w.+-]*`)
 	absolutePath = regexp.MustCompile(`~?/[\pL\d_./+@%-]+`)
+	shortOption  = regexp.MustCompile(`^(-\w|@)`)
 	// writtenPath matches a path that follows a >, or that is opened with a mode for writing.
 	writtenPath = regexp.MustCompile(
 		`[^=-]>['", ]*([\w./~+@%-]+)|['"]([^'"\n]+)['"]\s*,\s*(?:mode=)?['"][wax][bt]?['"]\s*[,)]`)
@@ -76,7 +77,7 @@ func (l *List) addWords(code string) {
 
 // addText adds what code in any language names: files, modules, programs on PATH, and
 // the files that variables lead to. Its relative names may start from dir.
-func (s *shell) addText(code, dir string) {
+func (s *scope) addText(code, dir string) {
 	code = comment.ReplaceAllString(code, "")
 	s.addWords(code)
 	written := map[string]bool{}
@@ -85,58 +86,45 @@ func (s *shell) addText(code, dir string) {
 	}
 	moduleDirs := append(s.libraries(), dir)
 	for _, name := range slices.Concat(absolutePath.FindAllString(code, -1), Quoted(code)) {
-		if !written[name] {
-			s.addMentioned(s.absolute(name), strings.Count(strings.Trim(name, "/"), "/") > 0)
-			s.addMentioned(s.absolute(dir+"/"+name), false)
+		if !written[name] { // A single name, as in the pattern /home/, is too often no directory's.
+			s.addMentioned(name, strings.Count(strings.Trim(name, "/"), "/") > 0)
+			s.addMentioned(dir+"/"+name, false)
 		}
-		for _, path := range []string{s.absolute(name), s.absolute(dir + "/" + name)} {
-			if s.isDir(path) && !slices.Contains(moduleDirs, path) { // The script may add it to its search path.
-				moduleDirs = append(moduleDirs, path)
+		// The script may add it to its search path.
+		moduleDirs = slices.Concat(moduleDirs, s.paths(name), s.paths(dir+"/"+name))
+	}
+	for _, module := range Modules(code) {
+		s.addModule(module, distinct(moduleDirs))
+	}
+	for _, name := range distinct(programName.FindAllString(code, -1)) {
+		for _, path := range s.programs(name) {
+			if s.Files[path] != Data {
+				s.addScript(path, Program)
 			}
 		}
 	}
-	for _, module := range Modules(code) {
-		s.addModule(module, moduleDirs)
-	}
-	names := programName.FindAllString(code, -1)
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if path := s.findProgram(name); path != "" && isKnown(path) && !s.read[path] {
-			s.addProgram(path, []string{unknown})
-		}
-	}
-	for _, name := range word.FindAllString(code, -1) {
-		value := s.vars[name].Str
-		if filepath.IsAbs(value) && !IsSearchPath(name) && name != "HOME" && name != "PWD" {
-			s.addMentioned(s.absolute(value), true)
+	for _, name := range distinct(word.FindAllString(code, -1)) {
+		if value := s.vars[name]; filepath.IsAbs(value) && name != "HOME" && name != "PWD" {
+			s.addMentioned(value, true)
 		}
 	}
 }
 
-// addMentioned adds a path that may be one only by chance. A single name, as in the
-// pattern /home/, is too often no directory's.
-func (s *shell) addMentioned(path string, mayBeDir bool) {
-	switch {
-	case noInput.MatchString(path) || path == s.output:
-	case s.isFile(path):
-		s.addNamedFile(path)
-	case mayBeDir && !systemPath.MatchString(path):
-		s.addLibrary(path)
-	}
-}
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-func (s *shell) addModule(module string, dirs []string) {
+func (s *scope) addModule(module string, dirs []string) {
 	for _, dir := range dirs {
-		path := s.absolute(dir + "/" + module)
-		local, _ := s.onThisHost(path)
-		if isFile(local) && !strings.HasSuffix(module, "/") {
-			s.addNamedFile(path)
+		if !strings.HasSuffix(module, "/") {
+			s.addMentioned(dir+"/"+module, false)
 		}
-		entries, _ := os.ReadDir(local) // Most of these paths lead nowhere.
-		for _, entry := range entries {
-			if slices.Contains(scriptSuffixes, filepath.Ext(entry.Name())) {
-				s.addLibrary(path)
-				s.addNamedFile(filepath.Join(path, entry.Name()))
+		for _, path := range s.paths(dir + "/" + module) {
+			local, _ := s.onThisHost(path)
+			entries, _ := os.ReadDir(local) // A file has none.
+			for _, entry := range entries {
+				if slices.Contains(scriptSuffixes, filepath.Ext(entry.Name())) {
+					s.addLibrary(path)
+					s.addScript(filepath.Join(path, entry.Name()), Data)
+				}
 			}
 		}
 	}

@@ -1,19 +1,20 @@
 // Package uses finds, without running anything, what a job's commands use outside
 // their task's directory.
 //
-// It follows shell text as bash would (shell.go), into the programs that this starts
-// (programs.go). Of any other script it reads only names and paths (text.go). It errs
-// on the side of too much: whatever is named counts, unless it is plainly written to.
-// Where the program to be run cannot be known, it says so.
+// Whatever a command or its scripts name counts, unless it is plainly written to. No
+// control flow is followed: a name is looked up from every directory that may be
+// current, and in all that PATH may hold. Shell is parsed, and its words are expanded
+// with the variables that have just one value. Other scripts are searched for names.
+// Where an unknown value may choose a program or a path, that is a doubt.
 package uses
 
 import (
+	"cmp"
 	"fmt"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -41,46 +42,73 @@ type List struct {
 
 	shipped     map[string]string
 	output      string
-	read        map[string]bool       // the scripts that have been followed
-	called      map[*syntax.Stmt]bool // and the functions
-	whole       map[string]bool       // the Dirs of which every file counts
+	listed      map[string]bool // for each of the Dirs, whether all its files count
 	written     map[string]bool
 	packageDirs []string // Python's
-	steps       int      // the commands that have been followed
+	steps       int
 }
 
-// TaskDir stands for the directory in which a task starts.
-const TaskDir = "/\uE002"
+// These bound the time: how often a command is read, and how many scripts and simple commands in all.
+const mostRounds, mostSteps = 12, 20_000
+
+// taskDir stands for the directory in which a task starts.
+const taskDir = "/\uE003"
+
+// A scope is what may hold anywhere in one command and its scripts.
+type scope struct {
+	*List
+	vars       map[string]string
+	assignedIn map[string]string   // for each variable that is assigned, the code that surely does so
+	searched   map[string][]string // all that PWD, PATH and the libraryVariables may hold
+	dir        string              // PWD, in this reading
+	read       map[string]bool     // in this reading
+
+	script string     // the file that is being read, or "" in the job's own line
+	code   string     // the shell code that is being read
+	at     syntax.Pos // the place in the file or line
+	zero   string     // $0, if that is known
+}
 
 // New returns an empty List for a job. shipped has, for each name in a task's directory,
 // the file or folder of this host that is copied there, or "" if there is none.
 func New(shipped map[string]string, output string) *List {
 	return &List{
 		Files: map[string]Kind{}, Dirs: map[string][]string{}, Words: map[string]bool{},
-		shipped: shipped, output: output, read: map[string]bool{}, called: map[*syntax.Stmt]bool{},
-		written: map[string]bool{}, whole: map[string]bool{},
+		shipped: shipped, output: output, listed: map[string]bool{}, written: map[string]bool{},
 	}
 }
 
-// Add adds what a command uses when it is started with env, whose PWD is TaskDir. argv is
-// empty for a program that cannot be read. values are the job's own, and may be paths.
-func (l *List) Add(argv [][]byte, env map[string]string, values []string) {
+// Add adds what a command uses when it is started with env. argv is empty for a program
+// that cannot be read. values are the job's own, and may be paths.
+func (l *List) Add(argv []string, env map[string]string, values []string) {
 	defer func() { // The expand package panics at some of what it does not support.
-		if problem := recover(); problem != nil {
-			l.doubt("a command cannot be followed: %v", problem)
+		if recover() != nil {
+			l.doubt("a command cannot be read")
 		}
+		maps.DeleteFunc(l.Files, func(path string, _ Kind) bool { return strings.HasPrefix(path, taskDir) })
 	}()
-	s := &shell{List: l, place: "a command", vars: map[string]expand.Variable{}}
+	s := &scope{
+		List: l, at: syntax.NewPos(0, 1, 1), vars: map[string]string{}, assignedIn: map[string]string{},
+		searched: map[string][]string{"PWD": {taskDir}},
+	}
+	s.set("TMPDIR", taskDir+"/$TMPDIR")
 	for name, value := range env {
-		s.export(name, value)
+		s.set(name, value)
 	}
-	s.addLibraries()
-	var words []string
-	for _, word := range argv {
-		words = append(words, string(word))
+	// Any line may see what any other sets, so all are read until that shows nothing new.
+	for round, before := 0, ""; len(argv) > 0 && before != fmt.Sprint(s.vars, s.searched); round++ {
+		if round == mostRounds {
+			s.doubt("a command keeps changing its directory or its search paths")
+			break
+		}
+		before = fmt.Sprint(s.vars, s.searched)
+		for _, dir := range s.searched["PWD"] {
+			s.dir, s.read = dir, map[string]bool{}
+			s.addArguments(s.run(argv)...)
+		}
 	}
-	if len(words) > 0 {
-		s.run(words)
+	for _, path := range s.libraries() {
+		s.addLibrary(path)
 	}
 	for _, value := range values {
 		if !l.written[value] {
@@ -89,25 +117,22 @@ func (l *List) Add(argv [][]byte, env map[string]string, values []string) {
 	}
 }
 
+// step reports whether there is time to read more.
+func (l *List) step() bool {
+	if l.steps++; l.steps > mostSteps {
+		l.doubt("the job's scripts are too long to read")
+	}
+	return l.steps <= mostSteps
+}
+
 func (l *List) doubt(format string, args ...any) {
-	if doubt := printable.Line(fmt.Sprintf(format, args...)); !slices.Contains(l.Doubts, doubt) {
+	doubt := printable.Line(strings.ReplaceAll(fmt.Sprintf(format, args...), taskDir+"/", ""))
+	if !slices.Contains(l.Doubts, doubt) {
 		l.Doubts = append(l.Doubts, doubt)
 	}
 }
 
-// onThisHost returns where the file that a task sees at path can be read now. That is
-// "" in a task's directory, unless a local file is shipped there.
-func (l *List) onThisHost(path string) (local string, isShipped bool) {
-	name, inTaskDir := strings.CutPrefix(path+"/", TaskDir+"/")
-	if !inTaskDir {
-		return path, false
-	}
-	for top, source := range l.shipped {
-		if rest, found := strings.CutPrefix(name, top+"/"); found && source != "" {
-			return filepath.Join(source, rest), true
-		} else if found {
-			return "", true
-		}
-	}
-	return "", false
+// doubtHere gives a place and never its words, which may hold a password: doubts are stored in the output.
+func (s *scope) doubtHere(format string, args ...any) {
+	s.doubt("line %d, column %d of %s %s", s.at.Line(), s.at.Col(), cmp.Or(s.script, "a command"), fmt.Sprintf(format, args...))
 }

@@ -11,6 +11,24 @@ import (
 	"testing"
 )
 
+const everydayScript = `#!/usr/bin/env bash
+set -euo pipefail
+cd "$(dirname "$0")"
+words=${1:?usage: $0 WORDS} count=0
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+note() { local text=$1; echo "$(date +%D) $text" >> ~/log; }
+while IFS=$'\t' read -r key rest || [[ -n $key ]]; do
+	count=$((count + 1))
+	case $key in "#"*) continue ;; esac
+	short=$(echo "${key%%.*}" | tr a-z A-Z)
+	printf '%s/%s\n' "$short" "$count" | grep -v "^$rest/none" > "$scratch/last"
+	note "$key"
+	./m.sh "${key##*/}" "$scratch/last"
+done
+cat "$words"
+`
+
 // newHome makes a home directory. Each script in it that does any work prints its own
 // path, and each data file holds its own. HOME in a text stands for the directory.
 func newHome(t *testing.T) string {
@@ -26,6 +44,8 @@ func newHome(t *testing.T) string {
 		"lib/functions":      "greet() { \"$HOME/$1\"; }\n",
 		"calls-beside.sh":    "#!/bin/bash\nhere=$(cd \"$(dirname \"${BASH_SOURCE[0]}\")\" && pwd)\n\"$here/m.sh\"\n",
 		"runs-argument.sh":   "#!/usr/bin/env sh\nexec \"$@\"\n",
+		"uses-variable.sh":   "#!/bin/sh\n\"$D/m.sh\"\n",
+		"everyday.sh":        everydayScript,
 		"evals.sh":           "eval \"$(cat ~/which)\"\n",
 		"calls-tool.awk":     "BEGIN { system(\"tool\"); print 1 > \"HOME/log\" }\n",
 		"venv/pyvenv.cfg":    "",
@@ -49,12 +69,12 @@ func write(t *testing.T, path, content string) {
 }
 
 func envOf(home string) map[string]string {
-	return map[string]string{"HOME": home, "H": home, "PATH": home + "/bin:/usr/bin:/bin:.", "PWD": TaskDir}
+	return map[string]string{"HOME": home, "H": home, "PATH": home + "/bin:/usr/bin:/bin:."}
 }
 
 func find(home, line string, env map[string]string) *List {
 	list := New(map[string]string{"wrapper.sh": home + "/shipped/wrapper.sh"}, home+"/out")
-	list.Add([][]byte{[]byte("bash"), []byte("-o"), []byte("pipefail"), []byte("-c"), []byte(line)}, env, nil)
+	list.Add([]string{"bash", "-o", "pipefail", "-c", line}, env, nil)
 	return list
 }
 
@@ -70,13 +90,18 @@ func TestListHasWhatBashRunsAndReads(t *testing.T) {
 		`cd ~; (cd dir); ./m.sh`, `d=~/dir; s=m; "$d/$s.sh"`, `cd ~/dir/../bin; ./tool`,
 		`tool | cat`, `PATH=~/other tool`, `export PATH=~/other:$PATH; tool`, `PATH=~/other true; tool`,
 		`env PATH=$HOME/other tool`, `timeout -s KILL 5 nice -n 1 bash -e ~/m.sh`, `echo x | xargs -I{} sh -c 'tool {}'`,
-		`bash -c 'cd "$1" && ./m.sh' name ~/dir`, `sh -ec "tool"`, `cat <(~/m.sh)`, `x=$(tool); echo "$x"`,
+		`sh -ec "tool"`, `cat <(~/m.sh)`, `x=$(tool); echo "$x"`,
 		`cat < ~/words`, `cat ~/w*s`, `cat "$HOME/my data/words"`, `grep -rh . ~/my\ data`, `cd ~ && cat words`,
 		`echo ~/words | grep --file=$HOME/words`, `echo ~/words | grep -f$HOME/words`,
-		`~/calls-beside.sh`, `~/runs-argument.sh ~/m.sh`, `source ~/lib/functions; greet m.sh`,
+		`~/calls-beside.sh`, `~/everyday.sh ~/words < ~/which`, `D=~/dir ~/uses-variable.sh`,
 		`awk -f ~/calls-tool.awk`, `awk 'BEGIN { system("tool") }'`, `sh wrapper.sh`, `wrapper.sh`,
 		`here=$(realpath "$(dirname ~/m.sh)"); echo "$here" >&2; "$here/m.sh"`,
 		`. ~/venv/bin/activate && tool`, `f() { ~/m.sh; }; trap f EXIT`,
+		`if test -e x; then cd ~/dir; else cd ~; fi; ./m.sh`, `if true; then cd ~/dir; else cd ~; fi; ./m.sh`,
+		`f() { cd ~/dir; }; f; ./m.sh`, `cd ~/my\ data && grep -rh . .`, `cd ~; true && f=words; cat $f`, `cd ~; cat w*s`,
+		`for f in ~/words ~/my*/*; do cat "$f"; done`, `cat "${1:-$HOME/words}"`, `cd ~; cat "$(realpath words)"`,
+		`SH=${SH:-sh}; $SH ~/m.sh`, `LOG=${LOG:-~/log}; tool 2>> "$LOG"`, `command -v tool >&2 && tool | xargs -n 1`,
+		`tool | sed "s/^/${mapred_x:+}/; s/$RANDOM$RANDOM$RANDOM/x/" | awk -F/ '{ n = $1 / 2; print $0 }'`,
 		`echo a | while read -r x; do tool "$x" "$(basename "$x")"; done 2>> ~/log | tee -a ~/log`,
 	} {
 		bash := exec.Command("bash", "-c", line)
@@ -107,14 +132,26 @@ func TestWhatCannotBeKnownIsDoubted(t *testing.T) {
 		`read -r x; $x`, `read -r x; python3 "${x%.txt}.py"`, `read -r x; awk -f "$x"`, `read -r x; timeout 5 "$x"`,
 		`read -r x; . "$x"`, `read -r x; sh -c "$x"`, `read -r x; PYTHONPATH=$x tool`, `read -r x; PATH=$x tool`,
 		`~/m$mapreduce_task_partition.sh`, `n=0; ((n++)); ~/dir$n/m.sh`, `cd "$TMPDIR" && ./m.sh`,
-		`if test -e x; then cd ~/dir; else cd ~; fi; ./m.sh`, `s=tool; while true; do $s; s=cat; done`,
+		`s=tool; while true; do $s; s=cat; done`,
 		`cat ~/which | sh`, `xargs bash`, `xargs python3`, `xargs -I{} {}`, `echo tool > made.sh; sh made.sh`, `tool '`,
 		`cat < "$(cat ~/which)"`, `for f in $(cat ~/which); do cat "$f"; done`, `cd "$(cat ~/which)"; cat words`,
-		`f() { cd ~/dir; }; f; ./m.sh`, `export "$(cat ~/which)"; tool`,
+		`export "$(cat ~/which)"; tool`, `bash -c 'cd "$1" && ./m.sh' name ~/dir`, `~/runs-argument.sh ~/m.sh`,
+		`source ~/lib/functions; greet m.sh`, `read -r x; cat ~/dir/"$x"`, `read -r x; cat "$x/words"`,
+		`cd ~/dir; read -r x; cat "$x.sh"`, `sh -c 'cat "$1.sh"' sh ~/m`, `f=~/words; true && f=~/which; cat "$f"`,
+		`false && v=2; ~/m$v.sh`, `env -C ~/dir ./m.sh`, `read -r x; flock ~/dir "$x"`, `PATH=$PATH/x; tool`,
+		`f=words.x; f=words.y; cd ~; cat ${f%.y}`, `read -r n; cat ~/dir/$((n + 7))`,
 	} {
 		if list := find(home, line, envOf(home)); len(list.Doubts) == 0 {
 			t.Errorf("%s raises no doubt, and is said to use %v", line, list.Files)
 		}
+	}
+}
+
+func TestADoubtGivesItsPlaceAndNoSecret(t *testing.T) {
+	home := newHome(t)
+	got := find(home, `cat | tool "hunter2 $(date)"`, envOf(home)).Doubts
+	if len(got) != 1 || !strings.HasPrefix(got[0], "line 1, column 7 of a command") || strings.Contains(got[0], "hunter2") {
+		t.Errorf("got the doubts %q", got)
 	}
 }
 
@@ -149,7 +186,7 @@ func FuzzAnyLineCanBeFollowed(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		list := find("/nonexistent", strings.ReplaceAll(line, "/", "_"), map[string]string{"PWD": TaskDir})
+		list := find("/nonexistent", strings.ReplaceAll(line, "/", "_"), nil)
 		for path := range list.Files {
 			if !filepath.IsAbs(path) || !isKnown(path) {
 				t.Errorf("%q is said to use %q", line, path)

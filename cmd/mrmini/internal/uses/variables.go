@@ -1,135 +1,134 @@
 package uses
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
 // These characters stand, within a word, for text that only a running task knows.
 const (
-	unknown       = "\uE000" // as from a record, or one of several branches
-	commandOutput = "\uE001"
+	unknown  = "\uE000" // such as a piece of a record
+	somePath = "\uE001" // one of several values, all of which have been counted
+	anyPath  = "\uE002" // one of several paths, or the output of a command in the job's own line
 )
 
-func isKnown(text string) bool { return !strings.ContainsAny(text, unknown+commandOutput) }
+var (
+	// setByTask matches the variables that mrmini or bash give a value of the task's own.
+	setByTask = regexp.MustCompile(`^(mapred|map_input_|BASH|MRMINI_SLOT$|[$?!#_-]$|` +
+		`(S?RANDOM|SECONDS|REPLY|OPTARG|OLDPWD|MAPFILE|HOSTNAME|HOSTTYPE|MACHTYPE|OSTYPE|E?UID|PPID)$)`)
+	number = regexp.MustCompile(`\d+`)
+	// pathIdiom matches the commands with which a script works out where it is.
+	pathIdiom = regexp.MustCompile(
+		`^(cd|basename|dirname|realpath|readlink\t-f)\t(?:--\t|-P\t)*([^\t\n]+?)/?\n(pwd(\t-P)?\n)?$`)
+)
+
+func isKnown(text string) bool { return !strings.ContainsAny(text, unknown+somePath+anyPath) }
 
 // oneOf stands for any of some values.
 func oneOf(values ...string) string {
-	if strings.Contains(strings.Join(values, ""), commandOutput) {
-		return commandOutput
-	}
-	return unknown
-}
-
-// setByTask matches the variables that mrmini or bash give a value of the task's own.
-var setByTask = regexp.MustCompile(`^(mapred|map_input_|BASH|MRMINI_SLOT$|TMPDIR$|[$?!_-]$|` +
-	`(S?RANDOM|SECONDS|REPLY|OPTARG|OLDPWD|MAPFILE|HOSTNAME|HOSTTYPE|MACHTYPE|OSTYPE|E?UID|PPID)$)`)
-
-func text(value string) expand.Variable {
-	return expand.Variable{Set: true, Kind: expand.String, Str: value}
-}
-
-// Get implements expand.Environ. The arguments are in "@".
-func (s *shell) Get(name string) expand.Variable {
-	args := s.vars["@"]
-	position, err := strconv.Atoi(name)
-	variable, found := s.vars[name]
-	switch isArgument := err == nil && position > 0; {
-	case name == "*", (isArgument || name == "#") && args.Kind == expand.String:
-		return args
-	case name == "#":
-		return text(strconv.Itoa(len(args.List)))
-	case isArgument && position <= len(args.List):
-		return text(args.List[position-1])
-	case name == "IFS" && !isKnown(variable.Str): // Words must not be split at the unknown.
-		return expand.Variable{}
-	case !found && setByTask.MatchString(name):
-		return text(unknown)
-	}
-	return variable
-}
-
-// Set implements expand.WriteEnviron.
-func (s *shell) Set(name string, variable expand.Variable) error {
-	variable.Exported = s.vars[name].Exported
-	s.vars[name] = variable
-	return nil
-}
-
-// Each implements expand.Environ.
-func (s *shell) Each(yield func(string, expand.Variable) bool) { maps.All(s.vars)(yield) }
-
-func (s *shell) get(name string) string { return s.Get(name).String() }
-
-func (s *shell) set(name, value string) { _ = s.Set(name, text(value)) } // It cannot fail.
-
-func (s *shell) export(name, value string) {
-	s.vars[name] = expand.Variable{Set: true, Exported: true, Kind: expand.String, Str: value}
-}
-
-func (s *shell) setArguments(args []string) {
-	s.vars["@"] = expand.Variable{Set: true, Kind: expand.Indexed, List: args}
-	if slices.Equal(args, []string{unknown}) { // So is their number.
-		s.set("@", unknown)
-	}
-}
-
-// fork returns a subshell.
-func (s *shell) fork() *shell {
-	child := *s
-	child.vars, child.functions, child.printed = maps.Clone(s.vars), maps.Clone(s.functions), ""
-	return &child
-}
-
-// maybe follows code that may or may not run. What it changes is unknown afterwards.
-func (s *shell) maybe(follow func()) {
-	before := maps.Clone(s.vars)
-	follow()
-	for name, now := range s.vars {
-		if then := before[name]; now.Str != then.Str || now.Set != then.Set || !slices.Equal(now.List, then.List) {
-			s.set(name, oneOf(then.Str, now.Str))
+	one := unknown
+	for _, value := range values {
+		switch {
+		case value != somePath && strings.ContainsAny(value, "/*?"+somePath+anyPath):
+			return anyPath
+		case value == somePath || value != "" && isKnown(value):
+			one = somePath
 		}
 	}
+	return one
 }
 
-func (s *shell) assign(a *syntax.Assign) {
+// isUnknownPath reports whether a word puts a path together from what only a task knows.
+// An unknown value that stands alone is data, or has been counted.
+func (s *scope) isUnknownPath(word string) bool {
+	if isKnown(word) || word == somePath || strings.Trim(word, unknown) == "" {
+		return false
+	}
+	start, rest, _ := strings.Cut(strings.ReplaceAll(word, somePath, unknown), unknown)
+	rest, _, hasSlash := strings.Cut(strings.ReplaceAll(rest, unknown, "*"), "/")
+	return strings.Contains(word, anyPath) || strings.HasPrefix(word, somePath) || start == "" && hasSlash ||
+		slices.ContainsFunc(s.searched["PWD"], func(dir string) bool {
+			matches, _ := filepath.Glob(from(dir, start+"*"+rest)) // Most words are no paths.
+			return len(matches) > 0 && !noInput.MatchString(matches[0])
+		})
+}
+
+// get knows an assigned value in the code that surely assigns it. An absolute path is
+// known everywhere, since nothing in its place would lead nowhere.
+func (s *scope) get(name string) string {
+	value, found := s.vars[name]
+	code, isAssigned := s.assignedIn[name]
 	switch {
-	case a.Name == nil || a.Naked:
-	case a.Array != nil:
-		for _, element := range a.Array.Elems {
-			s.addArguments(s.fields(element.Value))
+	case IsSearchPath(name):
+		return strings.Join(s.searched[name], ":")
+	case name == "PWD":
+		return s.dir
+	case name == "IFS":
+		return ""
+	case name == "0":
+		return cmp.Or(s.zero, somePath)
+	case name == "BASH_SOURCE":
+		return s.script
+	case strings.Trim(name, "0123456789@*") == "":
+		return somePath
+	case isAssigned && code != s.code && !filepath.IsAbs(value), !found && setByTask.MatchString(name):
+		return oneOf(value)
+	}
+	return value
+}
+
+func (s *scope) set(name, value string) {
+	if !IsSearchPath(name) {
+		s.vars[name] = value
+	} else if s.search(name, strings.Split(strings.ReplaceAll(value, ";", ":"), ":")...); !isKnown(value) {
+		s.doubtHere("chooses its %s only when it runs", name)
+	}
+}
+
+func (s *scope) search(name string, dirs ...string) {
+	for _, dir := range dirs {
+		if dir != "" && !slices.Contains(s.searched[name], dir) {
+			s.searched[name] = append(s.searched[name], dir)
 		}
-		fallthrough
-	case a.Index != nil:
-		s.set(a.Name.Value, unknown)
-	case a.Append:
-		s.set(a.Name.Value, s.get(a.Name.Value)+s.literal(a.Value))
-	default:
-		s.set(a.Name.Value, s.literal(a.Value))
+	}
+}
+
+// assign makes a variable unknown if it has had another value.
+func (s *scope) assign(name, value string, surelyRuns bool) {
+	had, found := s.vars[name]
+	if _, isAssigned := s.assignedIn[name]; !isAssigned && surelyRuns {
+		s.assignedIn[name] = s.code
+	} else if !isAssigned && !found {
+		s.assignedIn[name] = ""
+	}
+	if found && had != value { // A program may still find it in its environment.
+		s.addMentioned(value, true)
+		s.set(name, oneOf(had, value))
+	} else {
+		s.set(name, value)
+	}
+	for word := range strings.FieldsSeq(had + " " + value) {
+		if oneOf(word) != anyPath { // Its use may raise no doubt.
+			s.addArguments(word)
+		}
 	}
 }
 
 // fields expands words into a command's arguments.
-func (s *shell) fields(words ...*syntax.Word) (all []string) {
+func (s *scope) fields(words ...*syntax.Word) (all []string) {
 	for _, word := range words {
-		if word == nil {
-			continue
-		}
 		fields, err := expand.Fields(s.expansion(), word)
 		if err != nil || s.hidesUnknown(word) {
-			fields = append(slices.DeleteFunc(fields, isKnown), unknown)
+			fields = []string{s.literal(word)}
 		}
 		all = append(all, fields...)
 	}
@@ -137,56 +136,43 @@ func (s *shell) fields(words ...*syntax.Word) (all []string) {
 }
 
 // literal expands a word that is not split.
-func (s *shell) literal(word *syntax.Word) string {
+func (s *scope) literal(word *syntax.Word) string {
 	value, err := expand.Literal(s.expansion(), word)
 	if err != nil || word != nil && s.hidesUnknown(word) {
-		value += unknown
+		value = number.ReplaceAllString(value, unknown) + unknown
 	}
 	return value
 }
 
 // hidesUnknown reports whether a word may turn unknown text into some that seems known.
-func (s *shell) hidesUnknown(word *syntax.Word) (hides bool) {
-	syntax.Walk(word, func(node syntax.Node) bool {
+func (s *scope) hidesUnknown(word *syntax.Word) bool {
+	for node := range syntax.Preorder(word) {
 		switch n := node.(type) {
 		case *syntax.ArithmExp:
-			s.forgetNamesIn(n)
-			hides = true
+			return true
 		case *syntax.ParamExp:
-			isPlain := n.Exp == nil && n.Slice == nil && n.Repl == nil && n.Index == nil && !n.Length && !n.Excl
-			hides = hides || !isPlain && n.Param != nil && !isKnown(s.get(n.Param.Value))
-		}
-		return true
-	})
-	return hides
-}
-
-// forgetNamesIn makes unknown the variables that some arithmetic may assign.
-func (s *shell) forgetNamesIn(arithmetic syntax.Node) {
-	syntax.Walk(arithmetic, func(node syntax.Node) bool {
-		if word, ok := node.(*syntax.Word); ok && syntax.ValidName(word.Lit()) {
-			s.set(word.Lit(), unknown)
-		}
-		return true
-	})
-}
-
-func (s *shell) expansion() *expand.Config {
-	return &expand.Config{
-		Env: s,
-		CmdSubst: func(out io.Writer, substitution *syntax.CmdSubst) error {
-			child := s.fork()
-			child.follow(substitution.Stmts...)
-			if child.printed == "" { // as for $(<file)
-				child.printed = commandOutput
+			isEdited := n.Exp != nil && !hasDefault(n) || n.Slice != nil || n.Repl != nil
+			if (isEdited || n.Length || n.Excl) && !isKnown(s.get(n.Param.Value)) {
+				return true
 			}
-			_, err := io.WriteString(out, child.printed)
+		}
+	}
+	return false
+}
+
+// hasDefault is true of ${name:-default}, ${name:=default} and ${name:?message}.
+func hasDefault(n *syntax.ParamExp) bool {
+	return n.Exp != nil && strings.ContainsAny(n.Exp.Op.String(), "-=?")
+}
+
+func (s *scope) expansion() *expand.Config {
+	return &expand.Config{
+		Env: expand.FuncEnviron(s.get),
+		CmdSubst: func(out io.Writer, substitution *syntax.CmdSubst) error {
+			_, err := io.WriteString(out, s.outputOf(substitution))
 			return err
 		},
-		ProcSubst: func(substitution *syntax.ProcSubst) (string, error) {
-			s.fork().follow(substitution.Stmts...)
-			return unknown, nil
-		},
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return unknown, nil },
 		ReadDir2: func(dir string) ([]fs.DirEntry, error) {
 			local, _ := s.onThisHost(dir)
 			entries, _ := os.ReadDir(local) // A pattern that matches nothing stands for itself.
@@ -195,17 +181,33 @@ func (s *shell) expansion() *expand.Config {
 	}
 }
 
-// absolute returns the path that a task would open for a name.
-func (s *shell) absolute(name string) string {
-	if rest, found := strings.CutPrefix(name, "~/"); found { // Many programs expand it themselves.
-		name = s.get("HOME") + "/" + rest
-	}
-	if !filepath.IsAbs(name) {
-		name = s.get("PWD") + "/" + name
-	}
-	if !isKnown(name) {
+func (s *scope) outputOf(substitution *syntax.CmdSubst) string {
+	var commands string
+	syntax.Walk(substitution, func(node syntax.Node) bool {
+		call, isCall := node.(*syntax.CallExpr)
+		if isCall {
+			commands += strings.Join(s.fields(call.Args...), "\t") + "\n"
+		}
+		return !isCall
+	})
+	switch match := pathIdiom.FindStringSubmatch(commands); {
+	case commands == "pwd\n":
+		return s.dir
+	case strings.HasPrefix(commands, "mktemp"):
+		return s.get("TMPDIR") + "/" + unknown
+	case match == nil && s.script != "": // There it is mostly a piece of a record.
 		return unknown
+	case match == nil:
+		return anyPath
+	case !isKnown(commands):
+		return match[2] + unknown
+	case match[1] == "basename":
+		return filepath.Base(match[2])
+	case match[1] == "dirname":
+		return filepath.Dir(match[2])
+	case match[1] == "cd" && match[4] == "":
+		return filepath.Clean(from(s.dir, match[2]))
+	default:
+		return withoutLinks(from(s.dir, match[2]))
 	}
-	path, _ := storage.Resolve(name) // An absolute path always has an answer.
-	return path
 }
