@@ -11,7 +11,7 @@ for platform in linux/amd64 linux/arm64 darwin/arm64; do
 	name=mrmini-$version-${platform/\//-}
 	GOOS=${platform%/*} GOARCH=${platform#*/} CGO_ENABLED=0 \
 		go build -buildvcs=auto -trimpath -ldflags='-s -w' -o "dist/$name/mrmini" ./cmd/mrmini
-	cp -R README.md docs examples "dist/$name/"
+	cp -R README.md CHANGELOG.md docs examples "dist/$name/"
 	tar -C dist -czf "dist/$name.tar.gz" "$name"
 	rm -r "dist/$name"
 done

@@ -21,11 +21,11 @@ var (
 		`((?:\.ci|cmd|docs|examples|hdfsmini|internal|jobtracker|proto|scripts|tasktracker|worker)/[\w./*{},-]*)`)
 )
 
-// manual returns README.md and the pages of docs/, by their paths from the module's root.
+// manual returns README.md, CHANGELOG.md and the pages of docs/, by their paths from the module's root.
 func manual(t *testing.T) map[string]string {
 	t.Helper()
 	root := os.DirFS(moduleRoot)
-	names, err := doublestar.Glob(root, "{README.md,docs/**/*.md}")
+	names, err := doublestar.Glob(root, "{README.md,CHANGELOG.md,docs/**/*.md}")
 	check(t, err)
 	pages := map[string]string{}
 	for _, name := range names {
