@@ -22,8 +22,12 @@ demo: build ## kill a tracker in the middle of a word count, and watch the recov
 test: ## run the tests
 	go test -short ./...
 
+# The detector slows every daemon and worker, so it gets the process tests with the most going on at once.
+RACED := ^Test(Chaos|Masters|AFrozen|JobTrackerKilled|CommandsOutlast|AHostIsRetired|AcknowledgedPuts)
 test-full: ## add the race detector, Python, the browser and the long fault scenarios
-	CGO_ENABLED=1 go test -race -count=1 -timeout 60m ./...
+	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $$(go list ./... | grep -v /internal/e2e)
+	go test -count=1 -timeout 30m ./internal/e2e
+	CGO_ENABLED=1 go test -race -short -count=1 -timeout 30m -run '$(RACED)' ./internal/e2e
 
 test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)
 	go test -count=1 -v -run '^TestHosts' ./internal/e2e -namespaces

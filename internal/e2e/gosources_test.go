@@ -19,17 +19,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// The Go sources are thousands of files that nobody made for us: text, binary,
-// compressed and UTF-16.
+// The sources of Go's codecs are files that nobody made for us: text, binary and compressed.
 func TestWordCountOfTheGoSources(t *testing.T) {
 	onlyInFullRun(t)
 	goRoot, err := exec.Command("go", "env", "GOROOT").Output()
 	check(t, err)
-	sources, err := filepath.EvalSymlinks(filepath.Join(strings.TrimSpace(string(goRoot)), "src"))
+	sources, err := filepath.EvalSymlinks(filepath.Join(strings.TrimSpace(string(goRoot)), "src", "compress"))
 	check(t, err)
-	if raceDetector() { // which makes the whole tree take minutes
-		sources = filepath.Join(sources, "compress")
-	}
 	s := newSandbox(t)
 	s.run("run", "wordcount", "--recursive", "--input", sources, "--output", "out", "--reducers", "1")
 

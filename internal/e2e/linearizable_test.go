@@ -219,14 +219,15 @@ func TestNamesAreLinearizableThroughFailovers(t *testing.T) {
 // plantedEarlyReply turns the leader into one that gives the majority 50 ms, and then
 // answers without it. Until a master fails, nobody can tell.
 var plantedEarlyReply = map[string]string{
-	"	err = future.Error()\n": `	committed := make(chan error, 1)
+	"	var future raft.ApplyFuture\n": `	future, committed := l.raft.Apply(data, 0), make(chan error, 1)
 		go func() { committed <- future.Error() }()
 		select {
-		case err = <-committed:
+		case <-committed:
 		case <-time.After(50 * time.Millisecond):
 			return nil
 		}
 	`,
+	"		future = l.raft.Apply(data, 0)\n": "",
 	"confirm(ctx context.Context) error {\n": "confirm(ctx context.Context) error {\n if true { return nil }\n",
 }
 

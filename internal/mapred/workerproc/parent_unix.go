@@ -78,6 +78,12 @@ func Start(ctx context.Context, command Command, request *pb.Request) (*Process,
 	return process, nil
 }
 
+func isInPlace(command Command) bool {
+	_, programErr := os.Stat(command.Argv[0])
+	_, dirErr := os.Stat(cmp.Or(command.Dir, "."))
+	return programErr == nil && dirErr == nil
+}
+
 func spawn(command Command) (*Process, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
@@ -111,7 +117,8 @@ func spawn(command Command) (*Process, error) {
 	})
 	if err != nil {
 		ours.Close()
-		if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) {
+		// ENOENT is for a missing loader, unless the program or its directory has gone.
+		if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) && isInPlace(command) {
 			return nil, &ExecError{err}
 		}
 		if errors.Is(err, syscall.EACCES) && procgroup.OnNoexecMount(command.Argv[0]) {

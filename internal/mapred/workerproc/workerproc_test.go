@@ -80,6 +80,20 @@ func TestProgramsThatAreNoWorkers(t *testing.T) {
 	}
 }
 
+func TestOnlyAProgramThatIsThereIsBlamedForAMissingFile(t *testing.T) {
+	dir := t.TempDir()
+	foreign, gone := filepath.Join(dir, "foreign"), filepath.Join(dir, "gone")
+	if err := os.WriteFile(foreign, []byte("#!"+gone+"\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for i, command := range []Command{{Argv: []string{foreign}}, {Argv: []string{gone}}, {Argv: os.Args[:1], Dir: gone}} {
+		_, err := Start(t.Context(), command, request(""))
+		if _, blamed := errors.AsType[*ExecError](err); err == nil || blamed != (i == 0) {
+			t.Errorf("%s in %q gave %v", command.Argv, command.Dir, err)
+		}
+	}
+}
+
 func TestContextBoundsTheHandshake(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
