@@ -228,6 +228,8 @@ var plantedEarlyReply = map[string]string{
 		}
 	`,
 	"		future = l.raft.Apply(data, 0)\n": "",
+	// A change that names the file before it would give such a leader away.
+	"new(l.member.store.position().digest)":  "nil",
 	"confirm(ctx context.Context) error {\n": "confirm(ctx context.Context) error {\n if true { return nil }\n",
 }
 

@@ -16,7 +16,6 @@ import (
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
 func checkSays(t *testing.T, err error, words ...string) {
@@ -66,8 +65,7 @@ func TestAStoredEntryWithoutADigestIsApplied(t *testing.T) {
 	s.disk = &disk{fail: func(err error) { t.Error(err) }}
 	check(t, s.found(position{group: "group", index: 1}, nil))
 	defer s.close()
-	creation := &masterpb.Write{Op: int32(boltfile.OpCreateBucket), Key: []byte("made")}
-	data, err := boltfile.Encode(nil, &masterpb.Change{Term: 5, Writes: []*masterpb.Write{creation}})
+	data, err := encodeChange(5, nil, creating("made"))
 	check(t, err)
 	if outcome := s.Apply(&raft.Log{Index: 2, Term: 5, Data: data}); outcome != nil || s.position().index != 2 {
 		t.Errorf("got %v, and the file is at %d", outcome, s.position().index)
@@ -153,7 +151,7 @@ func TestADamagedLogIsRefusedOrWhole(t *testing.T) {
 	check(t, err)
 	var stored []*raft.Log
 	for i := range uint64(entries) {
-		data, err := encodeChange(1, 0, creating(fmt.Sprint(i, strings.Repeat("x", 300))))
+		data, err := encodeChange(1, nil, creating(fmt.Sprint(i, strings.Repeat("x", 300))))
 		check(t, err)
 		stored = append(stored, &raft.Log{Index: i + 1, Term: 1, Data: data})
 	}

@@ -390,7 +390,7 @@ func TestEntriesThatAreStaleRepeatedOrDamagedChangeNothing(t *testing.T) {
 	check(t, s.found(position{group: "group", index: 1}, nil))
 	defer s.close()
 	creation := func(index, workedOutIn uint64, name string) *raft.Log {
-		data, err := encodeChange(workedOutIn, s.position().digest, creating(name))
+		data, err := encodeChange(workedOutIn, new(s.position().digest), creating(name))
 		check(t, err)
 		return &raft.Log{Index: index, Term: 5, Data: data}
 	}

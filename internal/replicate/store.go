@@ -204,7 +204,7 @@ func (s *store) advance(changes []change) error {
 	at := s.position()
 	err := s.file.Load().Update(func(tx *boltfile.Tx) (err error) {
 		for _, c := range changes {
-			if c.base != nil && *c.base != uint64(at.digest) {
+			if c.base != nil && *c.base != at.digest {
 				return s.diverged(at)
 			}
 			at.index = c.index

@@ -120,7 +120,7 @@ func (l *leadership) holds() bool {
 // A standby that lags still answers heartbeats, so Raft would let a leader wait for it
 // in silence. The term ends instead, and callers are told that no majority works.
 func (l *leadership) commit(writes []boltfile.Write) error {
-	data, err := encodeChange(l.term, l.member.store.position().digest, writes)
+	data, err := encodeChange(l.term, new(l.member.store.position().digest), writes)
 	if err != nil {
 		return err
 	}

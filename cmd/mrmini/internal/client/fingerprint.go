@@ -109,7 +109,7 @@ func (s *Submission) jobFingerprint(used *uses.List) Fingerprint {
 // namesSetting reports whether the variable of a setting is among some words.
 func namesSetting(words map[string]bool, key string) bool {
 	names := append([]string{key}, config.Lookup(key).Aliases...)
-	return slices.ContainsFunc(names, func(name string) bool { return words[variableName(name)] })
+	return slices.ContainsFunc(names, func(name string) bool { return words[config.VariableName(name)] })
 }
 
 // inputsAsNamed leaves out the copies of pipes, whose paths are new for every run.

@@ -41,10 +41,6 @@ var sessionVariable = sync.OnceValue(func() *regexp.Regexp {
 	}, "|") + `)$`)
 })
 
-var notInVariableName = regexp.MustCompile(`[^a-zA-Z0-9]`)
-
-func variableName(setting string) string { return notInVariableName.ReplaceAllString(setting, "_") }
-
 // inheritedEnvs returns what tasks inherit, for each environment that a tracker has.
 func (s *Submission) inheritedEnvs() (envs []map[string]string) {
 	trackers := s.job.TrackerEnvs
@@ -122,7 +118,7 @@ func (s *Submission) commandEnv(inherited map[string]string, taskVariables []str
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Settings)) {
 		if config.Lookup(key) == nil && !strings.HasPrefix(key, "mapred") {
-			set(variableName(key), s.Settings[key])
+			set(config.VariableName(key), s.Settings[key])
 		}
 	}
 	before := maps.Clone(env)
