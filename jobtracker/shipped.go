@@ -2,9 +2,7 @@ package jobtracker
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"google.golang.org/grpc/codes"
 
@@ -24,10 +22,13 @@ func (s *service) PutFile(stream pb.JobTracker_PutFileServer) error {
 		chunk, err := stream.Recv()
 		return chunk.GetData(), err
 	})
-	if s.stepAside != nil && errors.As(err, new(*fs.PathError)) {
-		s.stepAside(fmt.Errorf("cannot store a shipped file: %w", err))
-		return errStopping
-	} else if err != nil {
+	if err != nil && s.stepAside != nil {
+		if full := s.shipped.CheckRoom(); full != nil {
+			s.stepAside(fmt.Errorf("cannot store shipped files: %w", full))
+			return errStopping
+		}
+	}
+	if err != nil {
 		return refuse(codes.FailedPrecondition, err)
 	}
 	return stream.SendAndClose(&pb.PutFileResponse{Sha256: hash})

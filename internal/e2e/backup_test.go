@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -112,4 +113,20 @@ func TestARevivedJobReplacesNoNewerOutputAndPublishesNoLostData(t *testing.T) {
 	checkText(t, "the newer output", c.output("out"), "n\n")
 	checkContains(t, c.waitEnd(staged, "FAILED").Error, "the data of part-00000 was lost")
 	checkText(t, "the good output", c.fsRun("cat /out/part-00000"), "g\n")
+}
+
+func TestAJobWaitsForStagedDataThatIsOutOfReachAndCanBeKilled(t *testing.T) {
+	c := startCluster(t, "--trackers", "1", "--datanodes", "1", "-D", "dfs.replication=1", "-D", "dfs.client.retry.window.base=10ms")
+	// Only the first map writes, so the second needs no datanode.
+	mapper := "[ $mapreduce_task_partition = 0 ] && exec cat; until [ -e '" + c.path("gate") + "' ]; do sleep 0.02; done"
+	job := c.submit("--mapper", mapper, "--reducers", "0", "--split-size", "2",
+		"--input", c.write("in", "a\nb\n"), "--output", "hdfs:///out")
+	c.waitJob(job, "a part is staged", func(job jobStatus) bool { return job.Maps.Done == 1 })
+	c.kill("datanode-1")
+	waitUntil(t, "the NameNode knows", func() bool { return !strings.Contains(c.run("fs", "report", "--json"), `"live"`) })
+	c.write("gate", "")
+	checkContains(t, c.waitEvent(job, "storage-wait").Text, "a staged file is out of reach")
+	c.run("job", "kill", job)
+	c.waitEnd(job, "KILLED")
+	c.expect(1, "fs", "test", "-e", "/out")
 }

@@ -51,7 +51,7 @@ func (c *chaos) damageLog(strike) func() {
 
 // alterCopy adds a sound record that the other two lack.
 func (c *chaos) alterCopy(strike) func() {
-	return c.spoilStandby("differs from the leader's", func(dir string) error {
+	return c.spoilStandby("differs from the other masters'", func(dir string) error {
 		file, err := boltfile.OpenAsItIs(filepath.Join(dir, "journal.db"), boltfile.Format{Owner: "JobTracker", Version: 2})
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func (c *chaos) spoilStandby(reason string, harm func(dir string) error) func() 
 	c.kill(standby.Name)
 	check(c.t, errors.Join(harm(standby.Dirs[0]), os.Truncate(standby.Log, 0)))
 	c.try("cluster", "restart", standby.Name)
-	waitUntil(c.t, "the standby stops, and says that its "+reason, func() bool {
+	waitUntil(c.t, "the standby stops, and says: "+reason, func() bool {
 		return strings.Contains(c.read(standby.Log), reason) && !c.daemon(standby.Name).Running
 	})
 	check(c.t, os.RemoveAll(standby.Dirs[0]))

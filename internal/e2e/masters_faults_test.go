@@ -84,7 +84,7 @@ func TestCommandsOutlastTheLossOfALeader(t *testing.T) {
 	check(t, errors.Join(os.RemoveAll(files), os.WriteFile(files, nil, 0o600)))
 	c.runJob("--mapper", "cat - shipped", "--file", c.write("shipped", "b\n"), "--input", "in", "--output", "second")
 	checkText(t, "the output", c.output("second"), "a\nb\n")
-	checkContains(t, c.read(old.Log), "this master stops", "cannot store a shipped file")
+	checkContains(t, c.read(old.Log), "this master stops", "cannot store shipped files")
 }
 
 func TestTwoLostDisksAreNamedWithTheirCure(t *testing.T) {

@@ -51,12 +51,49 @@ func TestACopyThatDiffersStopsUntilItIsRefilled(t *testing.T) {
 			}
 			r.leader()
 			r.start(odd)
-			checkSays(t, r.fatalError(odd), "differs from the leader's", "move this master's directory aside")
+			checkSays(t, r.fatalError(odd), "differs from the other masters'", "move this master's directory aside")
 			r.wipe(odd)
 			r.start(odd)
 			r.awaitValue(odd, "first", "yes")
 		})
 	}
+}
+
+func TestALeaderWhoseCopyDiffersServesNothingAndIsOutvoted(t *testing.T) {
+	r := settledTrio(t)
+	odd := r.leader()
+	second, third := (odd+1)%3, (odd+2)%3
+	r.stop(second) // so that its log is the shorter, and the odd one wins
+	r.set("later", "yes")
+	r.stop(odd, third)
+	r.writeLoneFile(odd, "first", "no")
+	r.start(odd, second)
+	peers := r.masters[odd].member.peers
+	waitUntil(t, "callers are told why nobody leads", func() bool {
+		statuses, _ := peers.Statuses()
+		if rpc.Leader(statuses) >= 0 {
+			t.Fatal("a copy that no other agrees with is served")
+		}
+		return strings.Contains(peers.WhyNoLeader(statuses).Error(), "copies that differ")
+	})
+	r.start(third)
+	checkSays(t, r.fatalError(odd), "differs from the other masters'")
+	r.set("after", "yes")
+	r.awaitValue(second, "first", "yes")
+}
+
+func TestTwoLostLogsAreALostMajority(t *testing.T) {
+	r := settledTrio(t)
+	r.stop(0, 1, 2)
+	for _, i := range []int{1, 2} {
+		check(t, os.Truncate(filepath.Join(RaftDir(r.masters[i].path), "log.db"), 0))
+	}
+	r.start(0, 1, 2)
+	peers := r.masters[0].member.peers
+	waitUntil(t, "callers are told so", func() bool {
+		statuses, _ := peers.Statuses()
+		return errors.Is(peers.WhyNoLeader(statuses), rpc.ErrMajorityLost)
+	})
 }
 
 func TestAStoredEntryWithoutADigestIsApplied(t *testing.T) {

@@ -97,6 +97,9 @@ func openMember(cfg Config) (_ Master, err error) {
 		return nil, err
 	}
 	m.joined = snapshot > 0 // Every member's log begins with a snapshot.
+	if last, _ := m.log.LastIndex(); last > 0 && !m.joined {
+		return nil, fmt.Errorf("%s has no readable snapshot; %s", m.snapshots.dir, refillRemedy)
+	}
 	return m, errors.Join(m.log.verify(snapshot), durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
 }
 
@@ -148,7 +151,7 @@ func (m *member) run(ctx context.Context) error {
 	upkeep.Go(transport.inbox.deliver)
 	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.admit) })
 	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.compact) })
-	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.compareWithLeader) })
+	upkeep.Go(func() { sleep.Every(ctx, upkeepInterval, m.stopIfOutvoted) })
 	if err := m.lead(ctx, consensus); err != nil {
 		m.group.Fail(err)
 	}
@@ -190,17 +193,6 @@ func (m *member) await(ask func() raft.Future) error {
 		return err
 	case <-m.failed:
 		return raft.ErrRaftShutdown
-	}
-}
-
-// compareWithLeader finds a copy that differs while no change comes to show it.
-func (m *member) compareWithLeader(context.Context) {
-	statuses, _ := m.peers.Statuses()
-	if i := rpc.Leader(statuses); i >= 0 {
-		leader, own := statuses[i], m.store.position()
-		if leader.Group == own.group && leader.LastChange == own.index && leader.Digest != uint64(own.digest) {
-			m.fail(m.store.diverged(own))
-		}
 	}
 }
 

@@ -11,6 +11,7 @@
 //	term.go         leading: committing changes, and checking the lead before answering
 //	store.go        the file as Raft's state machine
 //	change.go       an entry of the log
+//	compare.go      making sure that the copies are alike
 //	log.go          Raft's log on the disk
 //	snapshots.go    Raft's snapshots on the disk
 //	disk.go         noticing a disk that hangs

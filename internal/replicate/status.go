@@ -27,6 +27,7 @@ func (m *member) status() *masterpb.Status {
 	}
 	status.Term, status.LastEntry = consensus.CurrentTerm(), consensus.LastIndex()
 	status.Serving = status.Term != 0 && m.serving.Load() == status.Term
+	status.Elected = consensus.State() == raft.Leader
 	status.Voters = voters(consensus)
 	return status
 }

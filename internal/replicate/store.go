@@ -40,9 +40,6 @@ var (
 // The file records the index of the last entry that it holds, in the transaction
 // that applies the entry. So an entry or a snapshot that it holds already is
 // skipped, and a snapshot may be newer than Raft takes it to be.
-//
-// Each change names the digest of the leader's file before it. So a copy that differs
-// from the leader's, for whatever reason, takes no further change.
 type store struct {
 	path   string
 	format boltfile.Format
@@ -218,10 +215,6 @@ func (s *store) advance(changes []change) error {
 		s.at.Store(&at)
 	}
 	return err
-}
-
-func (s *store) diverged(at position) error {
-	return fmt.Errorf("%s differs from the leader's copy after entry %d of the log; %s", s.path, at.index, refillRemedy)
 }
 
 // demandSnapshot makes one due, however short the log is.

@@ -53,8 +53,7 @@ func (m *member) serveTerm(ctx context.Context, consensus *raft.Raft) error {
 	l := &leadership{member: m, raft: consensus, term: consensus.CurrentTerm()}
 	l.ctx, l.end = context.WithCancelCause(ctx)
 	defer l.end(nil)
-	// After the barrier, the file has every change of earlier terms.
-	if m.await(func() raft.Future { return consensus.Barrier(0) }) != nil || !l.holds() {
+	if !l.awaitAgreement() {
 		return nil
 	}
 	err := l.serve()

@@ -42,14 +42,14 @@ func Leader(statuses []*masterpb.Status) int {
 	return leader
 }
 
-// LatestEntry returns the index up to which a master's log should go: the end of the
-// leader's, or else of the longest.
+// LatestEntry returns the end of the log of the master that was elected last, up to
+// which the others' should go. During an election it is 0.
 func LatestEntry(statuses []*masterpb.Status) (latest uint64) {
-	if leader := Leader(statuses); leader >= 0 {
-		return statuses[leader].LastEntry
-	}
+	var term uint64
 	for _, master := range statuses {
-		latest = max(latest, master.GetLastEntry())
+		if master.GetElected() && master.Term > term {
+			term, latest = master.Term, master.LastEntry
+		}
 	}
 	return latest
 }
@@ -57,14 +57,19 @@ func LatestEntry(statuses []*masterpb.Status) (latest uint64) {
 // AwaitLeader returns the leader's index. It waits out an election, and then says
 // why there is no leader.
 func (m *Masters) AwaitLeader(ctx context.Context) (int, error) {
-	for began := time.Now(); ; {
+	ctx, cancel := context.WithTimeout(ctx, failoverWait)
+	defer cancel()
+	var noMajority <-chan time.Time
+	for {
 		statuses, changed := m.Statuses()
 		if leader := Leader(statuses); leader >= 0 {
 			return leader, nil
 		}
-		reason, wait := m.WhyNoLeader(statuses), majorityWait
+		reason := m.WhyNoLeader(statuses)
 		if errors.Is(reason, errElecting) {
-			wait = failoverWait
+			noMajority = nil
+		} else if noMajority == nil {
+			noMajority = time.After(majorityWait)
 		}
 		select {
 		case <-changed:
@@ -72,7 +77,7 @@ func (m *Masters) AwaitLeader(ctx context.Context) (int, error) {
 			return 0, net.ErrClosed
 		case <-ctx.Done():
 			return 0, reason
-		case <-time.After(wait - time.Since(began)):
+		case <-noMajority:
 			return 0, reason
 		}
 	}
@@ -82,7 +87,8 @@ func (m *Masters) AwaitLeader(ctx context.Context) (int, error) {
 func (m *Masters) WhyNoLeader(statuses []*masterpb.Status) error {
 	if survivor := loneSurvivor(statuses); survivor >= 0 {
 		return fmt.Errorf("%w, and the one at %s may lack the latest changes. Restore a backup; or, to go on from its "+
-			"copy, stop them all, remove `raft` from its directory, and start them", ErrMajorityLost, m.addresses[survivor])
+			"copy, stop them all, remove `raft` from its directory, move the others' aside, and start them",
+			ErrMajorityLost, m.addresses[survivor])
 	}
 	latest := LatestEntry(statuses)
 	var unfit []string
@@ -90,11 +96,13 @@ func (m *Masters) WhyNoLeader(statuses []*masterpb.Status) error {
 		switch {
 		case master == nil:
 			unfit = append(unfit, m.addresses[i]+" does not answer")
-		case master.Group == "":
+		case !isMember(master):
 			unfit = append(unfit, m.addresses[i]+" has yet to join the others")
 		case master.LastEntry < latest:
 			unfit = append(unfit, fmt.Sprintf("%s is %s behind",
 				m.addresses[i], printable.Count(int64(latest-master.LastEntry), "change")))
+		case slices.ContainsFunc(statuses[:i], differsFrom(master)):
+			unfit = append(unfit, m.addresses[i]+" and another have copies that differ, and no third agrees with either")
 		}
 	}
 	if len(statuses)-len(unfit) > len(statuses)/2 {
@@ -104,12 +112,22 @@ func (m *Masters) WhyNoLeader(statuses []*masterpb.Status) error {
 		len(statuses), strings.Join(unfit, ", "))
 }
 
-// loneSurvivor returns the index of the only master with data, if every address answers
-// and too few of them lead to the members whose votes it needs. Otherwise it is -1.
+// isMember reports whether a master has a copy and, as far as it knows, a vote.
+func isMember(master *masterpb.Status) bool {
+	return master.GetGroup() != "" && slices.Contains(master.Voters, master.Id)
+}
+
+func differsFrom(master *masterpb.Status) func(*masterpb.Status) bool {
+	return func(other *masterpb.Status) bool {
+		return isMember(other) && other.LastChange == master.LastChange && other.Digest != master.Digest
+	}
+}
+
+// loneSurvivor returns the index of the only member, if every address answers and too
+// few of them lead to the masters whose votes it needs. Otherwise it is -1.
 func loneSurvivor(statuses []*masterpb.Status) int {
-	hasData := func(master *masterpb.Status) bool { return master.GetGroup() != "" }
-	survivor := slices.IndexFunc(statuses, hasData)
-	if survivor < 0 || slices.Contains(statuses, nil) || slices.ContainsFunc(statuses[survivor+1:], hasData) {
+	survivor := slices.IndexFunc(statuses, isMember)
+	if survivor < 0 || slices.Contains(statuses, nil) || slices.ContainsFunc(statuses[survivor+1:], isMember) {
 		return -1
 	}
 	voters, present := statuses[survivor].Voters, 0
@@ -118,7 +136,7 @@ func loneSurvivor(statuses []*masterpb.Status) int {
 			present++
 		}
 	}
-	if len(voters) == 0 || present > len(voters)/2 {
+	if present > len(voters)/2 {
 		return -1
 	}
 	return survivor

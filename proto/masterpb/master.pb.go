@@ -79,8 +79,10 @@ type Status struct {
 	// The index of the last entry in its log.
 	LastEntry uint64 `protobuf:"varint,8,opt,name=last_entry,json=lastEntry,proto3" json:"last_entry,omitempty"`
 	// The index of the last change in its file, and the digest of that file.
-	LastChange    uint64 `protobuf:"varint,9,opt,name=last_change,json=lastChange,proto3" json:"last_change,omitempty"`
-	Digest        uint64 `protobuf:"fixed64,10,opt,name=digest,proto3" json:"digest,omitempty"`
+	LastChange uint64 `protobuf:"varint,9,opt,name=last_change,json=lastChange,proto3" json:"last_change,omitempty"`
+	Digest     uint64 `protobuf:"fixed64,10,opt,name=digest,proto3" json:"digest,omitempty"`
+	// It has won that term. It serves only once another's copy is as its own.
+	Elected       bool `protobuf:"varint,11,opt,name=elected,proto3" json:"elected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -185,14 +187,21 @@ func (x *Status) GetDigest() uint64 {
 	return 0
 }
 
+func (x *Status) GetElected() bool {
+	if x != nil {
+		return x.Elected
+	}
+	return false
+}
+
 // A Change is an entry of the replicated log: the writes of one transaction.
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The term whose leader worked it out. In an entry of another term it is void.
 	Term   uint64   `protobuf:"varint,1,opt,name=term,proto3" json:"term,omitempty"`
 	Writes []*Write `protobuf:"bytes,2,rep,name=writes,proto3" json:"writes,omitempty"`
-	// The digest of the file in which it was worked out. A stored log may have
-	// entries without one.
+	// The digest of the file in which it was worked out. A term's first change has
+	// none, and neither may those of a stored log.
 	Base          *uint64 `protobuf:"fixed64,3,opt,name=base,proto3,oneof" json:"base,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -376,7 +385,7 @@ var File_masterpb_master_proto protoreflect.FileDescriptor
 const file_masterpb_master_proto_rawDesc = "" +
 	"\n" +
 	"\x15masterpb/master.proto\x12\rmrmini.master\"\x0f\n" +
-	"\rStatusRequest\"\x8c\x02\n" +
+	"\rStatusRequest\"\xa6\x02\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12\x14\n" +
@@ -390,7 +399,8 @@ const file_masterpb_master_proto_rawDesc = "" +
 	"\vlast_change\x18\t \x01(\x04R\n" +
 	"lastChange\x12\x16\n" +
 	"\x06digest\x18\n" +
-	" \x01(\x06R\x06digest\"l\n" +
+	" \x01(\x06R\x06digest\x12\x18\n" +
+	"\aelected\x18\v \x01(\bR\aelected\"l\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12,\n" +
 	"\x06writes\x18\x02 \x03(\v2\x14.mrmini.master.WriteR\x06writes\x12\x17\n" +

@@ -37,8 +37,13 @@ func checkReadable(ctx context.Context, files storage.FS, path string, read bool
 	if err != nil {
 		return err
 	}
-	if !read && !slices.ContainsFunc(blocks, func(b storage.Block) bool { return len(b.Hosts) == 0 }) {
+	unheld := slices.ContainsFunc(blocks, func(b storage.Block) bool { return len(b.Hosts) == 0 })
+	if !read && !unheld {
 		return nil
 	}
-	return copyPieces(ctx, io.Discard, files, []string{path})
+	err = copyPieces(ctx, io.Discard, files, []string{path})
+	if errors.Is(err, storage.ErrUnavailable) && unheld {
+		return fmt.Errorf("%w: %w", ErrOutOfReach, err)
+	}
+	return err
 }

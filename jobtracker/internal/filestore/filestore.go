@@ -6,6 +6,7 @@
 package filestore
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/durable"
 	"github.com/mrmini/mrmini/internal/config"
 )
@@ -80,8 +82,7 @@ func (s *Store) path(hash string) (string, error) {
 	return filepath.Join(s.dir, hash), nil
 }
 
-// Put stores the pieces that next returns until io.EOF, and returns their hash. If
-// the store's own disk refuses them, the error is an *fs.PathError.
+// Put stores the pieces that next returns until io.EOF, and returns their hash.
 func (s *Store) Put(next func() ([]byte, error)) (string, error) {
 	file, err := os.CreateTemp(s.dir, "upload-*")
 	if err != nil {
@@ -108,7 +109,32 @@ func (s *Store) putInJournal(spool *os.File, next func() ([]byte, error)) (strin
 	if err != nil {
 		return "", err
 	}
+	// Every master would stop, one after another, if its disk filled with this file.
+	const copies = 3 // in the log, the journal and a snapshot
+	info, err := spool.Stat()
+	if err != nil {
+		return "", err
+	}
+	if free, err := diskspace.Free(s.dir); err == nil && free < copies*info.Size() {
+		return "", fmt.Errorf("a shipped file of %s takes %d times that on each JobTracker's disk, and %s has %s free",
+			config.FormatSize(info.Size()), copies, s.dir, config.FormatSize(free))
+	}
 	return hash, s.inJournal.put(hash, spool)
+}
+
+// CheckRoom fails if the store's disk is full or broken, and not just too small for one file.
+func (s *Store) CheckRoom() error {
+	const least = 16 << 20 // the step by which a large journal grows
+	probe, err := os.CreateTemp(s.dir, "probe-*")
+	if err != nil {
+		return err
+	}
+	defer probe.Close()
+	if err := os.Remove(probe.Name()); err != nil {
+		return err
+	}
+	_, err = io.CopyN(probe, rand.Reader, least) // which no file system can compress
+	return err
 }
 
 func receiveHashed(file io.Writer, next func() ([]byte, error)) (string, error) {

@@ -81,6 +81,19 @@ func (s *Scheduler) WorkHeldUp(now time.Time, jobID id.Job, cause error) {
 	s.changed(j)
 }
 
+// PublishNotBegun is WorkHeldUp for a Publish that waits for a datanode, and has yet to
+// touch the output. That wait may have no end, so a kill is still heeded.
+func (s *Scheduler) PublishNotBegun(now time.Time, jobID id.Job, cause error) {
+	j := s.job(jobID)
+	if !j.killAsked {
+		s.WorkHeldUp(now, jobID, cause)
+		return
+	}
+	s.advance(now)
+	j.work, j.holdup = 0, holdup{}
+	s.decide(j, killedByUser())
+}
+
 // endPauses lets a job try again where it has paused for long enough.
 func (s *Scheduler) endPauses(j *job) {
 	if j.holdup.paused && s.uptime >= j.holdup.until {

@@ -62,11 +62,15 @@ func (s *Scheduler) Kill(now time.Time, jobID id.Job) {
 	}
 	j.killAsked = true
 	if j.verdict == nil {
-		s.decide(j, &pb.Verdict{State: pb.State_KILLED, Error: "killed by a user"})
+		s.decide(j, killedByUser())
 	}
 	if j.work != Publish {
 		j.holdup.until = 0
 	}
+}
+
+func killedByUser() *pb.Verdict {
+	return &pb.Verdict{State: pb.State_KILLED, Error: "killed by a user"}
 }
 
 // WorkDone answers the Work that was last given for a job.

@@ -83,6 +83,8 @@ func Report(s *scheduler.Scheduler, now time.Time, work scheduler.Work, err erro
 	case errors.Is(err, commit.ErrNotSynced) && !errors.Is(err, storage.ErrUnavailable):
 		s.Warn(now, work.Job, err)
 		s.WorkDone(now, work.Job, nil)
+	case errors.Is(err, commit.ErrOutOfReach):
+		s.PublishNotBegun(now, work.Job, err)
 	case mayPass(err):
 		s.WorkHeldUp(now, work.Job, err)
 	default:

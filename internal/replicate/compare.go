@@ -1,0 +1,73 @@
+package replicate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/mrmini/mrmini/internal/rpc"
+	"github.com/mrmini/mrmini/proto/masterpb"
+)
+
+// Raft takes the copies to be alike, and they are checked all the same. Two that agree
+// outvote the third, even if that one has won an election:
+//
+//   - A leader serves only once another master has reported the same digest.
+//   - From then on each change names the leader's digest, and a copy that differs
+//     takes it no further. See store.advance.
+//   - While no change comes, each master compares its digest with the others'.
+
+// awaitAgreement begins a term, and reports whether it may be served. Its first change
+// writes nothing, and brings every copy to one place in the log, with all that went before.
+func (l *leadership) awaitAgreement() bool {
+	m := l.member
+	first, err := encodeChange(l.term, nil, nil)
+	if err != nil || m.await(func() raft.Future { return l.raft.Apply(first, 0) }) != nil {
+		return false
+	}
+	// The next entry tells the others at once that this one is committed.
+	if m.await(func() raft.Future { return l.raft.Barrier(0) }) != nil {
+		return false
+	}
+	for l.holds() { // Callers are told why it waits.
+		others, changed := m.othersAt(m.store.position())
+		if slices.ContainsFunc(others, hasDigest(uint64(m.store.position().digest))) {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-l.raft.LeaderCh():
+		case <-l.ctx.Done():
+		}
+	}
+	return false
+}
+
+// stopIfOutvoted stops a master whose copy differs from both others, or from one that serves.
+func (m *member) stopIfOutvoted(context.Context) {
+	own := m.store.position()
+	others, _ := m.othersAt(own)
+	others = slices.DeleteFunc(others, hasDigest(uint64(own.digest)))
+	if rpc.Leader(others) >= 0 || len(others) > 1 && others[0].Digest == others[1].Digest {
+		m.fail(m.store.diverged(own))
+	}
+}
+
+// othersAt returns the statuses of the other masters that are at the same place in the log.
+func (m *member) othersAt(at position) ([]*masterpb.Status, <-chan struct{}) {
+	statuses, changed := m.peers.Statuses()
+	return slices.DeleteFunc(statuses, func(status *masterpb.Status) bool {
+		return status == nil || status.Id == m.id || status.Group != at.group || status.LastChange != at.index
+	}), changed
+}
+
+func hasDigest(digest uint64) func(*masterpb.Status) bool {
+	return func(status *masterpb.Status) bool { return status.Digest == digest }
+}
+
+func (s *store) diverged(at position) error {
+	return fmt.Errorf("%s differs from the other masters' copies after entry %d of the log; %s",
+		s.path, at.index, refillRemedy)
+}
