@@ -16,6 +16,7 @@ func TestOverwriteAllowsAWordThatIsTheOutputsName(t *testing.T) {
 	write(t, "out/_SUCCESS", "")
 	here, _ := os.Getwd()
 	job.Script.Mapper = ShellCommand("cd '" + here + `' && grep out | awk -v way=out '$1 == "out"'`)
+	job.Env, job.Settings["my.out"] = []string{"OUT=" + here + "/out"}, here+"/out/"
 	prepare(t, job, nil)
 }
 

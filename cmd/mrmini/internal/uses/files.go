@@ -101,7 +101,7 @@ func (s *scope) addPath(name string) {
 func (s *scope) addMentioned(name string, mayBeDir bool) {
 	for _, path := range s.paths(name) {
 		switch local, _ := s.onThisHost(path); {
-		case noInput.MatchString(path):
+		case isNoInput(path):
 		case isFile(local):
 			s.addScript(path, Data)
 		case mayBeDir && !systemPath.MatchString(path) && !s.isOutput(path):
@@ -111,7 +111,7 @@ func (s *scope) addMentioned(name string, mayBeDir bool) {
 }
 
 func (l *List) addFile(path string, kind Kind) {
-	if had := l.Files[path]; had != Program && (had == "" || kind != Marker) && !noInput.MatchString(path) {
+	if had := l.Files[path]; had != Program && (had == "" || kind != Marker) && !isNoInput(path) {
 		l.Files[path] = kind
 	}
 }

@@ -30,6 +30,10 @@ var (
 	compiledSuffixes = []string{".class", ".dylib", ".egg", ".jar", ".pyc", ".so", ".whl", ".zip"}
 )
 
+func isNoInput(path string) bool {
+	return noInput.MatchString(path) && !strings.HasPrefix(path, "/dev/shm/") // which holds ordinary files
+}
+
 // IsSearchPath reports whether a variable lists places to look for programs or libraries.
 func IsSearchPath(name string) bool { return name == "PATH" || slices.Contains(libraryVariables, name) }
 
@@ -66,7 +70,7 @@ func isCode(path string) bool {
 // job's output.
 func (l *List) addDir(top string, whole bool) {
 	info, err := os.Stat(top)
-	if err != nil || !info.IsDir() || noInput.MatchString(top) {
+	if err != nil || !info.IsDir() || isNoInput(top) {
 		return
 	}
 	if wasWhole, listed := l.listed[top]; wasWhole || listed && !whole {

@@ -1,6 +1,7 @@
 package uses
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,8 +21,9 @@ var (
 	// shellName matches in a program's name or a #! line.
 	shellName = regexp.MustCompile(`(^|[/! ])(ba|da|z)?sh(\s|$)|^(\.|source)$`)
 	// codeOption matches the options after which an interpreter takes code, as in perl -ne.
-	codeOption  = regexp.MustCompile(`^-[a-zA-Z0-9]{0,4}[ceE]$`)
-	shellOption = regexp.MustCompile(`^-\w*c`)
+	codeOption   = regexp.MustCompile(`^-[a-zA-Z0-9]{0,4}[ceE]$`)
+	shellOption  = regexp.MustCompile(`^-\w*c`)
+	moduleOption = regexp.MustCompile(`^-[bBdEIOPqsSuv]*m`)
 	// wrappers run the command that follows their own arguments.
 	wrappers = regexp.MustCompile(`^(builtin|busybox|chrt|command|env|exec|flock|ionice|nice|nohup|parallel|setsid|` +
 		`stdbuf|sudo|taskset|time|timeout|unbuffer|xargs)$`)
@@ -47,6 +49,12 @@ func (s *scope) run(argv []string) []string {
 		switch previous := argv[i]; {
 		case name == "env" && isOption(arg):
 			s.doubtHere("gives env an option")
+		case strings.HasPrefix(name, "python") && moduleOption.MatchString(arg):
+			module := cmp.Or(moduleOption.ReplaceAllString(arg, ""), slices.Concat(args[i+1:], []string{unknown})[0])
+			if s.addText("import "+module, "."); !isKnown(module) {
+				s.mustFind(nil)
+			}
+			return args
 		case isOption(arg), isWrapper && (previous == "-I" || strings.Contains(arg, "=")):
 		case isWrapper && (!isKnown(arg) || len(s.programs(arg)) > 0):
 			return slices.Concat(args[:i], s.run(args[i:]))
@@ -55,9 +63,6 @@ func (s *scope) run(argv []string) []string {
 		case isShell && slices.ContainsFunc(args[:i], shellOption.MatchString):
 			s.addShell(arg, "")
 			return args[i+1:]
-		case previous == "-m" && isKnown(arg):
-			s.addText("import "+arg, ".")
-			return args
 		case !isShell && codeOption.MatchString(previous) && strings.Trim(arg, unknown+somePath) != "":
 			return args
 		case isShell || !isKnown(arg) || len(s.paths(arg)) > 0 || !isOption(previous): // Or else it is an option's value.

@@ -1,11 +1,15 @@
 package uses
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
+
+// targetOption matches the option, without its value, that tells cp, ln or mv where to write.
+var targetOption = regexp.MustCompile(`^(-[a-su-zA-Z]*t|--t[a-z-]*)`)
 
 // addShell adds what shell code names. zero is its $0.
 func (s *scope) addShell(code, zero string) {
@@ -144,7 +148,13 @@ func (s *scope) addCall(argv []string) {
 	case slices.Contains([]string{"basename", "dirname", "readlink", "realpath"}, name):
 		s.run(argv)
 	case slices.Contains([]string{"cp", "ln", "mv", "rsync"}, name) && len(operands) > 1:
-		s.addArguments(s.run(argv[:len(argv)-1])...)
+		target := len(argv) - 1
+		if at := slices.IndexFunc(argv, targetOption.MatchString); at > 0 && name != "rsync" {
+			if target = at; targetOption.FindString(argv[at]) == argv[at] {
+				target = min(at+1, len(argv)-1)
+			}
+		}
+		s.addArguments(s.run(slices.Delete(argv, target, target+1))...)
 	default:
 		for i, arg := range argv[1:] {
 			if name, value, found := strings.Cut(arg, "="); found && slices.Contains(argv[:i+1], "env") {

@@ -17,8 +17,10 @@ var scriptSuffixes = []string{
 
 var (
 	comment      = regexp.MustCompile(`(?m)^\s*(#|//).*$`)
-	pythonImport = regexp.MustCompile(`(?m)(?:^|[;:])\s*(?:from\s+([\w.]+)\s+import\b|import\s+([\w., ]+))`)
-	otherImport  = regexp.MustCompile(`\b(?:require|require_relative|use)[\s(]+['"]?([\w./-]+)`)
+	pythonImport = regexp.MustCompile(`(?m)(?:^|[;:])\s*(?:from\s+(\.*)([\w.]*)\s+)?import\b\s*(\([^)]*|(?:[\w., ]|\\\n)*)`)
+	otherImport  = regexp.MustCompile(`\b(?:require|require_relative|use)[\s(]+['"]?([\w./-]+(?:::\w+)*)`)
+	changesPath  = regexp.MustCompile(`\bsys\.path\b|\bfrom sys import .*\bpath\b|\baddsitedir\b`)
+	dottedName   = regexp.MustCompile(`\w[\w.]*`)
 	word         = regexp.MustCompile(`\w+`)
 	programName  = regexp.MustCompile(`\w[\w.+-]*`)
 	absolutePath = regexp.MustCompile(`~?/[\pL\d_./+@%-]+`)
@@ -53,20 +55,24 @@ func Quoted(code string) (texts []string) {
 // Modules returns the relative paths at which an interpreter would look for what a
 // script imports. That of a package ends in a slash.
 func Modules(code string) (paths []string) {
-	for _, match := range pythonImport.FindAllStringSubmatch(code, -1) {
-		for item := range strings.SplitSeq(match[1]+match[2], ",") {
-			module, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(item), " ", "."), ".")
-			if module != "" {
-				paths = append(paths, module+".py", module+"/")
+	add := func(dir string, names []string, suffixes ...string) {
+		for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "" }) {
+			for _, suffix := range suffixes {
+				paths = append(paths, dir+name+suffix)
 			}
+			dir += name + "/"
+		}
+	}
+	for _, match := range pythonImport.FindAllStringSubmatch(code, -1) {
+		up := strings.Repeat("../", max(0, len(match[1])-1))
+		for _, name := range append(dottedName.FindAllString(match[3], -1), "") { // Any may be a submodule.
+			add(up, strings.Split(match[2]+"."+name, "."), ".py", "/")
 		}
 	}
 	for _, match := range otherImport.FindAllStringSubmatch(code, -1) {
-		for _, suffix := range []string{".js", ".json", ".lua", ".pm", ".rb", "/"} {
-			paths = append(paths, match[1]+suffix)
-		}
+		add("", strings.Split(match[1], "::"), ".js", ".json", ".lua", ".pm", ".rb", "/")
 	}
-	return paths
+	return distinct(paths)
 }
 
 func (l *List) addWords(code string) {
@@ -84,17 +90,16 @@ func (s *scope) addText(code, dir string) {
 	for _, match := range writtenPath.FindAllStringSubmatch(code, -1) {
 		written[match[1]+match[2]] = true
 	}
-	moduleDirs := append(s.libraries(), dir)
-	for _, name := range slices.Concat(absolutePath.FindAllString(code, -1), Quoted(code)) {
+	names := distinct(slices.Concat(absolutePath.FindAllString(code, -1), Quoted(code)))
+	moduleDirs := s.moduleDirs(code, dir, names) // Before any script that this one names is read.
+	for _, name := range names {
 		if !written[name] { // A single name, as in the pattern /home/, is too often no directory's.
 			s.addMentioned(name, strings.Count(strings.Trim(name, "/"), "/") > 0)
 			s.addMentioned(dir+"/"+name, false)
 		}
-		// The script may add it to its search path.
-		moduleDirs = slices.Concat(moduleDirs, s.paths(name), s.paths(dir+"/"+name))
 	}
 	for _, module := range Modules(code) {
-		s.addModule(module, distinct(moduleDirs))
+		s.addModule(module, moduleDirs)
 	}
 	for _, name := range distinct(programName.FindAllString(code, -1)) {
 		for _, path := range s.programs(name) {
@@ -108,6 +113,29 @@ func (s *scope) addText(code, dir string) {
 			s.addMentioned(value, true)
 		}
 	}
+}
+
+// moduleDirs returns where code in dir may find its modules. Any of the names in it may
+// be added to its search path. If it does change Python's, that may start from any
+// directory above it, and holds for all other modules too.
+func (s *scope) moduleDirs(code, dir string, names []string) []string {
+	starts, isShared := []string{dir}, changesPath.MatchString(code)
+	for above := dir; isShared && above != filepath.Dir(above); above = filepath.Dir(above) {
+		starts = append(starts, filepath.Dir(above))
+	}
+	dirs := slices.Clone(starts)
+	for _, name := range names {
+		dirs = append(dirs, s.paths(name)...)
+		for _, start := range starts {
+			dirs = append(dirs, s.paths(start+"/"+name)...)
+		}
+	}
+	if isShared {
+		s.search("sys.path", dirs...)
+	} else if len(s.paths(dir+"/__init__.py")) == 0 { // It may be the main script.
+		s.search("sys.path", dir)
+	}
+	return distinct(slices.Concat(dirs, s.libraries(), s.searched["sys.path"]))
 }
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
@@ -129,7 +157,7 @@ func (s *scope) addModule(module string, dirs []string) {
 		}
 	}
 	for _, dir := range s.packageDirs {
-		if !systemPath.MatchString(dir) && strings.HasSuffix(module, "/") {
+		if !systemPath.MatchString(dir) && strings.Index(module, "/") == len(module)-1 && module[0] != '.' {
 			s.addLibrary(filepath.Join(dir, module))
 		}
 	}

@@ -59,7 +59,7 @@ type scope struct {
 	*List
 	vars       map[string]string
 	assignedIn map[string]string   // for each variable that is assigned, the code that surely does so
-	searched   map[string][]string // all that PWD, PATH and the libraryVariables may hold
+	searched   map[string][]string // all that PWD, PATH, sys.path and the libraryVariables may hold
 	dir        string              // PWD, in this reading
 	read       map[string]bool     // in this reading
 
@@ -91,7 +91,9 @@ func (l *List) Add(argv []string, env map[string]string, values []string) {
 		List: l, at: syntax.NewPos(0, 1, 1), vars: map[string]string{}, assignedIn: map[string]string{},
 		searched: map[string][]string{"PWD": {taskDir}},
 	}
-	s.set("TMPDIR", taskDir+"/$TMPDIR")
+	for _, name := range []string{"TMPDIR", "mapreduce_task_output_dir", "mapred_work_output_dir"} {
+		s.set(name, taskDir+"/$"+name)
+	}
 	for name, value := range env {
 		s.set(name, value)
 	}
@@ -111,7 +113,7 @@ func (l *List) Add(argv []string, env map[string]string, values []string) {
 		s.addLibrary(path)
 	}
 	for _, value := range values {
-		if !l.written[value] {
+		if !l.written[value] && !slices.ContainsFunc(s.paths(value), l.isOutput) {
 			s.addPath(value)
 		}
 	}

@@ -1,6 +1,7 @@
 package uses
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -100,6 +101,9 @@ func TestListHasWhatBashRunsAndReads(t *testing.T) {
 		`if test -e x; then cd ~/dir; else cd ~; fi; ./m.sh`, `if true; then cd ~/dir; else cd ~; fi; ./m.sh`,
 		`f() { cd ~/dir; }; f; ./m.sh`, `cd ~/my\ data && grep -rh . .`, `cd ~; true && f=words; cat $f`, `cd ~; cat w*s`,
 		`for f in ~/words ~/my*/*; do cat "$f"; done`, `cat "${1:-$HOME/words}"`, `cd ~; cat "$(realpath words)"`,
+		`cp -t . ~/words; cat words; rm words`, `ln -st . ~/words; cat words; rm words`,
+		`cp --target-directory=. ~/m.sh ~/words; cat words; rm words m.sh`, `tool | sort --parallel=$(nproc)`,
+		`tool; true || sort -o $mapreduce_task_output_dir/s-$mapreduce_task_partition`,
 		`SH=${SH:-sh}; $SH ~/m.sh`, `LOG=${LOG:-~/log}; tool 2>> "$LOG"`, `command -v tool >&2 && tool | xargs -n 1`,
 		`tool | sed "s/^/${mapred_x:+}/; s/$RANDOM$RANDOM$RANDOM/x/" | awk -F/ '{ n = $1 / 2; print $0 }'`,
 		`echo a | while read -r x; do tool "$x" "$(basename "$x")"; done 2>> ~/log | tee -a ~/log`,
@@ -178,6 +182,48 @@ func TestListHasModulesAndLibraries(t *testing.T) {
 		if list.has(filepath.Join(home, name)) != used {
 			t.Errorf("%s is listed: %t, want %t", name, !used, used)
 		}
+	}
+}
+
+func TestListHasWhatImportsLeadTo(t *testing.T) {
+	const climb = "sys.path.insert(0, str(Path(__file__).parent.parent))\n"
+	for _, c := range []struct{ line, main, module string }{
+		{main: "from pkg.sub.u import V", module: "app/pkg/sub/u.py"},
+		{main: "import os, pkg.sub.u as u", module: "app/pkg/sub/u.py"},
+		{main: "from pkg import (\n  a,\n  sub,\n)", module: "app/pkg/sub/__init__.py"},
+		{main: "from own.relative import *", module: "app/own/sub/u.py"},
+		{main: "import own.absolute", module: "app/beside.py"},
+		{main: climb + "from common.u import V", module: "common/u.py"},
+		{main: "sys.path.append(HERE.parent / 'common')\nimport u", module: "common/u.py"},
+		{main: "import paths, common.u", module: "common/u.py"},
+		{line: "cd ~ && python3 -m src.app.m", module: "src/app/m.py"},
+		{line: "cd ~ && python3 -umsrc.app.m", module: "src/app/m.py"},
+		{line: "perl ~/app/main.py", main: "use My::Deep::U;", module: "app/My/Deep/U.pm"},
+	} {
+		home := newHome(t)
+		for name, code := range map[string]string{
+			"app/main.py": c.main, c.module: "open('" + home + "/words')", "app/paths.py": climb,
+			"app/own/__init__.py": "", "app/own/relative/__init__.py": "from ..sub import u",
+			"app/own/absolute/__init__.py": "import beside",
+		} {
+			write(t, filepath.Join(home, name), code)
+		}
+		list := find(home, cmp.Or(c.line, "python3 ~/app/main.py"), envOf(home))
+		if !list.has(filepath.Join(home, c.module)) || !list.has(home+"/words") || len(list.Doubts) > 0 {
+			t.Errorf("%+v: got the files %v and the doubts %q", c, list.Files, list.Doubts)
+		}
+	}
+}
+
+func TestSharedMemoryHoldsOrdinaryFiles(t *testing.T) {
+	file, err := os.CreateTemp("/dev/shm", "")
+	if err != nil {
+		t.Skip(err)
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if list := find("/nonexistent", "cat /dev/null "+file.Name(), nil); !list.has(file.Name()) || list.has("/dev/null") {
+		t.Errorf("got the files %v", list.Files)
 	}
 }
 

@@ -58,7 +58,7 @@ func (s *scope) isUnknownPath(word string) bool {
 	return strings.Contains(word, anyPath) || strings.HasPrefix(word, somePath) || start == "" && hasSlash ||
 		slices.ContainsFunc(s.searched["PWD"], func(dir string) bool {
 			matches, _ := filepath.Glob(from(dir, start+"*"+rest)) // Most words are no paths.
-			return len(matches) > 0 && !noInput.MatchString(matches[0])
+			return len(matches) > 0 && !isNoInput(matches[0])
 		})
 }
 
@@ -195,7 +195,7 @@ func (s *scope) outputOf(substitution *syntax.CmdSubst) string {
 		return s.dir
 	case strings.HasPrefix(commands, "mktemp"):
 		return s.get("TMPDIR") + "/" + unknown
-	case match == nil && s.script != "": // There it is mostly a piece of a record.
+	case commands == "nproc\n", match == nil && s.script != "": // In a script it is mostly a piece of a record.
 		return unknown
 	case match == nil:
 		return anyPath
