@@ -143,10 +143,17 @@ var lacks = []lack{
 
 // secretKey matches the keys in which Hadoop's connectors to object stores take a secret,
 // also for one bucket, and as Spark spells them.
-var secretKey = regexp.MustCompile(`(?i)\bfs\.(s3[an]?|gs|azure|adl|oss|obs|cosn|swift)\.(` +
+var secretKey = regexp.MustCompile(`(?i)` + connectorPrefix + `(` +
 	`.*(key|key.?id|secret|token|password|credentials?|external\.id|username|headers)\s*$|account\.key\.|sas\.)`)
 
-func isSecret(key, value string) bool { return value != "" && secretKey.MatchString(key) }
+// addressKey matches those in which they take an address, where a password comes before an @.
+var addressKey = regexp.MustCompile(`(?i)` + connectorPrefix + `.*(endpoint|proxy|ur[il])`)
+
+const connectorPrefix = `\bfs\.(s3[an]?|gs|azure|adl|oss|obs|cosn|swift)\.`
+
+func isSecret(key, value string) bool {
+	return value != "" && secretKey.MatchString(key) || strings.Contains(value, "@") && addressKey.MatchString(key)
+}
 
 // refuse returns an error if the setting holds a secret, or asks for something that
 // mrmini lacks.

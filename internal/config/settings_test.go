@@ -63,12 +63,13 @@ func TestASecretIsRefusedWhenGivenAndLeftOutWhenStored(t *testing.T) {
 		"fs.s3.awsSecretAccessKey", "fs.s3n.awsAccessKeyId", "fs.s3a.bucket.my.logs.secret.key",
 		"fs.s3a.encryption.key", "fs.s3a.server-side-encryption.key", "fs.s3a.server-side-encryption-key",
 		"spark.hadoop.fs.s3a.secret.key", " FS.S3A.SECRET.KEY ", "fs.azure.account.key.me.blob.core.windows.net",
+		"fs.s3a.endpoint", "fs.s3a.bucket.logs.endpoint", "fs.s3a.proxy.host",
 	} {
-		_, err := Parse([]string{key + "=hunter2"})
+		_, err := Parse([]string{key + "=http://me:hunter2@127.0.0.1"})
 		if err == nil || !strings.Contains(err.Error(), key) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got error %v, want one with the key and without the value", key, err)
 		}
-		if stored, err := Check(map[string]string{key: "hunter2"}); err != nil || len(stored) > 0 {
+		if stored, err := Check(map[string]string{key: "me:hunter2@127.0.0.1"}); err != nil || len(stored) > 0 {
 			t.Errorf("%s: the stored settings open as %v, %v", key, stored, err)
 		}
 	}

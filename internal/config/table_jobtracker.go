@@ -64,4 +64,6 @@ var (
 		"continue an interrupted embedded run, as --resume does")
 	TrustUnseen = define("mrmini.trust.unseen", boolean, "false",
 		"let --if-changed and --resume take what they cannot see to be unchanged")
+	TrustPaths = define("mrmini.trust.paths", list, "",
+		"files and directories, such as logs, that --if-changed and --resume do not compare")
 )

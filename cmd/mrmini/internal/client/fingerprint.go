@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -128,10 +129,13 @@ func (s *Submission) usedFingerprint(used *uses.List) Fingerprint {
 	for dir, paths := range used.Dirs {
 		files := Fingerprint{}
 		for _, path := range paths {
-			files[path] = version(s.localFacts(f, path))
+			if !s.trusts(path) {
+				files[path] = version(s.localFacts(f, path))
+			}
 		}
 		f.add("the directory", dir, files)
 	}
+	maps.DeleteFunc(f, s.isTrusted)
 	if self, err := os.Executable(); err == nil && s.job.Builtin != "" {
 		f.add(string(uses.Program), self, s.localFacts(f, self))
 	}
@@ -142,6 +146,21 @@ func (s *Submission) usedFingerprint(used *uses.List) Fingerprint {
 		f.doubt(s.job.UnseenTrackers)
 	}
 	return f
+}
+
+// usedData matches the name in a Fingerprint of data that tasks use in place, and captures its path.
+var usedData = regexp.MustCompile(`^the (?:file|marker|directory) (/.*)`)
+
+func (s *Submission) isTrusted(name, _ string) bool {
+	match := usedData.FindStringSubmatch(name)
+	return match != nil && s.trusts(match[1])
+}
+
+func (s *Submission) trusts(path string) bool {
+	return slices.ContainsFunc(s.trustedPaths, func(trusted string) bool {
+		resolved, err := storage.Resolve(trusted)
+		return err == nil && trusted != "" && isBelow(path+"/", resolved)
+	})
 }
 
 // localFacts tells one content of a file from another, or else adds a doubt to f. Only
@@ -219,6 +238,8 @@ var Trust = config.TrustUnseen.Name + "=true"
 // returns "".
 func (s *Submission) WhyRedo(now, earlier Fingerprint) string {
 	const mostNamed = 3
+	earlier = maps.Clone(earlier)
+	maps.DeleteFunc(earlier, s.isTrusted)
 	changes := now.ChangesSince(earlier)
 	if len(changes) > 1 { // The others say more.
 		changes = slices.DeleteFunc(changes, func(change string) bool { return change == wholeEnvironment+" has changed" })
@@ -232,6 +253,9 @@ func (s *Submission) WhyRedo(now, earlier Fingerprint) string {
 	}
 	if doubts := append(now.Doubts(), earlier.Doubts()...); len(doubts) > 0 && len(changes) == 0 && !s.TrustsUnseen {
 		return fmt.Sprintf("something may have changed unseen, as %s; -D %s takes that to be unchanged", doubts[0], Trust)
+	}
+	if len(changes) > 0 && usedData.MatchString(changes[0]) {
+		return strings.Join(changes, ", ") + "; -D " + config.TrustPaths.Name + "=PATH leaves out what tasks only write"
 	}
 	return strings.Join(changes, ", ")
 }

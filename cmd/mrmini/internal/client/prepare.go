@@ -24,8 +24,9 @@ type Submission struct {
 	Spec *pb.JobSpec
 	// Settings are the user's over the cluster's, without what Prepare chose.
 	Settings config.Settings
-	// These two settings are no part of the job.
+	// These settings are no part of the job.
 	Resume, TrustsUnseen bool
+	trustedPaths         []string
 
 	Warnings []string
 	// For a job with --if-changed, UpToDate says that there is nothing to do.
@@ -45,6 +46,8 @@ type Submission struct {
 func Prepare(ctx context.Context, job Job, access *pb.Access, defaults config.Settings) (*Submission, error) {
 	s := &Submission{job: job, Settings: job.Settings.Over(defaults), Warnings: job.Settings.Warnings()}
 	s.Resume, s.TrustsUnseen = config.Resume.Get(s.Settings), config.TrustUnseen.Get(s.Settings)
+	s.trustedPaths = config.TrustPaths.Get(s.Settings)
+	delete(s.Settings, config.TrustPaths.Name)
 	delete(s.Settings, config.TrustUnseen.Name)
 	delete(s.Settings, config.Resume.Name)
 	delete(s.Settings, config.Quiet.Name)

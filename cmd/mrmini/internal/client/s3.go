@@ -10,14 +10,15 @@ import (
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 )
 
-// hadoopsS3Key matches a key of Hadoop's connectors to S3, and captures the rest of it.
-var hadoopsS3Key = regexp.MustCompile(`^fs\.s3[an]?\.(.*)`)
+// hadoopsS3Key matches a key of Hadoop's connectors to S3, also as Spark spells it, and captures the rest of it.
+var hadoopsS3Key = regexp.MustCompile(`^(?:spark\.hadoop\.)?fs\.s3[an]?\.(.*)`)
 
 // s3Tuning matches the rest of such a key, and its value, if it bears only on speed or on
 // how Hadoop itself works. Any other may say where data goes, or who can read it.
-var s3Tuning = regexp.MustCompile(`^(connection\.ssl\.enabled=false$|` +
+var s3Tuning = regexp.MustCompile(`^(connection\.ssl\.enabled=|downgrade\.syncable\.exceptions=|` +
 	`connection\.(maximum|timeout|establish|request|acquisition|idle|ttl|keepalive)|` +
 	`(impl|attempts|retry|maxRetries|sleepTimeSeconds|threads|max\.total\.tasks|executor|socket|paging|list|` +
 	`block|buffer|fast\.upload|multipart|multiobjectdelete|readahead|prefetch|vectored|input|experimental|` +
@@ -43,6 +44,10 @@ func (s *Submission) checkS3Settings() error {
 		for _, bucket := range buckets {
 			name := strings.TrimPrefix(match[1], "bucket."+bucket+".")
 			isForOtherBucket := strings.HasPrefix(name, "bucket.")
+			if name == "connection.ssl.enabled" && !strings.EqualFold(s.Settings[key], "false") && s3.EndpointLacksTLS() {
+				return fmt.Errorf("%s asks for TLS, and the endpoint is http: leave it out, or set AWS_ENDPOINT_URL to https",
+					printable.Line(key))
+			}
 			if !isForOtherBucket && !s3Tuning.MatchString(name+"="+s.Settings[key]) {
 				return fmt.Errorf("%s is not supported, and is not safe to ignore: leave it out, and %s",
 					printable.Line(key), insteadOfS3Setting(name))

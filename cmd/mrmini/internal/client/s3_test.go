@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/testutil/s3test"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 func TestHadoopsS3SettingsAreRefusedUnlessSafeToIgnore(t *testing.T) {
+	s3test.Setenv(t, "http://127.0.0.1:9")
 	check := func(pair, output string) error {
 		settings, err := config.Parse([]string{pair})
 		if err != nil {
@@ -26,6 +28,9 @@ func TestHadoopsS3SettingsAreRefusedUnlessSafeToIgnore(t *testing.T) {
 		"fs.s3a.assumed.role.arn=arn:aws:iam::111122223333:role/writer": "AWS_PROFILE",
 		"fs.s3a.endpoint=http://127.0.0.1:9":                            "AWS_ENDPOINT_URL",
 		"fs.s3a.connection.ssl.enabled=true":                            "AWS_ENDPOINT_URL",
+		"spark.hadoop.fs.s3a.encryption.algorithm=SSE-KMS":              "bucket's default",
+		"fs.s3a.downgrade.syncable.exceptions=true":                     "",
+		"fs.s3a.connection.ssl.enabled=false":                           "",
 		"fs.s3a.of.a.later.hadoop=1":                                    "leave it out",
 		"fs.s3a.bucket.my.logs.requester.pays.enabled=true":             "mrmini.s3.requester.pays",
 		"fs.s3a.bucket.other.encryption.algorithm=SSE-KMS":              "",
@@ -41,5 +46,9 @@ func TestHadoopsS3SettingsAreRefusedUnlessSafeToIgnore(t *testing.T) {
 		if err := check(pair, "/out"); err != nil {
 			t.Errorf("%s, in a job without S3: %v", pair, err)
 		}
+	}
+	s3test.Setenv(t, "https://127.0.0.1:9")
+	if err := check("fs.s3a.connection.ssl.enabled=true", "s3://my.logs/out"); err != nil {
+		t.Error(err)
 	}
 }

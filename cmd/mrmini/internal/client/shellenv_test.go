@@ -98,6 +98,23 @@ func TestWhatIsUnseenIsRedoneUnlessTrusted(t *testing.T) {
 	}
 }
 
+func TestATrustedPathIsNotCompared(t *testing.T) {
+	job := scriptJob(t)
+	here, _ := os.Getwd()
+	job.Script.Mapper = ShellCommand("cd '" + here + "' && sort -o logs/a logs/ab")
+	write(t, "logs/a", "1")
+	write(t, "logs/ab", "1")
+	before := prepare(t, job, nil).Fingerprint()
+	write(t, "logs/a", "22")
+	for trusted, isKept := range map[string]bool{"": false, "logs/ab": false, "log": false, "logs/a": true, "in,logs": true} {
+		job.Settings[config.TrustPaths.Name] = trusted
+		s := prepare(t, job, nil)
+		if why := s.WhyRedo(s.Fingerprint(), before); isKept != (why == "") || !isKept && !strings.Contains(why, "trust.paths") {
+			t.Errorf("trusting %q, got the reason %q", trusted, why)
+		}
+	}
+}
+
 func TestOutputWithFingerprintFormat1IsRedone(t *testing.T) {
 	job := scriptJob(t)
 	job.Settings[config.IfChanged.Name] = "true"

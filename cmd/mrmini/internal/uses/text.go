@@ -20,7 +20,7 @@ var (
 	pythonImport = regexp.MustCompile(`(?m)(?:^|[;:])\s*(?:from\s+(\.*)([\w.]*)\s+)?import\b\s*(\([^)]*|(?:[\w., ]|\\\n)*)`)
 	otherImport  = regexp.MustCompile(`\b(?:require|require_relative|use)[\s(]+['"]?([\w./-]+(?:::\w+)*)`)
 	changesPath  = regexp.MustCompile(`\bsys\.path\b|\bfrom sys import .*\bpath\b|\baddsitedir\b`)
-	dottedName   = regexp.MustCompile(`\w[\w.]*`)
+	dottedName   = regexp.MustCompile(`(\w[\w.]*)(?:\s+as\s+\w+)?|$`)
 	word         = regexp.MustCompile(`\w+`)
 	programName  = regexp.MustCompile(`\w[\w.+-]*`)
 	absolutePath = regexp.MustCompile(`~?/[\pL\d_./+@%-]+`)
@@ -28,6 +28,10 @@ var (
 	// writtenPath matches a path that follows a >, or that is opened with a mode for writing.
 	writtenPath = regexp.MustCompile(
 		`[^=-]>['", ]*([\w./~+@%-]+)|['"]([^'"\n]+)['"]\s*,\s*(?:mode=)?['"][wax][bt]?['"]\s*[,)]`)
+	// logPath matches the string or the variable with which Python opens a log.
+	logPath = regexp.MustCompile(`(?:basicConfig\([^)]*filename\s*=|FileHandler\((?:filename=)?)\s*(\w+|['"][^'"]+['"])\s*[,)]|` +
+		`\bopen\((\w+),\s*(?:mode=)?['"]a[bt]?['"]`)
+	constant = regexp.MustCompile(`(?m)^\s*(\w+)\s*=\s*(?:(?:pathlib\.)?Path\()?['"]([^'"\n]+)['"]\)?\s*(?:$|[;#])`)
 	// quoted is slow to compile, and every worker would do so at its start.
 	quoted = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`['"]([^'"\n]{1,200})['"]`) })
 )
@@ -65,8 +69,8 @@ func Modules(code string) (paths []string) {
 	}
 	for _, match := range pythonImport.FindAllStringSubmatch(code, -1) {
 		up := strings.Repeat("../", max(0, len(match[1])-1))
-		for _, name := range append(dottedName.FindAllString(match[3], -1), "") { // Any may be a submodule.
-			add(up, strings.Split(match[2]+"."+name, "."), ".py", "/")
+		for _, name := range dottedName.FindAllStringSubmatch(match[3], -1) { // Any may be a submodule.
+			add(up, strings.Split(match[2]+"."+name[1], "."), ".py", "/")
 		}
 	}
 	for _, match := range otherImport.FindAllStringSubmatch(code, -1) {
@@ -86,10 +90,7 @@ func (l *List) addWords(code string) {
 func (s *scope) addText(code, dir string) {
 	code = comment.ReplaceAllString(code, "")
 	s.addWords(code)
-	written := map[string]bool{}
-	for _, match := range writtenPath.FindAllStringSubmatch(code, -1) {
-		written[match[1]+match[2]] = true
-	}
+	written := writtenPaths(code)
 	names := distinct(slices.Concat(absolutePath.FindAllString(code, -1), Quoted(code)))
 	moduleDirs := s.moduleDirs(code, dir, names) // Before any script that this one names is read.
 	for _, name := range names {
@@ -113,6 +114,25 @@ func (s *scope) addText(code, dir string) {
 			s.addMentioned(value, true)
 		}
 	}
+}
+
+// writtenPaths returns the paths that code plainly writes to. A log must have no other use.
+func writtenPaths(code string) map[string]bool {
+	written := map[string]bool{}
+	for _, match := range logPath.FindAllStringSubmatch(code, -1) {
+		path := strings.Trim(match[1]+match[2], `'"`)
+		otherWords := strings.Join(word.FindAllString(logPath.ReplaceAllString(code, " "), -1), "  ")
+		for _, definition := range constant.FindAllStringSubmatch(code, -1) {
+			if definition[1] == path && strings.Count(" "+otherWords+" ", " "+path+" ") == 1 {
+				path = definition[2]
+			}
+		}
+		written[path] = strings.Count(code, path) == 1
+	}
+	for _, match := range writtenPath.FindAllStringSubmatch(code, -1) {
+		written[match[1]+match[2]] = true
+	}
+	return written
 }
 
 // moduleDirs returns where code in dir may find its modules. Any of the names in it may

@@ -215,6 +215,24 @@ func TestListHasWhatImportsLeadTo(t *testing.T) {
 	}
 }
 
+func TestALogCountsOnlyIfItMayBeRead(t *testing.T) {
+	home := newHome(t)
+	for code, counts := range map[string]bool{
+		"logging.basicConfig(level=10, filename='~/log')":               false,
+		"LOG = '~/log'\nhandler = RotatingFileHandler(LOG, maxBytes=9)": false,
+		"LOG='~/log'; open(LOG,'a'); open(LOG, mode='a')":               false,
+		"LOG='~/log'; open(LOG,'a'); open(LOG)":                         true,
+		"LOG='~/log'; open(LOG,'a+')":                                   true,
+		"logging.basicConfig(filename='~/log'); open('~/log')":          true,
+		"load(filename='~/log')":                                        true,
+	} {
+		write(t, home+"/m.py", strings.ReplaceAll(code, "~", home))
+		if find(home, "python3 ~/m.py", envOf(home)).has(home+"/log") != counts {
+			t.Errorf("%s: the log counts: %t, want %t", code, !counts, counts)
+		}
+	}
+}
+
 func TestSharedMemoryHoldsOrdinaryFiles(t *testing.T) {
 	file, err := os.CreateTemp("/dev/shm", "")
 	if err != nil {

@@ -132,9 +132,12 @@ func TestAProfileGivesKeysRegionAndEndpoint(t *testing.T) {
 		"[services mine]\ns3 =\n  endpoint_url = http://127.0.0.1:2\n")
 	request := firstRequest(t, Options{})
 	contains(t, fmt.Sprint(request.URL, request.Header), "http://127.0.0.1:1/bucket", "homeid/", "/home-1/")
-	t.Setenv("AWS_PROFILE", "work")
-	request = firstRequest(t, Options{})
-	contains(t, fmt.Sprint(request.URL, request.Header), "http://127.0.0.1:2/bucket", "workid/", "/work-1/")
+	for _, variable := range []string{"AWS_DEFAULT_PROFILE", "AWS_PROFILE"} {
+		t.Setenv("AWS_DEFAULT_PROFILE", "default")
+		t.Setenv(variable, "work")
+		request = firstRequest(t, Options{})
+		contains(t, fmt.Sprint(request.URL, request.Header), "http://127.0.0.1:2/bucket", "workid/", "/work-1/")
+	}
 }
 
 func TestTheRoleIsAskedForOnlyWithLeave(t *testing.T) {

@@ -113,6 +113,8 @@ func TestNoOtherIdentityStandsInForTheOneThatWasAskedFor(t *testing.T) {
 		{config: "[default]\n" + role, want: "role_arn"},
 		{keys: role, want: "role_arn"},
 		{config: "[profile work]\n" + role, variable: "AWS_PROFILE=work", want: "role_arn"},
+		{config: "[profile work]\n" + role, variable: "AWS_DEFAULT_PROFILE=work", want: "role_arn"},
+		{variable: "AWS_WEB_IDENTITY_TOKEN_FILE=token", want: "mrmini.s3.instance.role"},
 		{variable: "AWS_PROFILE=absent", want: "no such profile"},
 		{variable: "AWS_ACCESS_KEY_ID=half", want: "AWS_SECRET_ACCESS_KEY is not"},
 	} {
@@ -123,7 +125,7 @@ func TestNoOtherIdentityStandsInForTheOneThatWasAskedFor(t *testing.T) {
 			t.Setenv(name, value)
 		}
 		synctest.Test(t, func(t *testing.T) {
-			err := mocked(Options{InstanceRole: true}, func(_ http.ResponseWriter, r *http.Request) error {
+			err := mocked(Options{InstanceRole: !strings.Contains(c.want, "instance.role")}, func(_ http.ResponseWriter, r *http.Request) error {
 				return fmt.Errorf("%s was asked for", r.URL)
 			}).Probe(t.Context(), someObject)
 			if !errors.Is(err, ErrRefused) {

@@ -25,8 +25,11 @@ type source struct {
 func chooseSource(mayUseRole bool) (*source, error) {
 	hasKeyID := cmp.Or(os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_ACCESS_KEY")) != ""
 	profile, err := readProfileWithKeys()
+	hasKeys := slices.ContainsFunc(signInEntries, func(name string) bool { return profile[name] != "" })
+	// A web identity comes before a profile that no variable names. It counts as the machine's role.
+	isWebIdentity := os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE") != "" && (namedProfile() == "" || !hasKeys && err == nil)
 	switch {
-	case profile["role_arn"] != "" && (!hasKeyID || os.Getenv("AWS_PROFILE") != ""):
+	case profile["role_arn"] != "" && (!hasKeyID || namedProfile() != ""):
 		return nil, refusal("the profile %q has a role_arn, which is not supported: set AWS_PROFILE to a new profile "+
 			"with \"credential_process = aws configure export-credentials --profile %s\"", profileName(), profileName())
 	case hasKeyID && cmp.Or(os.Getenv("AWS_SECRET_ACCESS_KEY"), os.Getenv("AWS_SECRET_KEY")) == "":
@@ -34,8 +37,12 @@ func chooseSource(mayUseRole bool) (*source, error) {
 	case hasKeyID:
 		return &source{&credentials.EnvAWS{}, "the environment", "start mrmini again with a new AWS_SESSION_TOKEN " +
 			"and its keys, or with keys in ~/.aws/credentials instead, which is read again while a job runs"}, nil
-	case slices.ContainsFunc(signInEntries, func(name string) bool { return profile[name] != "" }):
-		return &source{&profileSource{}, fmt.Sprintf("the profile %q", profileName()),
+	case isWebIdentity && !mayUseRole:
+		return nil, refusal("AWS_WEB_IDENTITY_TOKEN_FILE is set: give -D mrmini.s3.instance.role=true to take that role, " +
+			"or set AWS_PROFILE to a profile with keys")
+	case hasKeys && !isWebIdentity:
+		keys := &profileSource{credentials.FileAWSCredentials{Profile: profileName()}}
+		return &source{keys, fmt.Sprintf("the profile %q", profileName()),
 			"renew the keys in ~/.aws/credentials, or the sign-in of the profile's SSO or credential_process"}, nil
 	case err != nil:
 		return nil, onThisHost(errStaleKeys, "there are no credentials for S3: %v", err)
@@ -89,8 +96,8 @@ func readProfileWithKeys() (map[string]string, error) {
 		return entries, fmt.Errorf("%s holds no profile; put keys in it, or remove it", path)
 	case isEmpty && os.Getenv(keyFileVariable) != "" && err != nil:
 		return entries, fmt.Errorf("%s names %s, which is missing", keyFileVariable, path)
-	case len(entries) == 0 && os.Getenv("AWS_PROFILE") != "":
-		return nil, fmt.Errorf("AWS_PROFILE names %q, and there is no such profile", profileName())
+	case len(entries) == 0 && namedProfile() != "":
+		return nil, fmt.Errorf("AWS_PROFILE or AWS_DEFAULT_PROFILE names %q, and there is no such profile", profileName())
 	}
 	return entries, nil
 }
