@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -12,99 +13,165 @@ import (
 
 // Background jobs
 //
-// Bash collects the status of a job or a process substitution that ends before it
-// does, and tells nobody. So each one in a command's text gets a watcher: a subshell
-// that starts it, waits for it, and writes a failure to the job log.
+// Bash collects the status of a job that ends before it does, and tells nobody unless
+// asked. So each job in a command's text is recorded:
 //
-//	{ job & _mrmini_watch; } &
+//	job & _mrmini_record;
 //
-// $! is then the watcher. It exits with the job's status, so wait works as ever, and
-// kill becomes a function that signals the job in its place. Both write to the log too,
-// since a status that the command has asked for, or has caused, is its own to judge.
+// Before a bare wait forgets the statuses, and when the shell ends, `wait PID` is asked
+// for them, and failures go to the job log. wait and kill become functions that pass on
+// their words as they are. They write to the log too, since a status that the command has
+// asked for, or has caused, is its own to judge.
+//
+// Another bash may be given part of the text, as by `export -f`. It has neither these
+// functions nor $_mrmini_log, and there a call expands to nothing.
 
-// jobFunctions is one line, like judgeFunctions. It needs the log's path in $_mrmini_log.
-const jobFunctions = `_mrmini_note() { printf '%s %s %s\n' "$1" "$2" "${3-0}" >>"$_mrmini_log"; }; ` +
-	// A watcher closes all of its files, so that it holds none of the output.
-	`_mrmini_watch() { set +efx; local fd; for fd in /dev/fd/*; do fd=${fd##*/}; exec {fd}>&-; done; ` +
-	`builtin wait $! || { local status=$?; _mrmini_note failed $BASHPID $status; exit $status; }; }; ` +
-	// Of several jobs, wait returns the status of the last alone. With -n it is mostly
-	// a throttle. Only -p tells the pid of a %job that has ended.
-	`wait() { local _pid=${!#} _status=0; [[ $_pid != %* || $BASH_VERSION < 5.1 ]] || set -- -p _pid "$@"; ` +
-	`builtin wait "$@" || _status=$?; [[ ${1--n} = -n ]] || _mrmini_note waited "${_pid-}"; return $_status; }; ` +
-	// A watcher that a subshell has started is not in our list, and is known by its closed files.
-	`_mrmini_is_watcher() { [[ /proc/$_pid/exe -ef /proc/self/exe ]] && ` +
-	`[[ ${_mrmini_watchers[_pid]+yes} || ! -e /proc/$_pid/fd/0 && ! -e /proc/$_pid/fd/1 ]]; }; ` +
-	// This sets _pids to the processes that _pid watches, or else to _pid. It waits out
-	// the moments in which a watcher has yet to start them, or to log their end.
-	`_mrmini_watched() { _pids=; while [[ ! $_pids ]] && _mrmini_is_watcher; do ` +
-	`[[ -e /proc/$_pid/fd/0 ]] || read -r _pids 2>/dev/null </proc/$_pid/task/$_pid/children || :; done; ` +
-	`_pids=${_pids:-$_pid}; }; ` +
-	`kill() { local IFS=' ' _signal=TERM _word _pid _pids _words=(); ` +
-	`case ${1---} in --) ;; -[sn]) _signal=${2-};; -*) _signal=${1#-};; esac; ` +
-	`for _word; do _pid=$_word; [[ $_word != %* ]] || _pid=$(jobs -p "$_word" 2>/dev/null) || :; ` +
-	`[[ $_pid = [1-9]* && $_pid != *[!0-9]* ]] || { _words+=("$_word"); continue; }; ` +
-	`_mrmini_watched; _words+=($_pids); ` +
-	`case ${_signal^^} in *TERM|*KILL|*INT|*HUP|15|9|2|1) _mrmini_note stopped $_pid;; esac; done; ` +
-	`builtin kill ${_words[@]+"${_words[@]}"}; }; `
+const (
+	callRecord  = ` ${_mrmini_log+"_mrmini_record"}`
+	callCollect = ` ${_mrmini_log+"_mrmini_collect"}`
+)
 
-// withJobsWatched returns shell text with a watcher for each background job and process
-// substitution. Text that the parser does not understand is left to bash.
-func withJobsWatched(text, logPath string) string {
+// jobFunctions is one line, so that bash's messages keep the user's line numbers.
+const jobFunctions = `_mrmini_note() { printf '%s %s %s\n' "$1" "$2" "${3-0}" >>"${_mrmini_log-/dev/null}"; }; ` +
+	// A $(...) would make bash drop the %names of jobs that have ended. So output is read
+	// back through a here-string, or detected by its failure on a closed stdout.
+	`_mrmini_first_pid() { jobs -p "$1" >/proc/self/fd/0 2>&-; IFS=$'\n' read -rd '' _pid; } <<<''; ` +
+	// _mrmini_jobs maps each job's last process to its first. A subshell starts its own
+	// list, and shows its parent's traps until it has changed one.
+	`_mrmini_record() { if [[ ${_mrmini_shell-} != "$BASHPID" ]]; then _mrmini_shell=$BASHPID _mrmini_jobs=(); ` +
+	`trap - RTMAX; if builtin trap -p EXIT >&- 2>&-; then trap _mrmini_collect EXIT; fi; fi; ` +
+	`local _pid=$!; [[ $# = 0 ]] || _mrmini_first_pid %% || :; _mrmini_jobs[$!]=$_pid; }; ` +
+	`_mrmini_has_jobs() { [[ ${_mrmini_shell-} = "$BASHPID" && ${#_mrmini_jobs[@]} != 0 ]]; }; ` +
+	// 127 is also wait's answer for a job that it has forgotten, but then it complains.
+	`_mrmini_forgot() { builtin wait "$1" 2>/proc/self/fd/0; read -rN2 _; } <<<''; ` +
+	// This never blocks. A job that is still running may yet be judged as an orphan.
+	`_mrmini_collect() { _mrmini_has_jobs || return 0; local _pid _status _running=$'\n'$(jobs -pr)$'\n'; ` +
+	`for _pid in "${!_mrmini_jobs[@]}"; do ` +
+	`if [[ -e /proc/$_pid || $_running = *$'\n'${_mrmini_jobs[_pid]}$'\n'* ]]; then continue; fi; ` +
+	`builtin wait "$_pid" 2>/dev/null || { _status=$?; ` +
+	`[[ $_status = 127 ]] && _mrmini_forgot "$_pid" || _mrmini_note failed "$_pid" "$_status"; }; ` +
+	`unset '_mrmini_jobs[_pid]'; done; }; ` +
+	// $$ is no child, so the answer is 127 unless a signal has cut the wait short.
+	`wait() { local _pid=${!#} _status=0; if [[ $# = 0 ]] && _mrmini_has_jobs; then ` +
+	`builtin wait "${!_mrmini_jobs[@]}" "$$" 2>/dev/null || _status=$?; ` +
+	`[[ $_status = 127 ]] || return "$_status"; _status=0; _mrmini_collect; fi; ` +
+	// Of several jobs, wait returns the status of the last alone. Only -p tells the pid
+	// of a %job that has ended.
+	`[[ $_pid != %* || $BASH_VERSION < 5.1 ]] || set -- -p _pid "$@"; builtin wait "$@" || _status=$?; ` +
+	`case ${1-} in '') ;; -n) _mrmini_note next 0 "$_status";; *) _mrmini_note waited "${_pid-}";; esac; ` +
+	`return "$_status"; }; ` +
+	`kill() { local _signal=TERM _pid; case ${1---} in --) ;; -[sn]) _signal=${2-};; -*) _signal=${1#-};; esac; ` +
+	`case ${_signal^^} in 0|L|*STOP|*CONT) ;; *) for _pid; do ` +
+	`[[ $_pid != %* ]] || _mrmini_first_pid "$_pid" || :; ` +
+	`[[ ! -e /proc/$_pid || $_pid = "$BASHPID" ]] || _mrmini_note stopped "$_pid"; done;; esac; builtin kill "$@"; }; `
+
+var (
+	// bypassesWait matches a wait that the log would not hear of.
+	bypassesWait = regexp.MustCompile(`\b(builtin|command) +wait\b|\bwait *\(\)|function +wait\b`)
+	// checksNext matches a `wait -n` whose status is looked at. Others are only a throttle.
+	checksNext = regexp.MustCompile(`(\b(if|while|until)|!) +wait +-n|\bwait +-n[^;\n]*(\|\||&&|[;\n][^;\n]*\$\?)`)
+	// sendsKill matches a SIGKILL that the log may not hear of, as in `xargs kill -9`.
+	sendsKill = regexp.MustCompile(`(kill(all)?|timeout) +-(s *)?(9|(SIG)?KILL)\b`)
+)
+
+// withJobsRecorded returns shell text that records its background jobs. Text that the
+// parser does not understand is left to bash.
+func withJobsRecorded(text string) string {
 	file, err := parseShell(text)
 	if err != nil {
 		return text
 	}
-	var watchers insertions
-	var visit func(node syntax.Node) bool
-	visit = func(node syntax.Node) bool {
+	var calls insertions
+	hasJobs := false
+	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CmdSubst:
 			return !node.Backquotes // Escapes in there shift the parser's offsets.
+		case *syntax.BinaryCmd:
+			// A loop or a group that is a stage runs an EXIT trap only within ( ).
+			_, isSimple := node.Y.Cmd.(*syntax.CallExpr)
+			if isPipe(node) && node.Y.Cmd != nil && !isSimple && !strings.Contains(text, "lastpipe") {
+				start, end := span(node.Y)
+				calls.add(start, " ( ")
+				calls.add(end, " ) ")
+			}
 		case *syntax.Stmt:
+			collectAtEnd(text, node, &calls)
 			if node.Background {
-				// With <&0 the watcher leaves it to bash whether the job gets stdin.
-				watchers.add(node.Pos().Offset(), ` { `)
-				watchers.add(node.Semicolon.Offset()+1, ` _mrmini_watch; } <&0 & _mrmini_watchers[$!]=; `)
-			}
-		case *syntax.ProcSubst:
-			if len(node.Stmts) > 0 {
-				watchers.add(node.OpPos.Offset()+2, ` ( `)
-				for _, statement := range node.Stmts {
-					syntax.Walk(statement, visit)
+				hasJobs = true
+				call := callRecord
+				if isPipe(node.Cmd) {
+					call += ` ${_mrmini_log+"pipeline"}`
 				}
-				watchers.add(node.Rparen.Offset(), ` ) <&0 & _mrmini_watch `)
-				watchers.add(node.Rparen.Offset()+1, `${_mrmini_watchers[$!]=}`) // It expands to nothing.
+				calls.add(node.Semicolon.Offset()+1, call+"; ")
 			}
-			return false
 		}
 		return true
-	}
-	syntax.Walk(file, visit)
-	// A kill may also be for a daemon, which is an orphan and needs no watcher.
-	if len(watchers) == 0 && !strings.Contains(text, "kill") {
+	})
+	if !hasJobs {
 		return text
 	}
-	return watchers.apply("_mrmini_log="+logPath+"; "+jobFunctions, text)
+	return calls.apply(text)
 }
 
-// failedJobs returns the failures in a job log that the command has not seen to. It
-// takes the processes that the log accounts for out of orphans.
-func failedJobs(log []byte, orphans map[int]orphan) []syscall.WaitStatus {
-	failures, stopped := map[int]syscall.WaitStatus{}, map[int]bool{}
+// collectAtEnd mends the two statements that take our EXIT trap away: an exec of a
+// program, and a trap of the user's own.
+func collectAtEnd(text string, statement *syntax.Stmt, calls *insertions) {
+	call, ok := statement.Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) < 2 {
+		return
+	}
+	isExit := func(word *syntax.Word) bool { return word.Lit() == "0" || strings.EqualFold(word.Lit(), "EXIT") }
+	switch first := call.Args[1]; call.Args[0].Lit() {
+	case "exec":
+		start, end := span(statement)
+		calls.add(start, ` { `+saveStatus+callCollect+`; `+restoreStatus)
+		calls.add(end, `; } `)
+	case "trap":
+		action := strings.Trim(text[first.Pos().Offset():first.End().Offset()], `'"`)
+		setsCommand := action != "" && action[0] != '-' && !isExit(first)
+		if setsCommand && slices.ContainsFunc(call.Args[2:], isExit) {
+			calls.add(first.End().Offset(), `$'\n''`+callCollect+`'`)
+		}
+	}
+}
+
+// withJobLog returns the rewritten text, after what it needs to write to the log.
+func withJobLog(text, rewritten, logPath string) string {
+	// A kill may also be for a daemon, which is an orphan and not a job.
+	needsLog := strings.Contains(rewritten, "_mrmini_log") || strings.Contains(text, "kill")
+	if !needsLog || bypassesWait.MatchString(text) {
+		return rewritten
+	}
+	return "_mrmini_log=" + logPath + "; " + jobFunctions + rewritten
+}
+
+// failedJobs returns the failures in the job log of some shell text that the command has
+// not seen to. It takes the processes that the command has seen to out of orphans.
+func failedJobs(text string, log []byte, orphans map[int]orphan) []syscall.WaitStatus {
+	failures, seenTo := map[int]syscall.WaitStatus{}, map[int]bool{}
+	returned := map[syscall.WaitStatus]int{} // by wait -n, which does not say whose
 	for line := range strings.Lines(string(log)) {
 		var event string
 		var pid, code int
 		_, _ = fmt.Sscan(line, &event, &pid, &code) // A word that is no pid reads as 0.
-		switch {
-		case event == "stopped":
-			stopped[pid] = true
-		case event == "waited", stopped[pid]:
-			delete(failures, pid)
-			delete(stopped, pid) // Another job may get that pid.
+		switch status := syscall.WaitStatus(code << 8); event {
+		case "failed":
+			failures[pid] = status
+		case "next":
+			returned[status]++
 		default:
-			failures[pid] = syscall.WaitStatus(code << 8)
+			seenTo[pid] = true
+			delete(orphans, pid)
 		}
-		delete(orphans, pid)
 	}
+	maps.DeleteFunc(failures, func(pid int, status syscall.WaitStatus) bool {
+		signal := fatalSignal(status)
+		if seenTo[pid] || asksToStop(signal) || signal == syscall.SIGKILL && sendsKill.MatchString(text) {
+			return true
+		}
+		returned[status]--
+		return returned[status] >= 0 && checksNext.MatchString(text)
+	})
 	return slices.Collect(maps.Values(failures))
 }

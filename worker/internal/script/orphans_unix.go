@@ -33,19 +33,24 @@ type orphan struct {
 	// leftWriting says that it held the output when the command exited, with no signal on its way.
 	leftWriting   bool
 	beforeCommand bool // it ended while the command ran
+	ownGroup      bool // it had left the command's process group
 }
 
 // mayBeStopped reports whether the signal of a script that was done with it can explain
 // an orphan's end. SIGKILL is also the OOM killer's, so it passes only as the command ends.
 func (o orphan) mayBeStopped() bool {
-	switch fatalSignal(o.status) {
-	case syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP:
-		return !o.leftWriting
-	case syscall.SIGKILL:
-		return !o.leftWriting && !o.beforeCommand
-	default:
-		return false
-	}
+	signal := fatalSignal(o.status)
+	return !o.leftWriting && (asksToStop(signal) || signal == syscall.SIGKILL && !o.beforeCommand)
+}
+
+// killedWithGroup reports whether an orphan has ended as the child of `timeout -s KILL`
+// does. That kills its whole group, itself too, and the command judges its status.
+func (o orphan) killedWithGroup() bool {
+	return o.ownGroup && !o.leftWriting && fatalSignal(o.status) == syscall.SIGKILL
+}
+
+func asksToStop(signal syscall.Signal) bool {
+	return signal == syscall.SIGTERM || signal == syscall.SIGINT || signal == syscall.SIGHUP
 }
 
 // A backgroundReport says how a command's background processes have ended.
@@ -55,13 +60,16 @@ type backgroundReport struct {
 }
 
 func (r *runningCommand) backgroundReport() (backgroundReport, error) {
-	orphans := r.tree.failedOrphans() // first, since a watcher writes to the log before it exits
+	orphans := r.tree.failedOrphans() // first, since a wrapper writes to the log before it exits
 	log, err := io.ReadAll(r.jobLog)
-	report := backgroundReport{failures: failedJobs(log, orphans)}
+	text, _ := r.command.shellText()
+	report := backgroundReport{failures: failedJobs(text, log, orphans)}
 	for _, orphan := range orphans {
-		if orphan.mayBeStopped() {
+		switch {
+		case orphan.killedWithGroup():
+		case orphan.mayBeStopped():
 			report.stopped = true
-		} else {
+		default:
 			report.failures = append(report.failures, orphan.status)
 		}
 	}

@@ -16,34 +16,61 @@ import (
 // `crash | sort | head` gives 141 too, and `sort | head && more` has by then left
 // out some of its work. So each stage is judged where it ends, by wrapping it:
 //
-//	{ ( sort ); _mrmini_judge; } | head
+//	{ ( sort ); JUDGE; } | head
 //
 // The wrapper turns SIGPIPE into success if its own stdout has no reader. Since it
 // still holds that pipe open, the reader never saw an end of input: it left because
 // it wanted no more. A SIGPIPE from anything else, such as a socket, stays a failure.
+//
+// A wrapper calls no function of ours, since another bash may run it, as after `export -f`.
+// It adds no line, so that bash's messages keep the user's line numbers.
 
-// judgeFunctions is one line, so that bash's messages keep the user's line numbers.
-// The writing end of a pipe counts as ready to read once it has no reader.
-const judgeFunctions = `_mrmini_unread() { [[ -p /dev/stdout ]] && read -t 0 -u 1; }; ` +
-	`_mrmini_judge() { local status=$?; [[ $status = 141 ]] && _mrmini_unread || return $status; }; `
+const (
+	// The writing end of a pipe counts as ready to read once it has no reader.
+	isUnread = `[ -p /dev/stdout ] && read -t 0 -u 1`
+	judge    = `{ set -- "$?"; [ "$1" = 141 ] && ` + isUnread + ` || exit "$1"; }`
+)
 
 // Python ignores SIGPIPE. It reports a BrokenPipeError, and exits with 1 or 120 as
 // after a crash. Only the stage's own stderr shows which it was, so a Python stage
 // before a head gets a relay for that. The relay fails if the last line names a
 // BrokenPipeError, and no traceback has ended otherwise.
-const pythonFunctions = `_mrmini_relay() { local line last= open= crashed=; ` +
-	`while IFS= read -r line || [[ $line ]]; do printf '%s\n' "$line" >&2; last=$line; case $line in ` +
-	`'Traceback '*) open=1;; ' '*) ;; BrokenPipeError:*) open=;; *) crashed+=$open;; esac; done; ` +
-	`[[ $crashed || $last != BrokenPipeError:* ]]; }; ` +
-	`_mrmini_judge_python() { [[ $1 = 141 || $2 = 1 && ($1 = 1 || $1 = 120) ]] && _mrmini_unread || return $1; }; `
+const relay = `( _last= _open= _crashed=; ` +
+	`while IFS= read -r _line || [[ $_line ]]; do printf '%s\n' "$_line" >&2; _last=$_line; case $_line in ` +
+	`'Traceback '*) _open=1;; ' '*) ;; BrokenPipeError:*) _open=;; *) _crashed+=$_open;; esac; done; ` +
+	`[[ $_crashed || $_last != BrokenPipeError:* ]] )`
 
 // What follows a stage, after "{ ( ".
 const (
-	judgeAny = ` ); _mrmini_judge; } `
+	judgeAny = ` ); ` + judge + `; } `
 	// judgeSimple also works under set -e. It would turn that off within a compound
 	// command or a function.
-	judgeSimple = ` ) || _mrmini_judge; } `
-	judgePython = ` ) 2>&1 >&47 47>&- | _mrmini_relay || _mrmini_judge_python "${PIPESTATUS[@]}"; } 47>&1 `
+	judgeSimple = ` ) || ` + judge + `; } `
+	// Another bash may not have pipefail, so this goes by PIPESTATUS alone.
+	judgePython = ` ) 2>&1 >&47 47>&- | ` + relay + ` && :; set -- "${PIPESTATUS[@]}"; ` +
+		`[[ $1 = 141 || $2 = 1 && ($1 = 1 || $1 = 120) ]] && ` + isUnread + ` || exit "$1"; } 47>&1 `
+)
+
+// Bash keeps no sure record of how a process substitution ends, or any stage but the last
+// of a background pipeline. So their wrapper writes a failure to the job log. One that
+// comes after the reader has left is none: many programs report a broken pipe that way.
+const (
+	logStatus = `[ "$1" = 0 ] || echo "${2-failed} $BASHPID $1" >>"${_mrmini_log-/dev/null}"`
+	// One of these goes before the subshell. A trap works under set -e, and leaves that on.
+	logSink   = trapStart + logStatus + trapEnd
+	logSource = trapStart + isUnread + ` && set -- "$1" unread; ` + logStatus + trapEnd
+	// A stage's status would also reach the job's, through pipefail.
+	logStage  = trapStart + isUnread + ` && exit 0; ` + logStatus + trapEnd
+	trapStart = saveStatus + `trap 'set -- "$?"; `
+	trapEnd   = `' EXIT; ` + restoreStatus
+)
+
+// A wrapper must not come between a command and a process that it signals or asks about.
+var (
+	namesStages = regexp.MustCompile(`\bjobs\b|\bkill\b[^;|\n]*%|\bwait +[^\s;&|)}#<>]`)
+	sendsSignal = regexp.MustCompile(`\bkill( +-[^0]| +[^- ]| *($|[;|)\n]))`)
+	// nextUsesPid matches text in which $! comes before the next background job.
+	nextUsesPid = regexp.MustCompile(`^([^&]|&&|[<>|]&|&>)*\$(!|\{!\})`)
 )
 
 var pythonProgram = regexp.MustCompile(`^python[0-9.]*$|\.py$`)
@@ -56,20 +83,18 @@ func withStagesJudged(text string) string {
 	if err != nil || strings.Contains(text, "lastpipe") {
 		return text
 	}
-	w := stageWrapper{}
+	w := stageWrapper{text: text}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		_, isFunction := node.(*syntax.FuncDecl)
 		w.hasFunctions = w.hasFunctions || isFunction
 		return true
 	})
 	w.visit(file, false)
-	if len(w.insertions) == 0 {
-		return text
-	}
-	return w.insertions.apply(judgeFunctions+pythonFunctions, text)
+	return w.insertions.apply(text)
 }
 
 type stageWrapper struct {
+	text         string
 	hasFunctions bool
 	insertions   insertions
 }
@@ -85,13 +110,11 @@ func (w *stageWrapper) visit(root syntax.Node, piped bool) {
 		case *syntax.CmdSubst:
 			return !node.Backquotes // Escapes in there shift the parser's offsets.
 		case *syntax.ProcSubst:
-			for _, statement := range node.Stmts {
-				w.visit(statement, true)
-			}
+			w.wrapSubstitution(node)
 			return false
 		case *syntax.Stmt:
-			if node.Background && piped { // `kill $!` is to reach the last stage itself.
-				w.visit(node, false)
+			if node.Background && isPipe(node.Cmd) {
+				w.wrapBackground(node.Cmd.(*syntax.BinaryCmd))
 				return false
 			}
 		case *syntax.BinaryCmd:
@@ -102,6 +125,44 @@ func (w *stageWrapper) visit(root syntax.Node, piped bool) {
 		}
 		return true
 	})
+}
+
+func (w *stageWrapper) wrapSubstitution(node *syntax.ProcSubst) {
+	mayBeKilled := sendsSignal.MatchString(w.text) && nextUsesPid.MatchString(w.text[node.End().Offset():])
+	if len(node.Stmts) == 0 || node.Stmts[0].Cmd == nil || mayBeKilled { // <(<file) is special to bash.
+		return
+	}
+	log := logSink
+	if node.Op == syntax.CmdIn {
+		log = logSource
+	}
+	w.insertions.add(node.OpPos.Offset()+2, log+"( ")
+	for _, statement := range node.Stmts {
+		w.visit(statement, true)
+	}
+	w.insertions.add(node.Rparen.Offset(), " ) ")
+}
+
+// wrapBackground leaves the last stage as it is, since that is $!.
+func (w *stageWrapper) wrapBackground(pipe *syntax.BinaryCmd) {
+	if namesStages.MatchString(w.text) {
+		return
+	}
+	w.visit(pipe.Y, false)
+	for more := true; more; {
+		stage, joinsStderr := pipe.X, pipe.Op == syntax.PipeAll
+		if more = isPipe(stage.Cmd); more {
+			pipe = stage.Cmd.(*syntax.BinaryCmd)
+			stage = pipe.Y
+		}
+		if stage.Cmd == nil || joinsStderr && len(stage.Redirs) > 0 {
+			continue
+		}
+		start, end := span(stage)
+		w.insertions.add(start, " ( "+logStage+"( ")
+		w.visit(stage, true)
+		w.insertions.add(end, " ) ) ")
+	}
 }
 
 func isPipe(command syntax.Command) bool {
@@ -138,20 +199,16 @@ func (w *stageWrapper) wrap(stage *syntax.Stmt, beforeHead bool) {
 	if stage.Cmd == nil || program == "jobs" || program == "trap" {
 		return // These two would have nothing to list in a further subshell.
 	}
-	// The stage's own span would take in a ! before it, and a here-document's body.
-	start, end := stage.Cmd.Pos().Offset(), stage.Cmd.End().Offset()
-	for _, redirect := range stage.Redirs {
-		start, end = min(start, redirect.Pos().Offset()), max(end, redirect.Word.End().Offset())
-	}
-	judge := judgeAny
+	start, end := span(stage)
+	ending := judgeAny
 	switch {
 	case beforeHead && pythonProgram.MatchString(program):
-		judge = judgePython
+		ending = judgePython
 	case program != "" && !w.hasFunctions && !slices.Contains([]string{"eval", "source", "."}, program):
-		judge = judgeSimple
+		ending = judgeSimple
 	}
 	w.insertions.add(start, " { ( ")
-	w.insertions.add(end, judge)
+	w.insertions.add(end, ending)
 }
 
 // programOf returns the name of a simple command, if that is plain text, or "".

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -67,6 +68,25 @@ func descendants() ([]int, error) {
 		found = append(found, children[found[i]]...)
 	}
 	return found, nil
+}
+
+// reapChild waits for any child to end. It also returns the process group that it was in.
+func reapChild() (pid, group int, status syscall.WaitStatus, err error) {
+	var info unix.Siginfo
+	if err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOWAIT, nil); err != nil {
+		return 0, 0, 0, err
+	}
+	// Siginfo does not name si_pid, which starts a union that is aligned for pointers.
+	pid = int((*struct {
+		_   [3]int32
+		_   [0]uintptr
+		pid int32
+	})(unsafe.Pointer(&info)).pid)
+	if group, err = syscall.Getpgid(pid); err != nil {
+		group = syscall.Getpgrp()
+	}
+	_, err = syscall.Wait4(pid, &status, 0, nil)
+	return pid, group, status, err
 }
 
 // hasExited reports whether a child is ready to be reaped.

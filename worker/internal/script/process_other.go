@@ -5,6 +5,7 @@ package script
 import (
 	"errors"
 	"os"
+	"syscall"
 )
 
 var errNeedsLinux = errors.New("script jobs run only on Linux")
@@ -34,3 +35,7 @@ func holdersOfPipe(*os.File) []int { return nil }
 func holdersOfFilesIn(string) []int { return nil }
 
 func commandLine(int) []string { return nil }
+
+func reapChild() (pid, group int, status syscall.WaitStatus, err error) {
+	return 0, 0, 0, errNeedsLinux
+}

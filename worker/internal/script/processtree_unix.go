@@ -46,8 +46,7 @@ func (t *processTree) reap(command int, outputHolders func() []int) {
 	commandReaped := false
 	var writers []int // those that the command has left to finish its output
 	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		pid, group, status, err := reapChild()
 		if errors.Is(err, syscall.EINTR) {
 			continue
 		}
@@ -65,7 +64,7 @@ func (t *processTree) reap(command int, outputHolders func() []int) {
 		if status != 0 {
 			commandRuns := !commandReaped && !hasExited(command)
 			t.mu.Lock()
-			t.orphans[pid] = orphan{status, slices.Contains(writers, pid), commandRuns}
+			t.orphans[pid] = orphan{status, slices.Contains(writers, pid), commandRuns, group != syscall.Getpgrp()}
 			t.mu.Unlock()
 		}
 	}

@@ -55,12 +55,28 @@ func (c command) argvToRun(jobLog string) []string {
 	if !isShell {
 		return c.argv
 	}
-	return append(slices.Clone(shellArgv), withJobsWatched(withStagesJudged(text), jobLog))
+	return append(slices.Clone(shellArgv), withJobLog(text, withJobsRecorded(withStagesJudged(text)), jobLog))
 }
 
 func parseShell(text string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(text), "")
 }
+
+// span returns the offsets of a statement's command and redirections. Its own span would
+// take in a ! before it, and a here-document's body.
+func span(statement *syntax.Stmt) (start, end uint) {
+	start, end = statement.Cmd.Pos().Offset(), statement.Cmd.End().Offset()
+	for _, redirect := range statement.Redirs {
+		start, end = min(start, redirect.Pos().Offset()), max(end, redirect.Word.End().Offset())
+	}
+	return start, end
+}
+
+// Commands that are inserted between these two leave $? as it was.
+const (
+	saveStatus    = ` _mrmini_status=$?; `
+	restoreStatus = `[ "$_mrmini_status" = 0 ] || (exit "$_mrmini_status") && :; `
+)
 
 // insertions are additions to shell text. Those at one offset keep their order.
 type insertions []insertion
@@ -72,9 +88,8 @@ type insertion struct {
 
 func (list *insertions) add(at uint, text string) { *list = append(*list, insertion{at, text}) }
 
-// apply returns the functions that the insertions call, and then the text with them in
-// place. If that would not parse, it returns the text as it was.
-func (list *insertions) apply(functions, text string) string {
+// apply returns the text with the insertions in place or, if that would not parse, as it was.
+func (list *insertions) apply(text string) string {
 	slices.SortStableFunc(*list, func(a, b insertion) int { return cmp.Compare(a.at, b.at) })
 	var result strings.Builder
 	var copied uint
@@ -86,5 +101,5 @@ func (list *insertions) apply(functions, text string) string {
 	if _, err := parseShell(result.String()); err != nil {
 		return text
 	}
-	return functions + result.String()
+	return result.String()
 }
