@@ -123,6 +123,7 @@ func TestJobsBehaveAsInAShell(t *testing.T) {
 		`(sleep .1; exit 3) & if ! wait -n; then echo handled; fi`,
 		`read -r x < <(echo a; sleep .1; exit 3); wait $! || echo $?; cat <(</dev/stdin)`,
 		`true & echo a | { cat; } | while read -r x; do echo $x & done | cat <<END && (( 1 )) | (cat)` + "\nb\nEND",
+		`for i in {1..200}; do sleep 1 & for ((j = i/2; j; j--)); do :; done; kill $!; wait $! && echo missed; done; :`,
 		`kill -l 9; kill 2>/dev/null || echo usage`,
 	} {
 		shell := exec.Command("bash", "-c", text)

@@ -33,13 +33,17 @@ const (
 
 // jobFunctions is one line, so that bash's messages keep the user's line numbers.
 const jobFunctions = `_mrmini_note() { printf '%s %s %s\n' "$1" "$2" "${3-0}" >>"${_mrmini_log-/dev/null}"; }; ` +
-	// A $(...) would make bash drop the %names of jobs that have ended. So output is read
-	// back through a here-string, or detected by its failure on a closed stdout.
+	// A $(...) or an array=() would make bash drop the %names of jobs that have ended. So
+	// output is read back through a here-string, or detected by its failure on a closed stdout.
 	`_mrmini_first_pid() { jobs -p "$1" >/proc/self/fd/0 2>&-; IFS=$'\n' read -rd '' _pid; } <<<''; ` +
-	// _mrmini_jobs maps each job's last process to its first. A subshell starts its own
-	// list, and shows its parent's traps until it has changed one.
-	`_mrmini_record() { if [[ ${_mrmini_shell-} != "$BASHPID" ]]; then _mrmini_shell=$BASHPID _mrmini_jobs=(); ` +
-	`trap - RTMAX; if builtin trap -p EXIT >&- 2>&-; then trap _mrmini_collect EXIT; fi; fi; ` +
+	// A subshell shows its parent's traps until it has changed one. With an EXIT trap bash
+	// catches each signal that has no trap, and a job that is killed as it starts may then
+	// miss it. So $_mrmini_spared names signals that have a trap meanwhile.
+	`_mrmini_trap_exit() { local IFS=' '; trap : RTMAX ${_mrmini_spared-}; ` +
+	`if builtin trap -p EXIT >&- 2>&-; then trap _mrmini_collect EXIT; fi; trap - RTMAX ${_mrmini_spared-}; }; ` +
+	// _mrmini_jobs maps each job's last process to its first. A subshell starts its own.
+	`_mrmini_record() { if [[ ${_mrmini_shell-} != "$BASHPID" ]]; then ` +
+	`_mrmini_shell=$BASHPID; unset _mrmini_jobs; _mrmini_trap_exit; fi; ` +
 	`local _pid=$!; [[ $# = 0 ]] || _mrmini_first_pid %% || :; _mrmini_jobs[$!]=$_pid; }; ` +
 	`_mrmini_has_jobs() { [[ ${_mrmini_shell-} = "$BASHPID" && ${#_mrmini_jobs[@]} != 0 ]]; }; ` +
 	// 127 is also wait's answer for a job that it has forgotten, but then it complains.
@@ -68,6 +72,8 @@ const jobFunctions = `_mrmini_note() { printf '%s %s %s\n' "$1" "$2" "${3-0}" >>
 var (
 	// bypassesWait matches a wait that the log would not hear of.
 	bypassesWait = regexp.MustCompile(`\b(builtin|command) +wait\b|\bwait *\(\)|function +wait\b`)
+	// mayTrap matches text that may have a use of its own for SIGTERM and SIGHUP.
+	mayTrap = regexp.MustCompile(`(?is)\btrap\b.*\b(EXIT|(SIG)?(TERM|HUP)|0|1|15)\b|\b(source|eval)\b|(^|[\s;(])\. `)
 	// checksNext matches a `wait -n` whose status is looked at. Others are only a throttle.
 	checksNext = regexp.MustCompile(`(\b(if|while|until)|!) +wait +-n|\bwait +-n[^;\n]*(\|\||&&|[;\n][^;\n]*\$\?)`)
 	// sendsKill matches a SIGKILL that the log may not hear of, as in `xargs kill -9`.
@@ -143,7 +149,11 @@ func withJobLog(text, rewritten, logPath string) string {
 	if !needsLog || bypassesWait.MatchString(text) {
 		return rewritten
 	}
-	return "_mrmini_log=" + logPath + "; " + jobFunctions + rewritten
+	variables := "_mrmini_log=" + logPath + "; "
+	if !mayTrap.MatchString(text) {
+		variables += "_mrmini_spared='TERM HUP'; "
+	}
+	return variables + jobFunctions + rewritten
 }
 
 // failedJobs returns the failures in the job log of some shell text that the command has
