@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 sources = $(shell find . -name '.?*' -prune -o -type f \( $(1) \) -print)
 
-.PHONY: build demo test test-full test-partition lint apidiff sim chaos bench proto install dist clean help
+.PHONY: build demo test test-full test-full-processes test-full-race test-partition lint apidiff sim chaos bench proto install dist clean help
 
 build: ## build bin/mrmini
 	go build -o bin/mrmini ./cmd/mrmini
@@ -22,11 +22,17 @@ demo: build ## kill a tracker in the middle of a word count, and watch the recov
 test: ## run the tests
 	go test -short ./...
 
-# The detector slows every daemon and worker, so it gets the process tests with the most going on at once.
-RACED := ^Test(Chaos|Masters|AFrozen|JobTrackerKilled|CommandsOutlast|AHostIsRetired|AcknowledgedPuts)
+# The tests with real processes mostly wait, so they run beside the others.
 test-full: ## add the race detector, Python, the browser and the long fault scenarios
-	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $$(go list ./... | grep -v /internal/e2e)
+	$(MAKE) --no-print-directory -j 2 test-full-processes test-full-race
+
+test-full-processes:
 	go test -count=1 -timeout 30m ./internal/e2e
+
+# The detector slows every daemon and worker, so of those tests it gets the busiest.
+RACED := ^Test(Chaos|Masters|AFrozen|JobTrackerKilled|CommandsOutlast|AHostIsRetired|AcknowledgedPuts)
+test-full-race:
+	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $$(go list ./... | grep -v /internal/e2e)
 	CGO_ENABLED=1 go test -race -short -count=1 -timeout 30m -run '$(RACED)' ./internal/e2e
 
 test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)
