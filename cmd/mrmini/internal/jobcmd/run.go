@@ -27,15 +27,13 @@ func (t *Target) Submit(ctx context.Context, job client.Job) (status *pb.JobStat
 		var revisions client.Revisions
 		err := c.AcrossFailover(ctx, func() (err error) {
 			revisions, err = c.Revisions(ctx)
+			if err == nil && config.Overwrites(job.Settings.Over(t.Cluster.Settings)) {
+				err = t.describeTrackers(ctx, c, &job)
+			}
 			return err
 		})
 		if err != nil {
 			return err
-		}
-		if config.Overwrites(job.Settings.Over(t.Cluster.Settings)) {
-			if err := t.describeTrackers(ctx, c, &job); err != nil {
-				return err
-			}
 		}
 		submission, err := t.prepare(ctx, job, t.Cluster.Access(), t.Cluster.Settings)
 		if err != nil {
