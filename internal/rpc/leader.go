@@ -17,9 +17,9 @@ import (
 const (
 	// majorityWait is how long a caller waits for a leader while no majority works.
 	majorityWait = 3 * time.Second
-	// failoverWait is how long it waits while one does. That allows for split votes, and
+	// FailoverWait is how long a caller waits while one does. That allows for split votes, and
 	// for a new leader that has much to load.
-	failoverWait = 15 * time.Second
+	FailoverWait = 15 * time.Second
 	retryPause   = 100 * time.Millisecond
 )
 
@@ -57,7 +57,7 @@ func LatestEntry(statuses []*masterpb.Status) (latest uint64) {
 // AwaitLeader returns the leader's index. It waits out an election, and then says
 // why there is no leader.
 func (m *Masters) AwaitLeader(ctx context.Context) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, failoverWait)
+	ctx, cancel := context.WithTimeout(ctx, FailoverWait)
 	defer cancel()
 	var noMajority <-chan time.Time
 	for {
@@ -159,20 +159,6 @@ func (k *Key) AwaitFailover(ctx context.Context, address string) (led bool, reas
 		return false, err
 	}
 	return true, nil // If ctx has ended, the next call says so.
-}
-
-// AcrossFailover repeats a call for as long as it finds the master unavailable and
-// another takes over. It returns only the reason why none did.
-func (k *Key) AcrossFailover(ctx context.Context, address string, call func() (unavailable bool)) error {
-	if !call() {
-		return nil
-	}
-	for lost := time.Now(); time.Since(lost) < failoverWait; {
-		if led, reason := k.AwaitFailover(ctx, address); !led || !call() {
-			return reason
-		}
-	}
-	return nil
 }
 
 // DialLeader opens a TCP connection to the leader, which is closed as soon as

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -45,13 +46,16 @@ func (c *Client) Close() error { return c.conn.Close() }
 
 // AcrossFailover makes calls that are safe to repeat, and repeats them if the
 // JobTracker is lost meanwhile and another takes over.
-func (c *Client) AcrossFailover(ctx context.Context, calls func() error) (err error) {
-	noLeader := c.key.AcrossFailover(ctx, c.access.Jobtracker, func() bool {
-		err = calls()
-		return errors.Is(err, ErrUnavailable)
-	})
-	if noLeader != nil {
-		return Errorf(ErrUnavailable, "%w", noLeader)
+func (c *Client) AcrossFailover(ctx context.Context, calls func() error) error {
+	err := calls()
+	for lost := time.Now(); errors.Is(err, ErrUnavailable) && time.Since(lost) < rpc.FailoverWait; err = calls() {
+		led, noLeader := c.key.AwaitFailover(ctx, c.access.Jobtracker)
+		if noLeader != nil {
+			return Errorf(ErrUnavailable, "%w", noLeader)
+		}
+		if !led {
+			break
+		}
 	}
 	return err
 }
