@@ -12,10 +12,6 @@ const largeInput = 4 << 30
 
 // compressesMapOutput returns a plan's Job.CompressMapOutput.
 func compressesMapOutput(plan *pb.Plan, settings config.Settings) bool {
-	oneEngine := plan.Job.Spec.Program.GetBinary() != nil
-	if !oneEngine && plan.TrackerRevision < 2 {
-		return false // A reducer on an older tracker could not read it.
-	}
 	if config.CompressMapOutput.IsSet(settings) {
 		return config.CompressMapOutput.Get(settings)
 	}

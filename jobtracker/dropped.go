@@ -1,8 +1,6 @@
 package jobtracker
 
 import (
-	"errors"
-
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
@@ -11,13 +9,8 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// droppedPerStatus leaves room, in bytes, for the rest of a status and of its message.
-const droppedPerStatus = rpc.MaxMessage - 8<<20
-
-var errEnough = errors.New("no more will fit")
-
 // ListDropped sends a job's dropped tasks from the journal.
-func (s *service) ListDropped(request *pb.JobRequest, stream pb.JobTracker2_ListDroppedServer) error {
+func (s *service) ListDropped(request *pb.JobRequest, stream pb.JobTracker_ListDroppedServer) error {
 	job, err := parseJob(request.Job)
 	if err != nil {
 		return err
@@ -37,36 +30,6 @@ func (s *service) ListDropped(request *pb.JobRequest, stream pb.JobTracker2_List
 		return err
 	}
 	return stream.Send(page)
-}
-
-// statusFor is status for a client, which may want more than a brief one.
-func (s *service) statusFor(job id.Job, brief bool) (*pb.JobStatus, audience, error) {
-	current, follow, err := s.status(job)
-	if err != nil || brief || current.MoreDropped == 0 {
-		return current, follow, err
-	}
-	var dropped []*pb.DroppedTask
-	size := 0
-	err = s.readDropped(job, func(task *pb.DroppedTask) error {
-		size += proto.Size(task)
-		if size > droppedPerStatus {
-			return errEnough
-		}
-		dropped = append(dropped, task)
-		return nil
-	})
-	if err != nil && !errors.Is(err, errEnough) {
-		return nil, follow, err
-	}
-	listDropped(current, dropped)
-	return current, follow, nil
-}
-
-// listDropped replaces a status's list of dropped tasks, and counts the rest.
-// A running job may have dropped more since the status was made.
-func listDropped(status *pb.JobStatus, listed []*pb.DroppedTask) {
-	total := len(status.Dropped) + int(status.MoreDropped)
-	status.Dropped, status.MoreDropped = listed, int32(max(0, total-len(listed)))
 }
 
 // readDropped hands use a job's dropped tasks in id order.

@@ -29,7 +29,7 @@ func parseJob(name string) (id.Job, error) {
 	return job, nil
 }
 
-// status returns a job's brief status and, unless it has ended, a way to follow it.
+// status returns a job's status and, unless it has ended, a way to follow it.
 func (s *service) status(job id.Job) (current *pb.JobStatus, follow audience, err error) {
 	err = s.loop.look(func() {
 		current = s.loop.scheduler.Status(job)
@@ -50,7 +50,9 @@ func (s *service) status(job id.Job) (current *pb.JobStatus, follow audience, er
 	if err != nil {
 		return nil, follow, historyError(err)
 	}
-	listDropped(current, rpc.FirstPage(current.Dropped)) // One from journal format 1 lists them all.
+	listed := rpc.FirstPage(current.Dropped) // One from journal format 1 lists them all.
+	current.MoreDropped += int32(len(current.Dropped) - len(listed))
+	current.Dropped = listed
 	return current, follow, nil
 }
 
@@ -60,18 +62,18 @@ func (s *service) GetJob(_ context.Context, request *pb.JobRequest) (*pb.JobStat
 	if err != nil {
 		return nil, err
 	}
-	current, _, err := s.statusFor(job, request.Brief)
+	current, _, err := s.status(job)
 	return current, err
 }
 
 // ListJobs sends the status of every job in the history.
-func (s *service) ListJobs(request *pb.ListJobsRequest, stream pb.JobTracker_ListJobsServer) error {
+func (s *service) ListJobs(_ *pb.ListJobsRequest, stream pb.JobTracker_ListJobsServer) error {
 	jobs, err := s.journal.Jobs()
 	if err != nil {
 		return historyError(err)
 	}
 	for _, job := range jobs {
-		current, _, err := s.statusFor(job, request.Brief)
+		current, _, err := s.status(job)
 		if err == nil {
 			err = stream.Send(current)
 		}
@@ -90,7 +92,7 @@ func (s *service) WatchJob(request *pb.WatchRequest, stream pb.JobTracker_WatchJ
 	}
 	for next := request.FromEvent; ; {
 		// The status is read first, so that no event follows a final one.
-		current, follow, err := s.statusFor(job, request.Brief)
+		current, follow, err := s.status(job)
 		if err != nil {
 			return err
 		}
@@ -149,7 +151,7 @@ func (s *service) KillJob(ctx context.Context, request *pb.JobRequest) (*pb.JobS
 		return nil, err
 	}
 	for {
-		current, follow, err := s.statusFor(job, request.Brief)
+		current, follow, err := s.status(job)
 		switch {
 		case err != nil || current.State == pb.State_KILLED:
 			return current, err

@@ -148,7 +148,6 @@ func (s grpcServer) Stop() {
 // service implements the gRPC service, in a file for each group of methods.
 type service struct {
 	pb.UnimplementedJobTrackerServer
-	pb.UnimplementedJobTracker2Server
 
 	settings config.Settings
 	log      hclog.Logger
@@ -197,7 +196,6 @@ func (s *service) start(cfg Config, term replicate.Term) (*rungroup.Group, error
 	}
 	server := s.key.NewServer(s.log, term.ServerOptions...)
 	pb.RegisterJobTrackerServer(server, s)
-	pb.RegisterJobTracker2Server(server, s)
 	adminpb.RegisterBackupServer(server, backupService{master: s})
 	adminpb.RegisterNodesServer(server, nodeService{loop: s.loop})
 	group.Go(s.loop.run)

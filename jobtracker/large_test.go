@@ -36,7 +36,7 @@ func (f *fixture) runMaps(maps int, result *pb.Result) {
 	stream, err := f.client.Connect(f.Context())
 	f.check(err)
 	f.check(stream.Send(&pb.Heartbeat{Registration: &pb.Registration{
-		Protocol: pb.Protocol, Revision: pb.Revision, Name: "a", Host: "a", Address: f.server.Addr(),
+		Protocol: pb.Protocol, Name: "a", Host: "a", Address: f.server.Addr(),
 		Incarnation: 1, Stream: 1, MapSlots: int32(maps),
 	}}))
 	beat := &pb.Heartbeat{}
@@ -96,7 +96,7 @@ func TestManyDroppedTasksAreListedApart(t *testing.T) {
 	job := f.submitMaps(maps)
 	f.runMaps(maps, &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{Message: why}})
 
-	updates, err := receiveAll(f.client.WatchJob(t.Context(), &pb.WatchRequest{Job: job.Job, Brief: true}))
+	updates, err := receiveAll(f.client.WatchJob(t.Context(), &pb.WatchRequest{Job: job.Job}))
 	f.check(err)
 	told := 0
 	for _, update := range updates {
@@ -106,23 +106,20 @@ func TestManyDroppedTasksAreListedApart(t *testing.T) {
 			}
 		}
 	}
-	brief := updates[len(updates)-1].Status
-	if told != maps || len(brief.Dropped) != 100 || brief.MoreDropped != maps-100 {
-		t.Errorf("events tell of %d; the brief status lists %d and counts %d more",
-			told, len(brief.Dropped), brief.MoreDropped)
+	last := updates[len(updates)-1].Status
+	if told != maps || len(last.Dropped) != 100 || last.MoreDropped != maps-100 {
+		t.Errorf("events tell of %d; the status lists %d and counts %d more",
+			told, len(last.Dropped), last.MoreDropped)
 	}
 
-	pages, err := receiveAll(f.client2.ListDropped(t.Context(), job))
+	pages, err := receiveAll(f.client.ListDropped(t.Context(), job))
 	f.check(err)
 	var listed []*pb.DroppedTask
 	for _, page := range pages {
 		listed = append(listed, page.Tasks...)
 	}
-	full, err := f.client.GetJob(t.Context(), job)
-	f.check(err)
-	if len(pages) < 2 || len(listed) != maps || len(full.Dropped) != maps || full.MoreDropped != 0 {
-		t.Fatalf("%d pages list %d; the full status lists %d and counts %d more",
-			len(pages), len(listed), len(full.Dropped), full.MoreDropped)
+	if len(pages) < 2 || len(listed) != maps {
+		t.Fatalf("%d pages list %d", len(pages), len(listed))
 	}
 	for i, task := range listed {
 		if !strings.HasSuffix(task.Id, fmt.Sprintf("_m_%06d", i)) || task.Split.Ranges[0].Offset != int64(i) ||

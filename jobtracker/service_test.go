@@ -24,11 +24,10 @@ import (
 
 type fixture struct {
 	*testing.T
-	dir     string
-	config  Config
-	server  *Server
-	client  pb.JobTrackerClient
-	client2 pb.JobTracker2Client
+	dir    string
+	config Config
+	server *Server
+	client pb.JobTrackerClient
 }
 
 func newFixture(t *testing.T, settings map[string]string) *fixture {
@@ -55,7 +54,7 @@ func (f *fixture) start() *fixture {
 	conn, err := key.Dial(server.Addr())
 	f.check(err)
 	f.Cleanup(func() { f.check(errors.Join(conn.Close(), server.Stop())) })
-	f.server, f.client, f.client2 = server, pb.NewJobTrackerClient(conn), pb.NewJobTracker2Client(conn)
+	f.server, f.client = server, pb.NewJobTrackerClient(conn)
 	return f
 }
 
@@ -262,7 +261,7 @@ func TestStatusDoesNotShowTheMiddleOfATurn(t *testing.T) {
 	svc.loop.calls <- call{answer: make(chan error, 1), run: func(now time.Time) {
 		f.check(core.Heartbeat(now, 1, &pb.Heartbeat{
 			Registration: &pb.Registration{
-				Protocol: pb.Protocol, Revision: pb.Revision, Name: "a", Host: "a", Address: "a", Incarnation: 1, MapSlots: 1,
+				Protocol: pb.Protocol, Name: "a", Host: "a", Address: "a", Incarnation: 1, MapSlots: 1,
 			},
 		}))
 	}}

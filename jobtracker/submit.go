@@ -154,9 +154,6 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 	}
 	spec.Inputs = thinInputs(spec.Inputs)
 	plan := &pb.Plan{Job: &pb.Job{Spec: spec, Reduces: int32(reducers)}, Splits: splits, SeenOutput: old.Digest}
-	if plan.TrackerRevision, err = s.trackerRevision(ctx, spec, files, settings); err != nil {
-		return nil, err
-	}
 	plan.Job.CompressMapOutput = compressesMapOutput(plan, settings)
 	return plan, checkSize(len(splits), reducers, spec.TotalOrder)
 }

@@ -19,7 +19,7 @@ import (
 
 // ListTrackers returns every tracker that the JobTracker knows.
 func (s *service) ListTrackers(context.Context, *pb.ListTrackersRequest) (*pb.TrackerList, error) {
-	list := &pb.TrackerList{Revision: pb.Revision}
+	list := &pb.TrackerList{}
 	return list, s.loop.look(func() { list.Trackers = s.loop.scheduler.Trackers() })
 }
 

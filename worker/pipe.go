@@ -15,6 +15,13 @@ import (
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
+// notInPipes are the settings that only mrmini's own reading, output or supervision can obey.
+var notInPipes = []*config.Info{
+	config.RecordFormat.Info, config.SkipLines.Info, config.RecordLines.Info, config.Encoding.Info,
+	config.PartitionOutput.Info, config.GroupBy.Info, config.SortBy.Info,
+	config.Memory.Info, config.SkipFiles.Info, config.Stateless.Info,
+}
+
 // runAsPipe makes the program a Hadoop Streaming mapper or reducer.
 //
 // Between the two, a pair is a line of its key, a tab and its value, both in
@@ -25,10 +32,12 @@ func runAsPipe(program engine.Program, role string, pairs []string) error {
 	if err != nil {
 		return err
 	}
-	// Hadoop does the partitioning, so all that matters is whether there is any.
-	if setting := settings.NewerThan(1); setting != "" {
-		return fmt.Errorf("%s needs mrmini to read the input; in a pipe the program gets plain lines", setting)
+	for _, setting := range notInPipes {
+		if value, isSet := settings[setting.Name]; isSet && value != setting.Default {
+			return fmt.Errorf("%s=%s needs mrmini to run the job; in a pipe the program gets plain lines", setting.Name, value)
+		}
 	}
+	// Hadoop does the partitioning, so all that matters is whether there is any.
 	reducers := 1
 	fromHadoop := hadoopVariable("mapreduce_job_reduces", "mapred_reduce_tasks")
 	if cmp.Or(settings[config.Reducers.Name], fromHadoop) == "0" {

@@ -15,9 +15,6 @@ type Info struct {
 	Help    string
 
 	check func(string) error
-	since int // the revision of the first worker that obeys it, if not the first
-	// scheduledSince is the same for a setting that only the JobTracker reads.
-	scheduledSince int
 }
 
 // A Setting is a row of the table, with the type of its values.
@@ -42,18 +39,6 @@ func define[T any](name string, unit unit[T], fallback, help string, aliases ...
 		table[key] = info
 	}
 	return Setting[T]{info, unit.parse}
-}
-
-// sinceRevision marks a setting that older compiled jobs would ignore.
-func (s Setting[T]) sinceRevision(revision int) Setting[T] {
-	s.since = revision
-	return s
-}
-
-// scheduledSinceRevision marks a setting that an older JobTracker would ignore.
-func (s Setting[T]) scheduledSinceRevision(revision int) Setting[T] {
-	s.scheduledSince = revision
-	return s
 }
 
 // Get returns the setting's value in settings that have been checked, or its

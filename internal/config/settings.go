@@ -91,26 +91,6 @@ func (s Settings) Bytes() map[string][]byte {
 // Reference matches Hadoop's ${name} in a value, and captures the name.
 var Reference = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
 
-// NewerThan returns, as key=value, the first of the settings that asks for
-// something which a program of some revision predates. With none it returns "".
-func (s Settings) NewerThan(revision int) string {
-	return s.firstChanged(func(info *Info) bool { return info.since > revision })
-}
-
-// NewerThanJobTracker is NewerThan for what only the JobTracker has to obey.
-func (s Settings) NewerThanJobTracker(revision int) string {
-	return s.firstChanged(func(info *Info) bool { return info.scheduledSince > revision })
-}
-
-func (s Settings) firstChanged(matches func(*Info) bool) string {
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if info := table[key]; info != nil && matches(info) && s[key] != info.Default {
-			return key + "=" + s[key]
-		}
-	}
-	return ""
-}
-
 // Warnings returns a line for each setting that may not do what was meant.
 func (s Settings) Warnings() []string {
 	return slices.Concat(s.nearMisses(), s.unexpandedReferences(), s.ignoredMemoryKeys())

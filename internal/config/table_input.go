@@ -29,17 +29,17 @@ var (
 	LinesPerMap = define("mapred.line.input.format.linespermap", atLeast(1), "1",
 		"records per map for n-line input", "mapreduce.input.lineinputformat.linespermap")
 	RecordFormat = define("mrmini.input.records", oneOf("lines", "csv", "tsv", "file"), "lines",
-		"what a record is, as --format sets it").sinceRevision(2)
+		"what a record is, as --format sets it")
 	Header = define("mrmini.input.header", oneOf("keep", "drop", "none"), "keep",
 		"whether each start of a mapper gets the header of CSV or TSV, or there is none, as --header sets it")
 	CellDelimiter = define("mrmini.input.delimiter", character, ",",
 		"what parts the cells of CSV, as --delimiter sets it")
 	SkipLines = define("mrmini.input.skip.lines", atLeast(0), "0",
-		"lines to leave out at the start of each file, as --skip-lines sets it").sinceRevision(2)
+		"lines to leave out at the start of each file, as --skip-lines sets it")
 	RecordLines = define("mrmini.input.record.lines", atLeast(1), "1",
-		"lines in a record, as --record-lines sets it").sinceRevision(2)
+		"lines in a record, as --record-lines sets it")
 	Encoding = define("mrmini.input.encoding", text, "",
-		"the encoding from which input is converted to UTF-8, as --encoding sets it").sinceRevision(2)
+		"the encoding from which input is converted to UTF-8, as --encoding sets it")
 	ReadPartitions = define("mrmini.input.partitions", boolean, "true",
 		"read a directory such as _region=eu although its name is hidden; streaming turns it off")
 	RecordDelimiter = define("textinputformat.record.delimiter", text, "",

@@ -7,16 +7,13 @@ import (
 
 // Settings that say how a job's output is laid out, and what it may replace.
 var (
-	// The JobTracker and the client obey these two, so a job of any revision does.
 	Overwrite = define("mrmini.output.overwrite", boolean, "false",
-		"replace an earlier job's output, on success only, as --overwrite does").scheduledSinceRevision(2)
+		"replace an earlier job's output, on success only, as --overwrite does")
 	IfChanged = define("mrmini.output.if.changed", boolean, "false",
-		"overwrite, unless this same job made the output from this same input, as --if-changed does",
-	).scheduledSinceRevision(2)
+		"overwrite, unless this same job made the output from this same input, as --if-changed does")
 
 	PartitionOutput = define("mrmini.output.partition", columnName, "",
-		"the first field of each output line chooses the directory NAME=VALUE, as --partition-output sets it",
-	).sinceRevision(2)
+		"the first field of each output line chooses the directory NAME=VALUE, as --partition-output sets it")
 )
 
 // Quiet is the client's alone.

@@ -61,10 +61,9 @@ const KeyField = "key-field"
 // Settings of a script job's partitions and order.
 var (
 	GroupBy = forScripts("mrmini.group.by", groupFields, "",
-		"the fields of a mapper's lines that choose the reducer and order them first, as --group-by sets it",
-	).sinceRevision(2)
+		"the fields of a mapper's lines that choose the reducer and order them first, as --group-by sets it")
 	SortBy = forScripts("mrmini.sort.by", sortFields, "",
-		"the fields that order them next, such as 2nr,3, as --sort-by sets it").sinceRevision(2)
+		"the fields that order them next, such as 2nr,3, as --sort-by sets it")
 	Partitioner = forScripts("mapred.partitioner.class", partitioners, "hash",
 		"how a script job's keys are spread over reducers, as streaming's -partitioner sets it",
 		"mapreduce.job.partitioner.class")

@@ -8,7 +8,6 @@ var (
 		"a task's buffer memory, map or reduce", "mapreduce.task.io.sort.mb")
 	ShuffleStall = define("mrmini.shuffle.stall", duration(time.Millisecond, time.Millisecond), "5s",
 		"silence after which a fetch of map output is reported")
-	// It needs no revision: the output is the same if an older release ignores it.
 	CompressMapOutput = define("mapred.compress.map.output", boolean, "",
 		"compress map output and spills; unset, it is on from 4 GiB of input", "mapreduce.map.output.compress")
 	OutputCodec = define("mrmini.output.codec", oneOf("none", "gzip", "zstd", "deflate"), "none",
@@ -20,9 +19,9 @@ var (
 	SkipReduceGroups = define("mapred.skip.reduce.max.skip.groups", atLeast(0), "0",
 		"above 0, bad reduce key groups are found one by one and skipped", "mapreduce.reduce.skip.maxgroups")
 	SkipFiles = define("mrmini.skip.files", atLeast(0), "0",
-		"how many damaged or unreadable files a job may leave out, as --skip-bad-files sets it").sinceRevision(2)
+		"how many damaged or unreadable files a job may leave out, as --skip-bad-files sets it")
 	Stateless = define("mrmini.skip.stateless", boolean, "false",
-		"the program's work on a record does not depend on earlier ones, as --stateless says").sinceRevision(2)
+		"the program's work on a record does not depend on earlier ones, as --stateless says")
 	ExplainLimit = define("mrmini.explain.limit", duration(time.Millisecond, 0), "15s",
 		"how long a failed last attempt may run the program again to find the first bad record; 0 is off")
 )

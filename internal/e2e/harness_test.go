@@ -131,3 +131,9 @@ func check(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
+
+// embeddedAndOnCluster runs a test in each of the two ways to run a job.
+func embeddedAndOnCluster(t *testing.T, test func(s *sandbox)) {
+	t.Run("embedded", func(t *testing.T) { test(newSandbox(t)) })
+	t.Run("on a cluster", func(t *testing.T) { test(startCluster(t, "--datanodes", "0").sandbox) })
+}

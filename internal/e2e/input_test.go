@@ -183,21 +183,3 @@ func TestOnlyBuiltInJobsFollowTheSlots(t *testing.T) {
 		t.Errorf("word count has %d maps and the command %d, want 2 and 5", builtIn.Maps.Total, command.Maps.Total)
 	}
 }
-
-func TestReleasedJobIsRefusedWhatItPredates(t *testing.T) {
-	t.Parallel()
-	program, s := releasedJob(t, fragileJob), newSandbox(t)
-	s.write("in", "a b\n")
-	s.write("in.gz", gzipText(t, "a b\n"))
-	s.write("log.1", gzipText(t, "a b\n"))
-	s.write("in.zip", zipText(t, "a", "a b\n"))
-	for _, args := range []string{
-		"in --format csv", "in --format file", "in --skip-lines 1", "in --record-lines 2", "in --encoding latin1",
-		"log.1", "in.zip",
-	} {
-		got := s.expect(1, append([]string{"run", program, "--output", "out", "--input"}, strings.Fields(args)...)...)
-		checkContains(t, got.stderr, "rebuild")
-	}
-	s.runJob(program, "--input", "in", "in.gz", "--format", "lines", "--output", "out")
-	s.checkWordCount("out", "a b a b")
-}

@@ -247,24 +247,18 @@ func TestEveryJobTrackerHasTheLeadersDashboard(t *testing.T) {
 	}
 }
 
-// This follows "Upgrading" and "Three masters" in docs/deploying.md.
-func TestAReleasedClusterIsUpgradedAndGainsMastersUnderAJob(t *testing.T) {
-	program, text := releasedJob(t, fragileJob), sampleText(3, 256<<10)
+// This follows "Three masters" in docs/deploying.md.
+func TestAClusterGainsMastersUnderAJob(t *testing.T) {
+	program, text := buildJob(t, fragileJob), sampleText(3, 256<<10)
 	s := newSandbox(t)
-	s.mrmini = []string{releasedBinary(t)}
+	onlyInFullRun(t)
 	c := s.startSmallCluster(2, "--datanodes", "2")
 	c.run("fs", "put", c.write("in", text), "/in")
 	earlier := c.runJob(program, "--input", "hdfs:///in", "--output", "hdfs:///before")
-	const hook = `case $task in m2|m3) hold upgraded;; m4|m5) hold replicated;; esac; [ -s in ] || exit 1`
+	const hook = `case $task in m2|m3) hold replicated;; esac; [ -s in ] || exit 1`
 	w := c.submitWitness(8, hook, "--file", "in")
 	w.waitRuns("m[23]", 2)
 
-	c.mrmini = []string{mrminiPath}
-	for _, name := range []string{"namenode", "jobtracker", "datanode-1", "datanode-2", "tracker-1", "tracker-2"} {
-		c.restart(name)
-	}
-	w.open("upgraded")
-	w.waitRuns("m[45]", 2)
 	c.run("cluster", "start", "--masters", "3")
 	c.wipeLeader("jobtracker")
 	c.wipeLeader("namenode")
@@ -274,16 +268,15 @@ func TestAReleasedClusterIsUpgradedAndGainsMastersUnderAJob(t *testing.T) {
 	c.checkWordCount("hdfs:///before", text)
 }
 
-func TestAReleasedDirectoryAndJobWorkWithThreeMasters(t *testing.T) {
-	program, text := releasedJob(t, fragileJob), sampleText(4, 256<<10)
+func TestAGoJobLosesNoAttemptToFrozenLeaders(t *testing.T) {
+	program, text := buildJob(t, fragileJob), sampleText(4, 256<<10)
 	s := newSandbox(t)
-	s.mrmini = []string{releasedBinary(t)}
+	onlyInFullRun(t)
 	c := s.startSmallCluster(1, "--datanodes", "1")
 	c.run("fs", "put", c.write("in", text), "/in")
 	earlier := c.runJob(program, "--input", "hdfs:///in", "--output", "hdfs:///before")
 	c.run("cluster", "stop")
 
-	c.mrmini = []string{mrminiPath}
 	c.run("cluster", "start", "--masters", "3")
 	c.waitEnd(earlier.ID, "SUCCEEDED")
 	c.checkWordCount("hdfs:///before", text)

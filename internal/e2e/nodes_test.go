@@ -102,11 +102,9 @@ func TestAnUndrainedHostTakesWorkAndBlocksAgain(t *testing.T) {
 	waitUntil(t, "the replica is back", func() bool { return len(c.dfsFiles("datanode-1", "blk_*[0-9]")) == 1 })
 }
 
-// The steps are those of docs/deploying.md.
-func TestTheReleaseIsUpgradedInMidJob(t *testing.T) {
+func TestEveryDaemonIsRestartedInTurnInMidJob(t *testing.T) {
 	onlyInFullRun(t)
 	s := newSandbox(t)
-	s.mrmini = []string{releasedBinary(t)}
 	c := s.startSmallCluster(2, "--datanodes", "2", "-D", "dfs.replication=2")
 	text := sampleText(1, 4<<10)
 	c.dfsPut("/text", text)
@@ -114,11 +112,8 @@ func TestTheReleaseIsUpgradedInMidJob(t *testing.T) {
 	w.out = "hdfs:///out"
 	w.waitRuns("m*", 4)
 
-	c.mrmini = []string{mrminiPath}
-	checkContains(t, c.expect(1, "node", "list").stderr, "predates this command")
 	c.restart("namenode")
 	c.restart("jobtracker")
-	checkText(t, "the release's version", c.host("node-1").Version, "unknown")
 	for _, name := range []string{"datanode-1", "datanode-2", "tracker-1", "tracker-2"} {
 		c.restart(name)
 		c.dfsWaitHealthy()

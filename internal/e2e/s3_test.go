@@ -47,7 +47,6 @@ func TestS3(t *testing.T) {
 		{"resume", false, checkS3Resume},
 		{"kill", false, checkS3Kill},
 		{"stale keys", false, checkS3StaleKeysOfJobTracker},
-		{"release", false, checkS3RefusedByRelease},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			if !test.inShort {
@@ -309,23 +308,4 @@ func checkS3StaleKeysOfJobTracker(s s3Sandbox) {
 	s.startCluster("--datanodes", "0", "--trackers", "1")
 	s.env = slices.DeleteFunc(s.env, func(pair string) bool { return pair == "AWS_SESSION_TOKEN=expired" })
 	checkContains(s.t, s.expect(1, s.paths("run", "wordcount")...).stderr, "ExpiredToken", "AWS_SESSION_TOKEN")
-}
-
-func checkS3RefusedByRelease(s s3Sandbox) {
-	s.write("in", "a\n")
-	s.bucket.Put("in/text", "a\n")
-	ways := [][]string{
-		{"--input", s.bucket.Path("in"), "--output", "out"}, {"--input", "in", "--output", s.bucket.Path("out")},
-	}
-	for _, paths := range ways {
-		got := s.try(append([]string{"run", releasedJob(s.t, fragileJob)}, paths...)...)
-		checkContains(s.t, got.stderr, "predates S3", "rebuild")
-	}
-	s.mrmini = []string{releasedBinary(s.t)}
-	s.startCluster("--datanodes", "0", "--trackers", "1")
-	s.mrmini = []string{mrminiPath}
-	for _, paths := range ways {
-		checkContains(s.t, s.try(append([]string{"run", "wordcount"}, paths...)...).stderr, "JobTracker", "predates S3")
-	}
-	s.checkBucket(nil)
 }

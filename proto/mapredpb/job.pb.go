@@ -446,7 +446,7 @@ type JobSpec struct {
 	// JobTracker finds other input, it drops the fingerprint.
 	FingerprintedListing []byte `protobuf:"bytes,11,opt,name=fingerprinted_listing,json=fingerprintedListing,proto3" json:"fingerprinted_listing,omitempty"`
 	// What the job's commands take from the submitter's shell, in place of the
-	// tracker's: NAME=value, or a bare NAME that is to be unset. Since revision 2.
+	// tracker's: NAME=value, or a bare NAME that is to be unset.
 	ShellEnv      [][]byte `protobuf:"bytes,20,rep,name=shell_env,json=shellEnv,proto3" json:"shell_env,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -918,8 +918,7 @@ type Job struct {
 	Reduces int32                  `protobuf:"varint,4,opt,name=reduces,proto3" json:"reduces,omitempty"`
 	// The directory in which attempts create their StagedFiles.
 	Staging []byte `protobuf:"bytes,5,opt,name=staging,proto3" json:"staging,omitempty"`
-	// Workers compress map output and spills. It is set only if all of the job's
-	// workers can read that, or all ignore this field.
+	// Workers compress map output and spills.
 	CompressMapOutput bool `protobuf:"varint,6,opt,name=compress_map_output,json=compressMapOutput,proto3" json:"compress_map_output,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
@@ -1059,7 +1058,7 @@ type FileRange struct {
 	// The file as it was planned, so that a change is noticed.
 	FileSize       int64 `protobuf:"varint,4,opt,name=file_size,json=fileSize,proto3" json:"file_size,omitempty"`
 	FileModifiedNs int64 `protobuf:"varint,5,opt,name=file_modified_ns,json=fileModifiedNs,proto3" json:"file_modified_ns,omitempty"`
-	// The two parts of a storage.Version. Plans of the first release have none.
+	// The two parts of a storage.Version. A stored plan may have none.
 	FileVersionTag   []byte `protobuf:"bytes,6,opt,name=file_version_tag,json=fileVersionTag,proto3" json:"file_version_tag,omitempty"`
 	FileVersionScope uint64 `protobuf:"fixed64,7,opt,name=file_version_scope,json=fileVersionScope,proto3" json:"file_version_scope,omitempty"`
 	// The file is a zip, and the range has the members that start in it.
@@ -1184,10 +1183,10 @@ type Result struct {
 	Digest uint64 `protobuf:"fixed64,4,opt,name=digest,proto3" json:"digest,omitempty"`
 	// Synced before the result is reported.
 	Files []*StagedFile `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
-	// Things the user should know although the attempt succeeded. A job shows each
-	// text once.
-	Warnings []string  `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	Notices  []*Notice `protobuf:"bytes,7,rep,name=notices,proto3" json:"notices,omitempty"`
+	// Only a stored result has these, which are notices with no topic.
+	Warnings []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Things the user should know although the attempt succeeded.
+	Notices []*Notice `protobuf:"bytes,7,rep,name=notices,proto3" json:"notices,omitempty"`
 	// The first few of the records, keys and files that the attempt skipped.
 	Skipped       []*BadRecord `protobuf:"bytes,8,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1280,11 +1279,11 @@ func (x *Result) GetSkipped() []*BadRecord {
 	return nil
 }
 
-// Notice is a warning that many tasks may give in different words, as when each
-// names its own file. A job shows only the first of each topic.
+// Notice is a warning. Many tasks may give it in different words, as when each
+// names its own file, so a job shows only the first of each topic.
 type Notice struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A short fixed name, which is not shown.
+	// What it is about, which is not shown.
 	Topic         string `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
 	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1343,7 +1342,7 @@ type StagedFile struct {
 	// are joined across tasks, maps first; other names must be unique in the job.
 	Name []byte `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Size int64  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
-	// Of its content. Only jobs that overwrite give it, and older ones never do.
+	// Of its content. Only jobs that overwrite give it.
 	Sha256 []byte `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
 	// On S3, a file that is not joined is an open multipart upload to its final
 	// key. These are the upload's id and its parts' ETags, in order.
@@ -2059,7 +2058,7 @@ type JobStatus struct {
 	// How many more there are than fit in this message. ListDropped gives all.
 	MoreDropped int32 `protobuf:"varint,14,opt,name=more_dropped,json=moreDropped,proto3" json:"more_dropped,omitempty"`
 	// The first few of the records, keys and files that were skipped or, if the job
-	// passed a budget, found. Jobs compiled against the first release list none.
+	// passed a budget, found. A stored status may list none.
 	Skipped       []*BadRecord `protobuf:"bytes,30,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -193,11 +193,8 @@ func (*AbandonResponse) Descriptor() ([]byte, []int) {
 }
 
 type JobRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	// A status need list only the first few dropped tasks. Otherwise it lists as
-	// many as a message can hold, which may take long.
-	Brief         bool `protobuf:"varint,2,opt,name=brief,proto3" json:"brief,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,17 +236,8 @@ func (x *JobRequest) GetJob() string {
 	return ""
 }
 
-func (x *JobRequest) GetBrief() bool {
-	if x != nil {
-		return x.Brief
-	}
-	return false
-}
-
 type ListJobsRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// As in JobRequest.
-	Brief         bool `protobuf:"varint,1,opt,name=brief,proto3" json:"brief,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -284,22 +272,13 @@ func (*ListJobsRequest) Descriptor() ([]byte, []int) {
 	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *ListJobsRequest) GetBrief() bool {
-	if x != nil {
-		return x.Brief
-	}
-	return false
-}
-
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// The sequence number of the first event wanted.
 	FromEvent int64 `protobuf:"varint,2,opt,name=from_event,json=fromEvent,proto3" json:"from_event,omitempty"`
 	// End after the first status.
-	Once bool `protobuf:"varint,3,opt,name=once,proto3" json:"once,omitempty"`
-	// As in JobRequest.
-	Brief         bool `protobuf:"varint,4,opt,name=brief,proto3" json:"brief,omitempty"`
+	Once          bool `protobuf:"varint,3,opt,name=once,proto3" json:"once,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -351,13 +330,6 @@ func (x *WatchRequest) GetFromEvent() int64 {
 func (x *WatchRequest) GetOnce() bool {
 	if x != nil {
 		return x.Once
-	}
-	return false
-}
-
-func (x *WatchRequest) GetBrief() bool {
-	if x != nil {
-		return x.Brief
 	}
 	return false
 }
@@ -631,9 +603,7 @@ func (*RefreshTrackersRequest) Descriptor() ([]byte, []int) {
 type TrackerList struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In name order.
-	Trackers []*TrackerStatus `protobuf:"bytes,1,rep,name=trackers,proto3" json:"trackers,omitempty"`
-	// The JobTracker's Revision; 0 stands for 1.
-	Revision      int32 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	Trackers      []*TrackerStatus `protobuf:"bytes,1,rep,name=trackers,proto3" json:"trackers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -675,13 +645,6 @@ func (x *TrackerList) GetTrackers() []*TrackerStatus {
 	return nil
 }
 
-func (x *TrackerList) GetRevision() int32 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
 type TrackerStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -696,9 +659,7 @@ type TrackerStatus struct {
 	RunningReduces int32       `protobuf:"varint,9,opt,name=running_reduces,json=runningReduces,proto3" json:"running_reduces,omitempty"`
 	Dirs           []*LocalDir `protobuf:"bytes,10,rep,name=dirs,proto3" json:"dirs,omitempty"`
 	// Faults that count toward the graylist.
-	Faults int32 `protobuf:"varint,11,opt,name=faults,proto3" json:"faults,omitempty"`
-	// As in its Registration.
-	Revision      int32 `protobuf:"varint,20,opt,name=revision,proto3" json:"revision,omitempty"`
+	Faults        int32 `protobuf:"varint,11,opt,name=faults,proto3" json:"faults,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -806,13 +767,6 @@ func (x *TrackerStatus) GetDirs() []*LocalDir {
 func (x *TrackerStatus) GetFaults() int32 {
 	if x != nil {
 		return x.Faults
-	}
-	return 0
-}
-
-func (x *TrackerStatus) GetRevision() int32 {
-	if x != nil {
-		return x.Revision
 	}
 	return 0
 }
@@ -1101,19 +1055,16 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\"&\n" +
 	"\x0eAbandonRequest\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\"\x11\n" +
-	"\x0fAbandonResponse\"4\n" +
+	"\x0fAbandonResponse\"\x1e\n" +
 	"\n" +
 	"JobRequest\x12\x10\n" +
-	"\x03job\x18\x01 \x01(\tR\x03job\x12\x14\n" +
-	"\x05brief\x18\x02 \x01(\bR\x05brief\"'\n" +
-	"\x0fListJobsRequest\x12\x14\n" +
-	"\x05brief\x18\x01 \x01(\bR\x05brief\"i\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\"\x11\n" +
+	"\x0fListJobsRequest\"S\n" +
 	"\fWatchRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x1d\n" +
 	"\n" +
 	"from_event\x18\x02 \x01(\x03R\tfromEvent\x12\x12\n" +
-	"\x04once\x18\x03 \x01(\bR\x04once\x12\x14\n" +
-	"\x05brief\x18\x04 \x01(\bR\x05brief\"k\n" +
+	"\x04once\x18\x03 \x01(\bR\x04once\"k\n" +
 	"\tJobUpdate\x12,\n" +
 	"\x06events\x18\x01 \x03(\v2\x14.mrmini.mapred.EventR\x06events\x120\n" +
 	"\x06status\x18\x02 \x01(\v2\x18.mrmini.mapred.JobStatusR\x06status\"A\n" +
@@ -1125,10 +1076,9 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\aattempt\x18\x01 \x01(\v2\x16.mrmini.mapred.AttemptR\aattempt\x12-\n" +
 	"\x06launch\x18\x02 \x01(\v2\x15.mrmini.mapred.LaunchR\x06launch\"\x15\n" +
 	"\x13ListTrackersRequest\"\x18\n" +
-	"\x16RefreshTrackersRequest\"c\n" +
+	"\x16RefreshTrackersRequest\"G\n" +
 	"\vTrackerList\x128\n" +
-	"\btrackers\x18\x01 \x03(\v2\x1c.mrmini.mapred.TrackerStatusR\btrackers\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x05R\brevision\"\xec\x02\n" +
+	"\btrackers\x18\x01 \x03(\v2\x1c.mrmini.mapred.TrackerStatusR\btrackers\"\xd0\x02\n" +
 	"\rTrackerStatus\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x16\n" +
@@ -1141,8 +1091,7 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\x0frunning_reduces\x18\t \x01(\x05R\x0erunningReduces\x12+\n" +
 	"\x04dirs\x18\n" +
 	" \x03(\v2\x17.mrmini.mapred.LocalDirR\x04dirs\x12\x16\n" +
-	"\x06faults\x18\v \x01(\x05R\x06faults\x12\x1a\n" +
-	"\brevision\x18\x14 \x01(\x05R\brevision\"%\n" +
+	"\x06faults\x18\v \x01(\x05R\x06faults\"%\n" +
 	"\vFileRequest\x12\x16\n" +
 	"\x06sha256\x18\x01 \x01(\tR\x06sha256\")\n" +
 	"\x0fHasFileResponse\x12\x16\n" +
@@ -1159,15 +1108,19 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\aattempt\x18\x04 \x01(\tR\aattempt\x12\x18\n" +
 	"\atracker\x18\x05 \x01(\tR\atracker\x12\x18\n" +
 	"\aaddress\x18\x06 \x01(\tR\aaddress\x12\x1a\n" +
-	"\bdoubtful\x18\a \x01(\bR\bdoubtful2\xac\b\n" +
+	"\bdoubtful\x18\a \x01(\bR\bdoubtful2\x8b\n" +
+	"\n" +
 	"\n" +
 	"JobTracker\x12=\n" +
 	"\aConnect\x12\x18.mrmini.mapred.Heartbeat\x1a\x14.mrmini.mapred.Order(\x010\x01\x12C\n" +
-	"\tSubmitJob\x12\x1c.mrmini.mapred.SubmitRequest\x1a\x18.mrmini.mapred.JobStatus\x12=\n" +
+	"\tSubmitJob\x12\x1c.mrmini.mapred.SubmitRequest\x1a\x18.mrmini.mapred.JobStatus\x12N\n" +
+	"\rAbandonSubmit\x12\x1d.mrmini.mapred.AbandonRequest\x1a\x1e.mrmini.mapred.AbandonResponse\x12=\n" +
 	"\x06GetJob\x12\x19.mrmini.mapred.JobRequest\x1a\x18.mrmini.mapred.JobStatus\x12F\n" +
 	"\bListJobs\x12\x1e.mrmini.mapred.ListJobsRequest\x1a\x18.mrmini.mapred.JobStatus0\x01\x12C\n" +
 	"\bWatchJob\x12\x1b.mrmini.mapred.WatchRequest\x1a\x18.mrmini.mapred.JobUpdate0\x01\x12>\n" +
-	"\aKillJob\x12\x19.mrmini.mapred.JobRequest\x1a\x18.mrmini.mapred.JobStatus\x12G\n" +
+	"\aKillJob\x12\x19.mrmini.mapred.JobRequest\x1a\x18.mrmini.mapred.JobStatus\x12E\n" +
+	"\tRemoveJob\x12\x19.mrmini.mapred.JobRequest\x1a\x1d.mrmini.mapred.RemoveResponse\x12F\n" +
+	"\vListDropped\x12\x19.mrmini.mapred.JobRequest\x1a\x1a.mrmini.mapred.DroppedPage0\x01\x12G\n" +
 	"\fListAttempts\x12\x19.mrmini.mapred.JobRequest\x1a\x1a.mrmini.mapred.AttemptPage0\x01\x12I\n" +
 	"\n" +
 	"GetAttempt\x12\x1d.mrmini.mapred.AttemptRequest\x1a\x1c.mrmini.mapred.AttemptDetail\x12@\n" +
@@ -1177,11 +1130,7 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\aHasFile\x12\x1a.mrmini.mapred.FileRequest\x1a\x1e.mrmini.mapred.HasFileResponse\x12A\n" +
 	"\aPutFile\x12\x14.mrmini.mapred.Chunk\x1a\x1e.mrmini.mapred.PutFileResponse(\x01\x12=\n" +
 	"\aGetFile\x12\x1a.mrmini.mapred.FileRequest\x1a\x14.mrmini.mapred.Chunk0\x01\x12I\n" +
-	"\x0fWatchMapOutputs\x12\x19.mrmini.mapred.JobRequest\x1a\x19.mrmini.mapred.MapOutputs0\x012\xec\x01\n" +
-	"\vJobTracker2\x12N\n" +
-	"\rAbandonSubmit\x12\x1d.mrmini.mapred.AbandonRequest\x1a\x1e.mrmini.mapred.AbandonResponse\x12F\n" +
-	"\vListDropped\x12\x19.mrmini.mapred.JobRequest\x1a\x1a.mrmini.mapred.DroppedPage0\x01\x12E\n" +
-	"\tRemoveJob\x12\x19.mrmini.mapred.JobRequest\x1a\x1d.mrmini.mapred.RemoveResponseB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
+	"\x0fWatchMapOutputs\x12\x19.mrmini.mapred.JobRequest\x1a\x19.mrmini.mapred.MapOutputs0\x01B)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
 
 var (
 	file_mapredpb_jobtracker_proto_rawDescOnce sync.Once
@@ -1242,40 +1191,40 @@ var file_mapredpb_jobtracker_proto_depIdxs = []int32{
 	19, // 9: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
 	27, // 10: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
 	1,  // 11: mrmini.mapred.JobTracker.SubmitJob:input_type -> mrmini.mapred.SubmitRequest
-	4,  // 12: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
-	5,  // 13: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
-	6,  // 14: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
-	4,  // 15: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
-	4,  // 16: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
-	28, // 17: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
-	28, // 18: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
-	11, // 19: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
-	12, // 20: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
-	15, // 21: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
-	29, // 22: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
-	15, // 23: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
-	4,  // 24: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
-	2,  // 25: mrmini.mapred.JobTracker2.AbandonSubmit:input_type -> mrmini.mapred.AbandonRequest
-	4,  // 26: mrmini.mapred.JobTracker2.ListDropped:input_type -> mrmini.mapred.JobRequest
-	4,  // 27: mrmini.mapred.JobTracker2.RemoveJob:input_type -> mrmini.mapred.JobRequest
+	2,  // 12: mrmini.mapred.JobTracker.AbandonSubmit:input_type -> mrmini.mapred.AbandonRequest
+	4,  // 13: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
+	5,  // 14: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
+	6,  // 15: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
+	4,  // 16: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
+	4,  // 17: mrmini.mapred.JobTracker.RemoveJob:input_type -> mrmini.mapred.JobRequest
+	4,  // 18: mrmini.mapred.JobTracker.ListDropped:input_type -> mrmini.mapred.JobRequest
+	4,  // 19: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
+	28, // 20: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
+	28, // 21: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
+	11, // 22: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
+	12, // 23: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
+	15, // 24: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
+	29, // 25: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
+	15, // 26: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
+	4,  // 27: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
 	30, // 28: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
 	22, // 29: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
-	22, // 30: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
-	22, // 31: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
-	7,  // 32: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
-	22, // 33: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
-	8,  // 34: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
-	10, // 35: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
-	29, // 36: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
-	13, // 37: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
-	13, // 38: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
-	16, // 39: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
-	17, // 40: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
-	29, // 41: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
-	18, // 42: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
-	3,  // 43: mrmini.mapred.JobTracker2.AbandonSubmit:output_type -> mrmini.mapred.AbandonResponse
-	9,  // 44: mrmini.mapred.JobTracker2.ListDropped:output_type -> mrmini.mapred.DroppedPage
-	0,  // 45: mrmini.mapred.JobTracker2.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
+	3,  // 30: mrmini.mapred.JobTracker.AbandonSubmit:output_type -> mrmini.mapred.AbandonResponse
+	22, // 31: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
+	22, // 32: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
+	7,  // 33: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
+	22, // 34: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
+	0,  // 35: mrmini.mapred.JobTracker.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
+	9,  // 36: mrmini.mapred.JobTracker.ListDropped:output_type -> mrmini.mapred.DroppedPage
+	8,  // 37: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
+	10, // 38: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
+	29, // 39: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
+	13, // 40: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
+	13, // 41: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
+	16, // 42: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
+	17, // 43: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
+	29, // 44: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
+	18, // 45: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
 	28, // [28:46] is the sub-list for method output_type
 	10, // [10:28] is the sub-list for method input_type
 	10, // [10:10] is the sub-list for extension type_name
@@ -1298,7 +1247,7 @@ func file_mapredpb_jobtracker_proto_init() {
 			NumEnums:      0,
 			NumMessages:   20,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   1,
 		},
 		GoTypes:           file_mapredpb_jobtracker_proto_goTypes,
 		DependencyIndexes: file_mapredpb_jobtracker_proto_depIdxs,

@@ -23,10 +23,13 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	JobTracker_Connect_FullMethodName         = "/mrmini.mapred.JobTracker/Connect"
 	JobTracker_SubmitJob_FullMethodName       = "/mrmini.mapred.JobTracker/SubmitJob"
+	JobTracker_AbandonSubmit_FullMethodName   = "/mrmini.mapred.JobTracker/AbandonSubmit"
 	JobTracker_GetJob_FullMethodName          = "/mrmini.mapred.JobTracker/GetJob"
 	JobTracker_ListJobs_FullMethodName        = "/mrmini.mapred.JobTracker/ListJobs"
 	JobTracker_WatchJob_FullMethodName        = "/mrmini.mapred.JobTracker/WatchJob"
 	JobTracker_KillJob_FullMethodName         = "/mrmini.mapred.JobTracker/KillJob"
+	JobTracker_RemoveJob_FullMethodName       = "/mrmini.mapred.JobTracker/RemoveJob"
+	JobTracker_ListDropped_FullMethodName     = "/mrmini.mapred.JobTracker/ListDropped"
 	JobTracker_ListAttempts_FullMethodName    = "/mrmini.mapred.JobTracker/ListAttempts"
 	JobTracker_GetAttempt_FullMethodName      = "/mrmini.mapred.JobTracker/GetAttempt"
 	JobTracker_ReadLog_FullMethodName         = "/mrmini.mapred.JobTracker/ReadLog"
@@ -55,6 +58,8 @@ type JobTrackerClient interface {
 	// Planning may take minutes. It outlives a broken call for a while, and a
 	// repeat joins it; but a job is made only for a caller that is still there.
 	SubmitJob(ctx context.Context, in *SubmitRequest, opts ...grpc.CallOption) (*JobStatus, error)
+	// AbandonSubmit ends the planning for a token once no SubmitJob waits for it.
+	AbandonSubmit(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error)
 	GetJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*JobStatus, error)
 	// ListJobs gives the jobs in the history, oldest first.
 	ListJobs(ctx context.Context, in *ListJobsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[JobStatus], error)
@@ -64,6 +69,11 @@ type JobTrackerClient interface {
 	// KillJob returns the status once the job has ended. It fails with
 	// FailedPrecondition if the job ended otherwise.
 	KillJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*JobStatus, error)
+	// RemoveJob takes a job out of the history. It fails with FailedPrecondition
+	// if the job has not ended.
+	RemoveJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*RemoveResponse, error)
+	// ListDropped gives a job's dropped tasks in id order.
+	ListDropped(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DroppedPage], error)
 	// ListAttempts gives a job's attempts in id order.
 	ListAttempts(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AttemptPage], error)
 	GetAttempt(ctx context.Context, in *AttemptRequest, opts ...grpc.CallOption) (*AttemptDetail, error)
@@ -107,6 +117,16 @@ func (c *jobTrackerClient) SubmitJob(ctx context.Context, in *SubmitRequest, opt
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(JobStatus)
 	err := c.cc.Invoke(ctx, JobTracker_SubmitJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobTrackerClient) AbandonSubmit(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AbandonResponse)
+	err := c.cc.Invoke(ctx, JobTracker_AbandonSubmit_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -171,9 +191,38 @@ func (c *jobTrackerClient) KillJob(ctx context.Context, in *JobRequest, opts ...
 	return out, nil
 }
 
+func (c *jobTrackerClient) RemoveJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*RemoveResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveResponse)
+	err := c.cc.Invoke(ctx, JobTracker_RemoveJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobTrackerClient) ListDropped(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DroppedPage], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[3], JobTracker_ListDropped_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[JobRequest, DroppedPage]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobTracker_ListDroppedClient = grpc.ServerStreamingClient[DroppedPage]
+
 func (c *jobTrackerClient) ListAttempts(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[AttemptPage], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[3], JobTracker_ListAttempts_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[4], JobTracker_ListAttempts_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -202,7 +251,7 @@ func (c *jobTrackerClient) GetAttempt(ctx context.Context, in *AttemptRequest, o
 
 func (c *jobTrackerClient) ReadLog(ctx context.Context, in *AttemptRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[4], JobTracker_ReadLog_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[5], JobTracker_ReadLog_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -251,7 +300,7 @@ func (c *jobTrackerClient) HasFile(ctx context.Context, in *FileRequest, opts ..
 
 func (c *jobTrackerClient) PutFile(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Chunk, PutFileResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[5], JobTracker_PutFile_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[6], JobTracker_PutFile_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -264,7 +313,7 @@ type JobTracker_PutFileClient = grpc.ClientStreamingClient[Chunk, PutFileRespons
 
 func (c *jobTrackerClient) GetFile(ctx context.Context, in *FileRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[6], JobTracker_GetFile_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[7], JobTracker_GetFile_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -283,7 +332,7 @@ type JobTracker_GetFileClient = grpc.ServerStreamingClient[Chunk]
 
 func (c *jobTrackerClient) WatchMapOutputs(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[MapOutputs], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[7], JobTracker_WatchMapOutputs_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &JobTracker_ServiceDesc.Streams[8], JobTracker_WatchMapOutputs_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -317,6 +366,8 @@ type JobTrackerServer interface {
 	// Planning may take minutes. It outlives a broken call for a while, and a
 	// repeat joins it; but a job is made only for a caller that is still there.
 	SubmitJob(context.Context, *SubmitRequest) (*JobStatus, error)
+	// AbandonSubmit ends the planning for a token once no SubmitJob waits for it.
+	AbandonSubmit(context.Context, *AbandonRequest) (*AbandonResponse, error)
 	GetJob(context.Context, *JobRequest) (*JobStatus, error)
 	// ListJobs gives the jobs in the history, oldest first.
 	ListJobs(*ListJobsRequest, grpc.ServerStreamingServer[JobStatus]) error
@@ -326,6 +377,11 @@ type JobTrackerServer interface {
 	// KillJob returns the status once the job has ended. It fails with
 	// FailedPrecondition if the job ended otherwise.
 	KillJob(context.Context, *JobRequest) (*JobStatus, error)
+	// RemoveJob takes a job out of the history. It fails with FailedPrecondition
+	// if the job has not ended.
+	RemoveJob(context.Context, *JobRequest) (*RemoveResponse, error)
+	// ListDropped gives a job's dropped tasks in id order.
+	ListDropped(*JobRequest, grpc.ServerStreamingServer[DroppedPage]) error
 	// ListAttempts gives a job's attempts in id order.
 	ListAttempts(*JobRequest, grpc.ServerStreamingServer[AttemptPage]) error
 	GetAttempt(context.Context, *AttemptRequest) (*AttemptDetail, error)
@@ -358,6 +414,9 @@ func (UnimplementedJobTrackerServer) Connect(grpc.BidiStreamingServer[Heartbeat,
 func (UnimplementedJobTrackerServer) SubmitJob(context.Context, *SubmitRequest) (*JobStatus, error) {
 	return nil, status.Error(codes.Unimplemented, "method SubmitJob not implemented")
 }
+func (UnimplementedJobTrackerServer) AbandonSubmit(context.Context, *AbandonRequest) (*AbandonResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AbandonSubmit not implemented")
+}
 func (UnimplementedJobTrackerServer) GetJob(context.Context, *JobRequest) (*JobStatus, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetJob not implemented")
 }
@@ -369,6 +428,12 @@ func (UnimplementedJobTrackerServer) WatchJob(*WatchRequest, grpc.ServerStreamin
 }
 func (UnimplementedJobTrackerServer) KillJob(context.Context, *JobRequest) (*JobStatus, error) {
 	return nil, status.Error(codes.Unimplemented, "method KillJob not implemented")
+}
+func (UnimplementedJobTrackerServer) RemoveJob(context.Context, *JobRequest) (*RemoveResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveJob not implemented")
+}
+func (UnimplementedJobTrackerServer) ListDropped(*JobRequest, grpc.ServerStreamingServer[DroppedPage]) error {
+	return status.Error(codes.Unimplemented, "method ListDropped not implemented")
 }
 func (UnimplementedJobTrackerServer) ListAttempts(*JobRequest, grpc.ServerStreamingServer[AttemptPage]) error {
 	return status.Error(codes.Unimplemented, "method ListAttempts not implemented")
@@ -443,6 +508,24 @@ func _JobTracker_SubmitJob_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _JobTracker_AbandonSubmit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AbandonRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobTrackerServer).AbandonSubmit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobTracker_AbandonSubmit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobTrackerServer).AbandonSubmit(ctx, req.(*AbandonRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _JobTracker_GetJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(JobRequest)
 	if err := dec(in); err != nil {
@@ -500,6 +583,35 @@ func _JobTracker_KillJob_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _JobTracker_RemoveJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(JobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobTrackerServer).RemoveJob(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobTracker_RemoveJob_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobTrackerServer).RemoveJob(ctx, req.(*JobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobTracker_ListDropped_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(JobRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(JobTrackerServer).ListDropped(m, &grpc.GenericServerStream[JobRequest, DroppedPage]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type JobTracker_ListDroppedServer = grpc.ServerStreamingServer[DroppedPage]
 
 func _JobTracker_ListAttempts_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(JobRequest)
@@ -636,12 +748,20 @@ var JobTracker_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _JobTracker_SubmitJob_Handler,
 		},
 		{
+			MethodName: "AbandonSubmit",
+			Handler:    _JobTracker_AbandonSubmit_Handler,
+		},
+		{
 			MethodName: "GetJob",
 			Handler:    _JobTracker_GetJob_Handler,
 		},
 		{
 			MethodName: "KillJob",
 			Handler:    _JobTracker_KillJob_Handler,
+		},
+		{
+			MethodName: "RemoveJob",
+			Handler:    _JobTracker_RemoveJob_Handler,
 		},
 		{
 			MethodName: "GetAttempt",
@@ -678,6 +798,11 @@ var JobTracker_ServiceDesc = grpc.ServiceDesc{
 			ServerStreams: true,
 		},
 		{
+			StreamName:    "ListDropped",
+			Handler:       _JobTracker_ListDropped_Handler,
+			ServerStreams: true,
+		},
+		{
 			StreamName:    "ListAttempts",
 			Handler:       _JobTracker_ListAttempts_Handler,
 			ServerStreams: true,
@@ -700,202 +825,6 @@ var JobTracker_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchMapOutputs",
 			Handler:       _JobTracker_WatchMapOutputs_Handler,
-			ServerStreams: true,
-		},
-	},
-	Metadata: "mapredpb/jobtracker.proto",
-}
-
-const (
-	JobTracker2_AbandonSubmit_FullMethodName = "/mrmini.mapred.JobTracker2/AbandonSubmit"
-	JobTracker2_ListDropped_FullMethodName   = "/mrmini.mapred.JobTracker2/ListDropped"
-	JobTracker2_RemoveJob_FullMethodName     = "/mrmini.mapred.JobTracker2/RemoveJob"
-)
-
-// JobTracker2Client is the client API for JobTracker2 service.
-//
-// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
-//
-// JobTracker2 holds the calls that revision 2 added, on the same terms. A released
-// service gains no method, since that would break whoever implements its client.
-type JobTracker2Client interface {
-	// AbandonSubmit ends the planning for a token once no SubmitJob waits for it.
-	AbandonSubmit(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error)
-	// ListDropped gives a job's dropped tasks in id order.
-	ListDropped(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DroppedPage], error)
-	// RemoveJob takes a job out of the history. It fails with FailedPrecondition
-	// if the job has not ended.
-	RemoveJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*RemoveResponse, error)
-}
-
-type jobTracker2Client struct {
-	cc grpc.ClientConnInterface
-}
-
-func NewJobTracker2Client(cc grpc.ClientConnInterface) JobTracker2Client {
-	return &jobTracker2Client{cc}
-}
-
-func (c *jobTracker2Client) AbandonSubmit(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(AbandonResponse)
-	err := c.cc.Invoke(ctx, JobTracker2_AbandonSubmit_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *jobTracker2Client) ListDropped(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DroppedPage], error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &JobTracker2_ServiceDesc.Streams[0], JobTracker2_ListDropped_FullMethodName, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	x := &grpc.GenericClientStream[JobRequest, DroppedPage]{ClientStream: stream}
-	if err := x.ClientStream.SendMsg(in); err != nil {
-		return nil, err
-	}
-	if err := x.ClientStream.CloseSend(); err != nil {
-		return nil, err
-	}
-	return x, nil
-}
-
-// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type JobTracker2_ListDroppedClient = grpc.ServerStreamingClient[DroppedPage]
-
-func (c *jobTracker2Client) RemoveJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*RemoveResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(RemoveResponse)
-	err := c.cc.Invoke(ctx, JobTracker2_RemoveJob_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-// JobTracker2Server is the server API for JobTracker2 service.
-// All implementations must embed UnimplementedJobTracker2Server
-// for forward compatibility.
-//
-// JobTracker2 holds the calls that revision 2 added, on the same terms. A released
-// service gains no method, since that would break whoever implements its client.
-type JobTracker2Server interface {
-	// AbandonSubmit ends the planning for a token once no SubmitJob waits for it.
-	AbandonSubmit(context.Context, *AbandonRequest) (*AbandonResponse, error)
-	// ListDropped gives a job's dropped tasks in id order.
-	ListDropped(*JobRequest, grpc.ServerStreamingServer[DroppedPage]) error
-	// RemoveJob takes a job out of the history. It fails with FailedPrecondition
-	// if the job has not ended.
-	RemoveJob(context.Context, *JobRequest) (*RemoveResponse, error)
-	mustEmbedUnimplementedJobTracker2Server()
-}
-
-// UnimplementedJobTracker2Server must be embedded to have
-// forward compatible implementations.
-//
-// NOTE: this should be embedded by value instead of pointer to avoid a nil
-// pointer dereference when methods are called.
-type UnimplementedJobTracker2Server struct{}
-
-func (UnimplementedJobTracker2Server) AbandonSubmit(context.Context, *AbandonRequest) (*AbandonResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method AbandonSubmit not implemented")
-}
-func (UnimplementedJobTracker2Server) ListDropped(*JobRequest, grpc.ServerStreamingServer[DroppedPage]) error {
-	return status.Error(codes.Unimplemented, "method ListDropped not implemented")
-}
-func (UnimplementedJobTracker2Server) RemoveJob(context.Context, *JobRequest) (*RemoveResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method RemoveJob not implemented")
-}
-func (UnimplementedJobTracker2Server) mustEmbedUnimplementedJobTracker2Server() {}
-func (UnimplementedJobTracker2Server) testEmbeddedByValue()                     {}
-
-// UnsafeJobTracker2Server may be embedded to opt out of forward compatibility for this service.
-// Use of this interface is not recommended, as added methods to JobTracker2Server will
-// result in compilation errors.
-type UnsafeJobTracker2Server interface {
-	mustEmbedUnimplementedJobTracker2Server()
-}
-
-func RegisterJobTracker2Server(s grpc.ServiceRegistrar, srv JobTracker2Server) {
-	// If the following call panics, it indicates UnimplementedJobTracker2Server was
-	// embedded by pointer and is nil.  This will cause panics if an
-	// unimplemented method is ever invoked, so we test this at initialization
-	// time to prevent it from happening at runtime later due to I/O.
-	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
-		t.testEmbeddedByValue()
-	}
-	s.RegisterService(&JobTracker2_ServiceDesc, srv)
-}
-
-func _JobTracker2_AbandonSubmit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(AbandonRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(JobTracker2Server).AbandonSubmit(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: JobTracker2_AbandonSubmit_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(JobTracker2Server).AbandonSubmit(ctx, req.(*AbandonRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _JobTracker2_ListDropped_Handler(srv interface{}, stream grpc.ServerStream) error {
-	m := new(JobRequest)
-	if err := stream.RecvMsg(m); err != nil {
-		return err
-	}
-	return srv.(JobTracker2Server).ListDropped(m, &grpc.GenericServerStream[JobRequest, DroppedPage]{ServerStream: stream})
-}
-
-// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type JobTracker2_ListDroppedServer = grpc.ServerStreamingServer[DroppedPage]
-
-func _JobTracker2_RemoveJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(JobRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(JobTracker2Server).RemoveJob(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: JobTracker2_RemoveJob_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(JobTracker2Server).RemoveJob(ctx, req.(*JobRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-// JobTracker2_ServiceDesc is the grpc.ServiceDesc for JobTracker2 service.
-// It's only intended for direct use with grpc.RegisterService,
-// and not to be introspected or modified (even as a copy)
-var JobTracker2_ServiceDesc = grpc.ServiceDesc{
-	ServiceName: "mrmini.mapred.JobTracker2",
-	HandlerType: (*JobTracker2Server)(nil),
-	Methods: []grpc.MethodDesc{
-		{
-			MethodName: "AbandonSubmit",
-			Handler:    _JobTracker2_AbandonSubmit_Handler,
-		},
-		{
-			MethodName: "RemoveJob",
-			Handler:    _JobTracker2_RemoveJob_Handler,
-		},
-	},
-	Streams: []grpc.StreamDesc{
-		{
-			StreamName:    "ListDropped",
-			Handler:       _JobTracker2_ListDropped_Handler,
 			ServerStreams: true,
 		},
 	},

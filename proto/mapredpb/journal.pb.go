@@ -34,11 +34,9 @@ type Plan struct {
 	SplitSet string `protobuf:"bytes,5,opt,name=split_set,json=splitSet,proto3" json:"split_set,omitempty"`
 	// For a job that overwrites, a digest of the files that its output held when it was
 	// planned. A stored plan may have none.
-	SeenOutput []byte `protobuf:"bytes,6,opt,name=seen_output,json=seenOutput,proto3" json:"seen_output,omitempty"`
-	// The least Registration.revision of a tracker that may run its tasks.
-	TrackerRevision int32 `protobuf:"varint,20,opt,name=tracker_revision,json=trackerRevision,proto3" json:"tracker_revision,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	SeenOutput    []byte `protobuf:"bytes,6,opt,name=seen_output,json=seenOutput,proto3" json:"seen_output,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
@@ -111,13 +109,6 @@ func (x *Plan) GetSeenOutput() []byte {
 		return x.SeenOutput
 	}
 	return nil
-}
-
-func (x *Plan) GetTrackerRevision() int32 {
-	if x != nil {
-		return x.TrackerRevision
-	}
-	return 0
 }
 
 // Verdict is how a job will end. Once it is journalled nothing changes a
@@ -195,8 +186,7 @@ type TrackerRecord struct {
 	// Why it is suspect or lost; empty while it is counted on.
 	Absence string `protobuf:"bytes,7,opt,name=absence,proto3" json:"absence,omitempty"`
 	// As in its Registration.
-	Revision int32  `protobuf:"varint,20,opt,name=revision,proto3" json:"revision,omitempty"`
-	Version  string `protobuf:"bytes,21,opt,name=version,proto3" json:"version,omitempty"`
+	Version string `protobuf:"bytes,21,opt,name=version,proto3" json:"version,omitempty"`
 	// The operator has given it up. The record stays while a job may refer to it.
 	Forgotten     bool `protobuf:"varint,22,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -282,13 +272,6 @@ func (x *TrackerRecord) GetAbsence() string {
 	return ""
 }
 
-func (x *TrackerRecord) GetRevision() int32 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
-}
-
 func (x *TrackerRecord) GetVersion() string {
 	if x != nil {
 		return x.Version
@@ -352,7 +335,7 @@ var File_mapredpb_journal_proto protoreflect.FileDescriptor
 
 const file_mapredpb_journal_proto_rawDesc = "" +
 	"\n" +
-	"\x16mapredpb/journal.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"\xfc\x01\n" +
+	"\x16mapredpb/journal.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"\xd7\x01\n" +
 	"\x04Plan\x12$\n" +
 	"\x03job\x18\x01 \x01(\v2\x12.mrmini.mapred.JobR\x03job\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12!\n" +
@@ -360,12 +343,11 @@ const file_mapredpb_journal_proto_rawDesc = "" +
 	"\x06splits\x18\x04 \x03(\v2\x14.mrmini.mapred.SplitR\x06splits\x12\x1b\n" +
 	"\tsplit_set\x18\x05 \x01(\tR\bsplitSet\x12\x1f\n" +
 	"\vseen_output\x18\x06 \x01(\fR\n" +
-	"seenOutput\x12)\n" +
-	"\x10tracker_revision\x18\x14 \x01(\x05R\x0ftrackerRevision\"r\n" +
+	"seenOutputJ\x04\b\x14\x10\x15\"r\n" +
 	"\aVerdict\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.mrmini.mapred.StateR\x05state\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12%\n" +
-	"\x0efailed_attempt\x18\x03 \x01(\tR\rfailedAttempt\"\x97\x02\n" +
+	"\x0efailed_attempt\x18\x03 \x01(\tR\rfailedAttempt\"\x81\x02\n" +
 	"\rTrackerRecord\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -373,10 +355,9 @@ const file_mapredpb_journal_proto_rawDesc = "" +
 	"\vincarnation\x18\x04 \x01(\x06R\vincarnation\x12\x1b\n" +
 	"\tfaults_ms\x18\x05 \x03(\x03R\bfaultsMs\x12\x17\n" +
 	"\alost_ms\x18\x06 \x01(\x03R\x06lostMs\x12\x18\n" +
-	"\aabsence\x18\a \x01(\tR\aabsence\x12\x1a\n" +
-	"\brevision\x18\x14 \x01(\x05R\brevision\x12\x18\n" +
+	"\aabsence\x18\a \x01(\tR\aabsence\x12\x18\n" +
 	"\aversion\x18\x15 \x01(\tR\aversion\x12\x1c\n" +
-	"\tforgotten\x18\x16 \x01(\bR\tforgotten\"%\n" +
+	"\tforgotten\x18\x16 \x01(\bR\tforgottenJ\x04\b\x14\x10\x15\"%\n" +
 	"\rDrainingHosts\x12\x14\n" +
 	"\x05hosts\x18\x01 \x03(\tR\x05hostsB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
 

@@ -230,9 +230,7 @@ type Registration struct {
 	Outputs []string `protobuf:"bytes,9,rep,name=outputs,proto3" json:"outputs,omitempty"`
 	// Jobs of which it holds any file but a log.
 	Jobs []string `protobuf:"bytes,10,rep,name=jobs,proto3" json:"jobs,omitempty"`
-	// The Revision of its binary, which runs script and built-in jobs; 0 stands for 1.
-	Revision int32 `protobuf:"varint,20,opt,name=revision,proto3" json:"revision,omitempty"`
-	// The version of its binary, for people. Release 9d7d3de gives none.
+	// The version of its binary, for people.
 	Version       string `protobuf:"bytes,21,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -336,13 +334,6 @@ func (x *Registration) GetJobs() []string {
 		return x.Jobs
 	}
 	return nil
-}
-
-func (x *Registration) GetRevision() int32 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
 }
 
 func (x *Registration) GetVersion() string {
@@ -778,7 +769,7 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\flost_outputs\x18\x05 \x03(\tR\vlostOutputs\x12\x14\n" +
 	"\x05piece\x18\x06 \x01(\fR\x05piece\x12\x1f\n" +
 	"\vmore_pieces\x18\a \x01(\bR\n" +
-	"morePieces\"\xca\x02\n" +
+	"morePieces\"\xae\x02\n" +
 	"\fRegistration\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\x05R\bprotocol\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -790,8 +781,7 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\freduce_slots\x18\b \x01(\x05R\vreduceSlots\x12\x18\n" +
 	"\aoutputs\x18\t \x03(\tR\aoutputs\x12\x12\n" +
 	"\x04jobs\x18\n" +
-	" \x03(\tR\x04jobs\x12\x1a\n" +
-	"\brevision\x18\x14 \x01(\x05R\brevision\x12\x18\n" +
+	" \x03(\tR\x04jobs\x12\x18\n" +
 	"\aversion\x18\x15 \x01(\tR\aversion\"\x8d\x01\n" +
 	"\rAttemptReport\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x123\n" +

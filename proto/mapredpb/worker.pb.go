@@ -458,8 +458,6 @@ type Description struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	TotalOrder *TotalOrder            `protobuf:"bytes,2,opt,name=total_order,json=totalOrder,proto3" json:"total_order,omitempty"`
-	// The Revision that the program was compiled with; 0 stands for 1.
-	Revision int32 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	// With reducers, its output cannot depend on where the input is cut.
 	IndependentOfCuts bool `protobuf:"varint,4,opt,name=independent_of_cuts,json=independentOfCuts,proto3" json:"independent_of_cuts,omitempty"`
 	unknownFields     protoimpl.UnknownFields
@@ -508,13 +506,6 @@ func (x *Description) GetTotalOrder() *TotalOrder {
 		return x.TotalOrder
 	}
 	return nil
-}
-
-func (x *Description) GetRevision() int32 {
-	if x != nil {
-		return x.Revision
-	}
-	return 0
 }
 
 func (x *Description) GetIndependentOfCuts() bool {
@@ -1030,12 +1021,11 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"\x06result\x18\x02 \x01(\v2\x15.mrmini.mapred.ResultH\x00R\x06result\x12>\n" +
 	"\vdescription\x18\x03 \x01(\v2\x1a.mrmini.mapred.DescriptionH\x00R\vdescription\x126\n" +
 	"\aoutcome\x18\x04 \x01(\v2\x1a.mrmini.mapred.PassOutcomeH\x00R\aoutcomeB\x06\n" +
-	"\x04kind\"\xa9\x01\n" +
+	"\x04kind\"\x8d\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12:\n" +
 	"\vtotal_order\x18\x02 \x01(\v2\x19.mrmini.mapred.TotalOrderR\n" +
-	"totalOrder\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x05R\brevision\x12.\n" +
+	"totalOrder\x12.\n" +
 	"\x13independent_of_cuts\x18\x04 \x01(\bR\x11independentOfCuts\"\x93\x03\n" +
 	"\x04Pass\x122\n" +
 	"\x06output\x18\x01 \x01(\x0e2\x1a.mrmini.mapred.Pass.OutputR\x06output\x120\n" +

@@ -1,13 +1,11 @@
 package input
 
 import (
-	"fmt"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 )
 
@@ -96,28 +94,4 @@ func TestRefusedFormats(t *testing.T) {
 	checkError(t, err, nil, "/f.parquet", "duckdb")
 	_, err = List(t.Context(), fsys, []string{"/f.parquet"}, with(nil, config.RecordFormat, "file"))
 	must(t, err)
-}
-
-func TestWhatTheFirstRevisionWouldMisread(t *testing.T) {
-	for _, c := range []struct{ path, stored, kind string }{
-		{"/f", twoLines, ""},
-		{"/f.gz", members[".gz"], ""},
-		{"/f", "\xff\xfea\x00", ""},
-		{"/f.1", members[".gz"], "gzip"},
-		{"/f.gz", gzipped(members[".gz"]), "gzip"},
-		{"/f.xz", members[".xz"], "xz"},
-		{"/f.tar.gz", gzipped(tarred(t, entry{name: "a"})), "tar"},
-		{"/f.zip", zipped(t, entry{name: "a"}), "zip"},
-		{"/f", "PAR1\x15\x00", "Parquet"},
-		{"/f", "\xff\xfe\x00\x00a\x00\x00\x00", "UTF-32"},
-	} {
-		fsys, want := memfs.New(), ""
-		if c.kind != "" {
-			want = fmt.Sprintf("the reading of %s as %s", c.path, c.kind)
-		}
-		got, err := needsRevision2(t.Context(), fsys, []storage.Info{put(t, fsys, c.path, c.stored)})
-		if err != nil || got != want {
-			t.Errorf("%s holding %.10q: got %q, %v; want %q", c.path, c.stored, got, err, want)
-		}
-	}
 }

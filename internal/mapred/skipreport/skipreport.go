@@ -5,7 +5,6 @@ package skipreport
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -51,27 +50,4 @@ func Write(w io.Writer, row Row) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(row)
-}
-
-// Read returns a report's first rows.
-func Read(r io.Reader, most int) ([]Row, error) {
-	var rows []Row
-	for decoder := json.NewDecoder(r); len(rows) < most; {
-		var row Row
-		err := decoder.Decode(&row)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		// A job that was compiled against the first release names no kind.
-		if row.Kind == "" && row.File == "" {
-			row.Kind = Key
-		} else if row.Kind == "" {
-			row.Kind = Record
-		}
-		rows = append(rows, row)
-	}
-	return rows, nil
 }

@@ -16,12 +16,3 @@ var (
 	// changes its credentials, its settings or a permission.
 	ErrRefused = errors.New("the storage refuses the request")
 )
-
-// withKind returns an error that reads as err does, and also matches kind.
-func withKind(kind, err error) error { return kindError{kind: kind, cause: err} }
-
-type kindError struct{ kind, cause error }
-
-func (e kindError) Error() string { return e.cause.Error() }
-
-func (e kindError) Unwrap() []error { return []error{e.kind, e.cause} }

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/mrmini/mrmini/hdfsmini"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -27,9 +28,9 @@ const (
 var hdfsURI = regexp.MustCompile(`^hdfs:(///|/[^/]|/$)`)
 
 var (
-	errNoHDFS = withKind(ErrNotConfigured, errors.New(
+	errNoHDFS = errkind.Mark(ErrNotConfigured, errors.New(
 		"there is no hdfsmini here; use a local path, or run on a cluster with datanodes (`mrmini cluster start`)"))
-	errJobNeedsHDFS = withKind(ErrNotConfigured, errors.New(
+	errJobNeedsHDFS = errkind.Mark(ErrNotConfigured, errors.New(
 		"hdfs:/// paths need a cluster with datanodes: 'mrmini cluster start' starts one"))
 )
 
@@ -133,9 +134,9 @@ func fromHDFS(err error) error {
 func classifyHDFS(err error) error {
 	switch {
 	case errors.Is(err, hdfsmini.ErrCorrupt):
-		return withKind(ErrCorrupt, err)
+		return errkind.Mark(ErrCorrupt, err)
 	case errors.Is(err, hdfsmini.ErrUnavailable):
-		return withKind(ErrUnavailable, err)
+		return errkind.Mark(ErrUnavailable, err)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
@@ -114,9 +115,9 @@ func FromS3(err error) error {
 	}
 	switch {
 	case errors.Is(err, s3.ErrUnavailable):
-		return withKind(ErrUnavailable, err)
+		return errkind.Mark(ErrUnavailable, err)
 	case errors.Is(err, s3.ErrRefused):
-		return withKind(ErrRefused, err)
+		return errkind.Mark(ErrRefused, err)
 	}
 	return err
 }

@@ -12,8 +12,8 @@ import (
 
 // schemes lists every file system but this host's own.
 var schemes = []*scheme{
-	{name: "hdfsmini", prefix: hdfsRoot, resolve: resolveHDFS, newFS: newHDFS, revision: 1},
-	{name: "S3", prefix: s3Prefix, resolve: resolveS3, newFS: newS3, revision: 2, perJob: true, objects: true},
+	{name: "hdfsmini", prefix: hdfsRoot, resolve: resolveHDFS, newFS: newHDFS},
+	{name: "S3", prefix: s3Prefix, resolve: resolveS3, newFS: newS3, perJob: true, objects: true},
 }
 
 // A scheme is a kind of path, and the file system that serves it.
@@ -27,8 +27,6 @@ type scheme struct {
 	newFS func(*pb.Access, config.Settings) remoteFS
 	// perJob is set if a job's settings decide how the file system is reached.
 	perJob bool
-	// revision is the first pb.Revision that has the scheme.
-	revision int
 	// objects is set for an object store: see IsObjectStore.
 	objects bool
 }
@@ -48,17 +46,6 @@ func schemeOf(path string) *scheme {
 func IsObjectStore(path string) bool {
 	scheme := schemeOf(path)
 	return scheme != nil && scheme.objects
-}
-
-// NewerThan names a file system of a job's input or output that a binary of the
-// given revision lacks, or returns "".
-func NewerThan(revision int, spec *pb.JobSpec) string {
-	for _, path := range append([][]byte{spec.Output}, spec.Inputs...) {
-		if scheme := schemeOf(string(path)); scheme != nil && scheme.revision > revision {
-			return scheme.name
-		}
-	}
-	return ""
 }
 
 // A remoteFS is reached over the network, from its first call on.

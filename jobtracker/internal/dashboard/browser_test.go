@@ -197,7 +197,9 @@ func TestUsersTextStaysText(t *testing.T) {
 		fake.job.Counters = []*pb.Counter{{Group: markup, Name: markup}, {Group: pb.FrameworkGroup, Name: "MAP_SKIPPED_RECORDS", Value: 1}}
 		fake.trackers = []*pb.TrackerStatus{{Name: markup, State: "blacklisted", Reason: markup, Dirs: []*pb.LocalDir{{Path: markup, Problem: markup}}}}
 	})
-	succeedWithReport(t, fake, fmt.Sprintf(`{"key":%q,"error":%[1]q}`, markup))
+	fake.change(func() {
+		fake.job.State, fake.job.EndedMs, fake.job.Output = pb.State_SUCCEEDED, submitted+1000, []byte(markup)
+	})
 	shown := func(selectors ...string) {
 		t.Helper()
 		for _, selector := range selectors {

@@ -25,7 +25,6 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -55,7 +54,6 @@ type Server struct {
 	conn       *grpc.ClientConn
 	jobTracker pb.JobTrackerClient
 	dfs        *hdfsmini.Client // nil without a NameNode
-	files      *storage.Store
 }
 
 // Listen opens the dashboard's port. The caller must go on to call Serve.
@@ -73,7 +71,6 @@ func Listen(cfg Config) (_ *Server, err error) {
 		return nil, err
 	}
 	s.jobTracker = pb.NewJobTrackerClient(s.conn)
-	s.files = storage.New(&pb.Access{KeyFile: []byte(cfg.KeyFile), Namenode: cfg.NameNode}, cfg.Settings)
 	if cfg.NameNode != "" {
 		s.dfs, err = hdfsmini.Dial(hdfsmini.Config{
 			NameNode: cfg.NameNode, KeyFile: cfg.KeyFile, Settings: cfg.Settings,
@@ -121,7 +118,7 @@ func (s *Server) Serve(ctx context.Context) error {
 }
 
 func (s *Server) close() error {
-	err := errors.Join(s.conn.Close(), s.files.Close())
+	err := s.conn.Close()
 	if s.dfs != nil {
 		err = errors.Join(err, s.dfs.Close())
 	}
@@ -140,7 +137,6 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /api/overview", guard.inside(answer(s.overview)))
 	mux.Handle("GET /api/hdfsmini", guard.inside(answer(s.dfsReport)))
 	mux.Handle("GET /api/jobs/{job}", guard.inside(answer(s.jobUpdate)))
-	mux.Handle("GET /api/jobs/{job}/skipped", guard.inside(answer(s.skipped)))
 	mux.Handle("GET /api/attempts/{attempt}", guard.inside(answer(s.attempt)))
 	mux.Handle("GET /api/attempts/{attempt}/log", guard.inside(answer(s.log)))
 	return withPolicy(mux)

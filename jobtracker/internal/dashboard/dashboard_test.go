@@ -8,12 +8,9 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -69,7 +66,7 @@ func TestNothingIsServedWithoutTheToken(t *testing.T) {
 	forger.client.Jar.SetCookies(address, []*http.Cookie{{Name: member.client.Jar.Cookies(address)[0].Name, Value: "guess"}})
 	for _, path := range []string{
 		"/", "/jobs/" + jobID, "/static/job.js", "/api/overview", "/api/hdfsmini", "/api/jobs/" + jobID,
-		"/api/jobs/" + jobID + "/skipped", "/api/attempts/" + mapID(0, 0), "/api/attempts/" + mapID(0, 0) + "/log",
+		"/api/attempts/" + mapID(0, 0), "/api/attempts/" + mapID(0, 0) + "/log",
 	} {
 		for _, query := range []string{"", "?token=", "?token=open", "?token=open+sesame+"} {
 			stranger.expect(http.StatusForbidden, http.MethodGet, site+path+query)
@@ -210,59 +207,5 @@ func TestALongLogGivesItsEndAsText(t *testing.T) {
 	got := get[logEnd](admitted(t, site), site+"/api/attempts/"+mapID(0, 0)+"/log")
 	if want := strings.Repeat("x", 256<<10-len(end)) + `\x1b[2J\xff` + "\n"; got.Text != want || got.Omitted != 768<<10 {
 		t.Errorf("got %d bytes after %d, want %d after %d", len(got.Text), got.Omitted, len(want), 768<<10)
-	}
-}
-
-// succeedWithReport ends the fake's job with a report of skipped records.
-func succeedWithReport(t *testing.T, fake *fakeJobTracker, report string) (output string) {
-	output = t.TempDir()
-	check(t, os.Mkdir(filepath.Join(output, "_skipped"), 0o755))
-	check(t, os.WriteFile(filepath.Join(output, "_skipped", "report.jsonl"), []byte(report), 0o644))
-	written := time.UnixMilli(submitted + 900)
-	check(t, os.Chtimes(filepath.Join(output, "_skipped", "report.jsonl"), written, written))
-	fake.change(func() {
-		fake.job.State, fake.job.EndedMs, fake.job.Output = pb.State_SUCCEEDED, submitted+1000, []byte(output)
-	})
-	return output
-}
-
-func TestSkippedRecords(t *testing.T) {
-	fake, site := startDashboard(t)
-	v, address := admitted(t, site), site+"/api/jobs/"+jobID+"/skipped"
-	v.expect(http.StatusNotFound, http.MethodGet, address)
-
-	output := succeedWithReport(t, fake, strings.Repeat(`{"file":"/in","offset":7,"error":"boom"}`+"\n", 50))
-	want := slices.Repeat([]skippedRecord{{Kind: "record", File: "/in", Offset: 7, Error: "boom"}}, 20)
-	if got := get[[]skippedRecord](v, address); !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-	check(t, os.RemoveAll(output))
-	v.expect(http.StatusNotFound, http.MethodGet, address)
-
-	output = succeedWithReport(t, fake, "not JSON")
-	if _, got := v.expect(http.StatusNotFound, http.MethodGet, address); !strings.Contains(got, output) {
-		t.Errorf("got %q, want the report's path", got)
-	}
-}
-
-func TestAnotherJobsReportIsNotShown(t *testing.T) {
-	fake, site := startDashboard(t)
-	v, address := admitted(t, site), site+"/api/jobs/"+jobID+"/skipped"
-	output := succeedWithReport(t, fake, `{"file":"/in","offset":7,"error":"boom"}`)
-	other := &pb.JobStatus{Id: "job_1_0002", State: pb.State_FAILED, EndedMs: submitted + 1500, Output: []byte(output)}
-	fake.change(func() { fake.earlier = []*pb.JobStatus{other} })
-	v.expect(http.StatusOK, http.MethodGet, address)
-
-	fake.change(func() { other.State = pb.State_SUCCEEDED })
-	if _, got := v.expect(http.StatusNotFound, http.MethodGet, address); !strings.Contains(got, other.Id) {
-		t.Errorf("got %q, want the later job's id", got)
-	}
-
-	// A run that this cluster knows nothing of.
-	fake.change(func() { fake.earlier = nil })
-	later := time.UnixMilli(submitted).Add(time.Minute)
-	check(t, os.Chtimes(filepath.Join(output, "_skipped", "report.jsonl"), later, later))
-	if _, got := v.expect(http.StatusNotFound, http.MethodGet, address); !strings.Contains(got, "another job's") {
-		t.Errorf("got %q, want the reason", got)
 	}
 }

@@ -88,7 +88,7 @@ func (s *Server) jobUpdate(ctx context.Context, r *http.Request) (*jobUpdate, er
 	if err != nil || from < 0 {
 		return nil, status.Error(codes.InvalidArgument, "from must be the number of an event, such as 0")
 	}
-	request := &pb.WatchRequest{Job: r.PathValue("job"), FromEvent: from, Once: true, Brief: true}
+	request := &pb.WatchRequest{Job: r.PathValue("job"), FromEvent: from, Once: true}
 	stream, err := s.jobTracker.WatchJob(ctx, request)
 	if err != nil {
 		return nil, err

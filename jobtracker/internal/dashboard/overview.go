@@ -47,7 +47,7 @@ type disk struct {
 }
 
 func (s *Server) overview(ctx context.Context, _ *http.Request) (*overview, error) {
-	stream, err := s.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{Brief: true})
+	stream, err := s.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{})
 	if err != nil {
 		return nil, err
 	}

@@ -63,7 +63,7 @@ func (e *encoder) record(record scheduler.Record) {
 		// The splits are stored apart, so that one can be read without the others.
 		e.put(jobsBucket, job, planKey, &pb.Plan{
 			Job: message.Job, Token: message.Token, SubmittedMs: message.SubmittedMs,
-			SeenOutput: message.SeenOutput, TrackerRevision: message.TrackerRevision,
+			SeenOutput: message.SeenOutput,
 		})
 		if message.SplitSet != "" {
 			e.put(jobsBucket, job, splitSetKey, &pb.Plan{SplitSet: message.SplitSet})

@@ -137,7 +137,7 @@ func (s *Scheduler) shareReduceSlots() {
 			continue
 		}
 		for _, a := range slices.Backward(j.reduces().running.snapshot()) {
-			if a.tracker.usable() && starved.suits(a.tracker) && allows(a.tracker) {
+			if a.tracker.usable() && allows(a.tracker) {
 				s.yielding = a
 				s.dismiss(a, "it was waiting for maps, and gave its slot to "+starved.id.String())
 				s.review(a.task)

@@ -121,7 +121,7 @@ func (s *Scheduler) attach(t *tracker, stream Stream, r *pb.Registration) {
 	t.redialBy = 0
 	t.excusedUntil = min(t.excusedUntil, s.uptime+missedHeartbeats*s.heartbeat)
 	t.record.Host, t.record.Address, t.record.Incarnation, t.record.LostMs = r.Host, r.Address, r.Incarnation, 0
-	t.record.Revision, t.record.Version, t.record.Forgotten = r.Revision, r.Version, false
+	t.record.Version, t.record.Forgotten = r.Version, false
 	t.draining = slices.Contains(s.draining, r.Host)
 	t.slots = [...]int{id.Map: int(r.MapSlots), id.Reduce: int(r.ReduceSlots)}
 	t.vacate()

@@ -12,12 +12,11 @@ type rule func(*tracker) bool
 // place returns a free tracker that meets a rule, on a host that stores the
 // task's input if there is one.
 func (s *Scheduler) place(t *task, allows rule) *tracker {
-	fits := func(on *tracker) bool { return t.job.suits(on) && allows(on) }
 	var best *tracker
 	for _, host := range t.split().GetHosts() {
 		if onHost := s.pool.byHost[host]; onHost != nil {
 			for local := range onHost.all() {
-				if fits(local) && (best == nil || len(local.occupants[id.Map]) < len(best.occupants[id.Map])) {
+				if allows(local) && (best == nil || len(local.occupants[id.Map]) < len(best.occupants[id.Map])) {
 					best = local
 				}
 			}
@@ -27,7 +26,7 @@ func (s *Scheduler) place(t *task, allows rule) *tracker {
 		return best
 	}
 	for free := range s.pool.freeTrackers(t.kind) {
-		if fits(free) {
+		if allows(free) {
 			return free
 		}
 	}
@@ -43,16 +42,11 @@ func (s *Scheduler) ruleFor(t *task) rule {
 		rules = rules[1:] // the graylist only puts a tracker last in line
 	}
 	listed := len(t.strikes) + t.job.barred.len() + t.job.unreachable.len() + s.pool.grayCandidates[t.kind]
-	if t.job.plan.TrackerRevision > 0 {
-		listed += s.pool.outdatedCandidates[t.kind]
-	}
 	if listed < s.pool.candidates[t.kind] {
 		return rules[0]
 	}
 	// The lists are as long as the pool, so walking the pool costs no more.
-	candidates := slices.DeleteFunc(slices.Clone(s.trackers), func(on *tracker) bool {
-		return !on.isCandidate(t.kind) || !t.job.suits(on)
-	})
+	candidates := slices.DeleteFunc(slices.Clone(s.trackers), func(on *tracker) bool { return !on.isCandidate(t.kind) })
 	for _, allows := range rules {
 		if slices.ContainsFunc(candidates, allows) {
 			return allows
@@ -64,10 +58,6 @@ func (s *Scheduler) ruleFor(t *task) rule {
 	}
 	return func(on *tracker) bool { return t.strikesOn(on) == fewest }
 }
-
-// suits reports whether a tracker is new enough for the job. Unlike a rule, this
-// never gives way: an older tracker would misread the job.
-func (j *job) suits(on *tracker) bool { return on.record.Revision >= j.plan.TrackerRevision }
 
 func (t *task) hasNothingAgainst(on *tracker) bool { return !on.graylisted && t.isWelcomeOn(on) }
 

@@ -4,7 +4,6 @@ import (
 	"iter"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // The pool indexes trackers, so that placing a task never walks the cluster.
@@ -14,16 +13,14 @@ type pool struct {
 	byHost   map[string]*orderedSet[*tracker] // not graylisted, with a free map slot
 
 	// A candidate is a tracker whose slots are worth waiting for.
-	candidates         [len(kinds)]int
-	grayCandidates     [len(kinds)]int
-	outdatedCandidates [len(kinds)]int // of an earlier revision
+	candidates     [len(kinds)]int
+	grayCandidates [len(kinds)]int
 }
 
 // membership is how a tracker is counted in the pool.
 type membership struct {
 	candidate [len(kinds)]bool
 	gray      bool
-	outdated  bool
 	host      string
 }
 
@@ -35,7 +32,7 @@ func (p *pool) update(t *tracker) {
 	if onHost := p.byHost[t.pooled.host]; onHost != nil {
 		onHost.remove(t)
 	}
-	t.pooled = membership{gray: t.graylisted, outdated: t.record.Revision < pb.Revision, host: t.record.Host}
+	t.pooled = membership{gray: t.graylisted, host: t.record.Host}
 	for _, kind := range kinds {
 		// Awaited trackers count, or a broken tracker that was first to
 		// reconnect would seem to be the only one, and get every retry.
@@ -59,9 +56,6 @@ func (p *pool) count(m membership, sign int) {
 			p.candidates[kind] += sign
 			if m.gray {
 				p.grayCandidates[kind] += sign
-			}
-			if m.outdated {
-				p.outdatedCandidates[kind] += sign
 			}
 		}
 	}

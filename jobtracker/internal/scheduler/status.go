@@ -69,7 +69,7 @@ func (s *Scheduler) Trackers() []*pb.TrackerStatus {
 			Name: t.name(), State: state, Reason: reason, Host: t.record.Host, Address: t.record.Address,
 			MapSlots: int32(t.slots[id.Map]), RunningMaps: int32(len(t.occupants[id.Map])),
 			ReduceSlots: int32(t.slots[id.Reduce]), RunningReduces: int32(len(t.occupants[id.Reduce])),
-			Dirs: t.dirs, Faults: int32(len(t.record.FaultsMs)), Revision: t.record.Revision,
+			Dirs: t.dirs, Faults: int32(len(t.record.FaultsMs)),
 		})
 	}
 	return all
@@ -173,26 +173,15 @@ func (s *Scheduler) whyPhaseWaits(j *job, kind id.Kind) string {
 		return ""
 	case !slices.ContainsFunc(s.trackers, func(t *tracker) bool { return t.usable() && t.slots[kind] > 0 }):
 		return fmt.Sprintf("no tracker can run a %s: %s", kind, s.trackerTroubles(kind))
-	case !slices.ContainsFunc(s.trackers, func(t *tracker) bool { return t.isCandidate(kind) && j.suits(t) }):
-		return "the trackers run an earlier mrmini, which predates what this job asks for: restart them on this version"
 	case j.atLimit(kind):
 		return fmt.Sprintf("%s queued, since the job limits its running tasks", printable.Count(queued, kind.String()))
 	case s.pool.hasFreeSlot(kind):
-		return fmt.Sprintf("%s queued for a busy tracker, since %s",
-			printable.Count(queued, kind.String()), s.whyNotFreeTrackers(j, kind))
+		return fmt.Sprintf("%s queued for a busy tracker, since this job has gone wrong on the free ones",
+			printable.Count(queued, kind.String()))
 	case p.running.len() == 0:
 		return fmt.Sprintf("every %s slot is busy with other jobs", kind)
 	}
 	return ""
-}
-
-func (s *Scheduler) whyNotFreeTrackers(j *job, kind id.Kind) string {
-	for free := range s.pool.freeTrackers(kind) {
-		if j.suits(free) {
-			return "this job has gone wrong on the free ones"
-		}
-	}
-	return "the free ones run an earlier mrmini"
 }
 
 func (s *Scheduler) trackerTroubles(kind id.Kind) string {

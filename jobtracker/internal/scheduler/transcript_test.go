@@ -68,7 +68,6 @@ var commands = map[string]func(*world, line){
 
 	// Trackers.
 	"boot": onTrackers(func(w *world, l line, t *fakeTracker) {
-		t.registration.Revision = int32(l.number("revision", pb.Revision))
 		w.boot(t, l.number("maps", 1), l.number("reduces", 1), !l.d.HasArg("wiped"))
 	}),
 	"disconnect": onTrackers(func(w *world, _ line, t *fakeTracker) { w.disconnect(t) }),
@@ -139,7 +138,6 @@ func submit(w *world, l line) {
 	plan := &pb.Plan{Token: fmt.Sprint(l.number("token", w.submits)), Job: &pb.Job{
 		Spec: &pb.JobSpec{Output: []byte(output), Settings: l.settings().Bytes()}, Reduces: int32(l.number("reduces", 0)),
 	}}
-	plan.TrackerRevision = int32(l.number("revision", 0))
 	for i := range l.number("maps", 1) {
 		split := &pb.Split{Ranges: []*pb.FileRange{{Path: []byte("/in"), Length: 100}}}
 		if sizes := l.list("sizes"); sizes != nil {
@@ -160,7 +158,10 @@ func submit(w *world, l line) {
 // succeed reports a map with the given version of its output, or a reducer
 // that has read the given version of each map. The default version is 1.
 func succeed(w *world, l line, t *fakeTracker, name string) {
-	result := &pb.Result{State: pb.State_SUCCEEDED, Counters: &pb.Counters{}, Warnings: l.list("warnings")}
+	result := &pb.Result{State: pb.State_SUCCEEDED, Counters: &pb.Counters{}}
+	for _, text := range l.list("warnings") {
+		result.Notices = append(result.Notices, &pb.Notice{Topic: text, Text: text})
+	}
 	for _, topic := range l.list("topics") {
 		result.Notices = append(result.Notices, &pb.Notice{Topic: topic, Text: topic + " in " + name})
 	}

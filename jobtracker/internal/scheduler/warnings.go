@@ -5,13 +5,12 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// maxWarnings bounds a job's texts, and apart from them its topics, so that a
-// flood of the one does not hide the other.
+// maxWarnings bounds the warnings that a job shows.
 const maxWarnings = 20
 
-// warnings holds what a job has warned of.
+// warnings holds the topics that a job has warned of.
 type warnings struct {
-	texts, topics orderedSet[string]
+	topics orderedSet[string]
 }
 
 // warn shows those of an attempt's warnings that are news to its job.
@@ -49,12 +48,6 @@ func (w *warnings) addTopic(topic string) bool {
 func (w *warnings) add(result *pb.Result) (fresh []string) {
 	if result.GetState() != pb.State_SUCCEEDED {
 		return nil
-	}
-	for _, text := range result.Warnings {
-		if !w.texts.has(text) && w.texts.len() < maxWarnings {
-			w.texts.add(text)
-			fresh = append(fresh, text)
-		}
 	}
 	for _, notice := range result.Notices {
 		if notice.IsWarning() && w.addTopic(notice.Topic) {

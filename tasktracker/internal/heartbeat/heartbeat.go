@@ -125,7 +125,6 @@ func (l *Link) stream(ctx context.Context) error {
 	}
 	registration := proto.CloneOf(l.config.Identity)
 	registration.Protocol, registration.Incarnation, registration.Stream = pb.Protocol, l.incarnation, l.streams.Add(1)
-	registration.Revision = pb.Revision
 	first := l.config.Tracker.Register(registration)
 	pace := make(chan time.Duration, 1)
 	sending.Go(func() { l.beat(ctx, stream, first, pace) })

@@ -31,7 +31,7 @@ func describe(ctx context.Context, program Program, request *pb.Request, supervi
 	}
 	traits := program.Traits()
 	description := &pb.Description{
-		Name: printable.Line(traits.Name), Revision: pb.Revision, IndependentOfCuts: traits.IndependentOfCuts,
+		Name: printable.Line(traits.Name), IndependentOfCuts: traits.IndependentOfCuts,
 	}
 	if !traits.TotalOrder {
 		return description, nil

@@ -100,7 +100,4 @@ func (d *Direct) ReportAsScript(stderr io.Writer) (stop func()) {
 }
 
 // Warnings returns the warnings of the calls so far.
-func (d *Direct) Warnings() []string {
-	result := pb.Result{Warnings: d.task.warnings, Notices: d.task.notices}
-	return result.WarningTexts()
-}
+func (d *Direct) Warnings() []string { return (&pb.Result{Notices: d.task.notices}).WarningTexts() }

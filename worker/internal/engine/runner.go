@@ -156,7 +156,7 @@ func (r *runner) runAndKeep(ctx context.Context, pass *pb.Pass, cursor *Cursor) 
 		result.Files = stage.files
 	}
 	result.Digest, result.Counters = digest, task.counters()
-	result.Warnings, result.Notices = task.warnings, task.notices
+	result.Notices = task.notices
 	if i := slices.IndexFunc(task.notices, (*pb.Notice).IsWarning); result.Failure != nil && i >= 0 {
 		// A job shows no warning of a failed attempt, and this may be the cause.
 		addHint(result, task.notices[i].Text)

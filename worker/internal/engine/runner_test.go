@@ -148,8 +148,8 @@ func TestResultsCarryWhatTheCallLeft(t *testing.T) {
 	if files["sub/side"] != "aside" || files["part-00007"] != "a\nbc\n" {
 		t.Errorf("staged %q", files)
 	}
-	if user := result.Counters.User; len(user) != 1 || user[0].Group != `g\xff` || user[0].Value != 5 || fmt.Sprint(result.Warnings) != `[mind \xff]` {
-		t.Errorf("counted %v and warned %q", user, result.Warnings)
+	if user := result.Counters.User; len(user) != 1 || user[0].Group != `g\xff` || user[0].Value != 5 || len(result.Notices) != 1 || result.Notices[0].Text != `mind \xff` {
+		t.Errorf("counted %v and warned %q", user, result.Notices)
 	}
 	for counter, want := range map[pb.StandardCounter]int64{
 		pb.StandardCounter_MAP_INPUT_RECORDS: 2, pb.StandardCounter_MAP_INPUT_BYTES: 5,

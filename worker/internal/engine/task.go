@@ -45,7 +45,6 @@ type Task struct {
 	standard  pb.Counters
 	user      map[counterName]int64
 	status    string
-	warnings  []string
 	notices   []*pb.Notice
 	sideFiles []sideFile
 	tempDirs  []string
@@ -109,14 +108,7 @@ func TooManyCounters(group, name string) error {
 
 // Warn tells the user something although the attempt succeeds. A job shows
 // each text once.
-func (t *Task) Warn(text string) {
-	text = printable.Short(text, longestMessage)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.warnings) < mostWarnings && !slices.Contains(t.warnings, text) {
-		t.warnings = append(t.warnings, text)
-	}
-}
+func (t *Task) Warn(text string) { t.WarnOnce(printable.Short(text, longestMessage), text) }
 
 // WarnOnce is Warn for what many tasks may say in different words. A job shows
 // only the first text of each topic, which is a short fixed name.

@@ -97,8 +97,6 @@ func (m Master) Explain(ctx context.Context, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case code == codes.Unimplemented:
-		return fmt.Errorf("the %s runs an mrmini that predates this command; restart it on this version", m.Name)
 	case code == codes.Unavailable || code == codes.DeadlineExceeded:
 		return fmt.Errorf("the %s %w (%s); see `mrmini cluster status`", m.Name, ErrUnavailable, rpc.Message(err))
 	}

@@ -15,17 +15,17 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // A Client is a connection to a JobTracker.
 type Client struct {
-	access      *pb.Access
-	key         *rpc.Key
-	conn        *grpc.ClientConn
-	jobTracker  pb.JobTrackerClient
-	jobTracker2 pb.JobTracker2Client
+	access     *pb.Access
+	key        *rpc.Key
+	conn       *grpc.ClientConn
+	jobTracker pb.JobTrackerClient
 }
 
 // Dial returns a client that connects on first use.
@@ -38,7 +38,7 @@ func Dial(access *pb.Access) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{access, key, conn, pb.NewJobTrackerClient(conn), pb.NewJobTracker2Client(conn)}, nil
+	return &Client{access, key, conn, pb.NewJobTrackerClient(conn)}, nil
 }
 
 // Close ends the connection and every call on it.
@@ -51,7 +51,7 @@ func (c *Client) AcrossFailover(ctx context.Context, calls func() error) error {
 	for lost := time.Now(); errors.Is(err, ErrUnavailable) && time.Since(lost) < rpc.FailoverWait; err = calls() {
 		led, noLeader := c.key.AwaitFailover(ctx, c.access.Jobtracker)
 		if noLeader != nil {
-			return Errorf(ErrUnavailable, "%w", noLeader)
+			return errkind.Errorf(ErrUnavailable, "%w", noLeader)
 		}
 		if !led {
 			break
@@ -62,13 +62,13 @@ func (c *Client) AcrossFailover(ctx context.Context, calls func() error) error {
 
 // Status returns a job's present state.
 func (c *Client) Status(ctx context.Context, job string) (*pb.JobStatus, error) {
-	status, err := c.jobTracker.GetJob(ctx, &pb.JobRequest{Job: job, Brief: true})
+	status, err := c.jobTracker.GetJob(ctx, &pb.JobRequest{Job: job})
 	return status, fromRPC(err)
 }
 
 // Jobs returns the jobs in the history, oldest first.
 func (c *Client) Jobs(ctx context.Context) (jobs []*pb.JobStatus, err error) {
-	stream, err := c.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{Brief: true})
+	stream, err := c.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{})
 	if err != nil {
 		return nil, fromRPC(err)
 	}
@@ -81,13 +81,13 @@ func (c *Client) Jobs(ctx context.Context) (jobs []*pb.JobStatus, err error) {
 
 // Kill returns once the job has ended and its files are gone.
 func (c *Client) Kill(ctx context.Context, job string) (*pb.JobStatus, error) {
-	status, err := c.jobTracker.KillJob(ctx, &pb.JobRequest{Job: job, Brief: true})
+	status, err := c.jobTracker.KillJob(ctx, &pb.JobRequest{Job: job})
 	return status, fromRPC(err)
 }
 
 // Remove takes a job that has ended out of the history.
 func (c *Client) Remove(ctx context.Context, job string) error {
-	_, err := c.jobTracker2.RemoveJob(ctx, &pb.JobRequest{Job: job})
+	_, err := c.jobTracker.RemoveJob(ctx, &pb.JobRequest{Job: job})
 	return fromRPC(err)
 }
 
@@ -97,7 +97,7 @@ func (c *Client) AddDropped(ctx context.Context, jobs ...*pb.JobStatus) error {
 		if job.MoreDropped == 0 {
 			continue
 		}
-		stream, err := c.jobTracker2.ListDropped(ctx, &pb.JobRequest{Job: job.Id})
+		stream, err := c.jobTracker.ListDropped(ctx, &pb.JobRequest{Job: job.Id})
 		if err != nil {
 			return fromRPC(err)
 		}

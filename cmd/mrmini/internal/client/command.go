@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -36,7 +37,7 @@ func (j *Job) ShipNamedFiles(lines ...string) error {
 			case filepath.IsLocal(name):
 				j.Files = append(j.Files, File{Path: path, Name: name})
 			default:
-				return Errorf(ErrInvalid, "a command names %q, which a task cannot reach from its own directory: "+
+				return errkind.Errorf(ErrInvalid, "a command names %q, which a task cannot reach from its own directory: "+
 					"ship it with --file and call it %q, or give its absolute path", path, filepath.Base(path))
 			}
 		}

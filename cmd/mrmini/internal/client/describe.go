@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
@@ -24,9 +25,6 @@ const describeTimeout = 30 * time.Second
 // total order.
 func (s *Submission) describe(ctx context.Context, access *pb.Access) error {
 	description, err := s.askProgram(ctx, access)
-	if errors.Is(err, errNoAnswer) && s.tasksUseS3() && s.predatesS3(ctx, access) {
-		return s.checkRevision(ctx, access, 1)
-	}
 	if errors.Is(err, errNoAnswer) && s.chooseReducers() > 1 {
 		// With one reducer nothing is sampled, and the output is in order anyway.
 		unsampled := err
@@ -34,17 +32,17 @@ func (s *Submission) describe(ctx context.Context, access *pb.Access) error {
 		if description, err = s.askProgram(ctx, access); err == nil {
 			problem := fmt.Sprintf("cannot sample the keys of %s to cut them into ordered parts", s.job.programName())
 			if config.Reducers.IsSet(s.Settings) {
-				return Errorf(ErrInvalid, "%s (--reducers 1 needs no sample): %w", problem, unsampled)
+				return errkind.Errorf(ErrInvalid, "%s (--reducers 1 needs no sample): %w", problem, unsampled)
 			}
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s, so it gets one reducer: %v", problem, unsampled))
 		}
 	}
 	if err != nil {
-		return Errorf(ErrInvalid, "cannot run %s: %w", s.job.programName(), err)
+		return errkind.Errorf(ErrInvalid, "cannot run %s: %w", s.job.programName(), err)
 	}
 	s.Spec.Name, s.Spec.TotalOrder = description.Name, description.TotalOrder
 	s.Spec.IndependentOfCuts = description.IndependentOfCuts && s.chooseReducers() > 0
-	return s.checkRevision(ctx, access, max(1, int(description.Revision)))
+	return nil
 }
 
 // errNoAnswer is the class of failures of a program that did greet as a job.
@@ -90,11 +88,11 @@ func (s *Submission) askProgram(ctx context.Context, access *pb.Access) (*pb.Des
 	case report.GetDescription() != nil:
 		return report.GetDescription(), nil
 	case ctx.Err() != nil:
-		return nil, Errorf(errNoAnswer, "it took over %v", describeTimeout)
+		return nil, errkind.Errorf(errNoAnswer, "it took over %v", describeTimeout)
 	case err != nil:
-		return nil, Errorf(errNoAnswer, "%w%s", err, &log)
+		return nil, errkind.Errorf(errNoAnswer, "%w%s", err, &log)
 	default:
-		return nil, Errorf(errNoAnswer, "%s", report.GetResult().GetFailure().GetMessage())
+		return nil, errkind.Errorf(errNoAnswer, "%s", report.GetResult().GetFailure().GetMessage())
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -53,7 +54,7 @@ func (j *Job) dropNameNode(nameNodes string) error {
 func packFile(ctx context.Context, store *storage.Store, file File) (*jobfiles.Parcel, error) {
 	path, err := storage.Resolve(file.Path)
 	if err != nil {
-		return nil, Errorf(ErrInvalid, "cannot ship %q: %w", file.Path, err)
+		return nil, errkind.Errorf(ErrInvalid, "cannot ship %q: %w", file.Path, err)
 	}
 	if storage.IsLocal(path) {
 		return jobfiles.Pack(path, file.name(), file.Archive)
@@ -120,7 +121,7 @@ func (d *downloader) copyTree(ctx context.Context, source storage.Info, local st
 func (d *downloader) copyFile(ctx context.Context, source storage.Info, local string) error {
 	d.room -= source.Size
 	if d.room < 0 {
-		return Errorf(ErrInvalid, "it is past the limit of %s for a job's files",
+		return errkind.Errorf(ErrInvalid, "it is past the limit of %s for a job's files",
 			config.FormatSize(config.MaxShippedBytes))
 	}
 	from, err := d.store.OpenRange(ctx, source, 0, source.Size)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -110,7 +111,7 @@ func (j *Job) dropRepeatedFiles() error {
 		case !taken:
 			byName[file.name()], distinct = file, append(distinct, file)
 		case other.absolute() != file.absolute() || other.Archive != file.Archive:
-			return Errorf(ErrInvalid, "%q and %q would both be %q in a task's directory: rename one",
+			return errkind.Errorf(ErrInvalid, "%q and %q would both be %q in a task's directory: rename one",
 				other.Path, file.Path, file.name())
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -53,7 +54,7 @@ func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) err
 	}
 	err := commit.CheckReplaceable(ctx, store, output, s.inputs, needs...)
 	if errors.Is(err, commit.ErrNotReplaceable) {
-		return Errorf(ErrOutputExists, "%w", err)
+		return errkind.Errorf(ErrOutputExists, "%w", err)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
@@ -59,9 +60,9 @@ func Prepare(ctx context.Context, job Job, access *pb.Access, defaults config.Se
 		s.Close()
 		switch {
 		case ctx.Err() != nil:
-			return nil, Errorf(ErrInterrupted, "interrupted before the job was submitted")
+			return nil, errkind.Errorf(ErrInterrupted, "interrupted before the job was submitted")
 		case errors.Is(err, fs.ErrNotExist):
-			return nil, Errorf(ErrNotFound, "%w", err)
+			return nil, errkind.Errorf(ErrNotFound, "%w", err)
 		}
 		return nil, err
 	}
@@ -77,30 +78,30 @@ func (s *Submission) Close() {
 
 func (s *Submission) prepare(ctx context.Context, access *pb.Access) error {
 	if err := s.checkOrder(); err != nil {
-		return Errorf(ErrInvalid, "%w", err)
+		return errkind.Errorf(ErrInvalid, "%w", err)
 	}
 	if err := s.job.checkProgram(); err != nil {
-		return Errorf(ErrInvalid, "%w", err)
+		return errkind.Errorf(ErrInvalid, "%w", err)
 	}
 	if dropped := s.Settings.DroppedByCommands(); s.job.Script.GetHadoopLines() {
 		s.Warnings = append(s.Warnings, dropped...)
 	} else if s.job.Script != nil && len(dropped) > 0 {
-		return Errorf(ErrInvalid, "%s", dropped[0])
+		return errkind.Errorf(ErrInvalid, "%s", dropped[0])
 	}
 	if err := s.checkInputSettings(); err != nil {
-		return Errorf(ErrInvalid, "%w", err)
+		return errkind.Errorf(ErrInvalid, "%w", err)
 	}
 	if err := s.job.dropNameNode(access.GetNamenode()); err != nil {
-		return Errorf(ErrInvalid, "%w", err)
+		return errkind.Errorf(ErrInvalid, "%w", err)
 	}
 	if err := s.checkSkipping(); err != nil {
-		return Errorf(ErrInvalid, "%w", err)
+		return errkind.Errorf(ErrInvalid, "%w", err)
 	}
 	if err := s.resolvePaths(); err != nil {
-		return Errorf(ErrInvalid, "%w", err)
+		return errkind.Errorf(ErrInvalid, "%w", err)
 	}
 	if err := s.checkS3Settings(); err != nil {
-		return Errorf(ErrInvalid, "%w", err)
+		return errkind.Errorf(ErrInvalid, "%w", err)
 	}
 	store := storage.New(access, s.Settings)
 	defer store.Close()
@@ -108,7 +109,7 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) error {
 		return err
 	}
 	if err := s.pack(ctx, store); err != nil {
-		return Errorf(ErrCannotShip, "%w", err)
+		return errkind.Errorf(ErrCannotShip, "%w", err)
 	}
 	for _, pair := range s.job.Env {
 		s.Spec.Env = append(s.Spec.Env, []byte(pair))
@@ -172,7 +173,7 @@ func (s *Submission) checkPaths(ctx context.Context, store *storage.Store) (err 
 	output := string(s.Spec.Output)
 	err = store.Probe(ctx, append([]string{output}, patterns...))
 	if errors.Is(err, storage.ErrNotConfigured) {
-		return Errorf(ErrInvalid, "%w", err)
+		return errkind.Errorf(ErrInvalid, "%w", err)
 	}
 	if err != nil {
 		return err
@@ -198,7 +199,7 @@ func (s *Submission) checkPaths(ctx context.Context, store *storage.Store) (err 
 	}
 	switch {
 	case err == nil:
-		return Errorf(ErrOutputExists, "the output %s exists: remove it, or choose another; --overwrite replaces it",
+		return errkind.Errorf(ErrOutputExists, "the output %s exists: remove it, or choose another; --overwrite replaces it",
 			output)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -224,7 +225,7 @@ func (s *Submission) pack(ctx context.Context, store *storage.Store) error {
 		s.parcels = append(s.parcels, parcel)
 		s.Spec.Files = append(s.Spec.Files, parcel.File)
 		if total += parcel.File.Size; total > config.MaxShippedBytes {
-			return Errorf(ErrInvalid, "with %q the job's files come to %s, past the limit of %s: "+
+			return errkind.Errorf(ErrInvalid, "with %q the job's files come to %s, past the limit of %s: "+
 				"put large data where the trackers can read it",
 				file.Path, config.FormatSize(total), config.FormatSize(config.MaxShippedBytes))
 		}

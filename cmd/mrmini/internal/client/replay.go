@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
@@ -65,7 +66,7 @@ func (r *Replay) Run(ctx context.Context, stdout, stderr io.Writer) (*pb.Result,
 		report, err = finalReport(worker)
 	}
 	if ctx.Err() != nil {
-		return nil, Errorf(ErrInterrupted, "interrupted")
+		return nil, errkind.Errorf(ErrInterrupted, "interrupted")
 	}
 	return report.GetResult(), err
 }

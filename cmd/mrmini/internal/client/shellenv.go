@@ -67,24 +67,6 @@ func absoluteSearchPath(path string) string {
 	return strings.Join(dirs, string(filepath.ListSeparator))
 }
 
-// sendShellEnvAsEnv serves trackers that predate ShellEnv, so that all attempts get
-// the same. Env cannot unset a variable, but an empty one of a locale counts as unset.
-func (s *Submission) sendShellEnvAsEnv() {
-	own := slices.Concat(s.Settings.MapVariables(), s.Settings.ReduceVariables())
-	var env [][]byte
-	for _, variable := range s.Spec.ShellEnv {
-		name, value, isSet := strings.Cut(string(variable), "=")
-		if name == "PATH" && !s.job.Script.HadoopLines {
-			value += ":."
-		}
-		jobSetsIt := slices.ContainsFunc(own, func(item string) bool { return strings.HasPrefix(item, name+"=") })
-		if !jobSetsIt && (isSet || slices.Contains(localeVariables, name)) {
-			env = append(env, []byte(name+"="+value))
-		}
-	}
-	s.Spec.Env, s.Spec.ShellEnv = append(env, s.Spec.Env...), nil
-}
-
 func commandsOf(script *pb.Script) []*pb.Command {
 	commands := []*pb.Command{script.GetMapper(), script.GetCombiner(), script.GetReducer()}
 	return slices.DeleteFunc(commands, func(command *pb.Command) bool { return command == nil })

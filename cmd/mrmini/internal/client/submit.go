@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -43,13 +44,13 @@ func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func(line s
 		switch err = fromRPC(err); {
 		case err != nil && ctx.Err() != nil:
 			c.abandon(ctx, request.Token)
-			return nil, Errorf(ErrInterrupted, "interrupted while submitting the job; %s", mayExist)
+			return nil, errkind.Errorf(ErrInterrupted, "interrupted while submitting the job; %s", mayExist)
 		case !errors.Is(err, ErrUnavailable):
 			return status, err
 		case lost.IsZero():
 			lost = time.Now()
 		case time.Since(lost) > submitPatience:
-			return nil, Errorf(ErrUnavailable, "gave up submitting the job after %v: %w; %s",
+			return nil, errkind.Errorf(ErrUnavailable, "gave up submitting the job after %v: %w; %s",
 				submitPatience, err, mayExist)
 		}
 		outage.pause(ctx, c, onOutage, "The JobTracker does not answer; trying again")
@@ -61,5 +62,5 @@ func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func(line s
 func (c *Client) abandon(ctx context.Context, token string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonPatience)
 	defer cancel()
-	_, _ = c.jobTracker2.AbandonSubmit(ctx, &pb.AbandonRequest{Token: token})
+	_, _ = c.jobTracker.AbandonSubmit(ctx, &pb.AbandonRequest{Token: token})
 }

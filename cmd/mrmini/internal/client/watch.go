@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -38,7 +39,7 @@ func (c *Client) Watch(ctx context.Context, w *Watch) (*pb.JobStatus, error) {
 }
 
 func (c *Client) watchStream(ctx context.Context, w *Watch) (last *pb.JobStatus, err error) {
-	request := &pb.WatchRequest{Job: w.Job, FromEvent: w.NextEvent, Once: w.Once, Brief: true}
+	request := &pb.WatchRequest{Job: w.Job, FromEvent: w.NextEvent, Once: w.Once}
 	stream, err := c.jobTracker.WatchJob(ctx, request)
 	if err != nil {
 		return nil, fromRPC(err)
@@ -66,7 +67,7 @@ func (c *Client) watchStream(ctx context.Context, w *Watch) (last *pb.JobStatus,
 	case last != nil && (w.Once || last.State != pb.State_RUNNING):
 		return last, nil
 	case err == nil:
-		return nil, Errorf(ErrUnavailable, "the JobTracker hung up before %s ended", w.Job)
+		return nil, errkind.Errorf(ErrUnavailable, "the JobTracker hung up before %s ended", w.Job)
 	}
 	return nil, err
 }

@@ -22,7 +22,6 @@ import (
 // its reply to the first submit.
 type shakyJobTracker struct {
 	pb.UnimplementedJobTrackerServer
-	pb.UnimplementedJobTracker2Server
 	tokens chan string
 }
 
@@ -60,7 +59,6 @@ func dialShaky(t *testing.T) (*Client, *shakyJobTracker) {
 	must(err)
 	server, jobTracker := key.NewServer(hclog.NewNullLogger()), &shakyJobTracker{tokens: make(chan string, 2)}
 	pb.RegisterJobTrackerServer(server, jobTracker)
-	pb.RegisterJobTracker2Server(server, jobTracker)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	c, err := Dial(&pb.Access{KeyFile: []byte(keyFile), Jobtracker: listener.Addr().String()})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/flock"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
@@ -36,7 +37,7 @@ func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, e
 			return nil, address, nil
 		}
 		if sleep.For(ctx, lockRetry) != nil {
-			return nil, "", client.Errorf(client.ErrInterrupted, "interrupted")
+			return nil, "", errkind.Errorf(client.ErrInterrupted, "interrupted")
 		}
 	}
 	return nil, "", fmt.Errorf(

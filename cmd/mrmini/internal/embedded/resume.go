@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -50,7 +51,7 @@ func (r *Run) reopen(ctx context.Context, job string, s *client.Submission) (err
 	case !isRunning(status) && status.State != pb.State_SUCCEEDED:
 		r.Afresh = "there is nothing to resume, since " + job + " has ended"
 	case hadOutput && hasTasksLeft(status):
-		return client.Errorf(client.ErrOutputExists,
+		return errkind.Errorf(client.ErrOutputExists,
 			"the output %s exists, and is not that of the interrupted %s: move it away first", output, job)
 	case !r.hasStaging(ctx, store, job) && (!isStored(ctx, store, output) || overwrites):
 		r.Afresh = "nothing is left of the work of " + job

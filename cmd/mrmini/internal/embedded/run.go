@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -47,7 +48,7 @@ func Start(ctx context.Context, s *client.Submission) (*Run, error) {
 		return nil, err
 	}
 	if lock == nil {
-		return nil, client.Errorf(client.ErrOutputExists,
+		return nil, errkind.Errorf(client.ErrOutputExists,
 			"another run is writing %s: wait for it, or choose another output ('mrmini job list --local' shows it)",
 			s.Spec.Output)
 	}

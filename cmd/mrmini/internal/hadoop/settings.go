@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
@@ -32,10 +33,10 @@ func (t *translation) readProperties() ([]property, error) {
 	for _, path := range t.given["conf"] {
 		inFile, err := readConf(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, client.Errorf(client.ErrNotFound, "-conf %q: %w", path, err)
+			return nil, errkind.Errorf(client.ErrNotFound, "-conf %q: %w", path, err)
 		}
 		if err != nil {
-			return nil, client.Errorf(client.ErrInvalid, "-conf %q: %w", path, err)
+			return nil, errkind.Errorf(client.ErrInvalid, "-conf %q: %w", path, err)
 		}
 		for _, p := range inFile {
 			if final[ownName(p.key)] {
@@ -88,7 +89,7 @@ func (t *translation) readSettings() error {
 		return err
 	}
 	if err := t.applyProperties(properties); err != nil {
-		return client.Errorf(client.ErrInvalid, "%w", err)
+		return errkind.Errorf(client.ErrInvalid, "%w", err)
 	}
 	for _, s := range settingOptions {
 		if t.given.has(s.option) {

@@ -8,6 +8,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -83,9 +84,9 @@ func (c connection) wait(ctx context.Context, watch *client.Watch) (*render.Job,
 	case pb.State_SUCCEEDED:
 		return job, nil
 	case pb.State_KILLED:
-		return job, client.Errorf(client.ErrJobFailed, "%s was killed; no output was written", c.job)
+		return job, errkind.Errorf(client.ErrJobFailed, "%s was killed; no output was written", c.job)
 	}
-	return job, client.Errorf(client.ErrJobFailed, "%s failed; no output was written", c.job)
+	return job, errkind.Errorf(client.ErrJobFailed, "%s failed; no output was written", c.job)
 }
 
 func (c connection) startDisplay(ctx context.Context) Display {
@@ -117,7 +118,7 @@ func (t *Target) leaveRunning(job string, err error) error {
 	if !errors.Is(err, client.ErrInterrupted) {
 		return err
 	}
-	return client.Errorf(client.ErrInterrupted,
+	return errkind.Errorf(client.ErrInterrupted,
 		"interrupted, but the job goes on. To wait for it, or to end it:\n  %s\n  %s",
 		render.JobCommand(t.Flags, "wait", job), render.JobCommand(t.Flags, "kill", job))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/pipes"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -81,7 +82,7 @@ func (t *Target) RunPiped(ctx context.Context, job client.Job, stdin io.Reader, 
 
 func interruptedOr(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return client.Errorf(client.ErrInterrupted, "interrupted")
+		return errkind.Errorf(client.ErrInterrupted, "interrupted")
 	}
 	return err
 }

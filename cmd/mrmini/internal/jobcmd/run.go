@@ -11,6 +11,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -24,25 +25,22 @@ func (t *Target) Submit(ctx context.Context, job client.Job) (status *pb.JobStat
 	job.OnOtherHosts = t.Cluster.Local == nil
 	err = t.onceOnCluster(func(c *client.Client) error {
 		// A cluster that is down is an error now, where later it is waited for.
-		var revisions client.Revisions
+		var trackers []*pb.TrackerStatus
 		err := c.AcrossFailover(ctx, func() (err error) {
-			revisions, err = c.Revisions(ctx)
-			if err == nil && config.Overwrites(job.Settings.Over(t.Cluster.Settings)) {
-				err = t.describeTrackers(ctx, c, &job)
-			}
+			trackers, err = c.Trackers(ctx)
 			return err
 		})
 		if err != nil {
 			return err
+		}
+		if config.Overwrites(job.Settings.Over(t.Cluster.Settings)) {
+			t.describeTrackers(trackers, &job)
 		}
 		submission, err := t.prepare(ctx, job, t.Cluster.Access(), t.Cluster.Settings)
 		if err != nil {
 			return err
 		}
 		defer submission.Close()
-		if err := submission.FitTo(ctx, t.Cluster.Access(), revisions); err != nil {
-			return err
-		}
 		if submission.Resume {
 			t.note("Starting afresh: only an embedded run is resumed, since a cluster's jobs go on by themselves")
 		}
@@ -99,7 +97,7 @@ func (t *Target) runEmbedded(ctx context.Context, job client.Job, resume []strin
 	run, err := embedded.Start(ctx, submission)
 	slow.Stop()
 	if err != nil && ctx.Err() != nil {
-		return nil, client.Errorf(client.ErrInterrupted, "interrupted while starting")
+		return nil, errkind.Errorf(client.ErrInterrupted, "interrupted while starting")
 	} else if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -77,10 +78,10 @@ func (t *Target) findUnique(ctx context.Context, kind, suffix string, idsOf idsO
 	case err != nil:
 		return "", err
 	case len(matches) == 0:
-		return "", client.Errorf(client.ErrNotFound, "no %s's id ends with %s: 'mrmini job list' shows the jobs",
+		return "", errkind.Errorf(client.ErrNotFound, "no %s's id ends with %s: 'mrmini job list' shows the jobs",
 			kind, suffix)
 	case len(matches) > 1:
-		return "", client.Errorf(client.ErrInvalid,
+		return "", errkind.Errorf(client.ErrInvalid,
 			"several %ss' ids end with %s, so give more of it. Among them:\n  %s",
 			kind, suffix, strings.Join(matches, "\n  "))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -125,6 +126,6 @@ func (t *Target) withJob(ctx context.Context, job string, use func(connection) e
 	case err != nil:
 		return err
 	}
-	return client.Errorf(client.ErrNotFound,
+	return errkind.Errorf(client.ErrNotFound,
 		"there is no embedded job %s, and no cluster is started or named: 'mrmini job list' shows the jobs", job)
 }

@@ -1,23 +1,19 @@
 package jobcmd
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/base/proc"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // describeTrackers tells a job which environments its tasks would inherit. A tracker
 // sends its own nowhere, since it may hold secrets. So it is known only for the daemons
 // of a local cluster, from the kernel.
-func (t *Target) describeTrackers(ctx context.Context, c *client.Client, job *client.Job) error {
-	trackers, err := c.Trackers(ctx)
-	if err != nil {
-		return err
-	}
+func (t *Target) describeTrackers(trackers []*pb.TrackerStatus, job *client.Job) {
 	pids := t.Cluster.TrackerPIDs()
 	for _, address := range slices.Sorted(maps.Keys(pids)) {
 		if pids[address] == 0 {
@@ -38,5 +34,4 @@ func (t *Target) describeTrackers(ctx context.Context, c *client.Client, job *cl
 			job.UnseenTrackers = "the programs and environment of the tracker " + tracker.Name + " cannot be seen from here"
 		}
 	}
-	return nil
 }

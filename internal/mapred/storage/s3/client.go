@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+
+	"github.com/mrmini/mrmini/internal/base/errkind"
 )
 
 // Options are what a job chooses. The rest comes from the host's environment.
@@ -129,7 +131,7 @@ func (c *Client) Probe(ctx context.Context, at Location) error {
 		return nil
 	})
 	if errors.Is(err, errStaleKeys) {
-		return kindError{ErrRefused, err.Error()}
+		return errkind.Errorf(ErrRefused, "%v", err)
 	}
 	return err
 }

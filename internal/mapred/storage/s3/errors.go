@@ -14,6 +14,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
@@ -39,26 +40,16 @@ var passingCode = regexp.MustCompile(`Throttl|SlowDown|TooManyRequests|(Request|
 
 const longestServerMessage = 200
 
-// A kindError has its own words, and matches its kind.
-type kindError struct {
-	kind error
-	text string
-}
-
-func (e kindError) Error() string { return e.text }
-
-func (e kindError) Unwrap() error { return e.kind }
-
 // onThisHost names the host, since each has its own credentials and endpoint.
 func onThisHost(kind error, format string, args ...any) error {
 	host, _ := os.Hostname() // The rest is worth telling without it.
-	return kindError{kind, fmt.Sprintf("on host %s, %s", host, fmt.Sprintf(format, args...))}
+	return errkind.Errorf(kind, "on host %s, %s", host, fmt.Sprintf(format, args...))
 }
 
 func refusal(format string, args ...any) error { return onThisHost(ErrRefused, format, args...) }
 
 func (c *connection) unavailable(cause string) error {
-	return kindError{ErrUnavailable, fmt.Sprintf("S3 at %s %s", c.config.endpoint.Host, c.clean(cause))}
+	return errkind.Errorf(ErrUnavailable, "S3 at %s %s", c.config.endpoint.Host, c.clean(cause))
 }
 
 func (c *connection) refused(cause, advice string) error {

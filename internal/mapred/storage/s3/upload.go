@@ -12,13 +12,15 @@ import (
 	"slices"
 
 	"github.com/minio/minio-go/v7"
+
+	"github.com/mrmini/mrmini/internal/base/errkind"
 )
 
 // maxParts is S3's limit. The parts do not grow to make up for it, since Cloudflare R2
 // refuses an upload whose parts differ in size.
 const maxParts = 10_000
 
-var errBadKey = kindError{ErrRefused, "S3 takes only keys in UTF-8, of up to 1,024 bytes"}
+var errBadKey = errkind.Errorf(ErrRefused, "S3 takes only keys in UTF-8, of up to 1,024 bytes")
 
 func contentMD5(data []byte) string {
 	sum := md5.Sum(data)
@@ -80,9 +82,9 @@ func (w *Writer) Write(p []byte) (written int, err error) {
 	size := w.client.options.PartSize
 	for w.err == nil && written < len(p) {
 		if w.upload.Size == maxParts*int64(size) {
-			w.err = pathError("write", w.at, kindError{ErrRefused, fmt.Sprintf(
+			w.err = pathError("write", w.at, errkind.Errorf(ErrRefused,
 				"a file on S3 has at most 10,000 parts, which hold %d GiB; use more reducers, or raise mrmini.s3.part.size",
-				w.upload.Size>>30)})
+				w.upload.Size>>30))
 			break
 		}
 		if len(w.filling) == size {

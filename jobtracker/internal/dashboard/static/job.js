@@ -84,14 +84,9 @@ function showSkipped(job) {
   const lead = job.state === "failed" && job.skipped.length
     ? "These are the first bad ones that the job found."
     : `The job skipped ${totals.join(" and ")}.`;
-  const show = (...more) => fill(byId("skipped"), el("h2", "Skipped records"), el("p.warning", lead), more);
-  const list = (entries) => show(
-    table(["Place", "Text", "Error"], entries.map((entry) => [skippedPlace(entry), entry.text || entry.key, entry.error])),
+  fill(byId("skipped"), el("h2", "Skipped records"), el("p.warning", lead),
+    job.skipped.length > 0 && table(["Place", "Text", "Error"], job.skipped.map((entry) => [skippedPlace(entry), entry.text, entry.error])),
     succeeded && note(`The records and the whole report are in ${job.output}/_skipped.`));
-  if (job.skipped.length) return list(job.skipped);
-  show();
-  // A job of the first release lists them only in its output.
-  if (succeeded) poll({ url: () => `${api}/skipped`, show: list, fail: ({ text }) => show(note(text)) });
 }
 
 function skippedPlace({ kind, file, line, offset }) {
