@@ -3,6 +3,8 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,110 +18,110 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// A sample is one run of a command.
-type sample struct {
-	seconds float64
-	peakMiB float64
-	stdout  []byte
-}
+// scriptLimit is far more than any script needs.
+const scriptLimit = 30 * time.Minute
 
-// command runs a program away from the user's own cluster and state.
-func (b *bench) command(argv ...string) (sample, error) {
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(b.ctx, argv[0], argv[1:]...)
-	cmd.Env = append(os.Environ(), "MRMINI_CLUSTER=",
-		"XDG_STATE_HOME="+filepath.Join(b.work, "state"), "PEERS_CACHE="+filepath.Join(b.dir, "peers"))
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	start := time.Now()
-	err := cmd.Run()
-	s := sample{seconds: time.Since(start).Seconds(), stdout: stdout.Bytes()}
-	if err != nil {
-		return s, fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, stderr.Bytes()[max(stderr.Len()-2000, 0):])
-	}
-	s.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-	return s, nil
-}
-
-// A contender is one way to make an output directory.
-type contender struct {
-	name string
-	run  func(output string) (sample, error)
-	// remote means that daemons do the work, so the command's memory says nothing.
-	remote bool
-	// want, if set, is what it must write, whatever the others do.
-	want digest
-}
-
-// job is an embedded "mrmini run".
-func (b *bench) job(name, input string, args ...string) contender {
-	return contender{name: name, run: func(output string) (sample, error) {
-		run := []string{b.mrmini, "run", "--local", "--input", input, "--output", output}
-		return b.command(slices.Concat(run, args)...)
-	}}
-}
-
-// agreement says in what way outputs must be the same.
+// agreement says in what way the outputs of a row must be the same.
 type agreement int
 
 const (
 	sameLines agreement = iota // in any order
 	sameBytes
-	unrelated // only the runs of each contender have the same bytes
+	sameAsInput // the lines of the data, in any order
 )
 
-// A series is the samples of one contender.
-type series []sample
+// A sample is one run of a script.
+type sample struct {
+	seconds float64
+	peakMiB float64 // of its largest process
+	printed string
+}
 
-// race runs the contenders in turn, again and again, and prints their times.
-func (b *bench) race(agree agreement, contenders ...contender) ([]series, error) {
-	results, digests := make([]series, len(contenders)), make([]digest, len(contenders))
-	for round := range b.runs {
+// measure runs a row's contenders in turn, again and again, and prints their figures.
+func (b *bench) measure(ctx context.Context, r row) error {
+	contenders := slices.DeleteFunc(slices.Clone(r.contenders), func(c contender) bool {
+		return c.peer != "" && !slices.Contains(b.peers, c.peer)
+	})
+	samples := make([][]sample, len(contenders))
+	var want digest
+	for range b.runs {
 		for i, c := range contenders {
-			s, got, err := b.runOnce(c, agree)
+			in, err := b.generate(ctx, cmp.Or(c.data, r.data))
 			if err != nil {
-				return nil, err
+				return err
 			}
-			if round == 0 {
-				digests[i] = got
+			s, got, err := b.runOnce(ctx, c, in, r.agree)
+			if err != nil {
+				return err
 			}
-			reference := 0
-			if agree == unrelated {
-				reference = i
+			if want == (digest{}) && r.agree == sameAsInput {
+				if want, err = digestOf(in, r.agree); err != nil {
+					return err
+				}
 			}
-			switch want := digests[reference]; {
-			case c.want != digest{} && got != c.want:
-				return nil, fmt.Errorf("%s wrote %+v, and not %+v", c.name, got, c.want)
-			case c.want == digest{} && got != want:
-				return nil, fmt.Errorf("the outputs differ: %s wrote %+v, and %s wrote %+v",
-					c.name, got, contenders[reference].name, want)
+			if want = cmp.Or(want, got); got != want {
+				return fmt.Errorf("the outputs differ: %s wrote %+v, and not %+v", c.name, got, want)
 			}
-			results[i] = append(results[i], s)
+			samples[i] = append(samples[i], s)
 		}
 	}
 	for i, c := range contenders {
-		times := results[i].times()
-		line := fmt.Sprintf("  %-46s %8.2f s, from %.2f to %.2f",
-			c.name, median(times), slices.Min(times), slices.Max(times))
-		if !c.remote {
-			line += fmt.Sprintf("; peak %.0f MiB", results[i].peakMiB())
-		}
-		fmt.Println(line)
+		b.report(c, samples[i], samples[0], i > 0)
 	}
-	return results, nil
+	return nil
 }
 
-// runOnce removes the output at once, so that writing it back slows no later run.
-func (b *bench) runOnce(c contender, agree agreement) (sample, digest, error) {
-	output := filepath.Join(b.work, "output")
-	defer os.RemoveAll(output)
-	s, err := c.run(output)
+// runOnce leaves nothing behind, so that no daemon and no writing back slows a
+// later run. It stops its cluster also after an interrupt.
+func (b *bench) runOnce(ctx context.Context, c contender, in string, agree agreement) (s sample, d digest, err error) {
+	tmp, err := os.MkdirTemp(b.work, "run-")
 	if err != nil {
-		return s, digest{}, err
+		return s, d, err
 	}
-	d, err := digestOf(output, agree)
+	defer os.RemoveAll(tmp)
+	out := filepath.Join(tmp, "out")
+	// The state directory holds the default cluster, which is thus not the user's own.
+	env := []string{"in=" + in, "out=" + out, "tmp=" + tmp, "XDG_STATE_HOME=" + tmp, "MRMINI_CLUSTER="}
+	if c.cluster != "" {
+		c.before = "mrmini cluster start " + c.cluster + "\n" + c.before
+		defer func() {
+			_, stopErr := bash(context.WithoutCancel(ctx), "mrmini cluster stop", env...)
+			err = errors.Join(err, stopErr)
+		}()
+	}
+	if _, err := bash(ctx, c.before, env...); err != nil {
+		return s, d, err
+	}
+	if s, err = bash(ctx, c.timed, env...); err != nil {
+		return s, d, err
+	}
+	after, err := bash(ctx, c.after, env...)
+	if err != nil {
+		return s, d, err
+	}
+	s.printed = after.printed
+	d, err = digestOf(out, agree)
 	return s, d, err
+}
+
+func bash(ctx context.Context, script string, env ...string) (sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, scriptLimit)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", script)
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return sample{}, fmt.Errorf("%s: %w\n%s", script, err, stderr.Bytes()[max(stderr.Len()-2000, 0):])
+	}
+	return sample{
+		seconds: time.Since(start).Seconds(),
+		peakMiB: float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024,
+		printed: strings.TrimSpace(stdout.String()),
+	}, nil
 }
 
 type digest struct {
@@ -148,9 +150,8 @@ func (d *digest) addFile(path string, agree agreement) error {
 	}
 	defer file.Close()
 	lines := bufio.NewScanner(file)
-	lines.Buffer(make([]byte, mebibyte), longestRecord+1)
 	for ; lines.Scan(); d.Lines++ {
-		if agree != sameLines {
+		if agree == sameBytes {
 			d.Hash *= 0x9e3779b97f4a7c15
 		}
 		d.Hash += xxhash.Sum64(lines.Bytes())
@@ -158,32 +159,41 @@ func (d *digest) addFile(path string, agree agreement) error {
 	return lines.Err()
 }
 
-func (s series) times() (seconds []float64) {
-	for _, sample := range s {
-		seconds = append(seconds, sample.seconds)
+// report prints a contender's times, and how it stands to its target.
+func (b *bench) report(c contender, own, first []sample, isRival bool) {
+	var times, speeds []float64
+	var peakMiB float64
+	for i, s := range own {
+		times, speeds = append(times, s.seconds), append(speeds, s.seconds/first[i].seconds)
+		peakMiB = max(peakMiB, s.peakMiB)
 	}
-	return seconds
+	fmt.Printf("  %-24s %7.2f s, from %.2f to %.2f", c.name, median(times), slices.Min(times), slices.Max(times))
+	if c.cluster == "" { // Otherwise daemons do the work.
+		fmt.Printf("; peak %.0f MiB", peakMiB)
+	}
+	if own[0].printed != "" {
+		fmt.Printf("; %s", own[0].printed)
+	}
+	switch speed := median(speeds); {
+	case c.limit > 0:
+		b.judge(slices.Max(times) <= c.limit, "at most %g s", c.limit)
+	case isRival:
+		fmt.Printf("\n    against it: %.2f times the speed, or %.2f times the time", speed, 1/speed)
+		if c.speed > 0 {
+			b.judge(speed >= c.speed, "a speed of at least %.3g", c.speed)
+		}
+	}
+	fmt.Println()
 }
 
-func (s series) peakMiB() (peak float64) {
-	for _, sample := range s {
-		peak = max(peak, sample.peakMiB)
+func (b *bench) judge(met bool, format string, target float64) {
+	verdict := "met"
+	if !met {
+		verdict = "MISSED"
+		b.missed++
 	}
-	return peak
+	fmt.Printf("; %s (%s)", verdict, fmt.Sprintf(format, target))
 }
-
-// paired returns the median of f over the times of each round.
-func paired(a, b series, f func(a, b float64) float64) float64 {
-	values := make([]float64, len(a))
-	for i := range a {
-		values[i] = f(a[i].seconds, b[i].seconds)
-	}
-	return median(values)
-}
-
-func ratio(a, b float64) float64       { return a / b }
-func difference(a, b float64) float64  { return a - b }
-func percentMore(a, b float64) float64 { return 100 * (a/b - 1) }
 
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))

@@ -1,50 +1,36 @@
 package main
 
-import (
-	"os"
-	"path/filepath"
-	"strings"
-	"testing"
-)
+import "testing"
 
-func writing(parts ...string) contender {
-	return contender{name: "contender", run: func(output string) (sample, error) {
-		err := os.Mkdir(output, 0o700)
-		for i := 0; i < len(parts) && err == nil; i++ {
-			err = os.WriteFile(filepath.Join(output, "part-"+strings.Repeat("1", i)), []byte(parts[i]), 0o600)
-		}
-		return sample{}, err
-	}}
-}
-
-func TestRaceRefusesOutputsThatDiffer(t *testing.T) {
+func TestOutputsThatDifferAreRefused(t *testing.T) {
+	writing := func(script string) contender { return contender{timed: `mkdir "$out"; cd "$out"; ` + script} }
 	for _, c := range []struct {
-		agree  agreement
-		rival  contender
-		wantOK bool
+		agree        agreement
+		first, rival string
+		wantOK       bool
 	}{
-		{sameBytes, writing("a\n", "b\n"), true},
-		{sameBytes, writing("b\na\n"), false},
-		{sameLines, writing("b\na\n"), true},
-		{sameLines, writing("a\nc\n"), false},
-		{sameLines, writing("a\nb\nb\n"), false},
-		{unrelated, writing("c\n"), true},
-		{unrelated, writing(), false},
+		{sameBytes, `printf 'a\nb\n' >part-0`, `echo a >part-0; echo b >part-1`, true},
+		{sameBytes, `printf 'a\nb\n' >part-0`, `printf 'b\na\n' >part-0`, false},
+		{sameLines, `printf 'a\nb\n' >part-0`, `printf 'b\na\n' >part-0`, true},
+		{sameLines, `printf 'a\nb\n' >part-0`, `printf 'a\nc\n' >part-0`, false},
+		{sameLines, `printf 'a\nb\n' >part-0`, `printf 'a\nb\nb\n' >part-0`, false},
+		{sameLines, `true`, `true`, false},
+		{sameAsInput, `printf '1\n0\n' >part-0`, `cp "$in"/* .`, true},
+		{sameAsInput, `echo 0 >part-0`, `echo 0 >part-0`, false},
 	} {
-		b := &bench{work: t.TempDir(), runs: 1}
-		if _, err := b.race(c.agree, writing("a\nb\n"), c.rival); (err == nil) != c.wantOK {
+		b := &bench{dir: t.TempDir(), work: t.TempDir(), runs: 1, scale: 1}
+		r := row{data: numbers(2), agree: c.agree, contenders: []contender{writing(c.first), writing(c.rival)}}
+		if err := b.measure(t.Context(), r); (err == nil) != c.wantOK {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
 }
 
-func TestFigureCountsMissedTargets(t *testing.T) {
-	b := &bench{}
-	for _, met := range []target{{}, atLeast(2), atMost(2)} {
-		b.figure("met", 2, "", met)
+func TestMissedTargetsAreCounted(t *testing.T) {
+	b, first, own := &bench{}, []sample{{seconds: 1}}, []sample{{seconds: 2}}
+	for _, c := range []contender{{}, {speed: 2}, {limit: 2}, {speed: 3}, {limit: 1}} {
+		b.report(c, own, first, true)
 	}
-	b.figure("missed", 2, "", atLeast(3))
-	b.figure("missed", 2, "", atMost(1))
 	if b.missed != 2 {
 		t.Errorf("got %d missed, want 2", b.missed)
 	}

@@ -1,9 +1,9 @@
 //go:build linux
 
-// Command golimit is the practical limit for a workload: one process, two
+// Command golimit is the practical limit for word count: one process, two
 // goroutines, everything in memory, no fault tolerance.
 //
-//	golimit wordcount|sort INPUT_DIR OUTPUT_DIR
+//	golimit INPUT_DIR OUTPUT_FILE
 package main
 
 import (
@@ -15,7 +15,6 @@ import (
 	"math/bits"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -31,14 +30,6 @@ func check(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
-}
-
-func parallel(f func(worker int)) {
-	var wg sync.WaitGroup
-	for w := range workers {
-		wg.Go(func() { f(w) })
-	}
-	wg.Wait()
 }
 
 // alloc returns n zeroed values on huge pages, where the kernel grants them.
@@ -67,15 +58,6 @@ func mapFiles(dir string) (files [][]byte) {
 		check(f.Close())
 	}
 	return files
-}
-
-func writePart(dir string, n int, fill func(*bufio.Writer)) {
-	f, err := os.Create(filepath.Join(dir, fmt.Sprintf("part-%05d", n)))
-	check(err)
-	w := bufio.NewWriterSize(f, 256<<10)
-	fill(w)
-	check(w.Flush())
-	check(f.Close())
 }
 
 // A table counts words. Those under 16 bytes sit zero-padded in the slots of an
@@ -195,16 +177,20 @@ func (t *table) count(data []byte) {
 	t.addAll(batch)
 }
 
-func wordCount(files [][]byte, out string) {
+func countWords(files [][]byte) *table {
 	var tables [workers]*table
-	parallel(func(w int) {
-		tables[w] = &table{slots: make([]slot, 1<<16), long: map[string]uint64{}}
-		for i := w; i < len(files); i += workers {
-			tables[w].count(files[i])
-			check(syscall.Munmap(files[i]))
-		}
-		tables[w].addAll(tables[w].hot[:])
-	})
+	var counting sync.WaitGroup
+	for w := range workers {
+		counting.Go(func() {
+			tables[w] = &table{slots: make([]slot, 1<<16), long: map[string]uint64{}}
+			for i := w; i < len(files); i += workers {
+				tables[w].count(files[i])
+				check(syscall.Munmap(files[i]))
+			}
+			tables[w].addAll(tables[w].hot[:])
+		})
+	}
+	counting.Wait()
 	sum := tables[0]
 	for _, t := range tables[1:] {
 		sum.addAll(t.slots)
@@ -212,88 +198,31 @@ func wordCount(files [][]byte, out string) {
 			sum.long[word] += n
 		}
 	}
-	writePart(out, 0, func(w *bufio.Writer) {
-		for _, s := range sum.slots {
-			if s.n > 0 {
-				b := binary.LittleEndian.AppendUint64(w.AvailableBuffer(), s.lo)
-				b = bytes.TrimRight(binary.LittleEndian.AppendUint64(b, s.hi), "\x00")
-				_, _ = w.Write(append(strconv.AppendUint(append(b, '\t'), s.n, 10), '\n')) // Flush tells
-			}
-		}
-		for word, n := range sum.long {
-			fmt.Fprintf(w, "%s\t%d\n", word, n)
-		}
-	})
+	return sum
 }
 
-const recordLen = 100
-
-// A ref is a record's first 8 bytes and where to find the rest.
-type ref struct {
-	prefix    uint64
-	file, row uint32
-}
-
-// sortRecords sorts 100-byte lines: a radix pass over their first two bytes,
-// then a comparison sort of each bucket.
-func sortRecords(files [][]byte, out string) {
-	record := func(r ref) []byte { return files[r.file][int(r.row)*recordLen:][:recordLen] }
-	scan := func(visit func(worker int, r ref)) {
-		parallel(func(w int) {
-			for i := w; i < len(files); i += workers {
-				if len(files[i])%recordLen != 0 {
-					log.Fatal("sort needs 100-byte lines")
-				}
-				for row := range len(files[i]) / recordLen {
-					visit(w, ref{binary.BigEndian.Uint64(files[i][row*recordLen:]), uint32(i), uint32(row)})
-				}
-			}
-		})
-	}
-	next := new([workers][1 << 16]int)
-	scan(func(w int, r ref) { next[w][r.prefix>>48]++ })
-	starts := make([]int, 1<<16+1)
-	total := 0
-	for b := range 1 << 16 {
-		for w := range workers {
-			next[w][b], total = total, total+next[w][b]
+func write(path string, counts *table) {
+	f, err := os.Create(path)
+	check(err)
+	w := bufio.NewWriterSize(f, 256<<10)
+	for _, s := range counts.slots {
+		if s.n > 0 {
+			b := binary.LittleEndian.AppendUint64(w.AvailableBuffer(), s.lo)
+			b = bytes.TrimRight(binary.LittleEndian.AppendUint64(b, s.hi), "\x00")
+			_, _ = w.Write(append(strconv.AppendUint(append(b, '\t'), s.n, 10), '\n')) // Flush tells
 		}
-		starts[b+1] = total
 	}
-	refs := alloc[ref](total)
-	scan(func(w int, r ref) {
-		refs[next[w][r.prefix>>48]] = r
-		next[w][r.prefix>>48]++
-	})
-	parallel(func(part int) {
-		first, _ := slices.BinarySearch(starts, total*part/workers)
-		end, _ := slices.BinarySearch(starts, total*(part+1)/workers)
-		writePart(out, part, func(w *bufio.Writer) {
-			var buf []byte
-			for b := first; b < end; b++ {
-				bucket := refs[starts[b]:starts[b+1]]
-				slices.SortFunc(bucket, func(x, y ref) int {
-					if x.prefix == y.prefix {
-						return bytes.Compare(record(x), record(y))
-					}
-					_, less := bits.Sub64(x.prefix, y.prefix, 0)
-					return 1 - 2*int(less)
-				})
-				buf = buf[:0]
-				for _, r := range bucket {
-					buf = append(buf, record(r)...)
-				}
-				_, _ = w.Write(buf) // Flush tells
-			}
-		})
-	})
+	for word, n := range counts.long {
+		fmt.Fprintf(w, "%s\t%d\n", word, n)
+	}
+	check(w.Flush())
+	check(f.Close())
 }
 
 func main() {
 	log.SetFlags(0)
-	workloads := map[string]func([][]byte, string){"wordcount": wordCount, "sort": sortRecords}
-	if len(os.Args) != 4 || workloads[os.Args[1]] == nil {
-		log.Fatal("usage: golimit wordcount|sort INPUT_DIR OUTPUT_DIR")
+	if len(os.Args) != 3 {
+		log.Fatal("usage: golimit INPUT_DIR OUTPUT_FILE")
 	}
-	workloads[os.Args[1]](mapFiles(os.Args[2]), os.Args[3])
+	write(os.Args[2], countWords(mapFiles(os.Args[1])))
 }

@@ -1,0 +1,202 @@
+package main
+
+import "fmt"
+
+// A row is some data, and ways of doing the same work on it. The first is the one
+// whose speed is in question.
+type row struct {
+	name, about string
+	data        *dataset
+	agree       agreement
+	contenders  []contender
+}
+
+// A contender is up to three bash scripts, of which one is timed. They read the
+// directory $in, leave their result as $out/part-*, and may use the directory $tmp.
+type contender struct {
+	name    string
+	peer    string   // the program that it needs, if that may be missing
+	data    *dataset // in place of the row's
+	cluster string   // the flags of "mrmini cluster start", if each run needs a new cluster
+
+	before, timed string
+	after         string // what it prints is shown
+
+	speed float64 // a target: the row's first contender is at least so many times as fast
+	limit float64 // or a target in seconds, for its slowest run
+}
+
+const (
+	threeTrackers = "--trackers 3"
+	threeMasters  = "--trackers 3 --masters 3"
+)
+
+var rows = []row{
+	{"wordcount", "word count of 1 GiB", text(gibibyte, 8), sameLines, []contender{
+		embedded("wordcount"),
+		duckDB(wordCountQuery, 1.5),
+		{
+			name: "go", peer: "go", speed: 0.8,
+			before: `go build -o "$tmp/golimit" ./scripts/bench/golimit`,
+			timed:  `mkdir "$out"; "$tmp/golimit" "$in" "$out/part-0"`,
+		},
+	}},
+	{"sort", "sort of 1 GiB", records(gibibyte, 8), sameBytes, []contender{
+		embedded("sort"),
+		duckDB(sortQuery, 2),
+	}},
+	{"cluster-wordcount", "word count of 1 GiB in hdfsmini, on 3 trackers", text(gibibyte, 8), sameLines, []contender{
+		fromHDFS("wordcount"),
+		duckDB(wordCountQuery, 1),
+	}},
+	{"cluster-sort", "sort of 1 GiB in hdfsmini, on 3 trackers", records(gibibyte, 8), sameBytes, []contender{
+		fromHDFS("sort"),
+		duckDB(sortQuery, 1.2),
+	}},
+	{"csv", "a Go job's sum by customer of 10,000,000 rows of CSV", orders(10_000_000), sameLines, []contender{
+		{name: "mrmini", before: buildJob("sumcsv"), timed: runLocal + `--format csv "$tmp/job"`},
+		duckDB(sumQuery, 1),
+	}},
+	{"bzip2", "word count of 256 MiB in one bzip2 file", text(256*mebibyte, 1).packed("lbzip2"), sameLines, []contender{
+		embedded("wordcount"),
+		{
+			name: "lbzip2, only unpacking", peer: "lbzip2", speed: 0.45,
+			timed: `lbzip2 -n 2 -dc "$in"/* >"$tmp/text"`,
+			after: `mrmini run --local --input "$tmp/text" --output "$out" wordcount`,
+		},
+	}},
+	{"file-commands", "a command for each of 5,000 files", smallFiles(5000), sameLines, []contender{
+		embedded("--format file --mapper sha256sum"),
+		// A mapper reads standard input, which sha256sum calls "-".
+		gnuParallel(`cd "$in"; printf '%s\n' * | parallel -j 2 sha256sum | sed 's/  .*/  -/'`, 1.5),
+	}},
+	{"tiny-tasks", "1,000 one-line tasks", numbers(1000), sameAsInput, []contender{
+		embedded(taskPerLine),
+		gnuParallel(`parallel -j 2 echo <"$in/part-00000"`, 0.5),
+	}},
+	{"three-masters", "1,000 one-line tasks on 3 trackers", numbers(1000), sameAsInput, []contender{
+		{name: "three masters", cluster: threeMasters, timed: runOnCluster + taskPerLine},
+		{name: "one master", cluster: threeTrackers, timed: runOnCluster + taskPerLine},
+	}},
+	{"put", "fs put of 1 GiB, with one replica", records(gibibyte, 1), sameAsInput, []contender{
+		{name: "mrmini", cluster: "--trackers 1", timed: `mrmini fs put -D dfs.replication=1 "$in" /in`, after: getInput},
+		{name: "cp, then sync", timed: `cp -r --reflink=never "$in" "$out"; sync "$out"/*`},
+	}},
+	{"reaction", "how soon a task starts elsewhere", numbers(1), sameAsInput, []contender{
+		trackerFault("kill", 1),
+		trackerFault("pause", 3),
+	}},
+	{"failover", "how soon a job or a put ends after its master fails", numbers(1), sameAsInput, []contender{
+		masterFault("kill jobtracker", runOnCluster+"sort", "", 3),
+		masterFault("pause jobtracker", runOnCluster+"sort", "", 5),
+		masterFault("kill namenode", putInput, getInput, 3),
+		masterFault("pause namenode", putInput, getInput, 5),
+	}},
+	{"skip-none", "Python, no bad line in 1,000,000", events(1_000_000, 0), sameLines, []contender{
+		python(skip),
+		python("").clean(events(1_000_000, 0), 1.05),
+	}},
+	{"skip-few", "Python, 10 bad lines in 1,000,000", events(1_000_000, 10), sameLines, []contender{
+		python(skip),
+		python("").clean(events(1_000_000, 0), 3),
+	}},
+	{"skip-many", "Python, 100 bad lines in 100,000", events(100_000, 100), sameLines, []contender{
+		python(skip),
+		python("").clean(events(100_000, 0), 40),
+	}},
+	{"skip-stateless", "the same in one gzip file", events(100_000, 100).packed("gzip"), sameLines, []contender{
+		python(skip + " --stateless"),
+		python("").clean(events(100_000, 0).packed("gzip"), 15),
+	}},
+	{"skip-go", "Go, 1,000 bad lines in 1,000,000", events(1_000_000, 1000, "{}"), sameLines, []contender{
+		goField(skip),
+		goField("").clean(events(1_000_000, 0), 2),
+	}},
+}
+
+const (
+	runLocal     = `mrmini run --local --input "$in" --output "$out" `
+	runOnCluster = `mrmini run --input "$in" --output "$out" `
+	taskPerLine  = "--mapper cat -Dmrmini.input.format=n-line"
+	skip         = "--skip-bad-records 100000" // enough at any scale
+	putInput     = `mrmini fs put "$in" /in`
+	getInput     = `mrmini fs get /in "$out"`
+)
+
+func embedded(job string) contender { return contender{name: "mrmini", timed: runLocal + job} }
+
+func fromHDFS(job string) contender {
+	return contender{
+		name: "mrmini", cluster: threeTrackers,
+		before: putInput, timed: `mrmini run --input hdfs:///in --output "$out" ` + job,
+	}
+}
+
+func buildJob(name string) string { return `go build -o "$tmp/job" ./scripts/bench/jobs/` + name }
+
+const (
+	readPlain      = `read_csv('*', auto_detect = false, header = false, quote = '', escape = '', `
+	sortQuery      = `FROM ` + readPlain + `delim = '\t', columns = {k: 'VARCHAR', v: 'VARCHAR'}) ORDER BY k`
+	sumQuery       = `SELECT customer, sum(cents) FROM read_csv('*', header = true, quote = '\"') GROUP BY customer`
+	wordCountQuery = `SELECT w, count(*) FROM (SELECT unnest(string_split(replace(l, chr(9), ' '), ' ')) w
+		FROM ` + readPlain + `delim = chr(1), columns = {l: 'VARCHAR'})) WHERE w <> '' GROUP BY w`
+)
+
+func duckDB(query string, speed float64) contender {
+	const script = `mkdir "$out"; cd "$in"; duckdb -c "SET threads = 2; SET temp_directory = '$tmp';
+		COPY (%s) TO '$out/part-0' (FORMAT csv, delim '\t', header false, quote '', escape '')"`
+	return contender{name: "duckdb", peer: "duckdb", speed: speed, timed: fmt.Sprintf(script, query)}
+}
+
+func gnuParallel(pipeline string, speed float64) contender {
+	return contender{
+		name: "parallel", peer: "parallel", speed: speed,
+		timed: `export PARALLEL_HOME=$tmp TMPDIR=$tmp; mkdir "$out"; ` + pipeline + ` >"$out/part-0"`,
+	}
+}
+
+// trackerFault times from a fault of the tracker that runs a job's only task, whose
+// first attempt stalls, to the start of the next attempt's mapper.
+func trackerFault(action string, limit float64) contender {
+	return contender{
+		name: action + " the tracker", cluster: threeTrackers + " --datanodes 0", limit: limit,
+		before: `mkfifo "$tmp/started"
+			` + runOnCluster + `--detach --reducers 0 --cmdenv STARTED="$tmp/started" >"$tmp/job" \
+				--mapper 'echo >"$STARTED"; [[ $mapred_task_id != *_0 ]] || sleep 60; cat'
+			read -r <"$tmp/started"
+			mrmini job status --json "$(<"$tmp/job")" | grep -o 'tracker-[0-9]' | sort -u >"$tmp/tracker"`,
+		timed: `mrmini cluster ` + action + ` "$(<"$tmp/tracker")"; read -r <"$tmp/started"`,
+		after: `mrmini job wait "$(<"$tmp/job")"`,
+	}
+}
+
+// masterFault times from just before a fault of a leader to the end of a command
+// that needs one.
+func masterFault(fault, command, after string, limit float64) contender {
+	return contender{
+		name: fault, cluster: threeMasters, limit: limit,
+		timed: "mrmini cluster " + fault + "; " + command, after: after,
+	}
+}
+
+func python(flags string) contender {
+	return contender{
+		name: "skipping",
+		// A version manager's wrapper script can take ten times as long to start.
+		before: `ln -s "$(python3 -c 'import sys; print(sys.executable)')" "$tmp/python"`,
+		timed: runLocal + `--mapper "'$tmp/python' field.py" --file scripts/bench/jobs/field.py \
+			--cmdenv STARTS="$tmp/starts" ` + flags,
+		after: `echo "$(wc -l <"$tmp/starts") starts of the mapper"`,
+	}
+}
+
+func goField(flags string) contender {
+	return contender{name: "skipping", before: buildJob("field"), timed: runLocal + `"$tmp/job" ` + flags}
+}
+
+// clean makes c the run without bad lines, which skipping may take so many times
+// as long as.
+func (c contender) clean(data *dataset, times float64) contender {
+	c.name, c.data, c.speed = "the clean run", data, 1/times
+	return c
+}
