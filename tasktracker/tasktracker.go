@@ -27,9 +27,7 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/health"
 	"github.com/mrmini/mrmini/tasktracker/internal/heartbeat"
-	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 	"github.com/mrmini/mrmini/tasktracker/internal/runner"
-	"github.com/mrmini/mrmini/tasktracker/internal/tasklog"
 )
 
 // Config describes a tracker. Addresses have the form host:port.
@@ -99,8 +97,7 @@ func (s *Server) start(cfg Config) error {
 	if err != nil {
 		return err
 	}
-	logs, err := s.startRunner(cfg, settings, key)
-	if err != nil {
+	if err := s.startRunner(cfg, settings, key); err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", cfg.Listen)
@@ -133,7 +130,7 @@ func (s *Server) start(cfg Config) error {
 
 	service := key.NewServer(cfg.Logger)
 	pb.RegisterShuffleServer(service, shuffle.NewServer(s.runner.Locate))
-	pb.RegisterTaskTrackerServer(service, &logService{tracker: cfg.Name, logs: logs})
+	pb.RegisterTaskTrackerServer(service, s.runner)
 	s.group.Go(func(ctx context.Context) error {
 		s.link.Run(ctx)
 		return nil
@@ -147,49 +144,40 @@ func (s *Server) start(cfg Config) error {
 	return nil
 }
 
-func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key) (*tasklog.Store, error) {
+func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key) error {
 	keyFile, err := filepath.Abs(cfg.KeyFile) // Workers run in other directories.
 	if err != nil {
-		return nil, err
+		return err
 	}
 	files, err := key.Dial(cfg.JobTracker)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s.group.Defer(files.Close)
 	access, stopRelays, err := workerproc.Relay(
 		&pb.Access{KeyFile: []byte(keyFile), Jobtracker: cfg.JobTracker, Namenode: cfg.NameNode, Host: cfg.Host})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s.group.Defer(func() error {
 		stopRelays()
 		return nil
 	})
-	dirs, err := localdir.Open(settings, cfg.Logger)
-	if err != nil {
-		return nil, err
-	}
-	logs := tasklog.NewStore(dirs, config.LogRetention.Get(settings), cfg.Logger)
-	s.runner = runner.New(runner.Config{
+	s.runner, err = runner.New(runner.Config{
 		Name:     cfg.Name,
 		Worker:   cfg.Worker,
 		Access:   access,
 		Settings: settings,
-		Dirs:     dirs,
-		Logs:     logs,
 		Files:    pb.NewJobTrackerClient(files),
 		Log:      cfg.Logger,
 	})
+	if err != nil {
+		return err
+	}
 	// This runs once the heartbeats have ended, so the JobTracker counts the
 	// attempts that it kills as lost with their tracker, not as failed.
-	s.group.Defer(func() error {
-		s.runner.Close()
-		logs.Close()
-		dirs.Close()
-		return nil
-	})
-	return logs, nil
+	s.group.Defer(s.runner.Close)
+	return nil
 }
 
 // Addr returns the address on which the tracker listens.

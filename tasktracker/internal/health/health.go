@@ -29,13 +29,14 @@ func Watch(ctx context.Context, settings config.Settings, report func(reason str
 		return
 	}
 	argv := append([]string{script}, config.HealthScriptArgs.Get(settings)...)
+	timeout, interval := config.HealthTimeout.Get(settings), config.HealthInterval.Get(settings)
 	for {
-		reason := check(ctx, argv, config.HealthTimeout.Get(settings))
+		reason := check(ctx, argv, timeout)
 		if ctx.Err() != nil {
 			return
 		}
 		report(printable.Short(reason, longestReason))
-		if sleep.For(ctx, config.HealthInterval.Get(settings)) != nil {
+		if sleep.For(ctx, interval) != nil {
 			return
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
 )
@@ -42,6 +43,10 @@ type Dir struct {
 	disk *disk
 	life context.Context
 	fail context.CancelCauseFunc
+	// used is the bytes of map output held, and expected of running attempts. Free space
+	// would not tell apart directories that share a volume.
+	used  atomic.Int64
+	fills atomic.Int64 // times that it has filled up
 }
 
 func newDir(disk *disk) *Dir {
@@ -87,6 +92,11 @@ func (d *Dir) Scratch(attempt id.Attempt) string { return d.Output(attempt) + ".
 
 // Logs is where a job's logs lie.
 func (d *Dir) Logs(job id.Job) string { return filepath.Join(d.Path, logsName, job.String()) }
+
+// Log is where an attempt's log lies.
+func (d *Dir) Log(attempt id.Attempt) string {
+	return filepath.Join(d.Logs(attempt.Task.Job), attempt.String())
+}
 
 // Cache is where shipped files are cached.
 func (d *Dir) Cache() string { return filepath.Join(d.Path, cacheName) }

@@ -20,7 +20,7 @@ func openSet(t *testing.T, policy string) *Set {
 		config.LocalDirPolicy.Name:        policy,
 		config.LocalDirMinSpace.Name:      "0",
 		config.LocalDirCheckInterval.Name: "1h",
-	}, hclog.NewNullLogger())
+	}, hclog.NewNullLogger(), func() {})
 	check(t, err)
 	t.Cleanup(set.Close)
 	return set
@@ -106,7 +106,7 @@ func TestDirectoryComesBackEmpty(t *testing.T) {
 	check(t, Mkdir(ours))
 	check(t, Mkdir(foreign))
 	check(t, os.Rename(dir.Path, dir.Path+".away"))
-	dir.check()
+	_ = dir.check()
 	check(t, os.Rename(dir.Path+".away", dir.Path))
 	dir.disk.check()
 

@@ -22,16 +22,17 @@ import (
 // A Set is a tracker's local directories. No method but Open and Close touches
 // a disk, so a hung disk cannot hold up a heartbeat.
 type Set struct {
-	minFree  int64
-	timeout  time.Duration
-	log      hclog.Logger
-	disks    []*disk
-	changed  chan struct{}
-	closed   context.Context
-	shutDown context.CancelFunc
+	minFree   int64
+	timeout   time.Duration
+	leastUsed bool
+	log       hclog.Logger
+	disks     []*disk
+	changed   func()
+	closed    context.Context
+	shutDown  context.CancelFunc
 
-	mu     sync.Mutex
-	policy policy
+	mu   sync.Mutex
+	turn [2]int // by id.Kind: the index of the disk after the last home
 }
 
 // A disk is a configured path, through all its failures and returns.
@@ -44,21 +45,21 @@ type disk struct {
 	landmarks map[string]fs.FileInfo // what must not be replaced, by path
 
 	// Guarded by set.mu.
-	dir      *Dir // the latest, which may have failed
-	free     int64
-	problem  error // why it takes no new files
-	setbacks int   // times that it has failed or filled
-	usage
+	dir     *Dir // the latest, which may have failed
+	free    int64
+	problem error // why it takes no new files
 }
 
 // Open creates, locks and checks the directories that the settings name. One
-// that does not work is left out until it does.
-func Open(settings config.Settings, log hclog.Logger) (*Set, error) {
+// that does not work is left out until it does. changed, which must not block, is
+// called when a directory fails, fills or comes back.
+func Open(settings config.Settings, log hclog.Logger, changed func()) (*Set, error) {
 	s := &Set{
-		minFree: config.LocalDirMinSpace.Get(settings),
-		timeout: config.LocalDirTimeout.Get(settings),
-		log:     log,
-		changed: make(chan struct{}, 1),
+		minFree:   config.LocalDirMinSpace.Get(settings),
+		timeout:   config.LocalDirTimeout.Get(settings),
+		leastUsed: config.LocalDirPolicy.Get(settings) == "least-used",
+		log:       log,
+		changed:   changed,
 	}
 	for _, path := range config.LocalDirs.Get(settings) {
 		path, err := filepath.Abs(path)
@@ -72,34 +73,26 @@ func Open(settings config.Settings, log hclog.Logger) (*Set, error) {
 	if len(s.disks) == 0 {
 		return nil, fmt.Errorf("a tracker needs a local directory: set %s", config.LocalDirs.Name)
 	}
-	s.policy = newPolicy(config.LocalDirPolicy.Get(settings), s.disks)
 	s.closed, s.shutDown = context.WithCancel(context.Background())
 	for _, dir := range s.Working() {
-		if err := dir.open(); errors.Is(err, errInUse) {
+		_ = dir.Do(func() error {
+			defer dir.disk.failUnlessQuick().Stop()
+			return os.MkdirAll(dir.Path, dirMode) // If this fails, so does the check.
+		})
+		if err := dir.check(); errors.Is(err, errInUse) {
 			s.Close()
 			return nil, fmt.Errorf("%w: give each tracker directories of its own in %s", err, config.LocalDirs.Name)
 		}
-	}
-	for _, d := range s.disks {
-		go d.watch(config.LocalDirCheckInterval.Get(settings))
+		go dir.disk.watch(config.LocalDirCheckInterval.Get(settings))
 	}
 	return s, nil
 }
 
-func (d *Dir) open() error {
-	_ = d.Do(func() error {
-		defer d.disk.failUnlessQuick().Stop()
-		return os.MkdirAll(d.Path, dirMode) // If this fails, so does the check.
-	})
-	d.check()
-	return d.Err()
-}
-
-// check returns once a new check has ended, or the directory has failed.
-func (d *Dir) check() {
-	_ = d.Do(func() error {
+// check returns Err once a new check has ended, or the directory has failed.
+func (d *Dir) check() error {
+	return d.Do(func() error {
 		d.disk.check()
-		return nil
+		return d.Err()
 	})
 }
 
@@ -107,7 +100,7 @@ func (d *Dir) check() {
 func (s *Set) Close() {
 	s.shutDown()
 	for _, dir := range s.Working() {
-		dir.check()
+		_ = dir.check()
 	}
 }
 
@@ -164,10 +157,7 @@ func (d *Dir) removeJobs() error {
 func (s *Set) failed(d *disk, cause error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if d.dir.Err() == nil {
-		d.setbacks++
-		d.dir.fail(fmt.Errorf("local directory %s has failed: %w", d.path, cause))
-	}
+	d.dir.fail(fmt.Errorf("local directory %s has failed: %w", d.path, cause)) // The first cause stays.
 	d.free = 0
 	s.setProblem(d, cause)
 }
@@ -179,16 +169,13 @@ func (s *Set) works(dir *Dir, free int64) {
 		return // The answer came too late.
 	}
 	d := dir.disk
-	if d.dir != dir {
-		d.dir, d.bytes = dir, 0
-	}
-	d.free = free
+	d.dir, d.free = dir, free
 	if free > 0 && free >= s.minFree {
 		s.setProblem(d, nil)
 		return
 	}
 	if d.problem == nil {
-		d.setbacks++
+		dir.fills.Add(1)
 	}
 	s.setProblem(d, fmt.Errorf("it is full: it needs more free space than %s, which is %d MiB",
 		config.LocalDirMinSpace.Name, s.minFree>>20))
@@ -199,20 +186,13 @@ func (s *Set) setProblem(d *disk, problem error) {
 		return
 	}
 	d.problem = problem
-	s.policy.update(d)
 	if problem != nil {
 		s.log.Warn("local directory taken out", "dir", d.path, "reason", problem)
 	} else {
 		s.log.Info("local directory is back", "dir", d.path)
 	}
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
+	s.changed()
 }
-
-// Changed yields after a directory has failed, filled or come back.
-func (s *Set) Changed() <-chan struct{} { return s.changed }
 
 // Working returns the directories that can be read. Some may be full.
 func (s *Set) Working() []*Dir {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/tasktracker/internal/tasklog"
 )
 
 const (
@@ -35,6 +36,7 @@ type attempt struct {
 	interrupt context.CancelCauseFunc
 
 	// Guarded by the runner's lock. The messages are replaced, never changed.
+	log        *tasklog.Log // set once, by the attempt's own goroutine
 	progress   *pb.Progress
 	result     *pb.Result
 	reported   bool // the result has been sent on the current stream
@@ -50,12 +52,6 @@ type interruption struct {
 
 func (i *interruption) Error() string { return i.reason }
 
-func newAttempt(r *Runner, j *job, name id.Attempt, launch *pb.Launch) *attempt {
-	a := &attempt{runner: r, job: j, name: name, launch: launch, progress: &pb.Progress{}}
-	a.ctx, a.interrupt = context.WithCancelCause(context.Background())
-	return a
-}
-
 func (a *attempt) interruption() *interruption {
 	cause, _ := errors.AsType[*interruption](context.Cause(a.ctx))
 	return cause
@@ -63,6 +59,7 @@ func (a *attempt) interruption() *interruption {
 
 // supervise sees to it that the attempt gets a result, even if it is stuck.
 func (a *attempt) supervise() {
+	defer a.interrupt(nil) // This frees the context.
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -115,7 +112,7 @@ func (a *attempt) finish(result *pb.Result, made *output) (succeeded bool) {
 	if a.result != nil {
 		return false
 	}
-	// Under the lock, a failure of the directory is seen either here or by dropFailedDirs.
+	// Under the lock, a failure of the directory is seen either here or by dropDir.
 	if made != nil && made.dir.Err() != nil {
 		a.interrupt(&interruption{state: pb.State_LOST, reason: made.dir.Err().Error()})
 	}

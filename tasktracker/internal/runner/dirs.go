@@ -1,11 +1,9 @@
 package runner
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
@@ -24,7 +22,7 @@ func (r *Runner) recoverFiles(dir *localdir.Dir) {
 		workerproc.RemoveTempLinks(dir.Path)
 	}
 	for _, name := range jobs {
-		outputs, leftovers := sortOut(dir, name)
+		outputs, leftovers := findOutputs(dir, name)
 		r.config.Log.Info("found files of an earlier run", "job", name, "dir", dir.Path, "outputs", len(outputs))
 		r.mu.Lock()
 		j := r.job(name)
@@ -40,9 +38,9 @@ func (r *Runner) recoverFiles(dir *localdir.Dir) {
 	}
 }
 
-// sortOut returns the sizes of a job's whole outputs, and its other paths. What
+// findOutputs returns the sizes of a job's whole outputs, and its other paths. What
 // cannot be listed goes when the job is purged.
-func sortOut(dir *localdir.Dir, job id.Job) (outputs map[id.Attempt]int64, leftovers []string) {
+func findOutputs(dir *localdir.Dir, job id.Job) (outputs map[id.Attempt]int64, leftovers []string) {
 	outputs = map[id.Attempt]int64{}
 	entries, _ := os.ReadDir(dir.Job(job))
 	for _, entry := range entries {
@@ -58,42 +56,32 @@ func sortOut(dir *localdir.Dir, job id.Job) (outputs map[id.Attempt]int64, lefto
 	return outputs, leftovers
 }
 
-// watchDirs follows the local directories as they fail and come back.
-func (r *Runner) watchDirs() {
-	known := map[*localdir.Dir]bool{}
-	for {
-		maps.DeleteFunc(known, hasFailed)
-		for _, dir := range r.config.Dirs.Working() {
-			if !known[dir] {
-				known[dir] = true
-				r.work.Go(func() { r.adoptLogs(dir) })
-			}
-		}
-		select {
-		case <-r.config.Dirs.Changed():
-			r.dropFailedDirs()
-		case <-r.closing:
-			return
-		}
-	}
-}
-
-func hasFailed[V any](dir *localdir.Dir, _ V) bool { return dir.Err() != nil }
-
-func (r *Runner) adoptLogs(dir *localdir.Dir) {
-	if err := dir.Do(func() error { return r.config.Logs.Adopt(dir) }); err != nil {
-		r.config.Log.Warn("cannot look for earlier logs", "error", err)
-	}
-}
-
-func (r *Runner) dropFailedDirs() {
+// adopt returns a directory's cache of shipped files. From its first call on, the
+// directory's old logs expire, and its failure is reported.
+func (r *Runner) adopt(dir *localdir.Dir) *jobfiles.Cache {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	maps.DeleteFunc(r.caches, hasFailed)
+	if r.caches[dir] == nil {
+		r.caches[dir] = jobfiles.NewCache(dir.Cache(), r.cacheSize, r.config.Files)
+		dir.OnFailure(func() { r.dropDir(dir) })
+		r.work.Go(func() {
+			if err := dir.Do(func() error { return r.adoptLogs(dir) }); err != nil {
+				r.config.Log.Warn("cannot look for earlier logs", "error", err)
+			}
+		})
+	}
+	return r.caches[dir]
+}
+
+// dropDir forgets what a failed directory held, and reports its map output as lost.
+func (r *Runner) dropDir(dir *localdir.Dir) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.caches, dir)
 	for _, j := range r.jobs {
-		maps.DeleteFunc(j.spare, hasFailed)
+		delete(j.spare, dir)
 		for name, held := range j.outputs {
-			if held.dir.Err() == nil {
+			if held.dir != dir {
 				continue
 			}
 			j.forget(name)
@@ -104,13 +92,4 @@ func (r *Runner) dropFailedDirs() {
 		}
 	}
 	r.notify()
-}
-
-func (r *Runner) cache(dir *localdir.Dir) *jobfiles.Cache {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.caches[dir] == nil {
-		r.caches[dir] = jobfiles.NewCache(dir.Cache(), config.FileCacheSize.Get(r.config.Settings), r.config.Files)
-	}
-	return r.caches[dir]
 }

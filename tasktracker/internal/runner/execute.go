@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,14 +22,13 @@ import (
 type execution struct {
 	*attempt
 	lease     *localdir.Lease
-	log       *tasklog.Log
 	workspace workspace
 	stayed    *workerproc.Process // the worker, if it has outlived its result
 }
 
 // execute takes an attempt from its Launch to its result, and then tidies up.
 func execute(a *attempt) {
-	lease, err := a.runner.config.Dirs.Lease(a.name.Task.Kind, inputBytes(a.launch))
+	lease, err := a.runner.dirs.Lease(a.name.Task.Kind, inputBytes(a.launch))
 	if err != nil {
 		a.finish(a.notStarted(err), nil)
 		return
@@ -147,37 +147,32 @@ func (e *execution) prepare() (*pb.Assignment, error) {
 		return nil, err
 	}
 	settings = settings.Over(r.config.Settings)
-	r.mu.Lock()
-	e.job.logRetention = config.LogRetention.Get(settings)
-	r.mu.Unlock()
-	if e.log, err = r.config.Logs.Create(e.lease.Home, e.name, config.LogLimit.Get(settings)); err != nil {
+	if err := localdir.Mkdir(e.lease.Home.Logs(job)); err != nil {
 		return nil, err
 	}
+	logFile, err := os.Create(e.lease.Home.Log(e.name))
+	if err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	e.log, e.job.logRetention = tasklog.New(logFile, config.LogLimit.Get(settings)), config.LogRetention.Get(settings)
+	r.mu.Unlock()
 
 	assignment := &pb.Assignment{Launch: e.launch, Tracker: r.config.Name}
 	for _, dir := range e.lease.Dirs {
 		scratch := dir.Scratch(e.name)
-		if err := dir.Do(func() error { return mkdirs(dir.Job(job), scratch) }); err != nil {
+		if err := dir.Do(func() error { return cmp.Or(localdir.Mkdir(dir.Job(job)), localdir.Mkdir(scratch)) }); err != nil {
 			return nil, err
 		}
 		assignment.ScratchDirs = append(assignment.ScratchDirs, []byte(scratch))
 	}
-	for _, dir := range r.config.Dirs.Working() {
+	for _, dir := range r.dirs.Working() {
 		assignment.OutputDirs = append(assignment.OutputDirs, []byte(dir.Job(job)))
 	}
 	if e.makesOutput() {
 		assignment.OutputFile = []byte(e.lease.Home.PartialOutput(e.name))
 	}
 	return assignment, e.takeWorkspace()
-}
-
-func mkdirs(paths ...string) error {
-	for _, path := range paths {
-		if err := localdir.Mkdir(path); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (e *execution) takeWorkspace() (err error) {
@@ -200,7 +195,7 @@ func (e *execution) takeWorkspace() (err error) {
 	if e.workspace.root, err = os.MkdirTemp(home.Job(e.name.Task.Job), "workspace-"); err != nil {
 		return err
 	}
-	e.workspace.Workspace, err = r.cache(home).Lay(e.ctx, e.launch.GetJob().GetSpec(), e.workspace.root)
+	e.workspace.Workspace, err = r.adopt(home).Lay(e.ctx, e.launch.GetJob().GetSpec(), e.workspace.root)
 	return err
 }
 

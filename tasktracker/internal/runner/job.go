@@ -1,10 +1,10 @@
 package runner
 
 import (
+	"context"
 	"sync"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -15,7 +15,8 @@ import (
 // order to purge it.
 type job struct {
 	earlier <-chan struct{} // if not nil, closed when an earlier purge of the job is over
-	ended   chan struct{}   // closed when the purge begins
+	ctx     context.Context // ends when the purge begins
+	end     context.CancelCauseFunc
 	purged  chan struct{}
 	work    sync.WaitGroup // whatever uses its files
 
@@ -45,18 +46,17 @@ func (r *Runner) job(name id.Job) *job {
 		return j
 	}
 	j := &job{
-		ended:        make(chan struct{}),
 		purged:       make(chan struct{}),
 		launched:     map[id.Attempt]bool{},
 		outputs:      map[id.Attempt]output{},
 		spare:        map[*localdir.Dir][]workspace{},
-		logRetention: config.LogRetention.Get(r.config.Settings),
+		logRetention: r.logRetention,
 	}
+	j.ctx, j.end = context.WithCancelCause(r.ctx)
 	if earlier := r.purging[name]; earlier != nil {
 		j.earlier = earlier.purged
 	}
 	r.jobs[name] = j
-	r.config.Logs.Keep(name)
 	return j
 }
 
@@ -113,15 +113,10 @@ func (r *Runner) purge(name id.Job) {
 		return
 	}
 	delete(r.jobs, name)
-	close(j.ended)
+	j.end(&interruption{state: pb.State_KILLED, reason: "its job has ended"})
 	r.purging[name] = j
 	for name := range j.outputs {
 		j.forget(name)
-	}
-	for _, a := range r.attempts {
-		if a.job == j {
-			a.interrupt(&interruption{state: pb.State_KILLED, reason: "its job has ended"})
-		}
 	}
 	r.work.Go(func() { r.removeJob(name, j) })
 }
@@ -129,19 +124,13 @@ func (r *Runner) purge(name id.Job) {
 func (r *Runner) removeJob(name id.Job, j *job) {
 	defer close(j.purged)
 	j.work.Wait()
-	for _, dir := range r.config.Dirs.Working() {
+	due := time.Now().Add(j.logRetention) // Only the job's work changes it.
+	for _, dir := range r.dirs.Working() {
 		r.remove(dir, dir.Job(name))
+		r.expireLogs(dir, name, due)
 	}
-	r.mu.Lock()
-	retention := j.logRetention
-	r.mu.Unlock()
-	r.config.Logs.Expire(name, retention)
-
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.jobs[name] != nil {
-		r.config.Logs.Keep(name)
-	}
 	if r.purging[name] == j {
 		delete(r.purging, name)
 	}

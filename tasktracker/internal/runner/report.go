@@ -69,7 +69,7 @@ func (r *Runner) heartbeat() *pb.Heartbeat {
 }
 
 func (r *Runner) health() (dirs []*pb.LocalDir, unhealthy string) {
-	dirs, err := r.config.Dirs.Status()
+	dirs, err := r.dirs.Status()
 	if err != nil {
 		return dirs, printable.Line(err.Error())
 	}

@@ -37,8 +37,7 @@ func (r *Runner) keepIdle(j *job, worker *workerproc.Process) idleWorker {
 		case offer <- worker:
 			worker = nil
 		case <-time.After(idleLimit):
-		case <-j.ended:
-		case <-r.closing:
+		case <-j.ctx.Done():
 		}
 		close(offer)
 		dismiss(worker)

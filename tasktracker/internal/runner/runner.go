@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -14,7 +15,6 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
-	"github.com/mrmini/mrmini/tasktracker/internal/tasklog"
 )
 
 // Config is what a Runner works with.
@@ -23,8 +23,6 @@ type Config struct {
 	Worker   []string // the command that runs what is compiled into mrmini
 	Access   *pb.Access
 	Settings config.Settings
-	Dirs     *localdir.Set
-	Logs     *tasklog.Store
 	Files    pb.JobTrackerClient // the source of shipped files
 	Log      hclog.Logger
 }
@@ -32,53 +30,61 @@ type Config struct {
 // A Runner never touches a disk, a process or the network while it holds its
 // lock, so orders and heartbeats do not wait for any of them.
 type Runner struct {
-	config  Config
-	changed chan struct{}
-	closing chan struct{}
-	work    sync.WaitGroup // every goroutine but those that a dead disk holds
+	pb.UnimplementedTaskTrackerServer
+	config       Config
+	logRetention time.Duration // for a job that does not choose its own
+	cacheSize    int64
+	dirs         *localdir.Set
+	changed      chan struct{}
+	// ctx ends at Close, and with it those of the jobs and their attempts.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	work sync.WaitGroup // every goroutine but those that a dead disk holds
 
 	mu        sync.Mutex
 	attempts  map[id.Attempt]*attempt // running, or ended and not yet acknowledged
 	jobs      map[id.Job]*job
 	purging   map[id.Job]*job
-	caches    map[*localdir.Dir]*jobfiles.Cache // of the working directories
+	caches    map[*localdir.Dir]*jobfiles.Cache // of the directories in use: see adopt
 	lost      []string                          // outputs to name in the next heartbeat
 	unhealthy string                            // the health script's verdict
 	ended     map[Outcome]int
 	idle      chan struct{} // closed and replaced whenever the runner is found idle
 }
 
-// New returns a runner that holds the map output which an earlier run left in
-// the local directories.
-func New(config Config) *Runner {
+// New opens the local directories, and returns a runner that holds the map output
+// which an earlier run left there.
+func New(cfg Config) (_ *Runner, err error) {
 	r := &Runner{
-		config:   config,
-		changed:  make(chan struct{}, 1),
-		closing:  make(chan struct{}),
-		attempts: map[id.Attempt]*attempt{},
-		jobs:     map[id.Job]*job{},
-		purging:  map[id.Job]*job{},
-		caches:   map[*localdir.Dir]*jobfiles.Cache{},
-		ended:    map[Outcome]int{},
-		idle:     make(chan struct{}),
+		config:       cfg,
+		logRetention: config.LogRetention.Get(cfg.Settings),
+		cacheSize:    config.FileCacheSize.Get(cfg.Settings),
+		changed:      make(chan struct{}, 1),
+		attempts:     map[id.Attempt]*attempt{},
+		jobs:         map[id.Job]*job{},
+		purging:      map[id.Job]*job{},
+		caches:       map[*localdir.Dir]*jobfiles.Cache{},
+		ended:        map[Outcome]int{},
+		idle:         make(chan struct{}),
 	}
-	for _, dir := range config.Dirs.Working() {
+	if r.dirs, err = localdir.Open(cfg.Settings, cfg.Log, r.notify); err != nil {
+		return nil, err
+	}
+	r.ctx, r.stop = context.WithCancelCause(context.Background())
+	for _, dir := range r.dirs.Working() {
 		r.recoverFiles(dir)
+		r.adopt(dir)
 	}
-	r.work.Go(r.watchDirs)
-	return r
+	return r, nil
 }
 
 // Close kills the attempts and waits for them. Finished map output stays. No
 // order may follow.
-func (r *Runner) Close() {
-	close(r.closing)
-	r.mu.Lock()
-	for _, a := range r.attempts {
-		a.interrupt(&interruption{state: pb.State_LOST, reason: "its tracker was stopped"})
-	}
-	r.mu.Unlock()
+func (r *Runner) Close() error {
+	r.stop(&interruption{state: pb.State_LOST, reason: "its tracker was stopped"})
 	r.work.Wait()
+	r.dirs.Close()
+	return nil
 }
 
 // Obey starts to carry out an order. Repeating an order changes nothing.
@@ -123,7 +129,8 @@ func (r *Runner) launch(name id.Attempt, launch *pb.Launch) {
 		return
 	}
 	j.launched[name] = true
-	a := newAttempt(r, j, name, launch)
+	a := &attempt{runner: r, job: j, name: name, launch: launch, progress: &pb.Progress{}}
+	a.ctx, a.interrupt = context.WithCancelCause(j.ctx)
 	r.attempts[name] = a
 	r.workFor(j, a.supervise)
 }
@@ -162,7 +169,7 @@ func (r *Runner) WaitIdle(ctx context.Context) error {
 	select {
 	case <-idle:
 		return nil
-	case <-r.closing:
+	case <-r.ctx.Done():
 		return errors.New("the tracker has stopped")
 	case <-ctx.Done():
 		return ctx.Err()

@@ -1,10 +1,10 @@
-// Package tasklog keeps what attempts print: bounded, readable at any time, and
-// removed some time after their job has ended.
+// Package tasklog keeps what an attempt prints: bounded, and readable at any time.
 package tasklog
 
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"sync"
@@ -25,7 +25,6 @@ const (
 // directory's check finds the cause.
 type Log struct {
 	head, tail int64 // the most that is kept of each
-	closed     func()
 
 	mu     sync.Mutex
 	file   *os.File
@@ -34,13 +33,13 @@ type Log struct {
 	saving *time.Timer // set while the file's tail is out of date
 }
 
-// newLog takes a limit of 0 as none.
-func newLog(file *os.File, limit int64, closed func()) *Log {
+// New starts a log in a file, of which it keeps about limit bytes; 0 is no limit.
+func New(file *os.File, limit int64) *Log {
 	if limit == 0 {
-		return &Log{file: file, head: math.MaxInt64, closed: closed}
+		return &Log{file: file, head: math.MaxInt64}
 	}
 	tail := min(limit/2, longestTail)
-	return &Log{file: file, head: limit - tail, tail: tail, closed: closed}
+	return &Log{file: file, head: limit - tail, tail: tail}
 }
 
 // Write never fails.
@@ -80,12 +79,12 @@ func (l *Log) afterHead() []byte {
 	return append(text, last(l.recent, min(l.tail, max(0, l.size-l.head)))...)
 }
 
-// snapshot returns the log as it is now: a number of bytes at the start of the
-// file, which will not change, and the rest.
-func (l *Log) snapshot() (head int64, rest []byte) {
+// Snapshot returns the log as it is now, given a reader of its file. It takes from that
+// only the head, which will not change.
+func (l *Log) Snapshot(file io.Reader) io.Reader {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return min(l.size, l.head), l.afterHead()
+	return io.MultiReader(io.LimitReader(file, min(l.size, l.head)), bytes.NewReader(l.afterHead()))
 }
 
 // Excerpt returns the last few lines, for a report of failure.
@@ -103,7 +102,6 @@ func (l *Log) Excerpt() []byte {
 func (l *Log) Close() {
 	l.save()
 	l.file.Close()
-	l.closed()
 }
 
 func last(text []byte, n int64) []byte { return text[max(0, int64(len(text))-n):] }

@@ -2,6 +2,7 @@ package tasklog
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +19,7 @@ func openLog(t *testing.T, limit int) (log *Log, onDisk func() string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return newLog(file, int64(limit), func() {}), func() string {
+	return New(file, int64(limit)), func() string {
 		content, _ := os.ReadFile(path)
 		return string(content)
 	}
@@ -40,7 +41,7 @@ func TestLogKeepsHeadAndTail(t *testing.T) {
 			piece := strings.Repeat(fmt.Sprint(i, " "), random.IntN(1<<random.IntN(11)))
 			printed += piece
 			fmt.Fprint(log, piece)
-			if head, rest := log.snapshot(); onDisk()[:head]+string(rest) != headAndTail(printed, limit) {
+			if now, _ := io.ReadAll(log.Snapshot(strings.NewReader(onDisk()))); string(now) != headAndTail(printed, limit) {
 				t.Fatalf("limit %d: the snapshot after %d bytes is wrong", limit, len(printed))
 			}
 		}
