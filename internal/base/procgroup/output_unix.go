@@ -23,19 +23,14 @@ type output struct {
 	copying  sync.WaitGroup
 }
 
-func newOutput(stdout, stderr io.Writer) (*output, error) {
-	o := &output{}
-	var err error
+// open makes the pipes. Call finish even if it fails.
+func (o *output) open(stdout, stderr io.Writer) (err error) {
 	o.stdout, err = o.pipeTo(stdout)
 	o.stderr = o.stdout
 	if err == nil && stderr != stdout {
 		o.stderr, err = o.pipeTo(stderr)
 	}
-	if err != nil {
-		o.finish()
-		return nil, err
-	}
-	return o, nil
+	return err
 }
 
 func (o *output) pipeTo(destination io.Writer) (*os.File, error) {

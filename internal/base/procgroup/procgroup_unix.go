@@ -1,7 +1,7 @@
 //go:build unix
 
-// Package procgroup runs a program as the leader of a process group that
-// outlives neither the leader nor the process that started it.
+// Package procgroup runs a program as the leader of a process group that does not
+// outlive the leader or, on Linux, the process that started it.
 package procgroup
 
 import (
@@ -10,7 +10,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"sync"
+	"runtime"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,8 +29,8 @@ type Command struct {
 	Nice           int        // how far below this process's its CPU priority is
 	// KillStrays makes the descendants that leave the group end with it, on Linux.
 	KillStrays bool
-	// Litter is a file to remove when the group has ended, or could not start. With
-	// KillStrays, that holds even if this process is killed.
+	// Litter is a file to remove when the group has ended, or could not start. On Linux
+	// that holds even if this process is killed.
 	Litter string
 }
 
@@ -39,61 +40,35 @@ type Group struct {
 	leader *exec.Cmd
 	output *output
 	done   chan struct{}
-
-	mu     sync.Mutex
-	reaped bool // the group's id may now be another's
+	reaped atomic.Bool // the group's id may now be another's
 }
 
 // Start starts a command.
 func Start(command Command) (*Group, error) {
-	output, err := newOutput(command.Stdout, command.Stderr)
-	if err != nil {
+	g := &Group{output: &output{}, done: make(chan struct{})}
+	cleanUp := func() {
 		os.Remove(command.Litter)
+		g.output.finish()
+		close(g.done)
+	}
+	err := g.output.open(command.Stdout, command.Stderr)
+	if err == nil {
+		g.leader, err = spawn(command, g.output)
+	}
+	if err != nil {
+		cleanUp()
 		return nil, err
 	}
-	group := &Group{output: output, done: make(chan struct{})}
-	started := make(chan error)
-	go func() {
-		defer close(group.done)
-		group.run(command, output, started)
-	}()
-	if err := <-started; err != nil {
-		<-group.done
-		return nil, err
-	}
-	return group, nil
-}
-
-func (g *Group) run(command Command, output *output, started chan<- error) {
-	defer output.finish()
-	defer os.Remove(command.Litter)
-	deadMan, err := newDeadMansSwitch()
-	if err != nil {
-		started <- err
-		return
-	}
-	defer deadMan.release()
-	g.leader, err = spawn(command, output)
-	if err != nil {
-		started <- err
-		return
-	}
-	err = deadMan.arm(g.leader.Process.Pid)
-	if err != nil {
-		g.Signal(syscall.SIGKILL)
-	}
-	if command.KillStrays {
-		killStrays := markStrays(g.leader.Process.Pid, command.Litter)
-		defer killStrays()
-	}
+	endGuard := guard(g.leader.Process.Pid, command)
 	lowerPriority(g.leader.Process.Pid, command.Nice)
-	started <- err
-
-	_ = g.leader.Wait() // ProcessState says how it ended.
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.signalLocked(syscall.SIGKILL)
-	g.reaped = true
+	go func() {
+		defer cleanUp()
+		defer endGuard()
+		_ = g.leader.Wait() // ProcessState says how it ended.
+		g.Signal(syscall.SIGKILL)
+		g.reaped.Store(true)
+	}()
+	return g, nil
 }
 
 // spawn retries a program that was written a moment ago: another child of ours
@@ -105,7 +80,7 @@ func spawn(command Command, output *output) (*exec.Cmd, error) {
 		cmd.Dir = command.Dir
 		cmd.Env = append(cmd.Environ(), command.Env...)
 		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output.stdout, output.stderr, command.Files
-		cmd.SysProcAttr = attributes()
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		if err := cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || pause > longestPause {
 			return cmd, err
 		}
@@ -119,13 +94,7 @@ func (g *Group) Redirect(w io.Writer) { g.output.redirect(w) }
 
 // Signal signals every process of the group, unless the group has ended.
 func (g *Group) Signal(signal syscall.Signal) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.signalLocked(signal)
-}
-
-func (g *Group) signalLocked(signal syscall.Signal) {
-	if !g.reaped {
+	if !g.reaped.Load() {
 		_ = syscall.Kill(-g.leader.Process.Pid, signal) // It fails when none is left.
 	}
 }
@@ -157,7 +126,11 @@ func (e Exit) String() string {
 
 // lowerPriority does what it can: the group may have ended already.
 func lowerPriority(group, by int) {
-	if own, err := ownNiceness(); err == nil && by > 0 {
+	own, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0)
+	if runtime.GOOS == "linux" {
+		own = 20 - own // That is how its system call encodes the niceness.
+	}
+	if err == nil && by > 0 {
 		_ = syscall.Setpriority(syscall.PRIO_PGRP, group, own+by)
 	}
 }
