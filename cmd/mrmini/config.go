@@ -25,8 +25,7 @@ type settingRow struct {
 }
 
 func newConfigCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSON("print JSON", &cobra.Command{
 		Use:   "config [TEXT]",
 		Short: "List the settings, with their defaults and the cluster's values",
 		Long: `List the settings, with their defaults and the cluster's values. With TEXT, list
@@ -35,38 +34,23 @@ those whose name or Hadoop alias contains it.`,
   mrmini config timeout --json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			settings, err := clusterSettings(cmd)
-			if err != nil {
+			target, err := findTarget(cmd, false)
+			var settings config.Settings
+			if err == nil {
+				settings = target.Defaults()
+			} else if !errors.Is(err, cluster.ErrNotFound) {
 				return err
 			}
 			rows := settingRows(strings.Join(args, ""), settings)
 			if rows == nil {
 				return fmt.Errorf("no setting has %q in its name: `mrmini config` lists them all", args[0])
 			}
-			if asJSON {
-				return printJSON(cmd, rows)
-			}
-			return printSettings(cmd, rows)
+			return printResult(cmd, rows, settingsText(rows))
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	})
 }
 
-// clusterSettings returns the settings of the cluster that a job would run on.
-func clusterSettings(cmd *cobra.Command) (config.Settings, error) {
-	dir, named := findCluster(cmd)
-	switch c, err := cluster.Load(dir); {
-	case errors.Is(err, cluster.ErrNotFound):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case named || c.Started():
-		return c.Settings, nil
-	}
-	return nil, nil
-}
-
+// settingRows describes the settings that have text in one of their names.
 func settingRows(text string, settings config.Settings) []settingRow {
 	matches := func(key string) bool { return strings.Contains(strings.ToLower(key), strings.ToLower(text)) }
 	var rows []settingRow
@@ -79,12 +63,12 @@ func settingRows(text string, settings config.Settings) []settingRow {
 			value = info.Default
 		}
 		aliases := append([]string{}, info.Aliases...)
-		rows = append(rows, settingRow{info.Name, aliases, info.Unit, info.Default, value, info.Help})
+		rows = append(rows, settingRow{info.Name, aliases, info.Unit, info.Default, value, settingHelp(info)})
 	}
 	return rows
 }
 
-func printSettings(cmd *cobra.Command, rows []settingRow) error {
+func settingsText(rows []settingRow) string {
 	var text strings.Builder
 	for _, row := range rows {
 		fmt.Fprintf(&text, "%s = %s  (%s", row.Name, printable.Line(cmp.Or(row.Value, "none")), row.Unit)
@@ -96,6 +80,5 @@ func printSettings(cmd *cobra.Command, rows []settingRow) error {
 			fmt.Fprintf(&text, "    also %s\n", strings.Join(row.Aliases, ", "))
 		}
 	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), text.String())
-	return err
+	return text.String()
 }

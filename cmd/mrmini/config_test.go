@@ -36,7 +36,7 @@ func settingsTable() string {
 	escape := strings.NewReplacer("|", `\|`, "<", `\<`, "*", `\*`).Replace
 	var table strings.Builder
 	table.WriteString("\n| Name, then Hadoop's other names | Default | Values | Meaning |\n|---|---|---|---|\n")
-	for _, info := range config.All() {
+	for _, info := range settingRows("", nil) {
 		names, fallback := "**"+code(info.Name)+"**", "none"
 		for _, alias := range info.Aliases {
 			names += "<br>" + code(alias)

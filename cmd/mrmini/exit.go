@@ -1,16 +1,22 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 const (
 	exitFailed = 1 // the job or the operation failed
 	exitUsage  = 2 // the command line is wrong
+	// exitClosedPipe is what a shell reports for a program whose reader has gone.
+	exitClosedPipe = 128 + int(syscall.SIGPIPE)
 )
 
 // An exitError decides the exit code. With a nil err nothing is printed, for a
@@ -35,43 +41,30 @@ func usageError(format string, args ...any) error {
 	return &exitError{code: exitUsage, err: fmt.Errorf(format, args...), usage: true}
 }
 
-// exitOf returns the exitError in err, or one with the fallback code.
-func exitOf(err error, fallback int) *exitError {
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		return exit
-	}
-	return &exitError{code: fallback, err: err, usage: fallback == exitUsage}
-}
-
-// markFailures gives exitFailed to the plain errors of every command's RunE.
-// The errors that remain plain are cobra's own, about flags and arguments.
-func markFailures(cmd *cobra.Command) {
-	if !cmd.Runnable() {
-		// Left to itself, cobra answers a mistyped subcommand with exit code 0.
-		cmd.Args, cmd.RunE = cobra.ArbitraryArgs, refuseGroup
-	}
-	if run := cmd.RunE; run != nil {
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			err := run(cmd, args)
-			if _, marked := errors.AsType[*exitError](err); marked || err == nil {
-				return err
-			}
-			return &exitError{code: exitFailed, err: err}
+// execute runs a command line, reports its error, and returns the exit code.
+func execute(ctx context.Context, root *cobra.Command) int {
+	// Until the command begins, an error is cobra's own, about flags or arguments.
+	exit := &exitError{code: exitUsage, usage: true}
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()) // Cobra would check these later.
+		if err == nil {
+			exit = &exitError{code: exitFailed}
 		}
+		return err
 	}
-	for _, member := range cmd.Commands() {
-		markFailures(member)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
 	}
-}
-
-func refuseGroup(group *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		fmt.Fprint(group.ErrOrStderr(), group.UsageString())
-		return &exitError{code: exitUsage}
+	exit.err = err
+	if own, ok := errors.AsType[*exitError](err); ok {
+		exit = own
 	}
-	group.SuggestionsMinimumDistance = 2
-	if near := group.SuggestionsFor(args[0]); len(near) > 0 {
-		return usageError("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+	if exit.err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "mrmini:", printable.Lines(err.Error()))
 	}
-	return usageError("unknown command %q", args[0])
+	if exit.usage {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Run '%s --help' for usage.\n", cmd.CommandPath())
+	}
+	return exit.code
 }

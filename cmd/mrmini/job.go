@@ -1,8 +1,8 @@
 package main
 
 import (
-	"context"
-	"errors"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,46 +15,68 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const exampleJob = "job_1700000000000000_0001"
-
-func newJobCommand() *cobra.Command {
-	return newGroup("job", "List, follow, examine, kill and remove jobs",
-		"  mrmini job list\n  mrmini job status "+exampleJob,
-		newJobListCommand(), newJobStatusCommand(), newJobWaitCommand(), newJobKillCommand(), newJobRemoveCommand(),
-		newJobEventsCommand(), newJobLogsCommand(), newJobReplayCommand())
-}
-
-// An idKind says how to get an id from its whole text, and from a suffix.
+// An idKind is a kind of id that a command takes as its one argument.
 type idKind[ID any] struct {
-	parse func(string) (ID, error)
-	find  func(*jobcmd.Target, context.Context, string) (ID, error)
+	kind              jobcmd.Kind
+	argument, example string
+	parse             func(string) (ID, error)
 }
 
 var (
-	jobID     = idKind[id.Job]{id.ParseJob, (*jobcmd.Target).FindJob}
-	attemptID = idKind[id.Attempt]{id.ParseAttempt, (*jobcmd.Target).FindAttempt}
+	onJob     = idKind[id.Job]{jobcmd.Job, "ID", "job_1700000000000000_0001", id.ParseJob}
+	onAttempt = idKind[id.Attempt]{jobcmd.Attempt, "ATTEMPT", "attempt_1700000000000000_0001_m_000000_0", id.ParseAttempt}
 )
 
-// takeID completes a command whose one argument is the id of a job or an attempt,
-// or a unique suffix of it.
-func takeID[ID any](cmd *cobra.Command, kind idKind[ID], run func(*jobcmd.Target, ID) error) *cobra.Command {
-	cmd.Args = cobra.ExactArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, err := kind.parse(args[0])
-		isSuffix := jobcmd.IsSuffix(args[0])
-		if err != nil && !isSuffix {
-			return usageError("%w", err)
-		}
-		target, err := findTarget(cmd, false)
-		if err == nil && isSuffix {
-			name, err = kind.find(target, cmd.Context(), args[0])
-		}
-		if err != nil {
-			return err
-		}
-		return run(target, name)
+func newJobCommand() *cobra.Command {
+	const finalJSON = "print the final status as JSON"
+	events := onJob.command("events", "Print a job's history: each attempt, loss and recovery", printEvents)
+	events.Example += " --follow"
+	events.Flags().Bool("follow", false, "go on until the job ends")
+
+	replay := onAttempt.command("replay",
+		"Run a map attempt again here, with the same input, files and environment", replayAttempt)
+	replay.Example += " > records"
+	replay.Long = replay.Short + `.
+
+Its records go to standard output and its log to standard error. Nothing is
+published, and the job does not change.`
+
+	return newGroup("job", "List, follow, examine, kill and remove jobs",
+		"  mrmini job list\n  mrmini job status "+onJob.example,
+		newJobListCommand(),
+		withJSON("print JSON, with every attempt",
+			onJob.command("status", "Show how a job stands, why it waits or failed, and its counters", printStatus)),
+		withJSON(finalJSON, onJob.command("wait", "Show a job's progress until it ends, and exit 0 if it succeeded", waitJob)),
+		withJSON(finalJSON, onJob.command("kill", "End a job, its processes and its files", killJob)),
+		onJob.command("rm", "Take a job that has ended out of the history; its output stays", removeJob),
+		withJSON("print a JSON array, or with --follow an object a line", events),
+		onAttempt.command("logs", "Print the log of a running or ended attempt", printLog),
+		replay)
+}
+
+// command returns a command that takes an id, or a unique suffix of one.
+func (k idKind[ID]) command(verb, short string, run func(*cobra.Command, *jobcmd.Target, ID) error) *cobra.Command {
+	return &cobra.Command{
+		Use:     verb + " " + k.argument,
+		Short:   short,
+		Example: "  mrmini job " + verb + " " + k.example,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			target, err := findTarget(cmd, false)
+			if err != nil {
+				return err
+			}
+			whole, err := target.ExpandSuffix(cmd.Context(), k.kind, args[0])
+			if err != nil {
+				return err
+			}
+			name, err := k.parse(whole)
+			if err != nil {
+				return usageError("%w", err)
+			}
+			return run(cmd, target, name)
+		},
 	}
-	return cmd
 }
 
 var jobStates = []string{"running", "succeeded", "failed", "killed"}
@@ -93,69 +115,64 @@ func newJobListCommand() *cobra.Command {
 	return cmd
 }
 
-func newJobStatusCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "status ID",
-		Short:   "Show how a job stands, why it waits or failed, and its counters",
-		Example: "  mrmini job status " + exampleJob,
-	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON, with every attempt")
-	return takeID(cmd, jobID, func(target *jobcmd.Target, name id.Job) error {
-		job, err := target.Status(cmd.Context(), name)
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd, job.JSON())
-		}
-		return errors.Join(job.WriteSummary(cmd.OutOrStdout()), job.WriteCounters(cmd.OutOrStdout()))
-	})
-}
-
-func newJobWaitCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "wait ID",
-		Short:   "Show a job's progress until it ends, and exit 0 if it succeeded",
-		Example: "  mrmini job wait " + exampleJob,
-	}
-	asJSON := cmd.Flags().Bool("json", false, "print the final status as JSON")
-	return takeID(cmd, jobID, func(target *jobcmd.Target, name id.Job) error {
-		ended, err := target.Wait(cmd.Context(), name)
-		return printEnded(cmd, ended, *asJSON, err)
-	})
-}
-
-func newJobKillCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "kill ID",
-		Short:   "End a job, its processes and its files",
-		Example: "  mrmini job kill " + exampleJob,
-	}
-	asJSON := cmd.Flags().Bool("json", false, "print the final status as JSON")
-	return takeID(cmd, jobID, func(target *jobcmd.Target, name id.Job) error {
-		job, err := target.Kill(cmd.Context(), name)
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd, job.JSON())
-		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), name, job.Status.State)
+func printStatus(cmd *cobra.Command, target *jobcmd.Target, name id.Job) error {
+	job, err := target.Status(cmd.Context(), name)
+	if err != nil {
 		return err
-	})
+	}
+	return printResult(cmd, job.JSON(), job.Summary()+job.Counters())
 }
 
-func newJobRemoveCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "rm ID",
-		Short:   "Take a job that has ended out of the history; its output stays",
-		Example: "  mrmini job rm " + exampleJob,
+func waitJob(cmd *cobra.Command, target *jobcmd.Target, name id.Job) error {
+	ended, err := target.Wait(cmd.Context(), name)
+	return printJob(cmd, ended, wantsJSON(cmd), err)
+}
+
+func killJob(cmd *cobra.Command, target *jobcmd.Target, name id.Job) error {
+	job, err := target.Kill(cmd.Context(), name)
+	if err != nil {
+		return err
 	}
-	return takeID(cmd, jobID, func(target *jobcmd.Target, name id.Job) error {
-		if err := target.Remove(cmd.Context(), name); err != nil {
-			return err
+	return printResult(cmd, job.JSON(), fmt.Sprintln(name, job.Status.State))
+}
+
+func removeJob(cmd *cobra.Command, target *jobcmd.Target, name id.Job) error {
+	if err := target.Remove(cmd.Context(), name); err != nil {
+		return err
+	}
+	cmd.PrintErrf("Removed %s from the history.\n", name)
+	return nil
+}
+
+func printEvents(cmd *cobra.Command, target *jobcmd.Target, name id.Job) error {
+	follow, asJSON := cmd.Flag("follow").Value.String() == "true", wantsJSON(cmd)
+	out, all := cmd.OutOrStdout(), []any{}
+	var writeErr error
+	err := target.Events(cmd.Context(), name, follow, func(event *pb.Event) {
+		switch {
+		case writeErr != nil:
+		case !asJSON:
+			_, writeErr = fmt.Fprintln(out, render.EventLine(event))
+		case follow:
+			writeErr = json.NewEncoder(out).Encode(render.EventJSON(event))
+		default:
+			all = append(all, render.EventJSON(event))
 		}
-		cmd.PrintErrf("Removed %s from the history.\n", name)
-		return nil
 	})
+	if err == nil && asJSON && !follow {
+		return printJSON(cmd, all)
+	}
+	return cmp.Or(err, writeErr)
+}
+
+func printLog(cmd *cobra.Command, target *jobcmd.Target, attempt id.Attempt) error {
+	return target.CopyLog(cmd.Context(), cmd.OutOrStdout(), attempt)
+}
+
+func replayAttempt(cmd *cobra.Command, target *jobcmd.Target, attempt id.Attempt) error {
+	if attempt.Task.Kind != id.Map {
+		return usageError("only a map can be replayed, since a reduce's input goes with its job: "+
+			"'mrmini job logs %s' shows its log", attempt)
+	}
+	return target.Replay(cmd.Context(), attempt, cmd.OutOrStdout())
 }

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/pid1"
-	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 func main() {
@@ -34,27 +34,14 @@ func main() {
 	os.Exit(execute(ctx, root))
 }
 
-// execute runs a command line, reports its error, and returns the exit code.
-func execute(ctx context.Context, root *cobra.Command) int {
-	markFailures(root)
-	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
-	}
-	exit := exitOf(err, exitUsage)
-	if exit.err != nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "mrmini:", printable.Lines(err.Error()))
-	}
-	if exit.usage {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Run '%s --help' for usage.\n", cmd.CommandPath())
-	}
-	return exit.code
-}
-
 func newRootCommand() *cobra.Command {
 	root := newGroup("mrmini", "A miniature MapReduce runtime with full fault tolerance",
 		`  mrmini run wordcount --input README.md --output out
-  mrmini cluster start`, commands()...)
+  mrmini cluster start`,
+		newRunCommand(), newStreamingCommand(), newHadoopCommand(), newJobCommand(), newFsCommand(),
+		newClusterCommand(), newTrackerCommand(), newNodeCommand(),
+		newConfigCommand(), newCompletionCommand(), newVersionCommand(),
+		newJobTrackerCommand(), newTaskTrackerCommand(), newNameNodeCommand(), newDataNodeCommand(), newWorkerCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetUsageTemplate(usageTemplate)
@@ -65,9 +52,22 @@ func newRootCommand() *cobra.Command {
 
 // newGroup returns a command that only holds others.
 func newGroup(use, short, example string, members ...*cobra.Command) *cobra.Command {
-	group := &cobra.Command{Use: use, Short: short, Example: example}
+	group := &cobra.Command{Use: use, Short: short, Example: example, SuggestionsMinimumDistance: 2}
+	// Left to itself, cobra answers a mistyped subcommand with exit code 0.
+	group.Args, group.RunE = cobra.ArbitraryArgs, refuseGroup
 	group.AddCommand(members...)
 	return group
+}
+
+func refuseGroup(group *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		fmt.Fprint(group.ErrOrStderr(), group.UsageString())
+		return &exitError{code: exitUsage}
+	}
+	if near := group.SuggestionsFor(args[0]); len(near) > 0 {
+		return usageError("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+	}
+	return usageError("unknown command %q", args[0])
 }
 
 // usageTemplate differs from cobra's in that the example comes last.

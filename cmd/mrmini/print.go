@@ -11,6 +11,23 @@ import (
 	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
+// withJSON gives a command the flag --json.
+func withJSON(help string, cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("json", false, help)
+	return cmd
+}
+
+func wantsJSON(cmd *cobra.Command) bool { return cmd.Flag("json").Value.String() == "true" }
+
+// printResult writes a command's result in the form that --json chooses.
+func printResult(cmd *cobra.Command, value any, text string) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, value)
+	}
+	_, err := fmt.Fprint(cmd.OutOrStdout(), text)
+	return err
+}
+
 // printJSON writes a command's result for programs.
 func printJSON(cmd *cobra.Command, value any) error {
 	encoder := json.NewEncoder(cmd.OutOrStdout())

@@ -3,9 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,12 +31,11 @@ in a directory that holds the files that they name by a relative path and those 
 			if err != nil {
 				return err
 			}
-			flags.piped = jobcmd.UsesPipes(job)
 			return runJob(cmd, job, flags.runOptions)
 		},
 	}
-	flags.declare(cmd)
-	cmd.SetUsageFunc(writeRunUsage)
+	addSettingsFlag(cmd)
+	flags.table().declare(cmd)
 	return cmd
 }
 
@@ -59,52 +57,36 @@ func runJob(cmd *cobra.Command, job client.Job, options runOptions) error {
 	if options.adjust != nil {
 		options.adjust(target)
 	}
-	err = runOn(cmd, target, job, options)
+	var result *render.Job
+	switch {
+	case options.piped:
+		result, err = target.RunPiped(cmd.Context(), job, cmd.InOrStdin(), cmd.OutOrStdout())
+		if errors.Is(err, syscall.EPIPE) {
+			return &exitError{code: exitClosedPipe}
+		}
+	case !options.detach:
+		result, err = target.Run(cmd.Context(), job)
+	case target.Cluster == nil:
+		return usageError("a job can be detached only on a cluster, since an embedded one ends with this process: " +
+			"'mrmini cluster start' starts one")
+	default:
+		if result, err = target.Detach(cmd.Context(), job); err == nil && !options.json {
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), result.Status.Id)
+		}
+	}
 	switch {
 	case !errors.Is(err, jobcmd.ErrUpToDate):
-		return err
+		return printJob(cmd, result, options.json, err)
 	case options.json:
 		return printJSON(cmd, map[string]any{"state": "SUCCEEDED", "up_to_date": true})
 	}
 	return nil
 }
 
-func runOn(cmd *cobra.Command, target *jobcmd.Target, job client.Job, options runOptions) error {
-	if options.piped {
-		return runPiped(cmd, target, job, options.json)
-	}
-	if options.detach {
-		return detachJob(cmd, target, job, options.json)
-	}
-	resume := os.Args
-	if !slices.Contains(resume, "--resume") {
-		resume = append(slices.Clip(resume), "--resume")
-	}
-	ended, err := target.Run(cmd.Context(), job, resume)
-	return printEnded(cmd, ended, options.json, err)
-}
-
-func detachJob(cmd *cobra.Command, target *jobcmd.Target, job client.Job, asJSON bool) error {
-	if target.Cluster == nil {
-		return usageError("a job can be detached only on a cluster, since an embedded one ends with this process: " +
-			"'mrmini cluster start' starts one")
-	}
-	status, err := target.Submit(cmd.Context(), job)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return printJSON(cmd, (&render.Job{Status: status}).JSON())
-	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), status.Id)
-	return err
-}
-
-// printEnded prints the JSON of a job that has ended, however it did, and
-// passes on the error of the wait.
-func printEnded(cmd *cobra.Command, ended *render.Job, asJSON bool, err error) error {
-	if ended != nil && asJSON {
-		return errors.Join(err, printJSON(cmd, ended.JSON()))
+// printJob prints the JSON of a job, also of one that failed, and passes on err.
+func printJob(cmd *cobra.Command, job *render.Job, asJSON bool, err error) error {
+	if job != nil && asJSON {
+		return errors.Join(err, printJSON(cmd, job.JSON()))
 	}
 	return err
 }

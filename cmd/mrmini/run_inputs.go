@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/mrmini/mrmini/examples"
 )
 
@@ -40,49 +38,32 @@ func respellInputs(args []string) []string {
 	return respelled
 }
 
-// inputFlags are the flags of "mrmini run" that name its input.
-type inputFlags struct {
-	paths, further []string
-	list           string
-	null           bool
-}
-
-func (f *inputFlags) declare(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.paths, "input", nil,
-		"files, directories or globs, each a local, hdfs:/// or s3:// `PATH`, or - for stdin")
-	flags.StringArrayVar(&f.further, furtherInput, nil, "")
-	flags.Lookup(furtherInput).Hidden = true
-	flags.StringVar(&f.list, "inputs-from", "",
-		"read input paths, one a line, from `FILE`, or from standard input for -")
-	flags.BoolVar(&f.null, "null", false, "those paths end in NUL, as from find -print0")
-}
-
 // takePaths returns the input paths, and the arguments that name the program. In
 // "run --input A wordcount" the program has been taken for a path.
-func (f *inputFlags) takePaths(args []string, needsProgram bool) (paths, program []string) {
-	if !needsProgram || len(args) > 0 || len(f.further) == 0 {
-		return slices.Concat(f.paths, f.further), args
+func (f *runFlags) takePaths(args []string) (paths, program []string) {
+	if f.isScript() || len(args) > 0 || len(f.furtherInputs) == 0 {
+		return slices.Concat(f.inputs, f.furtherInputs), args
 	}
-	at := slices.IndexFunc(f.further, func(word string) bool { return slices.Contains(examples.Names(), word) })
+	at := slices.IndexFunc(f.furtherInputs, func(word string) bool { return slices.Contains(examples.Names(), word) })
 	if at < 0 {
-		at = len(f.further) - 1
+		at = len(f.furtherInputs) - 1
 	}
-	return slices.Concat(f.paths, f.further[:at], f.further[at+1:]), f.further[at : at+1]
+	return slices.Concat(f.inputs, f.furtherInputs[:at], f.furtherInputs[at+1:]), f.furtherInputs[at : at+1]
 }
 
 // readList returns the paths of --inputs-from.
-func (f *inputFlags) readList(stdin io.Reader) ([]string, error) {
+func (f *runFlags) readList(stdin io.Reader) ([]string, error) {
 	var text []byte
 	var err error
 	switch {
-	case f.list == "" && f.null:
+	case f.inputList == "" && f.null:
 		return nil, usageError("--null is for --inputs-from")
-	case f.list == "":
+	case f.inputList == "":
 		return nil, nil
-	case f.list == "-":
+	case f.inputList == "-":
 		text, err = io.ReadAll(stdin)
 	default:
-		text, err = os.ReadFile(f.list)
+		text, err = os.ReadFile(f.inputList)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--inputs-from: %w", err)
@@ -96,7 +77,7 @@ func (f *inputFlags) readList(stdin io.Reader) ([]string, error) {
 		}
 	}
 	paths := strings.FieldsFunc(list, func(char rune) bool { return strings.ContainsRune(ends, char) })
-	if len(paths) == 0 && len(f.paths) == 0 {
+	if len(paths) == 0 && len(f.inputs) == 0 {
 		return nil, usageError("the list of --inputs-from has no paths")
 	}
 	return paths, nil

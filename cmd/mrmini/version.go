@@ -11,25 +11,16 @@ import (
 )
 
 func newVersionCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSON("print JSON", &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version of mrmini and of its protocol",
 		Example: "  mrmini version",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			platform := runtime.GOOS + "/" + runtime.GOARCH
-			if asJSON {
-				return printJSON(cmd, map[string]any{
-					"version": buildinfo.Version(), "protocol": pb.Protocol,
-					"go": runtime.Version(), "platform": platform,
-				})
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "mrmini %s (protocol %d, %s, %s)\n",
-				buildinfo.Version(), pb.Protocol, runtime.Version(), platform)
-			return err
+			version, platform := buildinfo.Version(), runtime.GOOS+"/"+runtime.GOARCH
+			return printResult(cmd,
+				map[string]any{"version": version, "protocol": pb.Protocol, "go": runtime.Version(), "platform": platform},
+				fmt.Sprintf("mrmini %s (protocol %d, %s, %s)\n", version, pb.Protocol, runtime.Version(), platform))
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+	})
 }

@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-// A lack is a feature of Hadoop that changes a job's result and that mrmini
+// A missingFeature is a feature of Hadoop that changes a job's result and that mrmini
 // does not have.
-type lack struct {
+type missingFeature struct {
 	keys     []string
 	harmless []string // values that ask for what mrmini does anyway
 	advice   string
 }
 
-var lacks = []lack{
+var missingFeatures = []missingFeature{
 	{
 		keys: []string{
 			"mapred.mapper.class", "mapreduce.job.map.class", "mapred.map.runner.class", "stream.map.streamprocessor",
@@ -163,17 +163,17 @@ func refuse(key, value string) error {
 			"leave it out; for S3, give each host AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "+
 			"and set any encryption as the bucket's default", key)
 	}
-	for _, l := range lacks {
-		if slices.Contains(l.keys, key) && !l.allows(value) {
-			return fmt.Errorf("%s=%q would change the result, and mrmini does not support it: %s", key, value, l.advice)
+	for _, f := range missingFeatures {
+		if slices.Contains(f.keys, key) && !f.allows(value) {
+			return fmt.Errorf("%s=%q would change the result, and mrmini does not support it: %s", key, value, f.advice)
 		}
 	}
 	return nil
 }
 
-func (l lack) allows(value string) bool {
+func (f missingFeature) allows(value string) bool {
 	value = HadoopClass(value)
-	return value == "" || slices.ContainsFunc(l.harmless, func(harmless string) bool {
+	return value == "" || slices.ContainsFunc(f.harmless, func(harmless string) bool {
 		return strings.EqualFold(harmless, value)
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Settings maps keys to values as users wrote them. Once checked, known keys
@@ -59,9 +61,6 @@ func (s Settings) Set(key, value string) error {
 		return err
 	}
 	if info := table[key]; info != nil {
-		if info == RecordLimit.Info && strings.TrimSpace(value) == hadoopsNoRecordLimit {
-			value = largestRecordLimit
-		}
 		if err := info.check(value); err != nil {
 			return fmt.Errorf("bad value %q for %s: %w", value, key, err)
 		}
@@ -123,30 +122,12 @@ func (s Settings) nearMisses() []string {
 		if table[key] != nil {
 			continue
 		}
-		nearest := slices.MinFunc(known, func(a, b string) int { return distance(key, a) - distance(key, b) })
-		if distance(key, nearest) <= mostTypos {
+		distance := func(name string) int { return levenshtein.ComputeDistance(key, name) }
+		nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+		if distance(nearest) <= mostTypos {
 			warnings = append(warnings, fmt.Sprintf(
 				"%q is not a setting, so it only reaches the job as a parameter; did you mean %s?", key, nearest))
 		}
 	}
 	return warnings
-}
-
-// distance counts the single-byte edits that turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

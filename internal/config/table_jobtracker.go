@@ -17,7 +17,7 @@ var (
 	HistoryJobs = define("mrmini.history.jobs", atLeast(1), "1000",
 		"most ended jobs in the history", "mapred.jobtracker.completeuserjobs.maximum")
 	HostsFile = define("mapred.hosts", text, "",
-		"file of the host labels or tracker names that may work; none, or an empty file, allows all",
+		"file of the host labels or tracker names that may work; none or empty allows all",
 		"mapreduce.jobtracker.hosts.filename")
 	ExcludeFile = define("mapred.hosts.exclude", text, "",
 		"file of the host labels or tracker names that may not work", "mapreduce.jobtracker.hosts.exclude.filename")
@@ -25,7 +25,7 @@ var (
 		duration(time.Minute, time.Millisecond), "3h",
 		"how long a fault counts toward the graylist")
 	GraylistFaults = define("mapred.max.tracker.blacklists", atLeast(1), "4",
-		"faults in the window that make a tracker a candidate for the graylist",
+		"faults in the window that make a tracker a graylist candidate",
 		"mapreduce.jobtracker.tasktracker.maxblacklists")
 	GraylistThreshold = define("mapred.cluster.average.blacklist.threshold", decimal(1000), "0.5",
 		"a candidate is graylisted above (1 + this) times the average number of faults",
@@ -35,7 +35,7 @@ var (
 // Settings of a job that decide how it is scheduled.
 var (
 	Reducers = define("mapred.reduce.tasks", count(0, MaxReducers), "",
-		"number of reducers, 0 for map-only; by default 1 for a script reducer, else one per 256 MiB of input",
+		"reducers, 0 for map-only; by default 1 for a script reducer, else one per 256 MiB",
 		"mapreduce.job.reduces")
 	TrackerFailures = define("mapred.max.tracker.failures", atLeast(1), "4",
 		"failures of one job on a tracker that bar it from that job", "mapreduce.job.maxtaskfailures.per.tracker")
@@ -47,10 +47,9 @@ var (
 		"percentage of failed maps that a job tolerates, and lists", "mapreduce.map.failures.maxpercent")
 	ReduceFailuresPercent = define("mapred.max.reduce.failures.percent", count(0, 100), "0",
 		"percentage of failed reduces that a job tolerates, and lists", "mapreduce.reduce.failures.maxpercent")
-	TaskTimeout = define("mapreduce.task.timeout", duration(time.Millisecond, 0), "10m",
+	TaskTimeout = define("mapreduce.task.timeout", delay, "10m",
 		"no progress for this long fails the attempt; 0 is off", "mapred.task.timeout")
-	TaskTimeoutCheck = define("mapreduce.task.timeout.check-interval-ms",
-		duration(time.Millisecond, time.Millisecond), "1s",
+	TaskTimeoutCheck = define("mapreduce.task.timeout.check-interval-ms", interval, "1s",
 		"how often attempts are checked for the timeout")
 	MapSpeculation = define("mapred.map.tasks.speculative.execution", boolean, "true",
 		"back up slow maps on another tracker", "mapreduce.map.speculative")
@@ -61,7 +60,7 @@ var (
 	SkipBudget = define("mrmini.skip.budget", atLeast(0), "1000",
 		"most records and groups that a job's winning attempts may skip")
 	Resume = define("mrmini.resume", boolean, "false",
-		"continue an interrupted embedded run, as --resume does")
+		"continue an interrupted embedded run, if nothing has changed")
 	TrustUnseen = define("mrmini.trust.unseen", boolean, "false",
 		"let --if-changed and --resume take what they cannot see to be unchanged")
 	TrustPaths = define("mrmini.trust.paths", list, "",

@@ -8,16 +8,38 @@ import (
 // Settings that say how a job's output is laid out, and what it may replace.
 var (
 	Overwrite = define("mrmini.output.overwrite", boolean, "false",
-		"replace an earlier job's output, on success only, as --overwrite does")
+		"replace an earlier job's output, on success only")
 	IfChanged = define("mrmini.output.if.changed", boolean, "false",
-		"overwrite, unless this same job made the output from this same input, as --if-changed does")
+		"overwrite, unless this same job made the output from this same input")
 
 	PartitionOutput = define("mrmini.output.partition", columnName, "",
-		"the first field of each output line chooses the directory NAME=VALUE, as --partition-output sets it")
+		"an output line's first field chooses the directory NAME=VALUE")
+	OutputCodec = define("mrmini.output.codec", oneOf("none", "gzip", "zstd", "deflate"), "none",
+		"compression of the part files")
+	LazyOutput = define("mrmini.output.lazy", boolean, "false",
+		"write no empty part files")
 )
 
+// Hadoop's way to ask for compressed output, from a job of any kind.
+var (
+	compressOutput = define("mapred.output.compress", boolean, "false",
+		"compress the part files with mapred.output.compression.codec", "mapreduce.output.fileoutputformat.compress")
+	compressionCodec = define("mapred.output.compression.codec", codecs, "deflate",
+		"the codec for mapred.output.compress; mrmini.output.codec wins over both",
+		"mapreduce.output.fileoutputformat.compress.codec")
+)
+
+// PartCodec returns the compression of a job's part files, as a value of
+// OutputCodec.
+func PartCodec(settings Settings) string {
+	if compressOutput.Get(settings) && !OutputCodec.IsSet(settings) {
+		return compressionCodec.Get(settings)
+	}
+	return OutputCodec.Get(settings)
+}
+
 // Quiet is the client's alone.
-var Quiet = define("mrmini.quiet", boolean, "false", "print only warnings and errors, as --quiet does")
+var Quiet = define("mrmini.quiet", boolean, "false", "print only warnings and errors")
 
 // Overwrites reports whether a job may replace its output.
 func Overwrites(settings Settings) bool { return Overwrite.Get(settings) || IfChanged.Get(settings) }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/config/keyfield"
 )
@@ -14,13 +13,13 @@ import (
 // Settings of a script job's commands.
 var (
 	ExitOK = forScripts("mrmini.exit.ok", exitCodes, "0",
-		"exit codes that mean success, from any stage of any script of the job")
+		"exit codes that mean success, from any stage of any script")
 	ExitIsFailure = forScripts("stream.non.zero.exit.is.failure", boolean, "true",
 		"if false, every exit code of a script means success")
-	BackgroundTimeout = forScripts("mrmini.background.timeout", duration(time.Millisecond, 0), "20s",
-		"how long a process may hold a command's stdout after the command has exited, before the attempt fails")
+	BackgroundTimeout = forScripts("mrmini.background.timeout", delay, "20s",
+		"how long a process may hold an exited command's stdout before the attempt fails")
 	ReporterPrefix = forScripts("stream.stderr.reporter.prefix", text, "reporter:",
-		"what a script's counter and status lines begin with")
+		"the start of a script's counter and status lines")
 	HadoopTasks = forScripts("mrmini.hadoop.tasks", boolean, "false",
 		"start a mapper for an empty file, let a combiner change keys, and give commands Hadoop's variables and "+
 			"a hadoop command; hadoop jar turns it on")
@@ -40,19 +39,19 @@ var (
 	IgnoreInputKey = forScripts("stream.map.input.ignoreKey", boolean, "",
 		"give the mapper no keys (offsets, or those of key-value input); by default true for text input only")
 	MapInputSeparator = forScripts("stream.map.input.field.separator", text, "\t",
-		"what stands between key and value in a mapper's input")
+		"separates key and value in a mapper's input")
 	MapOutputSeparator = forScripts("stream.map.output.field.separator", separator, "\t",
-		"what separates fields in a mapper's output")
+		"separates fields in a mapper's output")
 	MapKeyFields = forScripts("stream.num.map.output.key.fields", atLeast(1), "1",
 		"fields of a mapper's output that make the key")
 	ReduceInputSeparator = forScripts("stream.reduce.input.field.separator", text, "\t",
-		"what stands between key and value in a reducer's or combiner's input")
+		"separates key and value in a reducer's or combiner's input")
 	ReduceOutputSeparator = forScripts("stream.reduce.output.field.separator", separator, "\t",
-		"what separates fields in a reducer's or combiner's output")
+		"separates fields in a reducer's or combiner's output")
 	ReduceKeyFields = forScripts("stream.num.reduce.output.key.fields", atLeast(1), "1",
 		"fields of a reducer's or combiner's output that make the key")
 	OutputSeparator = forScripts("mapred.textoutputformat.separator", text, "\t",
-		"what stands between key and value in a script job's part files", "mapreduce.output.textoutputformat.separator")
+		"separates key and value in a script job's part files", "mapreduce.output.textoutputformat.separator")
 )
 
 // KeyField is the choice of Partitioner and of Comparator that uses key specs.
@@ -61,11 +60,11 @@ const KeyField = "key-field"
 // Settings of a script job's partitions and order.
 var (
 	GroupBy = forScripts("mrmini.group.by", groupFields, "",
-		"the fields of a mapper's lines that choose the reducer and order them first, as --group-by sets it")
+		"the fields of a mapper's lines that choose the reducer, and order them first")
 	SortBy = forScripts("mrmini.sort.by", sortFields, "",
-		"the fields that order them next, such as 2nr,3, as --sort-by sets it")
+		"the fields that order lines next, as in 2nr,3: n as a number, r reversed")
 	Partitioner = forScripts("mapred.partitioner.class", partitioners, "hash",
-		"how a script job's keys are spread over reducers, as streaming's -partitioner sets it",
+		"how a script job's keys are spread over reducers (streaming's -partitioner)",
 		"mapreduce.job.partitioner.class")
 	PartitionerOptions = forScripts("mapred.text.key.partitioner.options", keySpecs, "",
 		"the fields that the key-field partitioner hashes, such as -k1,1", "mapreduce.partition.keypartitioner.options")
@@ -76,30 +75,13 @@ var (
 	ComparatorOptions = forScripts("mapred.text.key.comparator.options", keySpecs, "",
 		"the order of the key-field comparator, such as -k1,1 -k2,2nr", "mapreduce.partition.keycomparator.options")
 	KeyFieldSeparator = forScripts("map.output.key.field.separator", separator, "\t",
-		"what separates fields inside a key, for the key-field partitioner and comparator",
+		"separates fields inside a key, for the key-field partitioner and comparator",
 		"mapreduce.map.output.key.field.separator")
 )
 
-// Hadoop's way to ask for compressed output, from a job of any kind.
-var (
-	compressOutput = define("mapred.output.compress", boolean, "false",
-		"compress the part files with mapred.output.compression.codec", "mapreduce.output.fileoutputformat.compress")
-	compressionCodec = define("mapred.output.compression.codec", codecs, "deflate",
-		"the codec for mapred.output.compress; mrmini.output.codec wins over both",
-		"mapreduce.output.fileoutputformat.compress.codec")
-)
-
-// PartCodec returns the compression of a job's part files, as a value of
-// OutputCodec.
-func PartCodec(settings Settings) string {
-	if compressOutput.Get(settings) && !OutputCodec.IsSet(settings) {
-		return compressionCodec.Get(settings)
-	}
-	return OutputCodec.Get(settings)
-}
-
 var scriptOnly = map[string]bool{}
 
+// forScripts is define for a setting that a Go job would ignore.
 func forScripts[T any](name string, unit unit[T], fallback, help string, aliases ...string) Setting[T] {
 	scriptOnly[name] = true
 	return define(name, unit, fallback, help, aliases...)

@@ -41,7 +41,7 @@ func TestKeysThatWouldChangeTheResult(t *testing.T) {
 			t.Errorf("%s: got %v, want allowed %t or an error that names the key", pair, err, allowed)
 		}
 	}
-	for _, l := range lacks {
+	for _, l := range missingFeatures {
 		for _, key := range l.keys {
 			if Lookup(key) != nil {
 				t.Errorf("%s is both refused and a setting", key)

@@ -13,15 +13,15 @@ import (
 // Settings of a job that decide its share of a cluster.
 var (
 	Priority = define("mapreduce.job.priority", priority, "normal",
-		"who gets the next free slot, as --priority sets it", "mapred.job.priority")
+		"who gets the next free slot", "mapred.job.priority")
 	RunningLimit = define("mrmini.job.running.limit", atLeast(1), "",
-		"most attempts of the job that run at once, as --max-tasks sets it")
+		"most attempts of the job that run at once")
 	RunningMapLimit = define("mapreduce.job.running.map.limit", hadoopLimit, "0",
 		"most maps of the job that run at once; 0 or less is no limit")
 	RunningReduceLimit = define("mapreduce.job.running.reduce.limit", hadoopLimit, "0",
 		"most reduces of the job that run at once; 0 or less is no limit")
 	Memory = define("mrmini.task.memory", size(1<<20, 1<<20, anySize), "",
-		"most memory that an attempt's program may hold, as --memory sets it")
+		"most memory that an attempt's program may hold")
 )
 
 // hadoopsMemoryKeys are sized for a JVM beside the program, so they are not obeyed.

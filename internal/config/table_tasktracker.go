@@ -22,9 +22,9 @@ var (
 		"mapreduce.tasktracker.healthchecker.script.path")
 	HealthScriptArgs = define("mapred.healthChecker.script.args", list, "",
 		"arguments of the health script", "mapreduce.tasktracker.healthchecker.script.args")
-	HealthInterval = define("mapred.healthChecker.interval", duration(time.Millisecond, time.Millisecond), "60s",
+	HealthInterval = define("mapred.healthChecker.interval", interval, "60s",
 		"time between runs of the health script", "mapreduce.tasktracker.healthchecker.interval")
-	HealthTimeout = define("mapred.healthChecker.script.timeout", duration(time.Millisecond, time.Millisecond), "60s",
+	HealthTimeout = define("mapred.healthChecker.script.timeout", interval, "60s",
 		"a health script that runs longer blacklists the tracker", "mapreduce.tasktracker.healthchecker.script.timeout")
 	LogRetention = define("mapred.userlog.retain.hours", duration(time.Hour, 0), "24",
 		"how long task logs are kept after their job ends", "mapreduce.job.userlog.retain.hours")

@@ -13,7 +13,7 @@ import (
 const (
 	// retention is how long a state directory is kept after its last use.
 	retention = 7 * 24 * time.Hour
-	// mostExpired bounds what one run spends on the leavings of others.
+	// mostExpired bounds what one run spends on what others have left.
 	mostExpired = 16
 )
 

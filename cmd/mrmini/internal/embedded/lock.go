@@ -18,14 +18,14 @@ import (
 const (
 	// Apart from a run, which answers at its address, whoever holds a lock does
 	// so for a moment.
-	lockPatience = 30 * time.Second
-	lockRetry    = 10 * time.Millisecond
+	lockTimeout = 30 * time.Second
+	lockRetry   = 10 * time.Millisecond
 )
 
 // acquire returns the directory's lock, or else the address of the run that
 // holds it. It makes the directory if there is none.
 func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, err error) {
-	for deadline := time.Now().Add(lockPatience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(lockTimeout); time.Now().Before(deadline); {
 		if err := os.MkdirAll(string(d), 0o700); err != nil {
 			return nil, "", fmt.Errorf(
 				"cannot keep the state of an embedded run: %w; XDG_STATE_HOME names another place", err)

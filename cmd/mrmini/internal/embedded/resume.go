@@ -9,6 +9,8 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -33,8 +35,12 @@ func (r *Run) resume(ctx context.Context, s *client.Submission, fingerprint clie
 }
 
 // reopen resumes a job, unless it turns out to have nothing left to build on.
-func (r *Run) reopen(ctx context.Context, job string, s *client.Submission) (err error) {
-	output, overwrites := s.Spec.Output, config.Overwrites(s.Settings)
+func (r *Run) reopen(ctx context.Context, job string, s *client.Submission) error {
+	name, err := id.ParseJob(job)
+	if err != nil {
+		return err
+	}
+	output, overwrites := string(s.Spec.Output), config.Overwrites(s.Settings)
 	store := storage.New(nil, s.Settings)
 	defer store.Close()
 	hadOutput := isStored(ctx, store, output) && !overwrites
@@ -53,7 +59,7 @@ func (r *Run) reopen(ctx context.Context, job string, s *client.Submission) (err
 	case hadOutput && hasTasksLeft(status):
 		return errkind.Errorf(client.ErrOutputExists,
 			"the output %s exists, and is not that of the interrupted %s: move it away first", output, job)
-	case !r.hasStaging(ctx, store, job) && (!isStored(ctx, store, output) || overwrites):
+	case !isStored(ctx, store, commit.StagingDir(name, output)) && (!isStored(ctx, store, output) || overwrites):
 		r.Afresh = "nothing is left of the work of " + job
 	default:
 		r.Job, r.Resumed, r.PastEvents = status, true, past.NextEvent
@@ -71,27 +77,17 @@ func hasTasksLeft(job *pb.JobStatus) bool {
 	return isRunning(job) && last.GetDone() < last.GetTotal() // A dropped task counts as done.
 }
 
-// hasStaging reports whether a job is known to have its staging directory.
-func (r *Run) hasStaging(ctx context.Context, store storage.FS, job string) bool {
-	attempts, err := r.daemons.client.Attempts(ctx, job)
-	if err != nil || len(attempts) == 0 {
-		return false
-	}
-	detail, err := r.daemons.client.Attempt(ctx, attempts[0].Id)
-	return err == nil && isStored(ctx, store, detail.Launch.Job.Staging)
-}
-
 // isStored is exists for a path of any file system. One that does not answer is taken
 // to have the path, so that no work is discarded for an outage.
-func isStored(ctx context.Context, store storage.FS, path []byte) bool {
-	if storage.IsLocal(string(path)) {
+func isStored(ctx context.Context, store storage.FS, path string) bool {
+	if storage.IsLocal(path) {
 		return exists(path)
 	}
-	_, err := store.Stat(ctx, string(path))
+	_, err := store.Stat(ctx, path)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func exists[T string | []byte](path T) bool {
-	_, err := os.Lstat(string(path))
+func exists(path string) bool {
+	_, err := os.Lstat(path)
 	return err == nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -30,8 +31,6 @@ type Run struct {
 	Doubts []string
 	// PastEvents is how many events the job had when it was resumed.
 	PastEvents int64
-	// Forget may be set before Close, which then keeps nothing of the run.
-	Forget bool
 
 	dir     stateDir
 	lock    *os.File
@@ -55,7 +54,8 @@ func Start(ctx context.Context, s *client.Submission) (*Run, error) {
 	expire(ctx)
 	r := &Run{dir: dir, lock: lock}
 	if err := r.start(ctx, s); err != nil {
-		return nil, errors.Join(err, r.Close())
+		// A directory in which no job was ever accepted is removed.
+		return nil, errors.Join(err, r.Close(r.Job == nil && len(dir.jobs()) == 0))
 	}
 	return r, nil
 }
@@ -103,24 +103,17 @@ func (r *Run) submit(ctx context.Context, s *client.Submission, fingerprint clie
 	return r.dir.write(unfinishedFile, unfinished{r.Job.Id, fingerprint})
 }
 
-// Attend calls follow with a client of the run's JobTracker. If the daemons
+// Monitor calls follow with a client of the run's JobTracker. If the daemons
 // can no longer work, it ends follow's context and returns the reason.
-func (r *Run) Attend(ctx context.Context, follow func(context.Context, *client.Client) error) error {
+func (r *Run) Monitor(ctx context.Context, follow func(context.Context, *client.Client) error) error {
 	ctx, cancel := context.WithCancel(ctx)
-	var (
-		checking sync.WaitGroup
-		trouble  error
-	)
+	var checking sync.WaitGroup
+	var trouble error
 	checking.Go(func() {
-		defer cancel()
-		for ticks := time.Tick(checkInterval); trouble == nil; {
-			select {
-			case <-ticks:
-				trouble = r.daemons.check(ctx)
-			case <-ctx.Done():
-				return
-			}
+		for trouble == nil && sleep.For(ctx, checkInterval) == nil {
+			trouble = r.daemons.check(ctx)
 		}
+		cancel()
 	})
 	err := follow(ctx, r.daemons.client)
 	cancel()
@@ -131,14 +124,14 @@ func (r *Run) Attend(ctx context.Context, follow func(context.Context, *client.C
 	return err
 }
 
-// Close stops the daemons. A job that has not ended can be resumed. A directory
-// in which no job was ever accepted is removed.
-func (r *Run) Close() error {
+// Close stops the daemons. A job that has not ended can be resumed, unless forget
+// is set, which removes the state directory.
+func (r *Run) Close(forget bool) error {
 	err := os.RemoveAll(r.dir.path(addressFile))
 	if r.daemons != nil {
 		err = errors.Join(err, r.daemons.close())
 	}
-	if r.Forget || r.Job == nil && len(r.dir.jobs()) == 0 {
+	if forget {
 		err = errors.Join(err, r.dir.remove())
 	}
 	return errors.Join(err, r.lock.Close())

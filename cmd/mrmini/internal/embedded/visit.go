@@ -10,15 +10,12 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// Interrupted says why a job waits that has not ended and has no run, and how it goes on.
-func Interrupted(job string) string {
+// interrupted says why a job waits that has not ended and has no run, and how it goes on.
+func (d stateDir) interrupted() string {
 	flags := "--resume"
-	dirs, _ := allDirs() // The job was found in one of them.
-	for _, dir := range dirs {
-		var last unfinished
-		if dir.read(unfinishedFile, &last) && last.Job == job && len(last.Fingerprint.Doubts()) > 0 {
-			flags += " -D " + client.Trust + ", if nothing that it uses has changed,"
-		}
+	var last unfinished
+	if d.read(unfinishedFile, &last) && len(last.Fingerprint.Doubts()) > 0 {
+		flags += " -D " + client.Trust + ", if nothing that it uses has changed,"
 	}
 	return "interrupted; the same command with " + flags + " continues it"
 }
@@ -43,7 +40,7 @@ func Jobs(ctx context.Context) ([]*pb.JobStatus, error) {
 func (d stateDir) latest(ctx context.Context, job *pb.JobStatus) *pb.JobStatus {
 	if lock, _ := d.tryLock(); lock != nil {
 		lock.Close()
-		job.Waiting = Interrupted(job.Id)
+		job.Waiting = d.interrupted()
 		return job
 	}
 	var address string
@@ -63,10 +60,10 @@ func (d stateDir) latest(ctx context.Context, job *pb.JobStatus) *pb.JobStatus {
 // and reports whether there is such a job.
 //
 // If a run is on, that is the run's, and use is called again should the run end
-// meanwhile. Otherwise it is started for the purpose and is idle: with no slots,
-// it leaves an interrupted job as it is. use should then be quick, since it
-// holds up runs for the same output.
-func Visit(ctx context.Context, job string, use func(c *client.Client, idle bool) error) (found bool, err error) {
+// meanwhile. Otherwise it is started for the purpose, with no slots, so that it leaves
+// an unfinished job as it is. interrupted then says how such a job would go on, and use
+// should be quick, since it holds up runs for the same output.
+func Visit(ctx context.Context, job string, use func(c *client.Client, interrupted string) error) (bool, error) {
 	dirs, err := allDirs()
 	for _, dir := range dirs {
 		if slices.ContainsFunc(dir.jobs(), func(status *pb.JobStatus) bool { return status.Id == job }) {
@@ -76,7 +73,7 @@ func Visit(ctx context.Context, job string, use func(c *client.Client, idle bool
 	return false, err
 }
 
-func (d stateDir) visit(ctx context.Context, use func(*client.Client, bool) error) error {
+func (d stateDir) visit(ctx context.Context, use func(*client.Client, string) error) error {
 	lock, address, err := d.acquire(ctx)
 	if err != nil {
 		return err
@@ -87,14 +84,14 @@ func (d stateDir) visit(ctx context.Context, use func(*client.Client, bool) erro
 		if err != nil {
 			return err
 		}
-		return errors.Join(use(daemons.client, true), daemons.close())
+		return errors.Join(use(daemons.client, d.interrupted()), daemons.close())
 	}
 	run, err := client.Dial(d.access(address))
 	if err != nil {
 		return err
 	}
 	defer run.Close()
-	if err = use(run, false); errors.Is(err, client.ErrUnavailable) && !d.answers(ctx, address) {
+	if err = use(run, ""); errors.Is(err, client.ErrUnavailable) && !d.answers(ctx, address) {
 		return d.visit(ctx, use)
 	}
 	return err

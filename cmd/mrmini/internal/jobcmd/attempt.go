@@ -49,14 +49,15 @@ func (t *Target) Replay(ctx context.Context, attempt id.Attempt, stdout io.Write
 	if err != nil {
 		return err
 	}
-	t.say("Replaying %s on %s", attempt, render.Split(replay.Launch.Split))
+	t.note("Replaying %s on %s", attempt, render.Split(replay.Launch.Split))
 	records, log := render.Guard(stdout), render.Guard(t.Log)
 	result, err := replay.Run(ctx, records, log)
 	if err := errors.Join(err, records.Close(), log.Close()); err != nil {
 		return err
 	}
-	if err := render.WriteReplay(t.Log, result); err != nil || result.GetState() == pb.State_SUCCEEDED {
-		return err
+	fmt.Fprint(t.Log, render.Replayed(result))
+	if result.GetState() == pb.State_SUCCEEDED {
+		return nil
 	}
 	return fmt.Errorf("the replay of %s failed", attempt)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/mapred/id"
@@ -14,9 +13,20 @@ import (
 )
 
 // Status returns what is known about a job now.
-func (t *Target) Status(ctx context.Context, job id.Job) (known *render.Job, err error) {
+func (t *Target) Status(ctx context.Context, job id.Job) (*render.Job, error) {
+	return t.gatherAfter(ctx, job, (*client.Client).Status)
+}
+
+// Kill ends a job, and returns it once its processes and files are gone.
+func (t *Target) Kill(ctx context.Context, job id.Job) (*render.Job, error) {
+	return t.gatherAfter(ctx, job, (*client.Client).Kill)
+}
+
+func (t *Target) gatherAfter(
+	ctx context.Context, job id.Job, call func(*client.Client, context.Context, string) (*pb.JobStatus, error),
+) (known *render.Job, err error) {
 	err = t.withJob(ctx, job.String(), func(c connection) error {
-		status, err := c.Client.Status(ctx, c.job)
+		status, err := call(c.Client, ctx, c.job)
 		if err == nil {
 			known, err = c.gather(ctx, status)
 		}
@@ -25,11 +35,12 @@ func (t *Target) Status(ctx context.Context, job id.Job) (known *render.Job, err
 	return known, err
 }
 
+// gather adds to a status all else that a summary needs.
 func (c connection) gather(ctx context.Context, status *pb.JobStatus) (*render.Job, error) {
-	if c.idle && status.State == pb.State_RUNNING {
-		status.Waiting = embedded.Interrupted(c.job)
+	if c.interrupted != "" && status.State == pb.State_RUNNING {
+		status.Waiting = c.interrupted
 	}
-	job := &render.Job{Status: status, Flags: c.Flags}
+	job := &render.Job{Status: status, Flags: c.Flags, Printed: c.printed}
 	err := c.AddDropped(ctx, status)
 	if err == nil {
 		job.Attempts, err = c.Attempts(ctx, c.job)
@@ -43,43 +54,40 @@ func (c connection) gather(ctx context.Context, status *pb.JobStatus) (*render.J
 // Wait shows a job's progress and then its summary. If the job ends, Wait
 // returns it, with client.ErrJobFailed unless it succeeded.
 func (t *Target) Wait(ctx context.Context, job id.Job) (ended *render.Job, err error) {
-	var watch client.Watch
-	found := t
 	err = t.withJob(ctx, job.String(), func(c connection) error {
-		found = c.Target
-		// What went before is for "job events" to tell.
-		watch.Job, watch.Once, watch.OnEvent, watch.OnStatus = c.job, true, nil, nil
-		status, err := c.Watch(ctx, &watch)
-		if err != nil {
-			return err
+		past := &client.Watch{Job: c.job} // It is for "job events" to show.
+		if err = c.catchUp(ctx, past); err == nil {
+			ended, err = c.wait(ctx, past.NextEvent)
 		}
-		if c.idle && status.State == pb.State_RUNNING {
-			return fmt.Errorf("%s was %s", c.job, embedded.Interrupted(c.job))
-		}
-		ended, err = c.wait(ctx, &watch)
-		return err
+		return c.leaveRunning(err)
 	})
-	return ended, found.leaveRunning(job.String(), err)
+	return ended, err
 }
 
-// wait follows the job from watch.NextEvent on.
-func (c connection) wait(ctx context.Context, watch *client.Watch) (*render.Job, error) {
-	progress := c.startDisplay(ctx)
-	*watch = client.Watch{Job: c.job, NextEvent: watch.NextEvent, OnEvent: progress.Event, OnStatus: progress.Status}
-	if c.Cluster != nil {
-		watch.OnOutage = progress.Outage
+// catchUp runs a watch up to the present. It fails for a job that would never end.
+func (c connection) catchUp(ctx context.Context, watch *client.Watch) error {
+	watch.Once = true
+	status, err := c.Watch(ctx, watch)
+	watch.Once = false
+	if err == nil && c.interrupted != "" && status.State == pb.State_RUNNING {
+		return fmt.Errorf("%s was %s", c.job, c.interrupted)
 	}
-	job, err := c.follow(ctx, watch)
-	progress.Close()
-	if err != nil {
+	return err
+}
+
+// wait is Wait, from a given event on.
+func (c connection) wait(ctx context.Context, nextEvent int64) (*render.Job, error) {
+	job, err := c.follow(ctx, nextEvent)
+	switch {
+	case err != nil && c.piped:
+		return nil, c.killAbandoned(ctx, err)
+	case err != nil:
 		return nil, err
+	case c.Quiet && job.IsClean():
+		fmt.Fprint(c.Log, job.Stderr())
+	default:
+		fmt.Fprint(c.Log, job.Summary())
 	}
-	job.Printed = c.lifetime == boundToOutput
-	write := job.WriteSummary
-	if c.Quiet && job.IsClean() {
-		write = job.WriteStderr
-	}
-	_ = write(c.Log) // A summary that cannot be shown does not change how the job ended.
 	switch job.Status.State {
 	case pb.State_SUCCEEDED:
 		return job, nil
@@ -89,18 +97,20 @@ func (c connection) wait(ctx context.Context, watch *client.Watch) (*render.Job,
 	return job, errkind.Errorf(client.ErrJobFailed, "%s failed; no output was written", c.job)
 }
 
-func (c connection) startDisplay(ctx context.Context) Display {
+// follow shows a job until it ends. It outlasts a cluster's JobTracker, also one that
+// goes just after that end.
+func (c connection) follow(ctx context.Context, nextEvent int64) (*render.Job, error) {
+	var display Display
 	if c.NewDisplay != nil {
-		return c.NewDisplay(ctx, c.Client, c.job)
+		display = c.NewDisplay(ctx, c.Client, c.job)
+	} else {
+		display = render.StartProgress(c.Log, c.job, c.Flags, c.Quiet)
 	}
-	if c.Quiet {
-		return render.Quiet{Log: c.Log}
+	defer display.Close()
+	watch := &client.Watch{Job: c.job, NextEvent: nextEvent, OnEvent: display.Event, OnStatus: display.Status}
+	if c.Cluster != nil {
+		watch.OnOutage = display.Outage
 	}
-	return render.StartProgress(c.Log, c.job, c.Flags)
-}
-
-// follow also outlasts a JobTracker that goes just after the job has ended.
-func (c connection) follow(ctx context.Context, watch *client.Watch) (*render.Job, error) {
 	for {
 		status, err := c.Watch(ctx, watch)
 		if err != nil {
@@ -114,25 +124,13 @@ func (c connection) follow(ctx context.Context, watch *client.Watch) (*render.Jo
 }
 
 // leaveRunning adds to the error of an interrupted wait what can be done next.
-func (t *Target) leaveRunning(job string, err error) error {
-	if !errors.Is(err, client.ErrInterrupted) {
+func (c connection) leaveRunning(err error) error {
+	if c.piped || !errors.Is(err, client.ErrInterrupted) {
 		return err
 	}
 	return errkind.Errorf(client.ErrInterrupted,
 		"interrupted, but the job goes on. To wait for it, or to end it:\n  %s\n  %s",
-		render.JobCommand(t.Flags, "wait", job), render.JobCommand(t.Flags, "kill", job))
-}
-
-// Kill ends a job, and returns it once its processes and files are gone.
-func (t *Target) Kill(ctx context.Context, job id.Job) (killed *render.Job, err error) {
-	err = t.withJob(ctx, job.String(), func(c connection) error {
-		status, err := c.Client.Kill(ctx, c.job)
-		if err == nil {
-			killed, err = c.gather(ctx, status)
-		}
-		return err
-	})
-	return killed, err
+		c.Flags.Command("job", "wait", c.job), c.Flags.Command("job", "kill", c.job))
 }
 
 // Remove takes a job that has ended out of the history. Its output stays.
@@ -151,20 +149,17 @@ func (t *Target) Remove(ctx context.Context, job id.Job) error {
 // Events hands each event of a job to show: those so far, or with follow all
 // until the job ends.
 func (t *Target) Events(ctx context.Context, job id.Job, follow bool, show func(*pb.Event)) error {
-	watch := &client.Watch{Job: job.String(), OnEvent: show}
+	watch := &client.Watch{Job: job.String(), OnEvent: show, Once: true}
 	return t.withJob(ctx, watch.Job, func(c connection) error {
-		watch.Once = true
-		status, err := c.Watch(ctx, watch)
-		switch {
-		case err != nil || !follow || status.State != pb.State_RUNNING:
-			return err
-		case c.idle:
-			return fmt.Errorf("%s was %s", c.job, embedded.Interrupted(c.job))
-		case c.Cluster != nil:
-			watch.OnOutage = func(line string) { t.say("%s", line) }
+		if follow {
+			if err := c.catchUp(ctx, watch); err != nil {
+				return err
+			}
+			if c.Cluster != nil {
+				watch.OnOutage = t.say
+			}
 		}
-		watch.Once = false
-		_, err = c.Watch(ctx, watch)
+		_, err := c.Watch(ctx, watch)
 		return err
 	})
 }

@@ -6,71 +6,56 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/pipes"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
-	"github.com/mrmini/mrmini/internal/base/errkind"
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// tidyPatience bounds each step of tidying up after a piped job.
-const tidyPatience = 30 * time.Second
-
-// A lifetime says what becomes of a job when the command that runs it is interrupted.
-type lifetime int
-
-const (
-	// lasting jobs go on or, if embedded, can be resumed.
-	lasting lifetime = iota
-	// boundToInput jobs are killed, since the copy of their input goes.
-	boundToInput
-	// boundToOutput jobs are killed too, and their output's path is never used again.
-	boundToOutput
-)
-
-// UsesPipes reports whether a job needs RunPiped.
-func UsesPipes(job client.Job) bool {
-	return job.Output == pipes.Standard || slices.ContainsFunc(job.Inputs, pipes.IsPipe)
-}
+// tidyTimeout bounds each step of tidying up after a piped job.
+const tidyTimeout = 30 * time.Second
 
 // RunPiped is Run for a job that reads pipes, or prints its output. The job cannot
 // outlast the call: if that is interrupted, the job is killed.
 func (t *Target) RunPiped(ctx context.Context, job client.Job, stdin io.Reader, stdout io.Writer) (*render.Job, error) {
-	access, defaults := &pb.Access{}, config.Settings{}
-	if t.Cluster != nil {
-		access, defaults = t.Cluster.Access(), t.Cluster.Settings
+	// The spool must go however this ends, so a closed reader or terminal may not end the process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A write then fails with EPIPE.
+	if !signal.Ignored(syscall.SIGHUP) {                    // as it is under nohup
+		hangUp, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+		ctx = hangUp
 	}
-	store := storage.New(access, job.Settings.Over(defaults))
+	store := storage.New(t.access(), job.Settings.Over(t.Defaults()))
 	defer store.Close()
 	spool, err := t.newSpool(ctx, store, job.Output)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyPatience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 		defer cancel()
 		if err := spool.Remove(ctx); err != nil {
 			t.warn("cannot remove the piped data: " + err.Error())
 		}
 	}()
 
-	bound := *t
-	bound.lifetime = boundToInput
-	if job.Output == pipes.Standard {
-		bound.lifetime, job.Output = boundToOutput, spool.OutputDir()
+	t.piped, t.printed = true, job.Output == pipes.Standard
+	if t.printed {
+		job.Output = spool.OutputDir()
 	}
-	if err := t.copyPipes(ctx, spool, &job, stdin, access, defaults); err != nil {
+	if err := t.copyPipes(ctx, spool, &job, stdin); err != nil {
 		return nil, interruptedOr(ctx, err)
 	}
-	ended, err := bound.Run(ctx, job, nil)
-	if err != nil || bound.lifetime != boundToOutput {
+	ended, err := t.Run(ctx, job)
+	if err != nil || !t.printed {
 		return ended, err
 	}
 	guarded, log := render.Guard(stdout), render.Guard(t.Log)
@@ -78,13 +63,6 @@ func (t *Target) RunPiped(ctx context.Context, job client.Job, stdin io.Reader, 
 		return ended, interruptedOr(ctx, err)
 	}
 	return ended, errors.Join(guarded.Close(), log.Close())
-}
-
-func interruptedOr(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return errkind.Errorf(client.ErrInterrupted, "interrupted")
-	}
-	return err
 }
 
 // newSpool chooses a place that every tracker sees.
@@ -114,9 +92,7 @@ func (t *Target) newSpool(ctx context.Context, store *storage.Store, output stri
 }
 
 // copyPipes puts copies in the place of a job's pipes.
-func (t *Target) copyPipes(ctx context.Context, spool *pipes.Spool, job *client.Job, stdin io.Reader,
-	access *pb.Access, defaults config.Settings,
-) error {
+func (t *Target) copyPipes(ctx context.Context, spool *pipes.Spool, job *client.Job, stdin io.Reader) error {
 	var piped, others []string
 	for _, path := range job.Inputs {
 		if pipes.IsPipe(path) {
@@ -130,11 +106,11 @@ func (t *Target) copyPipes(ctx context.Context, spool *pipes.Spool, job *client.
 	}
 	// What is read from a pipe is gone, so first find what else is wrong with the job.
 	job.Inputs = append(slices.Clip(others), spool.InputDir())
-	trial, err := client.Prepare(ctx, *job, access, defaults)
+	checked, err := client.Prepare(ctx, *job, t.access(), t.Defaults())
 	if err != nil {
 		return err
 	}
-	trial.Close()
+	checked.Close()
 
 	job.Inputs = others
 	file, isFile := stdin.(*os.File)
@@ -152,16 +128,16 @@ func (t *Target) copyPipes(ctx context.Context, spool *pipes.Spool, job *client.
 }
 
 // killAbandoned ends a job that cannot outlast its command, whose wait has ended in err.
-func killAbandoned(ctx context.Context, c *client.Client, job string, err error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyPatience)
+func (c connection) killAbandoned(ctx context.Context, err error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 	defer cancel()
 	var status *pb.JobStatus
 	killErr := c.AcrossFailover(ctx, func() (err error) {
-		status, err = c.Kill(ctx, job)
+		status, err = c.Client.Kill(ctx, c.job)
 		return err
 	})
 	if killErr != nil {
-		return fmt.Errorf("%w, and %s could not be killed: %w", err, job, killErr)
+		return fmt.Errorf("%w, and %s could not be killed: %w", err, c.job, killErr)
 	}
-	return fmt.Errorf("%w; a job with a pipe cannot be continued, so %s has ended: %v", err, job, status.State)
+	return fmt.Errorf("%w; a job with a pipe cannot be continued, so %s has ended: %v", err, c.job, status.State)
 }

@@ -6,10 +6,17 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/internal/base/errkind"
-	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// A Kind is what an id names.
+type Kind string
+
+// The kinds of id that commands take.
+const (
+	Job     Kind = "job"
+	Attempt Kind = "attempt"
 )
 
 // mostMatches is how many ids an ambiguous suffix is shown to fit.
@@ -17,91 +24,50 @@ const mostMatches = 5
 
 var suffixForm = regexp.MustCompile(`^[0-9_mr]*[0-9]$`)
 
-// IsSuffix reports whether text could be the end of an id.
-func IsSuffix(text string) bool { return suffixForm.MatchString(text) }
-
-// FindJob returns the one job whose id ends with suffix.
-func (t *Target) FindJob(ctx context.Context, suffix string) (id.Job, error) {
-	name, err := t.findUnique(ctx, "job", suffix, func(job string) ([]string, error) { return []string{job}, nil })
-	if err != nil {
-		return id.Job{}, err
+// ExpandSuffix returns the one id that ends with text, or text itself if that is no suffix.
+// It looks among the jobs that "job list" shows and, if nothing there fits, the embedded ones.
+func (t *Target) ExpandSuffix(ctx context.Context, kind Kind, text string) (string, error) {
+	if !suffixForm.MatchString(text) {
+		return text, nil
 	}
-	return id.ParseJob(name)
-}
-
-// FindAttempt returns the one attempt whose id ends with suffix.
-func (t *Target) FindAttempt(ctx context.Context, suffix string) (id.Attempt, error) {
-	const fieldsAfterJob = 3 // as in m_000000_0
-	fields := strings.Split(suffix, "_")
-	jobSuffix := strings.Join(fields[:max(0, len(fields)-fieldsAfterJob)], "_")
-	name, err := t.findUnique(ctx, "attempt", suffix, func(job string) ([]string, error) {
-		if !strings.HasSuffix(job, jobSuffix) {
-			return nil, nil
-		}
-		return t.attemptIDs(ctx, job)
-	})
-	if err != nil {
-		return id.Attempt{}, err
-	}
-	return id.ParseAttempt(name)
-}
-
-func (t *Target) attemptIDs(ctx context.Context, job string) (names []string, err error) {
-	var attempts []*pb.Attempt
-	err = t.withJob(ctx, job, func(c connection) error {
-		attempts, err = c.Attempts(ctx, job)
-		return err
-	})
-	for _, attempt := range attempts {
-		names = append(names, attempt.Id)
-	}
-	return names, err
-}
-
-// idsOfJob lists those ids within a job that a suffix may fit.
-type idsOfJob func(job string) ([]string, error)
-
-// findUnique looks among the jobs that "job list" shows and, if nothing there fits,
-// among the embedded ones.
-func (t *Target) findUnique(ctx context.Context, kind, suffix string, idsOf idsOfJob) (string, error) {
-	jobs, err := t.Jobs(ctx, false)
-	if err != nil {
-		return "", err
-	}
-	matches, err := firstMatches(jobs, suffix, idsOf)
-	if err == nil && len(matches) == 0 && t.Cluster != nil {
-		if jobs, err = embedded.Jobs(ctx); err == nil {
-			matches, err = firstMatches(jobs, suffix, idsOf)
-		}
-	}
-	switch {
+	switch matches, err := t.firstMatches(ctx, kind, text); {
 	case err != nil:
 		return "", err
-	case len(matches) == 0:
-		return "", errkind.Errorf(client.ErrNotFound, "no %s's id ends with %s: 'mrmini job list' shows the jobs",
-			kind, suffix)
+	case len(matches) == 1:
+		return matches[0], nil
 	case len(matches) > 1:
 		return "", errkind.Errorf(client.ErrInvalid,
 			"several %ss' ids end with %s, so give more of it. Among them:\n  %s",
-			kind, suffix, strings.Join(matches, "\n  "))
+			kind, text, strings.Join(matches[:min(len(matches), mostMatches)], "\n  "))
+	case t.Cluster != nil:
+		return new(Target).ExpandSuffix(ctx, kind, text)
 	}
-	return matches[0], nil
+	return "", errkind.Errorf(client.ErrNotFound, "no %s's id ends with %s: 'mrmini job list' shows the jobs", kind, text)
 }
 
-func firstMatches(jobs []*pb.JobStatus, suffix string, idsOf idsOfJob) (matches []string, err error) {
+func (t *Target) firstMatches(ctx context.Context, kind Kind, suffix string) (matches []string, err error) {
+	const fieldsAfterJob = 3 // of an attempt's id, as in m_000000_0
+	fields := strings.Split(suffix, "_")
+	jobSuffix := strings.Join(fields[:max(0, len(fields)-fieldsAfterJob)], "_")
+	jobs, err := t.Jobs(ctx, false)
 	for _, job := range jobs {
-		names, err := idsOf(job.Id)
-		if err != nil {
-			return nil, err
+		if err != nil || len(matches) >= mostMatches {
+			break
 		}
-		for _, name := range names {
-			if strings.HasSuffix(name, suffix) {
-				matches = append(matches, name)
-			}
-			if len(matches) == mostMatches {
-				return matches, nil
+		var attempts []*pb.Attempt
+		if kind == Job && strings.HasSuffix(job.Id, suffix) {
+			matches = append(matches, job.Id)
+		} else if kind == Attempt && strings.HasSuffix(job.Id, jobSuffix) {
+			err = t.withJob(ctx, job.Id, func(c connection) (err error) {
+				attempts, err = c.Attempts(ctx, c.job)
+				return err
+			})
+		}
+		for _, attempt := range attempts {
+			if strings.HasSuffix(attempt.Id, suffix) {
+				matches = append(matches, attempt.Id)
 			}
 		}
 	}
-	return matches, nil
+	return matches, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -21,8 +22,7 @@ import (
 type Target struct {
 	// Cluster is nil for embedded runs.
 	Cluster *cluster.Cluster
-	// Flags are what a suggested command needs to find the same cluster.
-	Flags []string
+	Flags   render.ClusterFlags
 	// Log gets progress, warnings and summaries.
 	Log io.Writer
 	// Quiet keeps all but warnings and errors out of Log.
@@ -30,7 +30,9 @@ type Target struct {
 	// NewDisplay, if set, shows a running job in place of render.Progress.
 	NewDisplay func(ctx context.Context, c *client.Client, job string) Display
 
-	lifetime lifetime // of the job that Run runs
+	// RunPiped sets these. A piped job is killed if its command is interrupted, since
+	// the copy of its input goes. A printed one's output path is never used again.
+	piped, printed bool
 }
 
 // A Display shows a running job.
@@ -42,18 +44,31 @@ type Display interface {
 	Close()
 }
 
-func (t *Target) say(format string, args ...any) {
-	fmt.Fprintln(t.Log, printable.Line(fmt.Sprintf(format, args...)))
+// Defaults returns the settings that a job gets from the cluster, if there is one.
+func (t *Target) Defaults() config.Settings {
+	if t.Cluster == nil {
+		return nil
+	}
+	return t.Cluster.Settings
 }
+
+func (t *Target) access() *pb.Access {
+	if t.Cluster == nil {
+		return &pb.Access{}
+	}
+	return t.Cluster.Access()
+}
+
+func (t *Target) say(line string) { fmt.Fprintln(t.Log, printable.Line(line)) }
 
 // note says what is neither a warning nor an error.
 func (t *Target) note(format string, args ...any) {
 	if !t.Quiet {
-		t.say(format, args...)
+		t.say(fmt.Sprintf(format, args...))
 	}
 }
 
-func (t *Target) warn(text string) { t.say("warning: %s", text) }
+func (t *Target) warn(text string) { t.say("warning: " + text) }
 
 // OnCluster calls use with a client of the cluster, which t must have. If another
 // JobTracker takes over meanwhile, it calls use again.
@@ -67,23 +82,16 @@ func (t *Target) onceOnCluster(use func(*client.Client) error) error {
 		return err
 	}
 	defer c.Close()
-	if err = use(c); errors.Is(err, client.ErrUnavailable) {
-		return fmt.Errorf("the cluster in %s is down, since its JobTracker at %s does not answer: %w%s",
-			t.Cluster.Dir, t.Cluster.JobTracker, err, t.revival())
+	if err = use(c); !errors.Is(err, client.ErrUnavailable) {
+		return err
 	}
-	return err
-}
-
-// revival says how to bring back the daemons of a cluster on this machine.
-func (t *Target) revival() string {
+	err = fmt.Errorf("the cluster in %s is down, since its JobTracker at %s does not answer: %w",
+		t.Cluster.Dir, t.Cluster.JobTracker, err)
 	if t.Cluster.Local == nil {
-		return ""
+		return err
 	}
-	command := func(verb string) string {
-		return render.CommandLine(append([]string{"mrmini", "cluster", verb}, t.Flags...)...)
-	}
-	return fmt.Sprintf("\nTo see its daemons, and to start those that do not run:\n  %s\n  %s",
-		command("status"), command("start"))
+	return fmt.Errorf("%w\nTo see its daemons, and to start those that do not run:\n  %s\n  %s",
+		err, t.Flags.Command("cluster", "status"), t.Flags.Command("cluster", "start"))
 }
 
 // Jobs returns the target's jobs, oldest first. They may list only their first
@@ -107,22 +115,22 @@ type connection struct {
 	*client.Client
 	*Target
 	job string
-	// idle is set for an embedded job whose run has exited, so that nothing
-	// would come of waiting.
-	idle bool
+	// interrupted is set for an embedded job whose run has exited, so that nothing
+	// would come of waiting. It says how the job would go on.
+	interrupted string
 }
 
 // withJob finds a job and calls use, perhaps more than once, with a connection
 // for it. Ids are unique, so an embedded job is found whatever the target.
 func (t *Target) withJob(ctx context.Context, job string, use func(connection) error) error {
-	found, err := embedded.Visit(ctx, job, func(c *client.Client, idle bool) error {
-		return use(connection{c, &Target{Log: t.Log}, job, idle})
+	found, err := embedded.Visit(ctx, job, func(c *client.Client, interrupted string) error {
+		return use(connection{c, &Target{Log: t.Log}, job, interrupted})
 	})
 	switch {
 	case found:
 		return err
 	case t.Cluster != nil:
-		return t.OnCluster(ctx, func(c *client.Client) error { return use(connection{c, t, job, false}) })
+		return t.OnCluster(ctx, func(c *client.Client) error { return use(connection{c, t, job, ""}) })
 	case err != nil:
 		return err
 	}

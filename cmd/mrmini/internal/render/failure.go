@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -60,8 +59,8 @@ func (j *Job) describeWhatFails(f *fields, failure *pb.Failure) {
 	}
 }
 
-// WriteReplay writes how a replayed map ended. Its log has been shown already.
-func WriteReplay(w io.Writer, result *pb.Result) error {
+// Replayed says how a replayed map ended. Its log has been shown already.
+func Replayed(result *pb.Result) string {
 	var f fields
 	fmt.Fprintf(&f, "The replay %s\n", result.GetState())
 	if failure := result.GetFailure(); failure != nil {
@@ -78,8 +77,7 @@ func WriteReplay(w io.Writer, result *pb.Result) error {
 	for _, warning := range result.WarningTexts() {
 		f.add("warning", "%s", warning)
 	}
-	_, err := io.WriteString(w, f.String())
-	return err
+	return f.String()
 }
 
 // listAttemptsOf gives one line to attempts in a row that ended alike. It leaves

@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -17,8 +16,7 @@ type Job struct {
 	Attempts []*pb.Attempt
 	// Culprit is the attempt that failed the job, if one did.
 	Culprit *pb.AttemptDetail
-	// Flags are what a suggested command needs to find the job's cluster.
-	Flags []string
+	Flags   ClusterFlags
 	// Printed says that the output goes to standard output, and is not kept.
 	Printed bool
 }
@@ -42,8 +40,8 @@ func Resumed(status *pb.JobStatus) string {
 	return fmt.Sprintf("Resuming %s, with %s done", named(status), kept)
 }
 
-// WriteSummary writes how the job stands or ended, and explains a failure.
-func (j *Job) WriteSummary(w io.Writer) error {
+// Summary says how the job stands or ended, and explains a failure.
+func (j *Job) Summary() string {
 	var f fields
 	status := j.Status
 	title := named(status) + " " + status.State.String()
@@ -58,12 +56,11 @@ func (j *Job) WriteSummary(w io.Writer) error {
 		fmt.Fprintf(&f, "%s after %s\n", title, elapsed(status))
 		j.explainFailure(&f)
 	}
-	_, err := io.WriteString(w, f.String())
-	return err
+	return f.String()
 }
 
-// WriteCounters writes the job's counters by group, leaving out zeros.
-func (j *Job) WriteCounters(w io.Writer) error {
+// Counters lists the job's counters by group, leaving out zeros.
+func (j *Job) Counters() string {
 	var out strings.Builder
 	counters := slices.DeleteFunc(slices.Clone(j.Status.Counters), func(c *pb.Counter) bool { return c.Value == 0 })
 	for i, counter := range counters {
@@ -72,8 +69,7 @@ func (j *Job) WriteCounters(w io.Writer) error {
 		}
 		fmt.Fprintf(&out, "  %-32s %15s\n", printable.Line(counter.Name), printable.Number(counter.Value))
 	}
-	_, err := io.WriteString(w, out.String())
-	return err
+	return out.String()
 }
 
 // mostListed bounds each list in a summary. The JSON form has everything.
@@ -135,14 +131,7 @@ func (j *Job) list(f *fields, label string, lines []string) {
 	}
 }
 
-func (j *Job) command(words ...string) string {
-	return JobCommand(j.Flags, words...)
-}
-
-// JobCommand returns the line for "mrmini job WORDS FLAGS".
-func JobCommand(flags []string, words ...string) string {
-	return "mrmini job " + CommandLine(append(words, flags...)...)
-}
+func (j *Job) command(words ...string) string { return j.Flags.Command("job", words...) }
 
 func (j *Job) counter(group, name string) int64 {
 	for _, counter := range j.Status.Counters {

@@ -8,15 +8,6 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-func summary(t *testing.T, job *Job) string {
-	t.Helper()
-	var text strings.Builder
-	if err := job.WriteSummary(&text); err != nil {
-		t.Fatal(err)
-	}
-	return text.String()
-}
-
 func TestFailureIsExplained(t *testing.T) {
 	culprit := &pb.Attempt{
 		Id: "attempt_1_0001_m_000002_3", Tracker: "tracker-3", State: pb.State_FAILED, Reason: "exit 3",
@@ -53,18 +44,18 @@ func TestFailureIsExplained(t *testing.T) {
             the whole log:   mrmini job logs attempt_1_0001_m_000002_3
             run it by hand:  mrmini job replay attempt_1_0001_m_000002_3
 `
-	if got := summary(t, job); got != want {
+	if got := job.Summary(); got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
 }
 
 func TestAttemptsDoNotRepeatTheCause(t *testing.T) {
 	culprit := &pb.Attempt{Id: "attempt_1_0001_r_000000_1", Tracker: "t", State: pb.State_FAILED, Reason: "exit 3"}
-	got := summary(t, &Job{
+	got := (&Job{
 		Status:   &pb.JobStatus{Id: "job_1_0001", State: pb.State_FAILED, Error: "a task failed 2 times: exit 3"},
 		Attempts: []*pb.Attempt{{Id: "attempt_1_0001_r_000000_0", Tracker: "t", State: pb.State_FAILED, Reason: "signal 9"}, culprit},
 		Culprit:  &pb.AttemptDetail{Attempt: culprit},
-	})
+	}).Summary()
 	if want := "#0 on t FAILED: signal 9\n            #1 on t FAILED as above\n"; !strings.Contains(got, want) {
 		t.Errorf("got:\n%swant it to hold %q", got, want)
 	}
@@ -73,7 +64,7 @@ func TestAttemptsDoNotRepeatTheCause(t *testing.T) {
 func TestAnAttemptWithNoReasonEndsInItsState(t *testing.T) {
 	culprit := &pb.Attempt{Id: "attempt_1_0001_m_000000_0", Tracker: "t", State: pb.State_SUCCEEDED}
 	status := &pb.JobStatus{Id: "job_1_0001", State: pb.State_FAILED, Error: "past the skip budget"}
-	got := summary(t, &Job{Status: status, Attempts: []*pb.Attempt{culprit}, Culprit: &pb.AttemptDetail{Attempt: culprit}})
+	got := (&Job{Status: status, Attempts: []*pb.Attempt{culprit}, Culprit: &pb.AttemptDetail{Attempt: culprit}}).Summary()
 	if want := "#0 on t SUCCEEDED\n"; !strings.Contains(got, want) {
 		t.Errorf("got:\n%swant it to hold %q", got, want)
 	}
@@ -106,7 +97,7 @@ func TestSkewNamesTheHeaviestPartition(t *testing.T) {
 				job.Attempts = append(job.Attempts, &pb.Attempt{Id: name, State: state, Result: &pb.Result{Counters: counters}})
 			}
 		}
-		if got := summary(t, job); strings.Contains(got, "skew") != (test.want != "") || !strings.Contains(got, test.want) {
+		if got := job.Summary(); strings.Contains(got, "skew") != (test.want != "") || !strings.Contains(got, test.want) {
 			t.Errorf("for %v got:\n%swant the warning %q", test.records, got, test.want)
 		}
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/mattn/go-isatty"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -20,21 +22,22 @@ const (
 	tick = 100 * time.Millisecond
 	// lineInterval is the least time between plain lines of progress.
 	lineInterval = 2 * time.Second
-	// patience is how long a reason for waiting lasts before it is shown.
-	patience = time.Second
+	// waitingDelay is how long a reason for waiting lasts before it is shown.
+	waitingDelay = time.Second
 	// In each noticeWindow, at most noticesPerKind events of a kind are shown.
 	noticeWindow   = 10 * time.Second
 	noticesPerKind = 5
 )
 
 // Progress shows a running job: bars on a terminal and plain lines elsewhere,
-// with a line for each loss and recovery.
+// with a line for each loss and recovery. If quiet, it shows only warnings and outages.
 type Progress struct {
 	terminal bool
+	quiet    bool
 	job      string
-	flags    []string
+	flags    ClusterFlags
 	started  time.Time
-	stop     chan struct{}
+	stop     context.CancelFunc
 	ticking  sync.WaitGroup
 
 	mu     sync.Mutex
@@ -58,24 +61,18 @@ type Progress struct {
 }
 
 // StartProgress begins to show a job on out. Nothing else may write to out
-// until Close. flags are as in Job.
-func StartProgress(out io.Writer, job string, flags []string) *Progress {
+// until Close.
+func StartProgress(out io.Writer, job string, flags ClusterFlags, quiet bool) *Progress {
 	now := time.Now()
+	ctx, stop := context.WithCancel(context.Background())
 	p := &Progress{
-		terminal: IsTerminal(out) && os.Getenv("TERM") != "dumb", job: job, flags: flags,
-		started: now, stop: make(chan struct{}), out: out, lineTime: now, window: now,
+		terminal: IsTerminal(out) && os.Getenv("TERM") != "dumb", quiet: quiet, job: job, flags: flags,
+		started: now, stop: stop, out: out, lineTime: now, window: now,
 		shown: map[string]int{}, searching: map[string]bool{},
 	}
-	p.ticking.Go(func() {
-		for ticks := time.Tick(tick); ; {
-			select {
-			case <-ticks:
-				p.refresh()
-			case <-p.stop:
-				return
-			}
-		}
-	})
+	if !quiet {
+		p.ticking.Go(func() { sleep.Every(ctx, tick, p.refresh) })
+	}
 	return p
 }
 
@@ -104,16 +101,19 @@ func (p *Progress) Event(event *pb.Event) {
 	} else if strings.HasPrefix(event.Kind, "attempt-") {
 		delete(p.searching, event.Attempt)
 	}
-	if !event.Notice {
+	text := printable.Short(event.Text, longestReason)
+	if event.Kind == "warning" {
+		text = "warning: " + text
+	}
+	if p.quiet && event.Kind == "warning" {
+		p.print(text)
+	}
+	if p.quiet || !event.Notice {
 		return
 	}
 	if p.shown[event.Kind]++; p.shown[event.Kind] > noticesPerKind {
 		p.hidden++
 		return
-	}
-	text := printable.Short(event.Text, longestReason)
-	if event.Kind == "warning" {
-		text = "warning: " + text
 	}
 	switch text {
 	case p.printed:
@@ -133,12 +133,12 @@ func (p *Progress) Event(event *pb.Event) {
 func (p *Progress) Outage(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.print(line)
+	p.print(printable.Line(line))
 }
 
 // Close leaves the display as the last status has it.
 func (p *Progress) Close() {
-	close(p.stop)
+	p.stop()
 	p.ticking.Wait()
 	p.endWindow()
 	if p.bars != nil {
@@ -147,20 +147,20 @@ func (p *Progress) Close() {
 	}
 }
 
-func (p *Progress) refresh() {
+func (p *Progress) refresh(context.Context) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Since(p.window) >= noticeWindow {
 		p.endWindow()
 		if n := len(p.searching); n > 0 {
 			p.print(fmt.Sprintf("the search for bad records goes on in %s: %s",
-				printable.Count(n, "task"), JobCommand(p.flags, "status", p.job)))
+				printable.Count(n, "task"), p.flags.Command("job", "status", p.job)))
 		}
 	}
 	if p.status == nil {
 		return
 	}
-	if waiting := p.status.Waiting; waiting != p.waitingShown && time.Since(p.waitingSince) >= patience {
+	if waiting := p.status.Waiting; waiting != p.waitingShown && time.Since(p.waitingSince) >= waitingDelay {
 		p.waitingShown = waiting
 		if waiting != "" {
 			p.print("waiting: " + printable.Line(waiting))
@@ -199,7 +199,7 @@ func share(counts *pb.TaskCounts) string {
 func (p *Progress) endWindow() {
 	if p.hidden > 0 {
 		p.print(fmt.Sprintf("%s like these: %s",
-			printable.Count(p.hidden, "more event"), JobCommand(p.flags, "events", p.job)))
+			printable.Count(p.hidden, "more event"), p.flags.Command("job", "events", p.job)))
 	}
 	p.window, p.hidden = time.Now(), 0
 	clear(p.shown)
@@ -211,5 +211,8 @@ func (p *Progress) print(text string) {
 }
 
 func (p *Progress) stamp(text string) {
-	fmt.Fprintf(p.out, "%6.1fs  %s\n", time.Since(p.started).Seconds(), text)
+	if !p.quiet {
+		text = fmt.Sprintf("%6.1fs  %s", time.Since(p.started).Seconds(), text)
+	}
+	fmt.Fprintln(p.out, text)
 }

@@ -14,7 +14,7 @@ func checkProgress(t *testing.T, want string, story func(*Progress)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		var got strings.Builder
-		progress := StartProgress(&got, "job_1_0001", []string{"--cluster", "/my cluster"})
+		progress := StartProgress(&got, "job_1_0001", []string{"--cluster", "/my cluster"}, false)
 		story(progress)
 		progress.Close()
 		if got.String() != want {

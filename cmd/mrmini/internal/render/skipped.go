@@ -10,6 +10,14 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
+// IsClean reports whether the job has succeeded and left out nothing, so that its
+// summary tells of no error and warns of no loss.
+func (j *Job) IsClean() bool {
+	leftOut := j.standard(pb.StandardCounter_MAP_SKIPPED_RECORDS) + j.standard(pb.StandardCounter_MAP_SKIPPED_FILES) +
+		j.standard(pb.StandardCounter_REDUCE_SKIPPED_GROUPS)
+	return j.Status.State == pb.State_SUCCEEDED && leftOut == 0 && len(j.Status.Dropped) == 0
+}
+
 // describeSkipped tells what a job that has succeeded has left out.
 func (j *Job) describeSkipped(f *fields) {
 	output := string(j.Status.Output)

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"io"
-
 	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -47,10 +45,9 @@ func (j *Job) describeStderr(f *fields) {
 	}
 }
 
-// WriteStderr writes the part of the summary that tells of commands' stderr, if any.
-func (j *Job) WriteStderr(w io.Writer) error {
+// Stderr returns the part of the summary that tells of commands' stderr, if any.
+func (j *Job) Stderr() string {
 	var f fields
 	j.describeStderr(&f)
-	_, err := io.WriteString(w, f.String())
-	return err
+	return f.String()
 }

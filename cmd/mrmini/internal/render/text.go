@@ -45,6 +45,14 @@ func (f *fields) add(label, format string, args ...any) {
 	fmt.Fprintf(f, "  %-9s %s\n", shown, printable.Line(fmt.Sprintf(format, args...)))
 }
 
+// ClusterFlags are what a suggested command needs to find the same cluster.
+type ClusterFlags []string
+
+// Command returns the line for "mrmini GROUP WORDS FLAGS".
+func (flags ClusterFlags) Command(group string, words ...string) string {
+	return CommandLine(slices.Concat([]string{"mrmini", group}, words, flags)...)
+}
+
 // CommandLine returns a line that a shell reads as exactly these words.
 func CommandLine(words ...string) string {
 	quoted := slices.Clone(words)
