@@ -54,8 +54,8 @@ apidiff: ## check that the public Go API is compatible with the last release
 	GOBIN='$(CURDIR)/.tools/bin' go install $(APIDIFF)
 	scripts/apidiff.sh
 
-sim: ## simulate the scheduler under faults; ARGS=-help lists the options
-	go run ./jobtracker/internal/sim/cmd $(ARGS)
+sim: ## simulate the scheduler under faults; ARGS may have -seeds N, -seed FIRST and -story
+	go test -count=1 -v -timeout 0 -run '^TestSeeds$$' ./jobtracker/internal/sim -seeds 10000 $(ARGS)
 
 JOBS ?= 200
 MASTERS ?= 3

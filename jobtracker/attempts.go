@@ -2,9 +2,7 @@ package jobtracker
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -112,16 +110,12 @@ func (s *service) relayLog(address string, request *pb.AttemptRequest, to pb.Job
 	silence := time.AfterFunc(logSilence, cancel)
 	defer silence.Stop()
 	from, err := pb.NewTaskTrackerClient(conn).ReadLog(ctx, request)
-	for err == nil {
-		var chunk *pb.Chunk
-		if chunk, err = from.Recv(); err == nil {
-			silence.Stop() // a slow client is not a silent tracker
-			err = to.Send(chunk)
-			silence.Reset(logSilence)
-		}
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	return rpc.Receive(from, func(chunk *pb.Chunk) error {
+		silence.Stop() // a slow client is not a silent tracker
+		defer silence.Reset(logSilence)
+		return to.Send(chunk)
+	})
 }

@@ -30,15 +30,15 @@ func parseJob(name string) (id.Job, error) {
 }
 
 // status returns a job's status and, unless it has ended, a way to follow it.
-func (s *service) status(job id.Job) (current *pb.JobStatus, follow audience, err error) {
+func (s *service) status(job id.Job) (current *pb.JobStatus, follow jobWatchers, err error) {
 	err = s.loop.look(func() {
 		current = s.loop.scheduler.Status(job)
 		if current == nil {
 			return
 		}
-		follow = *s.loop.audience(job)
-		if s.loop.setback != nil {
-			current.Waiting = s.loop.setback.Error()
+		follow = *s.loop.watchersOf(job)
+		if s.loop.outage != nil {
+			current.Waiting = s.loop.outage.Error()
 		}
 	})
 	if err != nil || current != nil {
@@ -190,7 +190,7 @@ func (s *service) WatchMapOutputs(request *pb.JobRequest, stream pb.JobTracker_W
 	var outputs *mapoutputs.Feed
 	err = s.loop.look(func() {
 		if s.loop.scheduler.RunsTasks(job) {
-			outputs = s.loop.audience(job).mapOutputs
+			outputs = s.loop.watchersOf(job).mapOutputs
 		}
 	})
 	if err != nil {

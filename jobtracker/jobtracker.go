@@ -40,8 +40,7 @@ type Config struct {
 	KeyFile string
 	// Listen is the host:port of the gRPC service.
 	Listen string
-	// Masters has the addresses of all three JobTrackers, as "A,B,C". It is empty
-	// for one that is alone.
+	// Masters has the addresses of all three JobTrackers, as "A,B,C". With fewer it is alone.
 	Masters string
 	// NameNode is the address of hdfsmini, or empty if there is none.
 	NameNode string
@@ -103,7 +102,7 @@ func Start(cfg Config) (*Server, error) {
 		// A standby's dashboard is the leader's client, like any other.
 		pages, err := dashboard.Listen(dashboard.Config{
 			Listen: cfg.DashboardListen, Token: cfg.DashboardToken,
-			JobTracker: cmp.Or(cfg.Masters, address), NameNode: cfg.NameNode,
+			JobTracker: master.Address(address), NameNode: cfg.NameNode,
 			KeyFile: cfg.KeyFile, Settings: settings, Logger: cfg.Logger.Named("dashboard"),
 		})
 		if err != nil {
@@ -142,7 +141,6 @@ func (s grpcServer) Stop() {
 	<-s.service.loop.stopped
 	s.Server.Stop()
 	s.service.streams.Wait()
-	s.service.planner.stop()
 }
 
 // service implements the gRPC service, in a file for each group of methods.
@@ -156,19 +154,18 @@ type service struct {
 	shipped  *filestore.Store
 	files    *storage.Store
 	loop     *loop
-	planner  planner
 	streams  sync.WaitGroup // the goroutines of heartbeat streams
 
 	stepAside func(error) // stops this JobTracker; nil unless another may take over
 }
 
-// load makes the service's state from the journal in a file.
-func (s *service) load(cfg Config, file *boltfile.File) (err error) {
-	s.journal, err = journal.New(file, time.Now())
+// load makes the service's state from the journal in the term's file.
+func (s *service) load(cfg Config, term replicate.Term) (err error) {
+	s.journal, err = journal.New(term.File, time.Now())
 	if err != nil {
 		return err
 	}
-	s.shipped, err = filestore.Open(cfg.filesDir(), file, rpc.IsSeveral(cfg.Masters))
+	s.shipped, err = filestore.Open(cfg.filesDir(), term.File, term.Replicated)
 	if err != nil {
 		return err
 	}
@@ -179,7 +176,7 @@ func (s *service) load(cfg Config, file *boltfile.File) (err error) {
 
 // start recovers from the journal, and serves for a term.
 func (s *service) start(cfg Config, term replicate.Term) (*rungroup.Group, error) {
-	if err := s.load(cfg, term.File); err != nil {
+	if err := s.load(cfg, term); err != nil {
 		return nil, err
 	}
 	group := rungroup.New()

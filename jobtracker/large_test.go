@@ -36,7 +36,7 @@ func (f *fixture) runMaps(maps int, result *pb.Result) {
 	stream, err := f.client.Connect(f.Context())
 	f.check(err)
 	f.check(stream.Send(&pb.Heartbeat{Registration: &pb.Registration{
-		Protocol: pb.Protocol, Name: "a", Host: "a", Address: f.server.Addr(),
+		Name: "a", Host: "a", Address: f.server.Addr(),
 		Incarnation: 1, Stream: 1, MapSlots: int32(maps),
 	}}))
 	beat := &pb.Heartbeat{}

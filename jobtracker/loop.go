@@ -46,10 +46,10 @@ type loop struct {
 	// Only calls may use these.
 	scheduler  *scheduler.Scheduler
 	hosts      scheduler.Hosts
-	setback    *setback // set while the journal takes no writes
+	outage     *journalOutage // set while the journal takes no writes
 	lastStream scheduler.Stream
 	outboxes   map[scheduler.Stream]*outbox
-	audiences  map[id.Job]*audience
+	watchers   map[id.Job]*jobWatchers
 
 	turn      []call // taken, and not yet answered
 	recovered bool   // a turn has been committed since the process started
@@ -61,8 +61,8 @@ type call struct {
 	answer chan error
 }
 
-// An audience is how others follow a job that has not ended.
-type audience struct {
+// jobWatchers are how others follow a job that has not ended.
+type jobWatchers struct {
 	mapOutputs *mapoutputs.Feed
 	changed    chan struct{} // closed and replaced at each change
 	ended      chan struct{}
@@ -78,19 +78,19 @@ func newLoop(
 	l := &loop{
 		calls: make(chan call, turnLimit), stopped: make(chan struct{}), jobEnded: make(chan struct{}, 1),
 		settings: settings, journal: journal, files: files, log: log,
-		hosts: hosts, outboxes: map[scheduler.Stream]*outbox{}, audiences: map[id.Job]*audience{},
+		hosts: hosts, outboxes: map[scheduler.Stream]*outbox{}, watchers: map[id.Job]*jobWatchers{},
 	}
 	l.metrics = newMetrics(l)
 	return l, l.load("")
 }
 
 // load makes a scheduler from the journal.
-func (l *loop) load(setback string) error {
+func (l *loop) load(outage string) error {
 	history, err := l.journal.History()
 	if err != nil {
 		return fmt.Errorf("the journal cannot be recovered: %w", err)
 	}
-	history.Setback = setback
+	history.Outage = outage
 	l.scheduler, err = scheduler.New(time.Now(), l.settings, l.hosts, history)
 	return err
 }
@@ -125,7 +125,7 @@ func (l *loop) run(ctx context.Context) error {
 	defer close(l.stopped)
 	for {
 		err := l.schedule(ctx)
-		refused, ok := errors.AsType[*setback](err)
+		refused, ok := errors.AsType[*journalOutage](err)
 		if !ok {
 			return err
 		}
@@ -192,7 +192,7 @@ func (l *loop) endTurn(ctx context.Context) error {
 		err = l.journal.Write(batch)
 	}
 	if errors.Is(err, boltfile.ErrNotWritten) {
-		return &setback{cause: err, size: batch.Size()}
+		return &journalOutage{cause: err, size: batch.Size()}
 	} else if err != nil {
 		return fmt.Errorf("cannot write the journal: %w", err)
 	}
@@ -204,7 +204,7 @@ func (l *loop) endTurn(ctx context.Context) error {
 		l.work.Go(func() { l.perform(ctx, work) })
 	}
 	for _, change := range effects.MapOutputs {
-		l.audience(change.Job).mapOutputs.Add(change.Output)
+		l.watchersOf(change.Job).mapOutputs.Add(change.Output)
 	}
 	for _, job := range effects.Changed {
 		l.announce(job)
@@ -229,15 +229,15 @@ func (l *loop) logEvents(records []scheduler.Record) {
 	}
 }
 
-func (l *loop) audience(job id.Job) *audience {
-	if l.audiences[job] == nil {
-		l.audiences[job] = &audience{mapoutputs.New(), make(chan struct{}), make(chan struct{})}
+func (l *loop) watchersOf(job id.Job) *jobWatchers {
+	if l.watchers[job] == nil {
+		l.watchers[job] = &jobWatchers{mapoutputs.New(), make(chan struct{}), make(chan struct{})}
 	}
-	return l.audiences[job]
+	return l.watchers[job]
 }
 
 func (l *loop) announce(job id.Job) {
-	a := l.audience(job)
+	a := l.watchersOf(job)
 	close(a.changed)
 	a.changed = make(chan struct{})
 	if l.scheduler.RunsTasks(job) {
@@ -246,7 +246,7 @@ func (l *loop) announce(job id.Job) {
 	a.mapOutputs.Close()
 	if l.scheduler.Status(job) == nil {
 		close(a.ended)
-		delete(l.audiences, job)
+		delete(l.watchers, job)
 		select {
 		case l.jobEnded <- struct{}{}:
 		default:

@@ -17,6 +17,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/replicate"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/jobtracker/internal/journal"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -152,9 +153,9 @@ func TestHistoryKeepsTheLastJobsAndIdsAreNotReused(t *testing.T) {
 
 func TestBadHeartbeatsEndTheirStreamAlone(t *testing.T) {
 	f := newFixture(t, nil).start()
-	register := func(name string, protocol, slots int32) *pb.Heartbeat {
+	register := func(name string, slots int32) *pb.Heartbeat {
 		return &pb.Heartbeat{Registration: &pb.Registration{
-			Protocol: protocol, Name: name, Host: "h", Address: f.server.Addr(), Incarnation: 1, Stream: 1, MapSlots: slots,
+			Name: name, Host: "h", Address: f.server.Addr(), Incarnation: 1, Stream: 1, MapSlots: slots,
 		}}
 	}
 	report := func(attempt string, result *pb.Result) *pb.Heartbeat {
@@ -163,12 +164,11 @@ func TestBadHeartbeatsEndTheirStreamAlone(t *testing.T) {
 	escaping := &pb.Result{Files: []*pb.StagedFile{{Name: []byte("../part")}}}
 	for want, beats := range map[string][]*pb.Heartbeat{
 		"begin with one registration": {{}},
-		"one registration":            {register("a", pb.Protocol, 1), register("a", pb.Protocol, 1)},
-		"speaks protocol 99":          {register("b", 99, 1)},
-		"letters, digits":             {register("../c", pb.Protocol, 1)},
-		"slots":                       {register("d", pb.Protocol, -1)},
-		"not an attempt id":           {register("e", pb.Protocol, 1), report("../e", nil)},
-		"not a plain relative path":   {register("f", pb.Protocol, 1), report("attempt_1_0001_r_000000_0", escaping)},
+		"one registration":            {register("a", 1), register("a", 1)},
+		"letters, digits":             {register("../c", 1)},
+		"slots":                       {register("d", -1)},
+		"not an attempt id":           {register("e", 1), report("../e", nil)},
+		"not a plain relative path":   {register("f", 1), report("attempt_1_0001_r_000000_0", escaping)},
 	} {
 		stream, err := f.client.Connect(t.Context())
 		f.check(err)
@@ -191,7 +191,7 @@ func TestATrackerIsToldTheHeartbeatInterval(t *testing.T) {
 	f := newFixture(t, map[string]string{"mrmini.heartbeat.interval": "70ms"}).start()
 	stream, err := f.client.Connect(t.Context())
 	f.check(err)
-	f.check(stream.Send(&pb.Heartbeat{Registration: &pb.Registration{Protocol: pb.Protocol, Name: "a", Host: "a", Address: f.server.Addr(), Incarnation: 1, Stream: 1}}))
+	f.check(stream.Send(&pb.Heartbeat{Registration: &pb.Registration{Name: "a", Host: "a", Address: f.server.Addr(), Incarnation: 1, Stream: 1}}))
 	if order, err := stream.Recv(); time.Duration(order.GetHeartbeatNanos()) != 70*time.Millisecond {
 		t.Errorf("the first order is %v, %v; want a heartbeat every 70ms", order, err)
 	}
@@ -218,7 +218,7 @@ func (f *fixture) loadService() *service {
 	file, err := boltfile.Open(filepath.Join(f.TempDir(), "journal.db"), journal.Format(time.Now()))
 	f.check(err)
 	svc := &service{log: hclog.NewNullLogger()}
-	f.check(svc.load(f.config, file))
+	f.check(svc.load(f.config, replicate.Term{File: file}))
 	return svc
 }
 
@@ -236,7 +236,7 @@ func TestNothingIsAnsweredOrSentThatIsNotJournalled(t *testing.T) {
 	err := svc.loop.do(func(now time.Time) {
 		svc.loop.outboxes[1] = box
 		refusal = svc.loop.scheduler.Heartbeat(now, 1, &pb.Heartbeat{
-			Registration: &pb.Registration{Protocol: pb.Protocol, Name: "a", Host: "a", Address: "a", Incarnation: 1},
+			Registration: &pb.Registration{Name: "a", Host: "a", Address: "a", Incarnation: 1},
 		})
 	})
 	if status.Code(err) != codes.Unavailable {
@@ -261,7 +261,7 @@ func TestStatusDoesNotShowTheMiddleOfATurn(t *testing.T) {
 	svc.loop.calls <- call{answer: make(chan error, 1), run: func(now time.Time) {
 		f.check(core.Heartbeat(now, 1, &pb.Heartbeat{
 			Registration: &pb.Registration{
-				Protocol: pb.Protocol, Name: "a", Host: "a", Address: "a", Incarnation: 1, MapSlots: 1,
+				Name: "a", Host: "a", Address: "a", Incarnation: 1, MapSlots: 1,
 			},
 		}))
 	}}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -36,12 +37,7 @@ func (s *service) SubmitJob(ctx context.Context, request *pb.SubmitRequest) (*pb
 		return nil, historyError(err)
 	}
 	if !found {
-		makePlan := func(ctx context.Context) (*pb.Plan, func(), error) { return s.planAndStore(ctx, request) }
-		err = s.planner.withPlan(ctx, request.Token, makePlan, func(plan *pb.Plan, refusal error) (err error) {
-			job, err = s.accept(request.Token, plan, refusal)
-			return err
-		})
-		if err != nil {
+		if job, err = s.planAndAccept(ctx, request); err != nil {
 			return nil, err
 		}
 	}
@@ -49,10 +45,29 @@ func (s *service) SubmitJob(ctx context.Context, request *pb.SubmitRequest) (*pb
 	return current, err
 }
 
-// AbandonSubmit spares the JobTracker the rest of a plan that nobody wants.
-func (s *service) AbandonSubmit(_ context.Context, request *pb.AbandonRequest) (*pb.AbandonResponse, error) {
-	s.planner.abandon(request.Token)
-	return &pb.AbandonResponse{}, nil
+// planAndAccept does all of a submit that grows with the job. It makes a job only for
+// a caller that still waits.
+func (s *service) planAndAccept(ctx context.Context, request *pb.SubmitRequest) (id.Job, error) {
+	if err := s.loop.do(func(time.Time) {}); err != nil { // No plan is worth making while no change is taken.
+		return id.Job{}, err
+	}
+	plan, refusal := s.plan(ctx, request.Spec)
+	if refusal == nil {
+		refusal = planError(s.checkSpec(request.Spec)) // Shipped files may have been swept meanwhile.
+	}
+	if refusal == nil {
+		plan.Token = request.Token
+		release, err := s.journal.StoreSplits(ctx, plan)
+		defer release()
+		if err != nil {
+			refusal = refuse(codes.ResourceExhausted,
+				fmt.Errorf("cannot store the job's %d splits: %w", len(plan.Splits), err))
+		}
+	}
+	if ctx.Err() != nil {
+		return id.Job{}, status.FromContextError(ctx.Err()).Err()
+	}
+	return s.accept(request.Token, plan, refusal)
 }
 
 // accept makes a job of a plan, unless its token has one or it was refused.
@@ -72,27 +87,6 @@ func (s *service) accept(token string, plan *pb.Plan, refusal error) (job id.Job
 		return id.Job{}, err
 	}
 	return job, refusal
-}
-
-// planAndStore is a planFunc. It does all of a submit that grows with the job.
-func (s *service) planAndStore(ctx context.Context, request *pb.SubmitRequest) (*pb.Plan, func(), error) {
-	nothing := func() {}
-	if err := s.loop.do(func(time.Time) {}); err != nil { // No plan is worth making while no change is taken.
-		return nil, nothing, err
-	}
-	plan, err := s.plan(ctx, request.Spec)
-	if err == nil {
-		err = planError(s.checkSpec(request.Spec)) // Shipped files may have been swept meanwhile.
-	}
-	if err != nil {
-		return nil, nothing, err
-	}
-	plan.Token = request.Token
-	release, err := s.journal.StoreSplits(ctx, plan)
-	if err != nil {
-		err = refuse(codes.ResourceExhausted, fmt.Errorf("cannot store the job's %d splits: %w", len(plan.Splits), err))
-	}
-	return plan, release, err
 }
 
 func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err error) {

@@ -29,7 +29,7 @@ func TestNewStreamTellsEverything(t *testing.T) {
 
 	s := b.accept()
 	before, now := old.registration, s.registration
-	if now.Protocol != pb.Protocol || now.Name != "tracker-1" || now.Address != b.tracker.Addr() || now.MapSlots != 4 ||
+	if now.Name != "tracker-1" || now.Address != b.tracker.Addr() || now.MapSlots != 4 ||
 		now.Incarnation != before.Incarnation || now.Stream <= before.Stream {
 		t.Errorf("after %v came %v", before, now)
 	}

@@ -22,7 +22,6 @@ import (
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
-	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/health"
@@ -154,15 +153,7 @@ func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key)
 		return err
 	}
 	s.group.Defer(files.Close)
-	access, stopRelays, err := workerproc.Relay(
-		&pb.Access{KeyFile: []byte(keyFile), Jobtracker: cfg.JobTracker, Namenode: cfg.NameNode, Host: cfg.Host})
-	if err != nil {
-		return err
-	}
-	s.group.Defer(func() error {
-		stopRelays()
-		return nil
-	})
+	access := &pb.Access{KeyFile: []byte(keyFile), Jobtracker: cfg.JobTracker, Namenode: cfg.NameNode, Host: cfg.Host}
 	s.runner, err = runner.New(runner.Config{
 		Name:     cfg.Name,
 		Worker:   cfg.Worker,

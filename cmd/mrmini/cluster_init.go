@@ -55,40 +55,23 @@ For three masters of a kind, give their three addresses with commas between them
 	return cmd
 }
 
-// checkReachable refuses the given flags unless each, if it is set, is an
-// address that another process could dial.
-func checkReachable(cmd *cobra.Command, flags ...string) error {
-	for _, name := range flags {
-		flag := cmd.Flag(name)
-		if flag.Changed && !isReachable(flag.Value.String()) {
-			return usageError("--%s is %q: want the HOST:PORT of one host, such as node1:8021", name, flag.Value)
-		}
-	}
-	return nil
-}
-
-// checkMasters is checkReachable for flags that may also list several masters.
+// checkMasters refuses the given flags unless each, if it is set, has the address of
+// one master or of several.
 func checkMasters(cmd *cobra.Command, flags ...string) error {
 	for _, name := range flags {
-		value := cmd.Flag(name).Value.String()
-		if !rpc.IsSeveral(value) {
-			if err := checkReachable(cmd, name); err != nil {
-				return err
-			}
-			continue
-		}
-		addresses := slices.Sorted(slices.Values(rpc.SplitAddresses(value)))
+		flag := cmd.Flag(name)
+		addresses := slices.Sorted(slices.Values(rpc.SplitAddresses(flag.Value.String())))
 		count := len(addresses)
-		unreachable := func(address string) bool { return !isReachable(address) }
-		usable := slices.DeleteFunc(slices.Compact(addresses), unreachable)
-		if count != rpc.SeveralMasters || len(usable) != count {
-			return usageError("--%s is %q: want one HOST:PORT or %d different ones, such as a:8021,b:8021,c:8021",
-				name, value, rpc.SeveralMasters)
+		usable := slices.DeleteFunc(slices.Compact(addresses), func(address string) bool { return !isReachable(address) })
+		if flag.Changed && (len(usable) != count || count != 1 && count != rpc.SeveralMasters) {
+			return usageError("--%s is %q: want the HOST:PORT of one host or %d different ones, "+
+				"such as node1:8021 or a:8021,b:8021,c:8021", name, flag.Value, rpc.SeveralMasters)
 		}
 	}
 	return nil
 }
 
+// isReachable reports whether another process could dial an address.
 func isReachable(address string) bool {
 	host, port, err := net.SplitHostPort(address)
 	number, badPort := strconv.ParseUint(port, 10, 16)

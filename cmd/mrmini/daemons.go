@@ -78,8 +78,9 @@ func (f *nodeFlags) open(cmd *cobra.Command) (*cluster.Cluster, daemon.Config, e
 		return nil, daemon.Config{}, usageError("--name is %q: want a name that could be a file's, such as node1",
 			f.name)
 	}
-	if err := checkReachable(cmd, "advertise"); err != nil {
-		return nil, daemon.Config{}, err
+	if cmd.Flags().Changed("advertise") && !isReachable(f.advertise) {
+		return nil, daemon.Config{}, usageError(
+			"--advertise is %q: want the HOST:PORT of one host, such as node1:8060", f.advertise)
 	}
 	host, _, err := net.SplitHostPort(f.listen)
 	if err != nil {

@@ -37,7 +37,7 @@ func newNameNodeCommand() *cobra.Command {
 			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
 				return namenode.Start(namenode.Config{
 					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(), Listen: listen,
-					Masters: severalOrNone(c.NameNode), Settings: cfg.Settings, Logger: log, Metrics: metrics,
+					Masters: c.NameNode, Settings: cfg.Settings, Logger: log, Metrics: metrics,
 				})
 			}
 			return daemon.Run(cmd.Context(), cfg, start)

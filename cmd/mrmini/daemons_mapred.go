@@ -39,7 +39,7 @@ func newJobTrackerCommand() *cobra.Command {
 			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
 				return jobtracker.Start(jobtracker.Config{
 					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(),
-					Listen: listen, Masters: severalOrNone(c.JobTracker), NameNode: c.NameNode,
+					Listen: listen, Masters: c.JobTracker, NameNode: c.NameNode,
 					DashboardListen: dashboardListen, DashboardToken: c.Token,
 					Settings: cfg.Settings, Logger: log, Metrics: metrics,
 				})

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -10,11 +9,11 @@ import (
 )
 
 // ownAddress returns where a master listens: at the flag's value if there is one, and
-// otherwise at the cluster's address. From a list it takes the first that is free on
-// this host, so that every master's host can run the same command.
+// otherwise at the first of the cluster's addresses that is free on this host. So every
+// master's host can run the same command.
 func ownAddress(flag, given, described string) (string, error) {
-	if given != "" || !rpc.IsSeveral(described) {
-		return cmp.Or(given, described), nil
+	if given != "" || described == "" {
+		return given, nil
 	}
 	var failures []error
 	for _, address := range rpc.SplitAddresses(described) {
@@ -24,14 +23,6 @@ func ownAddress(flag, given, described string) (string, error) {
 		}
 		failures = append(failures, err)
 	}
-	return "", fmt.Errorf("none of %s is free on this host; behind NAT, give --%s:\n%w",
+	return "", fmt.Errorf("cannot listen at %s on this host; behind NAT, give --%s:\n%w",
 		described, flag, errors.Join(failures...))
-}
-
-// severalOrNone returns the value of a master's Config.Masters.
-func severalOrNone(address string) string {
-	if rpc.IsSeveral(address) {
-		return address
-	}
-	return ""
 }

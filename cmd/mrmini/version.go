@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/internal/base/buildinfo"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 func newVersionCommand() *cobra.Command {
@@ -19,8 +19,8 @@ func newVersionCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			version, platform := buildinfo.Version(), runtime.GOOS+"/"+runtime.GOARCH
 			return printResult(cmd,
-				map[string]any{"version": version, "protocol": pb.Protocol, "go": runtime.Version(), "platform": platform},
-				fmt.Sprintf("mrmini %s (protocol %d, %s, %s)\n", version, pb.Protocol, runtime.Version(), platform))
+				map[string]any{"version": version, "protocol": rpc.Protocol, "go": runtime.Version(), "platform": platform},
+				fmt.Sprintf("mrmini %s (protocol %d, %s, %s)\n", version, rpc.Protocol, runtime.Version(), platform))
 		},
 	})
 }

@@ -49,10 +49,10 @@ type member struct {
 	joined       bool // it was in a group when it started
 
 	// Set by Start.
-	group *rungroup.Group
-	peers *rpc.Masters // and itself
-	port  *port
-	board *board
+	group         *rungroup.Group
+	peers         *rpc.Masters // and itself
+	port          *port
+	statusService *statusService
 
 	raft    atomic.Pointer[raft.Raft] // nil until there is a group to be in
 	serving atomic.Uint64             // the term in which it serves, or 0
@@ -103,6 +103,8 @@ func openMember(cfg Config) (_ Master, err error) {
 	return m, errors.Join(m.log.verify(snapshot), durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
 }
 
+func (m *member) Address(string) string { return m.config.Masters }
+
 func (m *member) Close() error {
 	err := m.store.close()
 	if m.log != nil {
@@ -124,9 +126,9 @@ func (m *member) Start(group *rungroup.Group, listener net.Listener) (err error)
 	if err := m.registerMetrics(); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	m.board = newBoard(m.status)
-	m.port = newPort(listener, m.config, m.board)
-	group.Go(m.board.keepCurrent)
+	m.statusService = newStatusService(m.status)
+	m.port = newPort(listener, m.config, m.statusService)
+	group.Go(m.statusService.keepCurrent)
 	group.Go(m.logAbsences)
 	group.Go(m.run)
 	group.Serve(m.port, listener)

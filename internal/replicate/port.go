@@ -31,20 +31,20 @@ type port struct {
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 
-	raft, status *inlet
+	raft, status *chanListener
 	statusServer *grpc.Server
 
 	mu      sync.Mutex
-	service *inlet       // the leader's, or the standby's
-	standby *grpc.Server // nil while this master leads
+	service *chanListener // the leader's, or the standby's
+	standby *grpc.Server  // nil while this master leads
 }
 
-func newPort(listener net.Listener, cfg Config, board *board) *port {
+func newPort(listener net.Listener, cfg Config, statusService *statusService) *port {
 	address := listener.Addr()
-	p := &port{config: cfg, listener: listener, address: address, raft: newInlet(address), status: newInlet(address)}
+	p := &port{config: cfg, listener: listener, address: address, raft: newChanListener(address), status: newChanListener(address)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.statusServer = cfg.Key.NewServer(cfg.Log)
-	masterpb.RegisterMasterServer(p.statusServer, board)
+	masterpb.RegisterMasterServer(p.statusServer, statusService)
 	p.running.Go(func() { _ = p.statusServer.Serve(p.status) }) // until Stop
 	p.setLeading(nil)
 	return p
@@ -52,7 +52,7 @@ func newPort(listener net.Listener, cfg Config, board *board) *port {
 
 // setLeading sends new callers to the leader's service, or with nil turns them away.
 // Those that were turned away are hung up on, so that they come again.
-func (p *port) setLeading(service *inlet) {
+func (p *port) setLeading(service *chanListener) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.standby != nil {
@@ -66,7 +66,7 @@ func (p *port) setLeading(service *inlet) {
 		return status.Errorf(codes.Unavailable, "the %s at %s is a standby; to reach the leader, use all of %s",
 			p.config.Format.Owner, p.address, p.config.Masters)
 	}))
-	turnedAway := newInlet(p.address)
+	turnedAway := newChanListener(p.address)
 	p.service, p.standby = turnedAway, standby
 	p.running.Go(func() { _ = standby.Serve(turnedAway) }) // until it is replaced
 }
@@ -133,42 +133,42 @@ type rewoundConn struct {
 
 func (c rewoundConn) Read(p []byte) (int, error) { return c.content.Read(p) }
 
-// An inlet is a listener for some of a port's connections.
-type inlet struct {
+// A chanListener is a listener for some of a port's connections.
+type chanListener struct {
 	address net.Addr
 	conns   chan net.Conn
 	closed  chan struct{}
 	close   func()
 }
 
-func newInlet(address net.Addr) *inlet {
+func newChanListener(address net.Addr) *chanListener {
 	closed := make(chan struct{})
-	return &inlet{address, make(chan net.Conn), closed, sync.OnceFunc(func() { close(closed) })}
+	return &chanListener{address, make(chan net.Conn), closed, sync.OnceFunc(func() { close(closed) })}
 }
 
 // offer closes a connection that nobody accepts in time.
-func (i *inlet) offer(conn net.Conn) {
+func (l *chanListener) offer(conn net.Conn) {
 	select {
-	case i.conns <- conn:
+	case l.conns <- conn:
 		return
-	case <-i.closed:
+	case <-l.closed:
 	case <-time.After(greetingTimeout):
 	}
 	conn.Close()
 }
 
-func (i *inlet) Accept() (net.Conn, error) {
+func (l *chanListener) Accept() (net.Conn, error) {
 	select {
-	case conn := <-i.conns:
+	case conn := <-l.conns:
 		return conn, nil
-	case <-i.closed:
+	case <-l.closed:
 		return nil, net.ErrClosed
 	}
 }
 
-func (i *inlet) Close() error {
-	i.close()
+func (l *chanListener) Close() error {
+	l.close()
 	return nil
 }
 
-func (i *inlet) Addr() net.Addr { return i.address }
+func (l *chanListener) Addr() net.Addr { return l.address }

@@ -21,8 +21,8 @@ func TestAPortStopsWhileATermEnds(t *testing.T) {
 	for range 2000 {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
-		p := newPort(listener, Config{Key: key, Log: hclog.NewNullLogger()}, &board{})
-		p.setLeading(newInlet(p.address))
+		p := newPort(listener, Config{Key: key, Log: hclog.NewNullLogger()}, &statusService{})
+		p.setLeading(newChanListener(p.address))
 
 		var running sync.WaitGroup
 		running.Go(func() { _ = p.Serve(listener) })

@@ -71,6 +71,8 @@ type Term struct {
 	// term is over.
 	File     *boltfile.File
 	Listener net.Listener
+	// Replicated says that other masters hold the file too, and nothing that is beside it.
+	Replicated bool
 	// ServerOptions keep a gRPC server from sending anything once it is deposed.
 	ServerOptions []grpc.ServerOption
 	// Confirm succeeds if this master still led a moment before it returns. It must
@@ -87,6 +89,8 @@ type Master interface {
 	// Start completes the start of a group: the master runs on listener until the
 	// group stops. After an error the listener is closed, and the caller aborts.
 	Start(group *rungroup.Group, listener net.Listener) error
+	// Address returns what to dial for the service, given where this master listens.
+	Address(own string) string
 	// Close releases the directory, once the group has stopped.
 	Close() error
 }
@@ -135,3 +139,5 @@ func (m *loneMaster) Serve(net.Listener) error {
 func (m *loneMaster) Stop() { _ = m.service.Stop() } // Serve returns the error.
 
 func (m *loneMaster) Close() error { return m.file.Close() }
+
+func (*loneMaster) Address(own string) string { return own }

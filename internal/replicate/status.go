@@ -64,46 +64,46 @@ func (m *member) logAbsences(ctx context.Context) error {
 	}
 }
 
-// A board is the Master service, which tells anyone a member's status.
-type board struct {
+// A statusService is the Master service, which tells anyone a member's status.
+type statusService struct {
 	masterpb.UnimplementedMasterServer
 	status func() *masterpb.Status
 
 	mu      sync.Mutex
-	posted  *masterpb.Status
+	latest  *masterpb.Status
 	changed chan struct{} // closed and replaced at each change
 }
 
-func newBoard(status func() *masterpb.Status) *board {
-	return &board{status: status, posted: status(), changed: make(chan struct{})}
+func newStatusService(status func() *masterpb.Status) *statusService {
+	return &statusService{status: status, latest: status(), changed: make(chan struct{})}
 }
 
-func (b *board) keepCurrent(ctx context.Context) error {
-	sleep.Every(ctx, upkeepInterval, func(context.Context) { b.refresh() })
+func (s *statusService) keepCurrent(ctx context.Context) error {
+	sleep.Every(ctx, upkeepInterval, func(context.Context) { s.refresh() })
 	return nil
 }
 
 // refresh tells the watchers if the status has changed.
-func (b *board) refresh() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if current := b.status(); !proto.Equal(current, b.posted) {
-		b.posted = current
-		close(b.changed)
-		b.changed = make(chan struct{})
+func (s *statusService) refresh() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if current := s.status(); !proto.Equal(current, s.latest) {
+		s.latest = current
+		close(s.changed)
+		s.changed = make(chan struct{})
 	}
 }
 
-func (b *board) GetStatus(context.Context, *masterpb.StatusRequest) (*masterpb.Status, error) {
-	return b.status(), nil
+func (s *statusService) GetStatus(context.Context, *masterpb.StatusRequest) (*masterpb.Status, error) {
+	return s.status(), nil
 }
 
-func (b *board) WatchStatus(_ *masterpb.StatusRequest, stream masterpb.Master_WatchStatusServer) error {
+func (s *statusService) WatchStatus(_ *masterpb.StatusRequest, stream masterpb.Master_WatchStatusServer) error {
 	for {
-		b.mu.Lock()
-		posted, changed := b.posted, b.changed
-		b.mu.Unlock()
-		if err := stream.Send(posted); err != nil {
+		s.mu.Lock()
+		latest, changed := s.latest, s.changed
+		s.mu.Unlock()
+		if err := stream.Send(latest); err != nil {
 			return err
 		}
 		select {

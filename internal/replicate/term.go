@@ -69,10 +69,10 @@ func (l *leadership) serve() error {
 	if err := file.Upgrade(m.config.Format); err != nil {
 		return err
 	}
-	listener := newInlet(m.port.address)
+	listener := newChanListener(m.port.address)
 	defer listener.Close()
 	service, err := m.config.Serve(Term{
-		File: file, Listener: listener, Confirm: promptly(l.confirm), Fail: m.fail,
+		File: file, Listener: listener, Replicated: true, Confirm: promptly(l.confirm), Fail: m.fail,
 		ServerOptions: []grpc.ServerOption{
 			grpc.ChainUnaryInterceptor(l.guardCall), grpc.ChainStreamInterceptor(l.guardStream),
 		},
@@ -83,12 +83,12 @@ func (l *leadership) serve() error {
 	m.config.Log.Info("leading", "term", l.term)
 	m.port.setLeading(listener)
 	m.serving.Store(l.term)
-	m.board.refresh()
+	m.statusService.refresh()
 
 	l.awaitEnd(service.Done())
 
 	m.serving.Store(0)
-	m.board.refresh()
+	m.statusService.refresh()
 	m.port.setLeading(nil)
 	if !l.holds() && m.group.Err() == nil {
 		m.config.Log.Warn("no longer the leader", "term", l.term, "cause", context.Cause(l.ctx))

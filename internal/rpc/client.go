@@ -47,7 +47,7 @@ func (k *Key) dial(address string, options ...grpc.DialOption) (*grpc.ClientConn
 	retry := backoff.DefaultConfig
 	retry.BaseDelay, retry.MaxDelay = 10*time.Millisecond, 500*time.Millisecond
 	return grpc.NewClient("passthrough:///"+address, append(options,
-		grpc.WithTransportCredentials(credentials.NewTLS(k.tls)),
+		grpc.WithTransportCredentials(credentials.NewTLS(k.TLS())),
 		grpc.WithAuthority(peerName),
 		grpc.WithNoProxy(),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: connectTimeout}),
@@ -87,9 +87,9 @@ func Message(err error) string {
 func dialFailure(message string) string {
 	quoted, framed := strings.CutPrefix(message, "connection error: desc = ")
 	description, err := strconv.Unquote(quoted)
-	cause, dialing := strings.CutPrefix(description, "transport: Error while dialing: ")
-	if !framed || err != nil || !dialing {
+	if !framed || err != nil {
 		return message
 	}
-	return cause
+	description = strings.TrimPrefix(description, "transport: Error while dialing: ")
+	return strings.TrimPrefix(description, "transport: authentication ")
 }

@@ -70,8 +70,14 @@ func LoadKey(path string) (*Key, error) {
 		ClientAuth:   tls.RequireAndVerifyClientCert,
 		ServerName:   peerName,
 		MinVersion:   tls.VersionTLS13,
+		NextProtos:   []string{protocolName, "h2"},
 	}}, nil
 }
 
-// TLS returns the configuration of both ends, for a connection that is not gRPC's.
-func (k *Key) TLS() *tls.Config { return k.tls }
+// TLS returns a configuration that also insists on a peer of the same protocol. It is that
+// of every caller, and of both ends of a connection that is not gRPC's.
+func (k *Key) TLS() *tls.Config {
+	config := k.tls.Clone()
+	config.VerifyConnection = checkPeer
+	return config
+}

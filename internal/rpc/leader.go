@@ -161,36 +161,27 @@ func (k *Key) AwaitFailover(ctx context.Context, address string) (led bool, reas
 	return true, nil // If ctx has ended, the next call says so.
 }
 
-// DialLeader opens a TCP connection to the leader, which is closed as soon as
-// another master is known to lead.
-func (m *Masters) DialLeader(ctx context.Context) (net.Conn, error) {
-	leader, err := m.AwaitLeader(ctx)
-	if err != nil {
-		return nil, err
-	}
-	reign, end := m.While(func(statuses []*masterpb.Status) bool { return Leader(statuses) == leader })
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(reign, cancel)()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", m.addresses[leader])
-	if err != nil {
-		end()
-		return nil, err
-	}
-	context.AfterFunc(reign, func() { conn.Close() })
-	return OnClose(conn, end), nil
-}
-
-// dialLeader is DialLeader with a watch that lasts as long as the connection.
+// dialLeader opens a TCP connection to the leader of a list, which is closed as soon
+// as another master is known to lead.
 func (k *Key) dialLeader(ctx context.Context, list string) (net.Conn, error) {
 	masters, err := k.WatchMasters(list)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := masters.DialLeader(ctx)
+	leader, err := masters.AwaitLeader(ctx)
 	if err != nil {
 		masters.Close()
 		return nil, err
 	}
+	term, _ := masters.While(func(statuses []*masterpb.Status) bool { return Leader(statuses) == leader })
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(term, cancel)()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", masters.addresses[leader])
+	if err != nil {
+		masters.Close()
+		return nil, err
+	}
+	context.AfterFunc(term, func() { conn.Close() })
 	return OnClose(conn, masters.Close), nil
 }

@@ -84,7 +84,7 @@ func DialWithPreamble(ctx context.Context, address string, preamble byte) (net.C
 	return conn, nil
 }
 
-// Close ends the watch, and the connections that DialLeader made.
+// Close ends the watch.
 func (m *Masters) Close() {
 	m.cancel()
 	for _, conn := range m.conns {
@@ -145,8 +145,8 @@ func (m *Masters) AskAll(ctx context.Context, skipped ...string) []*masterpb.Sta
 	return statuses
 }
 
-// While returns a context that lasts while a condition holds of the statuses. The
-// caller must cancel it.
+// While returns a context that lasts while a condition holds of the statuses, and
+// until it is cancelled or the watch is closed.
 func (m *Masters) While(holds func([]*masterpb.Status) bool) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(m.ctx)
 	go func() { // until ctx ends

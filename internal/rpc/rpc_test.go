@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/go-hclog"
@@ -98,5 +99,38 @@ func TestBadCallsLeaveTheServerUp(t *testing.T) {
 	}
 	if err := key.Probe(t.Context(), address); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestPeersOfAnotherProtocolAreRefused(t *testing.T) {
+	key := newKey(t)
+	for _, offered := range [][]string{{"h2"}, {"mrmini/99", "h2"}} {
+		other := key.tls.Clone()
+		other.NextProtos = offered
+
+		conn, err := grpc.NewClient("passthrough:///"+serve(t, key),
+			grpc.WithTransportCredentials(credentials.NewTLS(other)), grpc.WithAuthority(peerName))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		_, unary := pb.NewJobTrackerClient(conn).GetJob(t.Context(), &pb.JobRequest{})
+		jobs, streamed := pb.NewJobTrackerClient(conn).ListJobs(t.Context(), &pb.ListJobsRequest{})
+		if streamed == nil {
+			_, streamed = jobs.Recv()
+		}
+		for _, err := range []error{unary, streamed} {
+			if status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), "rebuild") {
+				t.Errorf("a caller that offers %q got %v", offered, err)
+			}
+		}
+		if _, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), nil); err != nil {
+			t.Errorf("a health check that offers %q got %v", offered, err)
+		}
+
+		err = key.Probe(t.Context(), serve(t, &Key{other}))
+		if err == nil || !strings.Contains(err.Error(), "another version") {
+			t.Errorf("a daemon that offers %q gave %v", offered, err)
+		}
 	}
 }

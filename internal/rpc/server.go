@@ -16,8 +16,8 @@ import (
 
 const maxStreamsPerConnection = 1024
 
-// NewServer returns a server that admits only holders of the key and offers
-// the standard health service. A handler's panic fails its call alone, and
+// NewServer returns a server that admits only holders of the key that share its protocol,
+// and offers the standard health service. A handler's panic fails its call alone, and
 // Stop waits for handlers to return.
 func (k *Key) NewServer(log hclog.Logger, options ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append(options,
@@ -37,6 +37,9 @@ func (k *Key) NewServer(log hclog.Logger, options ...grpc.ServerOption) *grpc.Se
 			ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
 		) (_ any, err error) {
 			defer containPanic(log, info.FullMethod, &err)
+			if err := checkCaller(ctx, info.FullMethod); err != nil {
+				return nil, err
+			}
 			reply, err := handle(ctx, request)
 			return reply, shorten(err)
 		}),
@@ -44,6 +47,9 @@ func (k *Key) NewServer(log hclog.Logger, options ...grpc.ServerOption) *grpc.Se
 			service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler,
 		) (err error) {
 			defer containPanic(log, info.FullMethod, &err)
+			if err := checkCaller(stream.Context(), info.FullMethod); err != nil {
+				return err
+			}
 			return shorten(handle(service, stream))
 		}),
 	)...)

@@ -15,8 +15,7 @@ const (
 	ChunkSize = 256 << 10
 	// PageSize is how much of a list to put in one message.
 	PageSize = 1 << 20
-	// MaxMessage is the most that either end accepts. Compiled jobs hold a copy
-	// of it, so sending more is a change of protocol.
+	// MaxMessage is the most that either end accepts.
 	MaxMessage = 64 << 20
 
 	// An error's text travels in a header, where a byte may take three. gRPC's

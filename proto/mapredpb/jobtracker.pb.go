@@ -112,86 +112,6 @@ func (x *SubmitRequest) GetSpec() *JobSpec {
 	return nil
 }
 
-type AbandonRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AbandonRequest) Reset() {
-	*x = AbandonRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AbandonRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AbandonRequest) ProtoMessage() {}
-
-func (x *AbandonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AbandonRequest.ProtoReflect.Descriptor instead.
-func (*AbandonRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *AbandonRequest) GetToken() string {
-	if x != nil {
-		return x.Token
-	}
-	return ""
-}
-
-type AbandonResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AbandonResponse) Reset() {
-	*x = AbandonResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AbandonResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AbandonResponse) ProtoMessage() {}
-
-func (x *AbandonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AbandonResponse.ProtoReflect.Descriptor instead.
-func (*AbandonResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{3}
-}
-
 type JobRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -201,7 +121,7 @@ type JobRequest struct {
 
 func (x *JobRequest) Reset() {
 	*x = JobRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -213,7 +133,7 @@ func (x *JobRequest) String() string {
 func (*JobRequest) ProtoMessage() {}
 
 func (x *JobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -226,7 +146,7 @@ func (x *JobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRequest.ProtoReflect.Descriptor instead.
 func (*JobRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{4}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *JobRequest) GetJob() string {
@@ -244,7 +164,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -256,7 +176,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -269,7 +189,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{3}
 }
 
 type WatchRequest struct {
@@ -285,7 +205,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -297,7 +217,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,7 +230,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{6}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *WatchRequest) GetJob() string {
@@ -345,7 +265,7 @@ type JobUpdate struct {
 
 func (x *JobUpdate) Reset() {
 	*x = JobUpdate{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -357,7 +277,7 @@ func (x *JobUpdate) String() string {
 func (*JobUpdate) ProtoMessage() {}
 
 func (x *JobUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -370,7 +290,7 @@ func (x *JobUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobUpdate.ProtoReflect.Descriptor instead.
 func (*JobUpdate) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{7}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *JobUpdate) GetEvents() []*Event {
@@ -396,7 +316,7 @@ type AttemptPage struct {
 
 func (x *AttemptPage) Reset() {
 	*x = AttemptPage{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -408,7 +328,7 @@ func (x *AttemptPage) String() string {
 func (*AttemptPage) ProtoMessage() {}
 
 func (x *AttemptPage) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -421,7 +341,7 @@ func (x *AttemptPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptPage.ProtoReflect.Descriptor instead.
 func (*AttemptPage) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{8}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AttemptPage) GetAttempts() []*Attempt {
@@ -440,7 +360,7 @@ type DroppedPage struct {
 
 func (x *DroppedPage) Reset() {
 	*x = DroppedPage{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -452,7 +372,7 @@ func (x *DroppedPage) String() string {
 func (*DroppedPage) ProtoMessage() {}
 
 func (x *DroppedPage) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -465,7 +385,7 @@ func (x *DroppedPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedPage.ProtoReflect.Descriptor instead.
 func (*DroppedPage) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{9}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DroppedPage) GetTasks() []*DroppedTask {
@@ -486,7 +406,7 @@ type AttemptDetail struct {
 
 func (x *AttemptDetail) Reset() {
 	*x = AttemptDetail{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +418,7 @@ func (x *AttemptDetail) String() string {
 func (*AttemptDetail) ProtoMessage() {}
 
 func (x *AttemptDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +431,7 @@ func (x *AttemptDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptDetail.ProtoReflect.Descriptor instead.
 func (*AttemptDetail) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{10}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AttemptDetail) GetAttempt() *Attempt {
@@ -536,7 +456,7 @@ type ListTrackersRequest struct {
 
 func (x *ListTrackersRequest) Reset() {
 	*x = ListTrackersRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -548,7 +468,7 @@ func (x *ListTrackersRequest) String() string {
 func (*ListTrackersRequest) ProtoMessage() {}
 
 func (x *ListTrackersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -561,7 +481,7 @@ func (x *ListTrackersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrackersRequest.ProtoReflect.Descriptor instead.
 func (*ListTrackersRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{11}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{9}
 }
 
 type RefreshTrackersRequest struct {
@@ -572,7 +492,7 @@ type RefreshTrackersRequest struct {
 
 func (x *RefreshTrackersRequest) Reset() {
 	*x = RefreshTrackersRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +504,7 @@ func (x *RefreshTrackersRequest) String() string {
 func (*RefreshTrackersRequest) ProtoMessage() {}
 
 func (x *RefreshTrackersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +517,7 @@ func (x *RefreshTrackersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshTrackersRequest.ProtoReflect.Descriptor instead.
 func (*RefreshTrackersRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{12}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{10}
 }
 
 type TrackerList struct {
@@ -610,7 +530,7 @@ type TrackerList struct {
 
 func (x *TrackerList) Reset() {
 	*x = TrackerList{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +542,7 @@ func (x *TrackerList) String() string {
 func (*TrackerList) ProtoMessage() {}
 
 func (x *TrackerList) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +555,7 @@ func (x *TrackerList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerList.ProtoReflect.Descriptor instead.
 func (*TrackerList) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{13}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *TrackerList) GetTrackers() []*TrackerStatus {
@@ -666,7 +586,7 @@ type TrackerStatus struct {
 
 func (x *TrackerStatus) Reset() {
 	*x = TrackerStatus{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +598,7 @@ func (x *TrackerStatus) String() string {
 func (*TrackerStatus) ProtoMessage() {}
 
 func (x *TrackerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +611,7 @@ func (x *TrackerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerStatus.ProtoReflect.Descriptor instead.
 func (*TrackerStatus) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{14}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TrackerStatus) GetName() string {
@@ -780,7 +700,7 @@ type FileRequest struct {
 
 func (x *FileRequest) Reset() {
 	*x = FileRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +712,7 @@ func (x *FileRequest) String() string {
 func (*FileRequest) ProtoMessage() {}
 
 func (x *FileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +725,7 @@ func (x *FileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileRequest.ProtoReflect.Descriptor instead.
 func (*FileRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{15}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *FileRequest) GetSha256() string {
@@ -824,7 +744,7 @@ type HasFileResponse struct {
 
 func (x *HasFileResponse) Reset() {
 	*x = HasFileResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +756,7 @@ func (x *HasFileResponse) String() string {
 func (*HasFileResponse) ProtoMessage() {}
 
 func (x *HasFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +769,7 @@ func (x *HasFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HasFileResponse.ProtoReflect.Descriptor instead.
 func (*HasFileResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{16}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *HasFileResponse) GetStored() bool {
@@ -868,7 +788,7 @@ type PutFileResponse struct {
 
 func (x *PutFileResponse) Reset() {
 	*x = PutFileResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +800,7 @@ func (x *PutFileResponse) String() string {
 func (*PutFileResponse) ProtoMessage() {}
 
 func (x *PutFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +813,7 @@ func (x *PutFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutFileResponse.ProtoReflect.Descriptor instead.
 func (*PutFileResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{17}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PutFileResponse) GetSha256() string {
@@ -912,7 +832,7 @@ type MapOutputs struct {
 
 func (x *MapOutputs) Reset() {
 	*x = MapOutputs{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -924,7 +844,7 @@ func (x *MapOutputs) String() string {
 func (*MapOutputs) ProtoMessage() {}
 
 func (x *MapOutputs) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -937,7 +857,7 @@ func (x *MapOutputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutputs.ProtoReflect.Descriptor instead.
 func (*MapOutputs) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{18}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *MapOutputs) GetOutputs() []*MapOutput {
@@ -967,7 +887,7 @@ type MapOutput struct {
 
 func (x *MapOutput) Reset() {
 	*x = MapOutput{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +899,7 @@ func (x *MapOutput) String() string {
 func (*MapOutput) ProtoMessage() {}
 
 func (x *MapOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +912,7 @@ func (x *MapOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutput.ProtoReflect.Descriptor instead.
 func (*MapOutput) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{19}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *MapOutput) GetMap() int32 {
@@ -1052,10 +972,7 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\x0eRemoveResponse\"Q\n" +
 	"\rSubmitRequest\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12*\n" +
-	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\"&\n" +
-	"\x0eAbandonRequest\x12\x14\n" +
-	"\x05token\x18\x01 \x01(\tR\x05token\"\x11\n" +
-	"\x0fAbandonResponse\"\x1e\n" +
+	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\"\x1e\n" +
 	"\n" +
 	"JobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\"\x11\n" +
@@ -1108,13 +1025,11 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\aattempt\x18\x04 \x01(\tR\aattempt\x12\x18\n" +
 	"\atracker\x18\x05 \x01(\tR\atracker\x12\x18\n" +
 	"\aaddress\x18\x06 \x01(\tR\aaddress\x12\x1a\n" +
-	"\bdoubtful\x18\a \x01(\bR\bdoubtful2\x8b\n" +
-	"\n" +
+	"\bdoubtful\x18\a \x01(\bR\bdoubtful2\xbb\t\n" +
 	"\n" +
 	"JobTracker\x12=\n" +
 	"\aConnect\x12\x18.mrmini.mapred.Heartbeat\x1a\x14.mrmini.mapred.Order(\x010\x01\x12C\n" +
-	"\tSubmitJob\x12\x1c.mrmini.mapred.SubmitRequest\x1a\x18.mrmini.mapred.JobStatus\x12N\n" +
-	"\rAbandonSubmit\x12\x1d.mrmini.mapred.AbandonRequest\x1a\x1e.mrmini.mapred.AbandonResponse\x12=\n" +
+	"\tSubmitJob\x12\x1c.mrmini.mapred.SubmitRequest\x1a\x18.mrmini.mapred.JobStatus\x12=\n" +
 	"\x06GetJob\x12\x19.mrmini.mapred.JobRequest\x1a\x18.mrmini.mapred.JobStatus\x12F\n" +
 	"\bListJobs\x12\x1e.mrmini.mapred.ListJobsRequest\x1a\x18.mrmini.mapred.JobStatus0\x01\x12C\n" +
 	"\bWatchJob\x12\x1b.mrmini.mapred.WatchRequest\x1a\x18.mrmini.mapred.JobUpdate0\x01\x12>\n" +
@@ -1144,89 +1059,85 @@ func file_mapredpb_jobtracker_proto_rawDescGZIP() []byte {
 	return file_mapredpb_jobtracker_proto_rawDescData
 }
 
-var file_mapredpb_jobtracker_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_mapredpb_jobtracker_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_mapredpb_jobtracker_proto_goTypes = []any{
 	(*RemoveResponse)(nil),         // 0: mrmini.mapred.RemoveResponse
 	(*SubmitRequest)(nil),          // 1: mrmini.mapred.SubmitRequest
-	(*AbandonRequest)(nil),         // 2: mrmini.mapred.AbandonRequest
-	(*AbandonResponse)(nil),        // 3: mrmini.mapred.AbandonResponse
-	(*JobRequest)(nil),             // 4: mrmini.mapred.JobRequest
-	(*ListJobsRequest)(nil),        // 5: mrmini.mapred.ListJobsRequest
-	(*WatchRequest)(nil),           // 6: mrmini.mapred.WatchRequest
-	(*JobUpdate)(nil),              // 7: mrmini.mapred.JobUpdate
-	(*AttemptPage)(nil),            // 8: mrmini.mapred.AttemptPage
-	(*DroppedPage)(nil),            // 9: mrmini.mapred.DroppedPage
-	(*AttemptDetail)(nil),          // 10: mrmini.mapred.AttemptDetail
-	(*ListTrackersRequest)(nil),    // 11: mrmini.mapred.ListTrackersRequest
-	(*RefreshTrackersRequest)(nil), // 12: mrmini.mapred.RefreshTrackersRequest
-	(*TrackerList)(nil),            // 13: mrmini.mapred.TrackerList
-	(*TrackerStatus)(nil),          // 14: mrmini.mapred.TrackerStatus
-	(*FileRequest)(nil),            // 15: mrmini.mapred.FileRequest
-	(*HasFileResponse)(nil),        // 16: mrmini.mapred.HasFileResponse
-	(*PutFileResponse)(nil),        // 17: mrmini.mapred.PutFileResponse
-	(*MapOutputs)(nil),             // 18: mrmini.mapred.MapOutputs
-	(*MapOutput)(nil),              // 19: mrmini.mapred.MapOutput
-	(*JobSpec)(nil),                // 20: mrmini.mapred.JobSpec
-	(*Event)(nil),                  // 21: mrmini.mapred.Event
-	(*JobStatus)(nil),              // 22: mrmini.mapred.JobStatus
-	(*Attempt)(nil),                // 23: mrmini.mapred.Attempt
-	(*DroppedTask)(nil),            // 24: mrmini.mapred.DroppedTask
-	(*Launch)(nil),                 // 25: mrmini.mapred.Launch
-	(*LocalDir)(nil),               // 26: mrmini.mapred.LocalDir
-	(*Heartbeat)(nil),              // 27: mrmini.mapred.Heartbeat
-	(*AttemptRequest)(nil),         // 28: mrmini.mapred.AttemptRequest
-	(*Chunk)(nil),                  // 29: mrmini.mapred.Chunk
-	(*Order)(nil),                  // 30: mrmini.mapred.Order
+	(*JobRequest)(nil),             // 2: mrmini.mapred.JobRequest
+	(*ListJobsRequest)(nil),        // 3: mrmini.mapred.ListJobsRequest
+	(*WatchRequest)(nil),           // 4: mrmini.mapred.WatchRequest
+	(*JobUpdate)(nil),              // 5: mrmini.mapred.JobUpdate
+	(*AttemptPage)(nil),            // 6: mrmini.mapred.AttemptPage
+	(*DroppedPage)(nil),            // 7: mrmini.mapred.DroppedPage
+	(*AttemptDetail)(nil),          // 8: mrmini.mapred.AttemptDetail
+	(*ListTrackersRequest)(nil),    // 9: mrmini.mapred.ListTrackersRequest
+	(*RefreshTrackersRequest)(nil), // 10: mrmini.mapred.RefreshTrackersRequest
+	(*TrackerList)(nil),            // 11: mrmini.mapred.TrackerList
+	(*TrackerStatus)(nil),          // 12: mrmini.mapred.TrackerStatus
+	(*FileRequest)(nil),            // 13: mrmini.mapred.FileRequest
+	(*HasFileResponse)(nil),        // 14: mrmini.mapred.HasFileResponse
+	(*PutFileResponse)(nil),        // 15: mrmini.mapred.PutFileResponse
+	(*MapOutputs)(nil),             // 16: mrmini.mapred.MapOutputs
+	(*MapOutput)(nil),              // 17: mrmini.mapred.MapOutput
+	(*JobSpec)(nil),                // 18: mrmini.mapred.JobSpec
+	(*Event)(nil),                  // 19: mrmini.mapred.Event
+	(*JobStatus)(nil),              // 20: mrmini.mapred.JobStatus
+	(*Attempt)(nil),                // 21: mrmini.mapred.Attempt
+	(*DroppedTask)(nil),            // 22: mrmini.mapred.DroppedTask
+	(*Launch)(nil),                 // 23: mrmini.mapred.Launch
+	(*LocalDir)(nil),               // 24: mrmini.mapred.LocalDir
+	(*Heartbeat)(nil),              // 25: mrmini.mapred.Heartbeat
+	(*AttemptRequest)(nil),         // 26: mrmini.mapred.AttemptRequest
+	(*Chunk)(nil),                  // 27: mrmini.mapred.Chunk
+	(*Order)(nil),                  // 28: mrmini.mapred.Order
 }
 var file_mapredpb_jobtracker_proto_depIdxs = []int32{
-	20, // 0: mrmini.mapred.SubmitRequest.spec:type_name -> mrmini.mapred.JobSpec
-	21, // 1: mrmini.mapred.JobUpdate.events:type_name -> mrmini.mapred.Event
-	22, // 2: mrmini.mapred.JobUpdate.status:type_name -> mrmini.mapred.JobStatus
-	23, // 3: mrmini.mapred.AttemptPage.attempts:type_name -> mrmini.mapred.Attempt
-	24, // 4: mrmini.mapred.DroppedPage.tasks:type_name -> mrmini.mapred.DroppedTask
-	23, // 5: mrmini.mapred.AttemptDetail.attempt:type_name -> mrmini.mapred.Attempt
-	25, // 6: mrmini.mapred.AttemptDetail.launch:type_name -> mrmini.mapred.Launch
-	14, // 7: mrmini.mapred.TrackerList.trackers:type_name -> mrmini.mapred.TrackerStatus
-	26, // 8: mrmini.mapred.TrackerStatus.dirs:type_name -> mrmini.mapred.LocalDir
-	19, // 9: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
-	27, // 10: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
+	18, // 0: mrmini.mapred.SubmitRequest.spec:type_name -> mrmini.mapred.JobSpec
+	19, // 1: mrmini.mapred.JobUpdate.events:type_name -> mrmini.mapred.Event
+	20, // 2: mrmini.mapred.JobUpdate.status:type_name -> mrmini.mapred.JobStatus
+	21, // 3: mrmini.mapred.AttemptPage.attempts:type_name -> mrmini.mapred.Attempt
+	22, // 4: mrmini.mapred.DroppedPage.tasks:type_name -> mrmini.mapred.DroppedTask
+	21, // 5: mrmini.mapred.AttemptDetail.attempt:type_name -> mrmini.mapred.Attempt
+	23, // 6: mrmini.mapred.AttemptDetail.launch:type_name -> mrmini.mapred.Launch
+	12, // 7: mrmini.mapred.TrackerList.trackers:type_name -> mrmini.mapred.TrackerStatus
+	24, // 8: mrmini.mapred.TrackerStatus.dirs:type_name -> mrmini.mapred.LocalDir
+	17, // 9: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
+	25, // 10: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
 	1,  // 11: mrmini.mapred.JobTracker.SubmitJob:input_type -> mrmini.mapred.SubmitRequest
-	2,  // 12: mrmini.mapred.JobTracker.AbandonSubmit:input_type -> mrmini.mapred.AbandonRequest
-	4,  // 13: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
-	5,  // 14: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
-	6,  // 15: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
-	4,  // 16: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
-	4,  // 17: mrmini.mapred.JobTracker.RemoveJob:input_type -> mrmini.mapred.JobRequest
-	4,  // 18: mrmini.mapred.JobTracker.ListDropped:input_type -> mrmini.mapred.JobRequest
-	4,  // 19: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
-	28, // 20: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
-	28, // 21: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
-	11, // 22: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
-	12, // 23: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
-	15, // 24: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
-	29, // 25: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
-	15, // 26: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
-	4,  // 27: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
-	30, // 28: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
-	22, // 29: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
-	3,  // 30: mrmini.mapred.JobTracker.AbandonSubmit:output_type -> mrmini.mapred.AbandonResponse
-	22, // 31: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
-	22, // 32: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
-	7,  // 33: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
-	22, // 34: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
-	0,  // 35: mrmini.mapred.JobTracker.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
-	9,  // 36: mrmini.mapred.JobTracker.ListDropped:output_type -> mrmini.mapred.DroppedPage
-	8,  // 37: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
-	10, // 38: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
-	29, // 39: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
-	13, // 40: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
-	13, // 41: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
-	16, // 42: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
-	17, // 43: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
-	29, // 44: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
-	18, // 45: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
-	28, // [28:46] is the sub-list for method output_type
-	10, // [10:28] is the sub-list for method input_type
+	2,  // 12: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
+	3,  // 13: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
+	4,  // 14: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
+	2,  // 15: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
+	2,  // 16: mrmini.mapred.JobTracker.RemoveJob:input_type -> mrmini.mapred.JobRequest
+	2,  // 17: mrmini.mapred.JobTracker.ListDropped:input_type -> mrmini.mapred.JobRequest
+	2,  // 18: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
+	26, // 19: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
+	26, // 20: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
+	9,  // 21: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
+	10, // 22: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
+	13, // 23: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
+	27, // 24: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
+	13, // 25: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
+	2,  // 26: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
+	28, // 27: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
+	20, // 28: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
+	20, // 29: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
+	20, // 30: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
+	5,  // 31: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
+	20, // 32: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
+	0,  // 33: mrmini.mapred.JobTracker.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
+	7,  // 34: mrmini.mapred.JobTracker.ListDropped:output_type -> mrmini.mapred.DroppedPage
+	6,  // 35: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
+	8,  // 36: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
+	27, // 37: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
+	11, // 38: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
+	11, // 39: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
+	14, // 40: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
+	15, // 41: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
+	27, // 42: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
+	16, // 43: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
+	27, // [27:44] is the sub-list for method output_type
+	10, // [10:27] is the sub-list for method input_type
 	10, // [10:10] is the sub-list for extension type_name
 	10, // [10:10] is the sub-list for extension extendee
 	0,  // [0:10] is the sub-list for field type_name
@@ -1245,7 +1156,7 @@ func file_mapredpb_jobtracker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_jobtracker_proto_rawDesc), len(file_mapredpb_jobtracker_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,7 +23,6 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	JobTracker_Connect_FullMethodName         = "/mrmini.mapred.JobTracker/Connect"
 	JobTracker_SubmitJob_FullMethodName       = "/mrmini.mapred.JobTracker/SubmitJob"
-	JobTracker_AbandonSubmit_FullMethodName   = "/mrmini.mapred.JobTracker/AbandonSubmit"
 	JobTracker_GetJob_FullMethodName          = "/mrmini.mapred.JobTracker/GetJob"
 	JobTracker_ListJobs_FullMethodName        = "/mrmini.mapred.JobTracker/ListJobs"
 	JobTracker_WatchJob_FullMethodName        = "/mrmini.mapred.JobTracker/WatchJob"
@@ -55,11 +54,8 @@ type JobTrackerClient interface {
 	// fails with InvalidArgument for a bad spec or a limit, NotFound for missing
 	// input, and AlreadyExists for an output that exists or is claimed.
 	//
-	// Planning may take minutes. It outlives a broken call for a while, and a
-	// repeat joins it; but a job is made only for a caller that is still there.
+	// Planning may take minutes, and ends if the call does.
 	SubmitJob(ctx context.Context, in *SubmitRequest, opts ...grpc.CallOption) (*JobStatus, error)
-	// AbandonSubmit ends the planning for a token once no SubmitJob waits for it.
-	AbandonSubmit(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error)
 	GetJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*JobStatus, error)
 	// ListJobs gives the jobs in the history, oldest first.
 	ListJobs(ctx context.Context, in *ListJobsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[JobStatus], error)
@@ -117,16 +113,6 @@ func (c *jobTrackerClient) SubmitJob(ctx context.Context, in *SubmitRequest, opt
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(JobStatus)
 	err := c.cc.Invoke(ctx, JobTracker_SubmitJob_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *jobTrackerClient) AbandonSubmit(ctx context.Context, in *AbandonRequest, opts ...grpc.CallOption) (*AbandonResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(AbandonResponse)
-	err := c.cc.Invoke(ctx, JobTracker_AbandonSubmit_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -363,11 +349,8 @@ type JobTrackerServer interface {
 	// fails with InvalidArgument for a bad spec or a limit, NotFound for missing
 	// input, and AlreadyExists for an output that exists or is claimed.
 	//
-	// Planning may take minutes. It outlives a broken call for a while, and a
-	// repeat joins it; but a job is made only for a caller that is still there.
+	// Planning may take minutes, and ends if the call does.
 	SubmitJob(context.Context, *SubmitRequest) (*JobStatus, error)
-	// AbandonSubmit ends the planning for a token once no SubmitJob waits for it.
-	AbandonSubmit(context.Context, *AbandonRequest) (*AbandonResponse, error)
 	GetJob(context.Context, *JobRequest) (*JobStatus, error)
 	// ListJobs gives the jobs in the history, oldest first.
 	ListJobs(*ListJobsRequest, grpc.ServerStreamingServer[JobStatus]) error
@@ -413,9 +396,6 @@ func (UnimplementedJobTrackerServer) Connect(grpc.BidiStreamingServer[Heartbeat,
 }
 func (UnimplementedJobTrackerServer) SubmitJob(context.Context, *SubmitRequest) (*JobStatus, error) {
 	return nil, status.Error(codes.Unimplemented, "method SubmitJob not implemented")
-}
-func (UnimplementedJobTrackerServer) AbandonSubmit(context.Context, *AbandonRequest) (*AbandonResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method AbandonSubmit not implemented")
 }
 func (UnimplementedJobTrackerServer) GetJob(context.Context, *JobRequest) (*JobStatus, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetJob not implemented")
@@ -504,24 +484,6 @@ func _JobTracker_SubmitJob_Handler(srv interface{}, ctx context.Context, dec fun
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(JobTrackerServer).SubmitJob(ctx, req.(*SubmitRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _JobTracker_AbandonSubmit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(AbandonRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(JobTrackerServer).AbandonSubmit(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: JobTracker_AbandonSubmit_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(JobTrackerServer).AbandonSubmit(ctx, req.(*AbandonRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -746,10 +708,6 @@ var JobTracker_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SubmitJob",
 			Handler:    _JobTracker_SubmitJob_Handler,
-		},
-		{
-			MethodName: "AbandonSubmit",
-			Handler:    _JobTracker_AbandonSubmit_Handler,
 		},
 		{
 			MethodName: "GetJob",

@@ -214,10 +214,9 @@ func (x *Heartbeat) GetMorePieces() bool {
 }
 
 type Registration struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	Protocol int32                  `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
-	Name     string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Host     string                 `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Host  string                 `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
 	// Where its TaskTracker and Shuffle services are reached.
 	Address string `protobuf:"bytes,4,opt,name=address,proto3" json:"address,omitempty"`
 	// Random for each start of the process.
@@ -264,13 +263,6 @@ func (x *Registration) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Registration.ProtoReflect.Descriptor instead.
 func (*Registration) Descriptor() ([]byte, []int) {
 	return file_mapredpb_tracker_proto_rawDescGZIP(), []int{3}
-}
-
-func (x *Registration) GetProtocol() int32 {
-	if x != nil {
-		return x.Protocol
-	}
-	return 0
 }
 
 func (x *Registration) GetName() string {
@@ -769,9 +761,8 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\flost_outputs\x18\x05 \x03(\tR\vlostOutputs\x12\x14\n" +
 	"\x05piece\x18\x06 \x01(\fR\x05piece\x12\x1f\n" +
 	"\vmore_pieces\x18\a \x01(\bR\n" +
-	"morePieces\"\xae\x02\n" +
-	"\fRegistration\x12\x1a\n" +
-	"\bprotocol\x18\x01 \x01(\x05R\bprotocol\x12\x12\n" +
+	"morePieces\"\x92\x02\n" +
+	"\fRegistration\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x03 \x01(\tR\x04host\x12\x18\n" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12 \n" +

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -39,7 +40,7 @@ func Accept() (*Link, *pb.Request, error) {
 	}
 	syscall.CloseOnExec(linkDescriptor)
 	socket := os.NewFile(linkDescriptor, "link to the parent")
-	if _, err := fmt.Fprintf(socket, greeting, pb.Protocol); err != nil {
+	if _, err := fmt.Fprintf(socket, greeting, rpc.Protocol); err != nil {
 		return nil, nil, err
 	}
 	reader, request := bufio.NewReader(socket), &pb.Request{}
@@ -67,7 +68,7 @@ func (l *Link) Next() *pb.Request { return <-l.later }
 
 // AcceptAnother follows a result. It greets the parent again, and waits as Next does.
 func (l *Link) AcceptAnother() (*pb.Request, error) {
-	if _, err := fmt.Fprintf(l.socket, greeting, pb.Protocol); err != nil {
+	if _, err := fmt.Fprintf(l.socket, greeting, rpc.Protocol); err != nil {
 		return nil, err
 	}
 	return l.Next(), nil

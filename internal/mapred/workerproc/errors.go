@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mrmini/mrmini/internal/base/procgroup"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // An ExecError means that this machine cannot execute the program.
@@ -38,5 +38,5 @@ type VersionError struct {
 
 func (e *VersionError) Error() string {
 	return fmt.Sprintf("the job's program speaks worker protocol %d, and this mrmini speaks %d: "+
-		"rebuild the job against this version", e.Version, pb.Protocol)
+		"rebuild the job against this version", e.Version, rpc.Protocol)
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/procgroup"
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -165,7 +166,7 @@ func (p *Process) handshake(request *pb.Request) error {
 	if len(line) == 0 && err != nil {
 		return &HandshakeError{p.group.Wait()}
 	}
-	if _, err := fmt.Sscanf(string(line), greeting, &version); err != nil || version != pb.Protocol {
+	if _, err := fmt.Sscanf(string(line), greeting, &version); err != nil || version != rpc.Protocol {
 		return &VersionError{version}
 	}
 	return p.Send(request)
@@ -201,7 +202,7 @@ func (p *Process) Next() (*pb.Report, error) {
 // discarded until LogTo.
 func (p *Process) Stays() bool {
 	line, err := p.reports.ReadSlice('\n')
-	if err != nil || string(line) != fmt.Sprintf(greeting, pb.Protocol) {
+	if err != nil || string(line) != fmt.Sprintf(greeting, rpc.Protocol) {
 		return false
 	}
 	p.group.Redirect(nil)

@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -174,13 +173,8 @@ func httpStatus(err error) int {
 
 // receive hands each message of a stream to use.
 func receive[T any](stream grpc.ServerStreamingClient[T], use func(*T)) error {
-	for {
-		message, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	return rpc.Receive(stream, func(message *T) error {
 		use(message)
-	}
+		return nil
+	})
 }

@@ -22,8 +22,8 @@ type attempt struct {
 	progress *pb.Progress
 	// In uptime: when it was launched or restored, last reported, and last made
 	// progress.
-	enrolled, reported, lastActive time.Duration
-	waited                         time.Duration // for map output or storage
+	added, reported, lastActive time.Duration
+	waited                      time.Duration // for map output or storage
 	// versionChanges is its job's count at its launch; -1 if that is unknown.
 	versionChanges int
 }
@@ -36,7 +36,7 @@ func (a *attempt) String() string { return fmt.Sprint(a.task, " on ", a.tracker.
 func (s *Scheduler) launch(t *task, on *tracker) *attempt {
 	j := t.job
 	number := max(t.nextNumber, j.firstNumber)
-	a := s.enrol(t, number, &pb.Attempt{
+	a := s.addAttempt(t, number, &pb.Attempt{
 		Id:        id.Attempt{Task: t.id(), Number: number}.String(),
 		Tracker:   on.name(),
 		StartedMs: s.now.UnixMilli(),
@@ -54,11 +54,11 @@ func (s *Scheduler) launch(t *task, on *tracker) *attempt {
 	return a
 }
 
-// enrol adds a task's next attempt, which is new or comes from the journal.
-func (s *Scheduler) enrol(t *task, number int, record *pb.Attempt) *attempt {
+// addAttempt adds a task's next attempt, which is new or comes from the journal.
+func (s *Scheduler) addAttempt(t *task, number int, record *pb.Attempt) *attempt {
 	a := &attempt{
 		record: record, task: t, tracker: s.trackerNamed(record.Tracker),
-		enrolled: s.uptime, lastActive: s.uptime, versionChanges: -1,
+		added: s.uptime, lastActive: s.uptime, versionChanges: -1,
 	}
 	t.nextNumber = number + 1
 	if t.attempts++; t.attempts == 1 {

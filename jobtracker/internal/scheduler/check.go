@@ -35,9 +35,6 @@ func checkHeartbeat(beat *pb.Heartbeat) error {
 
 func checkRegistration(r *pb.Registration) error {
 	switch {
-	case r.Protocol != pb.Protocol:
-		return fmt.Errorf("the tracker speaks protocol %d and the JobTracker %d: run the same mrmini on both",
-			r.Protocol, pb.Protocol)
 	case !isLabel(r.Name) || !isLabel(r.Host):
 		return fmt.Errorf("tracker name %.80q and host label %.80q must be made of letters, digits and _.:-",
 			r.Name, r.Host)

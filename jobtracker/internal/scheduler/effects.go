@@ -24,7 +24,7 @@ type Effects struct {
 	// Hangups are streams to close. No Disconnect is needed for them.
 	Hangups []Stream
 	// Work is slow, and runs outside the loop. A job has one at a time, and
-	// each must be answered with WorkDone or WorkHeldUp.
+	// each must be answered with WorkDone or WorkWaitsForStorage.
 	Work []Work
 	// MapOutputs are changes that the jobs' reducers must hear of.
 	MapOutputs []MapOutputChange

@@ -82,12 +82,12 @@ func (s *Scheduler) setUnreachable(a *attempt, unreachable bool) {
 }
 
 // moveReducer ends a reducer that reaches nobody, and clears the trackers that
-// it has accused.
-func (s *Scheduler) moveReducer(reducer *attempt, accused []*attempt) {
+// it could not reach.
+func (s *Scheduler) moveReducer(reducer *attempt, silent []*attempt) {
 	if !reducer.isRunning() {
 		return
 	}
-	for _, a := range accused {
+	for _, a := range silent {
 		s.setUnreachable(a, false)
 		a.task.job.unreachable.remove(a.tracker)
 		s.review(a.task)

@@ -40,7 +40,7 @@ func (s *Scheduler) Disconnect(now time.Time, stream Stream) {
 	t.stream = 0
 	switch {
 	case t.presence != present:
-	case s.uptime < t.excusedUntil:
+	case s.uptime < t.graceUntil:
 		t.redialBy = max(t.redialBy, s.uptime+redialTime)
 		s.setPresence(t, awaited, "it has not reconnected since the JobTracker was paused")
 	default:
@@ -115,11 +115,10 @@ func (s *Scheduler) attach(t *tracker, stream Stream, r *pb.Registration) {
 	s.hangUp(t)
 	s.byStream[stream] = t
 	t.stream, t.streamNumber = stream, r.Stream
-	// The tracker may have given up on this stream while the JobTracker was
-	// paused. Such a stream ends at once, and its next is on the way. So the
-	// excuse need not last long, and only buys it the time to redial.
+	// A stream that was opened while the JobTracker was frozen may close at once.
+	// Wait four heartbeats for a new one before suspecting the tracker.
 	t.redialBy = 0
-	t.excusedUntil = min(t.excusedUntil, s.uptime+missedHeartbeats*s.heartbeat)
+	t.graceUntil = min(t.graceUntil, s.uptime+missedHeartbeats*s.heartbeat)
 	t.record.Host, t.record.Address, t.record.Incarnation, t.record.LostMs = r.Host, r.Address, r.Incarnation, 0
 	t.record.Version, t.record.Forgotten = r.Version, false
 	t.draining = slices.Contains(s.draining, r.Host)

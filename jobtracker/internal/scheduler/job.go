@@ -10,14 +10,14 @@ import (
 )
 
 type job struct {
-	id        id.Job
-	plan      *pb.Plan
-	events    int64
-	work      Step // in progress, or 0
-	staged    bool // its staging directory exists
-	recovered bool // from the journal
-	verdict   *pb.Verdict
-	holdup    holdup // of its step
+	id          id.Job
+	plan        *pb.Plan
+	events      int64
+	work        Step // in progress, or 0
+	staged      bool // its staging directory exists
+	recovered   bool // from the journal
+	verdict     *pb.Verdict
+	storageWait storageWait // of its step
 	// firstNumber is the least for an attempt of this run of the JobTracker.
 	firstNumber int
 	// killAsked is set when a user waits for the job to end.
@@ -58,16 +58,16 @@ type job struct {
 
 // A phase is a job's maps or its reduces.
 type phase struct {
-	tasks    []task
-	started  int                  // tasks that have had an attempt
-	cursor   int                  // every task before it has started
-	done     int                  // tasks that have a winner or are dropped
-	dropped  []*task              // in index order
-	skipping []*task              // those whose winner lists what it skipped, in index order
-	retries  orderedSet[*task]    // started, and in need of another attempt
-	running  orderedSet[*attempt] // oldest first
-	pace     pace
-	holdup   holdup // of its launches
+	tasks       []task
+	started     int                  // tasks that have had an attempt
+	cursor      int                  // every task before it has started
+	done        int                  // tasks that have a winner or are dropped
+	dropped     []*task              // in index order
+	skipping    []*task              // those whose winner lists what it skipped, in index order
+	retries     orderedSet[*task]    // started, and in need of another attempt
+	running     orderedSet[*attempt] // oldest first
+	pace        pace
+	storageWait storageWait // of its launches
 
 	// launched holds the attempts that may have a process, if the job has a limit.
 	launched   orderedSet[*attempt]
@@ -138,7 +138,7 @@ func (j *job) hasShuffle() bool {
 
 // mayStart reports whether attempts of a kind may be launched.
 func (j *job) mayStart(kind id.Kind) bool {
-	if !j.staged || j.verdict != nil || j.phases[kind].holdup.paused {
+	if !j.staged || j.verdict != nil || j.phases[kind].storageWait.paused {
 		return false
 	}
 	return kind == id.Map || j.maps().done >= j.slowstart

@@ -65,7 +65,7 @@ func (s *Scheduler) Kill(now time.Time, jobID id.Job) {
 		s.decide(j, killedByUser())
 	}
 	if j.work != Publish {
-		j.holdup.until = 0
+		j.storageWait.until = 0
 	}
 }
 
@@ -78,7 +78,7 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 	s.advance(now)
 	j := s.job(jobID)
 	step := j.work
-	j.work, j.holdup = 0, holdup{}
+	j.work, j.storageWait = 0, storageWait{}
 	switch {
 	case step == CleanUp:
 		if failure != nil {

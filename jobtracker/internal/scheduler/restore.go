@@ -17,9 +17,9 @@ type History struct {
 	Trackers []*pb.TrackerRecord
 	Draining []string     // hosts, sorted
 	Jobs     []JobHistory // those that have not ended, oldest first
-	// Setback is why the JobTracker starts again from the journal although its
+	// Outage is why the JobTracker starts again from the journal although its
 	// process has lived on. It is empty after a restart.
-	Setback string
+	Outage string
 }
 
 // JobHistory is the latest of each of a job's records.
@@ -49,8 +49,8 @@ func (s *Scheduler) restore(history History, resume bool) error {
 	}
 	s.reviseGraylist()
 	how := "restarted"
-	if history.Setback != "" {
-		how, resume = fmt.Sprintf("was held up, since %s, and carries on", history.Setback), true
+	if history.Outage != "" {
+		how, resume = fmt.Sprintf("was held up, since %s, and carries on", history.Outage), true
 	}
 	for _, past := range history.Jobs {
 		j, err := s.restoreJob(past)
@@ -98,7 +98,7 @@ func (s *Scheduler) restoreJob(past JobHistory) (*job, error) {
 		if index >= len(tasks) || attemptID.Number < tasks[index].nextNumber {
 			return nil, fmt.Errorf("%s is out of sequence", record.Id)
 		}
-		if err := s.enrol(&tasks[index], attemptID.Number, record).restore(); err != nil {
+		if err := s.addAttempt(&tasks[index], attemptID.Number, record).restore(); err != nil {
 			return nil, err
 		}
 	}

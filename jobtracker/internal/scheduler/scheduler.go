@@ -2,7 +2,7 @@
 // JobTracker, as a pure state machine.
 //
 // Events are method calls, each with the time: Submit, Kill, WorkDone,
-// WorkHeldUp, Heartbeat, Disconnect, SetHosts, SetDraining, Forget and Tick. They
+// WorkWaitsForStorage, Heartbeat, Disconnect, SetHosts, SetDraining, Forget and Tick. They
 // change the state and collect effects. After any number of them the caller ends
 // the turn with Flush, and carries out the Effects that it returns.
 //
@@ -126,7 +126,7 @@ func (s *Scheduler) advance(now time.Time) {
 	}
 	// Trackers hang up on a silent JobTracker, and are not suspect for that.
 	for _, t := range s.trackers {
-		t.excusedUntil = s.uptime + s.expiry
+		t.graceUntil = s.uptime + s.expiry
 		if t.presence == present || t.redialBy != 0 {
 			t.redialBy = s.uptime + missedHeartbeats*s.heartbeat
 		}

@@ -118,7 +118,7 @@ func (s *Scheduler) isSlow(a *attempt) bool {
 }
 
 // busyTime returns how long an attempt has run, apart from its waits.
-func (s *Scheduler) busyTime(a *attempt) time.Duration { return s.uptime - a.enrolled - a.waited }
+func (s *Scheduler) busyTime(a *attempt) time.Duration { return s.uptime - a.added - a.waited }
 
 // secondsLeft extrapolates an attempt's progress. A script may have swallowed
 // all its input long ago, so a standstill is expected to last as long again.

@@ -156,8 +156,8 @@ func (s *Scheduler) whyWaiting(j *job) string {
 
 func (s *Scheduler) whyPhaseWaits(j *job, kind id.Kind) string {
 	p := &j.phases[kind]
-	if p.holdup.paused && p.queued() > 0 {
-		return fmt.Sprintf("a disk is full, and the %ss pause for room: %s", kind, p.holdup.cause)
+	if p.storageWait.paused && p.queued() > 0 {
+		return fmt.Sprintf("a disk is full, and the %ss pause for room: %s", kind, p.storageWait.cause)
 	}
 	for a := range p.running.all() {
 		if a.tracker.presence == awaited {

@@ -36,7 +36,7 @@ type tracker struct {
 	absence      string        // why it is not present
 	heard        time.Duration // these three are in uptime
 	presentSince time.Duration
-	excusedUntil time.Duration
+	graceUntil   time.Duration
 	// redialBy is when, in uptime, it becomes suspect if it is still awaited after a
 	// pause of the JobTracker. It is 0 when there is no such time.
 	redialBy time.Duration

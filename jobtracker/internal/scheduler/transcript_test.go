@@ -61,7 +61,7 @@ var commands = map[string]func(*world, line){
 		w.scheduler.WorkDone(w.now, w.job(l.number("job", 1)), failure)
 	},
 	"held-up": func(w *world, l line) {
-		w.scheduler.WorkHeldUp(w.now, w.job(l.number("job", 1)), errors.New(l.d.Input))
+		w.scheduler.WorkWaitsForStorage(w.now, w.job(l.number("job", 1)), errors.New(l.d.Input))
 	},
 	"status":   status,
 	"trackers": trackers,

@@ -181,7 +181,7 @@ func (w *world) tracker(name string) *fakeTracker {
 			return t
 		}
 	}
-	t := &fakeTracker{registration: &pb.Registration{Protocol: pb.Protocol, Name: name, Host: "host-" + name, Address: name + ":1"}}
+	t := &fakeTracker{registration: &pb.Registration{Name: name, Host: "host-" + name, Address: name + ":1"}}
 	w.trackers = append(w.trackers, t)
 	return t
 }

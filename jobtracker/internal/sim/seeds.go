@@ -22,7 +22,7 @@ func RunSeeds(first, count uint64) (Paths, error) {
 			for n := played.Add(1); n <= count && ctx.Err() == nil; n = played.Add(1) {
 				seed := first + n - 1
 				if err := Run(seed, workers[i], nil); err != nil {
-					return fmt.Errorf("seed %d: %w\nreplay it with: make sim ARGS='-seed %d -trace'", seed, err, seed)
+					return fmt.Errorf("seed %d: %w\nreplay it with: make sim ARGS='-seed %d -story'", seed, err, seed)
 				}
 			}
 			return nil

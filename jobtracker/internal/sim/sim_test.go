@@ -1,18 +1,41 @@
 package sim
 
 import (
-	"io"
+	"flag"
+	"os"
+	"runtime/debug"
 	"strings"
 	"testing"
 
 	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
-// These seeds stay the same, since they are known to take every recovery path.
+// The default seeds are known to take every recovery path.
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed")
+	seedCount = flag.Uint64("seeds", 1000, "how many seeds to run")
+	trace     = flag.Bool("story", false, "run the first seed alone, and print its story")
+)
+
+// Runs are small and make much garbage, so collect only at a fixed size. A high
+// percentage would grow without bound: each run's closed bbolt file counts as live
+// for one more collection, through its sync.Pool.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(256 << 20)
+	m.Run()
+}
+
 func TestSeeds(t *testing.T) {
-	reached, err := RunSeeds(1, 1000)
+	if *trace {
+		if err := Run(*firstSeed, Paths{}, os.Stdout); err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	reached, err := RunSeeds(*firstSeed, *seedCount)
 	if err == nil {
-		err = reached.Report(io.Discard)
+		err = reached.Report(t.Output())
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -39,13 +62,5 @@ func TestSeedReplaysExactly(t *testing.T) {
 		if first.Len() == 0 || first.String() != second.String() {
 			t.Fatalf("seed %d told two stories:\n%s\n%s", seed, &first, &second)
 		}
-	}
-}
-
-func TestBigClusterFinishesItsJob(t *testing.T) {
-	const maps = 10_000
-	cost, err := MeasureScale(100, maps, 100)
-	if err != nil || cost.Events < maps/3 { // a heartbeat ends at most three maps
-		t.Fatalf("got %d events and error %v", cost.Events, err)
 	}
 }

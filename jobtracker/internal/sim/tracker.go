@@ -159,7 +159,7 @@ func (t *tracker) register() {
 		r.sent = false
 	}
 	t.beat(&pb.Registration{
-		Protocol: pb.Protocol, Name: t.name, Host: t.host,
+		Name: t.name, Host: t.host,
 		Address:     fmt.Sprint(t.host, ":", t.incarnation/2), // some restarts change the port
 		Incarnation: t.incarnation, Stream: t.streams,
 		MapSlots: int32(t.slots[id.Map]), ReduceSlots: int32(t.slots[id.Reduce]),

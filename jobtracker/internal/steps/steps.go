@@ -86,7 +86,7 @@ func Report(s *scheduler.Scheduler, now time.Time, work scheduler.Work, err erro
 	case errors.Is(err, commit.ErrOutOfReach):
 		s.PublishNotBegun(now, work.Job, err)
 	case mayPass(err):
-		s.WorkHeldUp(now, work.Job, err)
+		s.WorkWaitsForStorage(now, work.Job, err)
 	default:
 		s.WorkDone(now, work.Job, err)
 	}

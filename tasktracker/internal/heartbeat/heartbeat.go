@@ -124,7 +124,7 @@ func (l *Link) stream(ctx context.Context) error {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	registration := proto.CloneOf(l.config.Identity)
-	registration.Protocol, registration.Incarnation, registration.Stream = pb.Protocol, l.incarnation, l.streams.Add(1)
+	registration.Incarnation, registration.Stream = l.incarnation, l.streams.Add(1)
 	first := l.config.Tracker.Register(registration)
 	pace := make(chan time.Duration, 1)
 	sending.Go(func() { l.beat(ctx, stream, first, pace) })

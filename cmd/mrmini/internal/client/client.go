@@ -160,16 +160,5 @@ func (c *Client) RefreshTrackers(ctx context.Context) ([]*pb.TrackerStatus, erro
 
 // receive hands each message of a stream to use, until either ends or fails.
 func receive[T any](stream grpc.ServerStreamingClient[T], use func(*T) error) error {
-	for {
-		message, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return fromRPC(err)
-		}
-		if err := use(message); err != nil {
-			return err
-		}
-	}
+	return fromRPC(rpc.Receive(stream, use))
 }

@@ -62,11 +62,6 @@ func (s *Submission) askProgram(ctx context.Context, access *pb.Access) (*pb.Des
 	if err != nil {
 		return nil, err
 	}
-	access, stopRelays, err := workerproc.Relay(access)
-	if err != nil {
-		return nil, err
-	}
-	defer stopRelays()
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
 	var log head

@@ -48,18 +48,13 @@ func (c *Client) FetchReplay(ctx context.Context, attempt string) (*Replay, erro
 // Run runs the map with its records going to stdout and its log to stderr, and
 // returns how it ended. It publishes nothing, and has no timeout.
 func (r *Replay) Run(ctx context.Context, stdout, stderr io.Writer) (*pb.Result, error) {
-	access, stopRelays, err := workerproc.Relay(r.access)
-	if err != nil {
-		return nil, err
-	}
-	defer stopRelays()
 	spec := r.Launch.Job.Spec
 	command := workerproc.Command{
 		Argv: workerproc.Argv(spec.Program, workerproc.Launcher(), r.workspace.Binary),
 		Dir:  r.workspace.Dir, TempDir: r.workspace.Temp, Stdout: stdout, Log: stderr,
 	}
 	assignment := &pb.Assignment{Launch: r.Launch, ScratchDirs: [][]byte{[]byte(r.root)}, Replay: true}
-	request := &pb.Request{Access: access, Kind: &pb.Request_Assignment{Assignment: assignment}}
+	request := &pb.Request{Access: r.access, Kind: &pb.Request_Assignment{Assignment: assignment}}
 	worker, err := workerproc.Start(ctx, command, request)
 	var report *pb.Report
 	if err == nil {

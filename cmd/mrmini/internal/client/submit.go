@@ -14,13 +14,8 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const (
-	// submitPatience is how long a submit goes on trying once it has lost the
-	// JobTracker.
-	submitPatience = time.Minute
-	// abandonPatience is how long Ctrl-C waits to tell the JobTracker.
-	abandonPatience = time.Second
-)
+// submitPatience is how long a submit goes on trying once it has lost the JobTracker.
+const submitPatience = time.Minute
 
 // Submit makes one job of s, however often the JobTracker restarts meanwhile.
 // onOutage gets a line if it goes away. Planning has no deadline, since it may
@@ -43,7 +38,6 @@ func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func(line s
 		}
 		switch err = fromRPC(err); {
 		case err != nil && ctx.Err() != nil:
-			c.abandon(ctx, request.Token)
 			return nil, errkind.Errorf(ErrInterrupted, "interrupted while submitting the job; %s", mayExist)
 		case !errors.Is(err, ErrUnavailable):
 			return status, err
@@ -55,12 +49,4 @@ func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func(line s
 		}
 		outage.pause(ctx, c, onOutage, "The JobTracker does not answer; trying again")
 	}
-}
-
-// abandon ends the planning of an interrupted submit. If that fails, the
-// JobTracker ends it a little later by itself.
-func (c *Client) abandon(ctx context.Context, token string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonPatience)
-	defer cancel()
-	_, _ = c.jobTracker.AbandonSubmit(ctx, &pb.AbandonRequest{Token: token})
 }

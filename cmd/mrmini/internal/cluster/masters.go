@@ -59,7 +59,7 @@ func (c *Cluster) hasMajority(kind role) bool {
 // bare "jobtracker" or "namenode" is the leader.
 func (c *Cluster) Resolve(ctx context.Context, name string) (string, error) {
 	kind := role(name)
-	if c.Local == nil || !slices.Contains(masterRoles, kind) || !rpc.IsSeveral(c.addressOf(kind)) {
+	if c.Local == nil || !slices.Contains(masterRoles, kind) || !slices.Contains(c.DaemonNames(), name+"-1") {
 		return name, nil
 	}
 	key, err := rpc.LoadKey(c.KeyFile())

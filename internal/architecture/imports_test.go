@@ -1,7 +1,7 @@
 // This file holds the rules of who may import whom. docs/architecture.md tells what
 // the parts are.
 
-package mrmini_test
+package architecture
 
 import (
 	"go/parser"
@@ -16,7 +16,7 @@ import (
 	"testing"
 )
 
-const modulePrefix = "github.com/mrmini/mrmini/"
+const modulePrefix, moduleRoot = "github.com/mrmini/mrmini/", "../.."
 
 // A rule limits what the packages of a directory tree may import, directly or
 // through other packages of this module. This module's packages are written with a
@@ -130,7 +130,7 @@ type importGraph map[string][]string
 func readImports(t *testing.T) importGraph {
 	t.Helper()
 	graph := importGraph{}
-	err := fs.WalkDir(os.DirFS("."), ".", func(file string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(moduleRoot), ".", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -150,7 +150,7 @@ func readImports(t *testing.T) importGraph {
 }
 
 func (g importGraph) addFile(file string) error {
-	source, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ImportsOnly)
+	source, err := parser.ParseFile(token.NewFileSet(), path.Join(moduleRoot, file), nil, parser.ImportsOnly)
 	if err != nil {
 		return err
 	}

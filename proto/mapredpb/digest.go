@@ -1,9 +1,5 @@
 package mapredpb
 
-// Protocol is the version that a worker, its tracker and the JobTracker must
-// share.
-const Protocol = 2
-
 // VersionTerm is what one version of one map's output adds to a reducer's
 // digest. A sum does not depend on the order of fetching, and the JobTracker
 // can keep it current as single maps change.

@@ -19,8 +19,8 @@ const (
 	quickTries = 3
 )
 
-// A holdup is a wait for storage. It is not journalled: a restart tries at once.
-type holdup struct {
+// A storageWait is a wait for storage. It is not journalled: a restart tries at once.
+type storageWait struct {
 	cause  string
 	tries  int // of a step
 	paused bool
@@ -44,28 +44,28 @@ func pauseAfter(tries int) time.Duration {
 // pauseLaunches follows a task's loss to a full disk. The task's peers would meet
 // the same disk, so they wait too.
 func (s *Scheduler) pauseLaunches(t *task, cause string) {
-	wait := &t.phase().holdup
+	wait := &t.phase().storageWait
 	if t.losses < quickTries || wait.paused {
 		return
 	}
 	pause := pauseAfter(t.losses - quickTries + 1)
-	*wait = holdup{cause: cause, paused: true, until: s.uptime + pause}
+	*wait = storageWait{cause: cause, paused: true, until: s.uptime + pause}
 	s.tell(t.job, notice("storage-wait", "a disk is full, so no %s starts for %v; make room, and the job goes on",
 		t.kind, pause))
 }
 
-// WorkHeldUp answers the Work that was last given for a job, if storage was down
+// WorkWaitsForStorage answers the Work that was last given for a job, if storage was down
 // or full. The Work is given again after a pause. Inspect is never held up.
 //
 // An outage is waited out however long it lasts. A full disk gets as many tries
 // as a task does, and then fails the step.
-func (s *Scheduler) WorkHeldUp(now time.Time, jobID id.Job, cause error) {
+func (s *Scheduler) WorkWaitsForStorage(now time.Time, jobID id.Job, cause error) {
 	s.advance(now)
 	j := s.job(jobID)
 	text := printable.Short(cause.Error(), maxReasonLen)
 	tries, pause := 0, shortestPause
 	if isDiskFull(text) {
-		tries = j.holdup.tries + 1
+		tries = j.storageWait.tries + 1
 		pause = pauseAfter(tries)
 	}
 	unwanted := j.killAsked && j.work != Publish
@@ -73,36 +73,36 @@ func (s *Scheduler) WorkHeldUp(now time.Time, jobID id.Job, cause error) {
 		s.WorkDone(now, jobID, cause)
 		return
 	}
-	isNews := j.holdup.cause == ""
-	j.holdup = holdup{cause: text, tries: tries, paused: true, until: s.uptime + pause}
+	isNews := j.storageWait.cause == ""
+	j.storageWait = storageWait{cause: text, tries: tries, paused: true, until: s.uptime + pause}
 	if isNews {
 		s.tell(j, notice("storage-wait", "%s", j.whyStepWaits()))
 	}
 	s.changed(j)
 }
 
-// PublishNotBegun is WorkHeldUp for a Publish that waits for a datanode, and has yet to
+// PublishNotBegun is WorkWaitsForStorage for a Publish that waits for a datanode, and has yet to
 // touch the output. That wait may have no end, so a kill is still heeded.
 func (s *Scheduler) PublishNotBegun(now time.Time, jobID id.Job, cause error) {
 	j := s.job(jobID)
 	if !j.killAsked {
-		s.WorkHeldUp(now, jobID, cause)
+		s.WorkWaitsForStorage(now, jobID, cause)
 		return
 	}
 	s.advance(now)
-	j.work, j.holdup = 0, holdup{}
+	j.work, j.storageWait = 0, storageWait{}
 	s.decide(j, killedByUser())
 }
 
 // endPauses lets a job try again where it has paused for long enough.
 func (s *Scheduler) endPauses(j *job) {
-	if j.holdup.paused && s.uptime >= j.holdup.until {
-		j.holdup.paused = false
+	if j.storageWait.paused && s.uptime >= j.storageWait.until {
+		j.storageWait.paused = false
 		s.start(j, j.work)
 	}
 	for _, kind := range kinds {
-		if wait := &j.phases[kind].holdup; wait.paused && s.uptime >= wait.until {
-			*wait = holdup{}
+		if wait := &j.phases[kind].storageWait; wait.paused && s.uptime >= wait.until {
+			*wait = storageWait{}
 			s.changed(j)
 		}
 	}
@@ -110,10 +110,10 @@ func (s *Scheduler) endPauses(j *job) {
 
 // whyStepWaits describes the job's step, and what holds it up.
 func (j *job) whyStepWaits() string {
-	if j.holdup.cause == "" {
+	if j.storageWait.cause == "" {
 		return j.work.activity()
 	}
-	return fmt.Sprintf("%s waits for storage: %s", j.work.activity(), j.holdup.cause)
+	return fmt.Sprintf("%s waits for storage: %s", j.work.activity(), j.storageWait.cause)
 }
 
 func (s Step) activity() string {

@@ -20,24 +20,24 @@ const (
 	spareRoom = 1 << 20
 )
 
-// A setback is a turn that the journal's disk refused, as when it is full.
-type setback struct {
+// A journalOutage begins with a turn that the journal's disk refused, as when it is full.
+type journalOutage struct {
 	cause error
 	size  int // of the turn's records
 }
 
-func (s *setback) Error() string {
-	return printable.Line(fmt.Sprintf("the JobTracker takes no changes until its disk has room: %v", s.cause))
+func (o *journalOutage) Error() string {
+	return printable.Line(fmt.Sprintf("the JobTracker takes no changes until its disk has room: %v", o.cause))
 }
 
-// awaitRoom follows a setback, and returns once the journal can be written or
+// awaitRoom sits out an outage. It returns once the journal can be written or
 // ctx ends.
 //
 // The scheduler is ahead of the disk, so it is thrown away and made again from
 // the journal, exactly as after a restart. Trackers are hung up on. They keep
 // running their attempts, and report the results again once they can register.
 // Until then the new scheduler gets no event: it only answers looks.
-func (l *loop) awaitRoom(ctx context.Context, refused *setback) error {
+func (l *loop) awaitRoom(ctx context.Context, refused *journalOutage) error {
 	l.log.Error("changes are refused until there is room; reads go on", "error", refused.cause)
 	refusal := refuse(codes.ResourceExhausted, refused)
 	for _, box := range l.outboxes {
@@ -51,8 +51,8 @@ func (l *loop) awaitRoom(ctx context.Context, refused *setback) error {
 	if err := l.load(cause); err != nil {
 		return err
 	}
-	l.setSetback(refused)
-	defer l.setSetback(nil)
+	l.setOutage(refused)
+	defer l.setOutage(nil)
 
 	room := make(chan error, 1)
 	go func() {
@@ -70,10 +70,10 @@ func (l *loop) awaitRoom(ctx context.Context, refused *setback) error {
 	}
 }
 
-// setSetback also wakes the watchers, since a job's status tells of a setback.
-func (l *loop) setSetback(current *setback) {
-	l.setback = current
-	for job := range l.audiences {
+// setOutage also wakes the watchers, since a job's status tells of an outage.
+func (l *loop) setOutage(current *journalOutage) {
+	l.outage = current
+	for job := range l.watchers {
 		l.announce(job)
 	}
 }
