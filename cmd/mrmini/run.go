@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobcmd"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/examples"
 	"github.com/mrmini/mrmini/internal/config"
@@ -48,7 +48,7 @@ type runOptions struct {
 }
 
 // runJob runs a job and reports on it. Its errors have package client's classes.
-func runJob(cmd *cobra.Command, job client.Job, options runOptions) error {
+func runJob(cmd *cobra.Command, job jobspec.Job, options runOptions) error {
 	target, err := findTarget(cmd, options.local)
 	if err != nil {
 		return err

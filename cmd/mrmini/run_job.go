@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/pipes"
 	"github.com/mrmini/mrmini/examples"
 	"github.com/mrmini/mrmini/internal/config"
@@ -17,13 +17,13 @@ import (
 )
 
 // job returns the job that a command line asks for.
-func (f *runFlags) job(cmd *cobra.Command, args []string) (job client.Job, err error) {
-	job = client.Job{Name: f.name, Output: f.output, Env: f.env}
+func (f *runFlags) job(cmd *cobra.Command, args []string) (job jobspec.Job, err error) {
+	job = jobspec.Job{Name: f.name, Output: f.output, Env: f.env}
 	for _, path := range f.files {
-		job.Files = append(job.Files, client.ParseFile(path, false))
+		job.Files = append(job.Files, jobspec.ParseFile(path, false))
 	}
 	for _, path := range f.archives {
-		job.Files = append(job.Files, client.ParseFile(path, true))
+		job.Files = append(job.Files, jobspec.ParseFile(path, true))
 	}
 	job.Inputs, args = f.takePaths(args)
 	if err := f.setProgram(&job, args); err != nil {
@@ -57,12 +57,12 @@ func (f *runFlags) job(cmd *cobra.Command, args []string) (job client.Job, err e
 	if err := f.checkPipes(job); err != nil {
 		return job, err
 	}
-	return job, job.ShipNamedFiles(f.mapper, f.combiner, f.reducer)
+	return job, job.ShipNamedFiles()
 }
 
 func (f *runFlags) isScript() bool { return f.mapper+f.combiner+f.reducer != "" }
 
-func (f *runFlags) setProgram(job *client.Job, args []string) error {
+func (f *runFlags) setProgram(job *jobspec.Job, args []string) error {
 	const oneInput = "a path follows another or has its own --input, and a command needs quotes"
 	choices := strings.Join(examples.Names(), ", ") + ", the path of a compiled Go job, or --mapper CMD"
 	switch scripted := f.isScript(); {
@@ -70,9 +70,9 @@ func (f *runFlags) setProgram(job *client.Job, args []string) error {
 		return usageError("unexpected %q: a job is either a program or --mapper and --reducer; %s", args[0], oneInput)
 	case scripted:
 		job.Script = &pb.Script{
-			Mapper:   client.ShellCommand(f.mapper),
-			Combiner: client.ShellCommand(f.combiner),
-			Reducer:  client.ShellCommand(f.reducer),
+			Mapper:   jobspec.ShellCommand(f.mapper),
+			Combiner: jobspec.ShellCommand(f.combiner),
+			Reducer:  jobspec.ShellCommand(f.reducer),
 		}
 	case len(args) == 0:
 		return usageError("name the job: %s", choices)
@@ -90,7 +90,7 @@ func (f *runFlags) setProgram(job *client.Job, args []string) error {
 }
 
 // checkPipes refuses what cannot go with a job's pipes.
-func (f *runFlags) checkPipes(job client.Job) error {
+func (f *runFlags) checkPipes(job jobspec.Job) error {
 	readers := slices.DeleteFunc(append([]string{f.inputList}, job.Inputs...), func(path string) bool {
 		return !pipes.IsStdin(path)
 	})

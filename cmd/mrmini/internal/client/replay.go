@@ -55,11 +55,7 @@ func (r *Replay) Run(ctx context.Context, stdout, stderr io.Writer) (*pb.Result,
 	}
 	assignment := &pb.Assignment{Launch: r.Launch, ScratchDirs: [][]byte{[]byte(r.root)}, Replay: true}
 	request := &pb.Request{Access: r.access, Kind: &pb.Request_Assignment{Assignment: assignment}}
-	worker, err := workerproc.Start(ctx, command, request)
-	var report *pb.Report
-	if err == nil {
-		report, err = finalReport(worker)
-	}
+	report, err := workerproc.Run(ctx, command, request)
 	if ctx.Err() != nil {
 		return nil, errkind.Errorf(ErrInterrupted, "interrupted")
 	}

@@ -17,18 +17,20 @@ import (
 // submitPatience is how long a submit goes on trying once it has lost the JobTracker.
 const submitPatience = time.Minute
 
-// Submit makes one job of s, however often the JobTracker restarts meanwhile.
+// Submit makes one job of a spec and its files, however often the JobTracker restarts meanwhile.
 // onOutage gets a line if it goes away. Planning has no deadline, since it may
 // have to read the whole input.
-func (c *Client) Submit(ctx context.Context, s *Submission, onOutage func(line string)) (*pb.JobStatus, error) {
+func (c *Client) Submit(
+	ctx context.Context, spec *pb.JobSpec, files []*jobfiles.Parcel, onOutage func(line string),
+) (*pb.JobStatus, error) {
 	const mayExist = "'mrmini job list' shows whether it was accepted"
-	request := &pb.SubmitRequest{Token: rand.Text(), Spec: s.Spec}
+	request := &pb.SubmitRequest{Token: rand.Text(), Spec: spec}
 	var lost time.Time
 	var outage outage
 	for {
 		began := time.Now()
 		var status *pb.JobStatus
-		err := jobfiles.Upload(ctx, c.jobTracker, s.parcels...)
+		err := jobfiles.Upload(ctx, c.jobTracker, files...)
 		var reached peer.Peer
 		if err == nil {
 			status, err = c.jobTracker.SubmitJob(ctx, request, grpc.Peer(&reached))

@@ -10,7 +10,7 @@ func TestAnInterruptedSubmitIsNotRepeated(t *testing.T) {
 	c, jobTracker := dialShaky(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	if _, err := c.Submit(ctx, &Submission{}, func(string) { interrupt() }); !errors.Is(err, ErrInterrupted) {
+	if _, err := c.Submit(ctx, nil, nil, func(string) { interrupt() }); !errors.Is(err, ErrInterrupted) {
 		t.Fatalf("got %v, want ErrInterrupted", err)
 	}
 	if calls := len(jobTracker.tokens); calls != 1 {

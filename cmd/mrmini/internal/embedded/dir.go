@@ -28,8 +28,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -94,7 +94,7 @@ func (d stateDir) read(name string, value any) (found bool) {
 // unfinished is the content of unfinishedFile. Job is empty until it is known.
 type unfinished struct {
 	Job         string
-	Fingerprint client.Fingerprint
+	Fingerprint fingerprint.Fingerprint
 }
 
 func (d stateDir) writeJobs(jobs []*pb.JobStatus) (err error) {

@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
@@ -17,10 +19,10 @@ import (
 
 // resume takes up the directory's unfinished job, if that is wanted and safe.
 // Otherwise it leaves no daemons running, and notes what the user should know.
-func (r *Run) resume(ctx context.Context, s *client.Submission, fingerprint client.Fingerprint) error {
+func (r *Run) resume(ctx context.Context, s *jobspec.Submission, now fingerprint.Fingerprint) error {
 	var last unfinished
 	r.dir.read(unfinishedFile, &last)
-	switch why := s.WhyRedo(fingerprint, last.Fingerprint); {
+	switch why := s.WhyRedo(now, last.Fingerprint); {
 	case last.Job == "" && s.Resume:
 		r.Afresh = "there is no interrupted run for this output to resume"
 	case last.Job == "":
@@ -35,7 +37,7 @@ func (r *Run) resume(ctx context.Context, s *client.Submission, fingerprint clie
 }
 
 // reopen resumes a job, unless it turns out to have nothing left to build on.
-func (r *Run) reopen(ctx context.Context, job string, s *client.Submission) error {
+func (r *Run) reopen(ctx context.Context, job string, s *jobspec.Submission) error {
 	name, err := id.ParseJob(job)
 	if err != nil {
 		return err

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -40,7 +42,7 @@ type Run struct {
 // Start resumes the last run for the same output, if s asks for that and nothing
 // has changed. Otherwise it discards that run and submits s. The caller closes
 // the result.
-func Start(ctx context.Context, s *client.Submission) (*Run, error) {
+func Start(ctx context.Context, s *jobspec.Submission) (*Run, error) {
 	dir := dirOf(s.Spec.Output)
 	lock, _, err := dir.acquire(ctx)
 	if err != nil {
@@ -60,16 +62,16 @@ func Start(ctx context.Context, s *client.Submission) (*Run, error) {
 	return r, nil
 }
 
-func (r *Run) start(ctx context.Context, s *client.Submission) error {
-	fingerprint := s.Fingerprint()
+func (r *Run) start(ctx context.Context, s *jobspec.Submission) error {
+	now := s.ToResume()
 	if !s.TrustsUnseen {
-		r.Doubts = fingerprint.Doubts()
+		r.Doubts = now.Doubts()
 	}
-	if err := r.resume(ctx, s, fingerprint); err != nil {
+	if err := r.resume(ctx, s, now); err != nil {
 		return err
 	}
 	if !r.Resumed {
-		if err := r.submit(ctx, s, fingerprint); err != nil {
+		if err := r.submit(ctx, s, now); err != nil {
 			return err
 		}
 	}
@@ -80,7 +82,7 @@ func (r *Run) start(ctx context.Context, s *client.Submission) error {
 	return err
 }
 
-func (r *Run) submit(ctx context.Context, s *client.Submission, fingerprint client.Fingerprint) error {
+func (r *Run) submit(ctx context.Context, s *jobspec.Submission, now fingerprint.Fingerprint) error {
 	settings, err := r.dir.settingsFor(s.Settings)
 	if err != nil {
 		return err
@@ -97,10 +99,10 @@ func (r *Run) submit(ctx context.Context, s *client.Submission, fingerprint clie
 	if err := r.daemons.check(ctx); err != nil {
 		return err
 	}
-	if r.Job, err = r.daemons.client.Submit(ctx, s, func(string) {}); err != nil {
+	if r.Job, err = r.daemons.client.Submit(ctx, s.Spec, s.Parcels, func(string) {}); err != nil {
 		return err
 	}
-	return r.dir.write(unfinishedFile, unfinished{r.Job.Id, fingerprint})
+	return r.dir.write(unfinishedFile, unfinished{r.Job.Id, now})
 }
 
 // Monitor calls follow with a client of the run's JobTracker. If the daemons

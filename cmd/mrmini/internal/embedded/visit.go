@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -15,7 +16,7 @@ func (d stateDir) interrupted() string {
 	flags := "--resume"
 	var last unfinished
 	if d.read(unfinishedFile, &last) && len(last.Fingerprint.Doubts()) > 0 {
-		flags += " -D " + client.Trust + ", if nothing that it uses has changed,"
+		flags += " -D " + fingerprint.Trust + ", if nothing that it uses has changed,"
 	}
 	return "interrupted; the same command with " + flags + " continues it"
 }

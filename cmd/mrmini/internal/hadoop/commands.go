@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -72,7 +72,7 @@ func (t *translation) command(option string) (*pb.Command, error) {
 
 // shippedName returns the name in a task's directory of a program that is shipped.
 func (t *translation) shippedName(program string) (string, bool) {
-	if slices.ContainsFunc(t.Job.Files, func(file client.File) bool { return file.Name == program }) {
+	if slices.ContainsFunc(t.Job.Files, func(file jobspec.File) bool { return file.Name == program }) {
 		return program, true
 	}
 	path, _ := filepath.Abs(program) // On an error it matches nothing.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -122,7 +123,7 @@ func (p *Progress) Conclude() {
 }
 
 // Failed logs why a job could not start or did not succeed, and returns Hadoop's exit code.
-func (l Log) Failed(job client.Job, err error) (code int) {
+func (l Log) Failed(job jobspec.Job, err error) (code int) {
 	code, text := 5, fmt.Sprint("Error Launching job : ", err)
 	switch {
 	case errors.Is(err, client.ErrJobFailed):

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
@@ -130,7 +130,7 @@ func (t *translation) shipList(list string, archives bool) error {
 		return t.ship(list, "", archives)
 	}
 	for item := range strings.SplitSeq(list, ",") {
-		file := client.ParseFile(item, archives)
+		file := jobspec.ParseFile(item, archives)
 		if err := t.ship(file.Path, file.Name, archives); err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func (t *translation) ship(path, name string, archive bool) (err error) {
 	if name == "" {
 		name = filepath.Base(path)
 	}
-	if file := (client.File{Path: path, Name: name, Archive: archive}); !slices.Contains(t.Job.Files, file) {
+	if file := (jobspec.File{Path: path, Name: name, Archive: archive}); !slices.Contains(t.Job.Files, file) {
 		t.Job.Files = append(t.Job.Files, file)
 	}
 	return nil

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // A Request is what a command line asks for.
 type Request struct {
-	Job      client.Job
+	Job      jobspec.Job
 	Warnings []string
 
 	Cluster             string // empty for the default
@@ -46,7 +47,7 @@ func translateFrom(args []string, bare defaults) (*Request, error) {
 		Local:   given.has("local"),
 		Detach:  given.has("background"),
 		JSON:    given.has("json"),
-		Job:     client.Job{Script: &pb.Script{HadoopLines: true}, Settings: config.Settings{}},
+		Job:     jobspec.Job{Script: &pb.Script{HadoopLines: true}, Settings: config.Settings{}},
 	}}
 	for _, step := range []func() error{t.readSettings, t.readPaths, t.readFiles, t.readCommands, t.readEnvironment} {
 		if err := step(); err != nil {

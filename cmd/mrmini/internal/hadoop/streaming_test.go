@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
@@ -149,7 +150,7 @@ func TestShippedFilesAndCommands(t *testing.T) {
 	dir := inDirWith(t, map[string]string{"c#": ""})
 	job := translate(t, append(paths, "-mapper", "code/map.py code/map.py", "-combiner", "my.Combiner", "-reducer", "AggreGate",
 		"-file", "./code/map.py", "code/map.py", "-files", "c#,sum#my.Combiner", "-archives", "file:///env.tgz#env")...).Job
-	want := []client.File{
+	want := []jobspec.File{
 		{Path: filepath.Join(dir, "code/map.py"), Name: "map.py"},
 		{Path: filepath.Join(dir, "c#"), Name: "c#"},
 		{Path: filepath.Join(dir, "sum"), Name: "my.Combiner"},

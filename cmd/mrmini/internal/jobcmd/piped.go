@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/pipes"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -25,7 +25,7 @@ const tidyTimeout = 30 * time.Second
 
 // RunPiped is Run for a job that reads pipes, or prints its output. The job cannot
 // outlast the call: if that is interrupted, the job is killed.
-func (t *Target) RunPiped(ctx context.Context, job client.Job, stdin io.Reader, stdout io.Writer) (*render.Job, error) {
+func (t *Target) RunPiped(ctx context.Context, job jobspec.Job, stdin io.Reader, stdout io.Writer) (*render.Job, error) {
 	// The spool must go however this ends, so a closed reader or terminal may not end the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A write then fails with EPIPE.
 	if !signal.Ignored(syscall.SIGHUP) {                    // as it is under nohup
@@ -92,7 +92,7 @@ func (t *Target) newSpool(ctx context.Context, store *storage.Store, output stri
 }
 
 // copyPipes puts copies in the place of a job's pipes.
-func (t *Target) copyPipes(ctx context.Context, spool *pipes.Spool, job *client.Job, stdin io.Reader) error {
+func (t *Target) copyPipes(ctx context.Context, spool *pipes.Spool, job *jobspec.Job, stdin io.Reader) error {
 	var piped, others []string
 	for _, path := range job.Inputs {
 		if pipes.IsPipe(path) {
@@ -106,7 +106,7 @@ func (t *Target) copyPipes(ctx context.Context, spool *pipes.Spool, job *client.
 	}
 	// What is read from a pipe is gone, so first find what else is wrong with the job.
 	job.Inputs = append(slices.Clip(others), spool.InputDir())
-	checked, err := client.Prepare(ctx, *job, t.access(), t.Defaults())
+	checked, err := jobspec.Prepare(ctx, *job, t.access(), t.Defaults())
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
@@ -21,7 +23,7 @@ import (
 var ErrUpToDate = errors.New("the output is up to date")
 
 // Run runs a job to its end, like Wait.
-func (t *Target) Run(ctx context.Context, job client.Job) (ended *render.Job, err error) {
+func (t *Target) Run(ctx context.Context, job jobspec.Job) (ended *render.Job, err error) {
 	if t.Cluster == nil {
 		return t.runEmbedded(ctx, job)
 	}
@@ -38,7 +40,7 @@ func (t *Target) Run(ctx context.Context, job client.Job) (ended *render.Job, er
 }
 
 // Detach leaves a job to the cluster, which t must have.
-func (t *Target) Detach(ctx context.Context, job client.Job) (started *render.Job, err error) {
+func (t *Target) Detach(ctx context.Context, job jobspec.Job) (started *render.Job, err error) {
 	err = t.onceOnCluster(func(c *client.Client) error {
 		status, err := t.submit(ctx, c, job)
 		if err == nil {
@@ -49,7 +51,7 @@ func (t *Target) Detach(ctx context.Context, job client.Job) (started *render.Jo
 	return started, err
 }
 
-func (t *Target) submit(ctx context.Context, c *client.Client, job client.Job) (*pb.JobStatus, error) {
+func (t *Target) submit(ctx context.Context, c *client.Client, job jobspec.Job) (*pb.JobStatus, error) {
 	t.note("Running on the cluster in %s", t.Cluster.Dir)
 	job.OnOtherHosts = t.Cluster.Local == nil
 	// A cluster that is down is an error now, where later it is waited for.
@@ -74,7 +76,7 @@ func (t *Target) submit(ctx context.Context, c *client.Client, job client.Job) (
 	}
 	slow := t.announceSlowSubmit()
 	defer slow.Stop()
-	status, err := c.Submit(ctx, submission, func(line string) {
+	status, err := c.Submit(ctx, submission.Spec, submission.Parcels, func(line string) {
 		slow.Stop() // It would give the wrong reason.
 		t.say(line)
 	})
@@ -89,7 +91,7 @@ func (t *Target) submit(ctx context.Context, c *client.Client, job client.Job) (
 	return status, nil
 }
 
-func (t *Target) runEmbedded(ctx context.Context, job client.Job) (ended *render.Job, err error) {
+func (t *Target) runEmbedded(ctx context.Context, job jobspec.Job) (ended *render.Job, err error) {
 	t.note("Running embedded, without a cluster (slots: %d map, %[1]d reduce)", embedded.Slots())
 	submission, err := t.prepare(ctx, job)
 	if err != nil {
@@ -134,7 +136,7 @@ func withResumeCommand(err error, doubts []string) error {
 	}
 	if len(doubts) > 0 {
 		advice = ", but --resume alone would discard it, as " + doubts[0] + ". To continue if nothing has changed"
-		command = append(command, "-D", client.Trust)
+		command = append(command, "-D", fingerprint.Trust)
 	}
 	return fmt.Errorf("%w. Finished work is kept%s, run this in the same directory:\n  %s",
 		err, advice, render.CommandLine(command...))
@@ -147,12 +149,12 @@ func interruptedOr(ctx context.Context, err error) error {
 	return err
 }
 
-func (t *Target) prepare(ctx context.Context, job client.Job) (*client.Submission, error) {
+func (t *Target) prepare(ctx context.Context, job jobspec.Job) (*jobspec.Submission, error) {
 	job.StateDirs = []string{cluster.StateDir()}
 	if t.Cluster != nil {
 		job.StateDirs = append(job.StateDirs, t.Cluster.Dir)
 	}
-	submission, err := client.Prepare(ctx, job, t.access(), t.Defaults())
+	submission, err := jobspec.Prepare(ctx, job, t.access(), t.Defaults())
 	if err != nil {
 		return nil, err
 	}

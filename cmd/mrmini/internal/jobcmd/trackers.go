@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/internal/base/proc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -13,7 +13,7 @@ import (
 // describeTrackers tells a job which environments its tasks would inherit. A tracker
 // sends its own nowhere, since it may hold secrets. So it is known only for the daemons
 // of a local cluster, from the kernel.
-func (t *Target) describeTrackers(trackers []*pb.TrackerStatus, job *client.Job) {
+func (t *Target) describeTrackers(trackers []*pb.TrackerStatus, job *jobspec.Job) {
 	pids := t.Cluster.TrackerPIDs()
 	for _, address := range slices.Sorted(maps.Keys(pids)) {
 		if pids[address] == 0 {

@@ -22,7 +22,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
@@ -88,7 +88,7 @@ func (s *Spool) OutputDir() string { return storage.Join(s.dir, "out") }
 func (s *Spool) Remove(ctx context.Context) error { return s.files.RemoveAll(ctx, s.dir) }
 
 // Copy reads a pipe to its end. The copy keeps the pipe's name, which may tell its format.
-func (s *Spool) Copy(ctx context.Context, pipe string, stdin io.Reader) (client.InputCopy, error) {
+func (s *Spool) Copy(ctx context.Context, pipe string, stdin io.Reader) (fingerprint.InputCopy, error) {
 	origin, name := pipe, filepath.Base(pipe)
 	if IsStdin(pipe) {
 		origin, name = "stdin", "stdin"
@@ -100,9 +100,9 @@ func (s *Spool) Copy(ctx context.Context, pipe string, stdin io.Reader) (client.
 	digest := sha256.New()
 	path := storage.Join(dir, name)
 	if err := s.write(ctx, path, io.TeeReader(source, digest)); err != nil {
-		return client.InputCopy{}, fmt.Errorf("cannot copy %s: %w", printable.Line(origin), err)
+		return fingerprint.InputCopy{}, fmt.Errorf("cannot copy %s: %w", printable.Line(origin), err)
 	}
-	return client.InputCopy{Path: path, Origin: origin, SHA256: digest.Sum(nil)}, nil
+	return fingerprint.InputCopy{Path: path, Origin: origin, SHA256: digest.Sum(nil)}, nil
 }
 
 func (s *Spool) write(ctx context.Context, path string, content io.Reader) error {

@@ -79,8 +79,8 @@ func New(shipped map[string]string, output string) *List {
 }
 
 // Add adds what a command uses when it is started with env. argv is empty for a program
-// that cannot be read. values are the job's own, and may be paths.
-func (l *List) Add(argv []string, env map[string]string, values []string) {
+// that cannot be read. given names the variables that the job sets, which may hold paths.
+func (l *List) Add(argv []string, env map[string]string, given []string) {
 	defer func() { // The expand package panics at some of what it does not support.
 		if recover() != nil {
 			l.doubt("a command cannot be read")
@@ -112,8 +112,8 @@ func (l *List) Add(argv []string, env map[string]string, values []string) {
 	for _, path := range s.libraries() {
 		s.addLibrary(path)
 	}
-	for _, value := range values {
-		if !l.written[value] && !slices.ContainsFunc(s.paths(value), l.isOutput) {
+	for _, name := range given {
+		if value := env[name]; !IsSearchPath(name) && name != "HOME" && name != "TMPDIR" && !l.written[value] && !slices.ContainsFunc(s.paths(value), l.isOutput) {
 			s.addPath(value)
 		}
 	}

@@ -1,9 +1,10 @@
-package client
+package jobspec
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/testutil/s3test"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -16,7 +17,7 @@ func TestHadoopsS3SettingsAreRefusedUnlessSafeToIgnore(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return (&Submission{Settings: settings, Spec: &pb.JobSpec{Output: []byte(output)}}).checkS3Settings()
+		return (&Submission{Job: fingerprint.Job{Settings: settings, Spec: &pb.JobSpec{Output: []byte(output)}}}).checkS3Settings()
 	}
 	for pair, advice := range map[string]string{
 		"fs.s3a.encryption.algorithm=SSE-KMS":                           "bucket's default",

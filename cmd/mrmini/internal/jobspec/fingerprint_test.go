@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"bytes"
@@ -9,15 +9,15 @@ import (
 	"testing"
 
 	"github.com/mrmini/mrmini/internal/config"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 func TestOtherHostsGetOnlyLocaleAndTimeZone(t *testing.T) {
 	for name, value := range map[string]string{"LANG": "de_DE", "TZ": "JST-9", "VIRTUAL_ENV": "/v", "LC_TOKEN": "x"} {
 		t.Setenv(name, value)
 	}
-	s := &Submission{job: Job{OnOtherHosts: true}, Spec: &pb.JobSpec{}}
-	s.addShellEnv()
+	job := scriptJob(t)
+	job.OnOtherHosts = true
+	s := prepare(t, job, nil)
 	sent := "\n" + string(bytes.Join(s.Spec.ShellEnv, []byte("\n")))
 	for text, want := range map[string]bool{
 		"LANG=de_DE": true, "TZ=JST-9": true, "PATH": false, "VIRTUAL_ENV": false, "LC_TOKEN": false,
@@ -34,8 +34,9 @@ func TestFingerprintHasWhatOfTheShellChangesOutput(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("LC_ALL", "")
-	s := &Submission{job: Job{Script: &pb.Script{Mapper: ShellCommand("cat | cut -c 1-$COLUMNS")}}, Spec: &pb.JobSpec{}}
-	before := s.Fingerprint()
+	job := scriptJob(t)
+	job.Script.Mapper = ShellCommand("cat | cut -c 1-$COLUMNS")
+	before := prepare(t, job, nil).ToResume()
 	for _, test := range []struct {
 		name, value string
 		matters     bool
@@ -55,7 +56,7 @@ func TestFingerprintHasWhatOfTheShellChangesOutput(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Setenv(test.name, test.value)
-			if changes := s.Fingerprint().ChangesSince(before); (len(changes) > 0) != test.matters {
+			if changes := prepare(t, job, nil).ToResume().ChangesSince(before); (len(changes) > 0) != test.matters {
 				t.Errorf("%s changes %q", test.value, changes)
 			}
 		})
@@ -70,11 +71,11 @@ func TestFingerprintSeesEditsBehindTheSameVariables(t *testing.T) {
 	}
 	t.Setenv("PATH", here+"/first:"+here+"/second:"+os.Getenv("PATH"))
 	t.Setenv("PYTHONPATH", here+"/lib")
-	before := prepare(t, job, nil).Fingerprint()
+	before := prepare(t, job, nil).ToResume()
 	write(t, "first/tool", "hides the second")
 	replaceUnseen(t, "lib/package/module.py")
 	want := []string{"the directory " + here + "/lib has changed", "the environment's PATH has changed"}
-	if got := prepare(t, job, nil).Fingerprint().ChangesSince(before); !slices.Equal(got, want) {
+	if got := prepare(t, job, nil).ToResume().ChangesSince(before); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -87,12 +88,12 @@ func TestWhatIsUnseenIsRedoneUnlessTrusted(t *testing.T) {
 		job := scriptJob(t)
 		hide(&job)
 		s := prepare(t, job, nil)
-		if why := s.WhyRedo(s.Fingerprint(), s.Fingerprint()); !strings.Contains(why, reason) {
+		if why := s.WhyRedo(s.ToResume(), s.ToResume()); !strings.Contains(why, reason) {
 			t.Errorf("got the reason %q, want %q", why, reason)
 		}
 		job.Settings[config.TrustUnseen.Name] = "true"
 		trusting := prepare(t, job, nil)
-		if why := trusting.WhyRedo(trusting.Fingerprint(), s.Fingerprint()); why != "" {
+		if why := trusting.WhyRedo(trusting.ToResume(), s.ToResume()); why != "" {
 			t.Errorf("in spite of trust: %s", why)
 		}
 	}
@@ -104,12 +105,12 @@ func TestATrustedPathIsNotCompared(t *testing.T) {
 	job.Script.Mapper = ShellCommand("cd '" + here + "' && sort -o logs/a logs/ab")
 	write(t, "logs/a", "1")
 	write(t, "logs/ab", "1")
-	before := prepare(t, job, nil).Fingerprint()
+	before := prepare(t, job, nil).ToResume()
 	write(t, "logs/a", "22")
 	for trusted, isKept := range map[string]bool{"": false, "logs/ab": false, "log": false, "logs/a": true, "in,logs": true} {
 		job.Settings[config.TrustPaths.Name] = trusted
 		s := prepare(t, job, nil)
-		if why := s.WhyRedo(s.Fingerprint(), before); isKept != (why == "") || !isKept && !strings.Contains(why, "trust.paths") {
+		if why := s.WhyRedo(s.ToResume(), before); isKept != (why == "") || !isKept && !strings.Contains(why, "trust.paths") {
 			t.Errorf("trusting %q, got the reason %q", trusted, why)
 		}
 	}

@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"fmt"
@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/shell"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
@@ -23,45 +22,43 @@ const mostUnshipped = 10
 // barePath has a dot or a slash, or every name in a program could be a file's.
 var barePath = regexp.MustCompile(`[\w./-]*[./][\w./-]+`)
 
-// noteUnshippedFiles warns of what the job's commands will not find in a task.
-func (s *Submission) noteUnshippedFiles() {
-	if s.job.OnOtherHosts && len(s.job.inPlace) > 0 {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("%s is part of a Python environment, so it is not shipped: "+
-			"every tracker's host needs that environment at the same path", printable.Line(s.job.inPlace[0])))
+// unshippedFiles returns warnings of what the job's commands will not find in a task.
+func (j *Job) unshippedFiles(inputs []storage.Info) (warnings []string) {
+	if j.OnOtherHosts && j.inPlace != "" {
+		warnings = append(warnings, fmt.Sprintf("%s is part of a Python environment, so it is not shipped: "+
+			"every tracker's host needs that environment at the same path", printable.Line(j.inPlace)))
 	}
 	flag := "--file"
-	if s.job.Script.HadoopLines {
+	if j.Script.HadoopLines {
 		flag = "-file"
 	}
 	// The files that are found are searched in turn, so one run shows all that is missing.
-	scripts := s.job.shippedScripts()
-	var advised []string
+	scripts := j.shippedScripts()
+	advised := map[string]bool{}
 	for i := 0; i < len(scripts) && len(advised) < mostUnshipped; i++ {
 		for _, needed := range neededBy(scripts[i]) {
+			path := needed.absolute()
+			isInput := slices.ContainsFunc(inputs, func(file storage.Info) bool { return file.Path == path })
 			isKnown := slices.ContainsFunc(scripts, func(file File) bool { return file.name() == needed.Name })
-			if isKnown || s.job.ships(needed.Name) || s.isInput(needed) {
+			if isKnown || isInput || j.ships(needed.Name) {
 				continue
 			}
 			scripts = append(scripts, needed)
-			if toShip := needed.top(); !slices.Contains(advised, toShip) && len(advised) < mostUnshipped {
-				advised = append(advised, toShip)
-				s.Warnings = append(s.Warnings, printable.Line(fmt.Sprintf(
+			if toShip := needed.top(); !advised[toShip] && len(advised) < mostUnshipped {
+				advised[toShip] = true
+				warnings = append(warnings, printable.Line(fmt.Sprintf(
 					"%s names %s, which is not shipped: if tasks need it, add %s %s",
-					scripts[i].Path, needed.Path, flag, quoteForShell(toShip))))
+					scripts[i].Path, needed.Path, flag, shell.Quote(toShip))))
 			}
 		}
 	}
-}
-
-func (s *Submission) isInput(file File) bool {
-	path := file.absolute()
-	return slices.ContainsFunc(s.inputs, func(input storage.Info) bool { return input.Path == path })
+	return warnings
 }
 
 // shippedScripts includes the files that commands name within a shipped folder.
 func (j *Job) shippedScripts() []File {
 	scripts := slices.Clone(j.Files)
-	for _, command := range commandsOf(j.Script) {
+	for _, command := range j.Script.Commands() {
 		for _, word := range wordsOf(command) {
 			folder, rest, isNested := strings.Cut(filepath.Clean(word), "/")
 			at := slices.IndexFunc(j.Files, func(file File) bool { return file.name() == folder })
@@ -80,13 +77,6 @@ func (f File) top() string {
 		path = filepath.Dir(path)
 	}
 	return path
-}
-
-func quoteForShell(word string) string {
-	if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
-		return quoted
-	}
-	return word
 }
 
 // neededBy returns the files and modules that a script names, and that lie beside it

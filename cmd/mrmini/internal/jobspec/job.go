@@ -1,14 +1,18 @@
-package client
+// Package jobspec turns what a user asks for into a JobSpec: it checks the job, packs its
+// files, and has a Go program describe itself. It changes nothing.
+package jobspec
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
-	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/shell"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -22,7 +26,7 @@ type Job struct {
 	LiteralInputs []string
 	Output        string
 	// copies says which of the literal inputs stand for pipes.
-	copies []InputCopy
+	copies []fingerprint.InputCopy
 
 	// Exactly one of these is the program.
 	Builtin string
@@ -42,18 +46,11 @@ type Job struct {
 	// StateDirs hold the state of the cluster or the run, and so cannot be overwritten.
 	StateDirs []string
 
-	inPlace []string // programs that commands named by a relative path, and that are not shipped
-}
-
-// An InputCopy is a file that holds what was read from a pipe.
-type InputCopy struct {
-	Path   string // new for every run
-	Origin string // the name by which the user knows the pipe
-	SHA256 []byte
+	inPlace string // a program that a command named by a relative path, and that is not shipped
 }
 
 // AddCopy adds a pipe's copy to the job's input.
-func (j *Job) AddCopy(copied InputCopy) {
+func (j *Job) AddCopy(copied fingerprint.InputCopy) {
 	j.LiteralInputs = append(j.LiteralInputs, copied.Path)
 	j.copies = append(j.copies, copied)
 }
@@ -65,6 +62,15 @@ type File struct {
 	Archive bool   // unpack it under Name
 }
 
+// ParseFile reads PATH or PATH#ALIAS. The name of a local file wins over that syntax.
+func ParseFile(arg string, archive bool) File {
+	mark := strings.LastIndexByte(arg, '#')
+	if _, err := os.Lstat(arg); mark < 0 || err == nil {
+		return File{Path: arg, Archive: archive}
+	}
+	return File{Path: arg[:mark], Name: arg[mark+1:], Archive: archive}
+}
+
 func (f File) name() string { return cmp.Or(f.Name, filepath.Base(f.absolute())) }
 
 func (f File) absolute() string {
@@ -72,13 +78,23 @@ func (f File) absolute() string {
 	return path
 }
 
+// localSources returns, for each name in a task's directory, the file or folder of this
+// host that is copied there, or "" if there is none.
+func (j *Job) localSources() map[string]string {
+	sources := map[string]string{}
+	for _, file := range j.Files {
+		sources[file.name()] = ""
+		if path := file.absolute(); storage.IsLocal(path) && !file.Archive {
+			sources[file.name()] = path
+		}
+	}
+	return sources
+}
+
 // programName is what to call the job's program.
 func (j *Job) programName() string {
-	argv := cmp.Or(j.Script.GetMapper(), j.Script.GetReducer()).GetArgv()
-	if len(argv) > len(shell) && string(argv[0]) == shell[0] {
-		argv = argv[len(shell):]
-	}
-	return cmp.Or(j.Builtin, j.Binary, printable.Short(bytes.Join(argv, []byte(" ")), 60), "identity")
+	line, _ := shell.Line(cmp.Or(j.Script.GetMapper(), j.Script.GetReducer()).Words())
+	return cmp.Or(j.Builtin, j.Binary, printable.Short(line, 60), "identity")
 }
 
 // whatAJobIs ends the error for a program that is not one.
@@ -101,20 +117,25 @@ func (j *Job) checkProgram() error {
 	return j.Settings.RefuseScriptOnly()
 }
 
-// dropRepeatedFiles also refuses two files that would take one place in a task's
-// directory.
-func (j *Job) dropRepeatedFiles() error {
-	var distinct []File
-	byName := map[string]File{}
-	for _, file := range j.Files {
-		switch other, taken := byName[file.name()]; {
-		case !taken:
-			byName[file.name()], distinct = file, append(distinct, file)
-		case other.absolute() != file.absolute() || other.Archive != file.Archive:
-			return errkind.Errorf(ErrInvalid, "%q and %q would both be %q in a task's directory: rename one",
-				other.Path, file.Path, file.name())
-		}
+// dropNameNode rewrites the job's paths of the form hdfs://host:port/path.
+func (j *Job) dropNameNode(nameNodes string) error {
+	j.Inputs, j.LiteralInputs, j.Files = slices.Clone(j.Inputs), slices.Clone(j.LiteralInputs), slices.Clone(j.Files)
+	paths := []*string{&j.Output}
+	for i := range j.Inputs {
+		paths = append(paths, &j.Inputs[i])
 	}
-	j.Files = distinct
+	for i := range j.LiteralInputs {
+		paths = append(paths, &j.LiteralInputs[i])
+	}
+	for i := range j.Files {
+		paths = append(paths, &j.Files[i].Path)
+	}
+	for _, path := range paths {
+		plain, err := storage.DropNameNode(*path, nameNodes)
+		if err != nil {
+			return err
+		}
+		*path = plain
+	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -63,7 +64,7 @@ func TestOverwriteSparesWhatTheJobNeeds(t *testing.T) {
 			out := string(prepare(t, job, nil).Spec.Output)
 			need(t, &job, out)
 			_, err := Prepare(t.Context(), job, &pb.Access{}, nil)
-			if !errors.Is(err, ErrOutputExists) || !strings.Contains(err.Error(), "since it holds") {
+			if !errors.Is(err, client.ErrOutputExists) || !strings.Contains(err.Error(), "since it holds") {
 				t.Errorf("got %v, want a refusal", err)
 			}
 		})

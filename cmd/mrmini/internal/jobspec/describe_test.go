@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -39,7 +40,7 @@ func TestAJobThatCannotSampleGetsOneReducerUnlessMoreWereAskedFor(t *testing.T) 
 	}
 
 	job.Settings[config.Reducers.Name] = "3"
-	if _, err := Prepare(t.Context(), job, &pb.Access{}, nil); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), "--reducers 1") {
+	if _, err := Prepare(t.Context(), job, &pb.Access{}, nil); !errors.Is(err, client.ErrInvalid) || !strings.Contains(err.Error(), "--reducers 1") {
 		t.Errorf("with 3 reducers asked for, got %v, want a refusal", err)
 	}
 }

@@ -1,4 +1,4 @@
-package client
+package fingerprint
 
 import (
 	"context"
@@ -29,9 +29,6 @@ const (
 	hashRounds = 10_000
 )
 
-// incidental are the settings that have no bearing on what an output holds.
-var incidental = []*config.Info{config.Overwrite.Info, config.IfChanged.Info}
-
 // A storedFingerprint is the content of an output's commit.FingerprintFile.
 //
 // Whoever may read the output can read it, and a command, a variable or a setting
@@ -44,42 +41,41 @@ type storedFingerprint struct {
 	Versions Fingerprint `json:"versions"`
 }
 
-// compareWithOutput finds out whether the output is up to date, and gives the job
-// the fingerprint to publish if it is not.
-func (s *Submission) compareWithOutput(ctx context.Context, store storage.FS) error {
-	output := string(s.Spec.Output)
-	if err := s.learnContents(ctx, store); err != nil {
-		return err
+// CompareWithOutput finds out whether the output is up to date. If not, it says why, unless
+// there is no output. It puts the fingerprint to publish into the job's Spec.
+func (j *Job) CompareWithOutput(ctx context.Context, store storage.FS) (upToDate bool, why string, err error) {
+	output := string(j.Spec.Output)
+	if err := j.learnContents(ctx, store); err != nil {
+		return false, "", err
 	}
 	earlier, unknown := readFingerprint(ctx, store, output)
-	salt := earlier.Salt
 	if unknown != nil {
-		salt = rand.Text()
+		earlier.Salt = rand.Text()
 	}
-	now, err := s.fingerprintToStore(salt)
+	now, err := j.toStore(earlier.Salt)
 	if err != nil {
-		return err
+		return false, "", err
 	}
 	switch {
 	case errors.Is(unknown, fs.ErrNotExist):
 		if _, err := store.Stat(ctx, output); err == nil {
-			s.Outdated = "it does not say what it was made from, as one made with --if-changed does"
+			why = "it does not say what it was made from, as one made with --if-changed does"
 		}
 	case unknown != nil:
-		s.Outdated = fmt.Sprintf("its %s cannot be read: %v", commit.FingerprintFile, unknown)
+		why = fmt.Sprintf("its %s cannot be read: %v", commit.FingerprintFile, unknown)
 	case earlier.Format < storedFormat:
-		s.Outdated = "an earlier release made it, which recorded less of what it was made from"
+		why = "an earlier release made it, which recorded less of what it was made from"
 	default:
-		if s.Outdated = s.WhyRedo(now.Versions, earlier.Versions); s.Outdated == "" {
+		if why = j.WhyRedo(now, earlier.Versions); why == "" {
 			if err := commit.CheckIntact(ctx, store, output); err != nil {
-				s.Outdated = err.Error()
+				why = err.Error()
 			}
 		}
-		s.UpToDate = s.Outdated == ""
+		upToDate = why == ""
 	}
-	s.Spec.FingerprintedListing = input.ListingDigest(s.inputs)
-	s.Spec.Fingerprint, err = json.MarshalIndent(now, "", "  ")
-	return err
+	j.Spec.FingerprintedListing = input.ListingDigest(j.Inputs)
+	j.Spec.Fingerprint, err = json.MarshalIndent(storedFingerprint{storedFormat, earlier.Salt, now}, "", "  ")
+	return upToDate, why, err
 }
 
 func readFingerprint(ctx context.Context, store storage.FS, output string) (stored storedFingerprint, err error) {
@@ -97,12 +93,11 @@ func readFingerprint(ctx context.Context, store storage.FS, output string) (stor
 	return stored, nil
 }
 
-func (s *Submission) fingerprintToStore(salt string) (storedFingerprint, error) {
-	used := s.findUses()
-	versions := s.inputFingerprint().bounded("the input")
-	maps.Copy(versions, s.usedFingerprint(used).bounded("a file that the commands use"))
+func (j *Job) toStore(salt string) (Fingerprint, error) {
+	versions := j.ofInputs().bounded("the input")
+	maps.Copy(versions, j.ofUsedFiles(j.Uses().Files).bounded("a file that the commands use"))
 	secrets, inherited := Fingerprint{}, Fingerprint{}
-	for name, plain := range s.jobFingerprint(used) {
+	for name, plain := range j.ofSpec() {
 		if strings.HasPrefix(name, inheritedKind) {
 			inherited[name], versions[name] = plain, version(salt, plain)[:4]
 		} else {
@@ -110,17 +105,17 @@ func (s *Submission) fingerprintToStore(salt string) (storedFingerprint, error) 
 		}
 	}
 	secrets[wholeEnvironment] = version(inherited)
-	for _, setting := range incidental {
-		delete(secrets, "the setting "+setting.Name)
-	}
+	// These have no bearing on what an output holds.
+	delete(secrets, "the setting "+config.Overwrite.Name)
+	delete(secrets, "the setting "+config.IfChanged.Name)
 	for name, plain := range secrets {
 		hashed, err := pbkdf2.Key(sha256.New, plain, []byte(salt), hashRounds, 16)
 		if err != nil {
-			return storedFingerprint{}, err
+			return nil, err
 		}
 		versions[name] = hex.EncodeToString(hashed)
 	}
-	return storedFingerprint{Format: storedFormat, Salt: salt, Versions: versions}, nil
+	return versions, nil
 }
 
 // bounded returns f, or if it is too large, its doubts and one entry for it all.
@@ -139,11 +134,11 @@ func (f Fingerprint) bounded(name string) Fingerprint {
 // input that is known by its content does not change when it is published again
 // with the same bytes. One that has been touched since is known by its version, and
 // one that has no version is read.
-func (s *Submission) learnContents(ctx context.Context, store storage.FS) (err error) {
+func (j *Job) learnContents(ctx context.Context, store storage.FS) (err error) {
 	published := map[string]commit.PublishedFile{}
 	searched := map[string]bool{}
-	s.contents = map[string][]byte{}
-	for _, file := range s.inputs {
+	j.contents = map[string][]byte{}
+	for _, file := range j.Inputs {
 		dir, _ := storage.Split(file.Path)
 		abovePartition, _ := storage.Split(dir)
 		for _, output := range []string{dir, abovePartition} {
@@ -160,9 +155,9 @@ func (s *Submission) learnContents(ctx context.Context, store storage.FS) (err e
 			}
 		}
 		if entry := published[file.Path]; len(entry.SHA256) > 0 && entry.Describes(file) {
-			s.contents[file.Path] = entry.SHA256
+			j.contents[file.Path] = entry.SHA256
 		} else if file.Version.Tag == "" {
-			if s.contents[file.Path], err = commit.HashFile(ctx, store, file.Path); err != nil {
+			if j.contents[file.Path], err = commit.HashFile(ctx, store, file.Path); err != nil {
 				return err
 			}
 		}

@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"slices"
@@ -39,16 +39,15 @@ func TestUnshippedFilesAreNamed(t *testing.T) {
 		{line: "bash run.sh | node main.js", want: []string{"lib.sh", "util.js"}},
 		{line: "grep -f mentions-all.txt"},
 	} {
-		s := &Submission{job: Job{Script: &pb.Script{Mapper: ShellCommand(test.line)}}}
+		job := Job{Script: &pb.Script{Mapper: ShellCommand(test.line)}}
 		for _, path := range test.given {
-			s.job.Files = append(s.job.Files, File{Path: path})
+			job.Files = append(job.Files, File{Path: path})
 		}
-		if err := s.job.ShipNamedFiles(test.line); err != nil {
+		if err := job.ShipNamedFiles(); err != nil {
 			t.Fatal(err)
 		}
-		s.noteUnshippedFiles()
 		var got []string
-		for _, warning := range s.Warnings {
+		for _, warning := range job.unshippedFiles(nil) {
 			_, advised, _ := strings.Cut(warning, "add --file ")
 			got = append(got, advised)
 		}

@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"errors"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -45,13 +46,13 @@ func TestPrepareClassifiesRefusals(t *testing.T) {
 		spoil func(*Job)
 		want  error
 	}{
-		"missing input":     {func(j *Job) { j.Inputs = []string{"none"} }, ErrNotFound},
-		"empty glob":        {func(j *Job) { j.Inputs = []string{"in/*.gz"} }, ErrNotFound},
-		"missing file":      {func(j *Job) { j.Files = []File{{Path: "none"}} }, ErrNotFound},
-		"output exists":     {func(j *Job) { j.Output = "words" }, ErrOutputExists},
-		"output in a file":  {func(j *Job) { j.Output = "words/a/out" }, ErrInvalid},
-		"no hdfsmini":       {func(j *Job) { j.Output = "hdfs:///out" }, ErrInvalid},
-		"two files, a name": {func(j *Job) { j.Files = append(j.Files, File{Path: "in/a", Name: "words"}) }, ErrInvalid},
+		"missing input":     {func(j *Job) { j.Inputs = []string{"none"} }, client.ErrNotFound},
+		"empty glob":        {func(j *Job) { j.Inputs = []string{"in/*.gz"} }, client.ErrNotFound},
+		"missing file":      {func(j *Job) { j.Files = []File{{Path: "none"}} }, client.ErrNotFound},
+		"output exists":     {func(j *Job) { j.Output = "words" }, client.ErrOutputExists},
+		"output in a file":  {func(j *Job) { j.Output = "words/a/out" }, client.ErrInvalid},
+		"no hdfsmini":       {func(j *Job) { j.Output = "hdfs:///out" }, client.ErrInvalid},
+		"two files, a name": {func(j *Job) { j.Files = append(j.Files, File{Path: "in/a", Name: "words"}) }, client.ErrInvalid},
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := scriptJob(t)
@@ -73,7 +74,7 @@ func TestOnlyStreamingRunsWithoutASetting(t *testing.T) {
 		job := scriptJob(t)
 		job.Settings = settings
 		_, err := Prepare(t.Context(), job, &pb.Access{}, nil)
-		if !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), want) {
+		if !errors.Is(err, client.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a refusal with %q", err, want)
 		}
 		job.Script.HadoopLines = true
@@ -195,9 +196,9 @@ func TestFingerprintNamesWhatChanged(t *testing.T) {
 			write(t, "tidy", "")
 			job.Script.Reducer = ShellCommand(strings.ReplaceAll(
 				"python3 'HERE/tool.py' '--stop=HERE/stop' | awk -v n=1 -f 'HERE/fields' | python3 -u 'HERE/tidy' 2>>'HERE/tool.log'", "HERE", here))
-			before := prepare(t, job, nil).Fingerprint()
+			before := prepare(t, job, nil).ToResume()
 			want := change(t, &job, here)
-			if got := prepare(t, job, nil).Fingerprint().ChangesSince(before); !slices.Equal(got, want) {
+			if got := prepare(t, job, nil).ToResume().ChangesSince(before); !slices.Equal(got, want) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		})

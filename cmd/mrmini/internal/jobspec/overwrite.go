@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
@@ -38,11 +39,11 @@ func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) err
 		need("the shipped file", file.Path)
 		if path := file.absolute(); storage.IsLocal(path) {
 			need("the shipped file", pathsBelow(path)...)
-		} else if isBelow(output, path) {
+		} else if strings.HasPrefix(output, storage.Join(path, "")) {
 			need("the shipped file", output)
 		}
 	}
-	used := s.findUses()
+	used := s.Uses()
 	for _, path := range slices.Sorted(maps.Keys(used.Files)) {
 		if kind := used.Files[path]; kind != uses.Marker {
 			need(string(kind), path)
@@ -52,14 +53,12 @@ func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) err
 		need("the directory", dir)
 		need(string(uses.Data), used.Dirs[dir]...)
 	}
-	err := commit.CheckReplaceable(ctx, store, output, s.inputs, needs...)
+	err := commit.CheckReplaceable(ctx, store, output, s.Inputs, needs...)
 	if errors.Is(err, commit.ErrNotReplaceable) {
-		return errkind.Errorf(ErrOutputExists, "%w", err)
+		return errkind.Mark(client.ErrOutputExists, err)
 	}
 	return err
 }
-
-func isBelow(path, dir string) bool { return strings.HasPrefix(path, storage.Join(dir, "")) }
 
 // pathsBelow lists all that is in a folder, following symbolic links as shipping does.
 func pathsBelow(dir string) (paths []string) {

@@ -1,4 +1,4 @@
-package client
+package jobspec
 
 import (
 	"context"
@@ -7,45 +7,64 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// ParseFile reads PATH or PATH#ALIAS. The name of a local file wins over that syntax.
-func ParseFile(arg string, archive bool) File {
-	mark := strings.LastIndexByte(arg, '#')
-	if _, err := os.Lstat(arg); mark < 0 || err == nil {
-		return File{Path: arg, Archive: archive}
+// pack fills in the program and the shipped files.
+func (s *Submission) pack(ctx context.Context, store *storage.Store) error {
+	files, err := distinctFiles(s.job.Files)
+	if err != nil {
+		return err
 	}
-	return File{Path: arg[:mark], Name: arg[mark+1:], Archive: archive}
-}
-
-// dropNameNode rewrites the job's paths of the form hdfs://host:port/path.
-func (j *Job) dropNameNode(nameNodes string) error {
-	j.Inputs, j.LiteralInputs, j.Files = slices.Clone(j.Inputs), slices.Clone(j.LiteralInputs), slices.Clone(j.Files)
-	paths := []*string{&j.Output}
-	for i := range j.Inputs {
-		paths = append(paths, &j.Inputs[i])
+	if s.job.Binary != "" {
+		files = append([]File{{Path: s.job.Binary}}, files...)
 	}
-	for i := range j.LiteralInputs {
-		paths = append(paths, &j.LiteralInputs[i])
-	}
-	for i := range j.Files {
-		paths = append(paths, &j.Files[i].Path)
-	}
-	for _, path := range paths {
-		plain, err := storage.DropNameNode(*path, nameNodes)
+	var total int64
+	for _, file := range files {
+		parcel, err := packFile(ctx, store, file)
 		if err != nil {
 			return err
 		}
-		*path = plain
+		s.Parcels = append(s.Parcels, parcel)
+		s.Spec.Files = append(s.Spec.Files, parcel.File)
+		if total += parcel.File.Size; total > config.MaxShippedBytes {
+			return errkind.Errorf(client.ErrInvalid, "with %q the job's files come to %s, past the limit of %s: "+
+				"put large data where the trackers can read it",
+				file.Path, config.FormatSize(total), config.FormatSize(config.MaxShippedBytes))
+		}
+	}
+	switch {
+	case s.job.Binary != "":
+		s.Spec.Program = &pb.Program{Kind: &pb.Program_Binary{Binary: s.Spec.Files[0]}}
+		s.Spec.Files = s.Spec.Files[1:]
+	case s.job.Builtin != "":
+		s.Spec.Program = &pb.Program{Kind: &pb.Program_Builtin{Builtin: s.job.Builtin}}
+	default:
+		s.Spec.Program = &pb.Program{Kind: &pb.Program_Script{Script: s.job.Script}}
 	}
 	return nil
+}
+
+// distinctFiles drops repeats, and refuses two files that would take one place in a
+// task's directory.
+func distinctFiles(files []File) (distinct []File, err error) {
+	byName := map[string]File{}
+	for _, file := range files {
+		switch other, taken := byName[file.name()]; {
+		case !taken:
+			byName[file.name()], distinct = file, append(distinct, file)
+		case other.absolute() != file.absolute() || other.Archive != file.Archive:
+			return nil, errkind.Errorf(client.ErrInvalid, "%q and %q would both be %q in a task's directory: rename one",
+				other.Path, file.Path, file.name())
+		}
+	}
+	return distinct, nil
 }
 
 // packFile packs a file or folder of any file system. One that is not local is
@@ -54,7 +73,7 @@ func (j *Job) dropNameNode(nameNodes string) error {
 func packFile(ctx context.Context, store *storage.Store, file File) (*jobfiles.Parcel, error) {
 	path, err := storage.Resolve(file.Path)
 	if err != nil {
-		return nil, errkind.Errorf(ErrInvalid, "cannot ship %q: %w", file.Path, err)
+		return nil, errkind.Errorf(client.ErrInvalid, "cannot ship %q: %w", file.Path, err)
 	}
 	if storage.IsLocal(path) {
 		return jobfiles.Pack(path, file.name(), file.Archive)
@@ -121,7 +140,7 @@ func (d *downloader) copyTree(ctx context.Context, source storage.Info, local st
 func (d *downloader) copyFile(ctx context.Context, source storage.Info, local string) error {
 	d.room -= source.Size
 	if d.room < 0 {
-		return errkind.Errorf(ErrInvalid, "it is past the limit of %s for a job's files",
+		return errkind.Errorf(client.ErrInvalid, "it is past the limit of %s for a job's files",
 			config.FormatSize(config.MaxShippedBytes))
 	}
 	from, err := d.store.OpenRange(ctx, source, 0, source.Size)

@@ -1,0 +1,188 @@
+package fingerprint
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// A Job is what a Fingerprint is taken of.
+type Job struct {
+	Spec *pb.JobSpec
+	// Settings are the user's and the cluster's, without what the client chose.
+	Settings config.Settings
+	// Name leaves out a default that is made of the commands.
+	Name   string
+	Inputs []storage.Info
+	Copies []InputCopy
+	// Shipped has, for each name in a task's directory, the file or folder of this host
+	// that is copied there, or "" if there is none.
+	Shipped map[string]string
+
+	// TrackerEnvs are the environments of a cluster's trackers. With none, that of this
+	// process stands in. UnseenTrackers says why they may not be all.
+	TrackerEnvs    [][]string
+	UnseenTrackers string
+
+	TrustsUnseen bool
+	TrustedPaths []string
+
+	used     *uses.List        // made on first use
+	contents map[string][]byte // by path, the SHA-256 of those inputs for which it is known
+}
+
+// An InputCopy is a file that holds what was read from a pipe.
+type InputCopy struct {
+	Path   string // new for every run
+	Origin string // the name by which the user knows the pipe
+	SHA256 []byte
+}
+
+// smallFile is the size up to which a file that has no Version is always read.
+const smallFile = 1 << 20
+
+// schedulingSettings decide only when a job's tasks run, and so not its output.
+var schedulingSettings = []string{
+	config.Priority.Name, config.RunningLimit.Name, config.RunningMapLimit.Name, config.RunningReduceLimit.Name,
+}
+
+// ToResume returns what must be the same for an interrupted run to go on. That is not
+// so of markers, with which tasks wait for something, or note how far they have come.
+func (j *Job) ToResume() Fingerprint {
+	files := maps.Clone(j.Uses().Files)
+	maps.DeleteFunc(files, func(path string, kind uses.Kind) bool {
+		info, err := os.Stat(path)
+		return kind == uses.Marker || kind == uses.Data && err == nil && info.Size() == 0
+	})
+	f := j.ofSpec()
+	maps.Copy(f, j.ofUsedFiles(files))
+	maps.Copy(f, j.ofInputs())
+	return f
+}
+
+func (j *Job) ofInputs() Fingerprint {
+	f := Fingerprint{}
+	readings := map[string]int{} // a file that is named twice is read twice
+	for _, file := range j.Inputs {
+		content, known := j.contents[file.Path]
+		for _, copied := range j.Copies {
+			if copied.Path == file.Path {
+				file.Path, content, known = copied.Origin, copied.SHA256, true
+			}
+		}
+		kind := "the input"
+		if readings[file.Path]++; readings[file.Path] > 1 {
+			kind = fmt.Sprintf("reading %d of the input", readings[file.Path])
+		}
+		if known {
+			f.add(kind, file.Path, content)
+		} else if f.add(kind, file.Path, factsOf(file)); file.Version.Tag == "" {
+			f.doubt("the input's file system does not show every edit")
+		}
+	}
+	return f
+}
+
+// ofSpec covers what tasks are told, and what they inherit.
+func (j *Job) ofSpec() Fingerprint {
+	program, script := j.Spec.Program, j.Spec.Program.GetScript()
+	f := Fingerprint{
+		"the job's name": version(j.Name),
+		"the program": version(program.GetBuiltin(), program.GetBinary().GetSha256(),
+			script.GetAggregate(), script.GetHadoopLines()),
+	}
+	for _, file := range j.Spec.Files {
+		f.add("the shipped file", string(file.Name), file.Sha256, file.Packing)
+	}
+	for key, value := range j.Settings {
+		if !slices.Contains(schedulingSettings, key) || j.namesSetting(key) {
+			f.add("the setting", key, value)
+		}
+	}
+	for _, pair := range j.Spec.Env {
+		name, value, _ := strings.Cut(string(pair), "=")
+		f.add("the variable", name, value)
+	}
+	for name, command := range map[string]*pb.Command{
+		"the mapper": script.GetMapper(), "the combiner": script.GetCombiner(), "the reducer": script.GetReducer(),
+	} {
+		if command != nil {
+			f[name] = version(command.Argv)
+		}
+	}
+	if program.GetBinary() != nil || len(script.Commands()) > 0 {
+		named := slices.DeleteFunc(slices.Clone(j.Spec.Inputs), func(path []byte) bool {
+			return slices.ContainsFunc(j.Copies, func(copied InputCopy) bool { return copied.Path == string(path) })
+		})
+		f["the list of inputs"], f["the output's path"] = version(named), version(j.Spec.Output)
+		j.addEnvironment(f)
+	}
+	return f
+}
+
+// namesSetting reports whether the job's commands or scripts name the variable of a setting.
+func (j *Job) namesSetting(key string) bool {
+	names := append([]string{key}, config.Lookup(key).Aliases...)
+	return slices.ContainsFunc(names, func(name string) bool { return j.Uses().Words[config.VariableName(name)] })
+}
+
+// ofUsedFiles covers some files, and the directories, that tasks use in place.
+func (j *Job) ofUsedFiles(files map[string]uses.Kind) Fingerprint {
+	f := Fingerprint{}
+	for path, kind := range files {
+		f.add(string(kind), path, j.localFacts(f, path))
+	}
+	for dir, paths := range j.Uses().Dirs {
+		below := Fingerprint{}
+		for _, path := range paths {
+			if !j.trusts(path) {
+				below[path] = version(j.localFacts(f, path))
+			}
+		}
+		f.add("the directory", dir, below)
+	}
+	maps.DeleteFunc(f, j.isTrusted)
+	if self, err := os.Executable(); err == nil && j.Spec.Program.GetBuiltin() != "" {
+		f.add(string(uses.Program), self, j.localFacts(f, self))
+	}
+	for _, doubt := range j.Uses().Doubts {
+		f.doubt(doubt)
+	}
+	if j.UnseenTrackers != "" && len(j.Spec.Program.GetScript().Commands()) > 0 {
+		f.doubt(j.UnseenTrackers)
+	}
+	return f
+}
+
+// localFacts tells one content of a file from another, or else adds a doubt to f. Only
+// --if-changed is worth reading a large file for.
+func (j *Job) localFacts(f Fingerprint, path string) any {
+	file, err := storage.StatLocal(path)
+	switch {
+	case err != nil || file.Dir || file.Unreadable != nil:
+		return err == nil
+	case file.Version.Tag != "":
+		return factsOf(file)
+	case file.Size <= smallFile || config.IfChanged.Get(j.Settings):
+		if content, err := commit.HashFile(context.Background(), storage.New(nil, nil), path); err == nil {
+			return content
+		}
+	}
+	f.doubt("the file system of " + printable.Line(path) + " does not show every edit")
+	return factsOf(file)
+}
+
+// factsOf leaves out the scope of the file's version, which a reboot changes.
+func factsOf(file storage.Info) []any {
+	return []any{file.Size, file.Modified.UnixNano(), file.Version.Tag}
+}

@@ -1,0 +1,115 @@
+package jobspec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/base/glob"
+	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// resolvePaths fills in the inputs and the output.
+func (s *Submission) resolvePaths(access *pb.Access) error {
+	if err := s.job.dropNameNode(access.GetNamenode()); err != nil {
+		return err
+	}
+	for _, path := range slices.Concat(s.job.Inputs, s.job.LiteralInputs) {
+		pattern, err := input.Pattern(path)
+		if err != nil {
+			return err
+		}
+		s.Spec.Inputs = append(s.Spec.Inputs, []byte(pattern))
+	}
+	output, err := storage.Resolve(s.job.Output)
+	if err == nil && storage.IsLocal(output) {
+		output, err = resolveParent(output)
+	}
+	if err != nil {
+		return err
+	}
+	s.Spec.Output = []byte(output)
+	return s.checkS3Settings()
+}
+
+// resolveParent follows the symbolic links above a path, so that two spellings
+// of an output are one claim. The parent need not exist.
+func resolveParent(path string) (string, error) {
+	parent, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if errors.Is(err, fs.ErrNotExist) {
+		parent, err = resolveParent(filepath.Dir(path))
+	} else if err != nil {
+		err = fmt.Errorf("cannot make a directory at %s: %w", path, err)
+	}
+	return filepath.Join(parent, filepath.Base(path)), err
+}
+
+func (s *Submission) listInputs(ctx context.Context, store *storage.Store) error {
+	var patterns, warnings []string
+	for _, pattern := range s.Spec.Inputs {
+		patterns = append(patterns, string(pattern))
+	}
+	err := store.Probe(ctx, append([]string{string(s.Spec.Output)}, patterns...))
+	if errors.Is(err, storage.ErrNotConfigured) {
+		return errkind.Mark(client.ErrInvalid, err)
+	}
+	if err != nil {
+		return err
+	}
+	// No literal input may be taken for a glob. A name that exists never is.
+	for _, path := range patterns[len(s.job.Inputs):] {
+		if glob.HasSyntax(path) {
+			if _, err := store.Stat(ctx, path); err != nil {
+				return fmt.Errorf("cannot read input %s: %w", printable.Line(path), err)
+			}
+		}
+	}
+	s.Inputs, warnings, err = input.ListAndWarn(ctx, store, patterns, s.Settings)
+	s.Warnings = append(s.Warnings, warnings...)
+	return err
+}
+
+func checkAbsent(ctx context.Context, store storage.FS, output string) (err error) {
+	if storage.IsLocal(output) {
+		_, err = os.Lstat(output) // a symbolic link that leads nowhere is in the way too
+	} else {
+		_, err = store.Stat(ctx, output)
+	}
+	switch {
+	case err == nil:
+		return errkind.Errorf(client.ErrOutputExists,
+			"the output %s exists: remove it, or choose another; --overwrite replaces it", output)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	}
+	return fmt.Errorf("cannot use the output: %w", err)
+}
+
+// noteUncutFiles names the first large file that one map will read because of its name.
+func (s *Submission) noteUncutFiles() {
+	const largeFile = 32 << 20
+	for _, file := range s.Inputs {
+		flag, uncut := input.UncutByName(file.Path, s.Settings)
+		if !uncut || file.Size < largeFile || !s.Spec.RunsUsersProgram() {
+			continue
+		}
+		advice := "if each line is a record by itself, --format lines"
+		if flag != "" {
+			advice = flag + ", if that is what it holds,"
+		}
+		s.Warnings = append(s.Warnings,
+			fmt.Sprintf("one map reads all %s of %s, since its lines may belong together; %s lets many share it",
+				config.FormatSize(file.Size), printable.Line(file.Path), advice))
+		return
+	}
+}
