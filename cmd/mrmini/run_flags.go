@@ -1,6 +1,9 @@
 package main
 
-import "github.com/mrmini/mrmini/internal/config"
+import (
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
+)
 
 // runFlags are the flags of "mrmini run", but for those that stand for settings.
 type runFlags struct {
@@ -17,7 +20,7 @@ type runFlags struct {
 func (f *runFlags) table() flagTable {
 	return flagTable{
 		{"Input", []flagRow{
-			{"input PATH", &f.inputs, "files, directories or globs, each a local, hdfs:/// or s3:// PATH, or - for stdin"},
+			{"input PATH", &f.inputs, "files, directories or globs, each a " + storage.PathKinds() + " PATH, or - for stdin"},
 			{furtherInput + " PATH", &f.furtherInputs, ""},
 			{"inputs-from FILE", &f.inputList, "read input paths, one a line, from FILE, or from standard input for -"},
 			{"null", &f.null, "those paths end in NUL, as from find -print0"},
@@ -40,7 +43,7 @@ func (f *runFlags) table() flagTable {
 			{"define key=value", nil, ""},
 		}},
 		{"Order and output", []flagRow{
-			{"output DIR", &f.output, "the local, hdfs:/// or s3:// DIR to create, or - to print the output"},
+			{"output DIR", &f.output, "the " + storage.PathKinds() + " DIR to create, or - to print the output"},
 			{"reducers N", config.Reducers.Info, ""},
 			{"group-by F,...", config.GroupBy.Info, ""},
 			{"sort-by F[n][r],...", config.SortBy.Info, ""},

@@ -1,5 +1,7 @@
 package mapredpb
 
+import "strings"
+
 // The groups of the counters that the runtime keeps.
 const (
 	FrameworkGroup  = "Map-Reduce Framework"
@@ -9,14 +11,10 @@ const (
 
 // Group returns the name of the group that the counter belongs to.
 func (c StandardCounter) Group() string {
-	switch c {
-	case StandardCounter_FILE_BYTES_READ, StandardCounter_FILE_BYTES_WRITTEN,
-		StandardCounter_HDFS_BYTES_READ, StandardCounter_HDFS_BYTES_WRITTEN,
-		StandardCounter_S3_BYTES_READ, StandardCounter_S3_BYTES_WRITTEN:
+	if strings.HasSuffix(c.String(), "_BYTES_READ") || strings.HasSuffix(c.String(), "_BYTES_WRITTEN") {
 		return FileSystemGroup
-	default:
-		return FrameworkGroup
 	}
+	return FrameworkGroup
 }
 
 // Get returns the value of a standard counter. x may be nil.

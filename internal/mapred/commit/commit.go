@@ -14,8 +14,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
+	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -33,7 +33,8 @@ var (
 	ErrStagingGone = errors.New("the job's staging directory is gone")
 	// ErrNotShared is the error of Create on a host that does not see the
 	// directory which the JobTracker prepared. Check tells whether any host does.
-	ErrNotShared = errors.New("this host does not see the job's staging directory")
+	// Its text is to follow the host's name.
+	ErrNotShared = errors.New("does not see the job's staging directory")
 )
 
 // A Committer commits the output of one job. The JobTracker and each attempt
@@ -54,9 +55,9 @@ type Committer interface {
 	// Publish makes the winners' files the output. They come in task order. After
 	// an error that is not marked otherwise, they are not the output.
 	//
-	// If the job Overwrites, they replace what passes CheckReplaceable, which is
+	// If the job overwrites, they replace what passes CheckReplaceable, which is
 	// whole after any failure, or else holds a storage.IncompleteMarker and no
-	// success marker. A JobSpec.Fingerprint becomes the FingerprintFile.
+	// success marker.
 	Publish(ctx context.Context, winners []*pb.Attempt) error
 	// CleanUp removes all that was staged and not published, however the job ended.
 	CleanUp(ctx context.Context) error
@@ -74,16 +75,29 @@ type Committer interface {
 	// are the known ones, and any that a crashed process began or finished
 	// without telling.
 	Discard(ctx context.Context, attempt string, known []*pb.StagedFile) error
+	// EntryOverhead is about how many bytes it adds to a file's entry in a result.
+	EntryOverhead() int
 }
 
-// A File is a file that an attempt is staging.
-type File interface {
-	io.Writer
-	// Finish makes the file durable, and returns its entry for the attempt's result.
-	Finish() (*pb.StagedFile, error)
-	// Abort gives the file up. After Finish it does nothing.
-	Abort()
+// Options are all that a Committer knows of its job.
+type Options struct {
+	Job, Output, Staging string
+	// Overwrite is set if an earlier output is to be replaced.
+	Overwrite bool
+	// Fingerprint, if any, becomes the FingerprintFile.
+	Fingerprint []byte
 }
+
+// OptionsOf returns those of a job that has been planned.
+func OptionsOf(job *pb.Job) Options {
+	settings, err := config.Check(job.GetSpec().GetSettings())
+	return Options{
+		Job: job.Id, Output: string(job.GetSpec().GetOutput()), Staging: string(job.Staging),
+		Overwrite: err == nil && config.Overwrites(settings), Fingerprint: job.GetSpec().GetFingerprint(),
+	}
+}
+
+func (o Options) inOutput(name string) string { return storage.Join(o.Output, name) }
 
 // StagingDir returns the value of Job.Staging for a new job. It does no I/O.
 func StagingDir(job id.Job, output string) string {
@@ -99,9 +113,32 @@ func For(store *storage.Store, job *pb.Job) (Committer, error) {
 	switch files := store.FSOf(output).(type) {
 	case storage.RenameFS:
 		return ByRename(files, job), nil
-	case storage.S3:
-		return byUpload(files, job), nil
-	default:
-		return nil, fmt.Errorf("%s is on a file system that cannot take a job's output", output)
+	case storage.UploadFS:
+		return uploader{Options: OptionsOf(job), files: files, client: files.Uploader()}, nil
 	}
+	return nil, fmt.Errorf("%s is on a file system that cannot take a job's output", output)
+}
+
+// outcome judges a try to publish by looking, and not by what its calls returned. A change
+// can take effect and still report an error, as when its answer is lost, and one from
+// before a crash can have done the work already.
+func outcome(ctx context.Context, failure error, isInPlace func(context.Context) (bool, error)) error {
+	if failure == nil {
+		return nil
+	}
+	if errors.Is(failure, storage.ErrUnavailable) { // looking would only wait again
+		return inDoubt(failure)
+	}
+	if inPlace, err := isInPlace(ctx); inPlace || err != nil {
+		return inDoubt(err)
+	}
+	return failure
+}
+
+// inDoubt marks an error, if there is one.
+func inDoubt(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrInDoubt, err)
 }

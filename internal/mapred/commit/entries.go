@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,11 +14,7 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const (
-	successMarker = "_SUCCESS"
-	// joinedPrefix begins the names of files to which many tasks contribute.
-	joinedPrefix = "_skipped/"
-)
+const successMarker = "_SUCCESS"
 
 var (
 	errAltered      = errors.New("after it was written")
@@ -25,49 +22,37 @@ var (
 		"so the journal is from a backup or a copy; run the job again")
 )
 
-// An entry is a file of the output, with the staged files that it is made of.
+// An entry is a file of the output. It is one attempt's file, which is put in place as it
+// is, or else the JobTracker writes it: from content, or by joining many attempts' pieces.
 type entry struct {
-	name   string
-	size   int64
-	pieces []string
-	sha256 []byte // if it is known
-	// content is that of a file with no pieces, which is the JobTracker's own.
+	name    string
+	size    int64
+	sha256  []byte // if it is known
 	content []byte
-	// attempt and staged are the origin of an entry that is not joined.
+	pieces  []string // paths of staged files
+	// attempt and staged are set for one attempt's file.
 	attempt string
 	staged  *pb.StagedFile
+	// placed describes the file once it is where it belongs.
+	placed storage.Info
 }
 
-// joined reports whether the entry is written afresh, and not moved.
-func (e *entry) joined() bool {
-	return len(e.pieces) == 0 || strings.HasPrefix(e.name, joinedPrefix)
+// isJoined reports whether many tasks contribute to the file of this name.
+func isJoined(name string) bool { return strings.HasPrefix(name, "_skipped/") }
+
+func entryOf(name string, content []byte) *entry {
+	digest := sha256.Sum256(content)
+	return &entry{name: name, size: int64(len(content)), content: content, sha256: digest[:]}
 }
 
-// copyPieces writes the staged files to out, one after another.
-func copyPieces(ctx context.Context, out io.Writer, files storage.FS, pieces []string) error {
-	for _, piece := range pieces {
-		in, err := files.Open(ctx, piece)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(out, in)
-		if err := errors.Join(err, in.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// listEntries lists the files that the output is to have, with the success marker last.
-func listEntries(winners []*pb.Attempt, fingerprint []byte, stagedPath func(attempt string, n int, name string) string,
+// listEntries lists the files that the output is to have, but for its manifest and its
+// success marker.
+func (o Options) listEntries(winners []*pb.Attempt, stagedPath func(attempt string, n int, name string) string,
 ) ([]*entry, error) {
 	var entries []*entry
-	byName := map[string]*entry{successMarker: {name: successMarker}}
-	if len(fingerprint) > 0 {
-		digest := sha256.Sum256(fingerprint)
-		byName[FingerprintFile] = &entry{
-			name: FingerprintFile, size: int64(len(fingerprint)), content: fingerprint, sha256: digest[:],
-		}
+	byName := map[string]*entry{successMarker: {}}
+	if len(o.Fingerprint) > 0 {
+		byName[FingerprintFile] = entryOf(FingerprintFile, o.Fingerprint)
 		entries = append(entries, byName[FingerprintFile])
 	}
 	for _, winner := range winners {
@@ -78,20 +63,56 @@ func listEntries(winners []*pb.Attempt, fingerprint []byte, stagedPath func(atte
 				e = &entry{name: name}
 				byName[name] = e
 				entries = append(entries, e)
-			} else if !strings.HasPrefix(name, joinedPrefix) {
+			} else if !isJoined(name) {
 				return nil, fmt.Errorf("%s wrote a file named %s, and the output already has one; "+
 					"put the task's id in the name", winner.Id, name)
 			}
-			if !strings.HasPrefix(name, joinedPrefix) {
+			if !isJoined(name) {
 				e.sha256, e.attempt, e.staged = file.Sha256, winner.Id, file
 			}
 			e.size += file.Size
-			if file.Size > 0 || !strings.HasPrefix(name, joinedPrefix) {
+			if file.Size > 0 || !isJoined(name) {
 				e.pieces = append(e.pieces, stagedPath(winner.Id, n, name))
 			}
 		}
 	}
-	return append(entries, byName[successMarker]), nil
+	return entries, nil
+}
+
+// writeTo writes an entry's content and its pieces, and learns its digest on the way.
+func (e *entry) writeTo(ctx context.Context, out io.Writer, files storage.FS) error {
+	digest := sha256.New()
+	out = io.MultiWriter(out, digest)
+	size, err := io.Copy(out, bytes.NewReader(e.content))
+	if err != nil {
+		return err
+	}
+	for _, piece := range e.pieces {
+		n, err := copyFile(ctx, out, files, piece)
+		if err != nil {
+			return err
+		}
+		size += n
+	}
+	e.sha256 = digest.Sum(nil)
+	return e.checkSize(size)
+}
+
+// checkSize holds a file to the size that was journalled.
+func (e *entry) checkSize(size int64) error {
+	if size != e.size {
+		return fmt.Errorf("%s has %d bytes, but had %d %w", e.name, size, e.size, errAltered)
+	}
+	return nil
+}
+
+func copyFile(ctx context.Context, out io.Writer, files storage.FS, path string) (int64, error) {
+	in, err := files.Open(ctx, path)
+	if err != nil {
+		return 0, err
+	}
+	defer in.Close()
+	return io.Copy(out, in)
 }
 
 // winnersDigest tells one set of winners from another.

@@ -5,26 +5,15 @@ import (
 	"fmt"
 
 	"github.com/mrmini/mrmini/internal/mapred/storage"
-	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // A Fence returns an error unless this JobTracker still leads.
 //
-// One that is frozen just after an answer makes that one change late. Its successor
-// makes the same changes. A renamer's late change does nothing, or at worst fails the job
-// and leaves the output as it was. For an uploader's, see multipart_change.go.
+// A deposed leader can still make one late change, if it was frozen between the answer and
+// the change. A repeated rename is harmless, or fails the job and leaves the output as it
+// was. A late request to an object store could delete a later job's _SUCCESS: see
+// multipart_write.go for what prevents that.
 type Fence func(context.Context) error
-
-func (r renamer) Fenced(fence Fence) Committer {
-	r.files = fencedFS{r.files, r.files, fence}
-	return r
-}
-
-func (u uploader) Fenced(fence Fence) Committer {
-	u.fenced = true
-	return fencedUploader{u, fence}
-}
 
 // ask marks an error so that the step is held up, and does not fail.
 func (f Fence) ask(ctx context.Context) error {
@@ -42,38 +31,15 @@ func (f Fence) then(ctx context.Context, change func() error) error {
 	return change()
 }
 
-// fencedUploader has the S3 client ask, since that repeats requests by itself.
-type fencedUploader struct {
-	committer uploader
-	fence     Fence
+func (r renamer) Fenced(fence Fence) Committer {
+	r.files = fencedFS{r.files, r.files, fence}
+	return r
 }
 
-func (f fencedUploader) Fenced(fence Fence) Committer { return f.committer.Fenced(fence) }
-
-func (f fencedUploader) Prepare(ctx context.Context) error {
-	return f.committer.Prepare(s3.Guarded(ctx, f.fence.ask))
-}
-
-func (f fencedUploader) Check(ctx context.Context) error { return f.committer.Check(ctx) }
-
-func (f fencedUploader) Verify(ctx context.Context, winners []*pb.Attempt, readAll bool) error {
-	return f.committer.Verify(ctx, winners, readAll)
-}
-
-func (f fencedUploader) Publish(ctx context.Context, winners []*pb.Attempt) error {
-	return f.committer.Publish(s3.Guarded(ctx, f.fence.ask), winners)
-}
-
-func (f fencedUploader) CleanUp(ctx context.Context) error {
-	return f.committer.CleanUp(s3.Guarded(ctx, f.fence.ask))
-}
-
-func (f fencedUploader) Create(ctx context.Context, attempt string, n int, name string) (File, error) {
-	return f.committer.Create(s3.Guarded(ctx, f.fence.ask), attempt, n, name)
-}
-
-func (f fencedUploader) Discard(ctx context.Context, attempt string, known []*pb.StagedFile) error {
-	return f.committer.Discard(s3.Guarded(ctx, f.fence.ask), attempt, known)
+// Fenced has the client ask, since that repeats requests by itself.
+func (u uploader) Fenced(fence Fence) Committer {
+	u.client, u.fenced = u.client.Guarded(fence.ask), true
+	return u
 }
 
 // A fencedFS inherits only the methods that read, so that a new way to write cannot
@@ -86,16 +52,11 @@ type fencedFS struct {
 
 func (f fencedFS) SyncDir(ctx context.Context, path string) error { return f.files.SyncDir(ctx, path) }
 
-func (f fencedFS) Replace(ctx context.Context, from, to, aside string) error {
-	return f.fence.then(ctx, func() error { return f.files.Replace(ctx, from, to, aside) })
-}
-
-func (f fencedFS) Create(ctx context.Context, path string) (writer storage.Writer, err error) {
-	err = f.fence.then(ctx, func() error {
-		writer, err = f.files.Create(ctx, path)
-		return err
-	})
-	return writer, err
+func (f fencedFS) Create(ctx context.Context, path string) (storage.Writer, error) {
+	if err := f.fence.ask(ctx); err != nil {
+		return nil, err
+	}
+	return f.files.Create(ctx, path)
 }
 
 func (f fencedFS) MkdirAll(ctx context.Context, path string) error {
@@ -104,6 +65,10 @@ func (f fencedFS) MkdirAll(ctx context.Context, path string) error {
 
 func (f fencedFS) Rename(ctx context.Context, from, to string) error {
 	return f.fence.then(ctx, func() error { return f.files.Rename(ctx, from, to) })
+}
+
+func (f fencedFS) Replace(ctx context.Context, from, to, aside string) error {
+	return f.fence.then(ctx, func() error { return f.files.Replace(ctx, from, to, aside) })
 }
 
 func (f fencedFS) RemoveAll(ctx context.Context, path string) error {

@@ -6,13 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"path"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
@@ -51,51 +46,8 @@ func (p PublishedFile) Describes(file storage.Info) bool {
 // HashFile returns the SHA-256 of a file's content.
 func HashFile(ctx context.Context, files storage.FS, path string) ([]byte, error) {
 	digest := sha256.New()
-	err := copyPieces(ctx, digest, files, []string{path})
+	_, err := copyFile(ctx, digest, files, path)
 	return digest.Sum(nil), err
-}
-
-// CheckIntact returns an error that says what has been done to an output, unless it holds
-// just the files in its Manifest, with their content. It reads only those that the
-// Manifest no longer Describes.
-func CheckIntact(ctx context.Context, files storage.FS, output string) error {
-	manifest, err := ReadManifest(ctx, files, output)
-	if err != nil {
-		return fmt.Errorf("its list of files cannot be read: %w", err)
-	}
-	missing := map[string]PublishedFile{successMarker: {}}
-	dirs := map[string]bool{}
-	for _, published := range manifest.Files {
-		missing[string(published.Name)] = published
-		for dir := path.Dir(string(published.Name)); dir != "." && !dirs[dir]; dir = path.Dir(dir) {
-			dirs[dir] = true
-		}
-	}
-	for queue := []string{output}; len(queue) > 0; queue = queue[1:] {
-		present, err := files.ReadDir(ctx, queue[0])
-		if err != nil {
-			return err
-		}
-		for _, file := range present {
-			name := strings.TrimPrefix(file.Path, storage.Join(output, ""))
-			published, listed := missing[name]
-			switch {
-			case file.Dir && dirs[name]:
-				queue = append(queue, file.Path)
-			case listed && !file.Dir && (name == successMarker || published.matches(ctx, files, file)):
-				delete(missing, name)
-			case listed:
-				return fmt.Errorf("its file %s has been changed or removed", printable.Line(name))
-			case name != manifestFile && (file.Dir || file.Size > 0 || !strings.HasPrefix(name, labelPrefix)):
-				return fmt.Errorf("%s has been added to it", printable.Line(name))
-			}
-		}
-	}
-	if len(missing) > 0 {
-		name := slices.Min(slices.Collect(maps.Keys(missing)))
-		return fmt.Errorf("its file %s has been changed or removed", printable.Line(name))
-	}
-	return nil
 }
 
 // matches reports whether a file is known to have the published content.
@@ -108,6 +60,19 @@ func (p PublishedFile) matches(ctx context.Context, files storage.FS, file stora
 	}
 	content, err := HashFile(ctx, files, file.Path)
 	return err == nil && bytes.Equal(content, p.SHA256)
+}
+
+// manifestOf returns the Manifest of entries that have been placed, as one more.
+func manifestOf(entries []*entry) *entry {
+	manifest := Manifest{Format: manifestFormat}
+	for _, e := range entries {
+		manifest.Files = append(manifest.Files, PublishedFile{
+			Name: []byte(e.name), Size: e.placed.Size, ModifiedNs: e.placed.Modified.UnixNano(),
+			VersionTag: []byte(e.placed.Version.Tag), SHA256: e.sha256,
+		})
+	}
+	content, _ := json.Marshal(manifest) // Numbers and bytes cannot fail.
+	return entryOf(manifestFile, content)
 }
 
 // ReadManifest returns the Manifest of an output. If there is none, the error

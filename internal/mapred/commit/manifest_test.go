@@ -49,8 +49,9 @@ func TestCheckIntact(t *testing.T) {
 		must(t, err)
 		must(t, committer.Prepare(t.Context()))
 		winner := stage(t, committer, "r0", "day=1/part-00000", "new", "_skipped/records", "x")
-		digest := sha256.Sum256([]byte("new"))
-		winner.Result.Files[0].Sha256 = digest[:]
+		if got, want := winner.Result.Files[0].Sha256, sha256.Sum256([]byte("new")); [32]byte(got) != want {
+			t.Errorf("the staged file's digest is %x, want %x", got, want)
+		}
 		must(t, committer.Publish(t.Context(), []*pb.Attempt{winner}))
 		must(t, change())
 		for _, files := range []storage.FS{store, unversioned{store}} {

@@ -3,9 +3,7 @@ package commit
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -42,24 +40,11 @@ const (
 //
 // The layout is part of the protocol, since a compiled job has its own copy of this code.
 type uploader struct {
-	files      storage.S3
-	client     *s3.Client
-	job        string
-	output     string
-	staging    string // .mrmini-DIGEST/JOB
-	overwrites bool
-	// fenced is set if a request may come late: see multipart_change.go.
+	Options // Staging is .mrmini-DIGEST/JOB
+	files   storage.FS
+	client  *s3.Client
+	// fenced is set if a request may come late: see multipart_write.go.
 	fenced bool
-
-	fingerprint []byte
-}
-
-func byUpload(files storage.S3, job *pb.Job) Committer {
-	return uploader{
-		files: files, client: files.Client, job: job.Id,
-		output: string(job.GetSpec().GetOutput()), staging: string(job.Staging), overwrites: Overwrites(job),
-		fingerprint: job.GetSpec().GetFingerprint(),
-	}
 }
 
 func uploadStagingDir(job, output string) string {
@@ -70,76 +55,61 @@ func uploadStagingDir(job, output string) string {
 // shortDigest stands for a name within a key, whose length is limited.
 func shortDigest(name string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(name))) }
 
-func below(dir, name string) s3.Location { return storage.S3Location(storage.Join(dir, name)) }
+func runningMarker(staging string) string { return storage.Join(staging, "running") }
 
-func runningMarker(staging string) s3.Location { return below(staging, "running") }
-
-func (u uploader) inOutput(name string) s3.Location { return below(u.output, name) }
-
-func (u uploader) label(writer string) string { return u.job + " " + writer }
+func (u uploader) label(writer string) string { return u.Job + " " + writer }
 
 func jobOf(object s3.Object) string {
 	job, _, _ := strings.Cut(object.Label, " ")
 	return job
 }
 
-// lookUp returns the zero Object if there is none.
-func (u uploader) lookUp(ctx context.Context, at s3.Location) (s3.Object, error) {
-	object, err := u.files.Head(ctx, at)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s3.Object{}, nil
-	}
-	return object, err
-}
-
-func isThere(object s3.Object) bool { return object.Key != "" }
-
 // Prepare spares the job its work if it could not publish as things stand.
 func (u uploader) Prepare(ctx context.Context) error {
 	if _, err := u.lookAtClaim(ctx); err != nil {
 		return err
 	}
-	return storage.FromS3(u.client.PutAndTest(ctx, runningMarker(u.staging), u.label("staging")))
+	return u.client.PutAndTest(ctx, runningMarker(u.Staging), u.label("staging"))
 }
 
 // lookAtClaim returns the output's claim, if any, and fails if it keeps this job out. One
 // that came late keeps nobody out: its job has ended, and has left nothing half done.
 func (u uploader) lookAtClaim(ctx context.Context) (s3.Object, error) {
-	claim, err := u.lookUp(ctx, u.inOutput(claimFile))
+	claim, err := u.client.Head(ctx, u.inOutput(claimFile))
 	holder := jobOf(claim)
-	if err != nil || holder == "" || holder == u.job {
+	if err != nil || holder == "" || holder == u.Job {
 		return claim, err
 	}
-	running, err := u.lookUp(ctx, runningMarker(uploadStagingDir(holder, u.output)))
+	running, err := u.client.Head(ctx, runningMarker(uploadStagingDir(holder, u.Output)))
 	if err != nil {
 		return claim, err
 	}
-	incomplete, err := u.lookUp(ctx, u.inOutput(storage.IncompleteMarker))
-	if err != nil || !isThere(running) && jobOf(incomplete) != holder {
+	incomplete, err := u.client.Head(ctx, u.inOutput(storage.IncompleteMarker))
+	if err != nil || !running.Exists() && jobOf(incomplete) != holder {
 		return claim, err
 	}
 	return claim, fmt.Errorf("%s is being published by %s; if that job was cut short, "+
 		"restart its JobTracker or resume it, and only if it is gone for good, remove %s",
-		printable.Line(u.output), printable.Line(holder), printable.Line(u.inOutput(claimFile).String()))
+		printable.Line(u.Output), printable.Line(holder), printable.Line(u.inOutput(claimFile)))
 }
 
 // Check counts the job as published from the first change to the output, since it is
 // then too late to give up for a change of the input.
 func (u uploader) Check(ctx context.Context) error {
-	incomplete, err := u.lookUp(ctx, u.inOutput(storage.IncompleteMarker))
+	incomplete, err := u.client.Head(ctx, u.inOutput(storage.IncompleteMarker))
 	if err != nil {
 		return err
 	}
-	if jobOf(incomplete) == u.job {
+	if jobOf(incomplete) == u.Job {
 		return fmt.Errorf("%w, since the job has begun to publish %s; "+
-			"if the journal is from a backup, run the job again", ErrStagingGone, u.output)
+			"if the journal is from a backup, run the job again", ErrStagingGone, u.Output)
 	}
-	running, err := u.lookUp(ctx, runningMarker(u.staging))
-	if err != nil || isThere(running) {
+	running, err := u.client.Head(ctx, runningMarker(u.Staging))
+	if err != nil || running.Exists() {
 		return err
 	}
 	return fmt.Errorf("%w: %s was removed while the job ran, or the journal is from a backup; run the job again",
-		ErrStagingGone, u.staging)
+		ErrStagingGone, u.Staging)
 }
 
 // Verify has nothing to find. An open upload cannot be read, and S3 refuses to complete

@@ -2,12 +2,10 @@ package commit
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"sync"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -18,53 +16,38 @@ import (
 // A publication is one call of an uploader's Publish.
 type publication struct {
 	uploader
-	// entries are the output's files, less the success marker.
 	entries []*entry
 	// own is the label of what the JobTracker writes. It says who the winners are.
 	own string
 }
 
-// Publish claims the output, completes the winners' uploads and writes the success
-// marker. As by rename, the outcome is judged by looking.
+// Publish claims the output, completes the winners' uploads and writes the success marker.
 func (u uploader) Publish(ctx context.Context, winners []*pb.Attempt) error {
-	entries, err := listEntries(winners, u.fingerprint, u.stagedPath)
+	entries, err := u.listEntries(winners, u.stagedPath)
 	if err != nil {
 		return err
 	}
 	for _, e := range entries {
 		if e.size == 0 {
-			e.pieces = nil // It has no upload, and is written afresh.
+			e.pieces, e.staged = nil, nil // It has no upload.
 		}
 	}
-	p := publication{uploader: u, entries: entries[:len(entries)-1], own: u.label(winnersDigest(winners))}
+	p := publication{uploader: u, entries: entries, own: u.label(winnersDigest(winners))}
 	if done, err := p.isDone(ctx); done || err != nil {
-		return err
+		return inDoubt(err)
 	}
-	failure := storage.FromS3(p.run(ctx))
-	if failure == nil {
-		return nil
-	}
-	if errors.Is(failure, storage.ErrUnavailable) { // looking would only wait again
-		return fmt.Errorf("%w: %w", ErrInDoubt, failure)
-	}
-	if done, err := p.isDone(ctx); done || err != nil {
-		return err
-	}
-	return failure
+	return outcome(ctx, p.run(ctx), p.isDone)
 }
 
 func (p publication) isDone(ctx context.Context) (bool, error) {
-	success, err := p.lookUp(ctx, p.inOutput(successMarker))
-	if err != nil {
-		return false, fmt.Errorf("%w: %w", ErrInDoubt, err)
-	}
-	return success.Label == p.own, nil
+	success, err := p.client.Head(ctx, p.inOutput(successMarker))
+	return success.Label == p.own, err
 }
 
 func (p publication) run(ctx context.Context) error {
-	incomplete, err := p.lookUp(ctx, p.inOutput(storage.IncompleteMarker))
+	incomplete, err := p.client.Head(ctx, p.inOutput(storage.IncompleteMarker))
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrInDoubt, err)
+		return inDoubt(err)
 	}
 	if incomplete.Label != p.own {
 		err = p.begin(ctx)
@@ -74,7 +57,7 @@ func (p publication) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !p.overwrites {
+	if !p.Overwrite {
 		return p.fill(ctx)
 	}
 	// It gets no placeholder, whose arrival would set off those who wait for the marker.
@@ -97,7 +80,7 @@ func (p publication) begin(ctx context.Context) error {
 		return err
 	}
 	check := p.checkVacant
-	if p.overwrites {
+	if p.Overwrite {
 		check = p.checkCanReplace
 	}
 	if err := check(ctx); err != nil {
@@ -116,7 +99,7 @@ func (p publication) claim(ctx context.Context) error {
 		switch {
 		case err != nil || claim.Label == p.own:
 			return err
-		case jobOf(claim) == p.job:
+		case jobOf(claim) == p.Job:
 			return errOtherWinners
 		}
 		err = p.client.PutOver(ctx, p.inOutput(claimFile), claim, p.own, p.markerContent())
@@ -124,44 +107,34 @@ func (p publication) claim(ctx context.Context) error {
 			return err
 		}
 	}
-	return fmt.Errorf("other jobs keep claiming %s", printable.Line(p.output))
-}
-
-// writeSuccess leaves the marker empty, unless a late removal must be able to tell it from
-// the one before.
-func (p publication) writeSuccess(ctx context.Context) error {
-	var content []byte
-	if p.fenced {
-		content = p.markerContent()
-	}
-	return p.write(ctx, p.inOutput(successMarker), p.own, content)
+	return fmt.Errorf("other jobs keep claiming %s", printable.Line(p.Output))
 }
 
 func (p publication) checkVacant(ctx context.Context) error {
-	file, err := p.lookUp(ctx, storage.S3Location(p.output))
+	file, err := p.client.Head(ctx, p.Output)
 	if err != nil {
 		return err
 	}
-	others, err := p.othersThan(ctx, nil)
+	others, err := p.listOutput(ctx, nil)
 	if len(others) > 0 || file.Size > 0 {
-		return createdMeanwhile(p.output)
+		return createdMeanwhile(p.Output)
 	}
 	return err
 }
 
 // checkCanReplace keeps an old output whole if the new one has lost an upload.
 func (p publication) checkCanReplace(ctx context.Context) error {
-	if err := CheckReplaceable(ctx, p.files, p.output, nil); err != nil {
+	if err := CheckReplaceable(ctx, p.files, p.Output, nil); err != nil {
 		return err
 	}
 	return forEach(p.entries, func(e *entry) error {
-		if e.joined() {
-			return forEach(e.pieces, func(piece string) error {
-				_, err := p.files.Head(ctx, storage.S3Location(piece))
-				return explainLoss(e, err)
-			})
+		if e.staged != nil {
+			return explainLoss(e, p.client.CheckUpload(ctx, p.inOutput(e.name), e.staged.UploadId))
 		}
-		return explainLoss(e, p.client.CheckUpload(ctx, p.inOutput(e.name), e.staged.UploadId))
+		return forEach(e.pieces, func(piece string) error {
+			_, err := p.files.Stat(ctx, piece)
+			return explainLoss(e, err)
+		})
 	})
 }
 
@@ -173,91 +146,64 @@ func explainLoss(e *entry, err error) error {
 	return err
 }
 
-// othersThan lists the output's objects that are neither these entries nor the publisher's own.
-func (p publication) othersThan(ctx context.Context, entries []*entry) ([]s3.Location, error) {
-	known := map[s3.Location]bool{p.inOutput(claimFile): true, p.inOutput(storage.IncompleteMarker): true}
-	known[p.inOutput(manifestFile)] = p.overwrites
-	for _, e := range entries {
-		known[p.inOutput(e.name)] = true
+// listOutput lists the output's objects, but for the two markers and those of some entries.
+func (u uploader) listOutput(ctx context.Context, but []*entry) ([]string, error) {
+	known := map[string]bool{u.inOutput(claimFile): true, u.inOutput(storage.IncompleteMarker): true}
+	known[u.inOutput(manifestFile)] = u.Overwrite // It will be written over.
+	for _, e := range but {
+		known[u.inOutput(e.name)] = true
 	}
-	present, err := p.list(ctx, p.inOutput(""))
-	return slices.DeleteFunc(present, func(at s3.Location) bool { return known[at] }), err
+	present, err := u.list(ctx, u.inOutput(""))
+	return slices.DeleteFunc(present, func(path string) bool { return known[path] }), err
 }
 
 // fill makes the output hold the entries and nothing else, and then says so.
 func (p publication) fill(ctx context.Context) error {
-	var mu sync.Mutex
-	placed := map[*entry]s3.Object{}
 	err := forEach(p.entries, func(e *entry) error {
 		object, err := p.place(ctx, e)
-		mu.Lock()
-		defer mu.Unlock()
-		placed[e] = object
+		e.placed = storage.ObjectInfo(object)
 		return explainLoss(e, err)
 	})
 	if err != nil {
 		return err
 	}
-	others, err := p.othersThan(ctx, p.entries)
+	others, err := p.listOutput(ctx, p.entries)
 	if err != nil {
 		return err
 	}
-	if len(others) > 0 && !p.overwrites {
-		return createdMeanwhile(others[0].String())
+	if len(others) > 0 && !p.Overwrite {
+		return createdMeanwhile(others[0])
 	}
-	if err := forEach(others, func(at s3.Location) error { return p.remove(ctx, at) }); err != nil {
+	if err := forEach(others, func(path string) error { return p.remove(ctx, path) }); err != nil {
 		return err
 	}
-	if p.overwrites {
-		if err := p.writeManifest(ctx, placed); err != nil {
+	if p.Overwrite {
+		if err := p.write(ctx, manifestOf(p.entries), p.own); err != nil {
 			return err
 		}
 	}
-	return p.writeSuccess(ctx)
+	if p.fenced { // A late removal must be able to tell this marker from the one before.
+		return p.write(ctx, entryOf(successMarker, p.markerContent()), p.own)
+	}
+	return p.write(ctx, entryOf(successMarker, nil), p.own)
 }
 
 // place makes an entry's object, unless an earlier call has.
 func (p publication) place(ctx context.Context, e *entry) (s3.Object, error) {
-	at := p.inOutput(e.name)
-	if !e.joined() {
-		upload := s3.Upload{ID: e.staged.UploadId, Parts: e.staged.PartTags, Label: p.label(e.attempt), Size: e.size}
-		return p.client.Complete(ctx, at, upload)
+	path := p.inOutput(e.name)
+	if e.staged != nil {
+		return p.client.Complete(ctx,
+			s3.Upload{ID: e.staged.UploadId, Parts: e.staged.PartTags, Path: path, Label: p.label(e.attempt), Size: e.size})
 	}
-	if object, err := p.lookUp(ctx, at); err != nil || object.Label == p.own {
+	if object, err := p.client.Head(ctx, path); err != nil || object.Label == p.own {
 		return object, err
 	}
-	if err := p.join(ctx, e); err != nil {
+	if err := p.write(ctx, e, p.own); err != nil {
 		return s3.Object{}, err
 	}
-	return p.files.Head(ctx, at)
-}
-
-// join copies the pieces, since only an upload's last part may be small.
-func (p publication) join(ctx context.Context, e *entry) error {
-	if len(e.pieces) == 0 {
-		return p.write(ctx, p.inOutput(e.name), p.own, e.content)
+	object, err := p.client.Head(ctx, path)
+	if err == nil && !object.Exists() {
+		err = fs.ErrNotExist
 	}
-	return p.upload(ctx, p.inOutput(e.name), p.own, func(out *uploadedFile) error {
-		err := copyPieces(ctx, out, p.files, e.pieces)
-		if err == nil && out.size != e.size {
-			return fmt.Errorf("%s has %d bytes, but had %d %w", e.name, out.size, e.size, errAltered)
-		}
-		return err
-	})
-}
-
-func (p publication) writeManifest(ctx context.Context, placed map[*entry]s3.Object) error {
-	manifest := Manifest{Format: manifestFormat}
-	for _, e := range p.entries {
-		object := placed[e]
-		manifest.Files = append(manifest.Files, PublishedFile{
-			Name: []byte(e.name), Size: object.Size, ModifiedNs: object.Modified.UnixNano(),
-			VersionTag: []byte(object.ETag), SHA256: e.sha256,
-		})
-	}
-	content, err := json.Marshal(manifest)
-	if err != nil {
-		return err
-	}
-	return p.write(ctx, p.inOutput(manifestFile), p.own, content)
+	return object, err
 }

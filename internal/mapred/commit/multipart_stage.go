@@ -7,18 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const (
-	recordFormat = 1
-	// abortPatience bounds the tidying of a file that is given up. CleanUp does the rest.
-	abortPatience = 5 * time.Second
-)
+const recordFormat = 1
 
 // An uploadRecord lets CleanUp find an upload whose attempt never reported it. S3's own
 // list does not say whose an upload is, and MinIO's must be asked for each key.
@@ -37,10 +32,10 @@ func fileID(attempt string, n int, name string) string {
 
 // stagedPath returns where a file is uploaded to.
 func (u uploader) stagedPath(attempt string, n int, name string) string {
-	if strings.HasPrefix(name, joinedPrefix) {
-		return storage.Join(u.staging, "pieces/"+fileID(attempt, n, name))
+	if isJoined(name) {
+		return storage.Join(u.Staging, "pieces/"+fileID(attempt, n, name))
 	}
-	return storage.Join(u.output, name)
+	return storage.Join(u.Output, name)
 }
 
 // Create looks for the running marker after it has written its record, and CleanUp
@@ -55,72 +50,83 @@ func (u uploader) Create(ctx context.Context, attempt string, n int, name string
 		return nil, err
 	}
 	record := u.recordAt(fileID(attempt, n, name))
-	file, err := u.beginUpload(ctx, storage.S3Location(path), u.label(attempt), record)
+	out, err := u.beginUpload(ctx, path, u.label(attempt), record)
 	if err != nil {
-		return nil, storage.FromS3(err)
+		return nil, err
 	}
 	if err := u.checkRunning(ctx); err != nil {
-		file.Abort()
+		out.Abort()
 		if errors.Is(err, ErrNotShared) {
-			err = errors.Join(err, storage.FromS3(u.client.Remove(ctx, record)))
+			err = errors.Join(err, u.client.Remove(ctx, record))
 		}
 		return nil, err
 	}
-	file.name, file.completes = name, strings.HasPrefix(name, joinedPrefix)
-	return file, nil
+	return u.newFile(name, out, func(staged *pb.StagedFile) error { return u.finish(ctx, out, staged) }, out.Abort), nil
 }
 
-func (u uploader) recordAt(fileID string) s3.Location { return below(u.staging, "uploads/"+fileID) }
+// finish keeps no upload for an empty file, since not every server takes an empty part.
+func (u uploader) finish(ctx context.Context, out *s3.Writer, staged *pb.StagedFile) error {
+	if staged.Size == 0 {
+		out.Abort()
+		return nil
+	}
+	if isJoined(string(staged.Name)) { // Publish has to read it.
+		return u.complete(ctx, out)
+	}
+	err := out.Close()
+	staged.UploadId, staged.PartTags = out.ID, out.Parts
+	return err
+}
 
-func (u uploader) beginUpload(ctx context.Context, at s3.Location, label string, record s3.Location,
-) (*uploadedFile, error) {
-	if err := u.writeRecord(ctx, record, uploadRecord{Key: at.Key}); err != nil {
+// EntryOverhead is for an upload's id and the tag of its first part.
+func (uploader) EntryOverhead() int { return 256 }
+
+func (u uploader) recordAt(fileID string) string { return storage.Join(u.Staging, "uploads/"+fileID) }
+
+func (u uploader) beginUpload(ctx context.Context, path, label, record string) (*s3.Writer, error) {
+	writeRecord := func(id string) error {
+		_, key := s3.Split(path)
+		content, _ := json.Marshal(uploadRecord{Format: recordFormat, Key: key, ID: id}) // Strings cannot fail.
+		return u.client.Put(ctx, record, u.label("staging"), content)
+	}
+	if err := writeRecord(""); err != nil {
 		return nil, err
 	}
-	writer, err := u.client.NewWriter(ctx, at, label)
+	out, err := u.client.NewWriter(ctx, path, label)
 	if err != nil {
 		return nil, err
 	}
-	file := &uploadedFile{ctx: ctx, client: u.client, at: at, writer: writer}
-	if err := u.writeRecord(ctx, record, uploadRecord{Key: at.Key, ID: writer.ID()}); err != nil {
-		file.Abort()
+	if err := writeRecord(out.ID); err != nil {
+		out.Abort()
 		return nil, err
 	}
-	return file, nil
+	return out, nil
 }
 
 func (u uploader) checkRunning(ctx context.Context) error {
-	running, err := u.lookUp(ctx, runningMarker(u.staging))
-	if err == nil && !isThere(running) {
-		return ErrNotShared
+	running, err := u.client.Head(ctx, runningMarker(u.Staging))
+	if err == nil && !running.Exists() {
+		return u.notShared("give every host an AWS_ENDPOINT_URL of the same store")
 	}
 	return err
 }
 
-func (u uploader) writeRecord(ctx context.Context, at s3.Location, record uploadRecord) error {
-	record.Format = recordFormat
-	content, err := json.Marshal(record)
-	if err != nil {
-		return err
-	}
-	return u.client.Put(ctx, at, u.label("staging"), content)
-}
-
-// abortRecorded aborts the upload that a record names, and returns the upload's place.
-// That has no key if the record has gone.
-func (u uploader) abortRecorded(ctx context.Context, at s3.Location) (s3.Location, error) {
-	content, err := u.client.Get(ctx, at)
+// abortRecorded aborts the upload that a record names, and returns the upload's path.
+// That is empty if the record has gone.
+func (u uploader) abortRecorded(ctx context.Context, path string) (string, error) {
+	content, err := u.client.Get(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return s3.Location{}, nil
+		return "", nil
 	}
 	if err != nil {
-		return s3.Location{}, err
+		return "", err
 	}
 	var record uploadRecord
 	if json.Unmarshal(content, &record) != nil || record.Format != recordFormat {
-		return s3.Location{}, fmt.Errorf("%s is no record of an upload in format %d", at, recordFormat)
+		return "", fmt.Errorf("%s is no record of an upload in format %d", path, recordFormat)
 	}
-	target := s3.Location{Bucket: at.Bucket, Key: record.Key}
+	bucket, _ := s3.Split(path)
+	target := s3.Path(bucket, record.Key)
 	if record.ID == "" {
 		return target, nil
 	}
@@ -131,73 +137,22 @@ func (u uploader) abortRecorded(ctx context.Context, at s3.Location) (s3.Locatio
 // that a result lists, which have then been written again.
 func (u uploader) Discard(ctx context.Context, attempt string, _ []*pb.StagedFile) error {
 	records, err := u.list(ctx, u.recordAt(attempt+"."))
-	if err == nil {
-		err = forEach(records, func(record s3.Location) error {
-			_, err := u.abortRecorded(ctx, record)
-			return err
-		})
+	if err != nil {
+		return err
 	}
-	return storage.FromS3(err)
+	return forEach(records, func(record string) error {
+		_, err := u.abortRecorded(ctx, record)
+		return err
+	})
 }
 
 // list returns the objects with a prefix, but for those that only mark a directory.
-func (u uploader) list(ctx context.Context, prefix s3.Location) (found []s3.Location, err error) {
-	objects, err := u.client.List(ctx, prefix, s3.Query{Deep: true})
+func (u uploader) list(ctx context.Context, prefix string) (paths []string, err error) {
+	objects, err := u.client.List(ctx, prefix, s3.All)
 	for _, object := range objects {
-		if object.Size > 0 || !strings.HasSuffix(object.Key, "/") {
-			found = append(found, s3.Location{Bucket: prefix.Bucket, Key: object.Key})
+		if object.Size > 0 || !strings.HasSuffix(object.Path, "/") {
+			paths = append(paths, object.Path)
 		}
 	}
-	return found, err
-}
-
-// An uploadedFile is the File of an uploader.
-type uploadedFile struct {
-	ctx    context.Context
-	client *s3.Client
-	at     s3.Location
-	writer *s3.Writer
-
-	name string
-	// completes is set if Finish is to make the object, and not leave that to Publish.
-	completes bool
-	size      int64
-	ended     bool
-}
-
-func (f *uploadedFile) Write(p []byte) (int, error) {
-	n, err := f.writer.Write(p)
-	f.size += int64(n)
-	return n, storage.FromS3(err)
-}
-
-// Finish keeps no upload for an empty file, since not every server takes an empty part.
-func (f *uploadedFile) Finish() (*pb.StagedFile, error) {
-	staged := &pb.StagedFile{Name: []byte(f.name), Size: f.size}
-	if f.size == 0 {
-		f.Abort()
-		return staged, nil
-	}
-	upload, err := f.writer.Finish()
-	if err == nil && f.completes {
-		_, err = f.client.Complete(f.ctx, f.at, upload)
-	} else {
-		staged.UploadId, staged.PartTags = upload.ID, upload.Parts
-	}
-	if err != nil {
-		return nil, storage.FromS3(err)
-	}
-	f.ended = true
-	return staged, nil
-}
-
-func (f *uploadedFile) Abort() {
-	if f.ended {
-		return
-	}
-	f.ended = true
-	f.writer.Stop()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(f.ctx), abortPatience)
-	defer cancel()
-	_ = f.client.Abort(ctx, f.at, f.writer.ID()) // It has a record.
+	return paths, err
 }

@@ -9,9 +9,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // FingerprintFile is the file of an output that holds JobSpec.Fingerprint.
@@ -19,12 +17,6 @@ const FingerprintFile = "_mrmini_fingerprint"
 
 // ErrNotReplaceable says that a job may not overwrite what is at its output's path.
 var ErrNotReplaceable = errors.New("cannot be overwritten")
-
-// Overwrites reports whether a job's Committer is to replace an earlier output.
-func Overwrites(job *pb.Job) bool {
-	settings, err := config.Check(job.GetSpec().GetSettings())
-	return err == nil && config.Overwrites(settings)
-}
 
 // A Need is a file or directory that a job must not delete.
 type Need struct {

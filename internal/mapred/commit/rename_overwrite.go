@@ -3,7 +3,6 @@ package commit
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -28,24 +27,6 @@ import (
 // labelPrefix and the job's id make the name of the label.
 const labelPrefix = "_mrmini_"
 
-func (r renamer) overwrites() bool { return r.label != "" }
-
-// unpublished returns a path that exists from Prepare until the output is in place.
-func (r renamer) unpublished() string {
-	if r.overwrites() {
-		return storage.Join(r.result, r.label)
-	}
-	return r.result
-}
-
-// published returns the path to which publishing takes that one.
-func (r renamer) published() string {
-	if r.overwrites() {
-		return storage.Join(r.output, r.label)
-	}
-	return r.output
-}
-
 // preparePrivately hides what is staged from other users. Within, files are made as
 // they would be in the old output, with its group and its default ACL.
 func (r renamer) preparePrivately(ctx context.Context) error {
@@ -53,13 +34,13 @@ func (r renamer) preparePrivately(ctx context.Context) error {
 		if err := r.permissions.MkdirPrivate(r.root); err != nil {
 			return err
 		}
-		return cmp.Or(r.permissions.MkdirLike(r.result, r.output), r.permissions.MkdirLike(r.attempts, r.output))
+		return cmp.Or(r.permissions.MkdirLike(r.result, r.Output), r.permissions.MkdirLike(r.Staging, r.Output))
 	})
 }
 
 // copyPermissions gives the result the permissions that the old output has now.
 func (r renamer) copyPermissions(ctx context.Context) error {
-	return r.keepPermissions(ctx, func() error { return r.permissions.CopyPermissions(r.output, r.result) })
+	return r.keepPermissions(ctx, func() error { return r.permissions.CopyPermissions(r.Output, r.result) })
 }
 
 // keepPermissions calls keep if there is an old output, and it has permissions.
@@ -67,7 +48,7 @@ func (r renamer) keepPermissions(ctx context.Context, keep func() error) error {
 	if r.permissions == nil {
 		return nil
 	}
-	old, err := r.files.Stat(ctx, r.output)
+	old, err := r.files.Stat(ctx, r.Output)
 	if isAbsent(err) || err == nil && !old.Dir {
 		return nil
 	}
@@ -76,7 +57,7 @@ func (r renamer) keepPermissions(ctx context.Context, keep func() error) error {
 	}
 	if err != nil {
 		return fmt.Errorf("cannot replace %s and keep its permissions: %w; change them, or remove it",
-			printable.Line(r.output), err)
+			printable.Line(r.Output), err)
 	}
 	return nil
 }
@@ -84,7 +65,7 @@ func (r renamer) keepPermissions(ctx context.Context, keep func() error) error {
 // replaceOutput puts the result directory in the place of an output that exists.
 func (r renamer) replaceOutput(ctx context.Context) error {
 	// Something else may have been put there since the job was accepted.
-	if err := CheckReplaceable(ctx, r.files, r.output, nil); err != nil {
+	if err := CheckReplaceable(ctx, r.files, r.Output, nil); err != nil {
 		return err
 	}
 	if err := r.Check(ctx); err != nil {
@@ -93,78 +74,45 @@ func (r renamer) replaceOutput(ctx context.Context) error {
 	if err := r.copyPermissions(ctx); err != nil {
 		return err
 	}
-	err := r.files.Replace(ctx, r.result, r.output, r.replaced)
+	err := r.files.Replace(ctx, r.result, r.Output, r.replaced)
 	if err == nil {
 		return r.checkExchanged(ctx)
 	}
 	if !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	if err := r.files.Rename(ctx, r.output, r.replaced); err != nil {
+	if err := r.files.Rename(ctx, r.Output, r.replaced); err != nil {
 		return err
 	}
-	return r.files.Rename(ctx, r.result, r.output)
+	return r.files.Rename(ctx, r.result, r.Output)
 }
 
 // checkExchanged finds out if a deposed JobTracker woke and made the same exchange, so
 // that the two cancelled out. From now on it cannot, since the result directory is gone.
 func (r renamer) checkExchanged(ctx context.Context) error {
-	_, err := r.files.Stat(ctx, r.published())
+	_, err := r.files.Stat(ctx, r.published)
 	if isAbsent(err) {
-		return fmt.Errorf("something else changed %s just as it was replaced; run the job again", r.output)
+		return fmt.Errorf("something else changed %s just as it was replaced; run the job again", r.Output)
 	}
 	return err
 }
 
 // restoreOutput puts back an old output that was moved aside and never replaced.
 func (r renamer) restoreOutput(ctx context.Context) error {
-	for _, path := range []string{r.replaced, r.unpublished()} {
-		_, err := r.files.Stat(ctx, path)
-		if isAbsent(err) {
-			return nil
-		}
-		if err != nil {
+	if !r.Overwrite {
+		return nil
+	}
+	for _, path := range []string{r.replaced, r.unpublished} {
+		if exists, err := r.exists(ctx, path); !exists {
 			return err
 		}
 	}
-	if _, err := r.files.Stat(ctx, r.output); !isAbsent(err) {
+	if exists, err := r.exists(ctx, r.Output); exists || err != nil {
 		return err
 	}
-	if err := r.files.Rename(ctx, r.replaced, r.output); err != nil {
+	if err := r.files.Rename(ctx, r.replaced, r.Output); err != nil {
 		return err
 	}
-	parent, _ := storage.Split(r.output)
+	parent, _ := storage.Split(r.Output)
 	return r.files.SyncDir(ctx, parent)
-}
-
-// writeManifest lists entries that have been gathered. Renaming their directory
-// will not change their versions, as renaming each of them did.
-func (r renamer) writeManifest(ctx context.Context, entries []*entry) error {
-	if err := r.copyPermissions(ctx); err != nil { // Done later, it would change their versions.
-		return err
-	}
-	manifest := Manifest{Format: manifestFormat}
-	for _, e := range entries {
-		info, err := r.files.Stat(ctx, storage.Join(r.result, e.name))
-		if isAbsent(err) {
-			continue // verify will say so
-		}
-		if err != nil {
-			return err
-		}
-		if e.joined() && e.sha256 == nil {
-			if e.sha256, err = HashFile(ctx, r.files, info.Path); err != nil {
-				return err
-			}
-		}
-		manifest.Files = append(manifest.Files, PublishedFile{
-			Name: []byte(e.name), Size: info.Size, ModifiedNs: info.Modified.UnixNano(),
-			VersionTag: []byte(info.Version.Tag), SHA256: e.sha256,
-		})
-	}
-	content, err := json.Marshal(manifest)
-	if err != nil {
-		return err
-	}
-	return writeAfresh(ctx, r.files, storage.Join(r.result, manifestFile), content, nil)
 }

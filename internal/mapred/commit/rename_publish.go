@@ -1,7 +1,7 @@
 package commit
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,48 +10,68 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"syscall"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const claimPrefix = "winners-"
 
+// entriesOf lists the output's files, with the success marker last.
+func (r renamer) entriesOf(winners []*pb.Attempt) ([]*entry, error) {
+	entries, err := r.listEntries(winners, r.stagedPath)
+	return append(entries, entryOf(successMarker, nil)), err
+}
+
+// Verify looks for each file both where it was staged and where an earlier Publish may
+// have gathered it. One that is in neither place is for Publish to report.
+func (r renamer) Verify(ctx context.Context, winners []*pb.Attempt, readAll bool) error {
+	entries, err := r.entriesOf(winners)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		for _, path := range append(e.pieces, storage.Join(r.result, e.name)) {
+			err := r.checkReadable(ctx, path, readAll)
+			if errors.Is(err, storage.ErrCorrupt) {
+				return fmt.Errorf("the data of %s was lost %w; run the job again", printable.Line(e.name), errAltered)
+			} else if err != nil && !isAbsent(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r renamer) checkReadable(ctx context.Context, path string, read bool) error {
+	blocks, err := r.files.Blocks(ctx, path)
+	unheld := slices.ContainsFunc(blocks, func(b storage.Block) bool { return len(b.Hosts) == 0 })
+	if err != nil || !read && !unheld {
+		return err
+	}
+	_, err = copyFile(ctx, io.Discard, r.files, path)
+	if errors.Is(err, storage.ErrUnavailable) && unheld {
+		return fmt.Errorf("%w: %w", ErrOutOfReach, err)
+	}
+	return err
+}
+
 // Publish gathers the winners' files and renames them into place together.
-//
-// The outcome is judged by looking, and not by what the calls return. A rename
-// can take effect and still report an error, as when its answer is lost, and one
-// from before a crash can have done the work already.
 func (r renamer) Publish(ctx context.Context, winners []*pb.Attempt) error {
 	entries, err := r.entriesOf(winners)
 	if err != nil {
 		return err
 	}
-	failure := r.gatherAndRename(ctx, winners, entries)
-	if errors.Is(failure, storage.ErrUnavailable) { // looking would only wait again
-		return fmt.Errorf("%w: %w", ErrInDoubt, failure)
+	isInPlace := func(ctx context.Context) (bool, error) { return r.isInPlace(ctx, entries) }
+	if err := outcome(ctx, r.gatherAndRename(ctx, winners, entries), isInPlace); err != nil {
+		return err
 	}
-	if failure != nil {
-		inPlace, err := r.isInPlace(ctx, entries)
-		if err != nil {
-			return fmt.Errorf("%w: %w", ErrInDoubt, err)
-		}
-		if !inPlace {
-			return failure
-		}
-	}
-	parent, _ := storage.Split(r.output)
+	parent, _ := storage.Split(r.Output)
 	if err := r.files.SyncDir(ctx, parent); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotSynced, err)
 	}
 	return nil
-}
-
-func (r renamer) entriesOf(winners []*pb.Attempt) ([]*entry, error) {
-	return listEntries(winners, r.fingerprint, func(attempt string, n int, _ string) string {
-		return r.stagedPath(attempt, n)
-	})
 }
 
 func (r renamer) gatherAndRename(ctx context.Context, winners []*pb.Attempt, entries []*entry) error {
@@ -64,38 +84,29 @@ func (r renamer) gatherAndRename(ctx context.Context, winners []*pb.Attempt, ent
 	if err := r.assemble(ctx, entries); err != nil {
 		return fmt.Errorf("its files could not be gathered: %w", err)
 	}
-	err := r.files.Rename(ctx, r.result, r.output)
-	if errors.Is(err, fs.ErrExist) && r.overwrites() {
+	err := r.files.Rename(ctx, r.result, r.Output)
+	if errors.Is(err, fs.ErrExist) && r.Overwrite {
 		return r.replaceOutput(ctx)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return createdMeanwhile(r.output)
+		return createdMeanwhile(r.Output)
 	}
 	return err
 }
 
 // isInPlace reports whether the result directory has become the output.
 func (r renamer) isInPlace(ctx context.Context, entries []*entry) (bool, error) {
-	_, err := r.files.Stat(ctx, r.unpublished())
-	if !isAbsent(err) {
+	if exists, err := r.exists(ctx, r.unpublished); exists || err != nil {
 		return false, err
 	}
-	_, err = r.files.Stat(ctx, r.published())
-	if isAbsent(err) {
-		return false, nil
-	}
-	if err != nil {
+	if exists, err := r.exists(ctx, r.published); !exists {
 		return false, err
 	}
-	err = verify(ctx, r.files, r.output, entries)
+	err := r.findAll(ctx, r.Output, entries)
 	if errors.Is(err, errAltered) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 // claimResult keeps two sets of winners out of one output. A JobTracker whose
@@ -121,7 +132,7 @@ func (r renamer) claimResult(ctx context.Context, winners []*pb.Attempt) error {
 // assemble makes the result directory complete and durable. Once that is complete
 // it stays untouched, since a rename that was given up on may yet take effect.
 func (r renamer) assemble(ctx context.Context, entries []*entry) error {
-	err := verify(ctx, r.files, r.result, entries)
+	err := r.findAll(ctx, r.result, entries)
 	if errors.Is(err, errAltered) {
 		err = r.placeAll(ctx, entries)
 	}
@@ -133,7 +144,7 @@ func (r renamer) assemble(ctx context.Context, entries []*entry) error {
 			return err
 		}
 	}
-	return verify(ctx, r.files, r.result, entries)
+	return r.findAll(ctx, r.result, entries)
 }
 
 // dirsOf returns the directories that the entries are gathered in.
@@ -158,64 +169,72 @@ func (r renamer) placeAll(ctx context.Context, entries []*entry) error {
 		}
 	}
 	for i, e := range entries {
-		if e.name == successMarker && r.overwrites() {
+		if e.name == successMarker && r.Overwrite {
 			if err := r.writeManifest(ctx, entries[:i]); err != nil {
 				return err
 			}
 		}
-		if err := place(ctx, r.files, e, storage.Join(r.result, e.name)); err != nil {
+		if err := r.place(ctx, e); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func place(ctx context.Context, files storage.RenameFS, e *entry, path string) error {
-	if e.joined() {
-		return writeAfresh(ctx, files, path, e.content, e.pieces)
+func (r renamer) place(ctx context.Context, e *entry) error {
+	if e.staged == nil {
+		return r.writeAfresh(ctx, e)
 	}
-	err := files.Rename(ctx, e.pieces[0], path)
+	err := r.files.Rename(ctx, e.pieces[0], storage.Join(r.result, e.name))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
-		return nil // moved before a crash, or else verify will say so
+		return nil // moved before a crash, or else findAll will say so
 	}
 	return err
 }
 
-// writeAfresh makes or replaces a file, of some content followed by that of other files.
-// It removes only a file that it has found in its way: a blind removal, made late by a
-// deposed JobTracker, would hit the new leader's file.
-func writeAfresh(ctx context.Context, files storage.RenameFS, path string, content []byte, pieces []string) error {
-	out, err := files.Create(ctx, path)
+// writeManifest lists entries that have been gathered. Renaming their directory
+// will not change their versions, as renaming each of them did.
+func (r renamer) writeManifest(ctx context.Context, entries []*entry) error {
+	if err := r.copyPermissions(ctx); err != nil { // Done later, it would change their versions.
+		return err
+	}
+	if err := r.findAll(ctx, r.result, entries); err != nil {
+		return err
+	}
+	return r.writeAfresh(ctx, manifestOf(entries))
+}
+
+// writeAfresh makes or replaces a file of the result. It removes only a file that it has
+// found in its way: a blind removal, made late by a deposed JobTracker, would hit the new
+// leader's file.
+func (r renamer) writeAfresh(ctx context.Context, e *entry) error {
+	path := storage.Join(r.result, e.name)
+	out, err := r.files.Create(ctx, path)
 	if errors.Is(err, fs.ErrExist) {
-		if err := files.RemoveAll(ctx, path); err != nil {
+		if err := r.files.RemoveAll(ctx, path); err != nil {
 			return err
 		}
-		out, err = files.Create(ctx, path)
+		out, err = r.files.Create(ctx, path)
 	}
 	if err != nil {
 		return err
 	}
 	defer out.Abort()
-	if _, err := io.Copy(out, bytes.NewReader(content)); err != nil {
-		return err
-	}
-	if err := copyPieces(ctx, out, files, pieces); err != nil {
+	if err := e.writeTo(ctx, out, r.files); err != nil {
 		return err
 	}
 	return out.Close()
 }
 
-// verify checks that dir holds every entry at the size that was journalled.
-func verify(ctx context.Context, files storage.FS, dir string, entries []*entry) error {
+// findAll checks that dir holds every entry at its size, and notes how each is placed.
+func (r renamer) findAll(ctx context.Context, dir string, entries []*entry) (err error) {
 	for _, e := range entries {
-		info, err := files.Stat(ctx, storage.Join(dir, e.name))
+		e.placed, err = r.files.Stat(ctx, storage.Join(dir, e.name))
 		if isAbsent(err) {
 			return fmt.Errorf("%s was removed %w", e.name, errAltered)
-		} else if err != nil {
-			return err
 		}
-		if info.Size != e.size {
-			return fmt.Errorf("%s has %d bytes, but had %d %w", e.name, info.Size, e.size, errAltered)
+		if err := cmp.Or(err, e.checkSize(e.placed.Size)); err != nil {
+			return err
 		}
 	}
 	return nil

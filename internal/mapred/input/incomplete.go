@@ -9,8 +9,8 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
-// On S3 an output appears file by file. A job that read it meanwhile, or after its
-// publishing had failed, would succeed on a part of its input.
+// In an object store an output appears file by file. A job that read it meanwhile, or after
+// its publishing had failed, would succeed on a part of its input.
 
 var errIncomplete = errors.New("it is a job's output, and is being published or was left incomplete; " +
 	"wait for its " + successMarker + ", or run that job again with --overwrite")

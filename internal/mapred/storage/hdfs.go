@@ -55,7 +55,7 @@ func newHDFS(access *pb.Access, settings config.Settings) remoteFS {
 	return &hdfs{access: access, settings: settings}
 }
 
-func (h *hdfs) probe(ctx context.Context, _ string) error {
+func (h *hdfs) Probe(ctx context.Context, _ string) error {
 	if h.access.GetNamenode() == "" {
 		return errJobNeedsHDFS
 	}
@@ -87,7 +87,7 @@ func (h *hdfs) connect() (_ *hdfsmini.Client, err error) {
 	return h.client, err
 }
 
-func (h *hdfs) close() error {
+func (h *hdfs) Close() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	client := h.client
@@ -174,7 +174,7 @@ func (h *hdfs) Open(ctx context.Context, path string) (File, error) {
 	if err != nil {
 		return nil, errors.Join(fromHDFS(err), file.Close())
 	}
-	return hdfsReader{ReadSeekCloser: file, info: hdfsInfo(path, stat)}, nil
+	return openFile{hdfsReader{file}, hdfsInfo(path, stat)}, nil
 }
 
 func (h *hdfs) Create(ctx context.Context, path string) (Writer, error) {
@@ -216,12 +216,7 @@ func (h *hdfs) Blocks(ctx context.Context, path string) (blocks []Block, err err
 	return blocks, err
 }
 
-type hdfsReader struct {
-	io.ReadSeekCloser
-	info Info
-}
-
-func (r hdfsReader) Info() Info { return r.info }
+type hdfsReader struct{ io.ReadSeekCloser }
 
 func (r hdfsReader) Read(p []byte) (int, error) {
 	n, err := r.ReadSeekCloser.Read(p)

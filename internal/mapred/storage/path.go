@@ -19,7 +19,7 @@ var otherURI = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
 
 // IsLocal reports whether a path is in this host's own directory tree. Such a
 // path may pass through symbolic links, and another host may not see it.
-func IsLocal(path string) bool { return schemeOf(path) == nil }
+func IsLocal(path string) bool { return SchemeOf(path) == Local }
 
 // IsAbs reports whether a path names a file whatever the working directory.
 func IsAbs(path string) bool { return !IsLocal(path) || filepath.IsAbs(path) }
@@ -37,8 +37,8 @@ func Resolve(userPath string) (string, error) {
 	case fileURI.MatchString(userPath):
 		return cleanLocal(strings.TrimPrefix(userPath, "file:")), nil
 	case otherURI.MatchString(userPath):
-		return "", fmt.Errorf("%s is not supported: give a local path, s3://bucket/key, "+
-			"or hdfs:///path (no host) for the cluster's hdfsmini", printable.Line(userPath))
+		return "", fmt.Errorf("%s is not supported: give %s", printable.Line(userPath),
+			listSchemes(func(s *Scheme) string { return s.form }))
 	case filepath.IsAbs(userPath):
 		return cleanLocal(userPath), nil
 	}

@@ -49,15 +49,17 @@ func TestS3(t *testing.T) {
 
 func checkS3Contract(s onS3) {
 	checkReadContract(s.T, s.store, s.bucket.Path("root"), func(path string, data []byte) {
-		s.bucket.Put(storage.S3Location(path).Key, string(data))
+		s.bucket.Put(s.key(path), string(data))
 	})
 }
+
+func (s onS3) key(path string) string { return strings.TrimPrefix(path, s.bucket.Path("")) }
 
 // list returns the keys of a job's input.
 func (s onS3) list(settings config.Settings, pattern string) (keys []string) {
 	s.Helper()
 	for _, file := range s.files(settings, pattern) {
-		keys = append(keys, storage.S3Location(file.Path).Key)
+		keys = append(keys, s.key(file.Path))
 	}
 	return keys
 }
@@ -283,5 +285,17 @@ func TestResolveS3(t *testing.T) {
 		if got != want || (err == nil) != (want != "") || strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%s: got %q and %v, want %q", given, got, err, want)
 		}
+	}
+}
+
+func TestOnlyAJobThatUsesAStoreIsHeldToItsRules(t *testing.T) {
+	settings := config.Settings{"fs.s3a.encryption.algorithm": "SSE-KMS"}
+	for input, refused := range map[string]bool{"/in": false, "hdfs:///in": false, "s3://bucket/in": true} {
+		if err := storage.CheckJob(settings, "/out", []string{input}); (err != nil) != refused {
+			t.Errorf("%s: got %v", input, err)
+		}
+	}
+	if err := storage.CheckJob(nil, "s3://bucket/out", []string{"s3://bucket/"}); err != nil {
+		t.Errorf("a whole bucket as input: %v", err)
 	}
 }

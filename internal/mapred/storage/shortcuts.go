@@ -1,10 +1,6 @@
 package storage
 
-import (
-	"context"
-
-	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
-)
+import "context"
 
 // Where each request is slow and billed, a file system gains from knowing more of
 // what its caller wants. Each function here falls back on plain FS.
@@ -44,10 +40,4 @@ func ReadDirStarting(ctx context.Context, fsys FS, dir, start string) ([]Info, e
 
 func (s *Store) readDirStarting(ctx context.Context, dir, start string) ([]Info, error) {
 	return ReadDirStarting(ctx, s.FSOf(dir), dir, start)
-}
-
-// WhenWaiting returns a context whose calls may tell observe, from any goroutine,
-// why they have been waiting for a while. They tell it nil when that is over.
-func WhenWaiting(ctx context.Context, observe func(reason error)) context.Context {
-	return s3.WhenWaiting(ctx, func(reason error) { observe(FromS3(reason)) })
 }

@@ -2,14 +2,39 @@
 //
 // A path is absolute and clean: "/dir/file" on this host, or with a scheme, as
 // in "hdfs:///dir/file". The scheme chooses the file system. To add one,
-// implement remoteFS in a file of its own and add a line to schemes, in store.go.
+// implement remoteFS in a file of its own and add a row to schemes, in scheme.go.
 package storage
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
+
+	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
+	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 )
+
+// The kinds of error on which callers act, whatever the file system. Each file
+// system has its own words for them, so test with errors.Is.
+var (
+	// ErrCorrupt means that stored data fails its checksum, with no good copy left.
+	ErrCorrupt = errors.New("the stored data is corrupt")
+	// ErrUnavailable means that a file system did not answer, though the call
+	// has already waited for it. A later call may succeed.
+	ErrUnavailable = fault.ErrUnavailable
+	// ErrNotConfigured means that nothing tells where a scheme's file system is.
+	ErrNotConfigured = errors.New("the storage is not configured")
+	// ErrRefused means that a file system will not serve this host until someone
+	// changes its credentials, its settings or a permission.
+	ErrRefused = fault.ErrRefused
+)
+
+// WhenWaiting returns a context whose calls may tell observe, from any goroutine,
+// why they have been waiting for a while. They tell it nil when that is over.
+func WhenWaiting(ctx context.Context, observe func(reason error)) context.Context {
+	return fault.WhenWaiting(ctx, observe)
+}
 
 // FS is a file system that can hold a job's input. Its errors name the path,
 // and match fs.ErrNotExist, fs.ErrExist and this package's where they apply.
@@ -46,6 +71,13 @@ type RenameFS interface {
 	SyncDir(ctx context.Context, path string) error
 }
 
+// UploadFS is an FS that takes files as multipart uploads, which stay invisible until
+// someone completes them. That is the other way to commit output.
+type UploadFS interface {
+	FS
+	Uploader() *s3.Client
+}
+
 // A File is open for reading. It keeps to the file that was opened, whatever its
 // path comes to name.
 type File interface {
@@ -53,6 +85,13 @@ type File interface {
 	// Info describes the file as it was when opened.
 	Info() Info
 }
+
+type openFile struct {
+	io.ReadSeekCloser
+	info Info
+}
+
+func (f openFile) Info() Info { return f.info }
 
 // A Writer is a new file.
 type Writer interface {
@@ -80,6 +119,24 @@ type Info struct {
 	Pinned bool
 	// Identity is the same for every path to a local file, and otherwise zero.
 	Identity Identity
+}
+
+// A Version tells a file from the others that its path has named, even those of
+// the same size and modification time. Each file system makes its own. The zero
+// Version says nothing.
+type Version struct {
+	// Tag is opaque, and changes when the file is replaced or written to.
+	Tag string
+	// Scope says whose tags can be compared. It is zero where a path means one
+	// file to every host. Local paths have a scope for each host, since two hosts
+	// may each hold a copy of a file, and the copies' tags differ.
+	Scope uint64
+}
+
+// Differs reports whether two versions are known not to be the same.
+func (v Version) Differs(other Version) bool {
+	canCompare := v.Tag != "" && other.Tag != "" && v.Scope == other.Scope
+	return canCompare && v.Tag != other.Tag
 }
 
 // Identity tells local files apart.

@@ -4,63 +4,24 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// schemes lists every file system but this host's own.
-var schemes = []*scheme{
-	{name: "hdfsmini", prefix: hdfsRoot, resolve: resolveHDFS, newFS: newHDFS},
-	{name: "S3", prefix: s3Prefix, resolve: resolveS3, newFS: newS3, perJob: true, objects: true},
-}
-
-// A scheme is a kind of path, and the file system that serves it.
-type scheme struct {
-	name string
-	// prefix begins each of the scheme's paths.
-	prefix string
-	// resolve cleans a path as a user wrote it, if it is one of this scheme.
-	resolve func(userPath string) (path string, ok bool, err error)
-	// newFS must not connect, since most jobs never use the file system.
-	newFS func(*pb.Access, config.Settings) remoteFS
-	// perJob is set if a job's settings decide how the file system is reached.
-	perJob bool
-	// objects is set for an object store: see IsObjectStore.
-	objects bool
-}
-
-// schemeOf returns nil for a path on this host.
-func schemeOf(path string) *scheme {
-	for _, s := range schemes {
-		if strings.HasPrefix(path, s.prefix) {
-			return s
-		}
-	}
-	return nil
-}
-
-// IsObjectStore reports whether a path is in a store of keys. A directory there is
-// only a prefix: a file may have its name, and it cannot appear in one step.
-func IsObjectStore(path string) bool {
-	scheme := schemeOf(path)
-	return scheme != nil && scheme.objects
-}
-
 // A remoteFS is reached over the network, from its first call on.
 type remoteFS interface {
 	FS
-	// probe tells at once whether the file system answers.
-	probe(ctx context.Context, path string) error
-	close() error
+	// Probe tells at once whether the file system answers.
+	Probe(ctx context.Context, path string) error
+	Close() error
 }
 
 // A Store is the FS of all paths: it hands each call to the file system of the
 // path's scheme. It is safe for concurrent use.
 type Store struct {
 	access  *pb.Access
-	remotes map[*scheme]remoteFS
+	remotes map[*Scheme]remoteFS
 	own     []remoteFS // those that Close closes
 }
 
@@ -73,10 +34,10 @@ func New(access *pb.Access, settings config.Settings) *Store {
 // ForJob returns a Store that goes by a job's settings. It shares the connections
 // that do not depend on them, so close it before s.
 func (s *Store) ForJob(settings config.Settings) *Store {
-	job := &Store{access: s.access, remotes: map[*scheme]remoteFS{}}
+	job := &Store{access: s.access, remotes: map[*Scheme]remoteFS{}}
 	for _, scheme := range schemes {
 		remote := s.remotes[scheme]
-		if remote == nil || scheme.perJob {
+		if remote == nil || scheme.signsIn {
 			remote = scheme.newFS(s.access, settings)
 			job.own = append(job.own, remote)
 		}
@@ -89,7 +50,7 @@ func (s *Store) ForJob(settings config.Settings) *Store {
 func (s *Store) Close() error {
 	var errs []error
 	for _, remote := range s.own {
-		errs = append(errs, remote.close())
+		errs = append(errs, remote.Close())
 	}
 	return errors.Join(errs...)
 }
@@ -97,7 +58,7 @@ func (s *Store) Close() error {
 // FSOf returns the file system that holds a path. It may offer more than FS
 // does, as a RenameFS for example.
 func (s *Store) FSOf(path string) FS {
-	if scheme := schemeOf(path); scheme != nil {
+	if scheme := SchemeOf(path); scheme != Local {
 		return s.remotes[scheme]
 	}
 	return local{}
@@ -106,14 +67,14 @@ func (s *Store) FSOf(path string) FS {
 // Probe checks that the file systems of a job's paths answer. It fails at once
 // where other calls would wait, in silence, for one that is down.
 func (s *Store) Probe(ctx context.Context, paths []string) error {
-	probed := map[*scheme]bool{}
+	probed := map[*Scheme]bool{}
 	for _, path := range paths {
-		scheme := schemeOf(path)
-		if scheme == nil || probed[scheme] {
+		scheme := SchemeOf(path)
+		if scheme == Local || probed[scheme] {
 			continue
 		}
 		probed[scheme] = true
-		if err := s.remotes[scheme].probe(ctx, path); err != nil {
+		if err := s.remotes[scheme].Probe(ctx, path); err != nil {
 			return err
 		}
 	}
@@ -122,7 +83,7 @@ func (s *Store) Probe(ctx context.Context, paths []string) error {
 
 // CheckAccess is Probe for the file systems that ask each host to sign in.
 func (s *Store) CheckAccess(ctx context.Context, paths []string) error {
-	return s.Probe(ctx, slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !IsObjectStore(path) }))
+	return s.Probe(ctx, slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !SchemeOf(path).signsIn }))
 }
 
 // Stat implements FS.

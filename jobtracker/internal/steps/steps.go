@@ -68,7 +68,7 @@ func checkPublishable(ctx context.Context, work scheduler.Work, committer commit
 
 // checkOldOutput keeps a job that a backup has revived from replacing a newer output.
 func checkOldOutput(ctx context.Context, work scheduler.Work, files storage.FS) error {
-	if !work.Recovered || !commit.Overwrites(work.Planned) {
+	if !work.Recovered || !commit.OptionsOf(work.Planned).Overwrite {
 		return nil
 	}
 	output := string(work.Planned.Spec.Output)

@@ -37,34 +37,26 @@ func (m *meter) end() {
 // attempt's meters.
 type meteredFS struct {
 	storage.FS
-	local, hdfs, s3 meter
+	meters map[*storage.Scheme]*meter
 }
 
 func newMeteredFS(fs storage.FS, g *gauge) *meteredFS {
-	return &meteredFS{
-		FS: fs, local: meter{gauge: g}, hdfs: meter{gauge: g, remote: true}, s3: meter{gauge: g, remote: true},
+	m := &meteredFS{FS: fs, meters: map[*storage.Scheme]*meter{}}
+	for _, scheme := range storage.Schemes() {
+		m.meters[scheme] = &meter{gauge: g, remote: scheme != storage.Local}
 	}
+	return m
 }
 
 // collect moves the counts so far to a task's counters.
 func (m *meteredFS) collect(t *Task) {
-	t.Add(pb.StandardCounter_FILE_BYTES_READ, m.local.read.Swap(0))
-	t.Add(pb.StandardCounter_FILE_BYTES_WRITTEN, m.local.written.Swap(0))
-	t.Add(pb.StandardCounter_HDFS_BYTES_READ, m.hdfs.read.Swap(0))
-	t.Add(pb.StandardCounter_HDFS_BYTES_WRITTEN, m.hdfs.written.Swap(0))
-	t.Add(pb.StandardCounter_S3_BYTES_READ, m.s3.read.Swap(0))
-	t.Add(pb.StandardCounter_S3_BYTES_WRITTEN, m.s3.written.Swap(0))
+	for scheme, meter := range m.meters {
+		t.Add(scheme.BytesRead, meter.read.Swap(0))
+		t.Add(scheme.BytesWritten, meter.written.Swap(0))
+	}
 }
 
-func (m *meteredFS) meterOf(path string) *meter {
-	switch {
-	case storage.IsLocal(path):
-		return &m.local
-	case storage.IsS3(path):
-		return &m.s3
-	}
-	return &m.hdfs
-}
+func (m *meteredFS) meterOf(path string) *meter { return m.meters[storage.SchemeOf(path)] }
 
 func (m *meteredFS) Stat(ctx context.Context, path string) (storage.Info, error) {
 	meter := m.meterOf(path)

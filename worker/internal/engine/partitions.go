@@ -11,7 +11,6 @@ import (
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
 // Partitioned output
@@ -34,8 +33,6 @@ const (
 	// its directory's name and at most listingOverhead bytes more.
 	listingBudget   = 3584 << 10
 	listingOverhead = 72
-	// uploadOverhead is for an upload's id and the tag of its first part.
-	uploadOverhead = 256
 )
 
 // addPartitions is addPart for a job with partitioned output.
@@ -46,10 +43,8 @@ func (s *stage) addPartitions(task *Task, write func(io.Writer) error) error {
 	defer sorter.Close()
 	router := &partitionRouter{
 		task: task, sorter: sorter, column: config.PartitionOutput.Get(task.Settings),
-		lineLimit: int(config.RecordLimit.Get(task.Settings)), dirs: map[string][]byte{}, entrySize: listingOverhead,
-	}
-	if storage.IsObjectStore(string(task.Job.Spec.Output)) {
-		router.entrySize += uploadOverhead
+		lineLimit: int(config.RecordLimit.Get(task.Settings)), dirs: map[string][]byte{},
+		entrySize: listingOverhead + s.runner.committer.EntryOverhead(),
 	}
 	if err := write(router); err != nil {
 		return err

@@ -3,10 +3,8 @@ package engine
 import (
 	"bufio"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"os"
 
@@ -16,7 +14,6 @@ import (
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -65,19 +62,10 @@ func (s *stage) create(ctx context.Context, name string) (commit.File, error) {
 	defer meter.end()
 	file, err := s.runner.committer.Create(ctx, s.runner.launch.Attempt, len(s.files), name)
 	if errors.Is(err, commit.ErrNotShared) {
-		advice := "write the output to hdfs:///, or mount one file system there on every host"
-		if storage.IsS3(string(s.runner.launch.Job.Staging)) {
-			advice = "give every host an AWS_ENDPOINT_URL of the same store"
-		}
-		return nil, fmt.Errorf("%s does not see the job's staging directory %s. Either that has been moved or "+
-			"removed, or its host does not share that path: %s",
-			s.runner.assignment.Tracker, s.runner.launch.Job.Staging, advice)
+		return nil, fmt.Errorf("%s %w", s.runner.assignment.Tracker, err)
 	}
 	if err != nil {
 		return nil, err
-	}
-	if config.Overwrites(s.runner.settings) { // Its output gets a commit.Manifest.
-		file = digestedFile{File: file, digest: sha256.New()}
 	}
 	return meteredFile{File: file, meter: meter}, nil
 }
@@ -167,27 +155,6 @@ func (s *stage) compress(w io.Writer, codec string) (_ io.WriteCloser, err error
 		return uncompressed{w}, nil
 	}
 	return s.compressor, err
-}
-
-// A digestedFile adds the digest of its content to its entry.
-type digestedFile struct {
-	commit.File
-	digest hash.Hash
-}
-
-func (f digestedFile) Write(p []byte) (int, error) {
-	n, err := f.File.Write(p)
-	f.digest.Write(p[:n])
-	return n, err
-}
-
-func (f digestedFile) Finish() (*pb.StagedFile, error) {
-	staged, err := f.File.Finish()
-	if err != nil {
-		return nil, err
-	}
-	staged.Sha256 = f.digest.Sum(nil)
-	return staged, nil
 }
 
 type uncompressed struct{ io.Writer }

@@ -65,10 +65,10 @@ func storePath(arg string) (string, error) {
 func localPath(arg string) (string, error) {
 	resolved, err := storage.Resolve(arg)
 	switch {
-	case storage.IsS3(resolved):
-		err = fmt.Errorf("%s is not supported here: only jobs read and write S3", arg)
-	case !storage.IsLocal(resolved):
+	case strings.HasPrefix(resolved, scheme):
 		err = fmt.Errorf("%s is in the store, and this argument is a local path", arg)
+	case !storage.IsLocal(resolved):
+		err = fmt.Errorf("%s is not supported here: only jobs read and write %s", arg, storage.SchemeOf(resolved).Name)
 	}
 	return resolved, err
 }

@@ -39,7 +39,19 @@ func (s *Submission) resolvePaths(access *pb.Access) error {
 		return err
 	}
 	s.Spec.Output = []byte(output)
-	return s.checkS3Settings()
+	return s.checkStores()
+}
+
+// checkStores asks the stores of the job's output, input and shipped files if they can serve it.
+func (s *Submission) checkStores() error {
+	var paths []string
+	for _, pattern := range s.Spec.Inputs {
+		paths = append(paths, string(pattern))
+	}
+	for _, file := range s.job.Files {
+		paths = append(paths, file.absolute())
+	}
+	return storage.CheckJob(s.Settings, string(s.Spec.Output), paths)
 }
 
 // resolveParent follows the symbolic links above a path, so that two spellings

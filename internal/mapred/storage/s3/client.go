@@ -1,6 +1,7 @@
 // Package s3 is a client of S3 and the stores that speak its API. It adds to
 // minio-go what a job needs: it waits out passing faults, resumes broken reads,
-// and explains a refusal. It knows nothing of directories or of jobs.
+// and explains a refusal. Its paths are s3://BUCKET/KEY, and it knows nothing of
+// directories. Its errors name the path.
 package s3
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
 )
 
 // Options are what a job chooses. The rest comes from the host's environment.
@@ -33,77 +35,63 @@ type Options struct {
 	PartSize int
 	// Stall is the silence after which a request is made again.
 	Stall time.Duration
-	// Patience is how long a call may fail before it gives up with ErrUnavailable.
+	// Patience is how long a call may fail before it gives up with fault.ErrUnavailable.
 	Patience time.Duration
 	// Transport, if set, carries every request, also those for credentials.
 	Transport http.RoundTripper
 }
 
-// A Location names an object or, as a prefix, many.
-type Location struct{ Bucket, Key string }
-
-func (l Location) String() string { return "s3://" + l.Bucket + "/" + l.Key }
-
 // A Client is safe for concurrent use.
 type Client struct {
 	options Options
-	connect func() (*connection, error)
-
-	mu        sync.Mutex
-	transport *http.Transport // nil until the first call, and with Options.Transport
-}
-
-// A connection is a store, and the way in which this host signs in to it.
-type connection struct {
-	api     *minio.Core
-	options Options
-	config  hostConfig
 	keys    *keyring
+	guard   func(context.Context) error // see Guarded
+
+	setUp    sync.Once // at the first call; it sets the rest
+	config   hostConfig
+	api      *minio.Core
+	unusable error
 }
 
 // New returns a Client. It does not look at the environment before its first call.
 func New(options Options) *Client {
-	c := &Client{options: options}
-	c.connect = sync.OnceValues(c.newConnection)
-	return c
+	if options.Transport == nil {
+		options.Transport = newNetwork(options.Stall)
+	}
+	return &Client{options: options, keys: newKeyring(options)}
+}
+
+// Guarded returns a Client that asks guard before each request that changes something,
+// also one that is made again. If guard returns an error, so does the call, at once.
+// It shares c's connections.
+func (c *Client) Guarded(guard func(context.Context) error) *Client {
+	return &Client{options: c.options, keys: c.keys, guard: guard}
 }
 
 // Close ends the Client's idle connections.
-func (c *Client) Close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.transport != nil {
-		c.transport.CloseIdleConnections()
-	}
+func (c *Client) Close() error {
+	c.keys.client.CloseIdleConnections()
+	return nil
 }
 
-func (c *Client) newConnection() (*connection, error) {
-	config, err := readHostConfig()
-	if err != nil {
-		return nil, err
+func (c *Client) readEnvironment() (err error) {
+	if c.config, err = readHostConfig(); err != nil {
+		return err
 	}
-	transport := c.options.Transport
-	if transport == nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.transport = newTransport(c.options.Stall)
-		transport = c.transport
-	}
-	conn := &connection{options: c.options, config: config, keys: newKeyring(c.options, transport)}
-	conn.api, err = minio.NewCore(config.endpoint.Host, &minio.Options{
-		Creds:      conn.keys.credentials,
-		Secure:     config.endpoint.Scheme == "https",
-		Region:     config.region,
-		Transport:  amendingTransport{conn, guardedTransport{transport}},
+	c.api, err = minio.NewCore(c.config.endpoint.Host, &minio.Options{
+		Creds:      c.keys.credentials,
+		Secure:     c.config.endpoint.Scheme == "https",
+		Region:     c.config.region,
+		Transport:  transport{c},
 		MaxRetries: 1, // Repeating a request is the job of retry.
 
 		BucketLookupViaURL: bucketLookup,
 	})
 	if err != nil {
-		return nil, refusal("AWS_ENDPOINT_URL is not usable: %v", err)
+		return refusal("AWS_ENDPOINT_URL is not usable: %v", err)
 	}
-	conn.api.SetS3EnableDualstack(false) // A VPC's gateway may not carry it.
-	return conn, nil
+	c.api.SetS3EnableDualstack(false) // A VPC's gateway may not carry it.
+	return nil
 }
 
 // bucketLookup keeps a name with capitals out of the host's name, where it would be a
@@ -115,64 +103,58 @@ func bucketLookup(_ url.URL, bucket string) minio.BucketLookupType {
 	return minio.BucketLookupAuto
 }
 
-// Probe fails within seconds if this host cannot get valid credentials, and at once if
-// it cannot connect to the store. Other calls take either for an outage, and wait.
-func (c *Client) Probe(ctx context.Context, at Location) error {
-	at.Key += ".mrmini-probe"
-	err := c.retryFor(ctx, quietWait, func(conn *connection) error {
-		_, err := conn.stat(ctx, at)
-		network, ok := errors.AsType[*net.OpError](err)
-		switch {
-		case err == nil, errors.Is(err, ErrRefused), errors.Is(conn.classify(err), errStaleKeys):
-			return err
-		case ok && (network.Op == "dial" || network.Op == "proxyconnect"):
-			return refusal("S3 at %s cannot be reached: %v; check AWS_ENDPOINT_URL", conn.config.endpoint.Host, network)
+// call retries a request about a path. op says in an error what it was for.
+func (c *Client) call(ctx context.Context, op, path string, try func(bucket, key string) error) error {
+	bucket, key := Split(path)
+	if !isValidKey(key) {
+		return pathError(op, path, errBadKey)
+	}
+	return pathError(op, path, c.retry(ctx, c.options.Patience, func() error { return try(bucket, key) }))
+}
+
+// retry is fault.WaitOut for a try that returns minio-go's errors.
+func (c *Client) retry(ctx context.Context, patience time.Duration, try func() error) error {
+	c.setUp.Do(func() { c.unusable = c.readEnvironment() })
+	if c.unusable != nil {
+		return c.unusable
+	}
+	err := fault.WaitOut(ctx, patience, func() error {
+		err := c.classify(try())
+		if errors.Is(err, errStaleKeys) {
+			c.keys.credentials.Expire()
 		}
-		return nil
+		return err
 	})
-	if errors.Is(err, errStaleKeys) {
-		return errkind.Errorf(ErrRefused, "%v", err)
+	if veto, ok := errors.AsType[vetoError](err); ok {
+		return veto.error
 	}
 	return err
 }
 
-func pathError(op string, at Location, err error) error {
+// Probe fails within seconds if this host cannot get valid credentials, and at once if
+// it cannot connect to the store. Other calls take either for an outage, and wait.
+func (c *Client) Probe(ctx context.Context, path string) error {
+	bucket, key := Split(path + ".mrmini-probe")
+	err := c.retry(ctx, fault.QuietWait, func() error {
+		_, err := c.stat(ctx, bucket, key)
+		network, ok := errors.AsType[*net.OpError](err)
+		switch {
+		case errors.Is(err, fault.ErrRefused), errors.Is(c.classify(err), errStaleKeys):
+			return err
+		case ok && (network.Op == "dial" || network.Op == "proxyconnect"):
+			return refusal("S3 at %s cannot be reached: %v; check AWS_ENDPOINT_URL", c.config.endpoint.Host, network)
+		}
+		return nil
+	})
+	if errors.Is(err, errStaleKeys) {
+		return errkind.Errorf(fault.ErrRefused, "%v", err)
+	}
+	return err
+}
+
+func pathError(op, path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &fs.PathError{Op: op, Path: at.String(), Err: err}
-}
-
-func newTransport(stall time.Duration) *http.Transport {
-	dialer := net.Dialer{Timeout: stall}
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment,
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dialer.DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return watchedConn{Conn: conn, stall: stall}, nil
-		},
-		MaxIdleConnsPerHost: 32,
-		// An object that is stored with Content-Encoding: gzip must not be unpacked here.
-		DisableCompression: true,
-	}
-}
-
-// A watchedConn fails once no byte has moved, either way, for the stall time. So a
-// large transfer has no deadline, and a reader that pauses does not time out.
-type watchedConn struct {
-	net.Conn
-	stall time.Duration
-}
-
-func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.stall)) // If it is closed, Read says so.
-	return c.Conn.Read(p)
-}
-
-func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(c.stall)) // If it is closed, Write says so.
-	return c.Conn.Write(p)
+	return &fs.PathError{Op: op, Path: path, Err: err}
 }

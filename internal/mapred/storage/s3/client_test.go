@@ -18,13 +18,14 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
 	"github.com/mrmini/mrmini/internal/testutil/s3test"
 )
 
 // mockEndpoint is never dialled: these tests give their clients a transport.
 const mockEndpoint = "http://127.0.0.1:9"
 
-var someObject = Location{Bucket: "bucket", Key: "key"}
+const someObject = "s3://bucket/key"
 
 // A mock is a transport that answers in this process.
 type mock func(http.ResponseWriter, *http.Request) error
@@ -67,7 +68,7 @@ func serveObject(w http.ResponseWriter, r *http.Request, content string) error {
 }
 
 func list(ctx context.Context, client *Client) error {
-	_, err := client.List(ctx, someObject, Query{})
+	_, err := client.List(ctx, someObject, Shallow)
 	return err
 }
 
@@ -157,7 +158,7 @@ func TestTheRoleIsAskedForOnlyWithLeave(t *testing.T) {
 		return nil
 	}
 	err := list(t.Context(), mocked(Options{}, answer))
-	if !errors.Is(err, ErrRefused) || len(seen) > 0 {
+	if !errors.Is(err, fault.ErrRefused) || len(seen) > 0 {
 		t.Errorf("got %v after the requests %q, want a refusal and none", err, seen)
 	}
 	contains(t, err, "AWS_ACCESS_KEY_ID", "mrmini.s3.anonymous", "mrmini.s3.instance.role")
@@ -168,7 +169,7 @@ func TestTheRoleIsAskedForOnlyWithLeave(t *testing.T) {
 
 	synctest.Test(t, func(t *testing.T) {
 		noService := func(http.ResponseWriter, *http.Request) error { return syscall.EHOSTUNREACH }
-		if err := mocked(Options{InstanceRole: true}, noService).Probe(t.Context(), someObject); !errors.Is(err, ErrRefused) {
+		if err := mocked(Options{InstanceRole: true}, noService).Probe(t.Context(), someObject); !errors.Is(err, fault.ErrRefused) {
 			t.Errorf("with no metadata service: got %v, want a refusal", err)
 		}
 	})
@@ -198,7 +199,7 @@ func TestARefusalComesAtOnceAndSaysWhatToSet(t *testing.T) {
 			s3test.WriteError(w, c.status, c.code, "you sent "+s3test.AccessKey+" and "+s3test.SecretKey)
 			return nil
 		}))
-		if !errors.Is(err, ErrRefused) || requests != 1 || strings.Contains(err.Error(), "madeup") {
+		if !errors.Is(err, fault.ErrRefused) || requests != 1 || strings.Contains(err.Error(), "madeup") {
 			t.Errorf("%s: got %v after %d requests", c.code, err, requests)
 		}
 		contains(t, err, "s3://bucket/key", "on host "+host, "127.0.0.1:9", c.code, c.advice)
@@ -216,7 +217,7 @@ func TestAWrongEndpointIsRefused(t *testing.T) {
 		client := New(Options{Stall: time.Minute})
 		err := list(t.Context(), client)
 		client.Close()
-		if !errors.Is(err, ErrRefused) || strings.Contains(err.Error(), "hunter2") {
+		if !errors.Is(err, fault.ErrRefused) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want a refusal", endpoint, err)
 		}
 		contains(t, err, "AWS_ENDPOINT_URL")
@@ -243,7 +244,7 @@ func TestAnOutageIsWaitedOutAndTold(t *testing.T) {
 				return emptyListing(w)
 			})
 			var told []error
-			err := list(WhenWaiting(t.Context(), func(reason error) { told = append(told, reason) }), client)
+			err := list(fault.WhenWaiting(t.Context(), func(reason error) { told = append(told, reason) }), client)
 			if late := time.Since(end); err != nil || late > 4*time.Second || requests > 50 {
 				t.Fatalf("got %v, %v after the outage and after %d requests", err, late, requests)
 			}
@@ -252,7 +253,7 @@ func TestAnOutageIsWaitedOutAndTold(t *testing.T) {
 				t.Errorf("the wait is over, and the last word is %v", last)
 			}
 			end = time.Now().Add(time.Hour)
-			if err := list(t.Context(), client); !errors.Is(err, ErrUnavailable) {
+			if err := list(t.Context(), client); !errors.Is(err, fault.ErrUnavailable) {
 				t.Errorf("got %v from an outage that lasts", err)
 			}
 		})
@@ -279,9 +280,9 @@ func TestAServerThatIgnoresRangesIsNotBelieved(t *testing.T) {
 		r.Header.Del("Range")
 		return serveObject(w, r, "0123456789")
 	})
-	reader := client.NewReader(t.Context(), someObject, Object{Size: 10, ETag: "tag"}, 5, 5)
+	reader := client.NewReader(t.Context(), Object{Path: someObject, Size: 10, ETag: "tag"}, 5, 5)
 	_, _ = reader.Seek(5, io.SeekStart)
-	if got, err := io.ReadAll(reader); !errors.Is(err, ErrRefused) {
+	if got, err := io.ReadAll(reader); !errors.Is(err, fault.ErrRefused) {
 		t.Errorf("got %q and %v, want a refusal", got, err)
 	}
 }
@@ -304,7 +305,7 @@ func TestACompletionCanFailAfterItsStatus(t *testing.T) {
 			answers = answers[1:]
 			return err
 		})
-		_, err := client.Complete(t.Context(), someObject, Upload{ID: "id", Parts: []string{"tag"}})
+		_, err := client.Complete(t.Context(), Upload{Path: someObject, ID: "id", Parts: []string{"tag"}})
 		if err != nil || len(answers) > 0 {
 			t.Errorf("got %v with the answers %q still to come", err, answers)
 		}
@@ -326,8 +327,8 @@ func TestPartsHaveOneSizeUpToTheLimit(t *testing.T) {
 		t.Fatal(err)
 	}
 	written, err := w.Write(make([]byte, 20_001))
-	w.Stop()
-	if written != 20_000 || !errors.Is(err, ErrRefused) || len(sizes) != 1 || sizes[2] < 9_998 {
+	w.Abort()
+	if written != 20_000 || !errors.Is(err, fault.ErrRefused) || len(sizes) != 1 || sizes[2] < 9_998 {
 		t.Errorf("got %v after %d bytes, in parts of the sizes %v", err, written, sizes)
 	}
 	contains(t, err, "mrmini.s3.part.size")
@@ -385,7 +386,7 @@ func TestAnObjectIsReadAsStored(t *testing.T) {
 	} {
 		client := mocked(Options{RequesterPays: strings.HasSuffix(name, "pays")}, answer)
 		object, headErr := client.Head(t.Context(), someObject)
-		got, err := io.ReadAll(client.NewReader(t.Context(), someObject, object, 0, object.Size))
+		got, err := io.ReadAll(client.NewReader(t.Context(), object, 0, object.Size))
 		if string(got) != stored || headErr != nil || err != nil {
 			t.Errorf("%s: got %q, %v and %v", name, got, headErr, err)
 		}
@@ -402,7 +403,7 @@ func TestARemovalThatIsRepeatedSparesANewObject(t *testing.T) {
 			}
 			conditions = append(conditions, r.Header.Get("If-Match"))
 			return syscall.ECONNRESET
-		}).RemoveSeen(t.Context(), someObject, Object{Key: "key", ETag: "old"})
+		}).RemoveSeen(t.Context(), Object{Path: someObject, ETag: "old"})
 		if got := fmt.Sprint(conditions); err != nil || got != `["old"]` {
 			t.Errorf("got %v after removals on the conditions %s", err, got)
 		}

@@ -37,12 +37,6 @@ func readHostConfig() (hostConfig, error) {
 	return hostConfig{endpoint: endpoint, region: region}, nil
 }
 
-// EndpointLacksTLS reports whether this host would reach the store by plain HTTP.
-func EndpointLacksTLS() bool {
-	host, err := readHostConfig()
-	return err == nil && host.endpoint.Scheme == "http"
-}
-
 func namedProfile() string { return cmp.Or(os.Getenv("AWS_PROFILE"), os.Getenv("AWS_DEFAULT_PROFILE")) }
 
 func profileName() string { return cmp.Or(namedProfile(), "default") }

@@ -15,22 +15,14 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"github.com/mrmini/mrmini/internal/base/errkind"
-	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
 )
 
-// The kinds of error, besides fs.ErrNotExist and fs.ErrExist.
 var (
-	// ErrUnavailable means that a fault has outlasted the Client's patience.
-	ErrUnavailable = errors.New("S3 is unavailable")
-	// ErrRefused means that asking again is useless until someone changes a
-	// setting or a permission.
-	ErrRefused = errors.New("S3 refuses the request")
-	// ErrReplaced means that an object is not the version that was to be read.
-	ErrReplaced = errors.New("the object has been replaced")
-
-	errPrecondition = errors.New("a condition of the request does not hold")
+	errReplaced = errors.New("the object has been replaced")
+	errBadKey   = errkind.Errorf(fault.ErrRefused, "S3 takes only keys in UTF-8, of up to 1,024 bytes")
 	// errStaleKeys is an outage that ends when the source of credentials gives new ones.
-	errStaleKeys = fmt.Errorf("%w for want of credentials", ErrUnavailable)
+	errStaleKeys = fmt.Errorf("%w for want of credentials", fault.ErrUnavailable)
 )
 
 // passingCode matches the codes that ask for another try, whatever their status. Each
@@ -38,7 +30,7 @@ var (
 var passingCode = regexp.MustCompile(`Throttl|SlowDown|TooManyRequests|(Request|Bandwidth)LimitExceeded|` +
 	`RequestTimeout|IncompleteBody|BadDigest|ConditionalRequestConflict|OperationAborted`)
 
-const longestServerMessage = 200
+const checkEndpoint = "check AWS_ENDPOINT_URL"
 
 // onThisHost names the host, since each has its own credentials and endpoint.
 func onThisHost(kind error, format string, args ...any) error {
@@ -46,33 +38,31 @@ func onThisHost(kind error, format string, args ...any) error {
 	return errkind.Errorf(kind, "on host %s, %s", host, fmt.Sprintf(format, args...))
 }
 
-func refusal(format string, args ...any) error { return onThisHost(ErrRefused, format, args...) }
+func refusal(format string, args ...any) error { return onThisHost(fault.ErrRefused, format, args...) }
 
-func (c *connection) unavailable(cause string) error {
-	return errkind.Errorf(ErrUnavailable, "S3 at %s %s", c.config.endpoint.Host, c.clean(cause))
+func (c *Client) unavailable(cause string) error {
+	return errkind.Errorf(fault.ErrUnavailable, "S3 at %s %s", c.config.endpoint.Host, c.keys.clean(cause))
 }
 
-func (c *connection) refused(cause, advice string) error {
-	return refusal("S3 at %s %s; %s", c.config.endpoint.Host, c.clean(cause), advice)
+func (c *Client) refused(cause, advice string) error {
+	return refusal("S3 at %s %s; %s", c.config.endpoint.Host, c.keys.clean(cause), advice)
 }
 
-func (c *connection) expired(cause string) error {
-	return onThisHost(errStaleKeys, "S3 at %s %s; %s", c.config.endpoint.Host, c.clean(cause), c.keys.renewal())
-}
-
-func (c *connection) clean(text string) string {
-	return printable.Short(c.keys.redact(text), longestServerMessage)
+func (c *Client) expired(cause string) error {
+	return onThisHost(errStaleKeys, "S3 at %s %s; %s", c.config.endpoint.Host, c.keys.clean(cause), c.keys.latest.Load().renewal)
 }
 
 // classify gives an error of minio-go its kind. What is not known to last is taken
 // for a passing fault, since waiting in vain does less harm than failing a job.
-func (c *connection) classify(err error) error {
-	const checkEndpoint = "check AWS_ENDPOINT_URL"
+func (c *Client) classify(err error) error {
+	if err == nil {
+		return nil
+	}
 	if answer, ok := errors.AsType[minio.ErrorResponse](err); ok {
 		return c.classifyAnswer(answer)
 	}
 	if veto, ok := errors.AsType[vetoError](err); ok {
-		return veto.cause
+		return veto
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
@@ -81,7 +71,7 @@ func (c *connection) classify(err error) error {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	syntax, notXML := errors.AsType[*xml.SyntaxError](err)
 	switch {
-	case errors.Is(err, ErrRefused), errors.Is(err, ErrReplaced), errors.Is(err, ErrUnavailable):
+	case errors.Is(err, fault.ErrRefused), errors.Is(err, errReplaced), errors.Is(err, fault.ErrUnavailable):
 		return err
 	case untrusted:
 		return c.refused("is not trusted: "+err.Error(),
@@ -98,7 +88,7 @@ func (c *connection) classify(err error) error {
 	return c.unavailable("does not answer: " + err.Error())
 }
 
-func (c *connection) classifyAnswer(answer minio.ErrorResponse) error {
+func (c *Client) classifyAnswer(answer minio.ErrorResponse) error {
 	const grant = "grant the access, or set AWS_ACCESS_KEY_ID or AWS_PROFILE to credentials that have it"
 	status := answer.StatusCode
 	said := fmt.Sprintf("answers %d %s: %s", status, answer.Code, strings.TrimSuffix(answer.Message, "."))
@@ -109,12 +99,12 @@ func (c *connection) classifyAnswer(answer minio.ErrorResponse) error {
 	case "NoSuchKey", "NoSuchUpload":
 		return fs.ErrNotExist
 	case "PreconditionFailed", "InvalidRange":
-		return errPrecondition
+		return errReplaced
 	case "NoSuchBucket", "InvalidBucketName":
 		return c.refused(said, "check the bucket's name and AWS_ENDPOINT_URL")
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch":
 		// MinIO forgets temporary keys once they have expired.
-		if answer.Code == "InvalidAccessKeyId" && c.keys.latest().SessionToken != "" {
+		if answer.Code == "InvalidAccessKeyId" && c.keys.latest.Load().SessionToken != "" {
 			return c.expired(said)
 		}
 		return c.refused(said, "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, and AWS_ENDPOINT_URL")
@@ -135,7 +125,7 @@ func (c *connection) classifyAnswer(answer minio.ErrorResponse) error {
 	case status >= 500 && status != http.StatusNotImplemented && status != http.StatusInsufficientStorage:
 		return c.unavailable(said)
 	case answer.Region != "" && answer.Region != c.config.region:
-		return c.refused(said, "set AWS_REGION="+c.clean(answer.Region))
+		return c.refused(said, "set AWS_REGION="+c.keys.clean(answer.Region))
 	case answer.Code == "AuthorizationHeaderMalformed", status/100 == 3:
 		return c.refused(said, "check AWS_REGION and AWS_ENDPOINT_URL")
 	case status == http.StatusForbidden && c.options.Anonymous:

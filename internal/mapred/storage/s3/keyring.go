@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -25,79 +25,58 @@ type keyring struct {
 	options     Options
 	client      *http.Client
 	credentials *credentials.Credentials
+	latest      atomic.Pointer[keys]
 
-	mu      sync.Mutex
-	source  *source // nil until it is chosen
-	current credentials.Value
-	expires time.Time
+	// credentials holds a lock while it calls the methods that use these.
+	credentials.Expiry
+	source *source // nil until it is chosen
 }
 
-func newKeyring(options Options, transport http.RoundTripper) *keyring {
-	k := &keyring{options: options, client: &http.Client{Transport: transport}}
+// keys are credentials, and what to do when they have expired.
+type keys struct {
+	credentials.Value
+	renewal string
+}
+
+func newKeyring(options Options) *keyring {
+	k := &keyring{options: options, client: &http.Client{Transport: options.Transport}}
 	k.credentials = credentials.New(k)
+	k.latest.Store(&keys{renewal: "check the credentials"})
 	return k
 }
 
 func (k *keyring) Retrieve() (credentials.Value, error) { return k.RetrieveWithCredContext(nil) }
 
-func (k *keyring) RetrieveWithCredContext(*credentials.CredContext) (credentials.Value, error) {
+func (k *keyring) RetrieveWithCredContext(*credentials.CredContext) (found credentials.Value, err error) {
 	if k.options.Anonymous {
 		return credentials.Value{SignerType: credentials.SignatureAnonymous}, nil
 	}
-	from, err := k.chosen()
-	if err != nil {
-		return credentials.Value{}, err
+	if k.source == nil {
+		if k.source, err = chooseSource(k.options.InstanceRole); err != nil {
+			return found, err
+		}
 	}
-	found, err := from.RetrieveWithCredContext(&credentials.CredContext{Client: k.client})
+	found, err = k.source.RetrieveWithCredContext(&credentials.CredContext{Client: k.client})
 	if err == nil && (found.AccessKeyID == "" || found.SecretAccessKey == "") {
 		err = errors.New("a key is missing")
 	}
 	if err != nil {
 		return credentials.Value{}, onThisHost(errStaleKeys, "%s gives no credentials for S3: %s; %s",
-			from.name, printable.Short(k.redact(err.Error()), longestServerMessage), from.renewal)
+			k.source.name, k.clean(err.Error()), k.source.renewal)
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.current, k.expires = found, time.Now().Add(keysLast)
+	k.latest.Store(&keys{found, k.source.renewal})
+	k.SetExpiration(time.Now().Add(keysLast), 0)
 	return found, nil
 }
 
-func (k *keyring) IsExpired() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return time.Now().After(k.expires)
-}
-
-func (k *keyring) latest() credentials.Value {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.current
-}
-
-func (k *keyring) chosen() (_ *source, err error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.source == nil {
-		k.source, err = chooseSource(k.options.InstanceRole)
-	}
-	return k.source, err
-}
-
-func (k *keyring) renewal() string {
-	from, err := k.chosen()
-	if err != nil {
-		return "check the credentials"
-	}
-	return from.renewal
-}
-
-// redact takes the credentials out of a server's words.
-func (k *keyring) redact(text string) string {
-	keys := k.latest()
+// clean makes a server's words short and printable, and takes the credentials out of them.
+func (k *keyring) clean(text string) string {
+	const longest = 200
+	keys := k.latest.Load()
 	for _, secret := range []string{keys.SessionToken, keys.SecretAccessKey, keys.AccessKeyID} {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	return text
+	return printable.Short(text, longest)
 }

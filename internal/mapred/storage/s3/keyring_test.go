@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
 	"github.com/mrmini/mrmini/internal/testutil/s3test"
 )
 
@@ -44,12 +45,12 @@ func acceptingOnly(t *testing.T, id *string) mock {
 }
 
 func TestCredentialsThatFailAreWaitedFor(t *testing.T) {
-	for fault, content := range map[string]string{
+	for name, content := range map[string]string{
 		"empty": "", "cut short": "[default]\naws_access_key_id=new\n", "malformed": "[default]\nhunter2\n",
 		"failing process": "[default]\ncredential_process=false now\n", "expired": keysOf("old"),
 	} {
 		for _, when := range []string{"at the start", "at a refresh"} {
-			t.Run(fault+" "+when, func(t *testing.T) {
+			t.Run(name+" "+when, func(t *testing.T) {
 				rewrite := useProfile(t, keysOf("old"))
 				synctest.Test(t, func(t *testing.T) {
 					valid := "old"
@@ -64,7 +65,7 @@ func TestCredentialsThatFailAreWaitedFor(t *testing.T) {
 					rewrite(content)
 					var told error
 					began := time.Now()
-					err := list(WhenWaiting(t.Context(), func(reason error) {
+					err := list(fault.WhenWaiting(t.Context(), func(reason error) {
 						told = errors.Join(told, reason)
 						rewrite(keysOf("new"))
 					}), client)
@@ -88,7 +89,7 @@ func TestACredentialsFileThatIsAwayIsWaitedFor(t *testing.T) {
 			t.Fatal(err)
 		}
 		synctest.Test(t, func(t *testing.T) {
-			putBack := WhenWaiting(t.Context(), func(error) { _ = os.WriteFile(path, []byte(keysOf("new")), 0o600) })
+			putBack := fault.WhenWaiting(t.Context(), func(error) { _ = os.WriteFile(path, []byte(keysOf("new")), 0o600) })
 			if err := list(putBack, mocked(Options{InstanceRole: isNamed}, acceptingOnly(t, new("new")))); err != nil {
 				t.Error(err)
 			}
@@ -100,7 +101,7 @@ func TestAProbeRefusesKeysThatStayExpired(t *testing.T) {
 	useProfile(t, keysOf("old"))
 	synctest.Test(t, func(t *testing.T) {
 		err := mocked(Options{}, acceptingOnly(t, new("new"))).Probe(t.Context(), someObject)
-		if !errors.Is(err, ErrRefused) || errors.Is(err, ErrUnavailable) {
+		if !errors.Is(err, fault.ErrRefused) || errors.Is(err, fault.ErrUnavailable) {
 			t.Errorf("got %v, want a refusal", err)
 		}
 		contains(t, err, "ExpiredToken", "renew the keys in ~/.aws/credentials")
@@ -128,7 +129,7 @@ func TestNoOtherIdentityStandsInForTheOneThatWasAskedFor(t *testing.T) {
 			err := mocked(Options{InstanceRole: !strings.Contains(c.want, "instance.role")}, func(_ http.ResponseWriter, r *http.Request) error {
 				return fmt.Errorf("%s was asked for", r.URL)
 			}).Probe(t.Context(), someObject)
-			if !errors.Is(err, ErrRefused) {
+			if !errors.Is(err, fault.ErrRefused) {
 				t.Errorf("%+v: got %v, want a refusal", c, err)
 			}
 			contains(t, err, c.want)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/minio/minio-go/v7"
 )
@@ -18,14 +17,11 @@ const (
 	windowGrowth = 8
 )
 
-var errNegativeOffset = errors.New("the offset is negative")
-
 // A Reader reads one version of an object. Every request is conditional on that
-// version, so it gives that version's bytes or fails with ErrReplaced.
+// version, so it gives that version's bytes or fails.
 type Reader struct {
 	ctx     context.Context
 	client  *Client
-	at      Location
 	version Object
 
 	expectedFrom, expectedTo int64
@@ -38,9 +34,9 @@ type Reader struct {
 
 // NewReader makes no request. The caller expects to read length bytes from offset,
 // which then cost one, but may read any others.
-func (c *Client) NewReader(ctx context.Context, at Location, version Object, offset, length int64) *Reader {
+func (c *Client) NewReader(ctx context.Context, version Object, offset, length int64) *Reader {
 	return &Reader{
-		ctx: ctx, client: c, at: at, version: version,
+		ctx: ctx, client: c, version: version,
 		expectedFrom: offset, expectedTo: offset + length, window: leastWindow,
 	}
 }
@@ -53,20 +49,17 @@ func (r *Reader) Read(p []byte) (n int, err error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	err = r.client.retry(r.ctx, func(conn *connection) (err error) {
-		n, err = r.readOnce(conn, p)
+	err = r.client.call(r.ctx, "read", r.version.Path, func(bucket, key string) (err error) {
+		n, err = r.readOnce(bucket, key, p)
 		return err
 	})
-	if errors.Is(err, errPrecondition) {
-		err = ErrReplaced
-	}
-	return n, pathError("read", r.at, err)
+	return n, err
 }
 
 // readOnce gives some bytes or an error, never both.
-func (r *Reader) readOnce(conn *connection, p []byte) (int, error) {
+func (r *Reader) readOnce(bucket, key string, p []byte) (int, error) {
 	if r.body == nil {
-		if err := r.request(conn); err != nil {
+		if err := r.request(bucket, key); err != nil {
 			return 0, err
 		}
 	}
@@ -78,7 +71,7 @@ func (r *Reader) readOnce(conn *connection, p []byte) (int, error) {
 	return n, err
 }
 
-func (r *Reader) request(conn *connection) error {
+func (r *Reader) request(bucket, key string) error {
 	end := r.offset + r.window
 	// A reader of a split begins a little before it, to find the first record.
 	if r.expectedFrom-leastWindow <= r.offset && r.offset < r.expectedTo {
@@ -91,11 +84,11 @@ func (r *Reader) request(conn *connection) error {
 	if r.version.ETag != "" {
 		options.Set("If-Match", `"`+r.version.ETag+`"`)
 	}
-	body, info, header, err := conn.api.GetObject(r.ctx, r.at.Bucket, r.at.Key, options)
+	body, info, header, err := r.client.api.GetObject(r.ctx, bucket, key, options)
 	if err != nil {
 		return err
 	}
-	if err := r.checkAnswer(conn, describe(info), header.Get("Content-Range")); err != nil {
+	if err := r.checkAnswer(info, header.Get("Content-Range")); err != nil {
 		_ = body.Close() // It was not read.
 		return err
 	}
@@ -105,7 +98,7 @@ func (r *Reader) request(conn *connection) error {
 }
 
 // checkAnswer does not trust a server to have heeded If-Match and Range.
-func (r *Reader) checkAnswer(conn *connection, got Object, contentRange string) error {
+func (r *Reader) checkAnswer(got minio.ObjectInfo, contentRange string) error {
 	first, last, size := int64(0), int64(0), got.Size
 	if contentRange != "" {
 		if _, err := fmt.Sscanf(contentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil {
@@ -114,9 +107,9 @@ func (r *Reader) checkAnswer(conn *connection, got Object, contentRange string) 
 	}
 	switch {
 	case got.ETag != r.version.ETag && r.version.ETag != "", size != r.version.Size:
-		return ErrReplaced
+		return errReplaced
 	case first != r.offset:
-		return conn.refused("does not serve the range that was asked for", "check AWS_ENDPOINT_URL")
+		return r.client.refused("does not serve the range that was asked for", checkEndpoint)
 	}
 	return nil
 }
@@ -130,7 +123,7 @@ func (r *Reader) Seek(offset int64, whence int) (int64, error) {
 		offset += r.version.Size
 	}
 	if offset < 0 {
-		return 0, &fs.PathError{Op: "seek", Path: r.at.String(), Err: errNegativeOffset}
+		return 0, pathError("seek", r.version.Path, errors.New("the offset is negative"))
 	}
 	if offset != r.offset {
 		r.closeBody()

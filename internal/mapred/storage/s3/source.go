@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
 )
 
 // A source gives the credentials of one identity.
@@ -50,7 +52,7 @@ func chooseSource(mayUseRole bool) (*source, error) {
 		role := &credentials.IAM{Endpoint: os.Getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT")}
 		return &source{role, "the machine's role", "attach a role, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"}, nil
 	}
-	kind := ErrRefused
+	kind := fault.ErrRefused
 	if isKeyFileAway() {
 		kind = errStaleKeys
 	}

@@ -10,17 +10,22 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 
 	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
 )
 
-// maxParts is S3's limit. The parts do not grow to make up for it, since Cloudflare R2
-// refuses an upload whose parts differ in size.
-const maxParts = 10_000
-
-var errBadKey = errkind.Errorf(ErrRefused, "S3 takes only keys in UTF-8, of up to 1,024 bytes")
+const (
+	// maxParts is S3's limit. The parts do not grow to make up for it, since Cloudflare R2
+	// refuses an upload whose parts differ in size.
+	maxParts = 10_000
+	// abortPatience bounds the tidying of an upload that its Writer gives up.
+	abortPatience = 5 * time.Second
+)
 
 func contentMD5(data []byte) string {
 	sum := md5.Sum(data)
@@ -33,58 +38,45 @@ type Upload struct {
 	ID string
 	// Parts holds the ETag of each part, in order.
 	Parts []string
-	// Label and Size are those that the object is to have.
-	Label string
-	Size  int64
+	// Path, Label and Size are those that the object is to have.
+	Path, Label string
+	Size        int64
 }
 
 // A Writer makes an Upload. It sends one part while the next is filled, so it holds
-// two in memory. The caller ends with Finish or Stop.
+// two in memory. The caller ends with Close or Abort.
 type Writer struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-	client *Client
-	at     Location
+	Upload // its Parts are known after Close
 
-	upload  Upload
+	ctx     context.Context
+	cancel  context.CancelCauseFunc // with the first failure
+	client  *Client
 	filling []byte
-	sent    chan sentPart // not nil while a part is under way
-	err     error
-}
-
-type sentPart struct {
-	etag string
-	err  error
+	sending sync.WaitGroup
 }
 
 // NewWriter begins an upload, whose object is to have a label. If the answer to a
 // try is lost, that leaves another upload to the key, which only Uploads can find.
-func (c *Client) NewWriter(ctx context.Context, at Location, label string) (*Writer, error) {
-	if !ValidKey(at.Key) {
-		return nil, pathError("create", at, errBadKey)
-	}
-	w := &Writer{client: c, at: at, upload: Upload{Label: label}}
-	err := c.retry(ctx, func(conn *connection) (err error) {
-		w.upload.ID, err = conn.api.NewMultipartUpload(ctx, at.Bucket, at.Key, labelled(label))
+func (c *Client) NewWriter(ctx context.Context, path, label string) (*Writer, error) {
+	w := &Writer{client: c, Upload: Upload{Path: path, Label: label}}
+	err := c.call(ctx, "create", path, func(bucket, key string) (err error) {
+		w.ID, err = c.api.NewMultipartUpload(ctx, bucket, key, labelled(label))
 		return err
 	})
 	if err != nil {
-		return nil, pathError("create", at, err)
+		return nil, err
 	}
-	w.ctx, w.cancel = context.WithCancel(ctx)
+	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	return w, nil
 }
 
-// ID returns that of the upload.
-func (w *Writer) ID() string { return w.upload.ID }
-
 func (w *Writer) Write(p []byte) (written int, err error) {
 	size := w.client.options.PartSize
-	for w.err == nil && written < len(p) {
-		if w.upload.Size == maxParts*int64(size) {
-			w.err = pathError("write", w.at, errkind.Errorf(ErrRefused,
+	for w.ctx.Err() == nil && written < len(p) {
+		if w.Size == maxParts*int64(size) {
+			w.cancel(pathError("write", w.Path, errkind.Errorf(fault.ErrRefused,
 				"a file on S3 has at most 10,000 parts, which hold %d GiB; use more reducers, or raise mrmini.s3.part.size",
-				w.upload.Size>>30))
+				w.Size>>30)))
 			break
 		}
 		if len(w.filling) == size {
@@ -97,59 +89,46 @@ func (w *Writer) Write(p []byte) (written int, err error) {
 		}
 		w.filling = append(w.filling, piece...)
 		written += len(piece)
-		w.upload.Size += int64(len(piece))
+		w.Size += int64(len(piece))
 	}
-	return written, w.err
+	return written, context.Cause(w.ctx)
 }
 
 // sendPart starts to send what has been filled, once the part before it has arrived.
 func (w *Writer) sendPart() {
-	w.awaitPart()
-	if w.err != nil {
-		return
-	}
-	number, data, sent := len(w.upload.Parts)+1, w.filling, make(chan sentPart, 1)
-	w.filling, w.sent = nil, sent // net/http may still read a buffer after its request, so none is used again.
-	go func() {
-		etag, err := w.putPart(number, data)
-		sent <- sentPart{etag, err}
-	}()
-}
-
-func (w *Writer) awaitPart() {
-	if w.sent == nil {
-		return
-	}
-	part := <-w.sent
-	w.upload.Parts = append(w.upload.Parts, part.etag)
-	w.sent, w.err = nil, cmp.Or(w.err, pathError("write", w.at, part.err))
-}
-
-func (w *Writer) putPart(number int, data []byte) (etag string, err error) {
-	options := minio.PutObjectPartOptions{Md5Base64: contentMD5(data), DisableContentSha256: true}
-	err = w.client.retry(w.ctx, func(conn *connection) error {
-		part, err := conn.api.PutObjectPart(w.ctx, w.at.Bucket, w.at.Key, w.upload.ID, number,
-			bytes.NewReader(data), int64(len(data)), options)
-		etag = part.ETag
-		return err
+	w.sending.Wait()
+	data := w.filling
+	w.filling = nil // net/http may still read a buffer after its request, so none is used again.
+	w.sending.Go(func() {
+		options := minio.PutObjectPartOptions{Md5Base64: contentMD5(data), DisableContentSha256: true}
+		var part minio.ObjectPart
+		err := w.client.call(w.ctx, "write", w.Path, func(bucket, key string) (err error) {
+			part, err = w.client.api.PutObjectPart(w.ctx, bucket, key, w.ID, len(w.Parts)+1,
+				bytes.NewReader(data), int64(len(data)), options)
+			return err
+		})
+		if err != nil {
+			w.cancel(err)
+		}
+		w.Parts = append(w.Parts, part.ETag)
 	})
-	return etag, err
 }
 
-// Finish sends the last part.
-func (w *Writer) Finish() (Upload, error) {
-	defer w.cancel()
-	if w.err == nil {
-		w.sendPart()
-	}
-	w.awaitPart()
-	return w.upload, w.err
+// Close sends the last part. It leaves the upload open.
+func (w *Writer) Close() error {
+	defer w.cancel(fs.ErrClosed)
+	w.sendPart()
+	w.sending.Wait()
+	return context.Cause(w.ctx)
 }
 
-// Stop gives up writing. The upload is for the caller to abort.
-func (w *Writer) Stop() {
-	w.cancel()
-	w.awaitPart()
+// Abort gives up writing, and tries briefly to abort the upload.
+func (w *Writer) Abort() {
+	w.cancel(fs.ErrClosed)
+	w.sending.Wait()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), abortPatience)
+	defer cancel()
+	_ = w.client.Abort(ctx, w.Path, w.ID) // The caller has the id, for a later try.
 }
 
 // Complete makes an upload the object at its key, in the place of any other, and can be
@@ -157,75 +136,77 @@ func (w *Writer) Stop() {
 //
 // Servers differ in their answer to a second completion, and some give the same as for
 // an upload that was aborted. So it goes by the object that is there afterwards.
-func (c *Client) Complete(ctx context.Context, at Location, upload Upload) (Object, error) {
+func (c *Client) Complete(ctx context.Context, upload Upload) (Object, error) {
 	const op = "complete the upload to"
 	parts := make([]minio.CompletePart, len(upload.Parts))
 	for i, etag := range upload.Parts {
 		parts[i] = minio.CompletePart{PartNumber: i + 1, ETag: etag}
 	}
-	failure := c.retry(ctx, func(conn *connection) error {
-		_, err := conn.api.CompleteMultipartUpload(ctx, at.Bucket, at.Key, upload.ID, parts, minio.PutObjectOptions{})
+	failure := c.call(ctx, op, upload.Path, func(bucket, key string) error {
+		_, err := c.api.CompleteMultipartUpload(ctx, bucket, key, upload.ID, parts, minio.PutObjectOptions{})
 		return err
 	})
-	if ignoreNotExist(failure) != nil && !errors.Is(failure, ErrRefused) {
-		return Object{}, pathError(op, at, failure)
+	if ignoreNotExist(failure) != nil && !errors.Is(failure, fault.ErrRefused) {
+		return Object{}, failure
 	}
-	object, err := c.Head(ctx, at)
+	object, err := c.Head(ctx, upload.Path)
 	switch {
-	case err == nil && object.Label == upload.Label && object.Size == upload.Size:
+	case object.Exists() && object.Label == upload.Label && object.Size == upload.Size:
 		return object, nil
-	case ignoreNotExist(err) != nil && (failure == nil || !errors.Is(err, ErrRefused)):
+	case err != nil && (failure == nil || !errors.Is(err, fault.ErrRefused)):
 		return Object{}, err
 	}
-	return Object{}, pathError(op, at, cmp.Or(failure, fs.ErrNotExist))
+	return Object{}, cmp.Or(failure, pathError(op, upload.Path, fs.ErrNotExist))
 }
 
 // CheckUpload fails with fs.ErrNotExist if a finished upload has been completed or
 // aborted. For such a one, SeaweedFS gives no error, but a list of no parts.
-func (c *Client) CheckUpload(ctx context.Context, at Location, id string) error {
+func (c *Client) CheckUpload(ctx context.Context, path, id string) error {
+	const op = "find the upload to"
 	var page minio.ListObjectPartsResult
-	err := c.retry(ctx, func(conn *connection) (err error) {
-		page, err = conn.api.ListObjectParts(ctx, at.Bucket, at.Key, id, 0, 1)
+	err := c.call(ctx, op, path, func(bucket, key string) (err error) {
+		page, err = c.api.ListObjectParts(ctx, bucket, key, id, 0, 1)
 		return err
 	})
 	if err == nil && len(page.ObjectParts) == 0 {
-		err = fs.ErrNotExist
+		return pathError(op, path, fs.ErrNotExist)
 	}
-	return pathError("find the upload to", at, err)
+	return err
 }
 
 // Abort succeeds if there is no such upload.
-func (c *Client) Abort(ctx context.Context, at Location, id string) error {
-	return pathError("abort the upload to", at, ignoreNotExist(c.retry(ctx, func(conn *connection) error {
-		return conn.api.AbortMultipartUpload(ctx, at.Bucket, at.Key, id)
-	})))
+func (c *Client) Abort(ctx context.Context, path, id string) error {
+	return ignoreNotExist(c.call(ctx, "abort the upload to", path, func(bucket, key string) error {
+		return c.api.AbortMultipartUpload(ctx, bucket, key, id)
+	}))
 }
 
 // Uploads returns the ids of the open uploads to one key. MinIO cannot list those
 // of a whole prefix.
-func (c *Client) Uploads(ctx context.Context, at Location) ([]string, error) {
+func (c *Client) Uploads(ctx context.Context, path string) ([]string, error) {
 	const pageSize = 1000
+	_, wanted := Split(path)
 	var ids []string
 	var page minio.ListMultipartUploadsResult
 	for {
 		afterKey, afterID := page.NextKeyMarker, page.NextUploadIDMarker
-		err := c.retry(ctx, func(conn *connection) (err error) {
-			page, err = conn.api.ListMultipartUploads(ctx, at.Bucket, at.Key, afterKey, afterID, "", pageSize)
+		err := c.call(ctx, "list the uploads to", path, func(bucket, key string) (err error) {
+			page, err = c.api.ListMultipartUploads(ctx, bucket, key, afterKey, afterID, "", pageSize)
 			return err
 		})
 		if err != nil {
-			return ids, pathError("list the uploads to", at, ignoreNotExist(err))
+			return ids, ignoreNotExist(err)
 		}
 		for _, upload := range page.Uploads {
-			if upload.Key == at.Key {
+			if upload.Key == wanted {
 				ids = append(ids, upload.UploadID)
 			}
 		}
-		if !page.IsTruncated || page.NextKeyMarker != at.Key {
+		if !page.IsTruncated || page.NextKeyMarker != wanted {
 			return ids, nil
 		}
 		if page.NextUploadIDMarker == afterID {
-			return ids, fmt.Errorf("the list of the uploads to %s does not move on", at)
+			return ids, fmt.Errorf("the list of the uploads to %s does not move on", path)
 		}
 	}
 }

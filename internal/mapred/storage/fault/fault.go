@@ -1,4 +1,6 @@
-package s3
+// Package fault holds what remote stores share: the two ways in which one fails
+// to serve, and the wait for an outage to end.
+package fault
 
 import (
 	"context"
@@ -9,32 +11,29 @@ import (
 	"github.com/mrmini/mrmini/internal/base/sleep"
 )
 
+// Package storage has these under the same names, and says what they mean.
+var (
+	ErrUnavailable = errors.New("the storage is unavailable")
+	ErrRefused     = errors.New("the storage refuses the request")
+)
+
 const (
 	firstPause   = 50 * time.Millisecond
 	longestPause = 3 * time.Second
-	// quietWait is how long a call waits before that is worth telling.
-	quietWait = 2 * time.Second
+	// QuietWait is how long a call waits before that is worth telling.
+	QuietWait = 2 * time.Second
 )
 
 type observerKey struct{}
 
-// WhenWaiting returns a context whose calls tell observe why they wait, once they
-// have for a while, and tell it nil when that is over.
+// WhenWaiting returns a context under which WaitOut tells observe why it waits.
 func WhenWaiting(ctx context.Context, observe func(reason error)) context.Context {
 	return context.WithValue(ctx, observerKey{}, observe)
 }
 
-// retry calls try until it meets no passing fault, or patience runs out. A try that
+// WaitOut calls try until it gives no ErrUnavailable, or patience runs out. A try that
 // failed may have taken effect all the same, so it must be safe to repeat.
-func (c *Client) retry(ctx context.Context, try func(*connection) error) error {
-	return c.retryFor(ctx, c.options.Patience, try)
-}
-
-func (c *Client) retryFor(ctx context.Context, patience time.Duration, try func(*connection) error) error {
-	conn, err := c.connect()
-	if err != nil {
-		return err
-	}
+func WaitOut(ctx context.Context, patience time.Duration, try func() error) error {
 	observe, observed := ctx.Value(observerKey{}).(func(error))
 	told := false
 	defer func() {
@@ -44,22 +43,15 @@ func (c *Client) retryFor(ctx context.Context, patience time.Duration, try func(
 	}()
 	began := time.Now()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := try(conn)
-		if err == nil {
-			return nil
-		}
-		if ctx.Err() != nil {
+		err := try()
+		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		err = conn.classify(err)
 		waited := time.Since(began)
 		if !errors.Is(err, ErrUnavailable) || waited >= patience {
 			return err
 		}
-		if errors.Is(err, errStaleKeys) {
-			conn.keys.credentials.Expire()
-		}
-		if observed && waited >= quietWait {
+		if observed && waited >= QuietWait {
 			told = true
 			observe(err)
 		}

@@ -1,13 +1,11 @@
-package jobspec
+package s3
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/testutil/s3test"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 func TestHadoopsS3SettingsAreRefusedUnlessSafeToIgnore(t *testing.T) {
@@ -17,7 +15,7 @@ func TestHadoopsS3SettingsAreRefusedUnlessSafeToIgnore(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return (&Submission{Job: fingerprint.Job{Settings: settings, Spec: &pb.JobSpec{Output: []byte(output)}}}).checkS3Settings()
+		return CheckJob(settings, output, true)
 	}
 	for pair, advice := range map[string]string{
 		"fs.s3a.encryption.algorithm=SSE-KMS":                           "bucket's default",
@@ -43,9 +41,6 @@ func TestHadoopsS3SettingsAreRefusedUnlessSafeToIgnore(t *testing.T) {
 		err := check(pair, "s3://my.logs/out")
 		if (err == nil) != (advice == "") || err != nil && !strings.Contains(err.Error(), advice) {
 			t.Errorf("%s: got %v, want the advice %q", pair, err, advice)
-		}
-		if err := check(pair, "/out"); err != nil {
-			t.Errorf("%s, in a job without S3: %v", pair, err)
 		}
 	}
 	s3test.Setenv(t, "https://127.0.0.1:9")

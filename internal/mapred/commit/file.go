@@ -1,0 +1,62 @@
+package commit
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"hash"
+	"io"
+
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// A File is a file that an attempt is staging.
+type File interface {
+	io.Writer
+	// Finish makes the file durable, and returns its entry for the attempt's result.
+	Finish() (*pb.StagedFile, error)
+	// Abort gives the file up. After Finish it does nothing.
+	Abort()
+}
+
+// A stagedFile is the File of both committers, which say where it goes and how it ends.
+type stagedFile struct {
+	out    io.Writer
+	finish func(*pb.StagedFile) error // which may add to the entry
+	abort  func()
+
+	entry  *pb.StagedFile
+	digest hash.Hash // nil unless the output gets a Manifest
+}
+
+func (o Options) newFile(name string, out io.Writer, finish func(*pb.StagedFile) error, abort func()) File {
+	file := &stagedFile{out: out, finish: finish, abort: abort, entry: &pb.StagedFile{Name: []byte(name)}}
+	if o.Overwrite {
+		file.digest = sha256.New()
+		file.out = io.MultiWriter(out, file.digest)
+	}
+	return file
+}
+
+func (f *stagedFile) Write(p []byte) (int, error) {
+	n, err := f.out.Write(p)
+	f.entry.Size += int64(n)
+	return n, err
+}
+
+func (f *stagedFile) Finish() (*pb.StagedFile, error) {
+	if err := f.finish(f.entry); err != nil {
+		return nil, err
+	}
+	f.abort = func() {}
+	if f.digest != nil {
+		f.entry.Sha256 = f.digest.Sum(nil)
+	}
+	return f.entry, nil
+}
+
+func (f *stagedFile) Abort() { f.abort() }
+
+func (o Options) notShared(advice string) error {
+	return fmt.Errorf("%w %s. Either that has been moved or removed, or its host does not share that path: %s",
+		ErrNotShared, o.Staging, advice)
+}
