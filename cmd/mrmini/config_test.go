@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,7 +36,7 @@ func settingsTable() string {
 	code := func(text string) string { return "`" + strings.ReplaceAll(text, "\t", `\t`) + "`" }
 	escape := strings.NewReplacer("|", `\|`, "<", `\<`, "*", `\*`).Replace
 	var table strings.Builder
-	table.WriteString("\n| Name, then Hadoop's other names | Default | Values | Meaning |\n|---|---|---|---|\n")
+	table.WriteString("\n| Name, then Hadoop's other names | Default, then values | Meaning |\n|---|---|---|\n")
 	for _, info := range settingRows("", nil) {
 		names, fallback := "**"+code(info.Name)+"**", "none"
 		for _, alias := range info.Aliases {
@@ -44,7 +45,11 @@ func settingsTable() string {
 		if info.Default != "" {
 			fallback = code(info.Default)
 		}
-		fmt.Fprintf(&table, "| %s | %s | %s | %s |\n", names, fallback, escape(info.Unit), escape(info.Help))
+		shownByDefault := info.Default != "" && slices.Contains([]string{"true or false", "number", "decimal", "text"}, info.Unit)
+		if !shownByDefault {
+			fallback += "<br>" + escape(info.Unit)
+		}
+		fmt.Fprintf(&table, "| %s | %s | %s |\n", names, fallback, escape(info.Help))
 	}
 	return table.String()
 }

@@ -5,12 +5,9 @@ package config
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Settings maps keys to values as users wrote them. Once checked, known keys
@@ -85,49 +82,4 @@ func (s Settings) Bytes() map[string][]byte {
 		encoded[key] = []byte(value)
 	}
 	return encoded
-}
-
-// Reference matches Hadoop's ${name} in a value, and captures the name.
-var Reference = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
-
-// Warnings returns a line for each setting that may not do what was meant.
-func (s Settings) Warnings() []string {
-	return slices.Concat(s.nearMisses(), s.unexpandedReferences(), s.ignoredMemoryKeys())
-}
-
-// unexpandedReferences finds each ${name} that looks like one of Hadoop's keys, or
-// is a key of s. Others, such as ${1} or ${HOME}, are for the job's own program.
-func (s Settings) unexpandedReferences() []string {
-	var warnings []string
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		for _, match := range Reference.FindAllStringSubmatch(s[key], -1) {
-			reference, name := match[0], match[1]
-			if _, isKey := s[name]; isKey || strings.Contains(name, ".") {
-				warnings = append(warnings, fmt.Sprintf(
-					"%s keeps %s as written: only `mrmini streaming` expands it, and only if it has a value",
-					key, reference))
-				break
-			}
-		}
-	}
-	return warnings
-}
-
-// nearMisses finds the unknown keys that are close to a known one.
-func (s Settings) nearMisses() []string {
-	const mostTypos = 2
-	var warnings []string
-	known := slices.Sorted(maps.Keys(table))
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if table[key] != nil {
-			continue
-		}
-		distance := func(name string) int { return levenshtein.ComputeDistance(key, name) }
-		nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-		if distance(nearest) <= mostTypos {
-			warnings = append(warnings, fmt.Sprintf(
-				"%q is not a setting, so it only reaches the job as a parameter; did you mean %s?", key, nearest))
-		}
-	}
-	return warnings
 }

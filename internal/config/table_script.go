@@ -87,20 +87,6 @@ func forScripts[T any](name string, unit unit[T], fallback, help string, aliases
 	return define(name, unit, fallback, help, aliases...)
 }
 
-// RefuseScriptOnly returns an error if s has a setting that a Go job would ignore.
-func (s Settings) RefuseScriptOnly() error {
-	if len(s.MapVariables())+len(s.ReduceVariables()) > 0 {
-		return errors.New("mapreduce.map.env and its like set no variables for a Go job: " +
-			"give it parameters with -D key=value")
-	}
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if scriptOnly[key] {
-			return fmt.Errorf("%s applies only to script jobs: a Go job decides that in its code", key)
-		}
-	}
-	return nil
-}
-
 var separator = unit[string]{"text", func(value string) (string, error) {
 	if value == "" {
 		return "", errors.New("want at least one byte")

@@ -2,8 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -23,30 +21,6 @@ var (
 	Memory = define("mrmini.task.memory", size(1<<20, 1<<20, anySize), "",
 		"most memory that an attempt's program may hold")
 )
-
-// hadoopsMemoryKeys are sized for a JVM beside the program, so they are not obeyed.
-var hadoopsMemoryKeys = []string{
-	"mapreduce.map.memory.mb", "mapreduce.reduce.memory.mb", "mapred.job.map.memory.mb", "mapred.job.reduce.memory.mb",
-	"mapreduce.map.resource.memory-mb", "mapreduce.reduce.resource.memory-mb",
-	"mapreduce.map.resource.memory", "mapreduce.reduce.resource.memory",
-	"mapred.child.ulimit", "mapred.map.child.ulimit", "mapred.reduce.child.ulimit",
-}
-
-// ignoredMemoryKeys warns of Hadoop's limits on memory, unless the job has one of ours.
-func (s Settings) ignoredMemoryKeys() []string {
-	var ignored []string
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		sizesHeap := strings.HasSuffix(key, ".java.opts") && strings.Contains(s[key], "-Xmx")
-		if sizesHeap || slices.Contains(hadoopsMemoryKeys, key) {
-			ignored = append(ignored, key)
-		}
-	}
-	if len(ignored) == 0 || Memory.IsSet(s) {
-		return nil
-	}
-	return []string{fmt.Sprintf("Hadoop's limits on memory are sized for a JVM, and have no effect (%s): "+
-		"to limit the program, give --memory SIZE, or -D %s=SIZE", strings.Join(ignored, ", "), Memory.Name)}
-}
 
 var hadoopLimit = unit[int]{"number", func(value string) (int, error) {
 	n, err := count(math.MinInt, math.MaxInt).parse(value)
