@@ -12,7 +12,6 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/fscmd"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/hdfsmini"
-	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
@@ -21,55 +20,92 @@ const hadoopGlobsFlag = "hadoop-globs"
 
 func newFsCommand() *cobra.Command {
 	group := newGroup("fs", "Work with the files in the cluster's hdfsmini", `  mrmini fs put books /books
-  mrmini fs -ls -R /`,
-		newFsPutCommand(), newFsGetCommand(), newFsGetmergeCommand(), newFsCatCommand(), newFsTextCommand(),
-		newFsLsCommand(), newFsDuCommand(), newFsTestCommand(),
-		newFsMkdirCommand(), newFsTouchzCommand(), newFsMvCommand(), newFsRmCommand(),
-		newFsSetrepCommand(), newFsFsckCommand(), newFsReportCommand(), newFsOrphansCommand())
-	group.AddCommand(sharedFsCommands()...)
-	group.AddCommand(refusedFsCommands()...)
+  mrmini fs -ls -R /`, newFsOrphansCommand())
+	for _, command := range slices.Concat(fscmd.Commands, fscmd.HealthCommands) {
+		group.AddCommand(newShellCommand(command))
+	}
+	for name := range fscmd.Lacking {
+		group.AddCommand(&cobra.Command{
+			Use: name, Hidden: true, DisableFlagParsing: true,
+			RunE: func(*cobra.Command, []string) error { return fscmd.Refusal(name) },
+		})
+	}
 	group.PersistentFlags().Bool(hadoopGlobsFlag, false, "let ** match one level")
 	group.PersistentFlags().Lookup(hadoopGlobsFlag).Hidden = true
 	return group
 }
 
-// withShell completes an fs command with what they all share.
-func withShell(cmd *cobra.Command, run func(*cobra.Command, *fscmd.Shell, []string) error) *cobra.Command {
+func newShellCommand(command fscmd.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     strings.TrimSpace(command.Name + " " + command.Args),
+		Short:   command.Summary,
+		Hidden:  command.Summary == "",
+		Example: "  mrmini fs " + command.Name + " " + command.Example,
+		Args:    func(_ *cobra.Command, args []string) error { return command.CheckArgs(args) },
+		RunE:    func(cmd *cobra.Command, args []string) error { return runShellCommand(cmd, command, args) },
+	}
 	addSettingsFlag(cmd)
 	cmd.Flags().Bool("help", false, "help for "+cmd.Name()) // Hadoop has its own use for -h.
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		settings, err := parseSettings(cmd)
-		if err != nil {
-			return err
+	for _, flag := range command.Flags {
+		letter := flag.Short
+		if len(letter) > 1 {
+			letter = ""
 		}
-		shell, closeShell := openShell(cmd, settings)
-		shell.HadoopGlobs = cmd.Flags().Changed(hadoopGlobsFlag)
-		namesLocal := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "file:/") })
-		if shell.NoStore != nil && !namesLocal {
-			return errors.Join(shell.NoStore, closeShell())
+		if flag.Value == "" {
+			cmd.Flags().BoolP(flag.Long, letter, false, flag.Help)
+		} else {
+			cmd.Flags().StringP(flag.Long, letter, "", "`"+flag.Value+"`: "+flag.Help)
 		}
-		return errors.Join(run(cmd, shell, args), closeShell())
+		cmd.Flags().Lookup(flag.Long).Hidden = flag.Help == ""
 	}
 	return cmd
 }
 
-// openShell returns a shell that works on local paths even if there is no store.
-func openShell(cmd *cobra.Command, settings config.Settings) (shell *fscmd.Shell, closeShell func() error) {
+func runShellCommand(cmd *cobra.Command, command fscmd.Command, args []string) error {
+	settings, err := parseSettings(cmd)
+	if err != nil {
+		return err
+	}
+	given := map[string]string{}
+	for _, flag := range command.Flags {
+		if parsed := cmd.Flag(flag.Long); parsed.Value.String() != parsed.DefValue {
+			given[flag.Long] = parsed.Value.String()
+		}
+	}
+	err = withShell(cmd, settings, func(shell *fscmd.Shell) error {
+		namesLocal := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "file:/") })
+		if shell.NoStore != nil && !namesLocal {
+			return shell.NoStore
+		}
+		shell.HadoopGlobs = cmd.Flags().Changed(hadoopGlobsFlag)
+		return command.Run(cmd.Context(), shell, given, args)
+	})
+	switch {
+	case errors.Is(err, fscmd.ErrNo):
+		return &exitError{code: exitFailed}
+	case errors.As(err, &fscmd.UsageError{}):
+		return usageError("%w", err)
+	}
+	return err
+}
+
+// withShell calls run with a shell that works on local paths even if there is no store.
+func withShell(cmd *cobra.Command, settings config.Settings, run func(*fscmd.Shell) error) error {
 	stdout := render.Guard(cmd.OutOrStdout())
-	shell = &fscmd.Shell{Stdin: cmd.InOrStdin(), Stdout: stdout, Stderr: cmd.ErrOrStderr()}
+	shell := &fscmd.Shell{
+		Stdin: cmd.InOrStdin(), Stdout: stdout, Stderr: cmd.ErrOrStderr(),
+		PrintJSON:  func(value any) error { return printJSON(cmd, value) },
+		PrintTable: func(rows [][]string) error { return printTable(cmd, rows) },
+	}
 	store, err := findStore(cmd)
 	if err == nil {
-		store.Settings = settings.Over(store.Settings)
-		store.Notify = func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), printable.Line(line)) }
-		shell.Client, err = hdfsmini.Dial(store)
-	}
-	shell.NameNode, shell.NoStore = store.NameNode, err
-	return shell, func() error {
-		if err == nil {
+		store.Settings, store.Notify = settings.Over(store.Settings), shell.Notify
+		if shell.Client, err = hdfsmini.Dial(store); err == nil {
 			defer shell.Client.Close()
 		}
-		return stdout.Close()
 	}
+	shell.NameNode, shell.NoStore = store.NameNode, err
+	return errors.Join(run(shell), stdout.Close())
 }
 
 // findStore returns the store of the task that this runs in, or else the cluster's.
@@ -90,13 +126,8 @@ func findStore(cmd *cobra.Command) (store hdfsmini.Config, err error) {
 	return hdfsmini.Config{NameNode: c.NameNode, KeyFile: c.KeyFile(), Settings: c.Settings}, nil
 }
 
-// Hadoop's commands and flags that differ from ours by more than a dash.
-var (
-	hadoopCommands = map[string][]string{
-		"copyFromLocal": {"put"}, "copyToLocal": {"get"}, "lsr": {"ls", "-R"}, "rmr": {"rm", "-r"}, "dus": {"du", "-s"},
-	}
-	hadoopFlags = []string{"-skipTrash", "-nl", "-help"}
-)
+// hadoopFlags are long, but have one dash.
+var hadoopFlags = []string{"-skipTrash", "-nl", "-skip-empty-file", "-help"}
 
 // respellFs turns a command line of Hadoop's "fs -put" kind into ours. It must
 // come before cobra, which would take -put for flags and a path for the command.
@@ -116,7 +147,7 @@ func respellFs(args []string) []string {
 		return args
 	}
 	name, hasDash := strings.CutPrefix(args[at], "-")
-	command, onlyHadoops := hadoopCommands[name]
+	command, onlyHadoops := fscmd.Aliases[name]
 	if !onlyHadoops {
 		command = []string{name}
 	}

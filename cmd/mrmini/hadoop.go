@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fscmd"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/hadoop"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobcmd"
 	"github.com/mrmini/mrmini/internal/base/buildinfo"
@@ -72,18 +73,18 @@ func runHadoop(cmd *cobra.Command, args []string) error {
 func runHadoopFs(cmd *cobra.Command, args []string) error {
 	request, err := hadoop.TranslateFs(args)
 	if err != nil {
-		return &exitError{code: 255, err: err}
+		return &exitError{code: fscmd.ExitUsage, err: err}
 	}
-	shell, closeShell := openShell(cmd, request.Settings)
-	shell.Home, shell.LocalByDefault, shell.HadoopGlobs = hadoop.Home(), request.FileSystem == "", true
-	if _, err := storage.DropNameNode(request.FileSystem, shell.NameNode); err != nil && shell.NoStore == nil {
-		shell.NoStore = err
-	}
-	code := shell.RunHadoop(cmd.Context(), request.Command)
-	if err := closeShell(); err != nil || code == 0 {
-		return err
-	}
-	return &exitError{code: code}
+	return withShell(cmd, request.Settings, func(shell *fscmd.Shell) error {
+		shell.Home, shell.LocalByDefault, shell.HadoopGlobs = hadoop.Home(), request.FileSystem == "", true
+		if _, err := storage.DropNameNode(request.FileSystem, shell.NameNode); shell.NoStore == nil {
+			shell.NoStore = err
+		}
+		if code := shell.RunHadoop(cmd.Context(), request.Command); code != 0 {
+			return &exitError{code: code}
+		}
+		return nil
+	})
 }
 
 func runHadoopJar(cmd *cobra.Command, args []string) error {

@@ -2,6 +2,7 @@ package fscmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -9,50 +10,59 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
 const replicationPoll = 200 * time.Millisecond
 
-// A Checkup is the result of fsck.
-type Checkup struct {
+// A checkup is the result of fsck.
+type checkup struct {
 	Healthy bool `json:"healthy"`
 	hdfsmini.Health
 	Hurt []hdfsmini.HurtBlock `json:"hurt"`
 }
 
-// Check examines the files at or under what the arguments name.
-func (s *Shell) Check(ctx context.Context, args []string) (Checkup, error) {
-	c := Checkup{Hurt: []hdfsmini.HurtBlock{}}
-	err := s.eachItem(ctx, args, func(i item) error {
+// check examines the files at or under what the arguments name.
+func (c *call) check(ctx context.Context, args []string) (checkup, error) {
+	sum := checkup{Hurt: []hdfsmini.HurtBlock{}}
+	err := c.eachItem(ctx, args, func(i item) error {
 		if i.isLocal() {
 			return errNoBlocks(i)
 		}
-		health, hurt, err := s.Client.Check(ctx, i.path)
-		c.Files += health.Files
-		c.Bytes += health.Bytes
-		c.Blocks += health.Blocks
-		c.UnderReplicated += health.UnderReplicated
-		c.Corrupt += health.Corrupt
-		c.Missing += health.Missing
-		c.Hurt = append(c.Hurt, hurt...)
+		health, hurt, err := c.Client.Check(ctx, i.path)
+		sum.Files += health.Files
+		sum.Bytes += health.Bytes
+		sum.Blocks += health.Blocks
+		sum.UnderReplicated += health.UnderReplicated
+		sum.Corrupt += health.Corrupt
+		sum.Missing += health.Missing
+		sum.Hurt = append(sum.Hurt, hurt...)
 		return err
 	})
-	c.Healthy = c.Health.Healthy()
-	return c, err
+	sum.Healthy = sum.Health.Healthy()
+	return sum, err
 }
 
-func errNoBlocks(i item) error {
-	return fmt.Errorf("%s is not in the store, so it has no blocks", i.shown())
-}
+func errNoBlocks(i item) error { return fmt.Errorf("%s is not in the store, so it has no blocks", i) }
 
-// Text names each hurt block, and ends with the totals.
-func (c Checkup) Text() string {
-	var text strings.Builder
-	for _, b := range c.Hurt {
-		fmt.Fprintln(&text, describe(b))
+func (c *call) fsck(ctx context.Context) error {
+	found, err := c.check(ctx, c.args)
+	if err != nil {
+		return err
 	}
-	return text.String() + HealthText(c.Health)
+	if c.has("json") {
+		err = c.PrintJSON(found)
+	} else {
+		for _, block := range found.Hurt {
+			fmt.Fprintln(c.Stdout, describe(block))
+		}
+		_, err = fmt.Fprint(c.Stdout, healthText(found.Health))
+	}
+	if err == nil && !found.Healthy {
+		return ErrNo
+	}
+	return err
 }
 
 func describe(b hdfsmini.HurtBlock) string {
@@ -71,8 +81,8 @@ func describe(b hdfsmini.HurtBlock) string {
 		b.Wanted, strings.Join(replicas, ", "))
 }
 
-// HealthText is a line of totals.
-func HealthText(h hdfsmini.Health) string {
+// healthText is a line of totals.
+func healthText(h hdfsmini.Health) string {
 	verdict := "healthy"
 	if !h.Healthy() {
 		verdict = fmt.Sprintf("%d under-replicated, %d corrupt, %d missing", h.UnderReplicated, h.Corrupt, h.Missing)
@@ -81,47 +91,76 @@ func HealthText(h hdfsmini.Health) string {
 		printable.Count(h.Files, "file"), config.FormatSize(h.Bytes), printable.Count(h.Blocks, "block"), verdict)
 }
 
-// DatanodeRows is a table of datanodes, with its heading.
-func DatanodeRows(datanodes []hdfsmini.Datanode) [][]string {
+func (c *call) report(ctx context.Context) error {
+	report, err := c.Client.Report(ctx)
+	switch {
+	case err != nil:
+		return err
+	case c.has("json"):
+		return c.PrintJSON(report)
+	case report.SafeMode != "":
+		fmt.Fprintln(c.Stdout, report.SafeMode)
+	}
+	fmt.Fprintln(c.Stdout, healthText(report.Health))
 	rows := [][]string{{"NAME", "HOST", "ADDRESS", "STATE", "REPLICAS", "USED", "FREE", "REASON"}}
-	for _, d := range datanodes {
+	for _, d := range report.Datanodes {
 		rows = append(rows, []string{
 			d.Name, d.Host, d.Address, d.State,
 			strconv.FormatInt(d.Replicas, 10), config.FormatSize(d.UsedBytes), config.FormatSize(d.FreeBytes), d.Reason,
 		})
 	}
-	return rows
+	return c.PrintTable(rows)
 }
 
-// SetReplication changes the files at or under what the arguments name, and may
-// wait until they have that many replicas.
-func (s *Shell) SetReplication(ctx context.Context, args []string, replication int, wait bool) error {
-	err := s.eachItem(ctx, args, func(i item) error {
-		if i.isLocal() {
-			return errNoBlocks(i)
-		}
-		return s.Client.SetReplication(ctx, i.path, replication)
-	})
-	if err != nil || !wait {
-		return err
+// setrep passes over a local file in Hadoop's dialect, as Hadoop does.
+func (c *call) setrep(ctx context.Context) error {
+	replication, err := strconv.Atoi(c.args[0])
+	switch {
+	case c.hadoop && (err != nil || replication < 1):
+		return usageErrorf("replication must be >= 1")
+	case !c.hadoop && (replication < 1 || replication > config.MaxReplication):
+		return usageErrorf("the number of replicas is %q; want from 1 to %d", c.args[0], config.MaxReplication)
 	}
-	// There is no deadline, since copying takes as long as the data needs.
+	var changed []string
+	err = c.eachItem(ctx, c.args[1:], func(top item) error {
+		if !top.isLocal() {
+			if err := c.Client.SetReplication(ctx, top.path, replication); err != nil {
+				return err
+			}
+			changed = append(changed, scheme+top.path)
+		} else if !c.hadoop {
+			return errNoBlocks(top)
+		}
+		if !c.hadoop {
+			return nil
+		}
+		return c.walk(ctx, top, func(i item) {
+			if !i.IsDir() {
+				fmt.Fprintf(c.Stdout, "Replication %d set: %s\n", replication, i)
+			}
+		})
+	})
+	if c.has("wait") && len(changed) > 0 {
+		return errors.Join(err, c.awaitReplicas(ctx, changed))
+	}
+	return err
+}
+
+// awaitReplicas has no deadline, since copying takes as long as the data needs.
+func (c *call) awaitReplicas(ctx context.Context, args []string) error {
 	for said := time.Now(); ; {
-		c, err := s.Check(ctx, args)
-		if err != nil || c.Healthy {
+		found, err := c.check(ctx, args)
+		switch {
+		case err != nil || found.Healthy:
 			return err
-		}
-		if c.UnderReplicated == 0 {
-			return fmt.Errorf("%s; see `mrmini fs fsck`", describe(c.Hurt[0]))
-		}
-		if time.Since(said) >= linePeriod {
+		case found.UnderReplicated == 0:
+			return fmt.Errorf("%s; see `mrmini fs fsck`", describe(found.Hurt[0]))
+		case time.Since(said) >= linePeriod:
 			said = time.Now()
-			fmt.Fprintf(s.Stderr, "waiting for %s; %s\n", printable.Count(len(c.Hurt), "block"), describe(c.Hurt[0]))
+			fmt.Fprintf(c.Stderr, "waiting for %s; %s\n", printable.Count(len(found.Hurt), "block"), describe(found.Hurt[0]))
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(replicationPoll):
+		if err := sleep.For(ctx, replicationPoll); err != nil {
+			return err
 		}
 	}
 }

@@ -5,20 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os/user"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
-// An Entry is a line of a listing.
-type Entry struct {
+// An entry is a line of a listing.
+type entry struct {
 	Path        string    `json:"path"`
 	Directory   bool      `json:"directory"`
 	Size        int64     `json:"size"`
@@ -29,21 +32,15 @@ type Entry struct {
 	mode, owner, group string
 }
 
-// localBlockSize is what Hadoop gives as the block size of a local file.
-const localBlockSize = 32 << 20
-
 // entry gives an item of the store a fixed owner and group, since it has none.
-func (i item) entry() Entry {
-	e := Entry{Path: i.shown(), Directory: i.IsDir(), Size: i.Size(), Modified: i.ModTime()}
-	e.mode = i.Mode().Perm().String()
-	if e.Directory {
-		e.mode = "d" + e.mode[1:]
+func (i item) entry() entry {
+	e := entry{
+		Path: i.String(), Directory: i.IsDir(), Size: i.Size(), Modified: i.ModTime(),
+		Replication: i.layout().Replication, BlockSize: i.layout().BlockSize,
+		mode: (i.Mode() & (fs.ModeDir | fs.ModePerm)).String(), owner: "mrmini", group: "supergroup",
 	}
-	switch system := i.Sys().(type) {
-	case hdfsmini.Layout:
-		e.Replication, e.BlockSize, e.owner, e.group = system.Replication, system.BlockSize, "mrmini", "supergroup"
-	case *syscall.Stat_t:
-		e.Replication, e.BlockSize, e.owner, e.group = 1, localBlockSize, fmt.Sprint(system.Uid), fmt.Sprint(system.Gid)
+	if system, isLocal := i.Sys().(*syscall.Stat_t); isLocal {
+		e.owner, e.group = fmt.Sprint(system.Uid), fmt.Sprint(system.Gid)
 		if owner, err := user.LookupId(e.owner); err == nil {
 			e.owner = owner.Username
 		}
@@ -54,111 +51,120 @@ func (i item) entry() Entry {
 	return e
 }
 
-func (i item) replication() int {
+// layout gives a local file the one that Hadoop does.
+func (i item) layout() hdfsmini.Layout {
 	if layout, inStore := i.Sys().(hdfsmini.Layout); inStore {
-		return layout.Replication
+		return layout
 	}
-	return 1
+	return hdfsmini.Layout{Replication: 1, BlockSize: 32 << 20}
 }
 
-// A Listing is what ls shows for one item.
-type Listing struct {
-	Entries []Entry
-	counted bool // it begins with "Found N items"
+// number writes n as Hadoop does, with -h as in "2.6 K".
+func (c *call) number(n int64) string {
+	if !c.has("human") || n < 1024 {
+		return strconv.FormatInt(n, 10)
+	}
+	unit, letters := int64(1024), "KMGTPE"
+	for len(letters) > 1 && float64(n)/float64(unit) >= 1023.95 {
+		unit, letters = unit*1024, letters[1:]
+	}
+	if n%unit == 0 {
+		return fmt.Sprintf("%d %c", n/unit, letters[0])
+	}
+	return fmt.Sprintf("%.1f %c", float64(n)/float64(unit), letters[0])
 }
 
-// ListOptions are the flags of ls.
-type ListOptions struct {
-	Recursive bool
-	Itself    bool // show a directory, not what is in it
-	// A directory's entries are in name order, or else the newest or the largest come first.
-	ByTime, BySize, Reverse bool
+// size is number for ls and du, which in our dialect write "2.6 KiB".
+func (c *call) size(n int64) string {
+	if c.has("human") && !c.hadoop {
+		return config.FormatSize(n)
+	}
+	return c.number(n)
 }
 
-func (o ListOptions) compare(a, b item) int {
-	if o.Reverse {
+func (c *call) ls(ctx context.Context) error {
+	c.order = c.listOrder
+	all := []entry{}
+	err := c.eachItem(ctx, c.args, func(top item) (err error) {
+		var items []item
+		heading := ""
+		switch {
+		case !top.IsDir() || c.has("directory"):
+			items = []item{top}
+		case c.has("recursive"):
+			err = c.walk(ctx, top, func(i item) { items = append(items, i) })
+			items = items[1:]
+		default:
+			if items, err = c.contents(ctx, top); len(items) > 0 && !c.has("paths") {
+				heading = fmt.Sprintf("Found %d items\n", len(items))
+			}
+		}
+		var entries []entry
+		for _, i := range items {
+			entries = append(entries, i.entry())
+		}
+		if c.has("json") {
+			all = append(all, entries...)
+			return err
+		}
+		_, failure := io.WriteString(c.Stdout, heading+c.layOut(entries))
+		return errors.Join(err, failure)
+	})
+	if c.has("json") {
+		return errors.Join(err, c.PrintJSON(all))
+	}
+	return err
+}
+
+func (c *call) listOrder(a, b item) int {
+	if c.has("reverse") {
 		a, b = b, a
 	}
 	switch {
-	case o.ByTime:
+	case c.has("time"):
 		return b.ModTime().Compare(a.ModTime())
-	case o.BySize:
+	case c.has("size"):
 		return cmp.Compare(b.Size(), a.Size())
 	}
-	return strings.Compare(a.path, b.path)
+	return byPath(a, b)
 }
 
-func (s *Shell) listDirectory(ctx context.Context, dir item, options ListOptions) (items []item, err error) {
-	children, err := s.children(ctx, dir)
-	slices.SortStableFunc(children, options.compare)
-	failure := each(ctx, children, func(child item) error {
-		items = append(items, child)
-		if !options.Recursive || !child.IsDir() {
-			return nil
-		}
-		below, err := s.listDirectory(ctx, child, options)
-		items = append(items, below...)
-		return err
-	})
-	return items, errors.Join(err, failure)
-}
-
-// List returns a listing for each item that the arguments name.
-func (s *Shell) List(ctx context.Context, args []string, options ListOptions) (listings []Listing, err error) {
-	err = s.eachItem(ctx, args, func(top item) (err error) {
-		var listing Listing
-		items := []item{top}
-		if top.IsDir() && !options.Itself {
-			items, err = s.listDirectory(ctx, top, options)
-			listing.counted = len(items) > 0 && !options.Recursive
-		}
-		for _, i := range items {
-			listing.Entries = append(listing.Entries, i.entry())
-		}
-		listings = append(listings, listing)
-		return err
-	})
-	return listings, err
-}
-
-// Text lays a listing out as Hadoop does.
-func (l Listing) Text(human, pathsOnly bool) string {
-	return l.layOut(pathsOnly, func(size int64) string { return sizeText(size, human) }, printable.Line[string])
-}
-
-func (l Listing) layOut(pathsOnly bool, showSize func(int64) string, showPath func(string) string) string {
+// layOut has Hadoop's columns.
+func (c *call) layOut(entries []entry) string {
 	var text strings.Builder
-	if l.counted && !pathsOnly {
-		fmt.Fprintf(&text, "Found %d items\n", len(l.Entries))
-	}
 	ownerWidth, groupWidth, sizeWidth := 0, 0, 10
-	for _, e := range l.Entries {
+	for _, e := range entries {
 		ownerWidth, groupWidth = max(ownerWidth, len(e.owner)), max(groupWidth, len(e.group))
-		sizeWidth = max(sizeWidth, len(showSize(e.Size)))
+		sizeWidth = max(sizeWidth, len(c.size(e.Size)))
 	}
-	for _, e := range l.Entries {
+	for _, e := range entries {
 		replication := strconv.Itoa(e.Replication)
 		if e.Directory {
 			replication = "-"
 		}
-		if !pathsOnly {
+		if !c.has("paths") {
 			fmt.Fprintf(&text, "%s %3s %-*s %-*s %*s %s ", e.mode, replication, ownerWidth, e.owner,
-				groupWidth, e.group, sizeWidth, showSize(e.Size), e.Modified.Format("2006-01-02 15:04"))
+				groupWidth, e.group, sizeWidth, c.size(e.Size), e.Modified.Format("2006-01-02 15:04"))
 		}
-		fmt.Fprintln(&text, showPath(e.Path))
+		if c.has("question-marks") {
+			e.Path = strings.Map(printableOrQuestionMark, e.Path)
+		} else if !c.hadoop {
+			e.Path = printable.Line(e.Path)
+		}
+		fmt.Fprintln(&text, e.Path)
 	}
 	return text.String()
 }
 
-func sizeText(size int64, human bool) string {
-	if human {
-		return config.FormatSize(size)
+func printableOrQuestionMark(char rune) rune {
+	if unicode.IsPrint(char) {
+		return char
 	}
-	return strconv.FormatInt(size, 10)
+	return '?'
 }
 
-// A Usage is the size of the files at or under a path, before replication.
-type Usage struct {
+// A diskUsage is the size of the files at or under a path, before replication.
+type diskUsage struct {
 	Path  string `json:"path"`
 	Size  int64  `json:"size"`
 	Files int64  `json:"files"`
@@ -166,20 +172,17 @@ type Usage struct {
 	dirs, replicated int64
 }
 
-// Row returns the cells of the line that du shows.
-func (u Usage) Row(human bool) []string { return []string{sizeText(u.Size, human), u.Path} }
-
-// DiskUsage measures each item that the arguments name or, unless it is to
+// measure sums up each item that the arguments name or, unless it is to
 // summarize, each entry of those that are directories.
-func (s *Shell) DiskUsage(ctx context.Context, args []string, summarize bool) ([]Usage, error) {
-	usages := []Usage{}
-	measure := func(top item) error {
-		usage := Usage{Path: top.shown()}
-		err := s.walk(ctx, top, func(i item) {
+func (c *call) measure(ctx context.Context, summarize bool) ([]diskUsage, error) {
+	usages := []diskUsage{}
+	sumUp := func(top item) error {
+		usage := diskUsage{Path: top.String()}
+		err := c.walk(ctx, top, func(i item) {
 			if i.IsDir() {
 				usage.dirs++
 			} else {
-				usage.replicated += i.Size() * int64(i.replication())
+				usage.replicated += i.Size() * int64(i.layout().Replication)
 				usage.Size += i.Size()
 				usage.Files++
 			}
@@ -189,15 +192,101 @@ func (s *Shell) DiskUsage(ctx context.Context, args []string, summarize bool) ([
 		}
 		return err
 	}
-	err := s.eachItem(ctx, args, func(top item) error {
-		if summarize || !top.IsDir() {
-			return measure(top)
+	err := c.eachItem(ctx, c.args, func(top item) error {
+		if summarize {
+			return sumUp(top)
 		}
-		children, err := s.children(ctx, top)
-		if err != nil {
-			return err
-		}
-		return each(ctx, children, measure)
+		items, err := c.contents(ctx, top)
+		return errors.Join(err, each(ctx, items, sumUp))
 	})
 	return usages, err
+}
+
+func (c *call) du(ctx context.Context) error {
+	usages, err := c.measure(ctx, c.has("summarize"))
+	if c.has("json") {
+		return errors.Join(err, c.PrintJSON(usages))
+	}
+	var rows [][]string
+	if c.has("heading") {
+		rows = append(rows, []string{"SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"})
+	}
+	for _, u := range usages {
+		rows = append(rows, []string{c.size(u.Size), c.size(u.replicated), u.Path})
+	}
+	widths := columnWidths(rows)
+	var text strings.Builder
+	for _, row := range rows {
+		if c.hadoop {
+			fmt.Fprintf(&text, "%-*s  %-*s  %s\n", widths[0], row[0], widths[1], row[1], row[2])
+		} else {
+			fmt.Fprintf(&text, "%-*s  %s\n", widths[0], row[0], printable.Line(row[2]))
+		}
+	}
+	_, failure := io.WriteString(c.Stdout, text.String())
+	return errors.Join(err, failure)
+}
+
+func columnWidths(rows [][]string) map[int]int {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for column, cell := range row {
+			widths[column] = max(widths[column], len(cell))
+		}
+	}
+	return widths
+}
+
+func (c *call) count(ctx context.Context) error {
+	printRow := func(quotas, counts []any, path string) {
+		if c.has("quotas") || c.has("only-quotas") {
+			fmt.Fprintf(c.Stdout, "%12s %15s %15s %15s ", quotas...)
+		}
+		if !c.has("only-quotas") {
+			fmt.Fprintf(c.Stdout, "%12s %12s %18s ", counts...)
+		}
+		fmt.Fprintln(c.Stdout, path)
+	}
+	if c.has("heading") {
+		printRow([]any{"QUOTA", "REM_QUOTA", "SPACE_QUOTA", "REM_SPACE_QUOTA"},
+			[]any{"DIR_COUNT", "FILE_COUNT", "CONTENT_SIZE"}, "PATHNAME")
+	}
+	usages, err := c.measure(ctx, true)
+	for _, u := range usages {
+		printRow([]any{"none", "inf", "none", "inf"}, []any{c.number(u.dirs), c.number(u.Files), c.number(u.Size)}, u.Path)
+	}
+	return err
+}
+
+func (c *call) df(ctx context.Context) error {
+	if len(c.args) == 0 {
+		c.args = []string{"/"}
+	}
+	var rows [][]string
+	err := c.eachItem(ctx, c.args, func(i item) error {
+		used, free, err := i.on.space(ctx, i.path)
+		if err == nil {
+			name := i.on.root()
+			if i.isLocal() {
+				name += "/"
+			}
+			share := fmt.Sprintf("%.0f%%", 100*float64(used)/float64(max(1, used+free)))
+			rows = append(rows, []string{name, c.number(used + free), c.number(used), c.number(free), share})
+		}
+		return err
+	})
+	if len(rows) == 0 {
+		return err
+	}
+	rows = slices.Insert(rows, 0, []string{"Filesystem", "Size", "Used", "Available", "Use%"})
+	widths := columnWidths(rows)
+	for _, row := range rows {
+		line := fmt.Sprintf("%-*s", widths[0], row[0])
+		for column := 1; column < len(row); column++ {
+			line += fmt.Sprintf("  %*s", widths[column], row[column])
+		}
+		_, failure := fmt.Fprintln(c.Stdout, line)
+		err = errors.Join(err, failure)
+	}
+	return err
 }

@@ -1,5 +1,5 @@
-// Package fscmd is the logic of the "mrmini fs" and "hadoop fs" commands. The
-// files named command*.go hold the latter, with Hadoop's rules and messages.
+// Package fscmd is the file system shell. "mrmini fs" and "hadoop fs" are two
+// dialects of it: see commands.go for what they share, and dialect.go for the rest.
 //
 // As in Hadoop's shell, a command goes on after an argument that fails, and
 // returns all the errors.
@@ -15,31 +15,53 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"syscall"
+	"sync/atomic"
+
+	"github.com/vbauerster/mpb/v8"
 
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/base/glob"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
-const scheme = "hdfs://"
-
-// A Shell runs commands on one store.
+// A Shell runs commands on one store, and on local files.
 type Shell struct {
-	Client         *hdfsmini.Client
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	// HadoopGlobs makes ** match one level, like *.
-	HadoopGlobs bool
+	Client *hdfsmini.Client
 	// NameNode is the store's address. NoStore says why Client is nil.
 	NameNode string
 	NoStore  error
-	// Home is set in Hadoop's place. Relative paths of the store start there, a slash
-	// at the end of a path means nothing, and a missing path is told in Hadoop's words.
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	PrintJSON      func(value any) error
+	PrintTable     func(rows [][]string) error
+
+	// Home is where relative paths of the store start, if not at the root.
 	Home string
 	// LocalByDefault puts bare paths on this machine.
 	LocalByDefault bool
+	// HadoopGlobs makes ** match one level, like *.
+	HadoopGlobs bool
+
+	bar atomic.Pointer[mpb.Progress] // set while one is on Stderr
 }
+
+// A call is one use of a Command.
+type call struct {
+	*Shell
+	dialect
+	name  string
+	flags map[string]string // by their long names
+	args  []string
+	order func(a, b item) int // of a directory's entries; nil is by name
+}
+
+func (c *call) has(flag string) bool {
+	_, given := c.flags[flag]
+	return given
+}
+
+// note tells of something that the store cannot do, and that does not stop the command.
+func (c *call) note(text string) { fmt.Fprintf(c.Stderr, "%s: note: %s\n", c.name, text) }
 
 // An item is a file or directory.
 type item struct {
@@ -48,103 +70,54 @@ type item struct {
 	above *item // the directory through which a walk came to it
 }
 
-// storePath turns an argument into a path of the store. A relative one starts at the root.
-func storePath(arg string) (string, error) {
-	if arg != "" && !strings.HasPrefix(arg, "hdfs:") && !strings.Contains(arg, "://") {
-		return path.Clean("/" + arg), nil
-	}
-	resolved, err := storage.Resolve(arg)
-	name, inStore := strings.CutPrefix(resolved, scheme)
-	if err == nil && !inStore {
-		err = fmt.Errorf("%s is not a path in the store; write /path or hdfs:///path", arg)
-	}
-	return name, err
-}
-
-// localPath turns an argument into a path of this machine.
-func localPath(arg string) (string, error) {
-	resolved, err := storage.Resolve(arg)
-	switch {
-	case strings.HasPrefix(resolved, scheme):
-		err = fmt.Errorf("%s is in the store, and this argument is a local path", arg)
-	case !storage.IsLocal(resolved):
-		err = fmt.Errorf("%s is not supported here: only jobs read and write %s", arg, storage.SchemeOf(resolved).Name)
-	}
-	return resolved, err
-}
-
-// expand returns what an argument names: the item of that very name, or else
-// the matches of it as a glob, in name order. With a slash at its end it names
-// only directories.
-func (s *Shell) expand(ctx context.Context, arg string) ([]item, error) {
-	items, err := s.match(ctx, arg)
-	if s.Home != "" && errors.Is(err, fs.ErrNotExist) {
-		return nil, pathFault{arg, noSuchFile}
-	}
-	if err != nil || s.Home != "" || !strings.HasSuffix(arg, "/") {
-		return items, err
-	}
-	if items = slices.DeleteFunc(items, func(i item) bool { return !i.IsDir() }); len(items) == 0 {
-		return nil, fmt.Errorf("%s is not a directory: %w", arg, fs.ErrNotExist)
-	}
-	return items, nil
-}
-
-func (s *Shell) match(ctx context.Context, arg string) ([]item, error) {
-	l, err := s.locate(arg)
+// match returns the item of that very name, or else the matches of it as a glob,
+// in name order. There may be none.
+func (c *call) match(ctx context.Context, arg string) (items []item, err error) {
+	l, err := c.locate(arg)
 	if err != nil {
 		return nil, err
 	}
-	info, err := l.stat(ctx)
-	if err == nil {
+	switch info, err := l.find(ctx); {
+	case info != nil:
 		return []item{{FileInfo: info, location: l}}, nil
-	}
-	name := l.path
-	if !errors.Is(err, fs.ErrNotExist) || !glob.HasSyntax(name) || !glob.Valid(name) {
+	case err != nil || !glob.HasSyntax(l.path) || !glob.Valid(l.path):
 		return nil, err
 	}
-	pattern := name[1:]
-	if s.HadoopGlobs {
+	pattern := l.path[1:]
+	if c.HadoopGlobs {
 		pattern = glob.SingleLevel(pattern)
 	}
-	var items []item
-	fsys := globFS{ctx, l.on}
-	failure := glob.Walk(fsys, pattern, func(match string, entry fs.DirEntry) error {
+	err = glob.Walk(globFS{ctx, l.on}, pattern, func(match string, entry fs.DirEntry) error {
 		info, err := entry.Info()
 		items = append(items, item{FileInfo: info, location: l.at(path.Clean("/" + match))})
 		return err
 	})
-	if failure != nil {
-		return nil, failure
-	}
-	if len(items) == 0 {
+	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(items, func(a, b item) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(items, byPath)
 	return slices.CompactFunc(items, func(a, b item) bool { return a.path == b.path }), nil
 }
 
-// globFS also reaches the names that are not UTF-8, which an fs.FS must refuse.
-type globFS struct {
-	ctx context.Context
-	on  volume
+func byPath(a, b item) int { return strings.Compare(a.path, b.path) }
+
+// A noMatch is the error for an argument that names nothing.
+type noMatch struct{ error }
+
+// expand is match for an argument that must name something.
+func (c *call) expand(ctx context.Context, arg string) ([]item, error) {
+	items, err := c.match(ctx, arg)
+	why := missing
+	if len(items) > 0 && c.wantsDirectory(arg) {
+		items, why = slices.DeleteFunc(items, func(i item) bool { return !i.IsDir() }), notDirectory
+	}
+	if err == nil && len(items) == 0 {
+		err = noMatch{c.errorf(why, arg)}
+	}
+	return items, err
 }
 
-// Open is never needed by a glob, which has Stat and ReadDir.
-func (globFS) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
-
-func (g globFS) Stat(name string) (fs.FileInfo, error) { return g.on.Stat(g.ctx, "/"+name) }
-
-func (g globFS) ReadDir(name string) (entries []fs.DirEntry, err error) {
-	infos, err := g.on.ReadDir(g.ctx, "/"+name)
-	if errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTDIR) { // It is a file, under which nothing matches.
-		return nil, nil
-	}
-	for _, info := range infos {
-		entries = append(entries, fs.FileInfoToDirEntry(info))
-	}
-	return entries, err
-}
+func (c *call) wantsDirectory(arg string) bool { return !c.hadoop && strings.HasSuffix(arg, "/") }
 
 // each calls do with every value. It stops early only if the rest would fail too.
 func each[T any](ctx context.Context, values []T, do func(T) error) error {
@@ -158,55 +131,43 @@ func each[T any](ctx context.Context, values []T, do func(T) error) error {
 	return errors.Join(errs...)
 }
 
-// eachItem calls do with every item that the arguments name.
-func (s *Shell) eachItem(ctx context.Context, args []string, do func(item) error) error {
+// eachItem calls do with every item that the arguments name. None stands for the
+// directory in which relative paths start.
+func (c *call) eachItem(ctx context.Context, args []string, do func(item) error) error {
+	if len(args) == 0 {
+		args = []string{"."}
+	}
 	return each(ctx, args, func(arg string) error {
-		items, err := s.expand(ctx, arg)
+		items, err := c.expand(ctx, arg)
 		return errors.Join(err, each(ctx, items, do))
 	})
 }
 
-// expandAll is for commands that do nothing unless every argument is good.
-func (s *Shell) expandAll(ctx context.Context, args []string) (items []item, err error) {
-	err = s.eachItem(ctx, args, func(i item) error {
-		items = append(items, i)
-		return nil
-	})
-	return items, err
-}
-
-func (s *Shell) children(ctx context.Context, dir item) (items []item, err error) {
-	for above := dir.above; above != nil; above = above.above {
-		if os.SameFile(above.FileInfo, dir.FileInfo) {
-			return nil, fmt.Errorf("%s leads back to a directory above it", dir.shown())
+// contents returns the entries of a directory, or a file itself.
+func (c *call) contents(ctx context.Context, top item) (items []item, err error) {
+	if !top.IsDir() {
+		return []item{top}, nil
+	}
+	for above := top.above; above != nil; above = above.above {
+		if os.SameFile(above.FileInfo, top.FileInfo) {
+			return nil, fmt.Errorf("%s leads back to a directory above it", top)
 		}
 	}
-	infos, err := dir.on.ReadDir(ctx, dir.path)
+	infos, err := top.on.ReadDir(ctx, top.path)
 	for _, info := range infos {
-		items = append(items, item{info, dir.join(info.Name()), &dir})
+		items = append(items, item{info, top.join(info.Name()), &top})
+	}
+	if c.order != nil {
+		slices.SortStableFunc(items, c.order)
 	}
 	return items, err
 }
 
-// walk visits an item and all under it, in name order.
-func (s *Shell) walk(ctx context.Context, top item, visit func(item)) error {
+// walk visits an item and all under it.
+func (c *call) walk(ctx context.Context, top item, visit func(item)) error {
 	if visit(top); !top.IsDir() {
 		return nil
 	}
-	children, err := s.children(ctx, top)
-	return errors.Join(err, each(ctx, children, func(child item) error { return s.walk(ctx, child, visit) }))
-}
-
-// intoDirectory reports whether sources go inside the target, given what Stat
-// says of it, or else take its name.
-func intoDirectory(arg string, target fs.FileInfo, statErr error, sources int) (bool, error) {
-	switch {
-	case statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
-		return false, statErr
-	case statErr == nil && target.IsDir(), statErr != nil && strings.HasSuffix(arg, "/"):
-		return true, nil
-	case sources > 1 || strings.HasSuffix(arg, "/"):
-		return false, fmt.Errorf("%s is not a directory, so it cannot take the files", arg)
-	}
-	return false, nil
+	children, err := c.contents(ctx, top)
+	return errors.Join(err, each(ctx, children, func(child item) error { return c.walk(ctx, child, visit) }))
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -28,7 +27,7 @@ const excerptSize = 1024
 func (c *call) eachFile(ctx context.Context, read func(item, io.ReadSeeker) error) error {
 	return c.eachItem(ctx, c.args, func(i item) error {
 		if i.IsDir() {
-			return pathFault{i.shown(), isDirectory}
+			return c.errorf(isDirectory, i)
 		}
 		file, err := i.on.open(ctx, i.path)
 		if err != nil {
@@ -40,13 +39,15 @@ func (c *call) eachFile(ctx context.Context, read func(item, io.ReadSeeker) erro
 }
 
 func (c *call) cat(ctx context.Context) error {
-	return c.eachFile(ctx, func(i item, file io.ReadSeeker) error {
-		if c.name == "text" {
-			return input.Unpack(c.Stdout, file, i.path)
-		}
+	return c.eachFile(ctx, func(_ item, file io.ReadSeeker) error {
 		_, err := io.Copy(c.Stdout, file)
 		return err
 	})
+}
+
+// text unpacks the files that a job would.
+func (c *call) text(ctx context.Context) error {
+	return c.eachFile(ctx, func(i item, file io.ReadSeeker) error { return input.Unpack(c.Stdout, file, i.path) })
 }
 
 func (c *call) head(ctx context.Context) error {
@@ -58,7 +59,7 @@ func (c *call) head(ctx context.Context) error {
 
 func (c *call) tail(ctx context.Context) error {
 	pause := 5 * time.Second
-	if millis, err := strconv.Atoi(c.flags["s"]); err == nil && millis > 0 {
+	if millis, err := strconv.Atoi(c.flags["sleep"]); err == nil && millis > 0 {
 		pause = time.Duration(millis) * time.Millisecond
 	}
 	return c.eachFile(ctx, func(i item, file io.ReadSeeker) error {
@@ -66,7 +67,7 @@ func (c *call) tail(ctx context.Context) error {
 			return err
 		}
 		for { // With -f it is for the user to end this.
-			if _, err := io.Copy(c.Stdout, file); err != nil || !c.has("f") {
+			if _, err := io.Copy(c.Stdout, file); err != nil || !c.has("follow") {
 				return err
 			}
 			if err := sleep.For(ctx, pause); err != nil {
@@ -88,10 +89,10 @@ func (c *call) checksum(ctx context.Context) error {
 			}
 			sum = fmt.Sprintf("COMPOSITE-CRC32C\t%08x", crc.Sum32())
 		}
-		if c.has("v") {
-			sum += fmt.Sprintf("\tBlockSize=%d", i.entry().BlockSize)
+		if c.has("verbose") {
+			sum += fmt.Sprintf("\tBlockSize=%d", i.layout().BlockSize)
 		}
-		_, err := fmt.Fprintf(c.Stdout, "%s\t%s\n", i.shown(), sum)
+		_, err := fmt.Fprintf(c.Stdout, "%s\t%s\n", i, sum)
 		return err
 	})
 }
@@ -104,7 +105,7 @@ func (c *call) stat(ctx context.Context) error {
 		format, paths = paths[0], paths[1:]
 	}
 	if len(paths) == 0 {
-		return UsageError("Not enough arguments: expected 1 but got 0")
+		return usageErrorf("Not enough arguments: expected 1 but got 0")
 	}
 	return c.eachItem(ctx, paths, func(i item) error {
 		_, err := fmt.Fprintln(c.Stdout, statDirective.ReplaceAllStringFunc(format, i.statField))
@@ -132,20 +133,21 @@ func (i item) statField(directive string) string {
 
 func (c *call) test(ctx context.Context) error {
 	if len(c.flags) == 0 {
-		return UsageError("No test flag given")
-	} else if len(c.flags) > 1 {
-		return UsageError("Only one test flag is allowed")
+		return usageErrorf("No test flag given")
+	} else if len(c.flags) > 1 && c.hadoop {
+		return usageErrorf("Only one test flag is allowed")
 	}
 	items, err := c.expand(ctx, c.args[0])
 	fails := func(i item) bool {
 		denied := func(mode uint32) bool { return i.isLocal() && unix.Access(i.path, mode) != nil }
-		return c.has("d") && !i.IsDir() || c.has("f") && i.IsDir() ||
-			c.has("z") && i.Size() > 0 || c.has("s") && i.Size() == 0 ||
-			c.has("r") && denied(unix.R_OK) || c.has("w") && denied(unix.W_OK)
+		return c.has("directory") && !i.IsDir() || c.has("file") && i.IsDir() ||
+			c.has("empty") && i.Size() > 0 || c.has("nonempty") && i.Size() == 0 ||
+			c.has("readable") && denied(unix.R_OK) || c.has("writable") && denied(unix.W_OK)
 	}
-	// As in Hadoop, a missing path is a plain no, and a glob with no match an error.
-	if errors.Is(err, fs.ErrNotExist) && !glob.HasSyntax(c.args[0]) || slices.ContainsFunc(items, fails) {
-		return errUnmet
+	// A missing path is a plain no, but to Hadoop a glob with no match is an error.
+	isError := c.hadoop && glob.HasSyntax(c.args[0])
+	if errors.As(err, &noMatch{}) && !isError || slices.ContainsFunc(items, fails) {
+		return ErrNo
 	}
 	return err
 }
@@ -162,7 +164,7 @@ func (c *call) find(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.eachItem(ctx, orHome(paths), func(top item) error {
+	return c.eachItem(ctx, paths, func(top item) error {
 		return c.walk(ctx, top, func(i item) {
 			for _, term := range terms {
 				if !term(i) {
@@ -183,13 +185,13 @@ func (c *call) parseFind(words []string) (terms []findTerm, err error) {
 		case "-print", "-print0":
 			end := map[string]string{"-print": "\n", "-print0": "\x00"}[word]
 			terms = append(terms, func(i item) bool {
-				_, err := io.WriteString(c.Stdout, i.shown()+end)
+				_, err := io.WriteString(c.Stdout, i.String()+end)
 				return err == nil
 			})
 		case "-name", "-iname":
 			words = words[1:]
 			if len(words) == 0 || words[0] == "-print" || !glob.Valid(words[0]) {
-				return nil, UsageError(word + " needs a well-formed pattern")
+				return nil, usageErrorf("%s needs a well-formed pattern", word)
 			}
 			pattern := words[0]
 			terms = append(terms, func(i item) bool {
@@ -203,11 +205,4 @@ func (c *call) parseFind(words []string) (terms []findTerm, err error) {
 		}
 	}
 	return terms, nil
-}
-
-func orHome(paths []string) []string {
-	if len(paths) == 0 {
-		return []string{"."}
-	}
-	return paths
 }

@@ -19,7 +19,7 @@ func TestAReplacedFileIsWholeAndKeepsItsModeAndLinks(t *testing.T) {
 			failure error
 			want    string
 		}{{io.ErrUnexpectedEOF, "old"}, {nil, "new"}} {
-			err := writeLocal(filepath.Join(dir, name), func(w io.Writer) error {
+			err := localVolume{}.write(t.Context(), filepath.Join(dir, name), true, func(w io.Writer) error {
 				_, err := io.WriteString(w, "new")
 				return errors.Join(err, step.failure)
 			})
