@@ -87,13 +87,15 @@ func (c *call) localSource(ctx context.Context, arg string) ([]item, error) {
 	return []item{{FileInfo: info, location: l}}, nil
 }
 
+// locateDestination also takes a glob that has one match. Our put and mv do not,
+// so that they can give a file any name.
 func (c *call) locateDestination(ctx context.Context, arg string) (location, error) {
-	if c.hadoop {
+	if c.hadoop || c.name != "put" && c.name != "mv" {
 		switch matches, _ := c.match(ctx, arg); { // With no match it is a new name.
 		case len(matches) == 1:
 			return matches[0].location, nil
 		case len(matches) > 1:
-			return location{}, fmt.Errorf("`%s': Too many matches", arg)
+			return location{}, c.errorf(tooMany, arg)
 		}
 	}
 	return c.locateNew(ctx, arg)
@@ -171,8 +173,10 @@ func (c *call) goInside(ctx context.Context, arg string, destination location, s
 
 // checkOutside fails if a directory is to go onto or into itself.
 func (c *call) checkOutside(t transfer) error {
+	if !t.from.IsDir() {
+		return nil
+	}
 	switch from, to := t.from.realURI(), t.to.realURI(); {
-	case !t.from.IsDir():
 	case from == to:
 		return c.errorf(ontoItself, t.from, t.to)
 	case strings.HasPrefix(to, strings.TrimSuffix(from, "/")+"/"):
@@ -188,16 +192,36 @@ func (c *call) moveTrees(ctx context.Context, tops []transfer) error {
 			return c.errorf(exists, t.to)
 		}
 	}
-	if err := c.copyTrees(ctx, tops); err != nil {
+	plan, err := c.plan(ctx, tops)
+	if err := c.carryOut(ctx, plan, err); err != nil {
 		return err
 	}
-	return each(ctx, tops, func(t transfer) error { return t.from.on.RemoveAll(ctx, t.from.path) })
+	copied := map[string]bool{}
+	for _, t := range plan {
+		copied[t.from.path] = true
+	}
+	return each(ctx, tops, func(t transfer) error {
+		var late error
+		err := c.walk(ctx, t.from, func(i item) {
+			if !copied[i.path] {
+				late = fmt.Errorf("%s appeared during the copy, so %s is not removed", i, t.from)
+			}
+		})
+		if err := cmp.Or(err, late); err != nil {
+			return err
+		}
+		return t.from.on.RemoveAll(ctx, t.from.path)
+	})
 }
 
 // copyTrees copies files and directories whose new names are in one directory.
 func (c *call) copyTrees(ctx context.Context, tops []transfer) error {
-	var plan []transfer
-	err := each(ctx, tops, func(t transfer) error { return c.planTree(ctx, t, &plan) })
+	plan, err := c.plan(ctx, tops)
+	return c.carryOut(ctx, plan, err)
+}
+
+// carryOut makes the copies of a plan, given the errors of the planning.
+func (c *call) carryOut(ctx context.Context, plan []transfer, err error) error {
 	if !c.checkFirst {
 		err = errors.Join(err, each(ctx, plan, func(t transfer) error { return c.copyOne(ctx, t, io.Discard) }))
 	} else if err == nil {
@@ -212,11 +236,33 @@ func (c *call) copyTrees(ctx context.Context, tops []transfer) error {
 	return err
 }
 
-// planTree adds to the plan what of a tree can be copied, parents first.
-func (c *call) planTree(ctx context.Context, t transfer, plan *[]transfer) error {
+// plan returns what of some trees can be copied, parents first. Under checkFirst
+// it stops at the first error.
+func (c *call) plan(ctx context.Context, tops []transfer) (plan []transfer, _ error) {
+	var add func(transfer) error
+	stopped := false
+	add = func(t transfer) error {
+		if stopped {
+			return nil
+		}
+		children, err := c.contents(ctx, t.from)
+		if err := cmp.Or(c.checkTarget(ctx, t), err); err != nil {
+			stopped = c.checkFirst
+			return err
+		}
+		if plan = append(plan, t); !t.from.IsDir() {
+			return nil
+		}
+		return each(ctx, children, func(child item) error { return add(transfer{child, t.to.join(child.Name())}) })
+	}
+	err := each(ctx, tops, add)
+	return plan, err
+}
+
+// checkTarget fails if one file or directory cannot be copied to its new name.
+func (c *call) checkTarget(ctx context.Context, t transfer) error {
 	isTop := t.from.above == nil
-	old, err := t.to.find(ctx)
-	switch {
+	switch old, err := t.to.find(ctx); {
 	case err != nil:
 		return err
 	case !isTop && !t.from.IsDir() && !t.from.Mode().IsRegular():
@@ -229,16 +275,7 @@ func (c *call) planTree(ctx context.Context, t transfer, plan *[]transfer) error
 	case !c.mayReplace(old):
 		return c.errorf(needsForce, t.to)
 	}
-	children, err := c.contents(ctx, t.from)
-	if err != nil {
-		return err
-	}
-	if *plan = append(*plan, t); !t.from.IsDir() {
-		return nil
-	}
-	return each(ctx, children, func(child item) error {
-		return c.planTree(ctx, transfer{child, t.to.join(child.Name())}, plan)
-	})
+	return nil
 }
 
 // mayReplace takes a pipe or a device for a stream, which loses nothing by a write.
@@ -246,7 +283,7 @@ func (c *call) mayReplace(old os.FileInfo) bool {
 	return c.has("force") || !c.hadoop && !old.Mode().IsRegular()
 }
 
-// copyAtOnce carries out a plan, shows the progress, and stops at the first error.
+// copyAtOnce copies several files at a time, shows the progress, and stops at the first error.
 func (c *call) copyAtOnce(ctx context.Context, plan []transfer) error {
 	files := slices.DeleteFunc(slices.Clone(plan), func(t transfer) bool { return t.from.IsDir() })
 	if err := checkApart(files); err != nil {

@@ -11,8 +11,7 @@ type dialect struct {
 	// they go one by one, and one that fails does not stop the others.
 	checkFirst bool
 	// hadoop chooses Hadoop's words and layouts, and its reading of an argument: a
-	// final slash does not ask for a directory, and a destination may be a glob but
-	// is never a stream.
+	// final slash does not ask for a directory, and a destination is never a stream.
 	hadoop bool
 }
 
@@ -26,7 +25,7 @@ var (
 type wording struct{ own, hadoop string }
 
 var (
-	missing       = wording{"%s does not exist", "`%s': No such file or directory"}
+	missing       = wording{"%s: no such file or directory", "`%s': No such file or directory"}
 	missingParent = wording{"the directory of %[1]s does not exist", "`%s': No such file or directory: `%s'"}
 	noDirectory   = wording{"%s is not a directory, so it cannot take the files", missing.hadoop}
 	exists        = wording{"%s already exists", "`%s': File exists"}
@@ -38,6 +37,7 @@ var (
 	notEmpty      = wording{"%s is not empty", "`%s': Directory is not empty"}
 	notEmptyFile  = wording{"%s exists, and is not an empty file", "`%s': Not a zero-length file"}
 	specialFile   = wording{"%s is neither a file nor a directory", "`%s': Is neither a file nor a directory"}
+	tooMany       = wording{"%s has several matches, so it cannot be a destination", "`%s': Too many matches"}
 	ontoItself    = wording{"%s and %s are the same directory", "`%s' to `%s': are identical"}
 	intoItself    = wording{"%s cannot go to %s, which is inside it", "`%s' to `%s': is a subdirectory of itself"}
 	otherVolume   = wording{

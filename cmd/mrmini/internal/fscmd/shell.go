@@ -6,6 +6,7 @@
 package fscmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,12 +120,16 @@ func (c *call) expand(ctx context.Context, arg string) ([]item, error) {
 
 func (c *call) wantsDirectory(arg string) bool { return !c.hadoop && strings.HasSuffix(arg, "/") }
 
-// each calls do with every value. It stops early only if the rest would fail too.
+// each calls do with every value. It stops early only if the rest would fail too,
+// and then always with an error.
 func each[T any](ctx context.Context, values []T, do func(T) error) error {
 	var errs []error
 	for _, value := range values {
+		if ctx.Err() != nil {
+			return cmp.Or(errors.Join(errs...), context.Cause(ctx))
+		}
 		err := do(value)
-		if errs = append(errs, err); ctx.Err() != nil || errors.Is(err, hdfsmini.ErrUnavailable) {
+		if errs = append(errs, err); errors.Is(err, hdfsmini.ErrUnavailable) {
 			break
 		}
 	}

@@ -39,7 +39,7 @@ func TranslateJar(args []string) (*Request, error) {
 	if len(args) > 0 && (args[0] == "streamjob" || strings.HasPrefix(args[0], "org.apache.hadoop.streaming.")) {
 		args = args[1:]
 	}
-	request, err := translateFrom(args, defaults{fileSystem: hdfsRoot, home: Home()})
+	request, err := (&translation{fileSystem: hdfsRoot, home: Home()}).translate(args)
 	if err != nil || request.Help {
 		return request, err
 	}
@@ -85,9 +85,9 @@ func TranslateFs(args []string) (*FsRequest, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &translation{given: given, defaults: defaults{fileSystem: hdfsRoot}}
+	t := &translation{given: given, fileSystem: hdfsRoot}
 	t.Job.Settings = config.Settings{}
-	if err := errors.Join(t.readSettings(), t.checkFileSystem()); err != nil {
+	if err := t.readSettings(); err != nil {
 		return nil, err
 	}
 	request := &FsRequest{Settings: t.Job.Settings, Command: args[end:]}

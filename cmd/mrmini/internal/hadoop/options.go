@@ -71,7 +71,7 @@ func parseOptions(args []string) (options, error) {
 		case kind == oneValue && given.has(name):
 			return nil, fmt.Errorf("-%s is given twice", name)
 		case kind == noValue:
-			given[name] = []string{}
+			given[name] = []string{"true"}
 		case attached != nil:
 			given[name] = append(given[name], attached...)
 		case len(args) == 0:

@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -19,9 +20,6 @@ func (t *translation) readPaths() error {
 	if !t.given.has("input") || t.given.last("output") == "" {
 		return errors.New("-input and -output are required")
 	}
-	if err := t.checkFileSystem(); err != nil {
-		return err
-	}
 	for _, list := range t.given["input"] {
 		paths := splitOutsideBraces(list)
 		if exists(t.qualify(list)) {
@@ -38,14 +36,6 @@ func (t *translation) readPaths() error {
 	return nil
 }
 
-func (t *translation) checkFileSystem() error {
-	if slices.Contains([]string{"", "local", "file:///"}, t.fileSystem) || t.defaultsToStore() {
-		return nil
-	}
-	return fmt.Errorf("the file system %q is not supported: -fs takes file:/// or %s, which is the cluster's hdfsmini",
-		t.fileSystem, hdfsRoot)
-}
-
 // storeURI matches a file system with or without a host, which the client checks.
 var storeURI = regexp.MustCompile(`^hdfs://([^/]+/?|/)$`)
 
@@ -53,10 +43,9 @@ func (t *translation) defaultsToStore() bool { return storeURI.MatchString(t.fil
 
 // qualify returns a path in mrmini's form, in which a bare path is local.
 func (t *translation) qualify(path string) string {
-	if local, ok := cutFileScheme(path); ok {
-		return local
-	}
 	switch {
+	case fileURI.MatchString(path):
+		return "/" + strings.TrimLeft(strings.TrimPrefix(path, "file:"), "/")
 	case strings.Contains(path, "://"):
 		return path
 	case strings.HasPrefix(path, "hdfs:/"):
@@ -70,16 +59,8 @@ func (t *translation) qualify(path string) string {
 	return path
 }
 
-// cutFileScheme turns file:/path and file:///path into /path.
-func cutFileScheme(path string) (string, bool) {
-	if rest, ok := strings.CutPrefix(path, "file:///"); ok {
-		return "/" + rest, true
-	}
-	if strings.HasPrefix(path, "file:/") && !strings.HasPrefix(path, "file://") {
-		return strings.TrimPrefix(path, "file:"), true
-	}
-	return path, false
-}
+// fileURI matches file:/path and file:///path, but none with a host.
+var fileURI = regexp.MustCompile(`^file:(///|/[^/]|/$)`)
 
 // splitOutsideBraces splits a list of globs at its commas.
 func splitOutsideBraces(list string) []string {
@@ -108,48 +89,31 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// readFiles ships what -file names, and the items of the lists "path,path#alias".
 func (t *translation) readFiles() error {
-	for _, path := range t.given["file"] {
-		if err := t.ship(path, "", false); err != nil {
-			return err
-		}
-	}
-	for _, option := range []string{"files", "archives"} {
+	var files []jobspec.File
+	for _, option := range []string{"file", "files", "archives"} {
 		for _, list := range t.given[option] {
-			if err := t.shipList(list, option == "archives"); err != nil {
-				return err
+			if option == "file" || exists(list) {
+				files = append(files, jobspec.File{Path: list, Archive: option == "archives"})
+				continue
+			}
+			for item := range strings.SplitSeq(list, ",") {
+				files = append(files, jobspec.ParseFile(item, option == "archives"))
 			}
 		}
 	}
-	return nil
-}
-
-// shipList ships the items of "path,path#alias".
-func (t *translation) shipList(list string, archives bool) error {
-	if exists(list) {
-		return t.ship(list, "", archives)
-	}
-	for item := range strings.SplitSeq(list, ",") {
-		file := jobspec.ParseFile(item, archives)
-		if err := t.ship(file.Path, file.Name, archives); err != nil {
-			return err
+	for _, file := range files {
+		if !strings.HasPrefix(file.Path, "hdfs://") { // The client checks the host.
+			var err error
+			if file.Path, err = storage.Resolve(file.Path); err != nil {
+				return fmt.Errorf("cannot ship a file: %w", err)
+			}
 		}
-	}
-	return nil
-}
-
-func (t *translation) ship(path, name string, archive bool) (err error) {
-	if !strings.HasPrefix(path, "hdfs://") { // The client checks the host.
-		path, err = storage.Resolve(path)
-		if err != nil {
-			return fmt.Errorf("cannot ship a file: %w", err)
+		file.Name = cmp.Or(file.Name, filepath.Base(file.Path))
+		if !slices.Contains(t.Job.Files, file) {
+			t.Job.Files = append(t.Job.Files, file)
 		}
-	}
-	if name == "" {
-		name = filepath.Base(path)
-	}
-	if file := (jobspec.File{Path: path, Name: name, Archive: archive}); !slices.Contains(t.Job.Files, file) {
-		t.Job.Files = append(t.Job.Files, file)
 	}
 	return nil
 }

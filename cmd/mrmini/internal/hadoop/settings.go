@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
@@ -20,6 +21,8 @@ var settingOptions = []struct{ option, key string }{
 	{"io", "stream.map.input"},
 	{"fs", "fs.defaultFS"},
 	{"jt", "mapred.job.tracker"},
+	{"lazyOutput", config.LazyOutput.Name},
+	{"resume", config.Resume.Name},
 }
 
 // expandedOptions are those whose values Hadoop keeps in a key, so that they too
@@ -98,11 +101,9 @@ func (t *translation) readSettings() error {
 			}
 		}
 	}
-	if t.given.has("lazyOutput") {
-		t.Job.Settings[config.LazyOutput.Name] = "true"
-	}
-	if t.given.has("resume") {
-		t.Job.Settings[config.Resume.Name] = "true"
+	if !slices.Contains([]string{"", "local", "file:///"}, t.fileSystem) && !t.defaultsToStore() {
+		return fmt.Errorf("the file system %q is not supported: -fs takes file:/// or %s, which is the cluster's hdfsmini",
+			t.fileSystem, hdfsRoot)
 	}
 	return nil
 }

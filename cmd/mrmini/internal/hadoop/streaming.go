@@ -26,15 +26,17 @@ type Request struct {
 // Translate reads a command line, and the -conf files that it names. Its errors
 // match client.ErrNotFound for a missing file and client.ErrInvalid for a bad
 // setting. The others are about the command line itself.
-func Translate(args []string) (*Request, error) { return translateFrom(args, defaults{}) }
+func Translate(args []string) (*Request, error) { return new(translation).translate(args) }
 
-// defaults say what a bare path means.
-type defaults struct {
-	fileSystem string // as the user named it; empty for the local one
+// A translation is a Request that is being made.
+type translation struct {
+	Request
+	given      options
+	fileSystem string // of bare paths, as the user named it; empty for the local one
 	home       string // where a relative path in the store starts; empty for the root
 }
 
-func translateFrom(args []string, bare defaults) (*Request, error) {
+func (t *translation) translate(args []string) (*Request, error) {
 	given, err := parseOptions(args)
 	if err != nil {
 		return nil, err
@@ -42,25 +44,19 @@ func translateFrom(args []string, bare defaults) (*Request, error) {
 	if given.has("help") {
 		return &Request{Help: true}, nil
 	}
-	t := &translation{given: given, defaults: bare, Request: Request{
+	t.given, t.Request = given, Request{
 		Cluster: given.last("cluster"),
 		Local:   given.has("local"),
 		Detach:  given.has("background"),
 		JSON:    given.has("json"),
 		Job:     jobspec.Job{Script: &pb.Script{HadoopLines: true}, Settings: config.Settings{}},
-	}}
+	}
 	for _, step := range []func() error{t.readSettings, t.readPaths, t.readFiles, t.readCommands, t.readEnvironment} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	return &t.Request, nil
-}
-
-type translation struct {
-	Request
-	defaults
-	given options
 }
 
 func (t *translation) readEnvironment() error {

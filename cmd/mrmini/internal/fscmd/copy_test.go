@@ -1,0 +1,77 @@
+package fscmd
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// localCall makes files that hold their own names, and a call that works among them.
+func localCall(t *testing.T, d dialect, line string, files ...string) *call {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for _, name := range files {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(name), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	words := strings.Fields(line)
+	return &call{Shell: &Shell{LocalByDefault: true, Stderr: io.Discard}, dialect: d, name: words[0], args: words[1:]}
+}
+
+func checkUntouched(t *testing.T, files ...string) {
+	t.Helper()
+	for _, name := range files {
+		if got, err := os.ReadFile(name); string(got) != name {
+			t.Errorf("%s: got %q and %v, want it as it was", name, got, err)
+		}
+	}
+}
+
+// A watchedVolume calls a function after each file that it writes.
+type watchedVolume struct {
+	localVolume
+	written func()
+}
+
+func (v *watchedVolume) write(ctx context.Context, name string, replace bool, fill func(io.Writer) error) error {
+	defer v.written()
+	return v.localVolume.write(ctx, name, replace, fill)
+}
+
+func TestAMoveThatLeavesAFileBehindRemovesNothing(t *testing.T) {
+	for _, d := range []dialect{ownDialect, hadoopDialect} {
+		for _, interrupted := range []bool{true, false} {
+			c := localCall(t, d, "moveFromLocal tree moved", "tree/a", "tree/b")
+			ctx, interrupt := context.WithCancel(t.Context())
+			defer interrupt()
+			target := &watchedVolume{written: func() { _ = os.WriteFile("tree/late", nil, 0o600) }}
+			if interrupted {
+				target.written = interrupt
+			}
+			locate := func(_ context.Context, arg string) (location, error) {
+				l, err := locateLocal(arg)
+				l.on = target
+				return l, err
+			}
+			if err := c.transfer(ctx, c.localSource, locate, c.moveTrees); err == nil {
+				t.Errorf("%+v, interrupted %t: the move succeeded", d, interrupted)
+			}
+			checkUntouched(t, "tree/a", "tree/b")
+		}
+	}
+}
+
+func TestCopiesAtOnceMayNotReplaceTheirOwnSources(t *testing.T) {
+	files := []string{"x/x/f", "x/x/x/f"}
+	c := localCall(t, ownDialect, "cp x/x .", files...)
+	c.flags = map[string]string{"force": ""}
+	if err := c.cp(t.Context()); err == nil || !strings.Contains(err.Error(), "while it is copied") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	checkUntouched(t, files...)
+}
