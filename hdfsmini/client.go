@@ -26,6 +26,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/transfer"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
@@ -120,6 +121,8 @@ func (c *Client) retry(ctx context.Context, try func(context.Context) error) err
 	reason, explained := "it does not answer", false
 	for began := time.Now(); ; {
 		switch err := try(limited); status.Code(err) {
+		case codes.OK:
+			return nil
 		case codes.Unavailable:
 			reason = rpc.Message(err)
 			if !explained && time.Since(began) >= reasonWait {
@@ -141,27 +144,20 @@ func (c *Client) retry(ctx context.Context, try func(context.Context) error) err
 	}
 }
 
-// A refusal is the NameNode's answer in its own words, and the error that it matches.
-type refusal struct {
-	message string
-	kind    error
-}
-
-func (r refusal) Error() string { return r.message }
-func (r refusal) Unwrap() error { return r.kind }
-
-var refusalKinds = map[codes.Code]error{
+var errorKinds = map[codes.Code]error{
 	codes.NotFound:        fs.ErrNotExist,
 	codes.AlreadyExists:   fs.ErrExist,
 	codes.InvalidArgument: fs.ErrInvalid,
 	codes.Aborted:         ErrUnavailable,
 }
 
+// fromStatus returns the NameNode's refusal in its own words.
 func fromStatus(err error) error {
-	if err == nil {
-		return nil
+	refusal := errors.New(rpc.Message(err))
+	if kind := errorKinds[status.Code(err)]; kind != nil {
+		return errkind.Mark(kind, refusal)
 	}
-	return refusal{rpc.Message(err), refusalKinds[status.Code(err)]}
+	return refusal
 }
 
 func pathError(op, name string, err error) error {

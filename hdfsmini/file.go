@@ -1,6 +1,7 @@
 package hdfsmini
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/hdfsmini/internal/transfer"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/proto/hdfspb"
@@ -30,7 +32,7 @@ type File struct {
 	path   string
 	entry  *hdfspb.Entry
 
-	sequential cursor
+	sequential *transfer.Reader // for Read and WriteTo
 	offset     int64
 	run        int64 // bytes read since the last seek
 
@@ -40,27 +42,22 @@ type File struct {
 
 // Open opens a file. It can be read until ctx ends.
 func (c *Client) Open(ctx context.Context, path string) (*File, error) {
-	entry, err := c.statFile(ctx, path)
+	entry, err := c.stat(ctx, path)
+	if entry.GetDirectory() {
+		err = errDirectory
+	}
 	if err != nil {
 		return nil, pathError("open", path, err)
 	}
 	return c.newFile(ctx, path, entry), nil
 }
 
-var errDirectory = refusal{"is a directory", fs.ErrInvalid}
-
-func (c *Client) statFile(ctx context.Context, path string) (*hdfspb.Entry, error) {
-	entry, err := c.stat(ctx, path)
-	if entry.GetDirectory() {
-		return nil, errDirectory
-	}
-	return entry, err
-}
+var errDirectory = errkind.Errorf(fs.ErrInvalid, "is a directory")
 
 func (c *Client) newFile(ctx context.Context, path string, entry *hdfspb.Entry) *File {
 	f := &File{client: c, path: path, entry: entry}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
-	f.sequential = f.newCursor()
+	f.sequential = c.peers.NewReader(f.ctx, c.namenode)
 	return f
 }
 
@@ -69,7 +66,7 @@ func (f *File) Stat() (fs.FileInfo, error) { return fileInfo{f.entry}, nil }
 
 // Read implements io.Reader.
 func (f *File) Read(p []byte) (int, error) {
-	data, err := f.sequential.at(f.offset, max(int64(len(p)), f.run/readAheadShare))
+	data, err := f.at(f.sequential, f.offset, max(int64(len(p)), f.run/readAheadShare))
 	n := copy(p, data)
 	f.offset += int64(n)
 	f.run += int64(n)
@@ -80,7 +77,7 @@ func (f *File) Read(p []byte) (int, error) {
 func (f *File) WriteTo(w io.Writer) (total int64, err error) {
 	for f.offset < f.entry.GetSize() && err == nil {
 		var data []byte
-		if data, err = f.sequential.at(f.offset, f.entry.GetSize()-f.offset); err == nil {
+		if data, err = f.at(f.sequential, f.offset, f.entry.GetSize()-f.offset); err == nil {
 			var n int
 			n, err = w.Write(data)
 			f.offset += int64(n)
@@ -95,11 +92,11 @@ func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < 0 {
 		return 0, pathError("read", f.path, fs.ErrInvalid)
 	}
-	cursor := f.newCursor()
-	defer cursor.reader.Close()
+	reader := f.client.peers.NewReader(f.ctx, f.client.namenode)
+	defer reader.Close()
 	for n < len(p) && err == nil {
 		var data []byte
-		data, err = cursor.at(offset+int64(n), int64(len(p)-n))
+		data, err = f.at(reader, offset+int64(n), int64(len(p)-n))
 		n += copy(p[n:], data)
 	}
 	return n, err
@@ -128,58 +125,41 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 // Close ends the file's transfers.
 func (f *File) Close() error {
 	f.cancel(fs.ErrClosed)
-	f.sequential.reader.Close()
+	f.sequential.Close()
 	return nil
-}
-
-// A cursor holds one chunk of a file, and the request that brings the next.
-type cursor struct {
-	file   *File
-	reader *transfer.Reader
-	start  int64 // of data, in the file
-	data   []byte
-}
-
-func (f *File) newCursor() cursor {
-	return cursor{file: f, reader: f.client.peers.NewReader(f.ctx, f.client.namenode)}
 }
 
 // at returns the bytes from offset to the end of their chunk. The caller
 // expects to want so many bytes in all.
-func (c *cursor) at(offset, want int64) ([]byte, error) {
-	f := c.file
+func (f *File) at(reader *transfer.Reader, offset, want int64) ([]byte, error) {
 	if err := context.Cause(f.ctx); err != nil {
 		return nil, pathError("read", f.path, err)
 	}
 	if offset >= f.entry.GetSize() {
 		return nil, io.EOF
 	}
-	if offset < c.start || offset >= c.start+int64(len(c.data)) {
-		index, within := offset/f.entry.GetBlockSize(), offset%f.entry.GetBlockSize()
-		skip := within % block.ChunkSize
-		span := max(1, block.Count(skip+want, block.ChunkSize))
-		c.data = nil
-		data, err := c.acquire(uint32(index), int(within/block.ChunkSize), span)
-		if err != nil {
-			return nil, pathError("read", f.path, err)
-		}
-		c.start, c.data = offset-skip, data
+	index, within := offset/f.entry.GetBlockSize(), offset%f.entry.GetBlockSize()
+	skip := within % block.ChunkSize
+	span := max(1, block.Count(skip+want, block.ChunkSize))
+	chunk, err := f.chunk(reader, uint32(index), int(within/block.ChunkSize), span)
+	if err != nil {
+		return nil, pathError("read", f.path, err)
 	}
-	return c.data[offset-c.start:], nil
+	return chunk.GetData()[skip:], nil
 }
 
-// acquire makes rounds over a block's replicas until one gives the chunk.
-func (c *cursor) acquire(index uint32, number, span int) ([]byte, error) {
-	f, settings := c.file, c.file.client.settings
+// chunk makes rounds over a block's replicas until one gives the chunk.
+func (f *File) chunk(reader *transfer.Reader, index uint32, number, span int) (*hdfspb.Chunk, error) {
+	settings := f.client.settings
 	for round := 1; ; round++ {
 		located, err := f.locate(index, round > 1)
 		if err != nil {
 			return nil, err
 		}
-		chunk, err := c.reader.Chunk(located, number, span)
-		var failures transfer.Failures
-		if !errors.As(err, &failures) {
-			return chunk.GetData(), err
+		chunk, err := reader.Chunk(located, number, span)
+		failures, failed := errors.AsType[transfer.Failures](err)
+		if !failed {
+			return chunk, err
 		}
 		name := fmt.Sprintf("block %d (%v)", index, block.FromProto(located.GetId()))
 		last := round >= config.AcquireFailures.Get(settings)
@@ -187,8 +167,7 @@ func (c *cursor) acquire(index uint32, number, span int) ([]byte, error) {
 		case corrupt && last:
 			return nil, fmt.Errorf("%s: %w: %w; store the file again from its source", name, ErrCorrupt, failures)
 		case last && len(located.GetReplicas()) == 0 && f.client.allDatanodesLive(f.ctx):
-			lost := refusal{"no datanode has it; store the file again from its source", ErrCorrupt}
-			return nil, fmt.Errorf("%s: %w", name, lost)
+			return nil, errkind.Errorf(ErrCorrupt, "%s: no datanode has it; store the file again from its source", name)
 		case last:
 			return nil, fmt.Errorf("%s: %w: %w; see `mrmini fs report`", name, ErrUnavailable, failures)
 		case corrupt:
@@ -209,10 +188,41 @@ func (f *File) locate(index uint32, afresh bool) (*hdfspb.LocatedBlock, error) {
 			return f.located[i], nil
 		}
 	}
-	page, err := f.client.locate(f.ctx, f.entry, index)
-	if err != nil {
-		return nil, err
+	request := &hdfspb.LocateRequest{File: f.entry.GetId(), FirstBlock: index}
+	page, err := call(f.ctx, f.client, f.client.namenode.Locate, request)
+	if len(page.GetBlocks()) == 0 {
+		return nil, cmp.Or(err, errors.New("the NameNode located no block"))
 	}
-	f.located = page
-	return page[0], nil
+	f.located = page.GetBlocks()
+	return f.located[0], nil
+}
+
+// A Block is a stretch of a file.
+type Block struct {
+	Offset, Length int64
+	Hosts          []string // labels of the hosts that have a good replica within reach
+}
+
+// Blocks tells where a file is stored.
+func (c *Client) Blocks(ctx context.Context, path string) ([]Block, error) {
+	f, err := c.Open(ctx, path)
+	if err != nil {
+		return nil, pathError("locate", path, errors.Unwrap(err))
+	}
+	defer f.Close()
+	var blocks []Block
+	for offset := int64(0); offset < f.entry.GetSize(); offset += f.entry.GetBlockSize() {
+		located, err := f.locate(uint32(len(blocks)), false)
+		if err != nil {
+			return nil, pathError("locate", path, err)
+		}
+		b := Block{Offset: offset, Length: located.GetLength()}
+		for _, replica := range located.GetReplicas() {
+			if replica.GetState() == hdfspb.DatanodeState_LIVE && !replica.GetCorrupt() {
+				b.Hosts = append(b.Hosts, replica.GetHost())
+			}
+		}
+		blocks = append(blocks, b)
+	}
+	return blocks, nil
 }

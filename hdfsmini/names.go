@@ -2,11 +2,9 @@ package hdfsmini
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -58,7 +56,7 @@ func (c *Client) stat(ctx context.Context, path string) (*hdfspb.Entry, error) {
 func (c *Client) ReadDir(ctx context.Context, path string) ([]fs.FileInfo, error) {
 	var infos []fs.FileInfo
 	for request := (&hdfspb.ListRequest{Path: clean(path)}); ; {
-		page, err := call(ctx, c, c.namenode.List, request)
+		page, err := call(ctx, c, c.namenode.ReadDir, request)
 		if err != nil {
 			return nil, pathError("list", path, err)
 		}
@@ -109,12 +107,8 @@ func (c *Client) RemoveAll(ctx context.Context, path string) error {
 // SetReplication sets how many replicas a file, or each file under a directory,
 // should have. They are copied or trimmed in the background.
 func (c *Client) SetReplication(ctx context.Context, path string, replication int) error {
-	if replication < 1 || replication > config.MaxReplication {
-		message := fmt.Sprintf("replication must be from 1 to %d", config.MaxReplication)
-		return pathError("setrep", path, refusal{message, fs.ErrInvalid})
-	}
-	request := &hdfspb.SetReplicationRequest{Request: newRequest(), Path: clean(path), Replication: uint32(replication)}
+	request := &hdfspb.SetReplicationRequest{Request: newRequest(), Path: clean(path), Replication: int64(replication)}
 	reply, err := call(ctx, c, c.namenode.SetReplication, request)
-	c.warnIfCapped(request.GetReplication(), reply.GetDatanodes())
+	c.warnIfCapped(uint32(replication), reply.GetDatanodes())
 	return pathError("setrep", path, err)
 }

@@ -37,8 +37,8 @@ type Datanode struct {
 	FreeBytes int64  `json:"free_bytes"`
 }
 
-// Health counts files and blocks. Only replicas on live datanodes count, and a
-// hurt block is in one of the three classes.
+// Health counts files and blocks. Only replicas on live datanodes count, and an
+// unhealthy block is in one of the three classes.
 type Health struct {
 	Files           int64 `json:"files"`
 	Bytes           int64 `json:"bytes"`
@@ -93,7 +93,7 @@ func (c *Client) allDatanodesLive(ctx context.Context) bool {
 }
 
 // Check returns what the NameNode knows of the files at or under path, with
-// each hurt block in name order. It reads no data.
+// each unhealthy block in name order. It reads no data.
 func (c *Client) Check(ctx context.Context, path string) (health Health, hurt []HurtBlock, err error) {
 	err = c.retry(ctx, func(ctx context.Context) error {
 		hurt = nil
@@ -101,7 +101,7 @@ func (c *Client) Check(ctx context.Context, path string) (health Health, hurt []
 		for err == nil {
 			var page *hdfspb.CheckPage
 			page, err = stream.Recv()
-			for _, b := range page.GetHurt() {
+			for _, b := range page.GetBlocks() {
 				hurt = append(hurt, newHurtBlock(b))
 			}
 			if page.GetHealth() != nil {
@@ -118,11 +118,11 @@ func newHealth(h *hdfspb.Health) Health {
 	return Health{h.GetFiles(), h.GetBytes(), h.GetBlocks(), h.GetUnderReplicated(), h.GetCorrupt(), h.GetMissing()}
 }
 
-func newHurtBlock(b *hdfspb.HurtBlock) HurtBlock {
+func newHurtBlock(b *hdfspb.UnhealthyBlock) HurtBlock {
 	id := block.FromProto(b.GetBlock().GetId())
 	hurt := HurtBlock{
 		Path: string(b.GetPath()), Index: int(id.Index), ID: id.String(),
-		Harm: strings.ToLower(b.GetHarm().String()), Wanted: int(b.GetWanted()), Replicas: []Replica{},
+		Harm: strings.ToLower(b.GetCondition().String()), Wanted: int(b.GetWanted()), Replicas: []Replica{},
 	}
 	for _, at := range b.GetBlock().GetReplicas() {
 		state := strings.ToLower(at.GetState().String())

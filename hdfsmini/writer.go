@@ -10,13 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/hdfsmini/internal/transfer"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -35,6 +32,7 @@ type Writer struct {
 
 	pending  []byte           // the start of the next chunk
 	block    *transfer.Writer // nil between blocks
+	index    uint32           // of that block, or the next
 	failures transfer.Failures
 	commit   *hdfspb.CompleteRequest // describes the finished blocks
 	err      error                   // why the writer has ended
@@ -69,6 +67,7 @@ func (c *Client) create(ctx context.Context, path string, replace bool) (*Writer
 		client: c, path: path, upload: upload, failures: transfer.Failures{},
 		commit: &hdfspb.CompleteRequest{
 			Request: newRequest(), File: upload.GetFile(), Path: request.GetPath(), Replace: replace,
+			Acknowledged: map[string]*hdfspb.CompleteRequest_Blocks{},
 		},
 	}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
@@ -99,7 +98,7 @@ func (w *Writer) Write(p []byte) (n int, err error) {
 			data, w.pending = w.pending, w.pending[:0]
 		}
 		if err := w.send(data); err != nil {
-			w.giveUp(pathError("write", w.path, err))
+			w.abort("write", err)
 		}
 	}
 	return n, w.err
@@ -117,11 +116,11 @@ func (w *Writer) chunkSize() int {
 func (w *Writer) send(chunk []byte) (err error) {
 	if w.block == nil {
 		if w.block, err = w.startBlock(); err != nil {
-			return w.explain(err)
+			return err
 		}
 	}
 	if err := w.block.Write(chunk); err != nil {
-		return w.explain(err)
+		return err
 	}
 	if w.block.Length() == w.upload.GetBlockSize() {
 		return w.finishBlock()
@@ -130,12 +129,12 @@ func (w *Writer) send(chunk []byte) (err error) {
 }
 
 func (w *Writer) startBlock() (*transfer.Writer, error) {
-	c, index := w.client, len(w.commit.GetBlocks())
-	if index == config.MaxFileBlocks {
+	c := w.client
+	if w.index == config.MaxFileBlocks {
 		return nil, fmt.Errorf("the file is over the limit of %d blocks of %s; raise %s",
 			config.MaxFileBlocks, config.FormatSize(w.upload.GetBlockSize()), config.BlockSize.Name)
 	}
-	id := block.ID{File: w.upload.GetFile(), Index: uint32(index)}
+	id := block.ID{File: w.upload.GetFile(), Index: w.index}
 	for round := 1; ; round++ {
 		failed := slices.Collect(maps.Keys(w.failures))
 		request := &hdfspb.PlaceRequest{File: id.File, Host: c.config.Host, Avoid: failed}
@@ -157,19 +156,16 @@ func (w *Writer) startBlock() (*transfer.Writer, error) {
 func (w *Writer) finishBlock() error {
 	holders, err := w.block.Finish()
 	if err != nil {
-		return w.explain(err)
+		return err
 	}
-	w.commit.Blocks = append(w.commit.Blocks, &hdfspb.CompleteRequest_Holders{Datanodes: holders})
+	for _, name := range holders {
+		indexes := append(w.commit.Acknowledged[name].GetIndexes(), w.index)
+		w.commit.Acknowledged[name] = &hdfspb.CompleteRequest_Blocks{Indexes: indexes}
+	}
+	w.index++
 	w.commit.Size += w.block.Length()
 	w.block = nil
 	return nil
-}
-
-func (w *Writer) explain(err error) error {
-	if errors.As(err, new(transfer.Failures)) {
-		return fmt.Errorf("block %d: %w: %w; see `mrmini fs report`", len(w.commit.GetBlocks()), ErrUnavailable, err)
-	}
-	return err
 }
 
 // Close makes the file visible. When it succeeds, each block is synced on every
@@ -179,7 +175,7 @@ func (w *Writer) Close() error {
 		return w.err
 	}
 	if err := w.complete(); err != nil {
-		w.giveUp(pathError("close", w.path, err))
+		w.abort("close", err)
 		return w.err
 	}
 	w.end(pathError("write", w.path, fs.ErrClosed))
@@ -201,32 +197,23 @@ func (w *Writer) complete() error {
 			return err
 		}
 	}
-	fitInMessage(w.commit)
 	_, err := call(w.ctx, w.client, w.client.namenode.Complete, w.commit)
 	return err
-}
-
-// fitInMessage names only one holder of each block, if all would be too many.
-// The NameNode learns of the others from their own reports.
-func fitInMessage(commit *hdfspb.CompleteRequest) {
-	if proto.Size(commit) <= rpc.MaxMessage {
-		return
-	}
-	for _, holders := range commit.GetBlocks() {
-		holders.Datanodes = holders.GetDatanodes()[:1]
-	}
 }
 
 // Abort gives the file up. After Close it does nothing.
 func (w *Writer) Abort() {
 	if w.err == nil {
-		w.giveUp(pathError("write", w.path, fs.ErrClosed))
+		w.abort("write", fs.ErrClosed)
 	}
 }
 
-// giveUp frees the blocks now if it can. Otherwise the end of the lease does.
-func (w *Writer) giveUp(err error) {
-	w.end(err)
+// abort frees the blocks now if it can. Otherwise the end of the lease does.
+func (w *Writer) abort(op string, err error) {
+	if errors.As(err, new(transfer.Failures)) {
+		err = fmt.Errorf("block %d: %w: %w; see `mrmini fs report`", w.index, ErrUnavailable, err)
+	}
+	w.end(pathError(op, w.path, err))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), quietWait)
 	defer cancel()
 	_, _ = w.client.namenode.Abandon(ctx, &hdfspb.UploadRequest{File: w.upload.GetFile()})

@@ -2,6 +2,7 @@ package datanode
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
@@ -13,18 +14,19 @@ type metrics struct {
 }
 
 // newMetrics registers the metrics, unless registerer is nil.
-func newMetrics(registerer prometheus.Registerer, usage func() *hdfspb.Usage) (*metrics, error) {
-	var all []prometheus.Collector
+func newMetrics(registerer prometheus.Registerer, usage func() *hdfspb.Usage) metrics {
+	factory := promauto.With(registerer)
 	counter := func(name, help string) prometheus.Counter {
-		c := prometheus.NewCounter(prometheus.CounterOpts{Name: metricPrefix + name, Help: help})
-		all = append(all, c)
-		return c
+		return factory.NewCounter(prometheus.CounterOpts{Name: metricPrefix + name, Help: help})
 	}
 	gauge := func(name, help string, field func(*hdfspb.Usage) int64) {
 		options := prometheus.GaugeOpts{Name: metricPrefix + name, Help: help}
-		all = append(all, prometheus.NewGaugeFunc(options, func() float64 { return float64(field(usage())) }))
+		factory.NewGaugeFunc(options, func() float64 { return float64(field(usage())) })
 	}
-	m := &metrics{
+	gauge("replicas", "Replicas held.", (*hdfspb.Usage).GetReplicas)
+	gauge("used_bytes", "Size of the replicas held.", (*hdfspb.Usage).GetUsedBytes)
+	gauge("free_bytes", "Space left on the disk.", (*hdfspb.Usage).GetFreeBytes)
+	return metrics{
 		readBytes:    counter("read_bytes_total", "Bytes sent to readers."),
 		writtenBytes: counter("written_bytes_total", "Bytes received from writers."),
 		copies:       counter("copies_total", "Blocks copied from other datanodes."),
@@ -32,13 +34,4 @@ func newMetrics(registerer prometheus.Registerer, usage func() *hdfspb.Usage) (*
 		failedChecks: counter("failed_checks_total", "Checks that found a replica corrupt or gone."),
 		diskErrors:   counter("disk_errors_total", "Failed operations on the disk."),
 	}
-	gauge("replicas", "Replicas held.", (*hdfspb.Usage).GetReplicas)
-	gauge("used_bytes", "Size of the replicas held.", (*hdfspb.Usage).GetUsedBytes)
-	gauge("free_bytes", "Space left on the disk.", (*hdfspb.Usage).GetFreeBytes)
-	for i := 0; registerer != nil && i < len(all); i++ {
-		if err := registerer.Register(all[i]); err != nil {
-			return nil, err
-		}
-	}
-	return m, nil
 }

@@ -2,68 +2,51 @@ package datanode
 
 import (
 	"context"
+	"sync"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
-func (s *session) obey(ctx context.Context, orders *hdfspb.Orders) {
-	for _, b := range orders.GetCopy() { // The NameNode bounds how many run at once.
-		s.working.Go(func() { s.copyAndReport(ctx, b) })
-	}
-	s.mu.Lock()
-	for _, id := range orders.GetVerify() {
-		s.unverified[block.FromProto(id)] = true
-		signal(s.toVerify)
-	}
-	s.mu.Unlock()
-	for _, id := range orders.GetDelete() {
-		if ctx.Err() != nil {
+// carryOut deletes at once, and leaves slower work to goroutines. The NameNode bounds
+// those: it orders few copies at a time, and one check of a replica.
+func (n *node) carryOut(ctx context.Context, orders []*hdfspb.Order, working *sync.WaitGroup) {
+	var unverified []block.ID
+	for _, order := range orders {
+		switch {
+		case ctx.Err() != nil:
 			return
+		case order.GetCopy() != nil:
+			working.Go(func() { n.copyAndReport(ctx, order.GetCopy()) })
+		case order.GetVerify() != nil:
+			unverified = append(unverified, block.FromProto(order.GetVerify()))
+		case order.GetDelete() != nil:
+			if err := n.store.Delete(block.FromProto(order.GetDelete())); err != nil {
+				n.log.Error("cannot delete a replica", "error", err)
+				n.metrics.diskErrors.Inc()
+			}
 		}
-		if err := s.store.Delete(block.FromProto(id)); err != nil {
-			s.log.Error("cannot delete a replica", "error", err)
-			s.metrics.diskErrors.Inc()
-		}
+	}
+	if len(unverified) > 0 {
+		working.Go(func() {
+			n.verifying.Lock()
+			defer n.verifying.Unlock()
+			for _, id := range unverified {
+				n.verify(ctx, id, true)
+			}
+		})
 	}
 }
 
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+func (n *node) copyAndReport(ctx context.Context, b *hdfspb.LocatedBlock) {
+	id := block.FromProto(b.GetId())
+	if err := n.copy(ctx, b); err != nil {
+		n.log.Warn("cannot copy a block", "block", id, "error", err)
+		n.store.ReportCopy(id, hdfspb.Replica_COPY_FAILED)
+		return
 	}
-}
-
-func (s *session) verifyOnRequest(ctx context.Context) {
-	for {
-		select {
-		case <-s.toVerify:
-		case <-ctx.Done():
-			return
-		}
-		s.mu.Lock()
-		ids := s.unverified
-		s.unverified = map[block.ID]bool{}
-		s.mu.Unlock()
-		for id := range ids {
-			s.verify(ctx, id, true)
-		}
-	}
-}
-
-func (s *session) copyAndReport(ctx context.Context, b *hdfspb.LocatedBlock) {
-	err := s.copy(ctx, b)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err == nil {
-		s.finished = append(s.finished, b.GetId())
-		s.metrics.copies.Inc()
-	} else {
-		s.failed = append(s.failed, b.GetId())
-		s.log.Warn("cannot copy a block", "block", block.FromProto(b.GetId()), "error", err)
-	}
-	signal(s.toSend)
+	n.metrics.copies.Inc()
+	n.store.ReportCopy(id, hdfspb.Replica_COPY_FINISHED)
 }
 
 // copy reads a block as any client would, so it too gets past bad replicas.

@@ -4,21 +4,20 @@ package datanode
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"os"
+	"sync"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
-	"google.golang.org/grpc"
 
 	"github.com/mrmini/mrmini/hdfsmini/datanode/internal/disk"
 	"github.com/mrmini/mrmini/hdfsmini/datanode/internal/store"
 	"github.com/mrmini/mrmini/hdfsmini/internal/transfer"
 	"github.com/mrmini/mrmini/internal/base/diskspace"
+	"github.com/mrmini/mrmini/internal/base/flock"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
@@ -39,10 +38,10 @@ type Config struct {
 	Metrics   prometheus.Registerer // nil for none
 }
 
-// A Server is a running datanode.
+// A Server is a running datanode. It has its group's Stop and Done.
 type Server struct {
-	addr  string
-	group *rungroup.Group
+	*rungroup.Group
+	addr string
 }
 
 // node is what the parts of a datanode share.
@@ -52,10 +51,12 @@ type node struct {
 	settings config.Settings
 	instance uint64
 	log      hclog.Logger
-	metrics  *metrics
+	metrics  metrics
 	store    *store.Store
 	namenode hdfspb.NameNodeClient
 	peers    *transfer.Peers
+
+	verifying sync.Mutex // held while the NameNode's orders to verify are carried out
 }
 
 // Start returns once the datanode is listening. It then joins the NameNode, and
@@ -65,71 +66,59 @@ func Start(cfg Config) (*Server, error) { return start(cfg, disk.OS) }
 // Addr returns the address on which the datanode listens.
 func (s *Server) Addr() string { return s.addr }
 
-// Stop stops the datanode, and returns the error that had stopped it, if any.
-func (s *Server) Stop() error { return s.group.Stop() }
-
-// Done is closed once the datanode has stopped.
-func (s *Server) Done() <-chan struct{} { return s.group.Done() }
-
-func start(cfg Config, files disk.FS) (_ *Server, err error) {
+func start(cfg Config, files disk.FS) (*Server, error) {
+	cfg.Host = cmp.Or(cfg.Host, cfg.Name)
 	n := &node{config: cfg, instance: rand.Uint64(), log: cmp.Or(cfg.Logger, hclog.NewNullLogger())}
-	if n.settings, err = config.Check(cfg.Settings); err != nil {
-		return nil, err
-	}
-	key, err := rpc.LoadKey(cfg.KeyFile)
-	if err != nil {
-		return nil, err
-	}
-	lock, err := n.openStore(files)
-	if err != nil {
-		return nil, err
-	}
 	group := rungroup.New()
-	group.Defer(lock.Close)
-	conn, listener, err := n.connect(key)
+	key, err := rpc.LoadKey(cfg.KeyFile)
+	if err == nil {
+		err = n.open(group, key, files)
+	}
 	if err != nil {
 		return nil, group.Abort(err)
 	}
-	group.Defer(n.peers.Close)
-	group.Defer(conn.Close)
+	listener, err := net.Listen("tcp", cfg.Listen)
+	if err != nil {
+		return nil, group.Abort(err)
+	}
+	n.config.Advertise = cmp.Or(cfg.Advertise, listener.Addr().String())
 	server := key.NewServer(n.log)
 	hdfspb.RegisterDataNodeServer(server, n)
 	n.log.Info("listening", "address", listener.Addr(), "dir", cfg.Dir)
-	group.Go(n.attend)
+	group.Go(n.stayConnected)
 	group.Go(n.scan)
 	group.Serve(server, listener)
-	return &Server{listener.Addr().String(), group}, nil
+	return &Server{group, listener.Addr().String()}, nil
 }
 
-func (n *node) openStore(files disk.FS) (lock io.Closer, err error) {
+// open takes the directory and the connections, which group releases.
+func (n *node) open(group *rungroup.Group, key *rpc.Key, files disk.FS) (err error) {
+	if n.settings, err = config.Check(n.config.Settings); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(n.config.Dir, 0o700); err != nil {
-		return nil, fmt.Errorf("make the datanode's directory: %w", err)
+		return fmt.Errorf("make the datanode's directory: %w", err)
 	}
-	if lock, err = disk.Lock(n.config.Dir); err != nil {
-		return nil, err
-	}
-	if n.store, err = store.Open(files, n.config.Dir); err == nil {
-		n.metrics, err = newMetrics(n.config.Metrics, n.usage)
-	}
+	dir, err := os.Open(n.config.Dir)
 	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return err
 	}
-	return lock, nil
-}
-
-func (n *node) connect(key *rpc.Key) (*grpc.ClientConn, net.Listener, error) {
+	group.Defer(dir.Close)
+	if taken, err := flock.Await(dir); !taken {
+		return cmp.Or(err, fmt.Errorf("%s is in use: another datanode runs on this directory", n.config.Dir))
+	}
+	if n.store, err = store.Open(files, n.config.Dir); err != nil {
+		return err
+	}
 	conn, err := key.Dial(n.config.NameNode)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	listener, err := net.Listen("tcp", n.config.Listen)
-	if err != nil {
-		return nil, nil, errors.Join(err, conn.Close())
-	}
-	n.config.Host = cmp.Or(n.config.Host, n.config.Name)
-	n.config.Advertise = cmp.Or(n.config.Advertise, listener.Addr().String())
+	group.Defer(conn.Close)
 	n.namenode, n.peers = hdfspb.NewNameNodeClient(conn), transfer.NewPeers(key, n.config.Host, n.settings)
-	return conn, listener, nil
+	group.Defer(n.peers.Close)
+	n.metrics = newMetrics(n.config.Metrics, n.usage)
+	return nil
 }
 
 func (n *node) usage() *hdfspb.Usage {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -42,7 +41,7 @@ func (n *node) Read(request *hdfspb.ReadRequest, stream hdfspb.DataNode_ReadServ
 	case errors.Is(err, fs.ErrNotExist):
 		return errNoReplica
 	case errors.Is(err, block.ErrDamaged):
-		return status.Error(codes.DataLoss, strings.TrimPrefix(err.Error(), block.ErrDamaged.Error()+": "))
+		return status.Error(codes.DataLoss, err.Error())
 	}
 	return n.diskError(id, err)
 }

@@ -11,7 +11,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/internal/base/buildinfo"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
@@ -25,8 +24,8 @@ const (
 	pauseOtherwise = time.Second
 )
 
-// attend holds one session after another with the NameNode.
-func (n *node) attend(ctx context.Context) error {
+// stayConnected holds one session after another with the NameNode.
+func (n *node) stayConnected(ctx context.Context) error {
 	for logged := ""; ; {
 		joined, err := n.holdSession(ctx)
 		pause := pauseOtherwise
@@ -46,85 +45,65 @@ func (n *node) attend(ctx context.Context) error {
 	}
 }
 
-// A session is one connection to the NameNode. All the work that it orders has
-// ended before the next begins, so a report is never undone by an older order.
-// Its waits have no deadline: without a NameNode there is nothing else to do.
-type session struct {
-	*node
-	stream  hdfspb.NameNode_AttendClient
-	working sync.WaitGroup
-
-	mu               sync.Mutex
-	unverified       map[block.ID]bool
-	finished, failed []*hdfspb.BlockID
-	toVerify, toSend chan struct{} // signalled when the fields above gain something
-}
-
-// holdSession returns why the session ended, and whether it had begun.
+// holdSession is one connection to the NameNode. It returns why that ended, and
+// whether it had begun. All the work that a session orders has ended before the next
+// begins, so a report is never undone by an older order. Its waits have no deadline:
+// without a NameNode there is nothing else to do.
 func (n *node) holdSession(ctx context.Context) (joined bool, err error) {
-	s := &session{
-		node: n, unverified: map[block.ID]bool{}, toVerify: make(chan struct{}, 1), toSend: make(chan struct{}, 1),
-	}
-	defer s.working.Wait()
+	var working sync.WaitGroup
+	defer working.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	interval, err := s.register(ctx)
+	stream, err := n.namenode.Connect(ctx)
 	if err != nil {
 		return false, err
 	}
-	s.working.Go(func() { s.sendHeartbeats(ctx, interval) })
-	s.working.Go(func() { s.verifyOnRequest(ctx) })
+	interval, err := n.register(stream)
+	if err != nil {
+		return false, err
+	}
+	working.Go(func() { n.sendHeartbeats(ctx, stream, interval) })
 	for {
-		orders, err := s.stream.Recv()
+		message, err := stream.Recv()
 		if err != nil {
 			return true, err
 		}
-		s.obey(ctx, orders)
+		n.carryOut(ctx, message.GetOrders(), &working)
 	}
 }
 
-func (s *session) register(ctx context.Context) (interval time.Duration, err error) {
-	if s.stream, err = s.namenode.Attend(ctx); err != nil {
-		return 0, err
-	}
-	err = s.stream.Send(&hdfspb.Heartbeat{Registration: &hdfspb.Registration{
-		Name: s.config.Name, Host: s.config.Host, Address: s.config.Advertise,
-		Instance: s.instance, Cluster: s.store.Cluster(), Version: buildinfo.Version(),
+func (n *node) register(stream hdfspb.NameNode_ConnectClient) (interval time.Duration, err error) {
+	err = stream.Send(&hdfspb.Heartbeat{Registration: &hdfspb.Registration{
+		Name: n.config.Name, Host: n.config.Host, Address: n.config.Advertise,
+		Instance: n.instance, Cluster: n.store.Cluster(), Version: buildinfo.Version(),
 	}})
 	if err != nil && !errors.Is(err, io.EOF) { // After io.EOF, Recv has the reason.
 		return 0, err
 	}
-	welcome, err := s.stream.Recv()
+	welcome, err := stream.Recv()
 	if err != nil {
 		return 0, err
 	}
-	if err := s.store.Join(welcome.GetCluster()); err != nil {
+	if err := n.store.Join(welcome.GetCluster()); err != nil {
 		return 0, err
 	}
-	s.log.Info("joined the NameNode", "namenode", s.config.NameNode, "cluster", welcome.GetCluster())
+	n.log.Info("joined the NameNode", "namenode", n.config.NameNode, "cluster", welcome.GetCluster())
 	return max(time.Millisecond, time.Duration(welcome.GetHeartbeatNanos())), nil
 }
 
 // sendHeartbeats sends one each interval, and at once when there is news. The
 // first ones are the pages of the full report.
-func (s *session) sendHeartbeats(ctx context.Context, interval time.Duration) {
+func (n *node) sendHeartbeats(ctx context.Context, stream hdfspb.NameNode_ConnectClient, interval time.Duration) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
-		beat := &hdfspb.Heartbeat{}
-		// Copies are taken first, so that a finished one's replica is not left behind.
-		s.mu.Lock()
-		beat.FinishedCopies, beat.FailedCopies, s.finished, s.failed = s.finished, s.failed, nil, nil
-		s.mu.Unlock()
-		beat.Replicas, beat.Reported = s.store.TakeChanges(replicasPerHeartbeat)
-		beat.Usage = s.usage()
-		if s.stream.Send(beat) != nil {
+		replicas, all := n.store.TakeReports(replicasPerHeartbeat)
+		if stream.Send(&hdfspb.Heartbeat{Replicas: replicas, Reported: all, Usage: n.usage()}) != nil {
 			return // Recv fails too, with the reason.
 		}
 		select {
 		case <-ticker.C:
-		case <-s.store.Changed:
-		case <-s.toSend:
+		case <-n.store.Changed:
 		case <-ctx.Done():
 			return
 		}

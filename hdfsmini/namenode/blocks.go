@@ -41,20 +41,12 @@ func (s *service) Locate(_ context.Context, request *hdfspb.LocateRequest) (*hdf
 func (s *service) ReportBadReplica(_ context.Context, request *hdfspb.BadReplica) (*hdfspb.Done, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.blocks.Accuse(block.FromProto(request.GetBlock()), request.GetDatanode())
+	s.blocks.ReportBad(block.FromProto(request.GetBlock()), request.GetDatanode())
 	return &hdfspb.Done{}, nil
 }
 
 func (s *service) Report(context.Context, *hdfspb.ReportRequest) (*hdfspb.StoreReport, error) {
-	return s.report(), nil
-}
-
-func (s *service) report() *hdfspb.StoreReport {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return &hdfspb.StoreReport{
-		SafeMode: s.blocks.SafeMode(), Datanodes: s.blocks.Datanodes(), Health: s.blocks.Health(),
-	}
+	return locked(s, s.blocks.Report), nil
 }
 
 // Check gathers its answer before it sends any, since a view that waited for a
@@ -64,23 +56,23 @@ func (s *service) Check(request *hdfspb.PathRequest, stream hdfspb.NameNode_Chec
 		return err
 	}
 	health := &hdfspb.Health{}
-	var hurt []*hdfspb.HurtBlock
+	var unhealthy []*hdfspb.UnhealthyBlock
 	err := s.names.View(func(tx namespace.Tx) error {
 		return tx.Files(string(request.GetPath()), func(name string, file *hdfspb.Entry) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			path := []byte(name)
-			for _, b := range s.blocks.Check(file.GetId(), health) {
+			s.blocks.Check(file.GetId(), health, func(b *hdfspb.UnhealthyBlock) {
 				b.Path = path
-				hurt = append(hurt, b)
-			}
+				unhealthy = append(unhealthy, b)
+			})
 		})
 	})
 	if err != nil {
 		return err
 	}
-	for page := range rpc.Pages(hurt) {
-		if err := stream.Send(&hdfspb.CheckPage{Hurt: page}); err != nil {
+	for page := range rpc.Pages(unhealthy) {
+		if err := stream.Send(&hdfspb.CheckPage{Blocks: page}); err != nil {
 			return err
 		}
 	}

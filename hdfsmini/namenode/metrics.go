@@ -17,7 +17,7 @@ var (
 	filesMetric     = describe("files", "Files in the store.")
 	bytesMetric     = describe("file_bytes", "Size of all files, before replication.")
 	blocksMetric    = describe("blocks", "Blocks of all files.")
-	hurtMetric      = describe("hurt_blocks", "Blocks that lack replicas.", "harm")
+	unhealthyMetric = describe("hurt_blocks", "Blocks that lack replicas.", "harm")
 	datanodesMetric = describe("datanodes", "Datanodes in each state.", "state")
 )
 
@@ -30,7 +30,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(metric *prometheus.Desc, value int64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, float64(value), labels...)
 	}
-	report := c.service.report()
+	report := locked(c.service, c.service.blocks.Report)
 	health := report.GetHealth()
 	var safeMode int64
 	if report.GetSafeMode() != "" {
@@ -40,9 +40,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(filesMetric, health.GetFiles())
 	gauge(bytesMetric, health.GetBytes())
 	gauge(blocksMetric, health.GetBlocks())
-	gauge(hurtMetric, health.GetUnderReplicated(), "under_replicated")
-	gauge(hurtMetric, health.GetCorrupt(), "corrupt")
-	gauge(hurtMetric, health.GetMissing(), "missing")
+	gauge(unhealthyMetric, health.GetUnderReplicated(), "under_replicated")
+	gauge(unhealthyMetric, health.GetCorrupt(), "corrupt")
+	gauge(unhealthyMetric, health.GetMissing(), "missing")
 	nodes := map[hdfspb.DatanodeState]int64{}
 	for _, node := range report.GetDatanodes() {
 		nodes[node.GetLocation().GetState()]++

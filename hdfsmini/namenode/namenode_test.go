@@ -37,14 +37,14 @@ func TestBadRequestsGetErrorsAndChangeNothing(t *testing.T) {
 	nn, path := dial(t, s), []byte("/f")
 	upload, err := nn.Create(ctx, &hdfspb.CreateRequest{Path: path, BlockSize: 512})
 	check(t, err)
-	complete := func(file uint64, size int64, blocks ...*hdfspb.CompleteRequest_Holders) error {
-		return second(nn.Complete(ctx, &hdfspb.CompleteRequest{Request: 1, File: file, Path: path, Size: size, Blocks: blocks}))
+	complete := func(file uint64, size int64, blocks ...uint32) error {
+		held := map[string]*hdfspb.CompleteRequest_Blocks{"datanode-1": {Indexes: blocks}}
+		return second(nn.Complete(ctx, &hdfspb.CompleteRequest{Request: 1, File: file, Path: path, Size: size, Acknowledged: held}))
 	}
-	held := &hdfspb.CompleteRequest_Holders{Datanodes: []string{"datanode-1"}}
 	for want, errs := range map[codes.Code][]error{
 		codes.InvalidArgument: {
 			second(nn.Stat(ctx, &hdfspb.PathRequest{})),
-			second(nn.List(ctx, &hdfspb.ListRequest{Path: []byte("//")})),
+			second(nn.ReadDir(ctx, &hdfspb.ListRequest{Path: []byte("//")})),
 			second(nn.MkdirAll(ctx, &hdfspb.MkdirRequest{Path: path})),
 			second(nn.MkdirAll(ctx, &hdfspb.MkdirRequest{Request: 1, Path: []byte("/../\xff")})),
 			second(nn.Remove(ctx, &hdfspb.RemoveRequest{Request: 1, Path: []byte("/"), Recursive: true})),
@@ -54,8 +54,9 @@ func TestBadRequestsGetErrorsAndChangeNothing(t *testing.T) {
 			second(nn.Create(ctx, &hdfspb.CreateRequest{Path: path, Replication: 9999})),
 			complete(upload.GetFile(), -1),
 			complete(upload.GetFile(), math.MaxInt64),
-			complete(upload.GetFile(), 513, held),
-			complete(upload.GetFile(), 512, &hdfspb.CompleteRequest_Holders{}),
+			complete(upload.GetFile(), 513, 0),
+			complete(upload.GetFile(), 512, 0, 1),
+			complete(upload.GetFile(), 512),
 		},
 		codes.Aborted: {
 			complete(7, 0),
@@ -92,7 +93,7 @@ func TestBadSessionsGetErrors(t *testing.T) {
 		"a replica of nothing":   {[]*hdfspb.Heartbeat{register("b"), {Replicas: []*hdfspb.Replica{{}}}}, codes.InvalidArgument},
 		"a live datanode's name": {[]*hdfspb.Heartbeat{register("datanode-1")}, codes.Aborted},
 	} {
-		stream, err := dial(t, s).Attend(t.Context())
+		stream, err := dial(t, s).Connect(t.Context())
 		for _, beat := range test.beats {
 			check(t, errors.Join(err, stream.Send(beat)))
 		}
@@ -133,8 +134,8 @@ func TestSafeModeHoldsCallsUntilTheReportsAreIn(t *testing.T) {
 		!strings.Contains(err.Error(), "safe mode: 0 of 1 datanodes") {
 		t.Errorf("got %v, want to be told of safe mode", err)
 	}
-	if safe, hurt := s.Metric("namenode", "mrmini_namenode_safe_mode"), s.Metric("namenode", "mrmini_namenode_hurt_blocks"); safe != 1 || hurt != 1 {
-		t.Errorf("got metrics safe_mode=%d and hurt_blocks=%d, want 1 and 1", safe, hurt)
+	if safe, unhealthy := s.Metric("namenode", "mrmini_namenode_safe_mode"), s.Metric("namenode", "mrmini_namenode_hurt_blocks"); safe != 1 || unhealthy != 1 {
+		t.Errorf("got metrics safe_mode=%d and hurt_blocks=%d, want 1 and 1", safe, unhealthy)
 	}
 	s.StartDatanode(1)
 	s.CheckFile("/f", []byte("data"))

@@ -22,7 +22,7 @@ func (s *service) Stat(_ context.Context, request *hdfspb.PathRequest) (entry *h
 	return entry, nil
 }
 
-func (s *service) List(_ context.Context, request *hdfspb.ListRequest) (*hdfspb.Listing, error) {
+func (s *service) ReadDir(_ context.Context, request *hdfspb.ListRequest) (*hdfspb.Listing, error) {
 	page := &hdfspb.Listing{}
 	err := s.names.View(func(tx namespace.Tx) (err error) {
 		page.Entries, err = tx.List(string(request.GetPath()), string(request.GetAfter()), entriesPerPage)
@@ -77,14 +77,12 @@ func (s *service) SetReplication(
 	}
 	var files []uint64
 	_, err := s.serve(request.GetRequest(), func(tx namespace.Tx) (err error) {
-		files, err = tx.SetReplication(string(request.GetPath()), request.GetReplication())
+		files, err = tx.SetReplication(string(request.GetPath()), uint32(request.GetReplication()))
 		return err
 	}, func() {
 		for _, id := range files {
 			s.blocks.SetReplication(id, int(request.GetReplication()))
 		}
 	})
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return &hdfspb.SetReplicationReply{Datanodes: uint32(s.blocks.Members())}, err
+	return &hdfspb.SetReplicationReply{Datanodes: uint32(locked(s, s.blocks.Members))}, err
 }

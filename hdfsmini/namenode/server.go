@@ -38,10 +38,10 @@ type Config struct {
 	Metrics  prometheus.Registerer // nil for none
 }
 
-// A Server is a running NameNode.
+// A Server is a running NameNode. It has its group's Stop and Done.
 type Server struct {
-	addr  string
-	group *rungroup.Group
+	*rungroup.Group
+	addr string
 }
 
 // Start returns once the NameNode is listening. One that is alone has loaded the
@@ -82,17 +82,11 @@ func Start(cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, group.Abort(err)
 	}
-	return &Server{listener.Addr().String(), group}, nil
+	return &Server{group, listener.Addr().String()}, nil
 }
 
 // Addr returns the address on which the NameNode listens.
 func (s *Server) Addr() string { return s.addr }
-
-// Stop stops the NameNode, and returns the error that had stopped it, if any.
-func (s *Server) Stop() error { return s.group.Stop() }
-
-// Done is closed once the NameNode has stopped.
-func (s *Server) Done() <-chan struct{} { return s.group.Done() }
 
 // start loads the namespace, and serves it for a term.
 func (s *service) start(term replicate.Term, metrics prometheus.Registerer) (err error) {
@@ -114,9 +108,9 @@ func (s *service) start(term replicate.Term, metrics prometheus.Registerer) (err
 	}
 	server := s.key.NewServer(s.log, term.ServerOptions...)
 	hdfspb.RegisterNameNodeServer(server, s)
-	adminpb.RegisterBackupServer(server, backupService{master: s})
-	adminpb.RegisterNodesServer(server, nodeService{master: s})
-	adminpb.RegisterOrphansServer(server, orphanService{master: s})
+	adminpb.RegisterBackupServer(server, s)
+	adminpb.RegisterNodesServer(server, s)
+	adminpb.RegisterOrphansServer(server, s)
 	s.log.Info("listening", "address", term.Listener.Addr(), "cluster", s.names.Cluster())
 	s.group.Go(s.keepTime)
 	s.group.Serve(server, term.Listener)
@@ -139,7 +133,9 @@ func (s *service) load(tx namespace.Tx) error {
 		tx.Uploads(s.blocks.AddUpload),
 		tx.Members(s.blocks.AddMember),
 	)
-	s.blocks.SetDraining(draining)
+	for _, host := range draining {
+		s.blocks.SetDraining(host, true)
+	}
 	s.blocks.Tick(0)
 	return err
 }

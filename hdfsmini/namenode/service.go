@@ -16,6 +16,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
+	"github.com/mrmini/mrmini/proto/adminpb"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -24,6 +25,10 @@ import (
 // replica is deleted for a change that a crash could undo.
 type service struct {
 	hdfspb.UnimplementedNameNodeServer
+	adminpb.UnimplementedBackupServer
+	adminpb.UnimplementedNodesServer
+	adminpb.UnimplementedOrphansServer
+
 	key      *rpc.Key
 	settings config.Settings
 	log      hclog.Logger
@@ -35,6 +40,13 @@ type service struct {
 
 	mu     sync.Mutex // never held while the disk or the network is awaited
 	blocks *blockmap.Map
+}
+
+// locked returns what a function of the block map does.
+func locked[T any](s *service, f func() T) T {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return f()
 }
 
 // commit stores a change, and then shows it to the block map with apply, if
@@ -95,9 +107,7 @@ func (s *service) serve(request uint64, change func(namespace.Tx) error, apply f
 var errStopping = status.Error(codes.Unavailable, "the NameNode is stopping; its log says why")
 
 func (s *service) checkSafeMode() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if reason := s.blocks.SafeMode(); reason != "" {
+	if reason := locked(s, s.blocks.SafeMode); reason != "" {
 		return status.Error(codes.Unavailable, reason)
 	}
 	return nil
@@ -107,7 +117,7 @@ func invalid(format string, args ...any) error {
 	return status.Error(codes.InvalidArgument, printable.Line(fmt.Sprintf(format, args...)))
 }
 
-func checkReplication(replication uint32) error {
+func checkReplication(replication int64) error {
 	if replication < 1 || replication > config.MaxReplication {
 		return invalid("replication must be from 1 to %d", config.MaxReplication)
 	}

@@ -25,7 +25,7 @@ func (s *service) Create(_ context.Context, request *hdfspb.CreateRequest) (*hdf
 		return nil, invalid("the block size must be from %s to %s",
 			config.FormatSize(config.MinBlockSize), config.FormatSize(config.MaxBlockSize))
 	}
-	if err := cmp.Or(checkReplication(reply.GetReplication()), s.checkSafeMode()); err != nil {
+	if err := cmp.Or(checkReplication(int64(reply.GetReplication())), s.checkSafeMode()); err != nil {
 		return nil, err
 	}
 	var upload *hdfspb.Entry
@@ -76,20 +76,29 @@ func (s *service) Complete(_ context.Context, request *hdfspb.CompleteRequest) (
 		if err != nil {
 			return err
 		}
-		return checkBlocks(file, request.GetBlocks())
+		return checkBlocks(file, request.GetAcknowledged())
 	}, func() {
-		s.blocks.AddFile(file, request.GetBlocks())
+		s.blocks.AddFile(file, request.GetAcknowledged())
 		s.blocks.Remove(replaced)
 	})
 }
 
-func checkBlocks(file *hdfspb.Entry, blocks []*hdfspb.CompleteRequest_Holders) error {
+// checkBlocks requires that the acknowledged blocks be those of the file.
+func checkBlocks(file *hdfspb.Entry, acknowledged map[string]*hdfspb.CompleteRequest_Blocks) error {
 	size, blockSize := file.GetSize(), file.GetBlockSize()
-	if size < 0 || size > config.MaxFileBlocks*blockSize || len(blocks) != block.Count(size, blockSize) {
-		return invalid("%d blocks of %d bytes do not make a file of %d", len(blocks), blockSize, size)
+	if size < 0 || size > config.MaxFileBlocks*blockSize {
+		return invalid("blocks of %d bytes cannot make a file of %d", blockSize, size)
 	}
-	unheld := func(b *hdfspb.CompleteRequest_Holders) bool { return len(b.GetDatanodes()) == 0 }
-	if i := slices.IndexFunc(blocks, unheld); i >= 0 {
+	held := make([]bool, block.Count(size, blockSize))
+	for _, blocks := range acknowledged {
+		for _, index := range blocks.GetIndexes() {
+			if int(index) >= len(held) {
+				return invalid("a file of %d bytes has no block %d", size, index)
+			}
+			held[index] = true
+		}
+	}
+	if i := slices.Index(held, false); i >= 0 {
 		return invalid("no datanode has acknowledged block %d", i)
 	}
 	return nil

@@ -76,55 +76,55 @@ func (DatanodeState) EnumDescriptor() ([]byte, []int) {
 	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{0}
 }
 
-type HurtBlock_Harm int32
+type UnhealthyBlock_Condition int32
 
 const (
-	HurtBlock_HARM_UNSPECIFIED HurtBlock_Harm = 0
-	HurtBlock_UNDER_REPLICATED HurtBlock_Harm = 1
-	HurtBlock_CORRUPT          HurtBlock_Harm = 2 // every replica within reach is corrupt
-	HurtBlock_MISSING          HurtBlock_Harm = 3 // no replica is within reach
+	UnhealthyBlock_HEALTHY          UnhealthyBlock_Condition = 0
+	UnhealthyBlock_UNDER_REPLICATED UnhealthyBlock_Condition = 1
+	UnhealthyBlock_CORRUPT          UnhealthyBlock_Condition = 2 // every replica within reach is corrupt
+	UnhealthyBlock_MISSING          UnhealthyBlock_Condition = 3 // no replica is within reach
 )
 
-// Enum value maps for HurtBlock_Harm.
+// Enum value maps for UnhealthyBlock_Condition.
 var (
-	HurtBlock_Harm_name = map[int32]string{
-		0: "HARM_UNSPECIFIED",
+	UnhealthyBlock_Condition_name = map[int32]string{
+		0: "HEALTHY",
 		1: "UNDER_REPLICATED",
 		2: "CORRUPT",
 		3: "MISSING",
 	}
-	HurtBlock_Harm_value = map[string]int32{
-		"HARM_UNSPECIFIED": 0,
+	UnhealthyBlock_Condition_value = map[string]int32{
+		"HEALTHY":          0,
 		"UNDER_REPLICATED": 1,
 		"CORRUPT":          2,
 		"MISSING":          3,
 	}
 )
 
-func (x HurtBlock_Harm) Enum() *HurtBlock_Harm {
-	p := new(HurtBlock_Harm)
+func (x UnhealthyBlock_Condition) Enum() *UnhealthyBlock_Condition {
+	p := new(UnhealthyBlock_Condition)
 	*p = x
 	return p
 }
 
-func (x HurtBlock_Harm) String() string {
+func (x UnhealthyBlock_Condition) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (HurtBlock_Harm) Descriptor() protoreflect.EnumDescriptor {
+func (UnhealthyBlock_Condition) Descriptor() protoreflect.EnumDescriptor {
 	return file_hdfspb_namenode_proto_enumTypes[1].Descriptor()
 }
 
-func (HurtBlock_Harm) Type() protoreflect.EnumType {
+func (UnhealthyBlock_Condition) Type() protoreflect.EnumType {
 	return &file_hdfspb_namenode_proto_enumTypes[1]
 }
 
-func (x HurtBlock_Harm) Number() protoreflect.EnumNumber {
+func (x UnhealthyBlock_Condition) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use HurtBlock_Harm.Descriptor instead.
-func (HurtBlock_Harm) EnumDescriptor() ([]byte, []int) {
+// Deprecated: Use UnhealthyBlock_Condition.Descriptor instead.
+func (UnhealthyBlock_Condition) EnumDescriptor() ([]byte, []int) {
 	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{27, 0}
 }
 
@@ -136,6 +136,9 @@ const (
 	Replica_VERIFIED          Replica_State = 2 // stored, and read back just now
 	Replica_CORRUPT           Replica_State = 3
 	Replica_GONE              Replica_State = 4
+	// The ends of a copy that was ordered. A new replica is reported STORED first.
+	Replica_COPY_FINISHED Replica_State = 5
+	Replica_COPY_FAILED   Replica_State = 6
 )
 
 // Enum value maps for Replica_State.
@@ -146,6 +149,8 @@ var (
 		2: "VERIFIED",
 		3: "CORRUPT",
 		4: "GONE",
+		5: "COPY_FINISHED",
+		6: "COPY_FAILED",
 	}
 	Replica_State_value = map[string]int32{
 		"STATE_UNSPECIFIED": 0,
@@ -153,6 +158,8 @@ var (
 		"VERIFIED":          2,
 		"CORRUPT":           3,
 		"GONE":              4,
+		"COPY_FINISHED":     5,
+		"COPY_FAILED":       6,
 	}
 )
 
@@ -878,7 +885,7 @@ type SetReplicationRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Request       uint64                 `protobuf:"fixed64,1,opt,name=request,proto3" json:"request,omitempty"`
 	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"` // a file, or a directory for all the files under it
-	Replication   uint32                 `protobuf:"varint,3,opt,name=replication,proto3" json:"replication,omitempty"`
+	Replication   int64                  `protobuf:"varint,3,opt,name=replication,proto3" json:"replication,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -927,7 +934,7 @@ func (x *SetReplicationRequest) GetPath() []byte {
 	return nil
 }
 
-func (x *SetReplicationRequest) GetReplication() uint32 {
+func (x *SetReplicationRequest) GetReplication() int64 {
 	if x != nil {
 		return x.Replication
 	}
@@ -1273,13 +1280,13 @@ func (x *Placement) GetCandidates() []*Location {
 }
 
 type CompleteRequest struct {
-	state         protoimpl.MessageState     `protogen:"open.v1"`
-	Request       uint64                     `protobuf:"fixed64,1,opt,name=request,proto3" json:"request,omitempty"`
-	File          uint64                     `protobuf:"fixed64,2,opt,name=file,proto3" json:"file,omitempty"`
-	Path          []byte                     `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
-	Replace       bool                       `protobuf:"varint,4,opt,name=replace,proto3" json:"replace,omitempty"`
-	Size          int64                      `protobuf:"varint,5,opt,name=size,proto3" json:"size,omitempty"`
-	Blocks        []*CompleteRequest_Holders `protobuf:"bytes,6,rep,name=blocks,proto3" json:"blocks,omitempty"` // who acknowledged each block
+	state         protoimpl.MessageState             `protogen:"open.v1"`
+	Request       uint64                             `protobuf:"fixed64,1,opt,name=request,proto3" json:"request,omitempty"`
+	File          uint64                             `protobuf:"fixed64,2,opt,name=file,proto3" json:"file,omitempty"`
+	Path          []byte                             `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
+	Replace       bool                               `protobuf:"varint,4,opt,name=replace,proto3" json:"replace,omitempty"`
+	Size          int64                              `protobuf:"varint,5,opt,name=size,proto3" json:"size,omitempty"`
+	Acknowledged  map[string]*CompleteRequest_Blocks `protobuf:"bytes,6,rep,name=acknowledged,proto3" json:"acknowledged,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // by datanode
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1349,9 +1356,9 @@ func (x *CompleteRequest) GetSize() int64 {
 	return 0
 }
 
-func (x *CompleteRequest) GetBlocks() []*CompleteRequest_Holders {
+func (x *CompleteRequest) GetAcknowledged() map[string]*CompleteRequest_Blocks {
 	if x != nil {
-		return x.Blocks
+		return x.Acknowledged
 	}
 	return nil
 }
@@ -1624,7 +1631,7 @@ func (x *Usage) GetFreeBytes() int64 {
 	return 0
 }
 
-// Health counts files and blocks. A hurt block counts in one class.
+// Health counts files and blocks. An unhealthy block counts in one class.
 type Health struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Files           int64                  `protobuf:"varint,1,opt,name=files,proto3" json:"files,omitempty"`
@@ -1711,7 +1718,7 @@ func (x *Health) GetMissing() int64 {
 
 type CheckPage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Hurt          []*HurtBlock           `protobuf:"bytes,1,rep,name=hurt,proto3" json:"hurt,omitempty"`
+	Blocks        []*UnhealthyBlock      `protobuf:"bytes,1,rep,name=blocks,proto3" json:"blocks,omitempty"`
 	Health        *Health                `protobuf:"bytes,2,opt,name=health,proto3" json:"health,omitempty"` // on the last page
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1747,9 +1754,9 @@ func (*CheckPage) Descriptor() ([]byte, []int) {
 	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{26}
 }
 
-func (x *CheckPage) GetHurt() []*HurtBlock {
+func (x *CheckPage) GetBlocks() []*UnhealthyBlock {
 	if x != nil {
-		return x.Hurt
+		return x.Blocks
 	}
 	return nil
 }
@@ -1761,30 +1768,30 @@ func (x *CheckPage) GetHealth() *Health {
 	return nil
 }
 
-type HurtBlock struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Block         *LocatedBlock          `protobuf:"bytes,2,opt,name=block,proto3" json:"block,omitempty"`
-	Harm          HurtBlock_Harm         `protobuf:"varint,3,opt,name=harm,proto3,enum=mrmini.hdfs.HurtBlock_Harm" json:"harm,omitempty"`
-	Wanted        uint32                 `protobuf:"varint,4,opt,name=wanted,proto3" json:"wanted,omitempty"`
+type UnhealthyBlock struct {
+	state         protoimpl.MessageState   `protogen:"open.v1"`
+	Path          []byte                   `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Block         *LocatedBlock            `protobuf:"bytes,2,opt,name=block,proto3" json:"block,omitempty"`
+	Condition     UnhealthyBlock_Condition `protobuf:"varint,3,opt,name=condition,proto3,enum=mrmini.hdfs.UnhealthyBlock_Condition" json:"condition,omitempty"`
+	Wanted        uint32                   `protobuf:"varint,4,opt,name=wanted,proto3" json:"wanted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *HurtBlock) Reset() {
-	*x = HurtBlock{}
+func (x *UnhealthyBlock) Reset() {
+	*x = UnhealthyBlock{}
 	mi := &file_hdfspb_namenode_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *HurtBlock) String() string {
+func (x *UnhealthyBlock) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*HurtBlock) ProtoMessage() {}
+func (*UnhealthyBlock) ProtoMessage() {}
 
-func (x *HurtBlock) ProtoReflect() protoreflect.Message {
+func (x *UnhealthyBlock) ProtoReflect() protoreflect.Message {
 	mi := &file_hdfspb_namenode_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1796,33 +1803,33 @@ func (x *HurtBlock) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use HurtBlock.ProtoReflect.Descriptor instead.
-func (*HurtBlock) Descriptor() ([]byte, []int) {
+// Deprecated: Use UnhealthyBlock.ProtoReflect.Descriptor instead.
+func (*UnhealthyBlock) Descriptor() ([]byte, []int) {
 	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{27}
 }
 
-func (x *HurtBlock) GetPath() []byte {
+func (x *UnhealthyBlock) GetPath() []byte {
 	if x != nil {
 		return x.Path
 	}
 	return nil
 }
 
-func (x *HurtBlock) GetBlock() *LocatedBlock {
+func (x *UnhealthyBlock) GetBlock() *LocatedBlock {
 	if x != nil {
 		return x.Block
 	}
 	return nil
 }
 
-func (x *HurtBlock) GetHarm() HurtBlock_Harm {
+func (x *UnhealthyBlock) GetCondition() UnhealthyBlock_Condition {
 	if x != nil {
-		return x.Harm
+		return x.Condition
 	}
-	return HurtBlock_HARM_UNSPECIFIED
+	return UnhealthyBlock_HEALTHY
 }
 
-func (x *HurtBlock) GetWanted() uint32 {
+func (x *UnhealthyBlock) GetWanted() uint32 {
 	if x != nil {
 		return x.Wanted
 	}
@@ -1833,14 +1840,11 @@ type Heartbeat struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	Registration *Registration          `protobuf:"bytes,1,opt,name=registration,proto3" json:"registration,omitempty"`
 	Usage        *Usage                 `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
-	// A page of the full report that opens each session, or later changes.
-	Replicas []*Replica `protobuf:"bytes,3,rep,name=replicas,proto3" json:"replicas,omitempty"`
-	Reported bool       `protobuf:"varint,4,opt,name=reported,proto3" json:"reported,omitempty"` // this session has now named every replica
-	// Copies that have ended since the last heartbeat.
-	FinishedCopies []*BlockID `protobuf:"bytes,5,rep,name=finished_copies,json=finishedCopies,proto3" json:"finished_copies,omitempty"`
-	FailedCopies   []*BlockID `protobuf:"bytes,6,rep,name=failed_copies,json=failedCopies,proto3" json:"failed_copies,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// In order: a page of the full report that opens each session, or later changes.
+	Replicas      []*Replica `protobuf:"bytes,3,rep,name=replicas,proto3" json:"replicas,omitempty"`
+	Reported      bool       `protobuf:"varint,4,opt,name=reported,proto3" json:"reported,omitempty"` // this session has now named every replica
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Heartbeat) Reset() {
@@ -1901,20 +1905,6 @@ func (x *Heartbeat) GetReported() bool {
 	return false
 }
 
-func (x *Heartbeat) GetFinishedCopies() []*BlockID {
-	if x != nil {
-		return x.FinishedCopies
-	}
-	return nil
-}
-
-func (x *Heartbeat) GetFailedCopies() []*BlockID {
-	if x != nil {
-		return x.FailedCopies
-	}
-	return nil
-}
-
 type Registration struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1922,7 +1912,7 @@ type Registration struct {
 	Address       string                 `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
 	Instance      uint64                 `protobuf:"fixed64,4,opt,name=instance,proto3" json:"instance,omitempty"` // tells two processes of one name apart
 	Cluster       string                 `protobuf:"bytes,5,opt,name=cluster,proto3" json:"cluster,omitempty"`     // whose blocks it holds; empty if it holds none
-	Version       string                 `protobuf:"bytes,6,opt,name=version,proto3" json:"version,omitempty"`     // of its binary, for people; release 9d7d3de gives none
+	Version       string                 `protobuf:"bytes,6,opt,name=version,proto3" json:"version,omitempty"`     // of its binary, for people
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2059,15 +2049,11 @@ func (x *Replica) GetLength() int64 {
 	return 0
 }
 
-// Orders are each answered in a later heartbeat, by the replica's state or by
-// the end of the copy.
 type Orders struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Cluster        string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	HeartbeatNanos int64                  `protobuf:"varint,2,opt,name=heartbeat_nanos,json=heartbeatNanos,proto3" json:"heartbeat_nanos,omitempty"` // with the cluster id: the time between heartbeats
-	Delete         []*BlockID             `protobuf:"bytes,3,rep,name=delete,proto3" json:"delete,omitempty"`
-	Verify         []*BlockID             `protobuf:"bytes,4,rep,name=verify,proto3" json:"verify,omitempty"`
-	Copy           []*LocatedBlock        `protobuf:"bytes,5,rep,name=copy,proto3" json:"copy,omitempty"`
+	Orders         []*Order               `protobuf:"bytes,3,rep,name=orders,proto3" json:"orders,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -2116,48 +2102,37 @@ func (x *Orders) GetHeartbeatNanos() int64 {
 	return 0
 }
 
-func (x *Orders) GetDelete() []*BlockID {
+func (x *Orders) GetOrders() []*Order {
 	if x != nil {
-		return x.Delete
+		return x.Orders
 	}
 	return nil
 }
 
-func (x *Orders) GetVerify() []*BlockID {
-	if x != nil {
-		return x.Verify
-	}
-	return nil
-}
-
-func (x *Orders) GetCopy() []*LocatedBlock {
-	if x != nil {
-		return x.Copy
-	}
-	return nil
-}
-
-type CompleteRequest_Holders struct {
+// Order has one of its fields. A Replica in a later heartbeat answers it.
+type Order struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Datanodes     []string               `protobuf:"bytes,1,rep,name=datanodes,proto3" json:"datanodes,omitempty"`
+	Delete        *BlockID               `protobuf:"bytes,1,opt,name=delete,proto3" json:"delete,omitempty"`
+	Verify        *BlockID               `protobuf:"bytes,2,opt,name=verify,proto3" json:"verify,omitempty"`
+	Copy          *LocatedBlock          `protobuf:"bytes,3,opt,name=copy,proto3" json:"copy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *CompleteRequest_Holders) Reset() {
-	*x = CompleteRequest_Holders{}
+func (x *Order) Reset() {
+	*x = Order{}
 	mi := &file_hdfspb_namenode_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *CompleteRequest_Holders) String() string {
+func (x *Order) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*CompleteRequest_Holders) ProtoMessage() {}
+func (*Order) ProtoMessage() {}
 
-func (x *CompleteRequest_Holders) ProtoReflect() protoreflect.Message {
+func (x *Order) ProtoReflect() protoreflect.Message {
 	mi := &file_hdfspb_namenode_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -2169,14 +2144,72 @@ func (x *CompleteRequest_Holders) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use CompleteRequest_Holders.ProtoReflect.Descriptor instead.
-func (*CompleteRequest_Holders) Descriptor() ([]byte, []int) {
+// Deprecated: Use Order.ProtoReflect.Descriptor instead.
+func (*Order) Descriptor() ([]byte, []int) {
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *Order) GetDelete() *BlockID {
+	if x != nil {
+		return x.Delete
+	}
+	return nil
+}
+
+func (x *Order) GetVerify() *BlockID {
+	if x != nil {
+		return x.Verify
+	}
+	return nil
+}
+
+func (x *Order) GetCopy() *LocatedBlock {
+	if x != nil {
+		return x.Copy
+	}
+	return nil
+}
+
+type CompleteRequest_Blocks struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Indexes       []uint32               `protobuf:"varint,1,rep,packed,name=indexes,proto3" json:"indexes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompleteRequest_Blocks) Reset() {
+	*x = CompleteRequest_Blocks{}
+	mi := &file_hdfspb_namenode_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompleteRequest_Blocks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompleteRequest_Blocks) ProtoMessage() {}
+
+func (x *CompleteRequest_Blocks) ProtoReflect() protoreflect.Message {
+	mi := &file_hdfspb_namenode_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompleteRequest_Blocks.ProtoReflect.Descriptor instead.
+func (*CompleteRequest_Blocks) Descriptor() ([]byte, []int) {
 	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{19, 0}
 }
 
-func (x *CompleteRequest_Holders) GetDatanodes() []string {
+func (x *CompleteRequest_Blocks) GetIndexes() []uint32 {
 	if x != nil {
-		return x.Datanodes
+		return x.Indexes
 	}
 	return nil
 }
@@ -2235,7 +2268,7 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\x15SetReplicationRequest\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x06R\arequest\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12 \n" +
-	"\vreplication\x18\x03 \x01(\rR\vreplication\"3\n" +
+	"\vreplication\x18\x03 \x01(\x03R\vreplication\"3\n" +
 	"\x13SetReplicationReply\x12\x1c\n" +
 	"\tdatanodes\x18\x01 \x01(\rR\tdatanodes\"~\n" +
 	"\rCreateRequest\x12\x12\n" +
@@ -2261,16 +2294,19 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\tPlacement\x125\n" +
 	"\n" +
 	"candidates\x18\x01 \x03(\v2\x15.mrmini.hdfs.LocationR\n" +
-	"candidates\"\xe8\x01\n" +
+	"candidates\"\xdf\x02\n" +
 	"\x0fCompleteRequest\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x06R\arequest\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\x06R\x04file\x12\x12\n" +
 	"\x04path\x18\x03 \x01(\fR\x04path\x12\x18\n" +
 	"\areplace\x18\x04 \x01(\bR\areplace\x12\x12\n" +
-	"\x04size\x18\x05 \x01(\x03R\x04size\x12<\n" +
-	"\x06blocks\x18\x06 \x03(\v2$.mrmini.hdfs.CompleteRequest.HoldersR\x06blocks\x1a'\n" +
-	"\aHolders\x12\x1c\n" +
-	"\tdatanodes\x18\x01 \x03(\tR\tdatanodes\"T\n" +
+	"\x04size\x18\x05 \x01(\x03R\x04size\x12R\n" +
+	"\facknowledged\x18\x06 \x03(\v2..mrmini.hdfs.CompleteRequest.AcknowledgedEntryR\facknowledged\x1a\"\n" +
+	"\x06Blocks\x12\x18\n" +
+	"\aindexes\x18\x01 \x03(\rR\aindexes\x1ad\n" +
+	"\x11AcknowledgedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x129\n" +
+	"\x05value\x18\x02 \x01(\v2#.mrmini.hdfs.CompleteRequest.BlocksR\x05value:\x028\x01\"T\n" +
 	"\n" +
 	"BadReplica\x12*\n" +
 	"\x05block\x18\x01 \x01(\v2\x14.mrmini.hdfs.BlockIDR\x05block\x12\x1a\n" +
@@ -2296,60 +2332,62 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\x06blocks\x18\x03 \x01(\x03R\x06blocks\x12)\n" +
 	"\x10under_replicated\x18\x04 \x01(\x03R\x0funderReplicated\x12\x18\n" +
 	"\acorrupt\x18\x05 \x01(\x03R\acorrupt\x12\x18\n" +
-	"\amissing\x18\x06 \x01(\x03R\amissing\"d\n" +
-	"\tCheckPage\x12*\n" +
-	"\x04hurt\x18\x01 \x03(\v2\x16.mrmini.hdfs.HurtBlockR\x04hurt\x12+\n" +
-	"\x06health\x18\x02 \x01(\v2\x13.mrmini.hdfs.HealthR\x06health\"\xe7\x01\n" +
-	"\tHurtBlock\x12\x12\n" +
+	"\amissing\x18\x06 \x01(\x03R\amissing\"m\n" +
+	"\tCheckPage\x123\n" +
+	"\x06blocks\x18\x01 \x03(\v2\x1b.mrmini.hdfs.UnhealthyBlockR\x06blocks\x12+\n" +
+	"\x06health\x18\x02 \x01(\v2\x13.mrmini.hdfs.HealthR\x06health\"\xfc\x01\n" +
+	"\x0eUnhealthyBlock\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12/\n" +
-	"\x05block\x18\x02 \x01(\v2\x19.mrmini.hdfs.LocatedBlockR\x05block\x12/\n" +
-	"\x04harm\x18\x03 \x01(\x0e2\x1b.mrmini.hdfs.HurtBlock.HarmR\x04harm\x12\x16\n" +
-	"\x06wanted\x18\x04 \x01(\rR\x06wanted\"L\n" +
-	"\x04Harm\x12\x14\n" +
-	"\x10HARM_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x05block\x18\x02 \x01(\v2\x19.mrmini.hdfs.LocatedBlockR\x05block\x12C\n" +
+	"\tcondition\x18\x03 \x01(\x0e2%.mrmini.hdfs.UnhealthyBlock.ConditionR\tcondition\x12\x16\n" +
+	"\x06wanted\x18\x04 \x01(\rR\x06wanted\"H\n" +
+	"\tCondition\x12\v\n" +
+	"\aHEALTHY\x10\x00\x12\x14\n" +
 	"\x10UNDER_REPLICATED\x10\x01\x12\v\n" +
 	"\aCORRUPT\x10\x02\x12\v\n" +
-	"\aMISSING\x10\x03\"\xbc\x02\n" +
+	"\aMISSING\x10\x03\"\xc2\x01\n" +
 	"\tHeartbeat\x12=\n" +
 	"\fregistration\x18\x01 \x01(\v2\x19.mrmini.hdfs.RegistrationR\fregistration\x12(\n" +
 	"\x05usage\x18\x02 \x01(\v2\x12.mrmini.hdfs.UsageR\x05usage\x120\n" +
 	"\breplicas\x18\x03 \x03(\v2\x14.mrmini.hdfs.ReplicaR\breplicas\x12\x1a\n" +
-	"\breported\x18\x04 \x01(\bR\breported\x12=\n" +
-	"\x0ffinished_copies\x18\x05 \x03(\v2\x14.mrmini.hdfs.BlockIDR\x0efinishedCopies\x129\n" +
-	"\rfailed_copies\x18\x06 \x03(\v2\x14.mrmini.hdfs.BlockIDR\ffailedCopies\"\xa0\x01\n" +
+	"\breported\x18\x04 \x01(\bR\breported\"\xa0\x01\n" +
 	"\fRegistration\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x1a\n" +
 	"\binstance\x18\x04 \x01(\x06R\binstance\x12\x18\n" +
 	"\acluster\x18\x05 \x01(\tR\acluster\x12\x18\n" +
-	"\aversion\x18\x06 \x01(\tR\aversion\"\xd0\x01\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\"\xf4\x01\n" +
 	"\aReplica\x12*\n" +
 	"\x05block\x18\x01 \x01(\v2\x14.mrmini.hdfs.BlockIDR\x05block\x120\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1a.mrmini.hdfs.Replica.StateR\x05state\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x03R\x06length\"O\n" +
+	"\x06length\x18\x03 \x01(\x03R\x06length\"s\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\n" +
 	"\n" +
 	"\x06STORED\x10\x01\x12\f\n" +
 	"\bVERIFIED\x10\x02\x12\v\n" +
 	"\aCORRUPT\x10\x03\x12\b\n" +
-	"\x04GONE\x10\x04\"\xd6\x01\n" +
+	"\x04GONE\x10\x04\x12\x11\n" +
+	"\rCOPY_FINISHED\x10\x05\x12\x0f\n" +
+	"\vCOPY_FAILED\x10\x06\"w\n" +
 	"\x06Orders\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12'\n" +
-	"\x0fheartbeat_nanos\x18\x02 \x01(\x03R\x0eheartbeatNanos\x12,\n" +
-	"\x06delete\x18\x03 \x03(\v2\x14.mrmini.hdfs.BlockIDR\x06delete\x12,\n" +
-	"\x06verify\x18\x04 \x03(\v2\x14.mrmini.hdfs.BlockIDR\x06verify\x12-\n" +
-	"\x04copy\x18\x05 \x03(\v2\x19.mrmini.hdfs.LocatedBlockR\x04copy*]\n" +
+	"\x0fheartbeat_nanos\x18\x02 \x01(\x03R\x0eheartbeatNanos\x12*\n" +
+	"\x06orders\x18\x03 \x03(\v2\x12.mrmini.hdfs.OrderR\x06orders\"\x92\x01\n" +
+	"\x05Order\x12,\n" +
+	"\x06delete\x18\x01 \x01(\v2\x14.mrmini.hdfs.BlockIDR\x06delete\x12,\n" +
+	"\x06verify\x18\x02 \x01(\v2\x14.mrmini.hdfs.BlockIDR\x06verify\x12-\n" +
+	"\x04copy\x18\x03 \x01(\v2\x19.mrmini.hdfs.LocatedBlockR\x04copy*]\n" +
 	"\rDatanodeState\x12\x1e\n" +
 	"\x1aDATANODE_STATE_UNSPECIFIED\x10\x00\x12\b\n" +
 	"\x04LIVE\x10\x01\x12\v\n" +
 	"\aSUSPECT\x10\x02\x12\b\n" +
 	"\x04LOST\x10\x03\x12\v\n" +
-	"\aREFUSED\x10\x042\xd8\a\n" +
+	"\aREFUSED\x10\x042\xdc\a\n" +
 	"\bNameNode\x124\n" +
-	"\x04Stat\x12\x18.mrmini.hdfs.PathRequest\x1a\x12.mrmini.hdfs.Entry\x126\n" +
-	"\x04List\x12\x18.mrmini.hdfs.ListRequest\x1a\x14.mrmini.hdfs.Listing\x12<\n" +
+	"\x04Stat\x12\x18.mrmini.hdfs.PathRequest\x1a\x12.mrmini.hdfs.Entry\x129\n" +
+	"\aReadDir\x12\x18.mrmini.hdfs.ListRequest\x1a\x14.mrmini.hdfs.Listing\x12<\n" +
 	"\x06Locate\x12\x1a.mrmini.hdfs.LocateRequest\x1a\x16.mrmini.hdfs.Locations\x128\n" +
 	"\bMkdirAll\x12\x19.mrmini.hdfs.MkdirRequest\x1a\x11.mrmini.hdfs.Done\x127\n" +
 	"\x06Rename\x12\x1a.mrmini.hdfs.RenameRequest\x1a\x11.mrmini.hdfs.Done\x127\n" +
@@ -2362,8 +2400,8 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\aAbandon\x12\x1a.mrmini.hdfs.UploadRequest\x1a\x11.mrmini.hdfs.Done\x12>\n" +
 	"\x10ReportBadReplica\x12\x17.mrmini.hdfs.BadReplica\x1a\x11.mrmini.hdfs.Done\x12>\n" +
 	"\x06Report\x12\x1a.mrmini.hdfs.ReportRequest\x1a\x18.mrmini.hdfs.StoreReport\x12;\n" +
-	"\x05Check\x12\x18.mrmini.hdfs.PathRequest\x1a\x16.mrmini.hdfs.CheckPage0\x01\x129\n" +
-	"\x06Attend\x12\x16.mrmini.hdfs.Heartbeat\x1a\x13.mrmini.hdfs.Orders(\x010\x01B'Z%github.com/mrmini/mrmini/proto/hdfspbb\x06proto3"
+	"\x05Check\x12\x18.mrmini.hdfs.PathRequest\x1a\x16.mrmini.hdfs.CheckPage0\x01\x12:\n" +
+	"\aConnect\x12\x16.mrmini.hdfs.Heartbeat\x1a\x13.mrmini.hdfs.Orders(\x010\x01B'Z%github.com/mrmini/mrmini/proto/hdfspbb\x06proto3"
 
 var (
 	file_hdfspb_namenode_proto_rawDescOnce sync.Once
@@ -2378,75 +2416,77 @@ func file_hdfspb_namenode_proto_rawDescGZIP() []byte {
 }
 
 var file_hdfspb_namenode_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_hdfspb_namenode_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_hdfspb_namenode_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_hdfspb_namenode_proto_goTypes = []any{
-	(DatanodeState)(0),              // 0: mrmini.hdfs.DatanodeState
-	(HurtBlock_Harm)(0),             // 1: mrmini.hdfs.HurtBlock.Harm
-	(Replica_State)(0),              // 2: mrmini.hdfs.Replica.State
-	(*Done)(nil),                    // 3: mrmini.hdfs.Done
-	(*Entry)(nil),                   // 4: mrmini.hdfs.Entry
-	(*PathRequest)(nil),             // 5: mrmini.hdfs.PathRequest
-	(*ListRequest)(nil),             // 6: mrmini.hdfs.ListRequest
-	(*Listing)(nil),                 // 7: mrmini.hdfs.Listing
-	(*LocateRequest)(nil),           // 8: mrmini.hdfs.LocateRequest
-	(*Locations)(nil),               // 9: mrmini.hdfs.Locations
-	(*LocatedBlock)(nil),            // 10: mrmini.hdfs.LocatedBlock
-	(*Location)(nil),                // 11: mrmini.hdfs.Location
-	(*MkdirRequest)(nil),            // 12: mrmini.hdfs.MkdirRequest
-	(*RenameRequest)(nil),           // 13: mrmini.hdfs.RenameRequest
-	(*RemoveRequest)(nil),           // 14: mrmini.hdfs.RemoveRequest
-	(*SetReplicationRequest)(nil),   // 15: mrmini.hdfs.SetReplicationRequest
-	(*SetReplicationReply)(nil),     // 16: mrmini.hdfs.SetReplicationReply
-	(*CreateRequest)(nil),           // 17: mrmini.hdfs.CreateRequest
-	(*Upload)(nil),                  // 18: mrmini.hdfs.Upload
-	(*UploadRequest)(nil),           // 19: mrmini.hdfs.UploadRequest
-	(*PlaceRequest)(nil),            // 20: mrmini.hdfs.PlaceRequest
-	(*Placement)(nil),               // 21: mrmini.hdfs.Placement
-	(*CompleteRequest)(nil),         // 22: mrmini.hdfs.CompleteRequest
-	(*BadReplica)(nil),              // 23: mrmini.hdfs.BadReplica
-	(*ReportRequest)(nil),           // 24: mrmini.hdfs.ReportRequest
-	(*StoreReport)(nil),             // 25: mrmini.hdfs.StoreReport
-	(*DatanodeReport)(nil),          // 26: mrmini.hdfs.DatanodeReport
-	(*Usage)(nil),                   // 27: mrmini.hdfs.Usage
-	(*Health)(nil),                  // 28: mrmini.hdfs.Health
-	(*CheckPage)(nil),               // 29: mrmini.hdfs.CheckPage
-	(*HurtBlock)(nil),               // 30: mrmini.hdfs.HurtBlock
-	(*Heartbeat)(nil),               // 31: mrmini.hdfs.Heartbeat
-	(*Registration)(nil),            // 32: mrmini.hdfs.Registration
-	(*Replica)(nil),                 // 33: mrmini.hdfs.Replica
-	(*Orders)(nil),                  // 34: mrmini.hdfs.Orders
-	(*CompleteRequest_Holders)(nil), // 35: mrmini.hdfs.CompleteRequest.Holders
-	(*BlockID)(nil),                 // 36: mrmini.hdfs.BlockID
+	(DatanodeState)(0),             // 0: mrmini.hdfs.DatanodeState
+	(UnhealthyBlock_Condition)(0),  // 1: mrmini.hdfs.UnhealthyBlock.Condition
+	(Replica_State)(0),             // 2: mrmini.hdfs.Replica.State
+	(*Done)(nil),                   // 3: mrmini.hdfs.Done
+	(*Entry)(nil),                  // 4: mrmini.hdfs.Entry
+	(*PathRequest)(nil),            // 5: mrmini.hdfs.PathRequest
+	(*ListRequest)(nil),            // 6: mrmini.hdfs.ListRequest
+	(*Listing)(nil),                // 7: mrmini.hdfs.Listing
+	(*LocateRequest)(nil),          // 8: mrmini.hdfs.LocateRequest
+	(*Locations)(nil),              // 9: mrmini.hdfs.Locations
+	(*LocatedBlock)(nil),           // 10: mrmini.hdfs.LocatedBlock
+	(*Location)(nil),               // 11: mrmini.hdfs.Location
+	(*MkdirRequest)(nil),           // 12: mrmini.hdfs.MkdirRequest
+	(*RenameRequest)(nil),          // 13: mrmini.hdfs.RenameRequest
+	(*RemoveRequest)(nil),          // 14: mrmini.hdfs.RemoveRequest
+	(*SetReplicationRequest)(nil),  // 15: mrmini.hdfs.SetReplicationRequest
+	(*SetReplicationReply)(nil),    // 16: mrmini.hdfs.SetReplicationReply
+	(*CreateRequest)(nil),          // 17: mrmini.hdfs.CreateRequest
+	(*Upload)(nil),                 // 18: mrmini.hdfs.Upload
+	(*UploadRequest)(nil),          // 19: mrmini.hdfs.UploadRequest
+	(*PlaceRequest)(nil),           // 20: mrmini.hdfs.PlaceRequest
+	(*Placement)(nil),              // 21: mrmini.hdfs.Placement
+	(*CompleteRequest)(nil),        // 22: mrmini.hdfs.CompleteRequest
+	(*BadReplica)(nil),             // 23: mrmini.hdfs.BadReplica
+	(*ReportRequest)(nil),          // 24: mrmini.hdfs.ReportRequest
+	(*StoreReport)(nil),            // 25: mrmini.hdfs.StoreReport
+	(*DatanodeReport)(nil),         // 26: mrmini.hdfs.DatanodeReport
+	(*Usage)(nil),                  // 27: mrmini.hdfs.Usage
+	(*Health)(nil),                 // 28: mrmini.hdfs.Health
+	(*CheckPage)(nil),              // 29: mrmini.hdfs.CheckPage
+	(*UnhealthyBlock)(nil),         // 30: mrmini.hdfs.UnhealthyBlock
+	(*Heartbeat)(nil),              // 31: mrmini.hdfs.Heartbeat
+	(*Registration)(nil),           // 32: mrmini.hdfs.Registration
+	(*Replica)(nil),                // 33: mrmini.hdfs.Replica
+	(*Orders)(nil),                 // 34: mrmini.hdfs.Orders
+	(*Order)(nil),                  // 35: mrmini.hdfs.Order
+	(*CompleteRequest_Blocks)(nil), // 36: mrmini.hdfs.CompleteRequest.Blocks
+	nil,                            // 37: mrmini.hdfs.CompleteRequest.AcknowledgedEntry
+	(*BlockID)(nil),                // 38: mrmini.hdfs.BlockID
 }
 var file_hdfspb_namenode_proto_depIdxs = []int32{
 	4,  // 0: mrmini.hdfs.Listing.entries:type_name -> mrmini.hdfs.Entry
 	10, // 1: mrmini.hdfs.Locations.blocks:type_name -> mrmini.hdfs.LocatedBlock
-	36, // 2: mrmini.hdfs.LocatedBlock.id:type_name -> mrmini.hdfs.BlockID
+	38, // 2: mrmini.hdfs.LocatedBlock.id:type_name -> mrmini.hdfs.BlockID
 	11, // 3: mrmini.hdfs.LocatedBlock.replicas:type_name -> mrmini.hdfs.Location
 	0,  // 4: mrmini.hdfs.Location.state:type_name -> mrmini.hdfs.DatanodeState
 	11, // 5: mrmini.hdfs.Placement.candidates:type_name -> mrmini.hdfs.Location
-	35, // 6: mrmini.hdfs.CompleteRequest.blocks:type_name -> mrmini.hdfs.CompleteRequest.Holders
-	36, // 7: mrmini.hdfs.BadReplica.block:type_name -> mrmini.hdfs.BlockID
+	37, // 6: mrmini.hdfs.CompleteRequest.acknowledged:type_name -> mrmini.hdfs.CompleteRequest.AcknowledgedEntry
+	38, // 7: mrmini.hdfs.BadReplica.block:type_name -> mrmini.hdfs.BlockID
 	26, // 8: mrmini.hdfs.StoreReport.datanodes:type_name -> mrmini.hdfs.DatanodeReport
 	28, // 9: mrmini.hdfs.StoreReport.health:type_name -> mrmini.hdfs.Health
 	11, // 10: mrmini.hdfs.DatanodeReport.location:type_name -> mrmini.hdfs.Location
 	27, // 11: mrmini.hdfs.DatanodeReport.usage:type_name -> mrmini.hdfs.Usage
-	30, // 12: mrmini.hdfs.CheckPage.hurt:type_name -> mrmini.hdfs.HurtBlock
+	30, // 12: mrmini.hdfs.CheckPage.blocks:type_name -> mrmini.hdfs.UnhealthyBlock
 	28, // 13: mrmini.hdfs.CheckPage.health:type_name -> mrmini.hdfs.Health
-	10, // 14: mrmini.hdfs.HurtBlock.block:type_name -> mrmini.hdfs.LocatedBlock
-	1,  // 15: mrmini.hdfs.HurtBlock.harm:type_name -> mrmini.hdfs.HurtBlock.Harm
+	10, // 14: mrmini.hdfs.UnhealthyBlock.block:type_name -> mrmini.hdfs.LocatedBlock
+	1,  // 15: mrmini.hdfs.UnhealthyBlock.condition:type_name -> mrmini.hdfs.UnhealthyBlock.Condition
 	32, // 16: mrmini.hdfs.Heartbeat.registration:type_name -> mrmini.hdfs.Registration
 	27, // 17: mrmini.hdfs.Heartbeat.usage:type_name -> mrmini.hdfs.Usage
 	33, // 18: mrmini.hdfs.Heartbeat.replicas:type_name -> mrmini.hdfs.Replica
-	36, // 19: mrmini.hdfs.Heartbeat.finished_copies:type_name -> mrmini.hdfs.BlockID
-	36, // 20: mrmini.hdfs.Heartbeat.failed_copies:type_name -> mrmini.hdfs.BlockID
-	36, // 21: mrmini.hdfs.Replica.block:type_name -> mrmini.hdfs.BlockID
-	2,  // 22: mrmini.hdfs.Replica.state:type_name -> mrmini.hdfs.Replica.State
-	36, // 23: mrmini.hdfs.Orders.delete:type_name -> mrmini.hdfs.BlockID
-	36, // 24: mrmini.hdfs.Orders.verify:type_name -> mrmini.hdfs.BlockID
-	10, // 25: mrmini.hdfs.Orders.copy:type_name -> mrmini.hdfs.LocatedBlock
+	38, // 19: mrmini.hdfs.Replica.block:type_name -> mrmini.hdfs.BlockID
+	2,  // 20: mrmini.hdfs.Replica.state:type_name -> mrmini.hdfs.Replica.State
+	35, // 21: mrmini.hdfs.Orders.orders:type_name -> mrmini.hdfs.Order
+	38, // 22: mrmini.hdfs.Order.delete:type_name -> mrmini.hdfs.BlockID
+	38, // 23: mrmini.hdfs.Order.verify:type_name -> mrmini.hdfs.BlockID
+	10, // 24: mrmini.hdfs.Order.copy:type_name -> mrmini.hdfs.LocatedBlock
+	36, // 25: mrmini.hdfs.CompleteRequest.AcknowledgedEntry.value:type_name -> mrmini.hdfs.CompleteRequest.Blocks
 	5,  // 26: mrmini.hdfs.NameNode.Stat:input_type -> mrmini.hdfs.PathRequest
-	6,  // 27: mrmini.hdfs.NameNode.List:input_type -> mrmini.hdfs.ListRequest
+	6,  // 27: mrmini.hdfs.NameNode.ReadDir:input_type -> mrmini.hdfs.ListRequest
 	8,  // 28: mrmini.hdfs.NameNode.Locate:input_type -> mrmini.hdfs.LocateRequest
 	12, // 29: mrmini.hdfs.NameNode.MkdirAll:input_type -> mrmini.hdfs.MkdirRequest
 	13, // 30: mrmini.hdfs.NameNode.Rename:input_type -> mrmini.hdfs.RenameRequest
@@ -2460,9 +2500,9 @@ var file_hdfspb_namenode_proto_depIdxs = []int32{
 	23, // 38: mrmini.hdfs.NameNode.ReportBadReplica:input_type -> mrmini.hdfs.BadReplica
 	24, // 39: mrmini.hdfs.NameNode.Report:input_type -> mrmini.hdfs.ReportRequest
 	5,  // 40: mrmini.hdfs.NameNode.Check:input_type -> mrmini.hdfs.PathRequest
-	31, // 41: mrmini.hdfs.NameNode.Attend:input_type -> mrmini.hdfs.Heartbeat
+	31, // 41: mrmini.hdfs.NameNode.Connect:input_type -> mrmini.hdfs.Heartbeat
 	4,  // 42: mrmini.hdfs.NameNode.Stat:output_type -> mrmini.hdfs.Entry
-	7,  // 43: mrmini.hdfs.NameNode.List:output_type -> mrmini.hdfs.Listing
+	7,  // 43: mrmini.hdfs.NameNode.ReadDir:output_type -> mrmini.hdfs.Listing
 	9,  // 44: mrmini.hdfs.NameNode.Locate:output_type -> mrmini.hdfs.Locations
 	3,  // 45: mrmini.hdfs.NameNode.MkdirAll:output_type -> mrmini.hdfs.Done
 	3,  // 46: mrmini.hdfs.NameNode.Rename:output_type -> mrmini.hdfs.Done
@@ -2476,7 +2516,7 @@ var file_hdfspb_namenode_proto_depIdxs = []int32{
 	3,  // 54: mrmini.hdfs.NameNode.ReportBadReplica:output_type -> mrmini.hdfs.Done
 	25, // 55: mrmini.hdfs.NameNode.Report:output_type -> mrmini.hdfs.StoreReport
 	29, // 56: mrmini.hdfs.NameNode.Check:output_type -> mrmini.hdfs.CheckPage
-	34, // 57: mrmini.hdfs.NameNode.Attend:output_type -> mrmini.hdfs.Orders
+	34, // 57: mrmini.hdfs.NameNode.Connect:output_type -> mrmini.hdfs.Orders
 	42, // [42:58] is the sub-list for method output_type
 	26, // [26:42] is the sub-list for method input_type
 	26, // [26:26] is the sub-list for extension type_name
@@ -2496,7 +2536,7 @@ func file_hdfspb_namenode_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_namenode_proto_rawDesc), len(file_hdfspb_namenode_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   33,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,7 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	NameNode_Stat_FullMethodName             = "/mrmini.hdfs.NameNode/Stat"
-	NameNode_List_FullMethodName             = "/mrmini.hdfs.NameNode/List"
+	NameNode_ReadDir_FullMethodName          = "/mrmini.hdfs.NameNode/ReadDir"
 	NameNode_Locate_FullMethodName           = "/mrmini.hdfs.NameNode/Locate"
 	NameNode_MkdirAll_FullMethodName         = "/mrmini.hdfs.NameNode/MkdirAll"
 	NameNode_Rename_FullMethodName           = "/mrmini.hdfs.NameNode/Rename"
@@ -34,7 +34,7 @@ const (
 	NameNode_ReportBadReplica_FullMethodName = "/mrmini.hdfs.NameNode/ReportBadReplica"
 	NameNode_Report_FullMethodName           = "/mrmini.hdfs.NameNode/Report"
 	NameNode_Check_FullMethodName            = "/mrmini.hdfs.NameNode/Check"
-	NameNode_Attend_FullMethodName           = "/mrmini.hdfs.NameNode/Attend"
+	NameNode_Connect_FullMethodName          = "/mrmini.hdfs.NameNode/Connect"
 )
 
 // NameNodeClient is the client API for NameNode service.
@@ -48,7 +48,7 @@ const (
 // that has been carried out succeeds again with no effect.
 type NameNodeClient interface {
 	Stat(ctx context.Context, in *PathRequest, opts ...grpc.CallOption) (*Entry, error)
-	List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*Listing, error)
+	ReadDir(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*Listing, error)
 	Locate(ctx context.Context, in *LocateRequest, opts ...grpc.CallOption) (*Locations, error)
 	MkdirAll(ctx context.Context, in *MkdirRequest, opts ...grpc.CallOption) (*Done, error)
 	Rename(ctx context.Context, in *RenameRequest, opts ...grpc.CallOption) (*Done, error)
@@ -65,9 +65,9 @@ type NameNodeClient interface {
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*StoreReport, error)
 	// Check sends the health of the files under a path, in name order.
 	Check(ctx context.Context, in *PathRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CheckPage], error)
-	// Attend is a datanode's session. Its first heartbeat has a registration, and
+	// Connect is a datanode's session. Its first heartbeat has a registration, and
 	// the first orders have the cluster id. FAILED_PRECONDITION is final.
-	Attend(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Heartbeat, Orders], error)
+	Connect(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Heartbeat, Orders], error)
 }
 
 type nameNodeClient struct {
@@ -88,10 +88,10 @@ func (c *nameNodeClient) Stat(ctx context.Context, in *PathRequest, opts ...grpc
 	return out, nil
 }
 
-func (c *nameNodeClient) List(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*Listing, error) {
+func (c *nameNodeClient) ReadDir(ctx context.Context, in *ListRequest, opts ...grpc.CallOption) (*Listing, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Listing)
-	err := c.cc.Invoke(ctx, NameNode_List_FullMethodName, in, out, cOpts...)
+	err := c.cc.Invoke(ctx, NameNode_ReadDir_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -237,9 +237,9 @@ func (c *nameNodeClient) Check(ctx context.Context, in *PathRequest, opts ...grp
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NameNode_CheckClient = grpc.ServerStreamingClient[CheckPage]
 
-func (c *nameNodeClient) Attend(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Heartbeat, Orders], error) {
+func (c *nameNodeClient) Connect(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Heartbeat, Orders], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &NameNode_ServiceDesc.Streams[1], NameNode_Attend_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &NameNode_ServiceDesc.Streams[1], NameNode_Connect_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -248,7 +248,7 @@ func (c *nameNodeClient) Attend(ctx context.Context, opts ...grpc.CallOption) (g
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type NameNode_AttendClient = grpc.BidiStreamingClient[Heartbeat, Orders]
+type NameNode_ConnectClient = grpc.BidiStreamingClient[Heartbeat, Orders]
 
 // NameNodeServer is the server API for NameNode service.
 // All implementations must embed UnimplementedNameNodeServer
@@ -261,7 +261,7 @@ type NameNode_AttendClient = grpc.BidiStreamingClient[Heartbeat, Orders]
 // that has been carried out succeeds again with no effect.
 type NameNodeServer interface {
 	Stat(context.Context, *PathRequest) (*Entry, error)
-	List(context.Context, *ListRequest) (*Listing, error)
+	ReadDir(context.Context, *ListRequest) (*Listing, error)
 	Locate(context.Context, *LocateRequest) (*Locations, error)
 	MkdirAll(context.Context, *MkdirRequest) (*Done, error)
 	Rename(context.Context, *RenameRequest) (*Done, error)
@@ -278,9 +278,9 @@ type NameNodeServer interface {
 	Report(context.Context, *ReportRequest) (*StoreReport, error)
 	// Check sends the health of the files under a path, in name order.
 	Check(*PathRequest, grpc.ServerStreamingServer[CheckPage]) error
-	// Attend is a datanode's session. Its first heartbeat has a registration, and
+	// Connect is a datanode's session. Its first heartbeat has a registration, and
 	// the first orders have the cluster id. FAILED_PRECONDITION is final.
-	Attend(grpc.BidiStreamingServer[Heartbeat, Orders]) error
+	Connect(grpc.BidiStreamingServer[Heartbeat, Orders]) error
 	mustEmbedUnimplementedNameNodeServer()
 }
 
@@ -294,8 +294,8 @@ type UnimplementedNameNodeServer struct{}
 func (UnimplementedNameNodeServer) Stat(context.Context, *PathRequest) (*Entry, error) {
 	return nil, status.Error(codes.Unimplemented, "method Stat not implemented")
 }
-func (UnimplementedNameNodeServer) List(context.Context, *ListRequest) (*Listing, error) {
-	return nil, status.Error(codes.Unimplemented, "method List not implemented")
+func (UnimplementedNameNodeServer) ReadDir(context.Context, *ListRequest) (*Listing, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReadDir not implemented")
 }
 func (UnimplementedNameNodeServer) Locate(context.Context, *LocateRequest) (*Locations, error) {
 	return nil, status.Error(codes.Unimplemented, "method Locate not implemented")
@@ -336,8 +336,8 @@ func (UnimplementedNameNodeServer) Report(context.Context, *ReportRequest) (*Sto
 func (UnimplementedNameNodeServer) Check(*PathRequest, grpc.ServerStreamingServer[CheckPage]) error {
 	return status.Error(codes.Unimplemented, "method Check not implemented")
 }
-func (UnimplementedNameNodeServer) Attend(grpc.BidiStreamingServer[Heartbeat, Orders]) error {
-	return status.Error(codes.Unimplemented, "method Attend not implemented")
+func (UnimplementedNameNodeServer) Connect(grpc.BidiStreamingServer[Heartbeat, Orders]) error {
+	return status.Error(codes.Unimplemented, "method Connect not implemented")
 }
 func (UnimplementedNameNodeServer) mustEmbedUnimplementedNameNodeServer() {}
 func (UnimplementedNameNodeServer) testEmbeddedByValue()                  {}
@@ -378,20 +378,20 @@ func _NameNode_Stat_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
-func _NameNode_List_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+func _NameNode_ReadDir_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(NameNodeServer).List(ctx, in)
+		return srv.(NameNodeServer).ReadDir(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: NameNode_List_FullMethodName,
+		FullMethod: NameNode_ReadDir_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(NameNodeServer).List(ctx, req.(*ListRequest))
+		return srv.(NameNodeServer).ReadDir(ctx, req.(*ListRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -623,12 +623,12 @@ func _NameNode_Check_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NameNode_CheckServer = grpc.ServerStreamingServer[CheckPage]
 
-func _NameNode_Attend_Handler(srv interface{}, stream grpc.ServerStream) error {
-	return srv.(NameNodeServer).Attend(&grpc.GenericServerStream[Heartbeat, Orders]{ServerStream: stream})
+func _NameNode_Connect_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(NameNodeServer).Connect(&grpc.GenericServerStream[Heartbeat, Orders]{ServerStream: stream})
 }
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
-type NameNode_AttendServer = grpc.BidiStreamingServer[Heartbeat, Orders]
+type NameNode_ConnectServer = grpc.BidiStreamingServer[Heartbeat, Orders]
 
 // NameNode_ServiceDesc is the grpc.ServiceDesc for NameNode service.
 // It's only intended for direct use with grpc.RegisterService,
@@ -642,8 +642,8 @@ var NameNode_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _NameNode_Stat_Handler,
 		},
 		{
-			MethodName: "List",
-			Handler:    _NameNode_List_Handler,
+			MethodName: "ReadDir",
+			Handler:    _NameNode_ReadDir_Handler,
 		},
 		{
 			MethodName: "Locate",
@@ -701,8 +701,8 @@ var NameNode_ServiceDesc = grpc.ServiceDesc{
 			ServerStreams: true,
 		},
 		{
-			StreamName:    "Attend",
-			Handler:       _NameNode_Attend_Handler,
+			StreamName:    "Connect",
+			Handler:       _NameNode_Connect_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

@@ -106,9 +106,9 @@ func appendLetters(dst []byte, r *rand.Rand, first byte, n int) []byte {
 
 // text is lines of 8 to 16 words, Zipf-distributed over a vocabulary. Words grow
 // with their rank, from 2 or 3 letters to between 7 and 10.
-func text(bytes, files int64) *dataset {
+func text(total, files int64) *dataset {
 	const vocabulary = 1_000_000
-	return &dataset{name: "text", size: bytes, files: files, start: func(r *rand.Rand, size int64) func(*bufio.Writer) {
+	return &dataset{name: "text", size: total, files: files, start: func(r *rand.Rand, size int64) func(*bufio.Writer) {
 		words, seen := make([]string, 0, vocabulary), make(map[string]bool, vocabulary)
 		for len(words) < vocabulary {
 			digits := len(strconv.Itoa(len(words)))
@@ -134,8 +134,8 @@ func smallFiles(files int64) *dataset {
 }
 
 // records are lines of 100 bytes: a key of 10, a tab, a row number and filler.
-func records(bytes, files int64) *dataset {
-	return &dataset{name: "records", size: bytes, files: files, start: func(r *rand.Rand, size int64) func(*bufio.Writer) {
+func records(total, files int64) *dataset {
+	start := func(r *rand.Rand, size int64) func(*bufio.Writer) {
 		row := -1
 		return wholeLines(size, func(line []byte) []byte {
 			for range 10 {
@@ -144,7 +144,8 @@ func records(bytes, files int64) *dataset {
 			row++
 			return append(appendLetters(fmt.Appendf(line, "\t%012d", row), r, 'A', 76), '\n')
 		})
-	}}
+	}
+	return &dataset{name: "records", size: total, files: files, start: start}
 }
 
 // oneFile is a dataset whose size is a number of lines.

@@ -79,7 +79,7 @@ var rows = []row{
 		{name: "one master", cluster: threeTrackers, timed: runOnCluster + taskPerLine},
 	}},
 	{"put", "fs put of 1 GiB, with one replica", records(gibibyte, 1), sameAsInput, []contender{
-		{name: "mrmini", cluster: "--trackers 1", timed: `mrmini fs put -D dfs.replication=1 "$in" /in`, after: getInput},
+		{name: "mrmini", cluster: "--trackers 1", timed: putInput + " -D dfs.replication=1", after: getInput},
 		{name: "cp, then sync", timed: `cp -r --reflink=never "$in" "$out"; sync "$out"/*`},
 	}},
 	{"reaction", "how soon a task starts elsewhere", numbers(1), sameAsInput, []contender{

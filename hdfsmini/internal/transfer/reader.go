@@ -18,16 +18,21 @@ type Reader struct {
 	ctx      context.Context
 	namenode hdfspb.NameNodeClient
 
-	dead       map[string]bool // datanodes that failed this reader: a last resort
+	demoted    map[string]bool // datanodes that failed this reader: a last resort
 	fetches    []*fetch        // oldest first; between calls, at most one
 	deliveries chan delivery
-	lent       *hdfspb.Chunk // what the last call returned
+
+	// The chunk that was asked for last.
+	block       *hdfspb.LocatedBlock
+	number, end int           // a new fetch asks for the chunks from number up to end
+	chunk       *hdfspb.Chunk // nil until it has come
+	failures    Failures
 }
 
 // NewReader returns a reader that works until ctx ends. It tells the NameNode
 // of each replica that it finds damaged or gone.
 func (p *Peers) NewReader(ctx context.Context, namenode hdfspb.NameNodeClient) *Reader {
-	return &Reader{peers: p, ctx: ctx, namenode: namenode, dead: map[string]bool{}, deliveries: make(chan delivery)}
+	return &Reader{peers: p, ctx: ctx, namenode: namenode, demoted: map[string]bool{}, deliveries: make(chan delivery)}
 }
 
 // Close ends the reader's requests.
@@ -37,68 +42,25 @@ func (r *Reader) Close() {
 }
 
 func (r *Reader) recycle() {
-	if r.lent != nil {
-		spareChunks.Put(r.lent)
-		r.lent = nil
+	if r.chunk != nil {
+		spareChunks.Put(r.chunk)
+		r.chunk = nil
 	}
 }
 
-// Chunk returns the block's chunk of the given number, valid until the reader's
-// next call. If it has to make a request, it asks for span chunks, which the
+// Chunk returns the block's chunk of the given number, valid until another is
+// asked for. If it has to make a request, it asks for span chunks, which the
 // next calls may use. It makes one round over the replicas, and returns Failures
 // if none will do.
 func (r *Reader) Chunk(b *hdfspb.LocatedBlock, number, span int) (*hdfspb.Chunk, error) {
-	r.recycle()
-	id := block.FromProto(b.GetId())
-	r.cancelIf(func(f *fetch) bool { return f.id != id || f.next != number || f.next == f.end })
-	end := min(number+span, block.Count(b.GetLength(), block.ChunkSize))
-	round := round{Reader: r, block: b, first: number, end: end, failures: Failures{}, retried: map[string]bool{}}
-	return round.run()
-}
-
-func (r *Reader) cancelIf(unwanted func(*fetch) bool) {
-	r.fetches = slices.DeleteFunc(r.fetches, func(f *fetch) bool {
-		if !unwanted(f) {
-			return false
-		}
-		f.cancel()
-		return true
-	})
-}
-
-// accuse reports a bad replica. One brief try is enough, since the next reader
-// or the datanode's scanner will find it too.
-func (r *Reader) accuse(id block.ID, datanode string) {
-	ctx, cancel := context.WithTimeout(r.ctx, time.Second)
-	defer cancel()
-	_, _ = r.namenode.ReportBadReplica(ctx, &hdfspb.BadReplica{Block: id.Proto(), Datanode: datanode})
-}
-
-// rank orders replicas: the lowest is asked first.
-func (r *Reader) rank(replica *hdfspb.Location) int {
-	switch name := replica.GetDatanode(); {
-	case replica.GetState() != hdfspb.DatanodeState_LIVE || r.peers.isSlow(name):
-		return 4
-	case replica.GetCorrupt():
-		return 3 // its other chunks may be good
-	case r.dead[name]:
-		return 2
-	case replica.GetHost() != r.peers.host:
-		return 1
+	sameBlock := block.FromProto(b.GetId()) == block.FromProto(r.block.GetId())
+	if r.chunk != nil && sameBlock && number == r.number {
+		return r.chunk, nil
 	}
-	return 0
-}
-
-// A round is the search for one chunk.
-type round struct {
-	*Reader
-	block      *hdfspb.LocatedBlock
-	first, end int
-	failures   Failures
-	retried    map[string]bool
-}
-
-func (r *round) run() (*hdfspb.Chunk, error) {
+	r.recycle()
+	r.cancelIf(func(f *fetch) bool { return !sameBlock || f.next != number || f.next == f.end })
+	r.block, r.number, r.failures = b, number, Failures{}
+	r.end = min(number+span, block.Count(b.GetLength(), block.ChunkSize))
 	hedge := time.NewTicker(r.peers.step)
 	defer hedge.Stop()
 	for r.ctx.Err() == nil {
@@ -115,7 +77,7 @@ func (r *round) run() (*hdfspb.Chunk, error) {
 				// It was cancelled while it delivered.
 			case d.err == nil:
 				r.win(d.fetch)
-				r.lent = d.chunk
+				r.chunk = d.chunk
 				return d.chunk, nil
 			default:
 				r.fail(d.fetch, d.err)
@@ -129,8 +91,41 @@ func (r *round) run() (*hdfspb.Chunk, error) {
 	return nil, context.Cause(r.ctx)
 }
 
+func (r *Reader) cancelIf(unwanted func(*fetch) bool) {
+	r.fetches = slices.DeleteFunc(r.fetches, func(f *fetch) bool {
+		if !unwanted(f) {
+			return false
+		}
+		f.cancel()
+		return true
+	})
+}
+
+// reportBad tells the NameNode of a replica. One brief try is enough, since the
+// next reader or the datanode's scanner will find it too.
+func (r *Reader) reportBad(datanode string) {
+	ctx, cancel := context.WithTimeout(r.ctx, time.Second)
+	defer cancel()
+	_, _ = r.namenode.ReportBadReplica(ctx, &hdfspb.BadReplica{Block: r.block.GetId(), Datanode: datanode})
+}
+
+// rank orders replicas: the lowest is asked first.
+func (r *Reader) rank(replica *hdfspb.Location) int {
+	switch name := replica.GetDatanode(); {
+	case replica.GetState() != hdfspb.DatanodeState_LIVE || r.peers.isSlow(name):
+		return 4
+	case replica.GetCorrupt():
+		return 3 // its other chunks may be good
+	case r.demoted[name]:
+		return 2
+	case replica.GetHost() != r.peers.host:
+		return 1
+	}
+	return 0
+}
+
 // askAnother starts a fetch from the best replica that has not been asked.
-func (r *round) askAnother() bool {
+func (r *Reader) askAnother() bool {
 	var best *hdfspb.Location
 	replicas := r.block.GetReplicas()
 	for _, i := range rand.Perm(len(replicas)) {
@@ -145,37 +140,36 @@ func (r *round) askAnother() bool {
 		}
 	}
 	if best != nil {
-		r.start(best, r.block, r.first, r.end)
+		r.start(best)
 	}
 	return best != nil
 }
 
 // win keeps the fetch that delivered, and remembers those that it overtook.
-func (r *round) win(winner *fetch) {
+func (r *Reader) win(winner *fetch) {
 	for _, f := range r.fetches[:slices.Index(r.fetches, winner)] {
 		r.peers.markSlow(f.from.GetDatanode())
 	}
 	r.cancelIf(func(f *fetch) bool { return f != winner })
 	winner.next++
-	winner.silence = 0
+	winner.silence, winner.isRetry = 0, false
 }
 
-func (r *round) fail(f *fetch, err error) {
+func (r *Reader) fail(f *fetch, err error) {
 	name := f.from.GetDatanode()
 	r.cancelIf(func(other *fetch) bool { return other == f })
 	switch {
 	case errors.Is(err, block.ErrDamaged) || errors.Is(err, errNoReplica):
-		r.accuse(f.id, name)
-	case !r.retried[name]:
-		r.retried[name] = true
-		r.start(f.from, r.block, r.first, r.end)
+		r.reportBad(name)
+	case !f.isRetry:
+		r.start(f.from).isRetry = true
 		return
 	}
-	r.failures[name], r.dead[name] = err, true
+	r.failures[name], r.demoted[name] = err, true
 }
 
 // countSilence gives up the fetches that have been silent for the timeout.
-func (r *round) countSilence() {
+func (r *Reader) countSilence() {
 	r.cancelIf(func(f *fetch) bool {
 		if f.silence += r.peers.step; f.silence < r.peers.timeout {
 			return false

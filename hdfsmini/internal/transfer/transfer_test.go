@@ -47,7 +47,7 @@ func rotten(_ context.Context, _ int, chunk *hdfspb.Chunk) error { chunk.Data[7]
 func content(number int) []byte { return bytes.Repeat([]byte{byte('a' + number)}, block.ChunkSize) }
 
 // A rig is fake datanodes called a, b, c... of which a is on the client's host,
-// and a NameNode that takes accusations.
+// and a NameNode that takes reports of bad replicas.
 type rig struct {
 	hdfspb.NameNodeClient
 	peers    *Peers
@@ -102,7 +102,7 @@ func (r *rig) checkLog(t *testing.T, want ...string) {
 }
 
 func (r *rig) ReportBadReplica(_ context.Context, bad *hdfspb.BadReplica, _ ...grpc.CallOption) (*hdfspb.Done, error) {
-	r.note("accuse %s", bad.GetDatanode())
+	r.note("report %s", bad.GetDatanode())
 	return &hdfspb.Done{}, nil
 }
 
@@ -182,7 +182,7 @@ func TestAChecksumErrorIsReportedAndNotRetried(t *testing.T) {
 	if err := r.read(t, 1); err != nil {
 		t.Fatal(err)
 	}
-	r.checkLog(t, "a 0.0", "accuse a", "b 0.2")
+	r.checkLog(t, "a 0.0", "report a", "b 0.2")
 }
 
 func TestAStuckDatanodeIsHedgedAndRemembered(t *testing.T) {

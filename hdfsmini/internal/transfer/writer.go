@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
@@ -146,9 +147,7 @@ func (p *Peers) watch(waiting context.Context, t *target, spare bool) {
 		}
 	}
 	for ; silence < p.timeout; silence += p.step {
-		select {
-		case <-time.After(p.step):
-		case <-waiting.Done():
+		if sleep.For(waiting, p.step) != nil {
 			return
 		}
 	}

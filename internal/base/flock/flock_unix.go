@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 )
 
 // Try takes an exclusive lock, unless another holds one. It lasts until the
@@ -18,4 +19,14 @@ func Try(file *os.File) (taken bool, err error) {
 		return false, &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
 	}
 	return true, nil
+}
+
+// Await is Try with a wait of a second, in which an owner that has just been killed
+// finishes dying.
+func Await(file *os.File) (taken bool, err error) {
+	for deadline := time.Now().Add(time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if taken, err := Try(file); taken || err != nil || time.Now().After(deadline) {
+			return taken, err
+		}
+	}
 }

@@ -50,9 +50,13 @@ func (s *Store) read(id block.ID, r *replica, first, count int, yield func(*hdfs
 }
 
 // Verify reads a replica back, and returns what is wrong with it. The finding
-// becomes a change if it is news, or if the NameNode has asked.
+// is reported if it is news, or if the NameNode has asked.
 func (s *Store) Verify(ctx context.Context, id block.ID, asked bool) error {
 	r := s.get(id)
+	if r == nil {
+		s.record(id, nil, fs.ErrNotExist, asked)
+		return nil
+	}
 	err := s.readBack(ctx, id, r)
 	if err != nil && !errors.Is(err, block.ErrDamaged) {
 		err = s.readBack(ctx, id, r) // An I/O error may pass.
@@ -65,16 +69,10 @@ func (s *Store) Verify(ctx context.Context, id block.ID, asked bool) error {
 	} else if news && !errors.Is(err, fs.ErrNotExist) {
 		s.markCorrupt(id)
 	}
-	if r == nil {
-		return nil
-	}
 	return err
 }
 
 func (s *Store) readBack(ctx context.Context, id block.ID, r *replica) error {
-	if r == nil {
-		return fs.ErrNotExist
-	}
 	number := -1
 	return s.read(id, r, 0, max(1, block.Count(r.length, block.ChunkSize)), func(chunk *hdfspb.Chunk) error {
 		number++
@@ -96,7 +94,7 @@ func (s *Store) record(id block.ID, r *replica, finding error, asked bool) (news
 		news, r.corrupt = r.corrupt != (finding != nil), finding != nil
 	}
 	if news || asked {
-		s.note(id, change{verified: current && finding == nil})
+		s.report(id, current && finding == nil)
 	}
 	if news && finding != nil {
 		signal(s.Alarm)

@@ -13,8 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,6 +24,7 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini/datanode/internal/disk"
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/hdfsmini/internal/blockfile"
+	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
 const (
@@ -34,7 +37,7 @@ var poolName = regexp.MustCompile(`^blocks-v(\d+)-([0-9A-Za-z]+)$`)
 // A Store is safe for concurrent use. It never holds its lock while it waits
 // for the disk.
 type Store struct {
-	// Changed is signalled when there are changes to take.
+	// Changed is signalled when there are reports to take.
 	Changed chan struct{}
 	// Alarm is signalled when a replica is newly found corrupt or gone.
 	Alarm chan struct{}
@@ -46,7 +49,7 @@ type Store struct {
 	cluster  string
 	replicas map[block.ID]*replica
 	used     int64
-	changes  map[block.ID]change
+	reports  []*hdfspb.Replica
 }
 
 // A replica stands for one file. A new file of the same block gets a new one,
@@ -64,7 +67,7 @@ func Open(files disk.FS, root string) (*Store, error) {
 	}
 	s := &Store{
 		Changed: make(chan struct{}, 1), Alarm: make(chan struct{}, 1), fs: files, root: absolute,
-		replicas: map[block.ID]*replica{}, changes: map[block.ID]change{},
+		replicas: map[block.ID]*replica{},
 	}
 	names, err := files.List(s.root)
 	if err != nil {
@@ -143,8 +146,8 @@ func (s *Store) Cluster() string {
 	return s.cluster
 }
 
-// Join makes the store a cluster's, unless it holds another's blocks. Every
-// replica then counts as a change, which makes the full report.
+// Join makes the store a cluster's, unless it holds another's blocks. It then
+// reports every replica.
 func (s *Store) Join(cluster string) error {
 	dir := s.pool(cluster)
 	if match := poolName.FindStringSubmatch(filepath.Base(dir)); match == nil || match[2] != cluster {
@@ -159,9 +162,9 @@ func (s *Store) Join(cluster string) error {
 		return fmt.Errorf("%s holds blocks of cluster %s, not of %s", s.root, s.cluster, cluster)
 	}
 	s.cluster = cluster
-	clear(s.changes)
+	s.reports = nil
 	for id := range s.replicas {
-		s.note(id, change{})
+		s.report(id, false)
 	}
 	return nil
 }
@@ -180,11 +183,25 @@ func (s *Store) Delete(id block.ID) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.set(id, nil)
-	s.note(id, change{deleted: true})
+	s.report(id, false)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err
+}
+
+// Usage returns the number of replicas and the bytes of their blocks.
+func (s *Store) Usage() (replicas, bytes int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return int64(len(s.replicas)), s.used
+}
+
+// IDs returns the blocks of which there are replicas, in no order.
+func (s *Store) IDs() []block.ID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.replicas))
 }
 
 func (s *Store) get(id block.ID) *replica {

@@ -97,7 +97,7 @@ func (w *Writer) publish() bool {
 		return false
 	}
 	s.set(w.id, &replica{length: w.length})
-	s.note(w.id, change{})
+	s.report(w.id, false)
 	return true
 }
 

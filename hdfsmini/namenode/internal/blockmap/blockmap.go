@@ -50,7 +50,7 @@ type file struct {
 
 type replica struct {
 	node    *node
-	session uint32 // the node's session that last spoke of it
+	session uint32 // the node's session that last reported it
 	corrupt bool
 	check   check
 }
@@ -67,7 +67,7 @@ const (
 // New returns an empty map.
 func New(config Config) *Map {
 	return &Map{
-		config: config, safeMode: true, issued: map[uint64]uint64{},
+		config: config, safeMode: true, issued: map[uint64]uint64{}, draining: map[string][]uint64{},
 		files: map[uint64]*file{}, uploads: map[uint64]time.Duration{}, refused: map[string]*hdfspb.DatanodeReport{},
 	}
 }
@@ -78,7 +78,7 @@ func (m *Map) Tick(elapsed time.Duration) {
 	for _, n := range m.nodes {
 		m.updateState(n)
 		m.expireCopies(n)
-		m.doubtClaims(n)
+		m.verifyUnconfirmed(n)
 	}
 	m.tryLeaveSafeMode()
 	m.dispatch()

@@ -71,7 +71,7 @@ func (s *story) report(name string, state hdfspb.Replica_State, files ...uint64)
 
 func (s *story) copied(name string, file uint64) {
 	s.report(name, stored, file)
-	s.beat(name, &hdfspb.Heartbeat{FinishedCopies: []*hdfspb.BlockID{{File: file}}})
+	s.report(name, hdfspb.Replica_COPY_FINISHED, file)
 }
 
 // pass lets seconds go by, in which the connected datanodes send heartbeats.
@@ -86,15 +86,15 @@ func (s *story) pass(seconds int) {
 
 func (s *story) orders() (orders []string) {
 	for name, session := range s.sessions {
-		taken := session.TakeOrders()
-		for _, id := range taken.GetDelete() {
-			orders = append(orders, fmt.Sprint(name, " delete ", id.GetFile()))
-		}
-		for _, id := range taken.GetVerify() {
-			orders = append(orders, fmt.Sprint(name, " verify ", id.GetFile()))
-		}
-		for _, b := range taken.GetCopy() {
-			orders = append(orders, fmt.Sprint(name, " copy ", b.GetId().GetFile()))
+		for _, order := range session.TakeOrders() {
+			switch {
+			case order.GetDelete() != nil:
+				orders = append(orders, fmt.Sprint(name, " delete ", order.GetDelete().GetFile()))
+			case order.GetVerify() != nil:
+				orders = append(orders, fmt.Sprint(name, " verify ", order.GetVerify().GetFile()))
+			default:
+				orders = append(orders, fmt.Sprint(name, " copy ", order.GetCopy().GetId().GetFile()))
+			}
 		}
 	}
 	slices.Sort(orders)
@@ -144,7 +144,7 @@ func TestAFailedOrStuckCopyIsTriedAgain(t *testing.T) {
 	s.join("a", 1)
 	s.join("b")
 	s.expect("b copy 1")
-	s.beat("b", &hdfspb.Heartbeat{FailedCopies: []*hdfspb.BlockID{{File: 1}}})
+	s.report("b", hdfspb.Replica_COPY_FAILED, 1)
 	s.expect()
 	s.pass(1)
 	s.expect("b copy 1")
@@ -152,22 +152,40 @@ func TestAFailedOrStuckCopyIsTriedAgain(t *testing.T) {
 	s.expect("b copy 1")
 }
 
+func TestOneDatanodeAtATimeMakesTheCopyThatABlockLacks(t *testing.T) {
+	s := restarted(t, "a b c", 2)
+	s.join("a", 1)
+	s.join("b")
+	s.join("c")
+	first, other := "b", "c"
+	if len(s.node(first).copying) == 0 {
+		first, other = other, first
+	}
+	s.pass(3)
+	s.expect(first + " copy 1")
+	s.report(first, hdfspb.Replica_COPY_FAILED, 1)
+	s.expect(other + " copy 1")
+	s.leave(other)
+	s.pass(1)
+	s.expect(first + " copy 1")
+}
+
 func TestACorruptReplicaIsReplacedAndTheOthersAreChecked(t *testing.T) {
 	s := restarted(t, "a b", 2)
 	s.join("a", 1)
 	s.join("b", 1)
-	s.Accuse(block.ID{File: 1}, "a")
+	s.ReportBad(block.ID{File: 1}, "a")
 	s.expect("a verify 1", "b verify 1")
 	s.report("a", corrupt, 1)
 	s.expect("a copy 1")
 }
 
-func TestAFalseAccusationIsWithdrawn(t *testing.T) {
+func TestAFalseReportOfABadReplicaIsUndone(t *testing.T) {
 	s := restarted(t, "a", 1)
 	s.join("a", 1)
-	s.Accuse(block.ID{File: 1}, "a")
-	s.Accuse(block.ID{File: 1}, "nobody")
-	s.Accuse(block.ID{File: 1, Index: 9}, "a")
+	s.ReportBad(block.ID{File: 1}, "a")
+	s.ReportBad(block.ID{File: 1}, "nobody")
+	s.ReportBad(block.ID{File: 1, Index: 9}, "a")
 	s.expect("a verify 1")
 	before := s.Health().GetCorrupt()
 	s.report("a", verified, 1)
@@ -233,7 +251,7 @@ func TestAWritersWordIsChecked(t *testing.T) {
 	entry := &hdfspb.Entry{Id: 1, Size: size, BlockSize: size, Replication: 2}
 	s.AddUpload(entry)
 	s.report("a", stored, 1)
-	s.AddFile(entry, []*hdfspb.CompleteRequest_Holders{{Datanodes: []string{"a", "b"}}})
+	s.AddFile(entry, map[string]*hdfspb.CompleteRequest_Blocks{"a": {Indexes: []uint32{0}}, "b": {Indexes: []uint32{0}}})
 	s.expect()
 	s.pass(5)
 	s.expect("b verify 1")

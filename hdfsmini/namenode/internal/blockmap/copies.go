@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
+	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
 const (
 	// copyLimit gives up a copy on a datanode that heartbeats while its disk hangs.
 	copyLimit = 5 * time.Minute
-	// restAfterFailure keeps a datanode with a full or failing disk from spinning.
-	restAfterFailure = time.Second
+	// pauseAfterFailure keeps a datanode with a full or failing disk from spinning.
+	pauseAfterFailure = time.Second
 )
 
 // The urgencies of a copy, the highest first.
@@ -33,115 +34,88 @@ func urgency(good, wanted int) int {
 	return underReplicated
 }
 
-// A copyPlan is what one datanode is to copy from the others.
-type copyPlan struct {
-	waiting map[block.ID]int           // with its urgency
-	queues  [urgencies][]block.ID      // may also hold ids that wait no more
-	running map[block.ID]time.Duration // with when it started
-	resume  time.Duration              // no copy starts before
+// A block that lacks replicas waits in the queue of every datanode that could take
+// one. Those that have room first copy it, and the others then pass over it. So a
+// slow or failing datanode holds up only the copies that it has started.
+type copyQueue struct {
+	waiting map[block.ID]int      // with its urgency
+	lists   [urgencies][]block.ID // may also hold ids that wait no more
 }
 
-func (p *copyPlan) dropWaiting() { p.waiting, p.queues = nil, [urgencies][]block.ID{} }
-
-func (p *copyPlan) add(id block.ID, urgency int) {
-	if p.waiting == nil {
-		p.waiting = map[block.ID]int{}
+func (q *copyQueue) add(id block.ID, urgency int) {
+	if q.waiting == nil {
+		q.waiting = map[block.ID]int{}
 	}
-	p.waiting[id] = urgency
-	p.queues[urgency] = append(p.queues[urgency], id)
+	if before, ok := q.waiting[id]; !ok || urgency < before {
+		q.waiting[id] = urgency
+		q.lists[urgency] = append(q.lists[urgency], id)
+	}
 }
 
-func (p *copyPlan) next() (id block.ID, ok bool) {
-	for urgency := range p.queues {
-		for queue := &p.queues[urgency]; len(*queue) > 0; {
-			id, *queue = (*queue)[0], (*queue)[1:]
-			if _, ok := p.waiting[id]; ok {
-				delete(p.waiting, id)
+func (q *copyQueue) next() (id block.ID, ok bool) {
+	for urgency := range q.lists {
+		for list := &q.lists[urgency]; len(*list) > 0; {
+			id, *list = (*list)[0], (*list)[1:]
+			if _, ok := q.waiting[id]; ok {
+				delete(q.waiting, id)
 				return id, true
 			}
 		}
 	}
-	p.dropWaiting()
+	*q = copyQueue{} // which frees the memory of a long queue
 	return id, false
 }
 
-// canTake reports whether n could get a new replica of a block, perhaps in
-// place of a corrupt one.
-func (m *Map) canTake(n *node, id block.ID) bool {
-	r := m.replica(id, n)
-	return n.takesBlocks() && !n.session.deleting[id] && (r == nil || r.corrupt && r.check != checking)
-}
-
-// planCopies sees to it that so many copies of a block are waiting or running.
-func (m *Map) planCopies(id block.ID, copies, urgency int) {
-	var free []*node
+// takers returns the datanodes that could start a copy of a block, perhaps in place
+// of a corrupt replica, if it needs more copies than are running.
+func (m *Map) takers(id block.ID) (free []*node) {
+	needed := m.lacking(id)
 	for _, n := range m.nodes {
-		_, running := n.copies.running[id]
-		planned, waiting := n.copies.waiting[id]
-		switch {
-		case !m.canTake(n, id):
-		case !running && !waiting:
+		r := m.replica(id, n)
+		if !n.takesBlocks() || n.session.deleting[id] || r != nil && (!r.corrupt || r.check == checking) {
+			continue
+		}
+		if _, running := n.copying[id]; running {
+			needed--
+		} else {
 			free = append(free, n)
-		default:
-			copies--
-			if waiting && urgency < planned {
-				n.copies.add(id, urgency)
-			}
 		}
 	}
-	rand.Shuffle(len(free), func(i, j int) { free[i], free[j] = free[j], free[i] })
-	slices.SortStableFunc(free, func(a, b *node) int { return m.resting(a) - m.resting(b) })
-	for _, n := range free[:min(max(copies, 0), len(free))] {
-		n.copies.add(id, urgency)
+	if needed <= 0 {
+		return nil
 	}
+	return free
 }
 
-// resting is 1 for a datanode whose copy has just failed, and otherwise 0.
-func (m *Map) resting(n *node) int {
-	if m.now < n.copies.resume {
-		return 1
-	}
-	return 0
-}
-
-// dispatch starts the copies for which datanodes have room.
+// dispatch starts the copies for which datanodes have room. It takes them in a random
+// order, so that single copies are spread too.
 func (m *Map) dispatch() {
-	for _, n := range m.nodes {
-		for n.live() && m.resting(n) == 0 && len(n.copies.running) < m.config.CopyStreams {
-			id, ok := n.copies.next()
+	for _, i := range rand.Perm(len(m.nodes)) {
+		n := m.nodes[i]
+		for n.live() && m.now >= n.resumeCopies && len(n.copying) < m.config.CopyStreams {
+			id, ok := n.toCopy.next()
 			if !ok {
 				break
 			}
-			if m.lacking(id) > 0 && m.canTake(n, id) {
-				m.startCopy(n, id)
+			if slices.Contains(m.takers(id), n) {
+				n.copying[id] = m.now
+				n.session.order(&hdfspb.Order{Copy: m.Locate(id)})
 			}
 		}
 	}
 }
 
-func (m *Map) startCopy(n *node, id block.ID) {
-	if n.copies.running == nil {
-		n.copies.running = map[block.ID]time.Duration{}
-	}
-	n.copies.running[id] = m.now
-	n.session.copy = append(n.session.copy, m.Locate(id))
-	n.session.signal()
-}
-
-func (m *Map) endCopy(n *node, id block.ID) {
-	delete(n.copies.running, id)
-	m.review(id)
-}
-
+// failCopy leaves it to the caller to review the block.
 func (m *Map) failCopy(n *node, id block.ID) {
-	n.copies.resume = m.now + restAfterFailure
-	m.endCopy(n, id)
+	n.resumeCopies = m.now + pauseAfterFailure
+	delete(n.copying, id)
 }
 
 func (m *Map) expireCopies(n *node) {
-	for id, started := range n.copies.running {
+	for id, started := range n.copying {
 		if m.now-started > copyLimit {
 			m.failCopy(n, id)
+			m.review(id)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/proto/adminpb"
+	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
 // A draining datanode is read from, but gets no new replica, and those that it has
@@ -17,19 +18,15 @@ import (
 // are then surplus, and are trimmed like any surplus: once those that stay have been
 // read back. The datanode is drained when it is empty.
 
-// SetDraining says which hosts are draining.
-func (m *Map) SetDraining(hosts []string) {
-	draining := map[string][]uint64{}
-	for _, host := range hosts {
-		uploads, already := m.draining[host]
-		if !already {
-			uploads = slices.Collect(maps.Keys(m.uploads))
-		}
-		draining[host] = uploads
+// SetDraining begins or ends the draining of a host.
+func (m *Map) SetDraining(host string, draining bool) {
+	if !draining {
+		delete(m.draining, host)
+	} else if _, already := m.draining[host]; !already {
+		m.draining[host] = slices.Collect(maps.Keys(m.uploads))
 	}
-	m.draining = draining
 	for _, n := range m.nodes {
-		_, n.draining = draining[n.host]
+		_, n.draining = m.draining[n.host]
 	}
 	m.reviewAll()
 	m.dispatch()
@@ -42,7 +39,7 @@ func (m *Map) Draining() []string { return slices.Sorted(maps.Keys(m.draining)) 
 // moved already, would have nowhere to go.
 func (m *Map) CheckDrain(host string) (warnings []string, err error) {
 	leaves := func(n *node) bool { return n.draining || n.host == host }
-	if !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.host == host }) {
+	if _, already := m.draining[host]; already || len(m.nodesOn(host)) == 0 {
 		return nil, nil
 	}
 	var live int
@@ -105,12 +102,13 @@ func (m *Map) planMove(leaves func(*node) bool, staying int) (total move) {
 	return total
 }
 
+func (m *Map) nodesOn(host string) []*node {
+	return slices.DeleteFunc(slices.Clone(m.nodes), func(n *node) bool { return n.host != host })
+}
+
 // CheckForget returns the names of a host's datanodes, or an error if one is live.
 func (m *Map) CheckForget(host string) (names []string, err error) {
-	for _, n := range m.nodes {
-		if n.host != host {
-			continue
-		}
+	for _, n := range m.nodesOn(host) {
 		if n.live() {
 			return nil, fmt.Errorf("%s runs on %s; stop it first", n.name, host)
 		}
@@ -122,24 +120,20 @@ func (m *Map) CheckForget(host string) (names []string, err error) {
 // Forget drops a host's datanodes and their replicas, and deletes nothing. One that
 // comes back joins as any other.
 func (m *Map) Forget(host string) {
-	for _, n := range m.nodes {
-		if n.host == host {
-			n.session = nil // which ends that of a frozen one
-			for id := range m.blocks() {
-				m.forget(id, n)
-			}
+	for _, n := range m.nodesOn(host) {
+		n.session = nil // which ends that of a frozen one
+		for id := range m.blocks() {
+			m.forget(id, n)
 		}
 	}
 	m.nodes = slices.DeleteFunc(m.nodes, func(n *node) bool { return n.host == host })
-	for name, report := range m.refused {
-		if report.GetLocation().GetHost() == host {
-			delete(m.refused, name)
-		}
-	}
-	m.SetDraining(slices.DeleteFunc(m.Draining(), func(other string) bool { return other == host }))
+	maps.DeleteFunc(m.refused, func(_ string, r *hdfspb.DatanodeReport) bool {
+		return r.GetLocation().GetHost() == host
+	})
+	m.SetDraining(host, false)
 }
 
-// Nodes describes the datanodes to one who looks after their hosts.
+// Nodes describes the datanodes for `mrmini node list`.
 func (m *Map) Nodes() *adminpb.NodeList {
 	list := &adminpb.NodeList{Draining: m.Draining()}
 	for _, n := range m.nodes {

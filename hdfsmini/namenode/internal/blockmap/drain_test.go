@@ -23,7 +23,7 @@ func TestADrainMovesTheOnlyReplicaAndReadsItBack(t *testing.T) {
 	s := restarted(t, "a b", 1)
 	s.join("a", 1)
 	s.join("b")
-	s.SetDraining([]string{"a"})
+	s.SetDraining("a", true)
 	s.expect("b copy 1")
 	if health := s.Health(); health.GetMissing()+health.GetUnderReplicated() > 0 {
 		t.Errorf("got %v, want a healthy block", health)
@@ -40,7 +40,7 @@ func TestADrainDoesNotCountOnARottenReplica(t *testing.T) {
 	s := restarted(t, "a b", 2)
 	s.join("a", 1)
 	s.join("b", 1)
-	s.SetDraining([]string{"a"})
+	s.SetDraining("a", true)
 	s.expect("b verify 1")
 	s.report("b", corrupt, 1)
 	s.expect("a verify 1", "b copy 1")
@@ -52,20 +52,20 @@ func TestADrainWaitsForUploadsThatBeganBeforeIt(t *testing.T) {
 	s.join("a")
 	s.join("b")
 	s.AddUpload(&hdfspb.Entry{Id: 1, BlockSize: size})
-	s.SetDraining([]string{"a"})
+	s.SetDraining("a", true)
 	s.AddUpload(&hdfspb.Entry{Id: 2, BlockSize: size})
 	if placed := s.Place(2, "a", []string{"b"}); len(placed) != 1 || placed[0].GetDatanode() != "b" {
 		t.Errorf("a new block may go to %v", placed)
 	}
 	s.expectNeeds("1 file still being written")
 	s.AddFile(&hdfspb.Entry{Id: 1, Size: size, BlockSize: size, Replication: 1},
-		[]*hdfspb.CompleteRequest_Holders{{Datanodes: []string{"a"}}})
+		map[string]*hdfspb.CompleteRequest_Blocks{"a": {Indexes: []uint32{0}}})
 	s.expectNeeds("1 block to move")
 }
 
 func TestADatanodeThatHasNotReportedMayHoldWhatIsMissing(t *testing.T) {
 	s := restarted(t, "a b", 1)
-	s.SetDraining([]string{"a"})
+	s.SetDraining("a", true)
 	s.join("b")
 	s.expectNeeds("the NameNode is in safe mode")
 	s.pass(11)
@@ -98,6 +98,6 @@ func TestADrainIsRefusedWithNowhereToGo(t *testing.T) {
 	}
 	s.Forget("c")
 	expect("a", "1 block will have fewer replicas")
-	s.SetDraining([]string{"a"})
+	s.SetDraining("a", true)
 	expect("b", "no datanode would be left")
 }

@@ -41,28 +41,26 @@ func (m *Map) Expired() (ids []uint64) {
 	return ids
 }
 
-// AddFile adds a file from the namespace, or completes an upload. Holders, if
-// any, name for each block the datanodes that the writer says have it: their
-// own reports may still be on the way.
-func (m *Map) AddFile(entry *hdfspb.Entry, holders []*hdfspb.CompleteRequest_Holders) {
-	f := &file{size: entry.GetSize(), blockSize: entry.GetBlockSize(), replication: int(entry.GetReplication())}
+// AddFile adds a file from the namespace, or completes an upload. Its writer says
+// which blocks each datanode has acknowledged, since their own reports may still be
+// on the way.
+func (m *Map) AddFile(entry *hdfspb.Entry, acknowledged map[string]*hdfspb.CompleteRequest_Blocks) {
+	f := &file{size: entry.GetSize(), blockSize: entry.GetBlockSize()}
 	f.blocks = make([][]replica, block.Count(f.size, f.blockSize))
 	if upload := m.files[entry.GetId()]; upload != nil {
 		m.discardBlocks(entry.GetId(), copy(f.blocks, upload.blocks))
 	}
 	m.files[entry.GetId()] = f
 	delete(m.uploads, entry.GetId())
-	for index, named := range holders {
-		id := block.ID{File: entry.GetId(), Index: uint32(index)}
-		for _, name := range named.GetDatanodes() {
-			if n := m.node(name); n != nil && m.replica(id, n) == nil {
+	for _, n := range m.nodes {
+		for _, index := range acknowledged[n.name].GetIndexes() {
+			if id := (block.ID{File: entry.GetId(), Index: index}); m.replica(id, n) == nil {
 				f.blocks[index] = append(f.blocks[index], replica{node: n, session: n.sessions})
-				n.claims[id] = m.now
+				n.unconfirmed[id] = m.now
 			}
 		}
-		m.review(id)
 	}
-	m.dispatch()
+	m.SetReplication(entry.GetId(), int(entry.GetReplication()))
 }
 
 // Remove forgets a file or upload, if there is one, and deletes its replicas.
@@ -121,20 +119,19 @@ func (m *Map) Place(upload uint64, host string, avoid []string) (candidates []*h
 // Uploading reports whether id is an upload's.
 func (m *Map) Uploading(id uint64) bool { return m.files[id] != nil && m.files[id].uploading }
 
-// Locate returns a complete file's block with all its replicas, or nil.
+// Locate returns a complete file's block with all its replicas in name order, or nil.
 func (m *Map) Locate(id block.ID) *hdfspb.LocatedBlock {
 	f := m.files[id.File]
 	if f == nil || f.uploading || int(id.Index) >= len(f.blocks) {
 		return nil
 	}
 	located := &hdfspb.LocatedBlock{Id: id.Proto(), Length: f.blockLength(id.Index)}
-	for _, r := range f.blocks[id.Index] {
-		at := r.node.location()
-		at.Corrupt = r.corrupt
-		located.Replicas = append(located.Replicas, at)
+	for _, n := range m.nodes {
+		if r := m.replica(id, n); r != nil {
+			at := n.location()
+			at.Corrupt = r.corrupt
+			located.Replicas = append(located.Replicas, at)
+		}
 	}
-	slices.SortFunc(located.GetReplicas(), func(a, b *hdfspb.Location) int {
-		return cmp.Compare(a.GetDatanode(), b.GetDatanode())
-	})
 	return located
 }

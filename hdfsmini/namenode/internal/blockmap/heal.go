@@ -7,9 +7,9 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 )
 
-// Accuse takes a reader's word that a replica is bad, until its datanode has
+// ReportBad believes a reader that a replica is bad, until its datanode has
 // read it back.
-func (m *Map) Accuse(id block.ID, datanode string) {
+func (m *Map) ReportBad(id block.ID, datanode string) {
 	if r := m.replica(id, m.node(datanode)); r != nil && !r.corrupt {
 		m.markCorrupt(id, r)
 		r.orderVerify(id)
@@ -40,7 +40,7 @@ func (m *Map) reviewAll() {
 		return
 	}
 	for _, n := range m.nodes {
-		n.copies.dropWaiting()
+		n.toCopy = copyQueue{}
 	}
 	for id := range m.blocks() {
 		m.review(id)
@@ -61,11 +61,13 @@ func (m *Map) review(id block.ID) {
 	}
 	for i := range replicas {
 		if replicas[i].check == passed {
-			replicas[i].check = unchecked // It will be old news by the next trim.
+			replicas[i].check = unchecked // The next trim needs a fresh check.
 		}
 	}
-	if lacking := m.lacking(id); lacking > 0 {
-		m.planCopies(id, lacking, urgency(c.readable(), wanted))
+	if m.lacking(id) > 0 {
+		for _, n := range m.takers(id) {
+			n.toCopy.add(id, urgency(c.readable(), wanted))
+		}
 	}
 }
 
@@ -76,7 +78,7 @@ func (m *Map) lacking(id block.ID) int {
 	if c.readable() == 0 {
 		return 0
 	}
-	return m.Cap(m.files[id.File].replication) - c.good - c.doubted
+	return m.Cap(m.files[id.File].replication) - c.good - c.onSuspect
 }
 
 // trim deletes surplus, corrupt and draining replicas, but only once those that

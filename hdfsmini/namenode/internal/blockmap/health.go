@@ -5,17 +5,17 @@ import (
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
-// A census counts a block's replicas.
-type census struct {
-	good    int // on live datanodes that are not draining
-	leaving int // good, on live datanodes that are draining
-	corrupt int // on live datanodes
-	doubted int // good, on suspect datanodes that are not draining
+// counts are those of a block's replicas.
+type counts struct {
+	good      int // on live datanodes that are not draining
+	leaving   int // good, on live datanodes that are draining
+	corrupt   int // on live datanodes
+	onSuspect int // good, on suspect datanodes that are not draining
 }
 
-func (c census) readable() int { return c.good + c.leaving }
+func (c counts) readable() int { return c.good + c.leaving }
 
-func count(replicas []replica) (c census) {
+func count(replicas []replica) (c counts) {
 	for _, r := range replicas {
 		switch {
 		case r.node.live() && r.corrupt:
@@ -25,7 +25,7 @@ func count(replicas []replica) (c census) {
 		case r.node.live():
 			c.leaving++
 		case r.node.state == hdfspb.DatanodeState_SUSPECT && !r.corrupt && !r.node.draining:
-			c.doubted++
+			c.onSuspect++
 		}
 	}
 	return c
@@ -35,22 +35,14 @@ func count(replicas []replica) (c census) {
 func (m *Map) Health() *hdfspb.Health {
 	health := &hdfspb.Health{}
 	for id := range m.files {
-		m.examine(id, health, func(uint32, hdfspb.HurtBlock_Harm) {})
+		m.Check(id, health, nil)
 	}
 	return health
 }
 
-// Check adds a file to health, and returns its hurt blocks.
-func (m *Map) Check(id uint64, health *hdfspb.Health) (hurt []*hdfspb.HurtBlock) {
-	m.examine(id, health, func(index uint32, harm hdfspb.HurtBlock_Harm) {
-		wanted := uint32(m.Cap(m.files[id].replication))
-		located := m.Locate(block.ID{File: id, Index: index})
-		hurt = append(hurt, &hdfspb.HurtBlock{Block: located, Harm: harm, Wanted: wanted})
-	})
-	return hurt
-}
-
-func (m *Map) examine(id uint64, health *hdfspb.Health, hurt func(index uint32, harm hdfspb.HurtBlock_Harm)) {
+// Check adds a file to health, and calls visit, unless that is nil, with each of its
+// unhealthy blocks.
+func (m *Map) Check(id uint64, health *hdfspb.Health, visit func(*hdfspb.UnhealthyBlock)) {
 	f := m.files[id]
 	if f == nil || f.uploading {
 		return
@@ -58,18 +50,25 @@ func (m *Map) examine(id uint64, health *hdfspb.Health, hurt func(index uint32, 
 	health.Files++
 	health.Bytes += f.size
 	health.Blocks += int64(len(f.blocks))
+	wanted := m.Cap(f.replication)
 	for index, replicas := range f.blocks {
+		var condition hdfspb.UnhealthyBlock_Condition
 		switch c := count(replicas); {
-		case c.readable() >= m.Cap(f.replication):
+		case c.readable() >= wanted:
+			continue
 		case c.readable() > 0:
 			health.UnderReplicated++
-			hurt(uint32(index), hdfspb.HurtBlock_UNDER_REPLICATED)
+			condition = hdfspb.UnhealthyBlock_UNDER_REPLICATED
 		case c.corrupt > 0:
 			health.Corrupt++
-			hurt(uint32(index), hdfspb.HurtBlock_CORRUPT)
+			condition = hdfspb.UnhealthyBlock_CORRUPT
 		default:
 			health.Missing++
-			hurt(uint32(index), hdfspb.HurtBlock_MISSING)
+			condition = hdfspb.UnhealthyBlock_MISSING
+		}
+		if visit != nil {
+			located := m.Locate(block.ID{File: id, Index: uint32(index)})
+			visit(&hdfspb.UnhealthyBlock{Block: located, Condition: condition, Wanted: uint32(wanted)})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package blockmap
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -26,9 +27,12 @@ type node struct {
 	reported     bool     // the session has named all its replicas
 	everReported bool
 
-	// claims are the replicas that only a writer has spoken of, and when.
-	claims map[block.ID]time.Duration
-	copies copyPlan
+	// unconfirmed are the replicas that only a writer has named, and when.
+	unconfirmed map[block.ID]time.Duration
+
+	toCopy       copyQueue
+	copying      map[block.ID]time.Duration // with when each copy started
+	resumeCopies time.Duration              // none starts before
 }
 
 func (n *node) live() bool { return n.state == hdfspb.DatanodeState_LIVE }
@@ -67,10 +71,10 @@ func (m *Map) AddMember(member *hdfspb.Member) {
 	n := m.node(member.GetName())
 	if n == nil {
 		n = &node{
-			name:   member.GetName(),
-			state:  hdfspb.DatanodeState_SUSPECT,
-			heard:  m.now,
-			claims: map[block.ID]time.Duration{},
+			name:        member.GetName(),
+			state:       hdfspb.DatanodeState_SUSPECT,
+			heard:       m.now,
+			unconfirmed: map[block.ID]time.Duration{},
 		}
 		m.nodes = append(m.nodes, n)
 		slices.SortFunc(m.nodes, func(a, b *node) int { return cmp.Compare(a.name, b.name) })
@@ -118,22 +122,18 @@ func (m *Map) Refuse(who *hdfspb.Registration, reason string) {
 	m.refused[who.GetName()] = &hdfspb.DatanodeReport{Location: at, Reason: reason}
 }
 
-// Datanodes describes the datanodes in name order. A refusal is shown unless
-// the name is in use.
-func (m *Map) Datanodes() (reports []*hdfspb.DatanodeReport) {
+// Report describes the store, with its datanodes in name order. A refusal is shown
+// unless the name is in use.
+func (m *Map) Report() *hdfspb.StoreReport {
+	byName := maps.Clone(m.refused)
 	for _, n := range m.nodes {
-		if n.session != nil || m.refused[n.name] == nil {
-			report := &hdfspb.DatanodeReport{Location: n.location(), Reason: m.reason(n), Usage: n.usage}
-			reports = append(reports, report)
+		if n.session != nil || byName[n.name] == nil {
+			byName[n.name] = &hdfspb.DatanodeReport{Location: n.location(), Reason: m.reason(n), Usage: n.usage}
 		}
 	}
-	for name, report := range m.refused {
-		if n := m.node(name); n == nil || n.session == nil {
-			reports = append(reports, report)
-		}
+	report := &hdfspb.StoreReport{SafeMode: m.SafeMode(), Health: m.Health()}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		report.Datanodes = append(report.Datanodes, byName[name])
 	}
-	slices.SortFunc(reports, func(a, b *hdfspb.DatanodeReport) int {
-		return cmp.Compare(a.GetLocation().GetDatanode(), b.GetLocation().GetDatanode())
-	})
-	return reports
+	return report
 }

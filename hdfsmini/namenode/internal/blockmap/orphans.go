@@ -4,7 +4,7 @@ import "github.com/mrmini/mrmini/proto/adminpb"
 
 // An orphan is a replica of a file that the namespace has neither got nor removed,
 // as after a restore. It may be the only copy of newer data, so it is deleted only
-// at the user's word.
+// when the user asks.
 
 // Orphans counts those on the live datanodes.
 func (m *Map) Orphans() *adminpb.OrphanCount {

@@ -3,14 +3,12 @@ package blockmap
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
-
-// ordersPerMessage bounds each list in a message of orders.
-const ordersPerMessage = 10_000
 
 // A Session is one connection of a datanode. Orders belong to it and end with
 // it: a datanode finishes or drops them before it reports in its next session.
@@ -18,13 +16,12 @@ type Session struct {
 	// Pending is signalled when there are orders to take.
 	Pending chan struct{}
 
-	node           *node
-	instance       uint64
-	orphans        map[block.ID]int64 // with their lengths
-	delete, verify []*hdfspb.BlockID
-	copy           []*hdfspb.LocatedBlock
+	node     *node
+	instance uint64
+	orphans  map[block.ID]int64 // with their lengths
+	orders   []*hdfspb.Order
 	// deleting are the replicas ordered deleted and not yet reported gone. Any
-	// word that one is there is older than the order.
+	// report that one is there is older than the order.
 	deleting map[block.ID]bool
 }
 
@@ -45,7 +42,8 @@ func (m *Map) Connect(who *hdfspb.Registration) *Session {
 	}
 	n.sessions++
 	n.version = who.GetVersion()
-	n.heard, n.reported, n.copies = m.now, false, copyPlan{}
+	n.heard, n.reported = m.now, false
+	n.toCopy, n.copying, n.resumeCopies = copyQueue{}, map[block.ID]time.Duration{}, 0
 	delete(m.refused, n.name)
 	m.updateState(n)
 	return n.session
@@ -70,12 +68,6 @@ func (m *Map) Heartbeat(s *Session, beat *hdfspb.Heartbeat) error {
 	for _, report := range beat.GetReplicas() {
 		m.record(n, report)
 	}
-	for _, id := range beat.GetFinishedCopies() {
-		m.endCopy(n, block.FromProto(id))
-	}
-	for _, id := range beat.GetFailedCopies() {
-		m.failCopy(n, block.FromProto(id))
-	}
 	if beat.GetReported() && !n.reported {
 		n.reported, n.everReported = true, true
 		m.forgetUnreported(n)
@@ -95,11 +87,15 @@ func (m *Map) Heartbeat(s *Session, beat *hdfspb.Heartbeat) error {
 
 func (m *Map) record(n *node, report *hdfspb.Replica) {
 	id := block.FromProto(report.GetBlock())
-	delete(n.claims, id)
 	switch f := m.files[id.File]; {
+	case report.GetState() == hdfspb.Replica_COPY_FINISHED:
+		delete(n.copying, id)
+	case report.GetState() == hdfspb.Replica_COPY_FAILED:
+		m.failCopy(n, id)
 	case report.GetState() == hdfspb.Replica_GONE:
 		delete(n.session.deleting, id)
 		delete(n.session.orphans, id)
+		delete(n.unconfirmed, id)
 		m.forget(id, n)
 	case n.session.deleting[id]:
 	case f == nil && id.File > m.issued[block.Series(id.File)]:
@@ -119,6 +115,7 @@ func (m *Map) recordPresent(n *node, id block.ID, f *file, report *hdfspb.Replic
 	if m.replica(id, n) == nil {
 		f.blocks[id.Index] = append(f.blocks[id.Index], replica{node: n})
 	}
+	delete(n.unconfirmed, id)
 	r := m.replica(id, n)
 	r.session, r.check = n.sessions, unchecked
 	switch {
@@ -139,11 +136,11 @@ func (m *Map) forgetUnreported(n *node) {
 	}
 }
 
-// doubtClaims asks after the replicas that a writer named and the datanode has not.
-func (m *Map) doubtClaims(n *node) {
-	for id, claimed := range n.claims {
-		if m.now-claimed > missedHeartbeats*m.config.Heartbeat {
-			delete(n.claims, id)
+// verifyUnconfirmed asks about the replicas that a writer named and the datanode has not.
+func (m *Map) verifyUnconfirmed(n *node) {
+	for id, named := range n.unconfirmed {
+		if m.now-named > missedHeartbeats*m.config.Heartbeat {
+			delete(n.unconfirmed, id)
 			if r := m.replica(id, n); r != nil {
 				r.orderVerify(id)
 			}
@@ -151,26 +148,14 @@ func (m *Map) doubtClaims(n *node) {
 	}
 }
 
-// TakeOrders returns a message of the orders that are waiting, or nil.
-func (s *Session) TakeOrders() *hdfspb.Orders {
-	if len(s.delete)+len(s.verify)+len(s.copy) == 0 {
-		return nil
-	}
-	return &hdfspb.Orders{Delete: take(&s.delete), Verify: take(&s.verify), Copy: take(&s.copy)}
+// TakeOrders returns the orders that are waiting.
+func (s *Session) TakeOrders() (orders []*hdfspb.Order) {
+	orders, s.orders = s.orders, nil
+	return orders
 }
 
-func take[T any](queue *[]T) []T {
-	if len(*queue) <= ordersPerMessage {
-		all := *queue
-		*queue = nil
-		return all
-	}
-	first := (*queue)[:ordersPerMessage]
-	*queue = (*queue)[ordersPerMessage:]
-	return first
-}
-
-func (s *Session) signal() {
+func (s *Session) order(order *hdfspb.Order) {
+	s.orders = append(s.orders, order)
 	select {
 	case s.Pending <- struct{}{}:
 	default:
@@ -182,15 +167,13 @@ func (s *Session) signal() {
 func (n *node) orderDelete(id block.ID) {
 	if s := n.session; s != nil && !s.deleting[id] {
 		s.deleting[id] = true
-		s.delete = append(s.delete, id.Proto())
-		s.signal()
+		s.order(&hdfspb.Order{Delete: id.Proto()})
 	}
 }
 
 func (r *replica) orderVerify(id block.ID) {
 	if s := r.node.session; s != nil && r.check != checking {
 		r.check = checking
-		s.verify = append(s.verify, id.Proto())
-		s.signal()
+		s.order(&hdfspb.Order{Verify: id.Proto()})
 	}
 }

@@ -13,7 +13,7 @@ import (
 type world struct {
 	*story
 	disks  map[string]map[uint64]bool // true for a sound replica
-	queued map[string][]*hdfspb.Orders
+	queued map[string][][]*hdfspb.Order
 }
 
 func (w *world) soundReplicas(file uint64) (n int) {
@@ -44,21 +44,27 @@ func (w *world) obey(name string) {
 	w.queued[name] = append(w.queued[name], w.sessions[name].TakeOrders())
 	orders := w.queued[name][0]
 	w.queued[name] = w.queued[name][1:]
-	for _, id := range orders.GetDelete() {
-		delete(w.disks[name], id.GetFile())
-		w.report(name, gone, id.GetFile())
-	}
-	for _, id := range orders.GetVerify() {
-		w.verify(name, id.GetFile())
-	}
-	for _, b := range orders.GetCopy() {
-		file := b.GetId().GetFile()
-		if slices.ContainsFunc(b.GetReplicas(), func(at *hdfspb.Location) bool { return w.disks[at.GetDatanode()][file] }) {
-			w.disks[name][file] = true
-			w.copied(name, file)
-		} else {
-			w.beat(name, &hdfspb.Heartbeat{FailedCopies: []*hdfspb.BlockID{b.GetId()}})
+	for _, order := range orders {
+		deleted, copied := order.GetDelete().GetFile(), order.GetCopy().GetId().GetFile()
+		isSound := func(at *hdfspb.Location) bool { return w.disks[at.GetDatanode()][copied] }
+		switch {
+		case order.GetDelete() != nil:
+			delete(w.disks[name], deleted)
+			w.report(name, gone, deleted)
+		case order.GetVerify() != nil:
+			w.verify(name, order.GetVerify().GetFile())
+		case slices.ContainsFunc(order.GetCopy().GetReplicas(), isSound):
+			w.disks[name][copied] = true
+			w.copied(name, copied)
+		default:
+			w.report(name, hdfspb.Replica_COPY_FAILED, copied)
 		}
+	}
+}
+
+func (w *world) drainOnly(host string) {
+	for name := range w.disks {
+		w.SetDraining(name, name == host)
 	}
 }
 
@@ -74,7 +80,7 @@ func TestHealingNeverLosesABlockAndEnds(t *testing.T) {
 	names, replications := []string{"a", "b", "c", "d"}, []uint32{1, 2, 3, 3}
 	for seed := range uint64(200) {
 		random := proptest.Random(seed)
-		w := &world{restarted(t, "a b c d", replications...), map[string]map[uint64]bool{}, map[string][]*hdfspb.Orders{}}
+		w := &world{restarted(t, "a b c d", replications...), map[string]map[uint64]bool{}, map[string][][]*hdfspb.Order{}}
 		for _, name := range names {
 			w.disks[name] = map[uint64]bool{1: name == "a" || random.IntN(2) == 0, 2: true, 3: true, 4: true}
 			w.rejoin(name)
@@ -93,7 +99,7 @@ func TestHealingNeverLosesABlockAndEnds(t *testing.T) {
 			case event == 4 && file > 2 && w.disks[name][file] && w.soundReplicas(file) > 2:
 				w.disks[name][file] = false
 			case event == 5:
-				w.SetDraining([]string{name}[:random.IntN(2)])
+				w.drainOnly([]string{name, ""}[random.IntN(2)])
 			default:
 				w.obey(name)
 			}
@@ -103,7 +109,7 @@ func TestHealingNeverLosesABlockAndEnds(t *testing.T) {
 				}
 			}
 		}
-		w.SetDraining([]string{"a"})
+		w.drainOnly("a")
 		w.settle(names)
 		if len(w.disks["a"]) > 0 || w.needs("a") != "" {
 			t.Fatalf("seed %d: the draining datanode holds %v, and is needed for %q", seed, w.disks["a"], w.needs("a"))

@@ -20,6 +20,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 
 	"google.golang.org/protobuf/proto"
 
@@ -116,6 +117,15 @@ func (ns *Namespace) load(tx *boltfile.Tx) error {
 // Close releases the file.
 func (ns *Namespace) Close() error { return ns.db.Close() }
 
+// Snapshot returns a consistent copy of the file.
+func (ns *Namespace) Snapshot() (content io.ReadCloser, err error) {
+	err = ns.db.View(func(tx *boltfile.Tx) error {
+		content, err = tx.Snapshot()
+		return err
+	})
+	return content, err
+}
+
 // Cluster returns the id that tells this namespace's blocks from any other's.
 func (ns *Namespace) Cluster() string { return ns.cluster }
 
@@ -163,29 +173,22 @@ func addReceipt(receipts *boltfile.Bucket, request uint64) (expired uint64, err 
 	}
 	key := idKey(number % keptReceipts)
 	var oldest hdfspb.Receipt
-	if value := receipts.Get(key); value != nil {
-		if err := boltfile.Decode(key, value, &oldest); err != nil {
-			return 0, err
-		}
+	if _, err := get(receipts, key, &oldest); err != nil {
+		return 0, err
 	}
 	return oldest.GetRequest(), boltfile.Put(receipts, key, &hdfspb.Receipt{Request: request})
 }
 
-// Members calls visit with each datanode that has ever joined.
-func (t Tx) Members(visit func(*hdfspb.Member)) error { return each(t.tx.Bucket(membersBucket), visit) }
-
-// PutMember records a datanode, and must be an Update's only change. One that is
-// known costs no write, so that it can join while the disk is full.
-func (t Tx) PutMember(member *hdfspb.Member) error {
-	members, key := t.tx.Bucket(membersBucket), []byte(member.GetName())
-	var known hdfspb.Member
-	if boltfile.Decode(key, members.Get(key), &known) == nil && proto.Equal(&known, member) {
-		return errUnchanged
-	}
-	return boltfile.Put(members, key, member)
-}
-
 func idKey(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, id) }
+
+// get reads the record under a key, if there is one.
+func get(bucket *boltfile.Bucket, key []byte, record proto.Message) (found bool, err error) {
+	value := bucket.Get(key)
+	if value == nil {
+		return false, nil
+	}
+	return true, boltfile.Decode(key, value, record)
+}
 
 func each[R any, P interface {
 	*R

@@ -1,6 +1,8 @@
 package namespace
 
 import (
+	"cmp"
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -18,8 +20,8 @@ var ErrNoUpload = status.Errorf(codes.Aborted,
 	"the upload has ended, or its writer was silent for longer than %s; write the file again",
 	config.UploadLease.Name)
 
-// vacancy returns the slot for a new file.
-func (t Tx) vacancy(name string, replace bool) (slot, error) {
+// freeSlot returns the slot for a new file.
+func (t Tx) freeSlot(name string, replace bool) (slot, error) {
 	found, err := t.find(name)
 	switch {
 	case err != nil:
@@ -34,7 +36,7 @@ func (t Tx) vacancy(name string, replace bool) (slot, error) {
 
 // Create records an upload, if the path could take it now.
 func (t Tx) Create(name string, replace bool, blockSize int64, replication uint32) (*hdfspb.Entry, error) {
-	if _, err := t.vacancy(name, replace); err != nil {
+	if _, err := t.freeSlot(name, replace); err != nil {
 		return nil, err
 	}
 	id, err := t.nextFileID()
@@ -52,10 +54,8 @@ func newSeries() uint64 { return block.Series(rand.Uint64()) }
 func (t Tx) nextFileID() (uint64, error) {
 	bucket, key := t.tx.Bucket(seriesBucket), idKey(t.series)
 	latest := &hdfspb.Entry{Id: t.series}
-	if value := bucket.Get(key); value != nil {
-		if err := boltfile.Decode(key, value, latest); err != nil {
-			return 0, err
-		}
+	if _, err := get(bucket, key, latest); err != nil {
+		return 0, err
 	}
 	latest.Id++
 	return latest.GetId(), boltfile.Put(bucket, key, latest)
@@ -80,15 +80,11 @@ func (t Tx) Uploads(visit func(*hdfspb.Entry)) error { return each(t.tx.Bucket(u
 func (t Tx) Complete(
 	id uint64, size int64, name string, replace bool,
 ) (file *hdfspb.Entry, replaced uint64, err error) {
-	value := t.tx.Bucket(uploadsBucket).Get(idKey(id))
-	if value == nil {
-		return nil, 0, ErrNoUpload
-	}
 	file = &hdfspb.Entry{}
-	if err := boltfile.Decode(idKey(id), value, file); err != nil {
-		return nil, 0, err
+	if found, err := get(t.tx.Bucket(uploadsBucket), idKey(id), file); err != nil || !found {
+		return nil, 0, cmp.Or(err, ErrNoUpload)
 	}
-	target, err := t.vacancy(name, replace)
+	target, err := t.freeSlot(name, replace)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -106,4 +102,25 @@ func (t Tx) Abandon(id uint64) error {
 		return ErrNoUpload
 	}
 	return uploads.Delete(idKey(id))
+}
+
+// ResetFileIDs readies a backup for use, so that it has no block deleted.
+//
+// A replica counts as garbage if its file's id was handed out here and the file is
+// gone. But an upload in the backup may have become a file since, and would be taken
+// for abandoned. So the uploads are dropped, and every series is set back to having
+// handed out nothing. No series is drawn twice, so no id is used again.
+func (t Tx) ResetFileIDs() error {
+	series := []uint64{t.series} // With one on record, the namespace is not Unused.
+	if err := t.LatestFileIDs(func(id uint64) { series = append(series, block.Series(id)) }); err != nil {
+		return err
+	}
+	for _, first := range series {
+		if err := boltfile.Put(t.tx.Bucket(seriesBucket), idKey(first), &hdfspb.Entry{Id: first}); err != nil {
+			return err
+		}
+	}
+	deleted := t.tx.DeleteBucket(uploadsBucket)
+	_, created := t.tx.CreateBucket(uploadsBucket)
+	return errors.Join(deleted, created)
 }

@@ -13,46 +13,47 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/namespace"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
 const maxNameBytes = 255
 
-func (s *service) Attend(stream hdfspb.NameNode_AttendServer) error {
+func (s *service) Connect(stream hdfspb.NameNode_ConnectServer) error {
 	first, err := stream.Recv()
 	if err != nil {
 		return err
 	}
-	session, err := s.admit(stream.Context(), first.GetRegistration())
+	session, err := s.register(stream.Context(), first.GetRegistration())
 	if err != nil {
 		return err
 	}
 	ended := make(chan error, 1)
 	s.group.Go(func(context.Context) error {
-		ended <- s.listen(stream, session) // at the latest when this handler returns
+		ended <- s.receive(stream, session) // at the latest when this handler returns
 		return nil
 	})
 	interval := config.HeartbeatInterval.Get(s.settings)
-	orders := &hdfspb.Orders{Cluster: s.names.Cluster(), HeartbeatNanos: int64(interval)}
+	if err := stream.Send(&hdfspb.Orders{Cluster: s.names.Cluster(), HeartbeatNanos: int64(interval)}); err != nil {
+		return err
+	}
 	for {
-		if orders == nil {
-			select {
-			case <-session.Pending:
-			case err := <-ended:
-				return err
-			}
-		} else if err := stream.Send(orders); err != nil {
+		select {
+		case <-session.Pending:
+		case err := <-ended:
 			return err
 		}
-		s.mu.Lock()
-		orders = session.TakeOrders()
-		s.mu.Unlock()
+		for page := range rpc.Pages(locked(s, session.TakeOrders)) {
+			if err := stream.Send(&hdfspb.Orders{Orders: page}); err != nil {
+				return err
+			}
+		}
 	}
 }
 
-// listen waits without a deadline: silence is the block map's business, and
+// receive waits without a deadline: silence is for the block map to notice, and
 // gRPC's pings end the stream of a datanode that has vanished.
-func (s *service) listen(stream hdfspb.NameNode_AttendServer, session *blockmap.Session) error {
+func (s *service) receive(stream hdfspb.NameNode_ConnectServer, session *blockmap.Session) error {
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -65,19 +66,19 @@ func (s *service) listen(stream hdfspb.NameNode_AttendServer, session *blockmap.
 		} else if err != nil {
 			return err
 		}
-		if err := s.hear(session, beat); err != nil {
+		if err := s.heartbeat(session, beat); err != nil {
 			return err
 		}
 	}
 }
 
-func (s *service) hear(session *blockmap.Session, beat *hdfspb.Heartbeat) error {
+func (s *service) heartbeat(session *blockmap.Session, beat *hdfspb.Heartbeat) error {
 	if beat.GetRegistration() != nil {
 		return invalid("a session has one registration")
 	}
 	for _, replica := range beat.GetReplicas() {
 		state := replica.GetState()
-		if replica.GetBlock() == nil || state < hdfspb.Replica_STORED || state > hdfspb.Replica_GONE {
+		if replica.GetBlock() == nil || state < hdfspb.Replica_STORED || state > hdfspb.Replica_COPY_FAILED {
 			return invalid("a replica lacks its block or its state")
 		}
 	}
@@ -89,7 +90,7 @@ func (s *service) hear(session *blockmap.Session, beat *hdfspb.Heartbeat) error 
 	return nil
 }
 
-func (s *service) admit(ctx context.Context, who *hdfspb.Registration) (session *blockmap.Session, err error) {
+func (s *service) register(ctx context.Context, who *hdfspb.Registration) (session *blockmap.Session, err error) {
 	for _, field := range []string{who.GetName(), who.GetHost(), who.GetAddress()} {
 		if field == "" || len(field) > maxNameBytes || printable.Line(field) != field {
 			return nil, invalid(
