@@ -3,12 +3,12 @@
 package localdir
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/flock"
@@ -65,8 +65,8 @@ func (d *disk) takeLock() (err error) {
 	if d.lock, err = os.OpenFile(filepath.Join(d.path, lockName), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
 		return err
 	}
-	if err := acquire(d.lock); err != nil {
-		return err
+	if taken, err := flock.Await(d.lock); !taken {
+		return cmp.Or(err, errInUse)
 	}
 	if err := Mkdir(filepath.Join(d.path, jobsName)); err != nil {
 		return err
@@ -79,18 +79,6 @@ func (d *disk) takeLock() (err error) {
 		}
 	}
 	return nil
-}
-
-// acquire gives a tracker that has just been killed a moment to let go.
-func acquire(file *os.File) error {
-	const tries, pause = 20, 25 * time.Millisecond
-	for range tries {
-		if taken, err := flock.Try(file); taken || err != nil {
-			return err
-		}
-		time.Sleep(pause)
-	}
-	return errInUse
 }
 
 func (d *disk) unlock() {
