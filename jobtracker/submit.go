@@ -119,7 +119,7 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 	if err := store.CheckAccess(ctx, append(patterns, string(spec.Output))); err != nil {
 		return nil, err
 	}
-	files, err := input.List(ctx, store, patterns, settings)
+	files, _, err := input.New(store, settings).List(ctx, patterns)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, err e
 	if spec.IndependentOfCuts {
 		options.MapSlots = max(1, slots)
 	}
-	splits, err := input.Plan(ctx, store, files, settings, options)
+	splits, err := input.New(store, settings).Plan(ctx, files, options)
 	if err != nil {
 		return nil, err
 	}

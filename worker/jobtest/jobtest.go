@@ -124,7 +124,7 @@ func appendRecords(records []engine.Record, name, text string, settings config.S
 	if input.IsWholeFile(settings) {
 		return append(records, engine.Record{File: name, Data: []byte(text)}), nil
 	}
-	reader := input.NewReader(ctx, fs, []*pb.FileRange{whole}, settings)
+	reader := input.New(fs, settings).NewReader(ctx, whole)
 	defer reader.Close()
 	for reader.NextFile() {
 		for reader.Next() {

@@ -7,7 +7,6 @@
 package glob
 
 import (
-	"io/fs"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -15,8 +14,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
+const special = `*?[{\`
+
 // HasSyntax reports whether text has a character that is special in a pattern.
-func HasSyntax(text string) bool { return strings.ContainsAny(text, `*?[{\`) }
+func HasSyntax(text string) bool { return strings.ContainsAny(text, special) }
 
 // Valid reports whether a pattern is well formed.
 func Valid(pattern string) bool { return doublestar.ValidatePattern(pattern) }
@@ -37,17 +38,6 @@ func SingleLevel(pattern string) string {
 // Match reports whether a name matches a Valid pattern.
 func Match(pattern, name string) bool {
 	return doublestar.MatchUnvalidated(distinguishBytes(pattern), distinguishBytes(name))
-}
-
-// Walk calls visit with each path of fsys that matches a Valid pattern, perhaps
-// more than once. It stops at the first error, its own or visit's.
-func Walk(fsys fs.FS, pattern string, visit func(path string, entry fs.DirEntry) error) error {
-	return doublestar.GlobWalk(fsys, pattern, func(path string, entry fs.DirEntry) error {
-		if !utf8.ValidString(pattern) && !Match(pattern, path) {
-			return nil
-		}
-		return visit(path, entry)
-	}, doublestar.WithFailOnIOErrors())
 }
 
 // distinguishBytes replaces each byte that is not UTF-8 with a character of its

@@ -1,7 +1,9 @@
 package glob
 
 import (
+	"errors"
 	"io/fs"
+	"os"
 	"slices"
 	"testing"
 	"testing/fstest"
@@ -52,5 +54,31 @@ func TestSingleLevel(t *testing.T) {
 		if err != nil || !slices.Equal(walked, want) {
 			t.Errorf("%q gave %q, %v; want %q", pattern, walked, err, want)
 		}
+	}
+}
+
+// followingFS shows a link as what it leads to, as the fs commands' volumes do.
+type followingFS struct{ fs.FS }
+
+func (f followingFS) ReadDir(dir string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(f.FS, dir)
+	for i, entry := range entries {
+		if info, err := fs.Stat(f.FS, dir+"/"+entry.Name()); err == nil {
+			entries[i] = fs.FileInfoToDirEntry(info)
+		}
+	}
+	return entries, err
+}
+
+func TestAnyDepthEndsAtALoop(t *testing.T) {
+	t.Chdir(t.TempDir())
+	err := errors.Join(os.MkdirAll("a/b", 0o755), os.WriteFile("a/b/f", nil, 0o644), os.Symlink("..", "a/b/up"))
+	var walked []string
+	err = errors.Join(err, Walk(followingFS{os.DirFS(".")}, "a/**/f", func(path string, _ fs.DirEntry) error {
+		walked = append(walked, path)
+		return nil
+	}))
+	if err != nil || !slices.Equal(walked, []string{"a/b/f"}) {
+		t.Errorf("got %q, %v; want a/b/f", walked, err)
 	}
 }

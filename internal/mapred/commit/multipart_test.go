@@ -194,7 +194,7 @@ func (s onS3) checkWholeOrRefused(before map[string]string) {
 		s.Fatalf("an output is marked as whole, and holds %q", got)
 	}
 	for _, pattern := range []string{"out", "out/part-*"} {
-		files, err := input.List(s.Context(), s.store, []string{s.Path(pattern)}, config.Settings{})
+		files, _, err := input.New(s.store, config.Settings{}).List(s.Context(), []string{s.Path(pattern)})
 		if err == nil {
 			s.Fatalf("of an incomplete output, %s gives the input %v", pattern, files)
 		}

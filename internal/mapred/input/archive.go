@@ -1,115 +1,57 @@
 package input
 
 import (
-	"errors"
+	"archive/tar"
 	"fmt"
 	"hash/maphash"
-	"io"
 	"path"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 )
 
-// An archive gives the files that it holds, in the order in which it holds them.
-type archive interface {
-	// next returns io.EOF after the last member, once the archive has proved whole.
-	next() (member, error)
-	// failure returns the damage to the archive itself that the reading of a member
-	// has met, if any. Other errors of a member leave the rest readable.
-	failure() error
-}
-
-// A member is an entry of an archive, other than a directory.
-type member struct {
-	name   string
-	isLink bool
-	// elsewhere says that another range of the archive reads it.
-	elsewhere bool
-	size      int64
-	// open gives the member's bytes, which can be read until the next member.
-	open func() (io.Reader, error)
-}
-
-var errNested = &formatError{
-	errors.New("an archive inside an archive, or a compressed zip, is not read; unpack the outer one"),
-}
-
-func (r *Reader) openArchive() error {
-	planned := r.source.planned
-	r.names = memberNames{}
-	if r.content.archive == tarArchive {
-		r.archive = openTar(r.content)
-		return nil
-	}
-	if r.content.codec != nil {
-		return errNested
-	}
-	members, err := openZip(r.source, planned.FileSize, planned.Offset, planned.Offset+planned.Length)
-	if err == nil {
-		r.archive = members
-	}
-	return err
-}
-
-// openMember takes the archive's next member, and opens it if it is input.
-func (r *Reader) openMember() error {
+// nextMember takes the archive's next member, and opens it if it is input. A member
+// belongs to the range that holds its offset, so ranges that cover a zip read each once.
+func (r *Reader) nextMember() error {
 	planned := r.source.planned
 	r.file = &File{Name: string(planned.Path), Range: planned}
-	member, err := r.archive.next()
-	if isEnd(err) {
+	member, err := r.archive.NextMember()
+	isLink := member.Type == tar.TypeLink || member.Type == tar.TypeSymlink
+	switch {
+	case unpack.IsEnd(err):
 		return r.endRange()
-	}
-	if err != nil {
+	case err != nil, member.Type != tar.TypeReg && !isLink:
 		return err
 	}
-	inside := strings.TrimPrefix(path.Clean("/"+member.name), "/")
-	hidden := hiddenElement(inside, r.settings)
+	inside := strings.TrimPrefix(path.Clean("/"+member.Name), "/")
+	hidden := r.input.hiddenElement(inside)
 	if hidden == "" && r.names.repeats(inside) {
 		return &formatError{fmt.Errorf("it holds %s more than once, as after `tar -u`; "+
 			"unpack the archive, which keeps the last copy", printable.Line(inside))}
 	}
 	r.file.Name += "/" + inside
 	switch {
-	case member.elsewhere:
-		return nil
+	case member.Offset < planned.Offset || member.Offset >= planned.Offset+planned.Length, isOurMarker(hidden):
 	case hidden != "":
-		if !isOurMarker(hidden) {
-			r.warn(hiddenTopic, "is left out, since a name in its path starts with _ or .; "+
-				"to read it, unpack the archive and give it to --input by name")
-		}
-		return nil
-	case member.isLink:
+		r.warn("hidden", "is left out, since a name in its path starts with _ or .; "+
+			"to read it, unpack the archive and give it to --input by name")
+	case isLink:
 		r.warn("link", "is a link inside an archive, and is left out; to read it, unpack the archive")
-		return nil
+	case member.Size > 0 && !r.LeaveOut[r.file.Name]:
+		if r.content, err = member.Unpack(); err != nil {
+			return err
+		}
+		return r.startText()
 	}
-	if member.size == 0 || r.LeaveOut[r.file.Name] {
-		return nil
-	}
-	stored, err := member.open()
-	if err != nil {
-		return err
-	}
-	if r.member, err = openContent(stored, inside); err != nil {
-		return err
-	}
-	if r.member.archive != nil {
-		return errNested
-	}
-	if r.ahead == nil && (r.member.codec != nil || r.content.archive == zipArchive) {
-		r.decodeAhead(r.member)
-	}
-	r.text = newText(newFormat(r.settings, r.warn), r.settings, r.warn)
-	r.file.Header, err = r.text.start(r.member, inside)
-	return err
+	return nil
 }
 
 // hiddenElement returns the first element of a member's path that hides it, or "".
-func hiddenElement(memberPath string, settings config.Settings) string {
+func (o *Options) hiddenElement(memberPath string) string {
 	elements := strings.Split(memberPath, "/")
 	for i, name := range elements {
-		if isDir := i < len(elements)-1; leftOutAsHidden(name, isDir, settings) {
+		if isDir := i < len(elements)-1; o.leftOutAsHidden(name, isDir) {
 			return name
 		}
 	}

@@ -168,9 +168,43 @@ func TestOverlappingMembersAreRefused(t *testing.T) {
 	end := len(stored) - 22
 	start := binary.LittleEndian.Uint32(stored[end+16:])
 	directory := slices.Repeat(stored[start:end], 3)
+	binary.LittleEndian.PutUint16(stored[end+10:], 3)
 	binary.LittleEndian.PutUint32(stored[end+12:], uint32(len(directory)))
 	bomb := slices.Concat(stored[:start], directory, stored[end:])
 	checkError(t, readStored(t, "/f", string(bomb), nil).err, errBadFile, "/f", "overlap")
+}
+
+// Plans are stored, so which range has which member must never change.
+func TestAMemberBelongsToTheRangeOfItsHeader(t *testing.T) {
+	stored := zipped(t, entry{name: "a", content: "1\n"}, entry{name: "b", content: "2\n"})
+	second := int64(strings.LastIndex(stored, "PK\x03\x04"))
+	fsys := memfs.New()
+	file := put(t, fsys, "/f", stored)
+	for _, c := range []struct {
+		from, to int64
+		want     []string
+	}{
+		{0, second, []string{"1"}}, {second, second + 1, []string{"2"}}, {second + 1, file.Size, nil},
+	} {
+		planned, got := fileRange(file, c.from, c.to-c.from), reading{}
+		planned.IsZip = true
+		got.addSplit(t, fsys, &pb.Split{Ranges: []*pb.FileRange{planned}}, nil)
+		checkRecords(t, got, c.want...)
+	}
+}
+
+func TestWhatPrecedesAZip(t *testing.T) {
+	stored := zipped(t, entry{name: "a", content: "1\n"}, entry{name: "b", content: "2\n"})
+	for _, script := range []string{"#!/bin/sh\n", strings.Repeat("# a comment\n", 200)} {
+		for _, size := range []int{50, mib} {
+			checkRecords(t, readStored(t, "/f.zip", script+stored, with(nil, config.SplitSize, size)), "1", "2")
+		}
+		checkError(t, readStored(t, "/f.zip", script+stored+stored, nil).err, errBadFile, "joined")
+		checkError(t, readStored(t, "/f.zip", script+stored[:60], nil).err, errBadFile, "truncated")
+	}
+	checkError(t, readStored(t, "/f", stored[:60]+stored, nil).err, errBadFile, "joined")
+	checkRecords(t, readStored(t, "/f", zipped(t), nil))
+	checkRecords(t, readStored(t, "/f.zip", "text\n", nil), "text")
 }
 
 func TestMembersThatAreRefused(t *testing.T) {
@@ -209,7 +243,7 @@ func TestFindBadFiles(t *testing.T) {
 
 	want := []string{"/1.gz", "/3.zip/bad", "/3.zip/worse", "/4.tar/bad", "/5.tar", "/6"}
 	for most := range len(want) + 1 {
-		found, err := FindBadFiles(t.Context(), fsys, ranges, nil, most)
+		found, err := New(fsys, nil).FindBadFiles(t.Context(), ranges, most)
 		var names []string
 		for _, file := range found {
 			names = append(names, file.Name)
@@ -219,7 +253,7 @@ func TestFindBadFiles(t *testing.T) {
 		}
 	}
 
-	reader := NewReader(t.Context(), fsys, ranges, nil)
+	reader := New(fsys, nil).NewReader(t.Context(), ranges...)
 	defer reader.Close()
 	reader.LeaveOut = map[string]bool{}
 	for _, name := range want {

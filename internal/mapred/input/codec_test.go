@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 )
 
 const twoLines = "one\ntwo\n"
@@ -103,12 +103,12 @@ func TestDamageIsNoticedOrHarmless(t *testing.T) {
 
 func TestPlainTextUnderACompressedName(t *testing.T) {
 	for extension, member := range members {
-		for _, text := range []string{"short\n", "a line that is longer than any header\n"} {
+		for _, text := range []string{"short\n", "no line end", "café", strings.Repeat("caf\xe9 ", 1000) + "\n"} {
 			fsys := memfs.New()
-			reader := NewReader(t.Context(), fsys, []*pb.FileRange{whole(put(t, fsys, "/f"+extension, text))}, nil)
+			reader := New(fsys, nil).NewReader(t.Context(), whole(put(t, fsys, "/f"+extension, text)))
 			var warning string
 			reader.Warn = func(_, text string) { warning = text }
-			if !reader.NextFile() || !reader.Next() || string(reader.Record().Data)+"\n" != text ||
+			if !reader.NextFile() || !reader.Next() || string(reader.Record().Data) != strings.TrimSuffix(text, "\n") ||
 				!strings.Contains(warning, "/f"+extension) {
 				t.Errorf("%s: got %q, %v and the warning %q", extension, reader.Record().Data, reader.Err(), warning)
 			}
@@ -133,5 +133,20 @@ func TestUTF16(t *testing.T) {
 		checkSplitSize(t, fsys, file, []record{{0, "é"}, {4, "Ċ"}}, 1, "")
 		_, err := readRange(t, fsys, fileRange(file, 0, 4), nil)
 		checkError(t, err, nil, path, "whole")
+	}
+}
+
+func TestUnpack(t *testing.T) {
+	for extension, member := range members {
+		for stored, want := range map[string]string{member + member: twoLines + twoLines, "": ""} {
+			var got strings.Builder
+			if err := unpack.Copy(&got, strings.NewReader(stored), "f"+extension); err != nil || got.String() != want {
+				t.Errorf("%s: got %q, %v; want %q", extension, got.String(), err, want)
+			}
+		}
+		err := unpack.Copy(&strings.Builder{}, strings.NewReader(member[:len(member)-1]), "f"+extension)
+		if err == nil || !strings.Contains(err.Error(), "f"+extension) {
+			t.Errorf("%s cut short: got %v, want an error that names the file", extension, err)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 )
 
 func TestFirstBytesBeatTheName(t *testing.T) {
@@ -34,7 +35,7 @@ func TestDeflateThatLooksLikeText(t *testing.T) {
 	const stored = "\x78\x9c\x25\x8c\xc1\x0d\xc0\x40\x0c\xc2\x66\x45\x3c\xbc\x80\xf7\x57\xb9\x34\x9f" +
 		"\xc8\xc4\x21\x94\x60\xda\xca\xf6\xc6\x88\x3f\x43\x9b\x77\x9b\x53\x7d\xee\x20\xcb\x74\x5f\x87\x30\xb8\xf4" +
 		"\x8a\x32\xb3\x7c\xff\x86\x22\xcf"
-	if !isText([]byte(stored)) {
+	if unpack.Detect([]byte(stored), "f.zst") != nil {
 		t.Fatal("the sample does not look like text")
 	}
 	checkRecords(t, readStored(t, "/f.deflate", stored, nil), text)
@@ -71,6 +72,7 @@ func TestLargestWindows(t *testing.T) {
 }
 
 func TestEndlessEmptyLZ4Frames(t *testing.T) {
+	const lz4LegacyMark = "\x02\x21\x4c\x18"
 	checkRecords(t, readStored(t, "/f", strings.Repeat(lz4LegacyMark, 10)+members[".lz4"], nil), "one", "two")
 	checkError(t, readStored(t, "/f", strings.Repeat(lz4LegacyMark, 100_000), nil).err, errBadFile, "empty frames")
 }
@@ -90,8 +92,8 @@ func TestRefusedFormats(t *testing.T) {
 
 	fsys := memfs.New()
 	put(t, fsys, "/f.parquet", "PAR1\x15\x00")
-	_, err := List(t.Context(), fsys, []string{"/f.parquet"}, nil)
+	_, _, err := New(fsys, nil).List(t.Context(), []string{"/f.parquet"})
 	checkError(t, err, nil, "/f.parquet", "duckdb")
-	_, err = List(t.Context(), fsys, []string{"/f.parquet"}, with(nil, config.RecordFormat, "file"))
+	_, _, err = New(fsys, with(nil, config.RecordFormat, "file")).List(t.Context(), []string{"/f.parquet"})
 	must(t, err)
 }

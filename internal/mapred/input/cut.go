@@ -2,13 +2,13 @@ package input
 
 import (
 	"context"
-	"io"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -22,25 +22,28 @@ var flagsByExtension = map[string]string{
 // UncutByName reports whether a user's program gets a file whole because of its
 // name, as from "cat file | program". The flag, if any, would let it be cut.
 func UncutByName(file string, settings config.Settings) (flag string, uncut bool) {
-	if formatIsStated(settings) || config.SplitSize.IsSet(settings) {
-		return "", false
-	}
-	flag, uncut = flagsByExtension[strings.ToLower(path.Ext(file))]
-	return flag, uncut
+	flag, uncut = flagsByExtension[extension(file)]
+	return flag, uncut && !cutsAreStated(settings)
 }
 
 // NamedRows returns "csv" or "tsv" if a file that is read as lines, for want of a
 // stated format, has such a name, compressed or not. Otherwise it returns "".
 func NamedRows(file string, settings config.Settings) string {
-	if named := containerNamed(file); named != nil && named.decompress != nil {
+	if unpack.Named(file).IsCodec() {
 		file = strings.TrimSuffix(file, path.Ext(file))
 	}
-	extension := strings.ToLower(path.Ext(file))
+	named := extension(file)
 	recordsAreStated := formatIsStated(settings) || config.RecordDelimiter.Get(settings) != ""
-	if recordsAreStated || extension != ".csv" && extension != ".tsv" {
+	if recordsAreStated || named != ".csv" && named != ".tsv" {
 		return ""
 	}
-	return extension[1:]
+	return named[1:]
+}
+
+func extension(file string) string { return strings.ToLower(path.Ext(file)) }
+
+func cutsAreStated(settings config.Settings) bool {
+	return formatIsStated(settings) || config.SplitSize.IsSet(settings)
 }
 
 func formatIsStated(settings config.Settings) bool {
@@ -57,35 +60,33 @@ const (
 	asZip
 )
 
-func howStored(ctx context.Context, fsys storage.FS, file storage.Info, settings config.Settings) (storedAs, error) {
+func (in *Input) howStored(ctx context.Context, file storage.Info) (storedAs, error) {
 	if file.Unreadable != nil {
 		return asStream, nil
 	}
-	head, err := readHead(ctx, fsys, file)
-	if err != nil {
+	head, err := in.readHead(ctx, file)
+	switch found := unpack.Detect(head, file.Path); {
+	case err != nil:
 		return asStream, ignoreBadFile(err) // Its map will report it, and the job may tolerate that.
+	case found == unpack.Zip:
+		return asZip, nil
+	case found != nil, encodingOf(head, in.Encoding) != nil:
+		return asStream, nil
+	case unpack.Named(file.Path) == unpack.Zip: // Only its end tells whether a zip follows the text.
+		return asStream, nil
 	}
-	stated, err := statedEncoding(settings)
-	switch found := containerOf(head, file.Path); {
-	case found == zipArchive:
-		return asZip, err
-	case found == nil && encodingOf(head, stated) == nil:
-		return asPlainText, err
-	}
-	return asStream, err
+	return asPlainText, nil
 }
 
-func readHead(ctx context.Context, fsys storage.FS, file storage.Info) ([]byte, error) {
-	head := make([]byte, min(headSize, file.Size))
-	source, err := openSource(ctx, fsys, fileRange(file, 0, int64(len(head))))
+func (in *Input) readHead(ctx context.Context, file storage.Info) ([]byte, error) {
+	head := make([]byte, min(unpack.HeadSize, file.Size))
+	source, err := openSource(ctx, in.fsys, fileRange(file, 0, int64(len(head))))
 	if err != nil {
 		return nil, err
 	}
 	defer source.file.Close()
-	if _, err := io.ReadFull(source, head); err != nil {
-		return nil, source.failure()
-	}
-	return head, nil
+	_, err = source.ReadAt(head, 0)
+	return head, err
 }
 
 // alignRanges reads a file that has been cut into ranges, and moves each cut on to
@@ -94,9 +95,8 @@ func readHead(ctx context.Context, fsys storage.FS, file storage.Info) ([]byte, 
 //
 // If the file turns out bad, the first range gets all of it, so that one map meets
 // the fault just as a reader of the whole file does.
-func alignRanges(ctx context.Context, fsys storage.FS, file storage.Info, ranges []*pb.FileRange,
-	settings config.Settings) error {
-	reader := NewReader(ctx, fsys, []*pb.FileRange{fileRange(file, 0, file.Size)}, settings)
+func (in *Input) alignRanges(ctx context.Context, file storage.Info, ranges []*pb.FileRange) error {
+	reader := in.NewReader(ctx, whole(file))
 	defer reader.Close()
 	starts := []*pb.FileRange{ranges[0]}
 	later := ranges[1:]
@@ -115,7 +115,7 @@ func alignRanges(ctx context.Context, fsys storage.FS, file storage.Info, ranges
 		}
 	}
 	// A fault after the last cut is left to the last map, unless the whole file would have to be left out.
-	for config.SkipFiles.Get(settings) > 0 && reader.NextFile() {
+	for in.SkipsFiles && reader.NextFile() {
 		continue
 	}
 	switch err := reader.Err(); {
@@ -135,16 +135,16 @@ func alignRanges(ctx context.Context, fsys storage.FS, file storage.Info, ranges
 }
 
 // needsAligning reports whether the planner has to read a file that it has cut.
-func needsAligning(ranges []*pb.FileRange, settings config.Settings) bool {
+func (in *Input) needsAligning(ranges []*pb.FileRange) bool {
 	switch {
-	case config.SkipFiles.Get(settings) > 0:
+	case in.SkipsFiles:
 		return true // A bad file can be left out only if one task has all of it.
 	case ranges[0].IsZip:
 		return false
-	case newFormat(settings, nil).cutting() == betweenRecords:
+	case in.cutting() == betweenRecords:
 		return true
 	}
 	// Each task that skips a record counts the lines before its range, which is
 	// quadratic in a file of many ranges.
-	return config.SkipMapRecords.Get(settings) > 0 && len(ranges) > 2*fixedSplits
+	return in.SkipsRecords && len(ranges) > 2*fixedSplits
 }

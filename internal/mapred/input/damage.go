@@ -7,8 +7,7 @@ import (
 	"io"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -38,61 +37,27 @@ func ignoreBadFile(err error) error {
 	return err
 }
 
-// explain names the cause and place of an error in the current file. What looks
-// like bad data may be a failure of storage, or a file that is being rewritten.
+// explain blames a file for an error in its data, unless it is being rewritten.
 func (r *Reader) explain(err error) error {
-	if err != nil && r.ahead != nil {
-		r.ahead.pause()
-	}
-	_, badFormat := errors.AsType[*formatError](err)
-	switch {
-	case err == nil, r.source == nil && !badFormat:
+	damage, isDamage := errors.AsType[*unpack.Error](err)
+	if _, badFormat := errors.AsType[*formatError](err); !badFormat && !isDamage {
 		return err
-	case r.source == nil:
-		return &BadFileError{r.file.Name, err}
-	case r.source.err != nil:
-		return r.source.failure()
 	}
 	if err := r.source.checkUnchanged(); err != nil {
 		return err
 	}
-	if r.archive != nil && r.archive.failure() != nil {
-		damage := describeDamage(r.outermost(), r.storedPosition(), r.archive.failure())
-		cause := fmt.Errorf("in %s, %w", printable.Line(r.file.Name), damage)
-		return &BadFileError{string(r.source.planned.Path), cause}
-	}
-	tooLong, isTooLong := errors.AsType[*tooLongError](err)
-	switch {
-	case isTooLong:
-		err = fmt.Errorf("the record at offset %d is longer than %d bytes; raise %s, or check the record delimiter",
-			tooLong.offset, config.RecordLimit.Get(r.settings), config.RecordLimit.Name)
-	case badFormat:
-	case r.member != nil && r.member.codec != nil:
-		err = describeDamage(r.member.codec, r.storedPosition(), err)
-	case r.outermost() != nil:
-		err = describeDamage(r.outermost(), r.storedPosition(), err)
+	if path := string(r.source.planned.Path); isDamage && damage.InArchive && path != r.file.Name {
+		return &BadFileError{path, fmt.Errorf("in %s, %w", printable.Line(r.file.Name), err)}
 	}
 	return &BadFileError{r.file.Name, err}
 }
 
-// outermost returns what the stored file is, or nil for plain text.
-func (r *Reader) outermost() *container {
-	switch {
-	case r.content == nil:
-		return nil
-	case r.content.codec != nil:
-		return r.content.codec
-	}
-	return r.content.archive
-}
-
 // FindBadFiles reads all of some ranges, and returns the files among them that
 // are damaged or cannot be read. It stops once it has more than most.
-func FindBadFiles(ctx context.Context, fsys storage.FS, ranges []*pb.FileRange, settings config.Settings, most int,
-) ([]*BadFileError, error) {
+func (in *Input) FindBadFiles(ctx context.Context, ranges []*pb.FileRange, most int) ([]*BadFileError, error) {
 	var found []*BadFileError
 	for _, planned := range ranges {
-		inRange, err := findBadFilesIn(ctx, fsys, planned, settings, most-len(found))
+		inRange, err := in.findBadFilesIn(ctx, planned, most-len(found))
 		if found = append(found, inRange...); err != nil || len(found) > most {
 			return found, err
 		}
@@ -100,9 +65,8 @@ func FindBadFiles(ctx context.Context, fsys storage.FS, ranges []*pb.FileRange, 
 	return found, nil
 }
 
-func findBadFilesIn(ctx context.Context, fsys storage.FS, planned *pb.FileRange, settings config.Settings, most int,
-) ([]*BadFileError, error) {
-	r := NewReader(ctx, fsys, []*pb.FileRange{planned}, settings)
+func (in *Input) findBadFilesIn(ctx context.Context, planned *pb.FileRange, most int) ([]*BadFileError, error) {
+	r := in.NewReader(ctx, planned)
 	defer r.Close()
 	var members []*BadFileError
 	for len(members) <= most {
@@ -126,10 +90,10 @@ func findBadFilesIn(ctx context.Context, fsys storage.FS, planned *pb.FileRange,
 
 func (r *Reader) readToEnd() error {
 	for r.NextFile() {
-		if !IsWholeFile(r.settings) {
+		if r.input.cutting() != never {
 			continue
 		}
-		whole, err := OpenWhole(r.ctx, r.fsys, r.file.Range)
+		whole, err := OpenWhole(r.ctx, r.input.fsys, r.file.Range)
 		if err != nil {
 			return err
 		}

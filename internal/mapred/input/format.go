@@ -1,11 +1,10 @@
 package input
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
-	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 )
 
 // A Format says where a file may be cut, what a record is, and what each start
@@ -61,18 +60,19 @@ type formatError struct{ error }
 // job shows one text for each topic.
 type warnFunc func(topic, text string)
 
-func newFormat(settings config.Settings, warn warnFunc) Format {
-	switch config.RecordFormat.Get(settings) {
-	case "csv", "tsv":
-		return newRowFormat(settings, warn)
-	case "file":
+func (o *Options) newFormat(warn warnFunc) Format {
+	switch {
+	case o.Format == "csv" || o.Format == "tsv":
+		return &rowFormat{dialect: o.Dialect, hasHeader: o.Header != "none", warn: warn}
+	case o.Format == "file":
 		return &wholeFileFormat{}
-	}
-	if lines := config.RecordLines.Get(settings); lines > 1 {
-		return &multiLineFormat{lines: lines}
+	case o.RecordLines > 1:
+		return &multiLineFormat{lines: o.RecordLines}
 	}
 	return lineFormat{}
 }
+
+func (o *Options) cutting() cutting { return o.newFormat(nil).cutting() }
 
 // noHeader is part of the formats whose files start with a record.
 type noHeader struct{}
@@ -111,9 +111,9 @@ func (f *multiLineFormat) readRecord(lines *scanner, into *Record) error {
 		err := lines.next()
 		onlyBlankLines := len(f.joined) == have-1
 		switch {
-		case errors.Is(err, io.EOF) && onlyBlankLines:
+		case unpack.IsEnd(err) && onlyBlankLines:
 			return io.EOF // Editors leave those at the end of a file.
-		case errors.Is(err, io.EOF):
+		case unpack.IsEnd(err):
 			return &formatError{fmt.Errorf("it ends after %d of the %d lines of the record at line %d; "+
 				"check that the file is whole, and --record-lines and --skip-lines", have, f.lines, into.Line)}
 		case err != nil:
@@ -121,7 +121,7 @@ func (f *multiLineFormat) readRecord(lines *scanner, into *Record) error {
 		}
 		f.joined = append(append(f.joined, '\n'), lines.text()...)
 		if len(f.joined) > lines.limit {
-			return &tooLongError{into.Offset}
+			return lines.tooLong(into.Offset)
 		}
 	}
 	into.Data = f.joined

@@ -46,7 +46,7 @@ func readStored(t failer, path, stored string, settings config.Settings) reading
 }
 
 func (got *reading) addSplit(t failer, fsys storage.FS, split *pb.Split, settings config.Settings) {
-	reader := NewReader(t.Context(), fsys, split.Ranges, settings)
+	reader := New(fsys, settings).NewReader(t.Context(), split.Ranges...)
 	defer reader.Close()
 	reader.Warn = func(topic, text string) {
 		if got.warnings[topic] == "" {
@@ -58,7 +58,7 @@ func (got *reading) addSplit(t failer, fsys storage.FS, split *pb.Split, setting
 			file, record := reader.File(), reader.Record()
 			line := record.Line
 			if line == 0 {
-				lines, err := LineNumbers(t.Context(), fsys, file.Range, []int64{record.Offset}, settings)
+				lines, err := New(fsys, settings).LineNumbers(t.Context(), file.Range, []int64{record.Offset})
 				if err != nil {
 					t.Fatalf("%v", err)
 				}
@@ -278,7 +278,7 @@ func TestEverySplitSizeGivesEachWholeFileOnce(t *testing.T) {
 		settings := with(with(nil, config.RecordFormat, "file"), config.SplitSize, size)
 		var got []string
 		for _, split := range plan(t, fsys, files, settings, 0) {
-			reader := NewReader(t.Context(), fsys, split.Ranges, settings)
+			reader := New(fsys, settings).NewReader(t.Context(), split.Ranges...)
 			for reader.NextFile() {
 				for reader.Next() {
 					file, err := OpenWhole(t.Context(), fsys, reader.File().Range)

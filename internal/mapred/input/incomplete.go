@@ -1,7 +1,6 @@
 package input
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -28,20 +27,20 @@ func isIncomplete(entries []storage.Info) bool {
 
 // checkOutputAbove looks at the output, if any, from which a pattern has picked a part
 // file or a partition. It asks once about each directory.
-func (l *listing) checkOutputAbove(ctx context.Context, path string) error {
+func (l *listing) checkOutputAbove(path string) error {
 	dir, name := storage.Split(path)
 	isOfOutput := strings.HasPrefix(name, "part-") || strings.Contains(name, "=")
 	if !storage.IsObjectStore(path) || !isOfOutput || l.checkedDirs[dir] {
 		return nil
 	}
 	l.checkedDirs[dir] = true
-	markers, err := storage.ReadDirStarting(ctx, l.fsys, dir, "_")
+	markers, err := storage.ReadDirStarting(l.ctx, l.fsys, dir, "_")
 	switch {
 	case errors.Is(err, storage.ErrRefused): // A user may have leave to read, and none to list.
 	case err != nil:
-		return l.addProblem(ctx, dir, err)
+		return l.addProblem(dir, err)
 	case isIncomplete(markers):
-		return l.addProblem(ctx, dir, errIncomplete)
+		return l.addProblem(dir, errIncomplete)
 	}
-	return l.checkOutputAbove(ctx, dir)
+	return l.checkOutputAbove(dir)
 }

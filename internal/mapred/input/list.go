@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 )
 
 // maxProblems is how many unreadable files one error names.
@@ -27,18 +27,12 @@ var (
 // List returns the files that patterns name, in name order. As with cat, a file
 // that two patterns name is there twice. The error names each file that cannot
 // be read, and matches fs.ErrNotExist if a pattern names nothing. If the job may
-// skip bad files, such files are returned instead, with Unreadable set.
-func List(ctx context.Context, fsys storage.FS, patterns []string, settings config.Settings) ([]storage.Info, error) {
-	files, _, err := ListAndWarn(ctx, fsys, patterns, settings)
-	return files, err
-}
-
-// ListAndWarn is List, and also tells where the user may have meant other files.
-func ListAndWarn(ctx context.Context, fsys storage.FS, patterns []string, settings config.Settings,
-) (files []storage.Info, warnings []string, err error) {
-	l := listing{fsys: fsys, settings: settings, checkedDirs: map[string]bool{}}
+// skip bad files, such files are returned instead, with Unreadable set. The warnings
+// tell where the user may have meant other files.
+func (in *Input) List(ctx context.Context, patterns []string) (files []storage.Info, warnings []string, err error) {
+	l := listing{Input: in, ctx: ctx, checkedDirs: map[string]bool{}}
 	for _, pattern := range patterns {
-		if err := l.addPattern(ctx, pattern); err != nil {
+		if err := l.addPattern(pattern); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -67,14 +61,18 @@ func byPath(a, b storage.Info) int { return strings.Compare(a.Path, b.Path) }
 // cannot be read, so that the user learns of them all at once. Its methods
 // return an error only when it is useless to go on.
 type listing struct {
-	fsys     storage.FS
-	settings config.Settings
+	*Input
+	ctx context.Context
 
 	files        []storage.Info
 	problems     []error
 	moreProblems int // those past maxProblems
 
+	// matched holds the current pattern's matches. Each is added once, also if
+	// another of them is a directory above it, as with **.
+	matched     map[string]bool
 	checkedDirs map[string]bool // by checkOutputAbove
+	flatGlob    string          // one for which --recursive does nothing
 	hiddenPaths []string
 	// A job's output in a subdirectory may be there by accident, unless that is
 	// all that the input has.
@@ -84,9 +82,14 @@ type listing struct {
 
 func (l *listing) warnings() []string {
 	var warnings []string
-	leftOut := slices.DeleteFunc(l.hiddenPaths, func(path string) bool {
+	if l.flatGlob != "" {
+		warnings = append(warnings, printable.Line(l.flatGlob)+" "+noDirectoryAdvice)
+	}
+	slices.Sort(l.hiddenPaths)
+	leftOut := slices.DeleteFunc(slices.Compact(l.hiddenPaths), func(path string) bool {
 		_, namedAfterAll := slices.BinarySearchFunc(l.files, storage.Info{Path: path}, byPath)
-		return namedAfterAll
+		below, _ := slices.BinarySearchFunc(l.files, storage.Info{Path: path + "/"}, byPath)
+		return namedAfterAll || below < len(l.files) && strings.HasPrefix(l.files[below].Path, path+"/")
 	})
 	if len(leftOut) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s is left out of the input, "+
@@ -108,22 +111,20 @@ func (l *listing) warnings() []string {
 	return warnings
 }
 
-func (l *listing) noteHidden(path string) {
-	if _, name := storage.Split(path); !isOurMarker(name) {
-		l.hiddenPaths = append(l.hiddenPaths, path)
-	}
-}
-
-func (l *listing) addPattern(ctx context.Context, pattern string) error {
-	matches, err := l.match(ctx, pattern)
+func (l *listing) addPattern(pattern string) error {
+	matches, err := l.match(pattern)
 	if err != nil {
-		return l.addProblem(ctx, pattern, err)
+		return l.addProblem(pattern, err)
+	}
+	l.matched = map[string]bool{}
+	for _, info := range matches {
+		l.matched[info.Path] = true
 	}
 	for _, info := range matches {
-		if err := l.checkOutputAbove(ctx, info.Path); err != nil {
+		if err := l.checkOutputAbove(info.Path); err != nil {
 			return err
 		}
-		if err := l.add(ctx, info, nil); err != nil {
+		if err := l.add(info, nil); err != nil {
 			return err
 		}
 	}
@@ -132,33 +133,32 @@ func (l *listing) addPattern(ctx context.Context, pattern string) error {
 
 // add takes a file, or the files of a directory. The ancestors are the
 // directories through which it was reached.
-func (l *listing) add(ctx context.Context, info storage.Info, ancestors []storage.Identity) error {
+func (l *listing) add(info storage.Info, ancestors []storage.Identity) error {
 	hasIdentity := info.Identity != storage.Identity{}
 	switch {
 	case info.Unreadable != nil:
-		return l.addBadFile(ctx, info, info.Unreadable)
+		return l.addBadFile(info, info.Unreadable)
 	case !info.Dir:
-		return l.addFile(ctx, info)
-	case len(ancestors) > 0 && !config.Recursive.Get(l.settings):
-		return l.addProblem(ctx, info.Path, errSubdirectory)
+		return l.addFile(info)
+	case len(ancestors) > 0 && !l.Recursive:
+		return l.addProblem(info.Path, errSubdirectory)
 	case hasIdentity && slices.Contains(ancestors, info.Identity):
-		return l.addProblem(ctx, info.Path, errLoop)
+		return l.addProblem(info.Path, errLoop)
 	}
-	return l.addDir(ctx, info.Path, append(ancestors, info.Identity))
+	return l.addDir(info.Path, append(ancestors, info.Identity))
 }
 
-func (l *listing) addFile(ctx context.Context, file storage.Info) error {
+func (l *listing) addFile(file storage.Info) error {
 	// Tasks refuse these too, by their content. The name lets us do it before any work.
-	named := containerNamed(file.Path)
-	if named != nil && named.advice != "" && file.Size > 0 && !IsWholeFile(l.settings) {
-		head, err := readHead(ctx, l.fsys, file)
-		if found := containerOf(head, file.Path); err == nil && found != nil && found.advice != "" {
-			return l.addBadFile(ctx, file, found.refusal())
+	if unpack.Named(file.Path).Refusal() != nil && file.Size > 0 && l.cutting() != never {
+		head, err := l.readHead(l.ctx, file)
+		if refusal := unpack.Detect(head, file.Path).Refusal(); err == nil && refusal != nil {
+			return l.addBadFile(file, refusal)
 		}
 	}
 	// Files like those of /proc would pass for empty.
-	if file.Size == 0 && storage.IsLocal(file.Path) && hasData(ctx, l.fsys, file.Path) {
-		return l.addProblem(ctx, file.Path, errNoSize)
+	if file.Size == 0 && storage.IsLocal(file.Path) && l.hasData(file.Path) {
+		return l.addProblem(file.Path, errNoSize)
 	}
 	l.files = append(l.files, file)
 	return nil
@@ -166,16 +166,16 @@ func (l *listing) addFile(ctx context.Context, file storage.Info) error {
 
 // addBadFile takes a file that cannot be read. A job that may skip such files gets
 // it all the same, so that its output lists it.
-func (l *listing) addBadFile(ctx context.Context, file storage.Info, cause error) error {
-	if config.SkipFiles.Get(l.settings) == 0 || file.Dir {
-		return l.addProblem(ctx, file.Path, cause)
+func (l *listing) addBadFile(file storage.Info, cause error) error {
+	if !l.SkipsFiles || file.Dir {
+		return l.addProblem(file.Path, cause)
 	}
 	l.files = append(l.files, storage.Info{Path: file.Path, Unreadable: cause})
 	return nil
 }
 
-func hasData(ctx context.Context, fsys storage.FS, path string) bool {
-	file, err := fsys.Open(ctx, path)
+func (l *listing) hasData(path string) bool {
+	file, err := l.fsys.Open(l.ctx, path)
 	if err != nil {
 		return false
 	}
@@ -184,26 +184,25 @@ func hasData(ctx context.Context, fsys storage.FS, path string) bool {
 	return n > 0
 }
 
-func (l *listing) addDir(ctx context.Context, dir string, ancestors []storage.Identity) error {
-	if err := ctx.Err(); err != nil {
+func (l *listing) addDir(dir string, ancestors []storage.Identity) error {
+	if err := l.ctx.Err(); err != nil {
 		return err
 	}
-	entries, err := l.fsys.ReadDir(ctx, dir)
+	entries, err := l.fsys.ReadDir(l.ctx, dir)
 	if err != nil {
-		return l.addProblem(ctx, dir, err)
+		return l.addProblem(dir, err)
 	}
 	if isIncomplete(entries) {
-		return l.addProblem(ctx, dir, errIncomplete)
+		return l.addProblem(dir, errIncomplete)
 	}
 	filesBefore, outputFilesBefore, isOutput := len(l.files), l.outputFiles, false
 	for _, entry := range entries {
 		_, name := storage.Split(entry.Path)
 		isOutput = isOutput || name == successMarker
-		if leftOutAsHidden(name, entry.Dir, l.settings) {
-			l.noteHidden(entry.Path)
+		if l.matched[entry.Path] || l.leavesOut(entry) {
 			continue
 		}
-		if err := l.add(ctx, entry, ancestors); err != nil {
+		if err := l.add(entry, ancestors); err != nil {
 			return err
 		}
 	}
@@ -218,14 +217,14 @@ func (l *listing) addDir(ctx context.Context, dir string, ancestors []storage.Id
 
 // addProblem notes why a path cannot be read. It returns the problem instead if
 // every other path would have it too.
-func (l *listing) addProblem(ctx context.Context, path string, cause error) error {
+func (l *listing) addProblem(path string, cause error) error {
 	pathErr, ok := cause.(*fs.PathError) //nolint:errorlint // a wrapper's words must stay
 	if ok && pathErr.Path == path {
 		cause = pathErr.Err // so that the path is named once
 	}
 	problem := fmt.Errorf("cannot read input %s: %w", printable.Line(path), cause)
 	switch {
-	case ctx.Err() != nil, errors.Is(cause, storage.ErrUnavailable), errors.Is(cause, storage.ErrRefused):
+	case l.ctx.Err() != nil, errors.Is(cause, storage.ErrUnavailable), errors.Is(cause, storage.ErrRefused):
 		return problem
 	case len(l.problems) < maxProblems:
 		l.problems = append(l.problems, problem)

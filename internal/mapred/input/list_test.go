@@ -27,7 +27,7 @@ func listNames(t *testing.T, fsys storage.FS, root string, settings config.Setti
 	for _, pattern := range patterns {
 		absolute = append(absolute, storage.Join(root, pattern))
 	}
-	files, err := List(t.Context(), fsys, absolute, settings)
+	files, _, err := New(fsys, settings).List(t.Context(), absolute)
 	for _, file := range files {
 		names = append(names, strings.TrimPrefix(file.Path, storage.Join(root, "")))
 	}
@@ -74,6 +74,11 @@ func TestPatterns(t *testing.T) {
 		"odd/{":                {"odd/{"},
 		`odd/\*?`:              {"odd/*x"},
 		"{dir}[1]/*":           {"{dir}[1]/f"},
+		"**/a.log":             {"2024/a.log", "2025/a.log", "2026/a.log"},
+		"2025/**/**/*.log":     {"2025/a.log"},
+		"days/**/part":         {"days/1/part"},
+		"days/**/_*/part":      {"days/_2/part"},
+		"out/**":               {"out/part-0"},
 	} {
 		if got, err := listNames(t, fsys, root, nil, pattern); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: got %q, %v; want %q", pattern, got, err, want)
@@ -90,8 +95,8 @@ func TestPatterns(t *testing.T) {
 		_, err := listNames(t, fsys, root, nil, "2024", pattern)
 		checkError(t, err, fs.ErrNotExist, root+pattern)
 	}
-	_, err = listNames(t, fsys, root, nil, "**/a.log")
-	checkError(t, err, nil, "--recursive")
+	_, err = listNames(t, fsys, root, recursive, "*.log")
+	checkError(t, err, fs.ErrNotExist, "no directory", "**")
 	_, err = listNames(t, fsys, root, nil, strings.Repeat("{a,b}", 60))
 	checkError(t, err, nil, "10000 patterns")
 }
@@ -130,9 +135,28 @@ func TestSubdirectoriesAndLinks(t *testing.T) {
 
 	pattern, err := Pattern("./*/d")
 	must(t, err)
-	if files, err := List(t.Context(), store, []string{pattern}, nil); err != nil || len(files) != 1 || files[0].Path != root+"/other/d" {
+	if files, _, err := New(store, nil).List(t.Context(), []string{pattern}); err != nil || len(files) != 1 || files[0].Path != root+"/other/d" {
 		t.Errorf("%s: got %v, %v; want other/d", pattern, files, err)
 	}
+}
+
+func TestAnyDepth(t *testing.T) {
+	root := makeTree(t, "in/a.log", "in/b/c/d.log", "in/b/c/e", "in/f.log/g", "in/.git/h.log", "other/i.log")
+	must(t, os.Symlink("../other", "in/x"), os.Symlink("../../other", "in/b/y"))
+	store := storage.New(nil, nil)
+	for pattern, want := range map[string][]string{
+		"in/**/*.log": {"in/a.log", "in/b/c/d.log", "in/b/y/i.log", "in/f.log/g", "in/x/i.log"},
+		"in/**":       {"in/a.log", "in/b/c/d.log", "in/b/c/e", "in/b/y/i.log", "in/f.log/g", "in/x/i.log"},
+	} {
+		for _, settings := range []config.Settings{nil, recursive} {
+			if got, err := listNames(t, store, root, settings, pattern); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%s with %v: got %q, %v; want %q", pattern, settings, got, err, want)
+			}
+		}
+	}
+	must(t, os.Symlink("..", "in/b/up"))
+	_, err := listNames(t, store, root, nil, "in/**/*.log")
+	checkError(t, err, errLoop, "in/b/up")
 }
 
 func TestEveryUnreadableFileIsNamed(t *testing.T) {
@@ -197,9 +221,14 @@ func TestWarningsOfAListing(t *testing.T) {
 		{"/mixed", recursive, 2, "/mixed/out is the output of an earlier job"},
 		{"/table", recursive, 1, ""},
 		{"/table", with(recursive, config.ReadPartitions, false), 0, "/table/_region=eu is left out"},
+		{"/hidden/a*", recursive, 1, "/hidden/a* matches no directory"},
+		{"/days/*", recursive, 1, ""},
+		{"/table/**/a", recursive, 1, ""},
+		{"/**/_skipped/*", nil, 1, ""},
+		{"/table/**", nil, 1, ""},
 		{"/out /out/part-0", nil, 2, "/out/part-0 is in the input more than once"},
 	} {
-		files, warnings, err := ListAndWarn(t.Context(), fsys, strings.Fields(c.patterns), c.settings)
+		files, warnings, err := New(fsys, c.settings).List(t.Context(), strings.Fields(c.patterns))
 		asWanted := len(warnings) == min(1, len(c.says)) && strings.HasPrefix(strings.Join(warnings, ""), c.says)
 		if err != nil || len(files) != c.files || !asWanted {
 			t.Errorf("%s: got %d files, %q, %v; want %d and %q", c.patterns, len(files), warnings, err, c.files, c.says)

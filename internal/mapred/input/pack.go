@@ -34,20 +34,19 @@ type packer struct {
 	messageSize int   // of the last split
 }
 
-func newPacker(files []storage.Info, settings config.Settings, mapSlots int) *packer {
-	if config.SplitSize.IsSet(settings) {
-		size := config.SplitSize.Get(settings)
+func (o *Options) newPacker(files []storage.Info, mapSlots int) *packer {
+	if size := o.SplitSize; size > 0 {
 		return &packer{splitSize: size, largestSplit: size, largestUncut: size}
 	}
 	p := &packer{fileCost: fileCost}
-	if IsWholeFile(settings) {
+	if o.cutting() == never {
 		p.fileCost = minSplit // A few small files may each be long work for a command.
 	}
 	var work int64
 	for _, file := range files {
 		work += max(file.Size, p.fileCost)
 	}
-	leastSize := min(config.MinSplitSize.Get(settings), work)
+	leastSize := min(o.MinSplitSize, work)
 	p.splitSize = max(divideUp(work, splitCount(work, mapSlots)), leastSize)
 	p.largestSplit = max(p.splitSize, min(2*p.splitSize, maxSplit))
 	p.largestUncut = max(minSplit, leastSize)
@@ -75,7 +74,7 @@ func (p *packer) wantsToCut(file storage.Info) bool {
 func (p *packer) addWhole(file storage.Info) error {
 	p.makeRoom(file, max(file.Size, p.fileCost))
 	p.room -= max(0, p.fileCost-file.Size)
-	p.put(fileRange(file, 0, file.Size))
+	p.put(whole(file))
 	if len(p.splits) > config.MaxTasks {
 		return tooManyMaps("--split-size")
 	}

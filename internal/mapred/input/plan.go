@@ -30,44 +30,36 @@ type PlanOptions struct {
 
 // Plan cuts files into the inputs of map tasks, in order. An empty file is in no
 // split, unless records are whole files or tasks are as in Hadoop.
-func Plan(ctx context.Context, fsys storage.FS, files []storage.Info, settings config.Settings, options PlanOptions,
-) ([]*pb.Split, error) {
-	keepEmpty := IsWholeFile(settings) || config.HadoopTasks.Get(settings)
+func (in *Input) Plan(ctx context.Context, files []storage.Info, options PlanOptions) ([]*pb.Split, error) {
+	keepEmpty := in.cutting() == never || in.HadoopTasks
 	files = slices.DeleteFunc(slices.Clone(files), func(file storage.Info) bool {
 		return file.Size == 0 && file.Unreadable == nil && !keepEmpty
 	})
 	if len(files) == 0 {
 		return nil, nil
 	}
-	if config.InputFormat.Get(settings) == "n-line" {
-		return planByLines(ctx, fsys, files, settings)
+	if in.LinesPerMap > 0 {
+		return in.planByLines(ctx, files)
 	}
-	p := planner{fsys: fsys, settings: settings, options: options, packer: newPacker(files, settings, options.MapSlots)}
-	if err := p.addFiles(ctx, files); err != nil {
+	packer := in.newPacker(files, options.MapSlots)
+	if err := in.addFiles(ctx, packer, files, options); err != nil {
 		return nil, err
 	}
-	splits := dropEmptyRanges(p.packer.splits)
-	return splits, locate(ctx, fsys, splits)
+	splits := dropEmptyRanges(packer.splits)
+	return splits, in.locate(ctx, splits)
 }
 
-type planner struct {
-	fsys     storage.FS
-	settings config.Settings
-	options  PlanOptions
-	packer   *packer
-}
-
-func (p *planner) addFiles(ctx context.Context, files []storage.Info) error {
+func (in *Input) addFiles(ctx context.Context, packer *packer, files []storage.Info, options PlanOptions) error {
 	aligning, ctx := errgroup.WithContext(ctx)
 	aligning.SetLimit(parallelReads)
 	aligning.Go(func() error {
 		for _, file := range files {
-			ranges, err := p.add(ctx, file)
+			ranges, err := in.add(ctx, packer, file, options)
 			if err != nil {
 				return err
 			}
-			if len(ranges) > 1 && needsAligning(ranges, p.settings) {
-				aligning.Go(func() error { return alignRanges(ctx, p.fsys, file, ranges, p.settings) })
+			if len(ranges) > 1 && in.needsAligning(ranges) {
+				aligning.Go(func() error { return in.alignRanges(ctx, file, ranges) })
 			}
 		}
 		return nil
@@ -76,19 +68,20 @@ func (p *planner) addFiles(ctx context.Context, files []storage.Info) error {
 }
 
 // add puts a file into splits. If it cuts the file, it returns the ranges.
-func (p *planner) add(ctx context.Context, file storage.Info) ([]*pb.FileRange, error) {
-	_, uncut := UncutByName(file.Path, p.settings)
-	if !p.packer.wantsToCut(file) || IsWholeFile(p.settings) || uncut && p.options.UncutByName {
-		return nil, p.packer.addWhole(file)
+func (in *Input) add(ctx context.Context, packer *packer, file storage.Info, options PlanOptions,
+) ([]*pb.FileRange, error) {
+	_, uncut := flagsByExtension[extension(file.Path)]
+	if !packer.wantsToCut(file) || in.cutting() == never || uncut && options.UncutByName && !in.CutsAreStated {
+		return nil, packer.addWhole(file)
 	}
-	stored, err := howStored(ctx, p.fsys, file, p.settings)
+	stored, err := in.howStored(ctx, file)
 	if err != nil {
 		return nil, err
 	}
 	if stored == asStream {
-		return nil, p.packer.addWhole(file)
+		return nil, packer.addWhole(file)
 	}
-	ranges, err := p.packer.addCut(file)
+	ranges, err := packer.addCut(file)
 	for _, r := range ranges {
 		r.IsZip = stored == asZip
 	}
@@ -115,13 +108,12 @@ func Reducers(files []storage.Info, settings config.Settings) int {
 }
 
 // planByLines gives each map the same number of records from one file.
-func planByLines(ctx context.Context, fsys storage.FS, files []storage.Info, settings config.Settings,
-) ([]*pb.Split, error) {
+func (in *Input) planByLines(ctx context.Context, files []storage.Info) ([]*pb.Split, error) {
 	var splits []*pb.Split
 	for _, file := range files {
-		ranges, err := cutByLines(ctx, fsys, file, settings, config.MaxTasks-len(splits))
-		if isBadFile(err) && config.SkipFiles.Get(settings) > 0 {
-			ranges, err = []*pb.FileRange{fileRange(file, 0, file.Size)}, nil
+		ranges, err := in.cutByLines(ctx, file, config.MaxTasks-len(splits))
+		if isBadFile(err) && in.SkipsFiles {
+			ranges, err = []*pb.FileRange{whole(file)}, nil
 		}
 		if err != nil {
 			return nil, err
@@ -134,19 +126,16 @@ func planByLines(ctx context.Context, fsys storage.FS, files []storage.Info, set
 }
 
 // cutByLines returns the ranges of a file's maps, and refuses to make more than most.
-func cutByLines(ctx context.Context, fsys storage.FS, file storage.Info, settings config.Settings, most int,
-) ([]*pb.FileRange, error) {
-	whole := []*pb.FileRange{fileRange(file, 0, file.Size)}
-	if stored, err := howStored(ctx, fsys, file, settings); err != nil || stored != asPlainText {
-		return whole, err
+func (in *Input) cutByLines(ctx context.Context, file storage.Info, most int) ([]*pb.FileRange, error) {
+	if stored, err := in.howStored(ctx, file); err != nil || stored != asPlainText {
+		return []*pb.FileRange{whole(file)}, err
 	}
-	reader := NewReader(ctx, fsys, whole, settings)
+	reader := in.NewReader(ctx, whole(file))
 	defer reader.Close()
 	var ranges []*pb.FileRange
-	perMap := config.LinesPerMap.Get(settings)
 	reader.NextFile()
 	for n := 0; reader.Next(); n++ {
-		if n%perMap != 0 {
+		if n%in.LinesPerMap != 0 {
 			continue
 		}
 		if len(ranges) == most {
@@ -179,6 +168,8 @@ func fileRange(file storage.Info, offset, length int64) *pb.FileRange {
 		FileVersionTag: []byte(file.Version.Tag), FileVersionScope: file.Version.Scope,
 	}
 }
+
+func whole(file storage.Info) *pb.FileRange { return fileRange(file, 0, file.Size) }
 
 func totalSize(files []storage.Info) (total int64) {
 	for _, file := range files {

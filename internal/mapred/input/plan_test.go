@@ -21,7 +21,7 @@ const mib = 1 << 20
 
 func plan(t failer, fsys storage.FS, files []storage.Info, settings config.Settings, slots int) []*pb.Split {
 	t.Helper()
-	splits, err := Plan(t.Context(), fsys, files, settings, PlanOptions{MapSlots: slots})
+	splits, err := New(fsys, settings).Plan(t.Context(), files, PlanOptions{MapSlots: slots})
 	if err != nil {
 		t.Fatalf("Plan: %v", err)
 	}
@@ -49,7 +49,7 @@ func sizedFiles(t failer, extension string, sizes ...int) (*memfs.FS, []storage.
 	for i, size := range sizes {
 		fsys.WriteFile(fmt.Sprintf("/%05d%s", i, extension), zeros[:size])
 	}
-	files, err := List(t.Context(), fsys, []string{"/"}, nil)
+	files, _, err := New(fsys, nil).List(t.Context(), []string{"/"})
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
@@ -161,11 +161,11 @@ func TestSplitFitsInAMessage(t *testing.T) {
 
 func TestTooManyMaps(t *testing.T) {
 	fsys, files := sizedFiles(t, "", len(zeros))
-	_, err := Plan(t.Context(), fsys, files, splitAt(1, ""), PlanOptions{MapSlots: 1})
+	_, err := New(fsys, splitAt(1, "")).Plan(t.Context(), files, PlanOptions{MapSlots: 1})
 	checkError(t, err, nil, "1000000", "--split-size")
 
 	files = []storage.Info{put(t, fsys, "/lines", strings.Repeat("\n", config.MaxTasks+1))}
-	_, err = Plan(t.Context(), fsys, files, config.Settings{config.InputFormat.Name: "n-line"}, PlanOptions{MapSlots: 1})
+	_, err = New(fsys, config.Settings{config.InputFormat.Name: "n-line"}).Plan(t.Context(), files, PlanOptions{MapSlots: 1})
 	checkError(t, err, nil, "1000000", config.LinesPerMap.Name)
 }
 
@@ -237,7 +237,7 @@ func TestFilesThatAreUncutByName(t *testing.T) {
 	} {
 		fsys := memfs.New()
 		file := put(t, fsys, "/f"+c.extension, strings.Repeat(strings.Repeat("x", 1023)+"\n", 2048))
-		splits, err := Plan(t.Context(), fsys, []storage.Info{file}, c.settings, PlanOptions{UncutByName: c.byName})
+		splits, err := New(fsys, c.settings).Plan(t.Context(), []storage.Info{file}, PlanOptions{UncutByName: c.byName})
 		if err != nil || len(splits) != c.splits {
 			t.Errorf("%s with %v: got %s, %v; want %d splits", c.extension, c.settings, describe(splits), err, c.splits)
 		}

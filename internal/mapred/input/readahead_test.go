@@ -2,22 +2,41 @@ package input
 
 import (
 	"compress/gzip"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
-
-	"go.uber.org/goleak"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-var quickGzip = gzipAt(gzip.HuffmanOnly)
+// randomLines gives text that shrinks by only a half.
+func randomLines(seed byte, size int) string {
+	random := rand.NewChaCha8([32]byte{seed})
+	var text []byte
+	for line := make([]byte, 500); len(text) < size; text = append(text, '\n') {
+		_, _ = random.Read(line) // it does not fail
+		text = hex.AppendEncode(text, line)
+	}
+	return string(text)
+}
+
+func quickGzip(text string) string {
+	return compress(text, func(w io.Writer) *gzip.Writer {
+		compressor, _ := gzip.NewWriterLevel(w, gzip.HuffmanOnly) // only a bad level fails
+		return compressor
+	})
+}
+
+// Package unpack reads ahead from this much text on, by chunks of this size.
+const readAheadAfter, chunkSize = 256 << 10, 1 << 20
 
 func TestRecordsAreTheSameWhenReadAhead(t *testing.T) {
 	text := randomLines(3, readAheadAfter+2*chunkSize)
@@ -58,23 +77,9 @@ func TestBadMemberWhenReadAhead(t *testing.T) {
 	tar := tarred(t, entries...)
 	for path, stored := range map[string]string{"/tar": tar, "/tgz": quickGzip(tar), "/zip": zipped(t, entries...)} {
 		fsys := memfs.New()
-		found, err := FindBadFiles(t.Context(), fsys, []*pb.FileRange{whole(put(t, fsys, path, stored))}, settings, 5)
+		found, err := New(fsys, settings).FindBadFiles(t.Context(), []*pb.FileRange{whole(put(t, fsys, path, stored))}, 5)
 		if err != nil || len(found) != 2 || found[0].Name != path+"/a" || found[1].Name != path+"/b.gz" {
 			t.Errorf("%s: got %v and %v, want its members a and b.gz", path, found, err)
-		}
-	}
-}
-
-func TestCloseEndsTheBackground(t *testing.T) {
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	stored, _ := bzip2Files(t)
-	fsys := memfs.New()
-	reader, err := open(t.Context(), fsys, whole(put(t, fsys, "/f", strings.Repeat(stored["blocks"], 4))), nil)
-	must(t, err)
-	defer reader.Close()
-	for reader.Record().Offset < 2*readAheadAfter {
-		if !reader.Next() {
-			t.Fatalf("the file ended with %v", reader.Err())
 		}
 	}
 }

@@ -4,7 +4,7 @@
 // Reading goes through four layers:
 //
 //	source    the stored bytes of a file, checked against the plan
-//	content   those bytes decompressed; an archive has a content for each member
+//	content   those bytes decompressed, by package unpack; an archive has one for each member
 //	scanner   the content as UTF-8 text, cut into lines
 //	Format    the lines as a header and records
 //
@@ -20,8 +20,7 @@ import (
 	"fmt"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -49,31 +48,36 @@ type Reader struct {
 	// text of each topic is enough for a job.
 	Warn func(topic, text string)
 
+	input    *Input
 	ctx      context.Context
-	fsys     storage.FS
-	settings config.Settings
 	ranges   []*pb.FileRange // those still to open
 	finished int64           // stored bytes in the ranges that are closed
 
-	// These belong to the current range.
-	source  *source
-	content *content
-	archive archive // nil unless the range is one
-	names   memberNames
-	ahead   *readAhead // over content or member, whichever is compressed, or nil
-
-	// These belong to the current file.
+	openRange
+	openFile
 	file   *File
-	member *content // nil unless the file is in an archive
-	text   *text    // nil once the file has ended
 	record Record
+	err    error
+}
 
-	err error
+// openRange is the stored file that a Reader is in. It is zero between ranges.
+type openRange struct {
+	source  *source
+	archive *unpack.Content // nil unless the file is one
+	names   memberNames
+}
+
+// openFile is the File whose records a Reader gives. It is zero once they have ended.
+type openFile struct {
+	format     Format
+	content    *unpack.Content // nil in the middle of a file
+	lines      *scanner        // nil if the file is one record
+	storedAsIs bool            // offsets in lines are offsets in the stored file
 }
 
 // NewReader returns a Reader of some ranges. The caller closes it.
-func NewReader(ctx context.Context, fsys storage.FS, ranges []*pb.FileRange, settings config.Settings) *Reader {
-	return &Reader{ctx: ctx, fsys: fsys, ranges: ranges, settings: settings}
+func (in *Input) NewReader(ctx context.Context, ranges ...*pb.FileRange) *Reader {
+	return &Reader{input: in, ctx: ctx, ranges: ranges}
 }
 
 // NextFile moves to the next file. It reads what is left of this one first, since
@@ -82,14 +86,13 @@ func (r *Reader) NextFile() bool {
 	for r.Next() {
 		continue
 	}
-	for r.err == nil && r.text == nil {
+	for r.err == nil && r.format == nil {
 		switch {
 		case r.archive != nil:
-			r.err = r.explain(r.openMember())
+			r.err = r.explain(r.nextMember())
 		case len(r.ranges) > 0:
-			r.err = r.explain(r.openRange())
+			r.err = r.explain(r.nextRange())
 		default:
-			r.closeRange()
 			return false
 		}
 	}
@@ -98,10 +101,10 @@ func (r *Reader) NextFile() bool {
 
 // Next moves to the current file's next record.
 func (r *Reader) Next() bool {
-	if r.text == nil || r.err != nil {
+	if r.format == nil || r.err != nil {
 		return false
 	}
-	err := r.text.format.readRecord(r.text.lines, &r.record)
+	err := r.format.readRecord(r.lines, &r.record)
 	if err != nil {
 		r.err = r.explain(r.endFile(err))
 	}
@@ -110,8 +113,8 @@ func (r *Reader) Next() bool {
 
 // skipTowards passes over some of the records that end by an offset, or none.
 func (r *Reader) skipTowards(offset int64) {
-	if format, ok := r.text.format.(skipper); ok {
-		format.skipRecords(r.text.lines, offset)
+	if format, ok := r.format.(skipper); ok {
+		format.skipRecords(r.lines, offset)
 	}
 }
 
@@ -131,32 +134,11 @@ func (r *Reader) Consumed() int64 {
 	if r.source == nil {
 		return r.finished
 	}
-	planned, position := r.source.planned, r.storedPosition()
+	planned, position := r.source.planned, r.source.offset.Load()
+	if r.storedAsIs {
+		position = r.lines.position()
+	}
 	return r.finished + min(max(0, position-planned.Offset), planned.Length)
-}
-
-func (r *Reader) storedPosition() int64 {
-	switch {
-	case r.archive == nil && r.text != nil && r.text.isStoredAsIs():
-		return r.text.lines.position()
-	case r.ahead != nil:
-		return r.ahead.storedPosition()
-	}
-	return r.decodedUpTo()
-}
-
-// decodedUpTo returns how many stored bytes the decoders have used.
-func (r *Reader) decodedUpTo() int64 {
-	if r.content == nil {
-		return r.source.offset
-	}
-	return r.source.offset - r.content.unused()
-}
-
-// decodeAhead puts a readAhead over a content.
-func (r *Reader) decodeAhead(c *content) {
-	r.ahead = &readAhead{src: c.Reader, position: r.decodedUpTo}
-	c.Reader, c.ahead = r.ahead, r.ahead
 }
 
 // Close releases the open file. After the first call it does nothing.
@@ -166,36 +148,35 @@ func (r *Reader) Close() {
 }
 
 func (r *Reader) closeFile() {
-	if r.text != nil {
-		r.text.close()
+	if r.lines != nil {
+		r.lines.release()
 	}
-	if r.member != nil {
-		r.member.close()
-		r.ahead = r.content.ahead
+	if r.content != nil {
+		r.content.Close()
 	}
-	r.text, r.member = nil, nil
+	r.openFile = openFile{}
 }
 
 func (r *Reader) closeRange() {
 	r.closeFile()
-	if r.content != nil {
-		r.content.close()
+	if r.archive != nil {
+		r.archive.Close()
 	}
 	if r.source != nil {
 		r.finished += r.source.planned.Length
 		r.source.file.Close()
 	}
-	r.source, r.content, r.archive, r.names, r.ahead = nil, nil, nil, nil, nil
+	r.openRange = openRange{}
 }
 
 // endFile takes the error that ended the current file's records.
 func (r *Reader) endFile(err error) error {
-	if !isEnd(err) {
+	if !unpack.IsEnd(err) {
 		return err
 	}
-	r.text.warnOfLineEnds()
+	r.warnOfLineEnds()
 	r.closeFile()
-	if r.archive != nil {
+	if r.archive != nil || r.source == nil {
 		return nil
 	}
 	return r.endRange()
@@ -203,62 +184,50 @@ func (r *Reader) endFile(err error) error {
 
 func (r *Reader) endRange() error {
 	defer r.closeRange()
-	if r.source == nil {
-		return nil
-	}
 	return r.source.checkUnchanged()
 }
 
-// openRange opens the next range as a file or as an archive.
-func (r *Reader) openRange() (err error) {
+// nextRange opens the next range as a file or as an archive.
+func (r *Reader) nextRange() (err error) {
 	planned := r.ranges[0]
 	r.ranges = r.ranges[1:]
 	r.file = &File{Name: string(planned.Path), Range: planned}
-	format := newFormat(r.settings, r.warn)
 	switch {
 	case r.LeaveOut[r.file.Name]:
 		return nil
 	case planned.Unreadable != "":
-		return &formatError{errors.New(planned.Unreadable)}
+		return &BadFileError{r.file.Name, errors.New(planned.Unreadable)}
 	case planned.Offset < 0 || planned.Length < 0 || planned.Length > planned.FileSize-planned.Offset:
 		return fmt.Errorf("range %d+%d lies outside the %d bytes of %s",
 			planned.Offset, planned.Length, planned.FileSize, printable.Line(planned.Path))
-	case format.cutting() == never:
-		r.text = &text{format: format}
+	case r.input.cutting() == never:
+		r.format = r.input.newFormat(r.warn)
 		r.finished += planned.Length
 		return nil
 	}
-	if r.source, err = openSource(r.ctx, r.fsys, planned); err != nil {
+	if r.source, err = openSource(r.ctx, r.input.fsys, planned); err != nil {
 		return err
 	}
 	if planned.Offset > 0 && !planned.IsZip {
-		r.text = newText(format, r.settings, r.warn)
-		r.file.Header, err = r.text.startInMiddle(r.source)
+		return r.startInMiddle(planned)
+	}
+	if r.content, err = unpack.Open(r.source.from(0), r.file.Name); err != nil {
 		return err
 	}
-	if r.content, err = openContent(r.source, r.file.Name); err != nil {
-		return err
+	if r.content.NextMember != nil {
+		r.archive, r.content, r.names = r.content, nil, memberNames{}
+		return nil
 	}
-	if r.content.codec != nil {
-		r.decodeAhead(r.content)
-	}
-	if r.content.archive != nil {
-		return r.openArchive()
-	}
-	r.text = newText(format, r.settings, r.warn)
-	r.file.Header, err = r.text.start(r.content, r.file.Name)
-	switch {
+	switch err := r.startText(); {
 	case err != nil:
 		return err
-	case r.text.isStoredAsIs():
-		r.text.lines.stopAt(planned.Length)
+	case r.storedAsIs:
+		r.lines.stopAt(planned.Length)
 	case planned.Length < planned.FileSize:
-		return errOnlyWhole
+		return &formatError{errors.New("it is compressed or encoded, and can only be read whole")}
 	}
 	return nil
 }
-
-var errOnlyWhole = &formatError{errors.New("it is compressed or encoded, and can only be read whole")}
 
 // warn takes the rest of a sentence about the current file.
 func (r *Reader) warn(topic, text string) {

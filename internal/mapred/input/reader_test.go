@@ -19,6 +19,7 @@ import (
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	"github.com/mrmini/mrmini/internal/testutil/proptest"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -71,11 +72,9 @@ func put(t failer, fsys *memfs.FS, path, data string, blocks ...storage.Block) s
 	return info
 }
 
-func whole(file storage.Info) *pb.FileRange { return fileRange(file, 0, file.Size) }
-
 // open returns a Reader that stands in the first file of a range.
 func open(ctx context.Context, fsys storage.FS, r *pb.FileRange, settings config.Settings) (*Reader, error) {
-	reader := NewReader(ctx, fsys, []*pb.FileRange{r}, settings)
+	reader := New(fsys, settings).NewReader(ctx, r)
 	if reader.NextFile(); reader.Err() != nil {
 		reader.Close()
 	}
@@ -313,14 +312,14 @@ func TestCancelledRead(t *testing.T) {
 	fsys := memfs.New()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := LineNumbers(ctx, fsys, whole(put(t, fsys, "/f", "a\nb\n")), []int64{2}, nil)
+	_, err := New(fsys, nil).LineNumbers(ctx, whole(put(t, fsys, "/f", "a\nb\n")), []int64{2})
 	checkError(t, err, context.Canceled)
 }
 
 func TestLineNumbers(t *testing.T) {
 	const data = "\ufeffa\r\n\nb\rc"
 	fsys, want := memfs.New(), []int64{1, 2, 3, 4}
-	got, err := LineNumbers(t.Context(), fsys, whole(put(t, fsys, "/f", data)), []int64{0, 6, 7, 9}, nil)
+	got, err := New(fsys, nil).LineNumbers(t.Context(), whole(put(t, fsys, "/f", data)), []int64{0, 6, 7, 9})
 	if !slices.Equal(got, want) || err != nil {
 		t.Errorf("got lines %v, %v; want %v", got, err, want)
 	}
@@ -361,7 +360,7 @@ func FuzzReader(f *testing.F) {
 	f.Add(gzipped("a\nb"), "\n", uint16(3))
 	f.Fuzz(func(t *testing.T, data, delimiter string, size uint16) {
 		fsys := memfs.New()
-		if encodingOf([]byte(data), nil) == nil && containerOf([]byte(data), "") == nil {
+		if encodingOf([]byte(data), nil) == nil && unpack.Detect([]byte(data), "") == nil {
 			checkSplitSize(t, fsys, put(t, fsys, "/f", data), wantRecords(data, delimiter), int(size)+1, delimiter)
 		}
 		for _, path := range []string{"/f", "/f.gz", "/f.zst", "/f.bz2", "/f.deflate"} {
@@ -395,7 +394,7 @@ func BenchmarkSmallFiles(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		files, err := List(b.Context(), store, []string{dir}, nil)
+		files, _, err := New(store, nil).List(b.Context(), []string{dir})
 		if err != nil {
 			b.Fatal(err)
 		}

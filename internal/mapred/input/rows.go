@@ -2,29 +2,24 @@ package input
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 )
 
 // In rowFormat a record is a row of CSV or TSV, with its bytes as they are. Blank
 // lines between rows are no rows.
 type rowFormat struct {
-	dialect Dialect
-	header  string // keep, drop or none
-	warn    warnFunc
+	dialect   Dialect
+	hasHeader bool
+	warn      warnFunc
 
 	joined      []byte // a row of several lines
 	headerRow   []byte // until the first row has been compared with it
 	sawEmptyRow bool
 	sawQuotes   bool // in a dialect that has none
-}
-
-func newRowFormat(settings config.Settings, warn warnFunc) *rowFormat {
-	return &rowFormat{dialect: DialectOf(settings), header: config.Header.Get(settings), warn: warn}
 }
 
 func (f *rowFormat) cutting() cutting {
@@ -35,12 +30,12 @@ func (f *rowFormat) cutting() cutting {
 }
 
 func (f *rowFormat) readHeader(lines *scanner) ([]byte, error) {
-	if f.header == "none" {
+	if !f.hasHeader {
 		return nil, nil
 	}
 	var header Record
 	err := f.readRow(lines, &header)
-	if errors.Is(err, io.EOF) {
+	if unpack.IsEnd(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -101,7 +96,7 @@ func (f *rowFormat) readRestOfRow(lines *scanner, row *Record) error {
 		f.joined = append(f.joined, lines.takeTerminatorAsText()...)
 		err := lines.next()
 		switch {
-		case errors.Is(err, io.EOF):
+		case unpack.IsEnd(err):
 			return unclosed("never closes")
 		case err != nil:
 			return err

@@ -6,9 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const (
@@ -29,9 +27,7 @@ const (
 //
 // A file that cannot be read from its middle is sampled as far from its start as
 // its probes together may read. Bad data is passed over: its map will report it.
-func Sample(ctx context.Context, fsys storage.FS, files []storage.Info, settings config.Settings, n int,
-	yield func(*File, Record),
-) error {
+func (in *Input) Sample(ctx context.Context, files []storage.Info, n int, yield func(*File, Record)) error {
 	total := totalSize(files)
 	if n <= 0 || total == 0 {
 		return nil
@@ -39,7 +35,7 @@ func Sample(ctx context.Context, fsys storage.FS, files []storage.Info, settings
 	recordsPerProbe := divideUp(int64(n), maxProbes)
 	stride := divideUp(total, int64(n)/recordsPerProbe)
 	allProbes := divideUp(total, stride)
-	s := sampler{ctx: ctx, fsys: fsys, settings: settings, yield: yield, stride: stride}
+	s := sampler{Input: in, ctx: ctx, yield: yield, stride: stride}
 	s.perProbe = max(1, n/int(allProbes))
 	s.perVisit = max(1, min(int64(visitRecords/s.perProbe), allProbes/minVisits))
 	var first int64 // the next probe's place in the next file
@@ -56,9 +52,8 @@ func Sample(ctx context.Context, fsys storage.FS, files []storage.Info, settings
 }
 
 type sampler struct {
+	*Input
 	ctx      context.Context
-	fsys     storage.FS
-	settings config.Settings
 	yield    func(*File, Record)
 	stride   int64
 	perProbe int   // records
@@ -66,11 +61,11 @@ type sampler struct {
 }
 
 func (s *sampler) sampleFile(file storage.Info, first, probes int64) error {
-	stored, err := howStored(s.ctx, s.fsys, file, s.settings)
+	stored, err := s.howStored(s.ctx, file)
 	if err != nil {
 		return err
 	}
-	seekable := stored == asPlainText && newFormat(s.settings, nil).cutting() == atAnyByte
+	seekable := stored == asPlainText && s.cutting() == atAnyByte
 	// A probe inside a small file might find no record, where its start has one.
 	if !seekable || file.Size <= minRead*probes {
 		return ignoreBadFile(s.sampleHead(file, probes))
@@ -86,7 +81,7 @@ func (s *sampler) sampleFile(file storage.Info, first, probes int64) error {
 // visit yields the records of some probes, from an offset on.
 func (s *sampler) visit(file storage.Info, offset, probes int64) error {
 	length := min(probes*min(probeSpan, s.stride), file.Size-offset)
-	reader := NewReader(s.ctx, s.fsys, []*pb.FileRange{fileRange(file, offset, length)}, s.settings)
+	reader := s.NewReader(s.ctx, fileRange(file, offset, length))
 	defer reader.Close()
 	reader.NextFile()
 	for taken := 0; taken < int(probes)*s.perProbe && reader.Next(); taken++ {
@@ -98,7 +93,7 @@ func (s *sampler) visit(file storage.Info, offset, probes int64) error {
 // sampleHead yields a file's share of records, drawn evenly from its start by
 // reservoir sampling.
 func (s *sampler) sampleHead(file storage.Info, probes int64) error {
-	reader := NewReader(s.ctx, s.fsys, []*pb.FileRange{fileRange(file, 0, file.Size)}, s.settings)
+	reader := s.NewReader(s.ctx, whole(file))
 	defer reader.Close()
 	type sample struct {
 		number int

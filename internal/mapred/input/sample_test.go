@@ -22,11 +22,11 @@ func numberedLines(from, to int) string {
 
 func sampleNumbers(t *testing.T, fsys storage.FS, n int) (numbers []int) {
 	t.Helper()
-	files, err := List(t.Context(), fsys, []string{"/"}, nil)
+	files, _, err := New(fsys, nil).List(t.Context(), []string{"/"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = Sample(t.Context(), fsys, files, nil, n, func(in *File, sampled Record) {
+	err = New(fsys, nil).Sample(t.Context(), files, n, func(in *File, sampled Record) {
 		file, offset, record := in.Name, sampled.Offset, sampled.Data
 		number, err := strconv.Atoi(string(record))
 		if err != nil || offset%int64(len(record)+1) != 0 {
@@ -70,7 +70,7 @@ func TestSampleOfSmallInputIsAllOfIt(t *testing.T) {
 	fsys := memfs.New()
 	put(t, fsys, "/a", "1\n2\n3\n")
 	put(t, fsys, "/b", "")
-	put(t, fsys, "/c.gz", "not what its name says")
+	put(t, fsys, "/c.gz", "not what its name says\x00")
 	put(t, fsys, "/d", "4")
 	if got, want := sampleNumbers(t, fsys, 1000), []int{1, 2, 3, 4}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

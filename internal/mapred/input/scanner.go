@@ -2,9 +2,14 @@ package input
 
 import (
 	"bytes"
+	"fmt"
 	"io"
+	"math"
 	"runtime/debug"
 	"sync"
+
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 )
 
 const (
@@ -17,11 +22,6 @@ const (
 )
 
 var utf8BOM = []byte("\xef\xbb\xbf")
-
-// A tooLongError is a record over the limit.
-type tooLongError struct{ offset int64 }
-
-func (*tooLongError) Error() string { return "record too long" }
 
 type buffer [maxRead + minRead]byte
 
@@ -65,14 +65,15 @@ type scanner struct {
 
 const unknownLines = -1
 
-func newScanner(src io.Reader, offset, end int64, delimiter []byte, limit int) *scanner {
+// newScanner takes the lines from src, which stands at an offset of the file.
+func (o *Options) newScanner(src io.Reader, offset int64) *scanner {
 	pooled := buffers.Get().(*buffer)
 	s := &scanner{
-		src: src, delimiter: delimiter, limit: limit, end: end,
+		src: src, delimiter: o.RecordDelimiter, limit: o.RecordLimit, end: math.MaxInt64,
 		pooled: pooled, buf: pooled[:0], bufOffset: offset, simpleTerminator: '\n',
 	}
-	if len(delimiter) > 0 {
-		s.simpleTerminator = delimiter[0]
+	if len(s.delimiter) > 0 {
+		s.simpleTerminator = s.delimiter[0]
 	}
 	return s
 }
@@ -150,7 +151,7 @@ func (s *scanner) nextCarefully() error {
 		s.textStart += len(utf8BOM)
 	}
 	if len(s.text()) > s.limit {
-		return &tooLongError{s.position()}
+		return s.tooLong(s.position())
 	}
 	if len(s.text()) == 0 && terminatorWidth == 0 {
 		return io.EOF
@@ -164,6 +165,11 @@ func (s *scanner) nextCarefully() error {
 	}
 	s.findSimpleEnd()
 	return nil
+}
+
+func (s *scanner) tooLong(offset int64) error {
+	return &formatError{fmt.Errorf("the record at offset %d is longer than %d bytes; "+
+		"raise %s, or check the record delimiter", offset, s.limit, config.RecordLimit.Name)}
 }
 
 // bufferLine reads until the line at pos is in hand or clearly too long. It
@@ -227,7 +233,7 @@ func (s *scanner) skipLinesWithout(b byte, offset int64) {
 
 // readFailure returns nil if src has ended cleanly.
 func (s *scanner) readFailure() error {
-	if isEnd(s.srcEnd) {
+	if unpack.IsEnd(s.srcEnd) {
 		return nil
 	}
 	return s.srcEnd

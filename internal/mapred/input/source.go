@@ -2,93 +2,81 @@ package input
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"sync/atomic"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// A source gives the stored bytes of a file, as it was planned.
+// A source gives the stored bytes of a file, as it was planned. Its errors name their
+// cause and place.
 type source struct {
 	ctx     context.Context
 	fsys    storage.FS
 	planned *pb.FileRange
 	file    storage.File
-	offset  int64
-	// err is the storage's own failure, which a decoder above would disguise as
-	// damaged data.
-	err error
+	// offset is where file stands. A decoder may move it in the background.
+	offset atomic.Int64
 }
 
 func openSource(ctx context.Context, fsys storage.FS, planned *pb.FileRange) (*source, error) {
 	s := &source{ctx: ctx, fsys: fsys, planned: planned}
-	s.file, s.err = storage.OpenRange(ctx, fsys, plannedInfo(planned), planned.Offset, planned.Length)
-	if s.err != nil {
-		s.file = nil
-		return nil, s.failure()
+	file, err := storage.OpenRange(ctx, fsys, plannedInfo(planned), planned.Offset, planned.Length)
+	if err != nil {
+		return nil, s.explain(err)
 	}
-	if err := compareWithPlan(s.file.Info(), planned); err != nil {
-		_ = s.file.Close() // it was only opened
+	if err := compareWithPlan(file.Info(), planned); err != nil {
+		_ = file.Close() // it was only opened
 		return nil, err
 	}
+	s.file = file
 	return s, nil
 }
 
-func (s *source) name() string { return printable.Line(s.planned.Path) }
-
-// Read ends at the planned size, and fails if the file ends sooner.
-func (s *source) Read(p []byte) (int, error) {
-	left := s.planned.FileSize - s.offset
-	if left <= 0 {
-		return 0, io.EOF
-	}
-	if s.err = cmp.Or(s.err, s.ctx.Err()); s.err != nil {
-		return 0, s.err
-	}
-	n, err := s.file.Read(p[:min(int64(len(p)), left)])
-	s.offset += int64(n)
-	if isEnd(err) && int64(n) < left {
-		err = changed(s.planned, fmt.Sprintf("ends after %d of its %d bytes", s.offset, s.planned.FileSize))
-	}
-	if !isEnd(err) {
-		s.err = err
-	}
-	return n, err
+// from returns the bytes from an offset to the planned size.
+func (s *source) from(offset int64) *io.SectionReader {
+	return io.NewSectionReader(s, offset, s.planned.FileSize-offset)
 }
 
-// ReadAt moves the place from which Read goes on.
-func (s *source) ReadAt(p []byte, offset int64) (int, error) {
-	if offset != s.offset && s.err == nil {
-		if err := s.seek(offset); err != nil {
-			return 0, err
-		}
+// ReadAt serves from, one call at a time. It fails if the file ends before p is full.
+func (s *source) ReadAt(p []byte, offset int64) (n int, err error) {
+	if err = s.ctx.Err(); err == nil && offset != s.offset.Load() {
+		_, err = s.file.Seek(offset, io.SeekStart)
 	}
-	n, err := io.ReadFull(s, p)
-	if errors.Is(err, io.ErrUnexpectedEOF) && s.err == nil {
-		err = io.EOF
+	for err == nil && n < len(p) {
+		var more int
+		more, err = s.file.Read(p[n:])
+		n += more
 	}
-	return n, err
+	s.offset.Store(offset + int64(n))
+	switch {
+	case n == len(p) && (err == nil || unpack.IsEnd(err)):
+		return n, nil
+	case unpack.IsEnd(err):
+		return n, changed(s.planned, fmt.Sprintf("ends after %d of its %d bytes", s.offset.Load(), s.planned.FileSize))
+	}
+	return n, s.explain(err)
 }
 
-func (s *source) seek(offset int64) error {
-	_, s.err = s.file.Seek(offset, io.SeekStart)
-	s.offset = offset
-	return s.err
-}
-
-// checkUnchanged compares what the path names now with the plan, and with the
-// file that was opened: on another host than the planner's, only the second can
-// be compared by version.
+// checkUnchanged tells whether all that has been read was of the planned file.
 func (s *source) checkUnchanged() error {
-	if s.err == nil && s.file.Info().Pinned {
+	if s.file.Info().Pinned {
 		return nil
 	}
+	return s.statAndCompare()
+}
+
+// statAndCompare compares what the path names now with the plan, and with the
+// file that was opened: on another host than the planner's, only the second can
+// be compared by version.
+func (s *source) statAndCompare() error {
 	info, err := s.fsys.Stat(s.ctx, string(s.planned.Path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -105,50 +93,46 @@ func (s *source) checkUnchanged() error {
 	return nil
 }
 
-// failure explains s.err. A change to the file explains any other error.
-func (s *source) failure() error {
-	if errors.Is(s.err, ErrChanged) || s.ctx.Err() != nil {
-		return s.err
-	}
-	if errors.Is(s.err, storage.ErrCorrupt) {
-		return &BadFileError{string(s.planned.Path), fmt.Errorf("at offset %d: %w", s.offset, s.err)}
-	}
-	if !errors.Is(s.err, storage.ErrUnavailable) { // asking again would wait again
-		if err := s.checkUnchanged(); errors.Is(err, ErrChanged) {
-			return err
+// explain names the cause of a failure of storage. A change to the file explains any.
+func (s *source) explain(err error) error {
+	switch {
+	case s.ctx.Err() != nil:
+		return err
+	case errors.Is(err, storage.ErrCorrupt):
+		return &BadFileError{string(s.planned.Path), fmt.Errorf("at offset %d: %w", s.offset.Load(), err)}
+	case !errors.Is(err, storage.ErrUnavailable): // asking again would wait again
+		if change := s.statAndCompare(); errors.Is(change, ErrChanged) {
+			return change
 		}
 	}
-	return fmt.Errorf("read %s at offset %d: %w", s.name(), s.offset, s.err)
+	return fmt.Errorf("read %s at offset %d: %w", printable.Line(s.planned.Path), s.offset.Load(), err)
 }
 
-// seekBefore moves to a place from which a search finds the same terminators as
+// placeBefore returns a place from which a search finds the same terminators as
 // a read of the whole file, among them any that ends at offset.
 //
 // For lines that is the byte before. A delimiter such as "aa" can overlap
 // itself, so that where a run of it is cut depends on where the run begins:
 // the place must be one that no occurrence straddles.
-func (s *source) seekBefore(offset int64, delimiter []byte) error {
+func (s *source) placeBefore(offset int64, delimiter []byte) (int64, error) {
 	width := int64(max(1, len(delimiter)))
 	place := max(0, offset-width)
 	for reach := 2 * width; place > 0 && overlapsItself(delimiter); reach = min(2*reach, maxRead+2*width) {
 		first := max(0, place-reach)
 		window := make([]byte, min(place+width-1, s.planned.FileSize)-first)
-		if err := s.seek(first); err != nil {
-			return err
-		}
-		if _, err := io.ReadFull(s, window); err != nil {
-			return err
+		if _, err := s.ReadAt(window, first); err != nil {
+			return 0, err
 		}
 		for place > 0 && (first == 0 || place-first >= width) {
 			from := max(first, place-width+1)
 			i := bytes.Index(window[from-first:min(place+width-1-first, int64(len(window)))], delimiter)
 			if i < 0 {
-				return s.seek(place)
+				return place, nil
 			}
 			place = from + int64(i)
 		}
 	}
-	return s.seek(place)
+	return place, nil
 }
 
 func overlapsItself(delimiter []byte) bool {

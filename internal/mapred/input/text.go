@@ -2,114 +2,78 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"math"
-	"slices"
-	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// text is one file's content on its way through a scanner and a Format.
-type text struct {
-	format   Format
-	lines    *scanner
-	settings config.Settings
-	warn     warnFunc
-	decoded  bool // the lines are not the stored bytes
-}
-
-func newText(format Format, settings config.Settings, warn warnFunc) *text {
-	return &text{format: format, settings: settings, warn: warn}
-}
-
-// isStoredAsIs reports whether offsets in the text are offsets in the stored bytes.
-func (t *text) isStoredAsIs() bool { return t.lines != nil && !t.decoded }
-
-func (t *text) close() {
-	if t.lines != nil {
-		t.lines.release()
-		t.lines = nil
-	}
-}
-
-// scan takes the lines from src, which stands at an offset of the file.
-func (t *text) scan(src io.Reader, offset int64) {
-	t.close()
-	delimiter, limit := config.RecordDelimiter.Get(t.settings), config.RecordLimit.Get(t.settings)
-	t.lines = newScanner(src, offset, math.MaxInt64, []byte(delimiter), int(limit))
-}
-
-// start reads up to the file's first record, and returns its header.
-func (t *text) start(c *content, name string) ([]byte, error) {
-	stated, err := statedEncoding(t.settings)
-	if err != nil {
-		return nil, err
-	}
-	var src io.Reader = c
-	encoding := encodingOf(c.head, stated)
+// startText reads r.content up to its first record.
+func (r *Reader) startText() error {
+	var src io.Reader = r.content
+	encoding := encodingOf(r.content.Head, r.input.Encoding)
 	if encoding != nil {
-		src = toUTF8(c, encoding, t.warn)
+		src = toUTF8(src, encoding, r.warn)
 	}
-	t.decoded = encoding != nil || c.codec != nil
+	r.storedAsIs = encoding == nil && !r.content.Compressed && r.archive == nil
 
-	endsInNUL := strings.Contains(config.RecordDelimiter.Get(t.settings), "\x00")
-	if encoding == nil && !endsInNUL && bytes.IndexByte(c.head, 0) >= 0 {
-		t.warn("binary", "has NUL bytes at its start, and is read as lines all the same; "+
+	endsInNUL := bytes.IndexByte(r.input.RecordDelimiter, 0) >= 0
+	if encoding == nil && !endsInNUL && bytes.IndexByte(r.content.Head, 0) >= 0 {
+		r.warn("binary", "has NUL bytes at its start, and is read as lines all the same; "+
 			"for UTF-16 or UTF-32 give --encoding, and for binary data --format file")
 	}
-	if named := containerNamed(name); named != nil && c.codec == nil {
-		t.warn("misnamed", fmt.Sprintf("has the name of %s data, but holds text and is read as that; "+
-			"check that it is the file you meant, and rename it", named.name))
+	if named := unpack.Named(r.file.Name); named != nil && !r.content.Compressed {
+		r.warn("misnamed", fmt.Sprintf("has the name of %s data, but holds text and is read as that; "+
+			"check that it is the file you meant, and rename it", named.Name))
 	}
-	t.scan(src, 0)
-	return t.readPreamble()
+	return r.readPreamble(src)
 }
 
-// readPreamble takes the title lines and the header.
-func (t *text) readPreamble() (header []byte, err error) {
-	for range config.SkipLines.Get(t.settings) {
-		if err := t.lines.next(); isEnd(err) {
+// readPreamble takes the title lines and the header from a file's start.
+func (r *Reader) readPreamble(src io.Reader) (err error) {
+	r.format, r.lines = r.input.newFormat(r.warn), r.input.newScanner(src, 0)
+	for range r.input.SkipLines {
+		if err := r.lines.next(); unpack.IsEnd(err) {
 			break
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return t.format.readHeader(t.lines)
+	r.file.Header, err = r.format.readHeader(r.lines)
+	return err
 }
 
-// startInMiddle finds the first record of a range that does not begin its file,
-// and returns the file's header. Only a file of plain text has such ranges.
-func (t *text) startInMiddle(source *source) (header []byte, err error) {
-	planned := source.planned
+// startInMiddle finds the header, and the first record of a range that does not
+// begin its file. Only a file of plain text has such ranges.
+func (r *Reader) startInMiddle(planned *pb.FileRange) error {
+	r.storedAsIs = true
 	end := planned.Offset + planned.Length
-	t.scan(source, 0)
-	if header, err = t.readPreamble(); err != nil {
-		return nil, err
+	if err := r.readPreamble(r.source.from(0)); err != nil {
+		return err
 	}
-	if t.lines.position() >= planned.Offset {
-		t.lines.stopAt(end)
-		return header, nil
+	if r.lines.position() >= planned.Offset {
+		r.lines.stopAt(end)
+		return nil
 	}
-	if err := source.seekBefore(planned.Offset, t.lines.delimiter); err != nil {
-		return nil, err
+	place, err := r.source.placeBefore(planned.Offset, r.input.RecordDelimiter)
+	if err != nil {
+		return err
 	}
-	t.scan(source, source.offset)
-	t.lines.stopAt(end)
-	t.lines.linesBefore = unknownLines
-	if planned.LinesBefore > 0 {
-		t.lines.linesBefore = planned.LinesBefore
-	}
-	return header, t.lines.skipTo(planned.Offset)
+	r.lines.release()
+	r.lines = r.input.newScanner(r.source.from(place), place)
+	r.lines.stopAt(end)
+	r.lines.linesBefore = cmp.Or(planned.LinesBefore, unknownLines)
+	return r.lines.skipTo(planned.Offset)
 }
 
-func (t *text) warnOfLineEnds() {
-	if t.lines != nil && t.lines.hasMixedLineEnds() {
-		t.warn("lone-cr", "has lines that end in LF, and also a lone CR, which is read as a line end; "+
+func (r *Reader) warnOfLineEnds() {
+	if r.lines != nil && r.lines.hasMixedLineEnds() {
+		r.warn("lone-cr", "has lines that end in LF, and also a lone CR, which is read as a line end; "+
 			"if it is part of a line, give -D "+config.RecordDelimiter.Name+`=$'\n' (or $'\r\n' for CRLF)`)
 	}
 }
@@ -117,24 +81,21 @@ func (t *text) warnOfLineEnds() {
 // LineNumbers returns the numbers, from 1, of the lines that start at some
 // ascending offsets. It serves records that lack theirs, and reads the range's
 // file up to the last of them.
-func LineNumbers(ctx context.Context, fsys storage.FS, r *pb.FileRange, offsets []int64,
-	settings config.Settings) ([]int64, error) {
-	source, err := openSource(ctx, fsys, r)
+func (in *Input) LineNumbers(ctx context.Context, r *pb.FileRange, offsets []int64) (numbers []int64, err error) {
+	source, err := openSource(ctx, in.fsys, r)
 	if err != nil {
 		return nil, err
 	}
 	defer source.file.Close()
-	text := newText(lineFormat{}, settings, nil)
-	text.scan(source, 0)
-	defer text.close()
-	numbers := slices.Clone(offsets)
-	for i, offset := range offsets {
-		for text.lines.position() <= offset {
-			if err := text.lines.next(); err != nil {
-				return nil, fmt.Errorf("count the lines of %s: %w", source.name(), err)
+	lines := in.newScanner(source.from(0), 0)
+	defer lines.release()
+	for _, offset := range offsets {
+		for lines.position() <= offset {
+			if err := lines.next(); err != nil {
+				return nil, fmt.Errorf("count the lines of %s: %w", printable.Line(r.Path), err)
 			}
 		}
-		numbers[i] = text.lines.lines
+		numbers = append(numbers, lines.lines)
 	}
 	return numbers, nil
 }

@@ -1,11 +1,13 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"io"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -31,26 +33,26 @@ func (f *wholeFileFormat) readRecord(_ *scanner, into *Record) error {
 // --format file. Reading fails in place of its end if the file has changed.
 func OpenWhole(ctx context.Context, fsys storage.FS, planned *pb.FileRange) (io.ReadCloser, error) {
 	source, err := openSource(ctx, fsys, planned)
-	return wholeFile{source}, err
+	if err != nil {
+		return nil, err
+	}
+	return wholeFile{source, source.from(0)}, nil
 }
 
-type wholeFile struct{ source *source }
+type wholeFile struct {
+	source *source
+	stored io.Reader
+}
 
 func (f wholeFile) Read(p []byte) (int, error) {
-	n, err := f.source.Read(p)
-	switch {
-	case err == nil:
-		return n, nil
-	case !isEnd(err):
-		return n, f.source.failure()
+	n, err := f.stored.Read(p)
+	if unpack.IsEnd(err) {
+		err = cmp.Or(f.source.checkUnchanged(), err)
 	}
-	if err := f.source.checkUnchanged(); err != nil {
-		return n, err
-	}
-	return n, io.EOF
+	return n, err
 }
 
 func (f wholeFile) Close() error { return f.source.file.Close() }
 
 // IsWholeFile reports whether a job's records are whole files.
-func IsWholeFile(settings config.Settings) bool { return newFormat(settings, nil).cutting() == never }
+func IsWholeFile(settings config.Settings) bool { return config.RecordFormat.Get(settings) == "file" }

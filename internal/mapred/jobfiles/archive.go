@@ -2,17 +2,15 @@ package jobfiles
 
 import (
 	"archive/tar"
-	"archive/zip"
-	"bufio"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path/filepath"
-	"strings"
-
-	"github.com/klauspost/compress/gzip"
+	"slices"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -22,13 +20,27 @@ const (
 	maxUnpackedEntries = 250_000
 )
 
-// An entry is one thing that a shipped file unpacks to.
-type entry struct {
-	name    string // clean and local; "." is the shipped file itself
-	kind    byte   // tar.TypeReg, TypeDir, TypeSymlink or TypeLink
-	target  string // of a link
-	size    int64
-	content io.Reader
+var errNoArchive = errors.New("it is not a zip or a tar, which may be compressed")
+
+// packingNames stand in for an archive's own name, which tasks do not get. They
+// count only if its first bytes have no mark.
+var packingNames = map[pb.ShippedFile_Packing]string{
+	pb.ShippedFile_TAR: ".tar", pb.ShippedFile_TAR_GZIP: ".tar.gz", pb.ShippedFile_ZIP: ".zip",
+}
+
+// packingOf returns TAR_GZIP for a tar that is compressed in any way.
+func packingOf(content *io.SectionReader, name string) (pb.ShippedFile_Packing, error) {
+	archive, err := unpack.Open(content, name)
+	defer archive.Close()
+	switch {
+	case archive.Packing == nil:
+		return 0, cmp.Or(err, errNoArchive)
+	case archive.Packing == unpack.Zip:
+		return pb.ShippedFile_ZIP, err
+	case archive.Compressed:
+		return pb.ShippedFile_TAR_GZIP, err
+	}
+	return pb.ShippedFile_TAR, err
 }
 
 // allowance is what is left of the limits.
@@ -37,117 +49,59 @@ type allowance struct{ bytes, entries int64 }
 func newAllowance() *allowance { return &allowance{maxUnpackedBytes, maxUnpackedEntries} }
 
 // admit can trust an entry's size: neither tar nor zip reads past it.
-func (a *allowance) admit(e entry) error {
+func (a *allowance) admit(e unpack.Member) error {
 	switch {
-	case !filepath.IsLocal(e.name):
-		return fmt.Errorf("its entry %q would unpack outside its directory", e.name)
-	case e.kind == tar.TypeLink && !filepath.IsLocal(e.target):
-		return fmt.Errorf("its entry %q is a hard link to %q, outside its directory", e.name, e.target)
-	case e.size < 0 || e.size > a.bytes:
+	case !slices.Contains([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink}, e.Type):
+		return fmt.Errorf("its entry %q is not a file, a folder or a link", e.Name)
+	case !filepath.IsLocal(e.Name):
+		return fmt.Errorf("its entry %q would unpack outside its directory", e.Name)
+	case e.Type == tar.TypeLink && !filepath.IsLocal(e.Target):
+		return fmt.Errorf("its entry %q is a hard link to %q, outside its directory", e.Name, e.Target)
+	case e.Size < 0 || e.Size > a.bytes:
 		return fmt.Errorf("at its entry %q the job's files unpack to more than the limit of %d GiB",
-			e.name, maxUnpackedBytes>>30)
+			e.Name, maxUnpackedBytes>>30)
 	case a.entries == 0:
 		return fmt.Errorf("at its entry %q the job's files unpack to more than the limit of %d entries",
-			e.name, maxUnpackedEntries)
+			e.Name, maxUnpackedEntries)
 	}
-	a.bytes -= e.size
+	a.bytes -= e.Size
 	a.entries--
 	return nil
 }
 
-// readEntries visits the entries of a shipped file, and stops with an error at
-// the first that is not allowed.
-func readEntries(content io.ReaderAt, file *pb.ShippedFile, left *allowance, visit func(entry) error) error {
-	checked := func(e entry) error {
-		e.name = filepath.Clean(e.name)
-		if err := left.admit(e); err != nil {
+// readEntries visits what a shipped file unpacks to, and stops with an error at the
+// first entry that is not allowed. Their names are clean and local, and "." is the
+// shipped file itself.
+func readEntries(stored io.ReaderAt, file *pb.ShippedFile, left *allowance, visit func(unpack.Member, io.Reader) error,
+) error {
+	whole := io.NewSectionReader(stored, 0, file.Size)
+	if file.Packing == pb.ShippedFile_PLAIN {
+		itself := unpack.Member{Name: ".", Type: tar.TypeReg, Size: file.Size}
+		if err := left.admit(itself); err != nil {
 			return err
 		}
-		return visit(e)
+		return visit(itself, whole)
 	}
-	whole := io.NewSectionReader(content, 0, file.Size)
-	switch file.Packing {
-	case pb.ShippedFile_PLAIN:
-		return checked(entry{name: ".", kind: tar.TypeReg, size: file.Size, content: whole})
-	case pb.ShippedFile_TAR:
-		return readTar(bufio.NewReader(whole), checked)
-	case pb.ShippedFile_TAR_GZIP:
-		return readTarGzip(whole, checked)
-	case pb.ShippedFile_ZIP:
-		return readZip(whole, checked)
+	archive, err := unpack.Open(whole, packingNames[file.Packing])
+	defer archive.Close()
+	if err != nil || archive.NextMember == nil {
+		return cmp.Or(err, errNoArchive)
 	}
-	return fmt.Errorf("its packing %v is unknown", file.Packing)
-}
-
-func readTar(content io.Reader, visit func(entry) error) error {
-	archive := tar.NewReader(content)
 	for {
-		header, err := archive.Next()
-		if err == io.EOF {
+		entry, err := archive.NextMember()
+		if unpack.IsEnd(err) {
 			return nil
+		}
+		entry.Name = filepath.Clean(entry.Name)
+		if err := cmp.Or(err, left.admit(entry)); err != nil {
+			return err
+		}
+		content, err := entry.Open()
+		if err == nil {
+			err = visit(entry, content)
 		}
 		if err != nil {
 			return err
 		}
-		e := entry{header.Name, header.Typeflag, header.Linkname, header.Size, archive}
-		switch e.kind {
-		case tar.TypeXGlobalHeader: // git archive's comment
-			continue
-		case tar.TypeGNUSparse:
-			e.kind = tar.TypeReg
-		case tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink:
-		default:
-			return fmt.Errorf("its entry %q is not a file, a folder or a link", e.name)
-		}
-		if err := visit(e); err != nil {
-			return err
-		}
 	}
-}
-
-func readTarGzip(content io.Reader, visit func(entry) error) error {
-	unzipped, err := gzip.NewReader(content)
-	if err != nil {
-		return err
-	}
-	if err := readTar(unzipped, visit); err != nil {
-		return err
-	}
-	// The checksum comes after the padding that follows the last entry.
-	_, err = io.Copy(io.Discard, io.LimitReader(unzipped, maxUnpackedBytes))
-	return err
-}
-
-func readZip(content *io.SectionReader, visit func(entry) error) error {
-	archive, err := zip.NewReader(content, content.Size())
-	if err != nil {
-		return err
-	}
-	for _, file := range archive.File {
-		if err := readZipEntry(file, visit); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func readZipEntry(file *zip.File, visit func(entry) error) error {
-	const longestTarget = 4096
-	content, err := file.Open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	e := entry{name: file.Name, kind: tar.TypeReg, size: int64(file.UncompressedSize64), content: content}
-	switch file.Mode().Type() {
-	case fs.ModeDir:
-		e.kind = tar.TypeDir
-	case fs.ModeSymlink:
-		var target strings.Builder
-		if _, err := io.Copy(&target, io.LimitReader(content, longestTarget)); err != nil {
-			return err
-		}
-		e.kind, e.target = tar.TypeSymlink, target.String()
-	}
-	return visit(e)
 }

@@ -6,12 +6,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -111,7 +113,7 @@ func TestBadArchives(t *testing.T) {
 func TestEntriesAreBounded(t *testing.T) {
 	archive := tarOf(t, tar.Header{Name: "a"}, tar.Header{Name: "b"}, tar.Header{Name: "c"})
 	file := &pb.ShippedFile{Packing: pb.ShippedFile_TAR, Size: int64(len(archive))}
-	err := readEntries(bytes.NewReader(archive), file, &allowance{bytes: 100, entries: 2}, func(entry) error { return nil })
+	err := readEntries(bytes.NewReader(archive), file, &allowance{bytes: 100, entries: 2}, func(unpack.Member, io.Reader) error { return nil })
 	if err == nil || !strings.Contains(err.Error(), `entry "c"`) {
 		t.Errorf("got %v, want a refusal of the third entry", err)
 	}
@@ -126,7 +128,7 @@ func FuzzUnpackStaysInside(f *testing.F) {
 		check(t, err)
 		defer root.Close()
 		file := &pb.ShippedFile{Packing: pb.ShippedFile_Packing(packing), Size: int64(len(content))}
-		_ = unpack(t.Context(), bytes.NewReader(content), file, root, "own", &allowance{bytes: 1 << 20, entries: 100})
+		_ = extract(t.Context(), bytes.NewReader(content), file, root, "own", &allowance{bytes: 1 << 20, entries: 100})
 		if entries, _ := os.ReadDir(dir); len(entries) > 1 {
 			t.Errorf("it unpacked to %v", entries)
 		}

@@ -27,12 +27,14 @@ func TestFilesArriveInTheWorkspace(t *testing.T) {
 	write(t, source+"/lib/deep/caf\xe9 %s.txt", "latin-1")
 	check(t, os.Symlink(write(t, source+"/large", large), source+"/lib/link"))
 	check(t, exec.Command("tar", "-C", source+"/lib", "-czf", source+"/lib.tgz", "deep").Run())
+	check(t, os.Truncate(source+"/lib.tgz", 10240)) // as from a tape
+	check(t, os.Rename(source+"/lib.tgz", source+"/lib.download"))
 	parcels := []*Parcel{
 		pack(t, source+"/large", "unused", false),
 		pack(t, write(t, source+"/map.sh", "#!/bin/sh\n"), "bin/map.sh", false),
 		pack(t, write(t, source+"/empty", ""), "empty", false),
 		pack(t, source+"/lib", "lib", false),
-		pack(t, source+"/lib.tgz", "unpacked", true),
+		pack(t, source+"/lib.download", "unpacked", true),
 	}
 	store := newStore()
 	for range 2 {
@@ -77,7 +79,7 @@ func TestPackRefusals(t *testing.T) {
 	check(t, syscall.Mkfifo(dir+"/fifo", 0o600))
 	check(t, os.Truncate(write(t, dir+"/big/sparse", ""), config.MaxShippedBytes+1))
 	write(t, dir+"/a.rar", "x")
-	write(t, dir+"/broken.zip", "x")
+	write(t, dir+"/broken.zip", "PK\x03\x04")
 	for _, c := range []struct{ path, name, want string }{
 		{"absent", "x", "no such file"},
 		{"loop/file", "../x", "not a name inside"},
@@ -85,7 +87,7 @@ func TestPackRefusals(t *testing.T) {
 		{"fifo", "x", "neither a regular file nor a folder"},
 		{"big/sparse", "x", "at most 1 GiB"},
 		{"big", "x", "at most 1 GiB"},
-		{"a.rar", "x", "must end in .tar"},
+		{"a.rar", "x", "not a zip or a tar"},
 		{"broken.zip", "x", "not a valid zip"},
 	} {
 		if _, err := Pack(filepath.Join(dir, c.path), c.name, true); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), c.path) {

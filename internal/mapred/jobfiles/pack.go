@@ -14,9 +14,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -56,13 +56,10 @@ func (p *Parcel) pack(archive bool) error {
 		return errors.New("it is neither a regular file nor a folder")
 	case info.Size() > config.MaxShippedBytes:
 		return errTooLarge
-	case archive:
-		if p.File.Packing, err = packingOf(p.source); err != nil {
-			return err
-		}
-		fallthrough
 	default:
-		p.content, err = os.Open(p.source)
+		if p.content, err = os.Open(p.source); err == nil && archive {
+			p.File.Packing, err = packingOf(io.NewSectionReader(p.content, 0, info.Size()), p.source)
+		}
 	}
 	if err != nil {
 		return err
@@ -75,8 +72,8 @@ func (p *Parcel) pack(archive bool) error {
 		return errTooLarge
 	}
 	// Reading it as a tracker will finds a bad archive before any work is done.
-	return readEntries(p.content, p.File, newAllowance(), func(e entry) error {
-		_, err := io.Copy(io.Discard, e.content)
+	return readEntries(p.content, p.File, newAllowance(), func(_ unpack.Member, content io.Reader) error {
+		_, err := io.Copy(io.Discard, content)
 		return err
 	})
 }
@@ -92,18 +89,6 @@ func checkName(name string) error {
 		return fmt.Errorf("%q is not a name inside the task's directory", name)
 	}
 	return nil
-}
-
-func packingOf(file string) (pb.ShippedFile_Packing, error) {
-	switch name := strings.ToLower(file); {
-	case strings.HasSuffix(name, ".tar"):
-		return pb.ShippedFile_TAR, nil
-	case strings.HasSuffix(name, ".tar.gz"), strings.HasSuffix(name, ".tgz"):
-		return pb.ShippedFile_TAR_GZIP, nil
-	case strings.HasSuffix(name, ".zip"), strings.HasSuffix(name, ".jar"):
-		return pb.ShippedFile_ZIP, nil
-	}
-	return 0, errors.New("an archive's name must end in .tar, .tar.gz, .tgz, .zip or .jar")
 }
 
 func digest(content io.Reader) (sha string, size int64, err error) {

@@ -2,6 +2,7 @@ package jobfiles
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -146,7 +148,7 @@ func layContent(
 		return err
 	}
 	defer root.Close()
-	err = unpack(ctx, content, file, root, name, left)
+	err = extract(ctx, content, file, root, name, left)
 	if err != nil && ctx.Err() == nil && !isLocalTrouble(err) {
 		return &BadFileError{string(file.Name), err}
 	}
@@ -162,8 +164,8 @@ func isLocalTrouble(err error) bool {
 	return errors.As(err, &errno) && !slices.Contains(causedByFile, errno)
 }
 
-// unpack writes through an os.Root, so no name or link leads outside.
-func unpack(
+// extract writes through an os.Root, so no name or link leads outside.
+func extract(
 	ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, root *os.Root, name string, left *allowance,
 ) error {
 	if err := checkName(name); err != nil {
@@ -180,36 +182,41 @@ func unpack(
 		defer own.Close()
 		root, name = own, "."
 	}
-	return readEntries(content, file, left, func(e entry) error {
+	return readEntries(content, file, left, func(entry unpack.Member, content io.Reader) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		return create(root, filepath.Join(name, e.name), e)
+		return create(root, filepath.Join(name, entry.Name), entry, content)
 	})
 }
 
-func create(root *os.Root, name string, e entry) error {
-	if e.kind == tar.TypeDir {
+func create(root *os.Root, name string, entry unpack.Member, content io.Reader) error {
+	if entry.Type == tar.TypeDir {
 		return root.MkdirAll(name, laidMode)
 	}
 	if err := root.MkdirAll(filepath.Dir(name), laidMode); err != nil {
 		return err
 	}
 	_ = root.Remove(name) // As in tar, a later entry replaces an earlier one.
-	switch e.kind {
+	switch entry.Type {
 	case tar.TypeSymlink:
-		return root.Symlink(e.target, name)
-	case tar.TypeLink:
-		if _, err := root.Lstat(e.target); errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("its entry %q is a hard link to %q, which it lacks", e.name, e.target)
+		const longestTarget = 4096
+		inZip, err := io.ReadAll(io.LimitReader(content, longestTarget))
+		if err != nil {
+			return err
 		}
-		return root.Link(e.target, name)
+		return root.Symlink(cmp.Or(entry.Target, string(inZip)), name)
+	case tar.TypeLink:
+		if _, err := root.Lstat(entry.Target); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("its entry %q is a hard link to %q, which it lacks", entry.Name, entry.Target)
+		}
+		return root.Link(entry.Target, name)
 	}
 	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, laidMode)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, e.content)
+	_, err = io.Copy(file, content)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}

@@ -68,7 +68,7 @@ func (s onS3) files(settings config.Settings, pattern string) []storage.Info {
 	s.Helper()
 	resolved, err := input.Pattern(s.bucket.Path(pattern))
 	s.must(err)
-	files, err := input.List(s.Context(), s.store, []string{resolved}, settings)
+	files, _, err := input.New(s.store, settings).List(s.Context(), []string{resolved})
 	s.must(err)
 	return files
 }
@@ -76,10 +76,10 @@ func (s onS3) files(settings config.Settings, pattern string) []storage.Info {
 // lines plans a job and returns its records, as its maps read them.
 func (s onS3) lines(settings config.Settings, files []storage.Info) (lines []string, err error) {
 	s.Helper()
-	splits, err := input.Plan(s.Context(), s.store, files, settings, input.PlanOptions{})
+	splits, err := input.New(s.store, settings).Plan(s.Context(), files, input.PlanOptions{})
 	s.must(err)
 	for _, split := range splits {
-		reader := input.NewReader(s.Context(), s.store, split.Ranges, settings)
+		reader := input.New(s.store, settings).NewReader(s.Context(), split.Ranges...)
 		for reader.NextFile() {
 			for reader.Next() {
 				lines = append(lines, string(reader.Record().Data))

@@ -93,7 +93,7 @@ func (a *searchedAttempt) findBadFiles(ctx context.Context) *pb.Result {
 	r.reporter.searching("looking for bad files")
 	budget := config.SkipFiles.Get(r.settings)
 	var err error
-	a.badFiles, err = input.FindBadFiles(ctx, r.fs, r.launch.Split.GetRanges(), r.settings, budget)
+	a.badFiles, err = input.New(r.fs, r.settings).FindBadFiles(ctx, r.launch.Split.GetRanges(), budget)
 	if err != nil {
 		return failed(err)
 	}

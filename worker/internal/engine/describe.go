@@ -38,7 +38,7 @@ func describe(ctx context.Context, program Program, request *pb.Request, supervi
 	}
 	store := storage.New(request.Access, settings)
 	defer store.Close()
-	files, err := input.List(ctx, store, texts(request.GetDescribe().Inputs), settings)
+	files, _, err := input.New(store, settings).List(ctx, texts(request.GetDescribe().Inputs))
 	if err != nil {
 		return nil, err
 	}

@@ -166,7 +166,7 @@ func (a *searchedAttempt) numberLines(ctx context.Context, fileRange *pb.FileRan
 	for i, record := range records {
 		offsets[i] = record.Offset
 	}
-	lines, err := input.LineNumbers(ctx, a.runner.fs, fileRange, offsets, a.runner.settings)
+	lines, err := input.New(a.runner.fs, a.runner.settings).LineNumbers(ctx, fileRange, offsets)
 	for i, line := range lines {
 		records[i].Line = line
 	}

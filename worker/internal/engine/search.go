@@ -82,7 +82,7 @@ func (a *searchedAttempt) csvFilesHaveRows(ctx context.Context) (bool, error) {
 	}
 	asCSV := maps.Clone(r.settings)
 	asCSV[config.RecordFormat.Name] = "csv"
-	invalid, err := input.FindBadFiles(ctx, r.fs, ranges, asCSV, 0)
+	invalid, err := input.New(r.fs, asCSV).FindBadFiles(ctx, ranges, 0)
 	return len(invalid) == 0, err
 }
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/base/glob"
 	"github.com/mrmini/mrmini/internal/base/sleep"
-	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/unpack"
 )
 
 // excerptSize is how much head and tail show.
@@ -47,7 +47,7 @@ func (c *call) cat(ctx context.Context) error {
 
 // text unpacks the files that a job would.
 func (c *call) text(ctx context.Context) error {
-	return c.eachFile(ctx, func(i item, file io.ReadSeeker) error { return input.Unpack(c.Stdout, file, i.path) })
+	return c.eachFile(ctx, func(i item, file io.ReadSeeker) error { return unpack.Copy(c.Stdout, file, i.path) })
 }
 
 func (c *call) head(ctx context.Context) error {

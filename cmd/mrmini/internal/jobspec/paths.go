@@ -86,7 +86,7 @@ func (s *Submission) listInputs(ctx context.Context, store *storage.Store) error
 			}
 		}
 	}
-	s.Inputs, warnings, err = input.ListAndWarn(ctx, store, patterns, s.Settings)
+	s.Inputs, warnings, err = input.New(store, s.Settings).List(ctx, patterns)
 	s.Warnings = append(s.Warnings, warnings...)
 	return err
 }

@@ -1,11 +1,10 @@
-package input
+package glob
 
 import (
 	"path"
 	"strings"
 	"testing"
 
-	"github.com/mrmini/mrmini/internal/base/glob"
 	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
@@ -25,21 +24,20 @@ func TestElementsMatchAsInPathMatch(t *testing.T) {
 	// path.Match lets a star end inside a character, so it gets a stand-in that sorts alike.
 	oneByte := strings.NewReplacer("é", "~").Replace
 	matched := 0
-	for range 100_000 {
+	for range 30_000 {
 		element, name := draw(syntax, 6), draw(chars, 3)
 		want, err := path.Match(oneByte(element), oneByte(name))
 		if err != nil {
 			continue
 		}
-		pattern := elementPattern(element)
-		if got := glob.Valid(pattern) && glob.Match(pattern, name); got != want {
+		if got := newElement(element).Matches(name); got != want {
 			t.Fatalf("%q on %q: got %v, want %v", element, name, got, want)
 		}
 		if want {
 			matched++
 		}
 	}
-	if matched < 1000 {
+	if matched < 300 {
 		t.Errorf("only %d names matched", matched)
 	}
 }

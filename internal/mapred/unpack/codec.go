@@ -1,0 +1,162 @@
+package unpack
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
+	"github.com/pierrec/lz4/v4"
+)
+
+// A decoder holds the end of what it has decoded, as much as the file asks for.
+// The bounds are those of zstd --long=31 and of the xz tool's largest dictionary.
+const (
+	maxZstdWindow   = 2 << 30
+	maxXZDictionary = 1536 << 20
+)
+
+// A decoder decompresses one file. It has the buffers and tables of an earlier one.
+type decoder struct {
+	layer   layer
+	stored  *bufio.Reader // over layer
+	decoded io.Reader
+
+	gzip  gzip.Reader
+	zstd  *zstd.Decoder
+	bzip2 bzip2Reader
+}
+
+var decoders = sync.Pool{New: func() any { return &decoder{stored: bufio.NewReaderSize(nil, 64<<10)} }}
+
+// newDecoder returns one that the caller releases, also after an error.
+func newDecoder(codec *Packing, stored io.Reader) (d *decoder, err error) {
+	d = decoders.Get().(*decoder)
+	d.layer = layer{packing: codec, src: stored}
+	d.stored.Reset(&d.layer)
+	if d.decoded, err = codec.open(d); err != nil {
+		err = d.layer.explain(unexpectedEnd(err), d.offset())
+	}
+	return d, err
+}
+
+func (d *decoder) Read(p []byte) (int, error) {
+	n, err := d.decoded.Read(p)
+	return n, d.layer.explain(err, d.offset())
+}
+
+// offset returns how many stored bytes have been used.
+func (d *decoder) offset() int64 { return d.layer.offset - int64(d.stored.Buffered()) }
+
+func (d *decoder) release() {
+	d.bzip2.close()
+	d.layer, d.decoded = layer{}, nil
+	decoders.Put(d)
+}
+
+func (d *decoder) openZstd() (_ io.Reader, err error) {
+	if d.zstd == nil {
+		// Such a decoder starts no goroutine, and needs no Close.
+		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return d.zstd, d.zstd.Reset(d.stored)
+}
+
+func (d *decoder) openXZ() (io.Reader, error) { return xz.NewReader(d.stored, maxXZDictionary) }
+
+func (d *decoder) openSnappy() (io.Reader, error) { return s2.NewReader(d.stored), nil }
+
+func (d *decoder) openLZ4() (io.Reader, error) {
+	return lz4.NewReader(&lz4Guard{stored: d.stored}), nil
+}
+
+const (
+	lz4LegacyMark     = "\x02\x21\x4c\x18"
+	maxEmptyLZ4Frames = 10_000
+)
+
+// lz4Guard ends a long run of empty legacy frames. The library calls itself for
+// each of them, until the stack has no more room.
+type lz4Guard struct {
+	stored      io.Reader
+	emptyFrames int
+}
+
+func (g *lz4Guard) Read(p []byte) (int, error) {
+	n, err := g.stored.Read(p)
+	switch {
+	case string(p[:n]) == lz4LegacyMark:
+		g.emptyFrames++
+	case n >= len(lz4LegacyMark): // A shorter read may be a piece of the mark.
+		g.emptyFrames = 0
+	}
+	if g.emptyFrames > maxEmptyLZ4Frames {
+		return 0, errors.New("it has too many empty frames in a row")
+	}
+	return n, err
+}
+
+func (d *decoder) openGzip() (io.Reader, error) {
+	startMember := func() error {
+		err := d.gzip.Reset(d.stored)
+		d.gzip.Multistream(false)
+		return err
+	}
+	return &joinedStreams{stored: d.stored, stream: &d.gzip, startNext: startMember}, startMember()
+}
+
+func (d *decoder) openZlib() (io.Reader, error) {
+	stream, err := zlib.NewReader(d.stored)
+	startNext := func() error { return stream.(zlib.Resetter).Reset(d.stored, nil) }
+	return &joinedStreams{stored: d.stored, stream: stream, startNext: startNext}, err
+}
+
+// joinedStreams reads every stream of a file that was joined from several, and
+// passes over the zeros with which tapes and block devices pad the last.
+type joinedStreams struct {
+	stored    *bufio.Reader
+	stream    io.Reader
+	startNext func() error
+}
+
+// Read goes on past empty streams, since bufio takes many empty reads for a fault.
+func (j *joinedStreams) Read(p []byte) (n int, err error) {
+	for n == 0 && err == nil && len(p) > 0 {
+		if n, err = j.stream.Read(p); IsEnd(err) {
+			err = j.afterStream()
+		}
+	}
+	return n, err
+}
+
+func (j *joinedStreams) afterStream() error {
+	if next, err := j.stored.Peek(1); err != nil || next[0] == 0 {
+		return skipPadding(j.stored)
+	}
+	return j.startNext()
+}
+
+var errDataAfterEnd = errors.New("there is more data after its end")
+
+// skipPadding returns io.EOF if all that is left is zeros.
+func skipPadding(r io.Reader) error {
+	block := make([]byte, 4<<10)
+	for {
+		n, err := r.Read(block)
+		if len(bytes.TrimLeft(block[:n], "\x00")) > 0 {
+			return errDataAfterEnd
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package unpack
+
+import (
+	"archive/tar"
+	"errors"
+	"io"
+)
+
+type tarReader struct {
+	layer   *layer
+	entries *tar.Reader
+}
+
+func newTarReader(content io.Reader) *tarReader {
+	l := &layer{packing: Tar, src: content}
+	return &tarReader{layer: l, entries: tar.NewReader(l)}
+}
+
+func (t *tarReader) next() (Member, error) {
+	for {
+		header, err := t.entries.Next()
+		switch {
+		case IsEnd(err) && t.layer.overrun: // The library does not miss the two blocks of zeros at the end.
+			return Member{}, t.explain(io.ErrUnexpectedEOF)
+		case IsEnd(err):
+			return Member{}, t.explain(skipPadding(t.layer)) // which lets a codec reach its checksum
+		case err != nil && !errors.Is(err, tar.ErrInsecurePath): // Whoever makes a path of a name checks it.
+			return Member{}, t.explain(err)
+		case header.Typeflag == tar.TypeXGlobalHeader: // such as git archive's comment
+			continue
+		case header.Typeflag == tar.TypeCont, header.Typeflag == tar.TypeGNUSparse:
+			header.Typeflag = tar.TypeReg
+		}
+		open := func() (io.Reader, error) { return t, nil }
+		return Member{Name: header.Name, Type: header.Typeflag, Size: header.Size, Target: header.Linkname, Open: open}, nil
+	}
+}
+
+// Read reads the current member.
+func (t *tarReader) Read(p []byte) (int, error) {
+	n, err := t.entries.Read(p)
+	return n, t.explain(err)
+}
+
+// explain blames the archive, since a tar cannot be read past any damage.
+func (t *tarReader) explain(err error) error {
+	err = t.layer.explain(err, t.layer.offset)
+	if damage, ok := errors.AsType[*Error](err); ok {
+		damage.InArchive = true
+	}
+	return err
+}
