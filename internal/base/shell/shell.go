@@ -52,7 +52,10 @@ func Parse(source string) (*Text, error) {
 		}
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(string(parsed)), "")
-	return &Text{Source: source, File: file, parsed: string(parsed)}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Text{Source: source, File: file, parsed: string(parsed)}, nil
 }
 
 // Words yields each word with its Unquoted text, but not the files that output is redirected to.

@@ -15,7 +15,7 @@ import (
 )
 
 // An Env has the value of each variable.
-type Env map[string]string
+type Env = map[string]string
 
 // Apply makes changes of the form NAME=value. A bare NAME is unset.
 func Apply[T string | []byte](env Env, changes ...T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -14,33 +15,20 @@ import (
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
-// An aggregator folds the values of one key, of which there is at least one.
-type aggregator interface {
-	add(value []byte) error
-	appendResult(dst []byte) []byte
-}
+// An aggregator folds the values of one key, of which there is at least one. A value is
+// valid until the next.
+type aggregator func(values iter.Seq[[]byte]) (result string, err error)
 
-// newAggregator returns Hadoop's value aggregator of that name, or nil.
-func newAggregator(name string) aggregator {
-	switch strings.ToLower(name) {
-	case "longvaluesum":
-		return &longSum{}
-	case "longvaluemax":
-		return &longExtreme{best: math.MinInt64, largest: true}
-	case "longvaluemin":
-		return &longExtreme{best: math.MaxInt64}
-	case "doublevaluesum":
-		return &doubleSum{}
-	case "stringvaluemax":
-		return &stringExtreme{better: 1}
-	case "stringvaluemin":
-		return &stringExtreme{better: -1}
-	case "uniqvaluecount":
-		return distinctCount{}
-	case "valuehistogram":
-		return histogram{}
-	}
-	return nil
+// aggregators are Hadoop's value aggregators, by their names in lower case.
+var aggregators = map[string]aggregator{
+	"longvaluesum":   foldLongs(0, addLongs),
+	"longvaluemax":   foldLongs(math.MinInt64, func(a, b int64) (int64, error) { return max(a, b), nil }),
+	"longvaluemin":   foldLongs(math.MaxInt64, func(a, b int64) (int64, error) { return min(a, b), nil }),
+	"doublevaluesum": sumDoubles,
+	"stringvaluemax": extremeString(1),
+	"stringvaluemin": extremeString(-1),
+	"uniqvaluecount": countDistinct,
+	"valuehistogram": histogram,
 }
 
 var errNoAggregator = errors.New("want TYPE:id, where TYPE is LongValueSum, LongValueMax, LongValueMin, " +
@@ -48,34 +36,34 @@ var errNoAggregator = errors.New("want TYPE:id, where TYPE is LongValueSum, Long
 
 // aggregate is the reducer that turns the values of TYPE:id into a line for id.
 func (t *task) aggregate(in *engine.Groups, emit pairFunc) error {
-	var key, tail []byte
-	for in.Next() && in.NextValue() {
-		firstKey, _ := t.rules.order.fromShuffle(in.Key(), in.Value())
-		key = append(key[:0], firstKey...)
-		name, id, hasID := bytes.Cut(key, []byte(":"))
-		fold := newAggregator(string(name))
-		if fold == nil || !hasID {
-			return aggregateError(key, errNoAggregator)
-		}
+	values := func(yield func([]byte) bool) {
 		for more := true; more; more = in.NextValue() {
-			_, inputTail := t.rules.order.fromShuffle(in.Key(), in.Value())
-			if err := fold.add(valueOf(inputTail)); err != nil {
-				return aggregateError(key, err)
+			if _, tail := t.order.fromShuffle(in.Key(), in.Value()); !yield(valueOf(tail)) {
+				return
 			}
 		}
-		tail = fold.appendResult(append(tail[:0], '\t'))
+	}
+	var key, tail []byte
+	for in.Next() && in.NextValue() {
+		firstKey, _ := t.order.fromShuffle(in.Key(), in.Value())
+		key = append(key[:0], firstKey...)
+		name, id, hasID := bytes.Cut(key, []byte(":"))
+		result, err := "", errNoAggregator
+		if fold := aggregators[strings.ToLower(string(name))]; fold != nil && hasID {
+			result, err = fold(values)
+		}
+		if err != nil {
+			return &engine.UserError{
+				Err:        fmt.Errorf(`cannot aggregate the key "%s": %w`, printable.Short(key, 80), err),
+				FromRecord: true,
+			}
+		}
+		tail = append(append(tail[:0], '\t'), result...)
 		if err := emit(id, tail); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func aggregateError(key []byte, err error) error {
-	return &engine.UserError{
-		Err:        fmt.Errorf(`cannot aggregate the key "%s": %w`, printable.Short(key, 80), err),
-		FromRecord: true,
-	}
 }
 
 func parseLong(value []byte) (int64, error) {
@@ -86,102 +74,80 @@ func parseLong(value []byte) (int64, error) {
 	return n, nil
 }
 
-// addLong returns sum plus the number in value.
-func addLong(sum int64, value []byte) (int64, error) {
-	n, err := parseLong(value)
-	if err != nil {
-		return 0, err
+func addLongs(a, b int64) (int64, error) {
+	if sum := a + b; (sum >= a) == (b >= 0) {
+		return sum, nil
 	}
-	total := sum + n
-	if n > 0 && total < sum || n < 0 && total > sum {
-		return 0, errors.New("the sum does not fit in 64 bits")
+	return 0, errors.New("the sum does not fit in 64 bits")
+}
+
+func foldLongs(start int64, fold func(a, b int64) (int64, error)) aggregator {
+	return func(values iter.Seq[[]byte]) (string, error) {
+		result := start
+		for value := range values {
+			n, err := parseLong(value)
+			if err != nil {
+				return "", err
+			}
+			if result, err = fold(result, n); err != nil {
+				return "", err
+			}
+		}
+		return strconv.FormatInt(result, 10), nil
 	}
-	return total, nil
 }
 
-type longSum struct{ sum int64 }
-
-func (a *longSum) add(value []byte) (err error) {
-	a.sum, err = addLong(a.sum, value)
-	return err
-}
-
-func (a *longSum) appendResult(dst []byte) []byte { return strconv.AppendInt(dst, a.sum, 10) }
-
-type longExtreme struct {
-	best    int64
-	largest bool
-}
-
-func (a *longExtreme) add(value []byte) error {
-	n, err := parseLong(value)
-	if err != nil {
-		return err
+func sumDoubles(values iter.Seq[[]byte]) (string, error) {
+	var sum float64
+	for value := range values {
+		x, err := strconv.ParseFloat(string(bytes.TrimSpace(value)), 64)
+		if err != nil {
+			return "", fmt.Errorf("\"%s\" is not a number", printable.Short(value, 80))
+		}
+		sum += x
 	}
-	if a.largest {
-		a.best = max(a.best, n)
-	} else {
-		a.best = min(a.best, n)
+	return javaDouble(sum), nil
+}
+
+// extremeString is told how a better value compares with the best so far.
+func extremeString(better int) aggregator {
+	return func(values iter.Seq[[]byte]) (string, error) {
+		var best []byte // nil before the first value
+		for value := range values {
+			if best == nil || bytes.Compare(value, best) == better {
+				best = append([]byte{}, value...)
+			}
+		}
+		return string(best), nil
 	}
-	return nil
 }
 
-func (a *longExtreme) appendResult(dst []byte) []byte { return strconv.AppendInt(dst, a.best, 10) }
-
-type doubleSum struct{ sum float64 }
-
-func (a *doubleSum) add(value []byte) error {
-	x, err := strconv.ParseFloat(string(bytes.TrimSpace(value)), 64)
-	if err != nil {
-		return fmt.Errorf("\"%s\" is not a number", printable.Short(value, 80))
+func countDistinct(values iter.Seq[[]byte]) (string, error) {
+	distinct := map[string]struct{}{}
+	for value := range values {
+		distinct[string(value)] = struct{}{}
 	}
-	a.sum += x
-	return nil
+	return strconv.Itoa(len(distinct)), nil
 }
 
-func (a *doubleSum) appendResult(dst []byte) []byte { return append(dst, javaDouble(a.sum)...) }
-
-type stringExtreme struct {
-	best   []byte // nil before the first value
-	better int    // how a better value compares with best
-}
-
-func (a *stringExtreme) add(value []byte) error {
-	if a.best == nil || bytes.Compare(value, a.best) == a.better {
-		a.best = append([]byte{}, value...)
+// histogram counts items. A value is an item, or an item, a tab and a count. It gives the
+// number of items, then the minimum, median, maximum, mean and standard deviation of their counts.
+func histogram(values iter.Seq[[]byte]) (string, error) {
+	items := map[string]int64{}
+	for item := range values {
+		count := []byte("1")
+		if tab := bytes.LastIndexByte(item, '\t'); tab >= 0 {
+			item, count = item[:tab], item[tab+1:]
+		}
+		n, err := parseLong(count)
+		if err != nil {
+			return "", err
+		}
+		if items[string(item)], err = addLongs(items[string(item)], n); err != nil {
+			return "", err
+		}
 	}
-	return nil
-}
-
-func (a *stringExtreme) appendResult(dst []byte) []byte { return append(dst, a.best...) }
-
-type distinctCount map[string]struct{}
-
-func (a distinctCount) add(value []byte) error {
-	a[string(value)] = struct{}{}
-	return nil
-}
-
-func (a distinctCount) appendResult(dst []byte) []byte {
-	return strconv.AppendInt(dst, int64(len(a)), 10)
-}
-
-// A histogram counts items. A value is an item, or an item, a tab and a count.
-type histogram map[string]int64
-
-func (a histogram) add(value []byte) (err error) {
-	item, count := value, []byte("1")
-	if tab := bytes.LastIndexByte(value, '\t'); tab >= 0 {
-		item, count = value[:tab], value[tab+1:]
-	}
-	a[string(item)], err = addLong(a[string(item)], count)
-	return err
-}
-
-// appendResult gives the number of items, then the minimum, median, maximum,
-// mean and standard deviation of their counts.
-func (a histogram) appendResult(dst []byte) []byte {
-	counts := slices.Sorted(maps.Values(a))
+	counts := slices.Sorted(maps.Values(items))
 	n := len(counts)
 	var sum, squares float64
 	for _, count := range counts {
@@ -192,8 +158,8 @@ func (a histogram) appendResult(dst []byte) []byte {
 		deviation := float64(count) - mean
 		squares += float64(deviation * deviation) // The conversion keeps the rounding the same on every CPU.
 	}
-	return fmt.Appendf(dst, "%d\t%d\t%d\t%d\t%s\t%s",
-		n, counts[0], counts[n/2], counts[n-1], javaDouble(mean), javaDouble(math.Sqrt(squares/float64(n))))
+	return fmt.Sprintf("%d\t%d\t%d\t%d\t%s\t%s",
+		n, counts[0], counts[n/2], counts[n-1], javaDouble(mean), javaDouble(math.Sqrt(squares/float64(n)))), nil
 }
 
 // javaDouble formats x like Java's Double.toString: 3.0, 1.0E7, 1.5E-4.

@@ -2,8 +2,11 @@ package script
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,37 +15,43 @@ import (
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/taskenv"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
-// environment returns the variables of a task's commands, of which the last of
-// a name wins: the worker's own, the submitter's, the job's settings, facts about
-// the task, and the job's own variables.
-func environment(t *engine.Task, tempDir, sideDir string) ([]string, error) {
-	inherited := withSubmittersShell(withoutShellSetup(os.Environ()), t.Job.Spec.ShellEnv)
-	env := variables{list: inherited}
-	if !t.Job.Spec.Program.GetScript().HadoopLines {
-		// The shell then finds a shipped script by its bare name.
-		env.list = append(env.list, "PATH="+env.get("PATH")+":.")
+// variables are part or all of a command's environment.
+type variables map[string]string
+
+// environment returns the variables of a task's commands.
+func (t *task) environment() (variables, error) {
+	tempDir, err := t.engine.TempDir()
+	if err != nil {
+		return nil, err
 	}
-	if config.HadoopTasks.Get(t.Settings) {
-		env.setHadoopDefaults(t)
-		if err := env.provideHadoop(t); err != nil {
+	spec, settings := t.engine.Job.Spec, t.engine.Settings
+	env := variables(taskenv.Inherited(os.Environ(), spec))
+	// `bash -c` runs ~/.bashrc if it takes itself for the first shell of an ssh
+	// session. This says that there is one above it. (--norc would not be inherited.)
+	env["SHLVL"] = "1"
+	if !t.hadoopLines {
+		env["PATH"] += ":." // The shell then finds a shipped script by its bare name.
+	}
+	if t.hadoopTasks {
+		if err := env.provideHadoop(t.engine); err != nil {
 			return nil, err
 		}
 	}
-	settings, _ := t.Settings.Environment() // Submit has told of those that do not fit.
-	env.list = append(env.list, settings...)
-	env.setTaskFacts(t)
-	env.set(sideDir, "mapred.work.output.dir", "mapreduce.task.output.dir")
-	env.set(tempDir, "TMPDIR")
-	own := env.expandTaskVariables(t)
-	for _, variable := range t.Job.Spec.Env {
-		own = append(own, string(variable))
+	fromSettings, _ := settings.Environment() // Submit has told of those that do not fit.
+	taskenv.Apply(env, fromSettings...)
+	env.setTaskFacts(t.engine)
+	env.set(t.sideDir, "mapred.work.output.dir", "mapreduce.task.output.dir")
+	env["TMPDIR"] = tempDir
+	items := settings.ReduceVariables()
+	if t.engine.Attempt.Task.Kind == id.Map {
+		items = settings.MapVariables()
 	}
-	for _, variable := range own {
-		if !config.IsVariable(variable) {
-			name, _, _ := strings.Cut(variable, "=")
+	for name, value := range taskenv.Own(env, items, spec) {
+		if env[name] = value; !config.IsVariable(name + "=" + value) {
 			return nil, &engine.UserError{
 				Err: fmt.Errorf("the variable %s cannot be set: it holds a NUL, or is over the limit of 128 KiB",
 					printable.Short(name, 80)),
@@ -50,46 +59,19 @@ func environment(t *engine.Task, tempDir, sideDir string) ([]string, error) {
 			}
 		}
 	}
-	return append(env.list, own...), nil
-}
-
-// expandTaskVariables returns the variables of mapreduce.map.env and its like. As
-// in Hadoop, $NAME in a value stands for a variable that the task has without them.
-func (v *variables) expandTaskVariables(t *engine.Task) []string {
-	items := t.Settings.ReduceVariables()
-	if t.Attempt.Task.Kind == id.Map {
-		items = t.Settings.MapVariables()
-	}
-	var pairs []string
-	for _, item := range items {
-		if name, value, ok := strings.Cut(item, "="); ok && name != "" { // Submit has told of any other.
-			pairs = append(pairs, name+"="+os.Expand(value, v.get))
-		}
-	}
-	return pairs
-}
-
-func (v *variables) get(name string) string {
-	for _, variable := range slices.Backward(v.list) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
+	return env, nil
 }
 
 // fileVariables returns the variables that name a mapper's input.
-func fileVariables(file *input.File) []string {
-	var env variables
+func fileVariables(file *input.File) variables {
+	env := variables{}
 	env.set(file.Name, "map.input.file", "mapreduce.map.input.file")
 	env.set(strconv.FormatInt(file.Range.Offset, 10), "map.input.start", "mapreduce.map.input.start")
 	env.set(strconv.FormatInt(file.Range.Length, 10), "map.input.length", "mapreduce.map.input.length")
-	return env.list
+	return env
 }
 
-type variables struct{ list []string }
-
-func (v *variables) setTaskFacts(t *engine.Task) {
+func (v variables) setTaskFacts(t *engine.Task) {
 	task, spec := t.Attempt.Task, t.Job.Spec
 	v.set(task.Job.String(), "mapred.job.id", "mapreduce.job.id")
 	v.set(task.String(), "mapred.tip.id", "mapreduce.task.id")
@@ -99,22 +81,55 @@ func (v *variables) setTaskFacts(t *engine.Task) {
 	v.set(strconv.Itoa(int(t.Job.Maps)), "mapred.map.tasks", "mapreduce.job.maps")
 	v.set(strconv.Itoa(int(t.Job.Reduces)), "mapred.reduce.tasks", "mapreduce.job.reduces")
 	v.set(string(spec.Output), "mapred.output.dir", "mapreduce.output.fileoutputformat.outputdir")
-	v.setIfItFits(spec.Name, "mapred.job.name", "mapreduce.job.name")
+	v.set(spec.Name, "mapred.job.name", "mapreduce.job.name")
 	inputs := bytes.Join(spec.Inputs, []byte(","))
-	v.setIfItFits(string(inputs), "mapred.input.dir", "mapreduce.input.fileinputformat.inputdir")
+	v.set(string(inputs), "mapred.input.dir", "mapreduce.input.fileinputformat.inputdir")
 }
 
-// set gives a value to the variable of each of Hadoop's keys.
-func (v *variables) set(value string, keys ...string) {
-	for _, key := range keys {
-		v.list = append(v.list, config.VariableName(key)+"="+value)
+// provideHadoop sets keys that Hadoop always has, and that scripts read. It also puts this
+// binary on the PATH as hadoop, and tells it where the store is, since a tracker's host need
+// have no cluster directory in the usual place.
+func (v variables) provideHadoop(t *engine.Task) error {
+	v.set(strings.Join(t.ScratchDirs, ","), "mapred.local.dir", "mapreduce.cluster.local.dir")
+	v.set(cmp.Or(t.Access.GetJobtracker(), "local"), "mapred.job.tracker", "mapreduce.jobtracker.address")
+	v.set("10", "io.sort.factor", "mapreduce.task.io.sort.factor")
+	v.set("org.apache.hadoop.mapred.TextInputFormat", "mapred.input.format.class")
+	v.set("org.apache.hadoop.mapred.TextOutputFormat", "mapred.output.format.class")
+	v.set("org.apache.hadoop.io.Text",
+		"mapreduce.map.output.key.class", "mapreduce.map.output.value.class",
+		"mapreduce.job.output.key.class", "mapreduce.job.output.value.class")
+
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("find this binary, to offer it as hadoop: %w", err)
 	}
+	home, err := t.TempDir()
+	if err != nil {
+		return err
+	}
+	bin := filepath.Join(home, "bin")
+	if err := os.Mkdir(bin, 0o700); err != nil {
+		return err
+	}
+	v.set(home, "HADOOP_HOME")
+	v.set(bin+":"+v["PATH"], "PATH")
+	v.set(t.Access.GetNamenode(), config.TaskNameNodeVariable)
+	v.set(string(t.Access.GetKeyFile()), config.TaskKeyFileVariable)
+	return os.Symlink(self, filepath.Join(bin, "hadoop"))
 }
 
-func (v *variables) setIfItFits(value string, keys ...string) {
+// set gives a value to the variable of each of Hadoop's keys, unless it cannot hold it.
+func (v variables) set(value string, keys ...string) {
 	for _, key := range keys {
-		if config.IsVariable(config.VariableName(key) + "=" + value) {
-			v.set(value, key)
+		if name := config.VariableName(key); config.IsVariable(name + "=" + value) {
+			v[name] = value
 		}
 	}
+}
+
+func (v variables) list() (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		pairs = append(pairs, name+"="+v[name])
+	}
+	return pairs
 }

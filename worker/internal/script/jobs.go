@@ -1,14 +1,12 @@
 package script
 
 import (
-	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/mrmini/mrmini/internal/base/shell"
 )
 
 // Background jobs
@@ -69,37 +67,21 @@ const jobFunctions = `_mrmini_note() { printf '%s %s %s\n' "$1" "$2" "${3-0}" >>
 	`[[ $_pid != %* ]] || _mrmini_first_pid "$_pid" || :; ` +
 	`[[ ! -e /proc/$_pid || $_pid = "$BASHPID" ]] || _mrmini_note stopped "$_pid"; done;; esac; builtin kill "$@"; }; `
 
-var (
-	// bypassesWait matches a wait that the log would not hear of.
-	bypassesWait = regexp.MustCompile(`\b(builtin|command) +wait\b|\bwait *\(\)|function +wait\b`)
-	// mayTrap matches text that may have a use of its own for SIGTERM and SIGHUP.
-	mayTrap = regexp.MustCompile(`(?is)\btrap\b.*\b(EXIT|(SIG)?(TERM|HUP)|0|1|15)\b|\b(source|eval)\b|(^|[\s;(])\. `)
-	// checksNext matches a `wait -n` whose status is looked at. Others are only a throttle.
-	checksNext = regexp.MustCompile(`(\b(if|while|until)|!) +wait +-n|\bwait +-n[^;\n]*(\|\||&&|[;\n][^;\n]*\$\?)`)
-	// sendsKill matches a SIGKILL that the log may not hear of, as in `xargs kill -9`.
-	sendsKill = regexp.MustCompile(`(kill(all)?|timeout) +-(s *)?(9|(SIG)?KILL)\b`)
-)
-
-// withJobsRecorded returns shell text that records its background jobs. Text that the
-// parser does not understand is left to bash.
-func withJobsRecorded(text string) string {
-	file, err := parseShell(text)
-	if err != nil {
-		return text
-	}
-	var calls insertions
+// withJobsRecorded returns shell text that records its background jobs.
+func withJobsRecorded(text *shell.Text) *shell.Text {
+	var calls shell.Edits
 	hasJobs := false
-	syntax.Walk(file, func(node syntax.Node) bool {
+	syntax.Walk(text.File, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CmdSubst:
 			return !node.Backquotes // Escapes in there shift the parser's offsets.
 		case *syntax.BinaryCmd:
 			// A loop or a group that is a stage runs an EXIT trap only within ( ).
 			_, isSimple := node.Y.Cmd.(*syntax.CallExpr)
-			if isPipe(node) && node.Y.Cmd != nil && !isSimple && !strings.Contains(text, "lastpipe") {
+			if isPipe(node) && node.Y.Cmd != nil && !isSimple && !usesLastPipe(text) {
 				start, end := span(node.Y)
-				calls.add(start, " ( ")
-				calls.add(end, " ) ")
+				calls.Insert(start, " ( ")
+				calls.Insert(end, " ) ")
 			}
 		case *syntax.Stmt:
 			collectAtEnd(text, node, &calls)
@@ -109,7 +91,7 @@ func withJobsRecorded(text string) string {
 				if isPipe(node.Cmd) {
 					call += ` ${_mrmini_log+"pipeline"}`
 				}
-				calls.add(node.Semicolon.Offset()+1, call+"; ")
+				calls.Insert(node.Semicolon.Offset()+1, call+"; ")
 			}
 		}
 		return true
@@ -117,12 +99,12 @@ func withJobsRecorded(text string) string {
 	if !hasJobs {
 		return text
 	}
-	return calls.apply(text)
+	return text.Edit(calls)
 }
 
 // collectAtEnd mends the two statements that take our EXIT trap away: an exec of a
 // program, and a trap of the user's own.
-func collectAtEnd(text string, statement *syntax.Stmt, calls *insertions) {
+func collectAtEnd(text *shell.Text, statement *syntax.Stmt, calls *shell.Edits) {
 	call, ok := statement.Cmd.(*syntax.CallExpr)
 	if !ok || len(call.Args) < 2 {
 		return
@@ -131,57 +113,27 @@ func collectAtEnd(text string, statement *syntax.Stmt, calls *insertions) {
 	switch first := call.Args[1]; call.Args[0].Lit() {
 	case "exec":
 		start, end := span(statement)
-		calls.add(start, ` { `+saveStatus+callCollect+`; `+restoreStatus)
-		calls.add(end, `; } `)
+		calls.Insert(start, ` { `+saveStatus+callCollect+`; `+restoreStatus)
+		calls.Insert(end, `; } `)
 	case "trap":
-		action := strings.Trim(text[first.Pos().Offset():first.End().Offset()], `'"`)
+		action := text.Unquoted(first)
 		setsCommand := action != "" && action[0] != '-' && !isExit(first)
 		if setsCommand && slices.ContainsFunc(call.Args[2:], isExit) {
-			calls.add(first.End().Offset(), `$'\n''`+callCollect+`'`)
+			calls.Insert(first.End().Offset(), `$'\n''`+callCollect+`'`)
 		}
 	}
 }
 
 // withJobLog returns the rewritten text, after what it needs to write to the log.
-func withJobLog(text, rewritten, logPath string) string {
+func withJobLog(text, rewritten *shell.Text, logPath string) string {
 	// A kill may also be for a daemon, which is an orphan and not a job.
-	needsLog := strings.Contains(rewritten, "_mrmini_log") || strings.Contains(text, "kill")
-	if !needsLog || bypassesWait.MatchString(text) {
-		return rewritten
+	needsLog := strings.Contains(rewritten.Source, "_mrmini_log") || len(text.Calls("kill")) > 0
+	if !needsLog || bypassesWait(text) {
+		return rewritten.Source
 	}
 	variables := "_mrmini_log=" + logPath + "; "
-	if !mayTrap.MatchString(text) {
+	if !mayTrap(text) {
 		variables += "_mrmini_spared='TERM HUP'; "
 	}
-	return variables + jobFunctions + rewritten
-}
-
-// failedJobs returns the failures in the job log of some shell text that the command has
-// not seen to. It takes the processes that the command has seen to out of orphans.
-func failedJobs(text string, log []byte, orphans map[int]orphan) []syscall.WaitStatus {
-	failures, seenTo := map[int]syscall.WaitStatus{}, map[int]bool{}
-	returned := map[syscall.WaitStatus]int{} // by wait -n, which does not say whose
-	for line := range strings.Lines(string(log)) {
-		var event string
-		var pid, code int
-		_, _ = fmt.Sscan(line, &event, &pid, &code) // A word that is no pid reads as 0.
-		switch status := syscall.WaitStatus(code << 8); event {
-		case "failed":
-			failures[pid] = status
-		case "next":
-			returned[status]++
-		default:
-			seenTo[pid] = true
-			delete(orphans, pid)
-		}
-	}
-	maps.DeleteFunc(failures, func(pid int, status syscall.WaitStatus) bool {
-		signal := fatalSignal(status)
-		if seenTo[pid] || asksToStop(signal) || signal == syscall.SIGKILL && sendsKill.MatchString(text) {
-			return true
-		}
-		returned[status]--
-		return returned[status] >= 0 && checksNext.MatchString(text)
-	})
-	return slices.Collect(maps.Values(failures))
+	return variables + jobFunctions + rewritten.Source
 }

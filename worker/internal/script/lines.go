@@ -20,32 +20,38 @@ const hugeLine = 4 << 20
 // A lineWriter writes lines in batches. Its buffer grows as needed, so a small
 // task pays for no large one.
 type lineWriter struct {
-	rules *lineRules
+	*options
 	out   io.Writer
 	batch []byte
 	lines int64
 
-	tracker *feedTracker // nil unless out is a command whose failure a search may follow
+	onItem func() error // nil unless out is a command whose failure a search may follow
 }
 
 // beginItem must come before each line of a command's input.
 func (w *lineWriter) beginItem() error {
-	if w.tracker == nil {
+	if w.onItem == nil {
 		return nil
 	}
-	return w.tracker.beginItem(w)
+	return w.onItem()
 }
 
-func (r *lineRules) newLineWriter(out io.Writer) *lineWriter { return &lineWriter{rules: r, out: out} }
+// fill writes all the pairs that produce emits.
+func (w *lineWriter) fill(separator []byte, produce func(emit pairFunc) error) error {
+	if err := produce(func(key, tail []byte) error { return w.write(key, tail, separator) }); err != nil {
+		return err
+	}
+	return w.flush()
+}
 
 func (w *lineWriter) write(key, tail, separator []byte) error {
-	if len(tail) == 0 && !w.rules.hadoop {
+	if len(tail) == 0 && !w.hadoopLines {
 		return w.writeText(nil, key)
 	}
 	if len(key)+len(tail) >= batchSize {
 		return w.writeLong(key, separator, valueOf(tail))
 	}
-	w.batch = w.rules.appendLine(w.batch, key, tail, separator)
+	w.batch = w.appendLine(w.batch, key, tail, separator)
 	return w.endLine()
 }
 
@@ -92,21 +98,17 @@ func (w *lineWriter) flush() error {
 // A lineSplitter cuts what is written to it into lines, and hands each on
 // without its end. A line is valid until take returns.
 type lineSplitter struct {
-	rules *lineRules
-	take  func(line []byte) error
+	*options
+	take func(line []byte) error
 
 	unfinished []byte
 	afterCR    bool   // the last write ended in a CR that ended a line
 	withoutCR  []byte // a buffer for replaceCR
 }
 
-func (r *lineRules) newLineSplitter(take func(line []byte) error) *lineSplitter {
-	return &lineSplitter{rules: r, take: take}
-}
-
 func (s *lineSplitter) Write(data []byte) (int, error) {
 	rest := data
-	if s.rules.hadoop && (s.afterCR || bytes.IndexByte(data, '\r') >= 0) {
+	if s.hadoopLines && (s.afterCR || bytes.IndexByte(data, '\r') >= 0) {
 		rest = s.replaceCR(data)
 	}
 	for {
@@ -120,7 +122,7 @@ func (s *lineSplitter) Write(data []byte) (int, error) {
 			s.extend(line)
 			line, s.unfinished = s.unfinished, s.unfinished[:0]
 		}
-		if len(line) > s.rules.lineLimit {
+		if len(line) > s.lineLimit {
 			return 0, s.checkLength(line)
 		}
 		if err := s.take(line); err != nil {
@@ -134,7 +136,7 @@ func (s *lineSplitter) Write(data []byte) (int, error) {
 // leaves no garbage: append's small steps would leave several times the line.
 func (s *lineSplitter) extend(piece []byte) {
 	if needed := len(s.unfinished) + len(piece); needed > cap(s.unfinished) && needed >= hugeLine {
-		size := max(needed, min(4*needed, s.rules.lineLimit)) + batchSize
+		size := max(needed, min(4*needed, s.lineLimit)) + batchSize
 		s.unfinished = append(make([]byte, 0, size), s.unfinished...)
 		debug.FreeOSMemory()
 	}
@@ -165,12 +167,12 @@ func (s *lineSplitter) replaceCR(data []byte) []byte {
 }
 
 func (s *lineSplitter) checkLength(line []byte) error {
-	if len(line) <= s.rules.lineLimit {
+	if len(line) <= s.lineLimit {
 		return nil
 	}
 	return &engine.UserError{
 		Err: fmt.Errorf("a line of output is over the limit of %s (%s); it begins \"%s\"",
-			config.FormatSize(int64(s.rules.lineLimit)), config.RecordLimit.Name, printable.Short(line, 40)),
+			config.FormatSize(int64(s.lineLimit)), config.RecordLimit.Name, printable.Short(line, 40)),
 		Hint:       "end each record with a newline, or raise " + config.RecordLimit.Name,
 		FromRecord: true,
 	}

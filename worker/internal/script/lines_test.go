@@ -29,7 +29,7 @@ func FuzzLineSplitter(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8, hadoop bool) {
 		var got []string
-		lines := (&lineRules{hadoop: hadoop, lineLimit: len(text)}).newLineSplitter(func(line []byte) error {
+		lines := newSplitter(&options{hadoopLines: hadoop, lineLimit: len(text)}, func(line []byte) error {
 			got = append(got, string(line))
 			return nil
 		})
@@ -128,7 +128,7 @@ func TestLongLinesAreWrittenInOrderWithoutACopy(t *testing.T) {
 	key, tail, tab := []byte(long), []byte("\t"+long), []byte("\t")
 	want := "a\tb\n" + long + "\n" + "c\t" + long + "\n" + long + "\td\n" + "0\t" + long + "\n"
 	got := bytes.NewBuffer(make([]byte, 0, len(want)))
-	w := (&lineRules{}).newLineWriter(got)
+	w := &lineWriter{options: &options{}, out: got}
 	var err error
 	allocated := allocatedBy(func() {
 		err = errors.Join(w.write([]byte("a"), []byte("\tb"), tab), w.write(key, nil, tab),
@@ -147,7 +147,7 @@ func TestHugeLineIsGatheredInFewSteps(t *testing.T) {
 	const size = 64 << 20
 	piece := bytes.Repeat([]byte("x"), batchSize)
 	var got int
-	lines := (&lineRules{lineLimit: size}).newLineSplitter(func(line []byte) error {
+	lines := newSplitter(&options{lineLimit: size}, func(line []byte) error {
 		got = bytes.Count(line, []byte("x"))
 		return nil
 	})
@@ -162,4 +162,8 @@ func TestHugeLineIsGatheredInFewSteps(t *testing.T) {
 	if err != nil || got != size || allocated > 2*size {
 		t.Errorf("got %d bytes and %v after allocating %d, want %d after at most twice that", got, err, allocated, size)
 	}
+}
+
+func newSplitter(o *options, take func(line []byte) error) *lineSplitter {
+	return &lineSplitter{options: o, take: take}
 }

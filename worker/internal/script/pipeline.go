@@ -4,9 +4,10 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/mrmini/mrmini/internal/base/shell"
 )
 
 // Stages whose reader has left
@@ -65,38 +66,28 @@ const (
 	trapEnd   = `' EXIT; ` + restoreStatus
 )
 
-// A wrapper must not come between a command and a process that it signals or asks about.
-var (
-	namesStages = regexp.MustCompile(`\bjobs\b|\bkill\b[^;|\n]*%|\bwait +[^\s;&|)}#<>]`)
-	sendsSignal = regexp.MustCompile(`\bkill( +-[^0]| +[^- ]| *($|[;|)\n]))`)
-	// nextUsesPid matches text in which $! comes before the next background job.
-	nextUsesPid = regexp.MustCompile(`^([^&]|&&|[<>|]&|&>)*\$(!|\{!\})`)
+// Commands that are inserted between these two leave $? as it was.
+const (
+	saveStatus    = ` _mrmini_status=$?; `
+	restoreStatus = `[ "$_mrmini_status" = 0 ] || (exit "$_mrmini_status") && :; `
 )
 
 var pythonProgram = regexp.MustCompile(`^python[0-9.]*$|\.py$`)
 
-// withStagesJudged returns shell text with its pipelines' stages wrapped. Text that
-// the parser does not understand is left to bash, under plain pipefail. So is text
-// that uses lastpipe, whose last stages must not move into a subshell.
-func withStagesJudged(text string) string {
-	file, err := parseShell(text)
-	if err != nil || strings.Contains(text, "lastpipe") {
+// withStagesJudged returns shell text with its pipelines' stages wrapped. Text that uses
+// lastpipe, whose last stages must not move into a subshell, is left under plain pipefail.
+func withStagesJudged(text *shell.Text) *shell.Text {
+	if usesLastPipe(text) {
 		return text
 	}
 	w := stageWrapper{text: text}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		_, isFunction := node.(*syntax.FuncDecl)
-		w.hasFunctions = w.hasFunctions || isFunction
-		return true
-	})
-	w.visit(file, false)
-	return w.insertions.apply(text)
+	w.visit(text.File, false)
+	return text.Edit(w.edits)
 }
 
 type stageWrapper struct {
-	text         string
-	hasFunctions bool
-	insertions   insertions
+	text  *shell.Text
+	edits shell.Edits
 }
 
 // visit wraps the pipelines within a node. If the node's own output may be piped,
@@ -113,12 +104,7 @@ func (w *stageWrapper) visit(root syntax.Node, piped bool) {
 			w.wrapSubstitution(node)
 			return false
 		case *syntax.Stmt:
-			if node.Background && isPipe(node.Cmd) {
-				w.wrapBackground(node.Cmd.(*syntax.BinaryCmd))
-				return false
-			}
-		case *syntax.BinaryCmd:
-			if isPipe(node) {
+			if isPipe(node.Cmd) {
 				w.wrapPipeline(node, piped)
 				return false
 			}
@@ -128,41 +114,65 @@ func (w *stageWrapper) visit(root syntax.Node, piped bool) {
 }
 
 func (w *stageWrapper) wrapSubstitution(node *syntax.ProcSubst) {
-	mayBeKilled := sendsSignal.MatchString(w.text) && nextUsesPid.MatchString(w.text[node.End().Offset():])
-	if len(node.Stmts) == 0 || node.Stmts[0].Cmd == nil || mayBeKilled { // <(<file) is special to bash.
+	if len(node.Stmts) == 0 || node.Stmts[0].Cmd == nil || mayBeKilled(w.text, node) { // <(<file) is special to bash.
 		return
 	}
 	log := logSink
 	if node.Op == syntax.CmdIn {
 		log = logSource
 	}
-	w.insertions.add(node.OpPos.Offset()+2, log+"( ")
+	w.edits.Insert(node.OpPos.Offset()+2, log+"( ")
 	for _, statement := range node.Stmts {
 		w.visit(statement, true)
 	}
-	w.insertions.add(node.Rparen.Offset(), " ) ")
+	w.edits.Insert(node.Rparen.Offset(), " ) ")
 }
 
-// wrapBackground leaves the last stage as it is, since that is $!.
-func (w *stageWrapper) wrapBackground(pipe *syntax.BinaryCmd) {
-	if namesStages.MatchString(w.text) {
-		return
+func (w *stageWrapper) wrapPipeline(pipeline *syntax.Stmt, piped bool) {
+	if pipeline.Background && namesJobs(w.text) {
+		return // A wrapper must not come between a command and a process that it asks about.
 	}
-	w.visit(pipe.Y, false)
-	for more := true; more; {
-		stage, joinsStderr := pipe.X, pipe.Op == syntax.PipeAll
-		if more = isPipe(stage.Cmd); more {
-			pipe = stage.Cmd.(*syntax.BinaryCmd)
-			stage = pipe.Y
-		}
-		if stage.Cmd == nil || joinsStderr && len(stage.Redirs) > 0 {
+	stages := stagesOf(pipeline)
+	for i, stage := range stages {
+		program, later := programOf(stage), stages[i+1:]
+		before, after := " { ( ", judgeAny
+		switch {
+		case len(later) == 0 && (!piped || pipeline.Background): // In the background, the last stage is $!.
+			w.visit(stage.Stmt, false)
 			continue
+		case stage.Cmd == nil, stage.joinsStderr && len(stage.Redirs) > 0:
+			before, after = "", "" // |& overrides the stage's own redirection, which it could not from outside.
+		case pipeline.Background:
+			before, after = " ( "+logStage+"( ", " ) ) "
+		case program == "jobs" || program == "trap":
+			before, after = "", "" // These two would have nothing to list in a further subshell.
+		case pythonProgram.MatchString(program) && slices.ContainsFunc(later, isHead):
+			after = judgePython
+		case !slices.Contains([]string{"", "eval", "source", "."}, program) && len(functionsOf(w.text)) == 0:
+			after = judgeSimple
 		}
-		start, end := span(stage)
-		w.insertions.add(start, " ( "+logStage+"( ")
-		w.visit(stage, true)
-		w.insertions.add(end, " ) ) ")
+		start, end := span(stage.Stmt)
+		w.edits.Insert(start, before)
+		w.visit(stage.Stmt, true)
+		w.edits.Insert(end, after)
 	}
+}
+
+// A stage is part of a pipeline.
+type stage struct {
+	*syntax.Stmt
+	joinsStderr bool // |& follows it
+}
+
+// stagesOf returns the stages of a pipeline in order. Any other statement is its own one stage.
+func stagesOf(statement *syntax.Stmt) []stage {
+	if !isPipe(statement.Cmd) {
+		return []stage{{Stmt: statement}}
+	}
+	pipe := statement.Cmd.(*syntax.BinaryCmd) // `a | b | c` is parsed as `(a | b) | c`.
+	stages := stagesOf(pipe.X)
+	stages[len(stages)-1].joinsStderr = pipe.Op == syntax.PipeAll
+	return append(stages, stage{Stmt: pipe.Y})
 }
 
 func isPipe(command syntax.Command) bool {
@@ -170,52 +180,26 @@ func isPipe(command syntax.Command) bool {
 	return ok && (binary.Op == syntax.Pipe || binary.Op == syntax.PipeAll)
 }
 
-// wrapPipeline goes from the last stage to the first, since `a | b | c` is parsed as
-// `(a | b) | c`.
-func (w *stageWrapper) wrapPipeline(pipe *syntax.BinaryCmd, piped bool) {
-	w.visit(pipe.Y, piped)
-	if piped {
-		w.wrap(pipe.Y, false)
-	}
-	beforeHead := false
-	for more := true; more; {
-		beforeHead = beforeHead || programOf(pipe.Y) == "head"
-		stage, joinsStderr := pipe.X, pipe.Op == syntax.PipeAll
-		more = isPipe(stage.Cmd)
-		if more {
-			pipe = stage.Cmd.(*syntax.BinaryCmd)
-			stage = pipe.Y
-		}
-		w.visit(stage, true)
-		// |& overrides the stage's own redirection, which it could not from outside.
-		if !joinsStderr || len(stage.Redirs) == 0 {
-			w.wrap(stage, beforeHead)
-		}
-	}
-}
-
-func (w *stageWrapper) wrap(stage *syntax.Stmt, beforeHead bool) {
-	program := programOf(stage)
-	if stage.Cmd == nil || program == "jobs" || program == "trap" {
-		return // These two would have nothing to list in a further subshell.
-	}
-	start, end := span(stage)
-	ending := judgeAny
-	switch {
-	case beforeHead && pythonProgram.MatchString(program):
-		ending = judgePython
-	case program != "" && !w.hasFunctions && !slices.Contains([]string{"eval", "source", "."}, program):
-		ending = judgeSimple
-	}
-	w.insertions.add(start, " { ( ")
-	w.insertions.add(end, ending)
-}
+func isHead(s stage) bool { return programOf(s) == "head" }
 
 // programOf returns the name of a simple command, if that is plain text, or "".
-func programOf(stage *syntax.Stmt) string {
-	call, ok := stage.Cmd.(*syntax.CallExpr)
+func programOf(s stage) string {
+	call, ok := s.Cmd.(*syntax.CallExpr)
 	if !ok || len(call.Args) == 0 || call.Args[0].Lit() == "" {
 		return ""
 	}
 	return path.Base(call.Args[0].Lit())
+}
+
+// span returns the offsets of a statement's command and redirections. Its own span would
+// take in a ! before it, and a here-document's body.
+func span(statement *syntax.Stmt) (start, end uint) {
+	start, end = statement.End().Offset(), 0
+	if statement.Cmd != nil {
+		start, end = statement.Cmd.Pos().Offset(), statement.Cmd.End().Offset()
+	}
+	for _, redirect := range statement.Redirs {
+		start, end = min(start, redirect.Pos().Offset()), max(end, redirect.Word.End().Offset())
+	}
+	return start, end
 }

@@ -17,9 +17,9 @@ import (
 func Program() engine.Program { return &program{} }
 
 type program struct {
-	rules *lineRules // made on first use
-	// orphanFailure is the latest of any call. See judgeBackground.
-	orphanFailure struct {
+	*options // read on first use
+	// backgroundFailure is the latest of any call. See judgeBackground.
+	backgroundFailure struct {
 		attempt id.Attempt
 		err     error
 	}
@@ -27,59 +27,38 @@ type program struct {
 
 func (p *program) Traits() engine.Traits { return engine.Traits{Name: "script"} }
 
-func (p *program) rulesOf(t *engine.Task) *lineRules {
-	if p.rules == nil {
-		p.rules = newLineRules(t.Job.Spec.Program.GetScript(), t.Settings)
+func (p *program) readOptions(t *engine.Task) {
+	if p.options == nil {
+		p.options = newOptions(t.Job.Spec.Program.GetScript(), t.Settings)
 	}
-	return p.rules
 }
 
 func (p *program) Map(engineTask *engine.Task, in *engine.Records, out *engine.Output) error {
-	t, err := p.newTask(engineTask)
-	if err != nil {
-		return err
-	}
-	switch {
-	case out.Partitions() == 0:
-		err = t.mapToLines(in, out)
-	case t.script.Combiner != nil:
-		err = t.mapAndCombine(in, out)
-	default:
-		err = t.runMapper(in, t.shuffleTo(out))
-	}
-	if err != nil {
-		return err
-	}
-	return t.publishSideFiles()
+	return p.runTask(engineTask, func(t *task) error {
+		switch {
+		case out.Partitions() == 0:
+			part := &lineWriter{options: t.options, out: out}
+			return part.fill(t.mapPartSeparator, func(emit pairFunc) error { return t.runMapper(in, emit) })
+		case t.combiner != nil:
+			return t.mapAndCombine(in, out)
+		}
+		return t.runMapper(in, t.shuffleTo(out))
+	})
 }
 
 func (p *program) Reduce(engineTask *engine.Task, in *engine.Groups, out io.Writer) error {
-	t, err := p.newTask(engineTask)
-	if err != nil {
-		return err
-	}
-	part := t.rules.newLineWriter(out)
-	write := func(key, tail []byte) error { return part.write(key, tail, t.rules.reducePartSeparator) }
-	switch {
-	case t.script.Aggregate:
-		err = t.aggregate(in, write)
-	case t.script.Reducer != nil:
-		err = t.runReducer(in, write)
-	default:
-		err = t.eachPair(in, write)
-	}
-	if err != nil {
-		return err
-	}
-	if err := part.flush(); err != nil {
-		return err
-	}
-	t.engine.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, part.lines)
-	return t.publishSideFiles()
+	return p.runTask(engineTask, func(t *task) error {
+		part := &lineWriter{options: t.options, out: out}
+		if err := part.fill(t.reducePartSeparator, func(emit pairFunc) error { return t.reduce(in, emit) }); err != nil {
+			return err
+		}
+		t.engine.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, part.lines)
+		return nil
+	})
 }
 
 func (p *program) AppendLine(t *engine.Task, line, key, value []byte) []byte {
-	rules := p.rulesOf(t)
-	key, tail := rules.order.fromShuffle(key, value)
-	return rules.appendLine(line, key, tail, rules.reduceInputSeparator)
+	p.readOptions(t)
+	key, tail := p.order.fromShuffle(key, value)
+	return p.appendLine(line, key, tail, p.reduceInputSeparator)
 }

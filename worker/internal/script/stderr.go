@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -26,10 +27,9 @@ type reporter interface {
 // A stderrFilter acts on the reporter lines in what is written to it, and logs
 // the rest at once, in bulk, in bounded memory.
 type stderrFilter struct {
-	reporter      reporter
-	log           io.Writer
-	prefix        []byte
-	newlinePrefix []byte // a newline, and then prefix
+	reporter reporter
+	log      io.Writer
+	prefix   []byte
 
 	held     []byte // an unfinished line that may be a reporter line
 	midLine  bool   // the start of the current line has been logged
@@ -39,40 +39,32 @@ type stderrFilter struct {
 }
 
 func newStderrFilter(r reporter, log io.Writer, prefix string) *stderrFilter {
-	return &stderrFilter{reporter: r, log: log, prefix: []byte(prefix), newlinePrefix: []byte("\n" + prefix)}
+	return &stderrFilter{reporter: r, log: log, prefix: []byte(prefix)}
 }
 
 func (f *stderrFilter) Write(data []byte) (int, error) {
-	rest := data
+	text := data
 	if len(f.held) > 0 {
-		rest = append(f.held, data...)
-		f.held = f.held[:0]
+		text, f.held = append(f.held, data...), nil
 	}
-	for len(rest) > 0 {
-		if f.midLine || !f.mayBeReport(rest) {
-			rest = f.logOrdinaryLines(rest)
+	var logged, end int // offsets in text
+	for line := range bytes.Lines(text) {
+		end += len(line)
+		mayBeReport := bytes.HasPrefix(line, f.prefix) || bytes.HasPrefix(f.prefix, line)
+		isWhole := line[len(line)-1] == '\n'
+		if f.midLine || !mayBeReport || len(line) > longestReport {
+			f.midLine = !isWhole
 			continue
 		}
-		end := bytes.IndexByte(rest[:min(len(rest), longestReport)], '\n')
-		switch {
-		case end >= 0:
-			if err := f.report(rest[:end+1]); err != nil {
-				return 0, err
-			}
-			rest = rest[end+1:]
-		case len(rest) >= longestReport:
-			rest = f.logOrdinaryLines(rest)
-		default:
-			f.held = append(f.held, rest...)
-			rest = nil
+		f.logText(text[logged : end-len(line)])
+		if logged = end; !isWhole {
+			f.held = slices.Clone(line)
+		} else if err := f.report(line); err != nil {
+			return 0, err
 		}
 	}
+	f.logText(text[logged:])
 	return len(data), nil
-}
-
-// mayBeReport reports whether text starts with the prefix, as far as it goes.
-func (f *stderrFilter) mayBeReport(text []byte) bool {
-	return bytes.HasPrefix(text, f.prefix) || bytes.HasPrefix(f.prefix, text)
 }
 
 // finish deals with a last line that has no end.
@@ -83,22 +75,10 @@ func (f *stderrFilter) finish() error {
 	return f.report(f.held)
 }
 
-// logOrdinaryLines logs text up to a later line that may be a reporter line,
-// and returns the rest.
-func (f *stderrFilter) logOrdinaryLines(text []byte) []byte {
-	end := bytes.Index(text, f.newlinePrefix)
-	if end < 0 {
-		end = bytes.LastIndexByte(text, '\n')
-	}
-	f.midLine = end < 0
-	if f.midLine {
-		end = len(text) - 1
-	}
-	f.logText(text[:end+1])
-	return text[end+1:]
-}
-
 func (f *stderrFilter) logText(text []byte) {
+	if len(text) == 0 {
+		return
+	}
 	_, _ = f.log.Write(text) // A job does not fail for want of a log.
 	f.newlines += bytes.Count(text, []byte("\n"))
 	start := text

@@ -17,31 +17,26 @@ import (
 
 // A task is one call of the program's Map or Reduce.
 type task struct {
-	program *program
+	*program
 	engine  *engine.Task
-	script  *pb.Script
-	rules   *lineRules
-	env     []string // of every command
-	sideDir string   // where commands write files for the job's output
+	env     variables // of every command
+	sideDir string    // where commands write files for the job's output
 }
 
-func (p *program) newTask(engineTask *engine.Task) (*task, error) {
-	tempDir, err := engineTask.TempDir()
-	if err != nil {
-		return nil, err
+// runTask does some work, and then publishes its side files.
+func (p *program) runTask(engineTask *engine.Task, work func(*task) error) (err error) {
+	p.readOptions(engineTask)
+	t := &task{program: p, engine: engineTask}
+	if t.sideDir, err = engineTask.TempDir(); err != nil {
+		return err
 	}
-	sideDir, err := engineTask.TempDir()
-	if err != nil {
-		return nil, err
+	if t.env, err = t.environment(); err != nil {
+		return err
 	}
-	env, err := environment(engineTask, tempDir, sideDir)
-	if err != nil {
-		return nil, err
+	if err := work(t); err != nil {
+		return err
 	}
-	return &task{
-		program: p, engine: engineTask, script: engineTask.Job.Spec.Program.GetScript(), rules: p.rulesOf(engineTask),
-		env: env, sideDir: sideDir,
-	}, nil
+	return t.publishSideFiles()
 }
 
 // runMapper starts the mapper once for each file, so that the variables that
@@ -49,7 +44,7 @@ func (p *program) newTask(engineTask *engine.Task) (*task, error) {
 func (t *task) runMapper(in *engine.Records, emit pairFunc) error {
 	var records, size int64
 	take := func(line []byte) error {
-		key, tail := t.rules.mapOutput.split(line)
+		key, tail := t.mapOutput.split(line)
 		records++
 		size += int64(len(key) + len(valueOf(tail)))
 		return emit(key, tail)
@@ -57,11 +52,14 @@ func (t *task) runMapper(in *engine.Records, emit pairFunc) error {
 	feed := func(w *lineWriter) error { return t.feedMapper(w, in) }
 	for in.NextFile() {
 		var err error
-		if t.script.Mapper == nil {
-			err = t.passThrough(feed, take)
+		if t.mapper == nil { // Do what cat would do.
+			w := &lineWriter{options: t.options, out: &lineSplitter{options: t.options, take: take}}
+			if err = feed(w); err == nil {
+				err = w.flush()
+			}
 		} else {
-			cmd := newCommand(mapper, t.script.Mapper, fileVariables(in.File()))
-			cmd.cursor, cmd.file = in.Cursor, in.File().Name
+			cmd := *t.mapper
+			cmd.env, cmd.cursor, cmd.file = fileVariables(in.File()), in.Cursor, in.File().Name
 			err = t.run(cmd, feed, take)
 		}
 		if err != nil {
@@ -75,17 +73,17 @@ func (t *task) runMapper(in *engine.Records, emit pairFunc) error {
 
 // feedMapper writes the records of the current file.
 func (t *task) feedMapper(w *lineWriter, in *engine.Records) error {
-	if t.rules.wholeFiles {
+	if t.wholeFiles {
 		return feedWholeFile(w, in)
 	}
 	// With no mapper, a header would become a record of each split.
-	if header := in.File().Header; header != nil && t.rules.keepHeader && t.script.Mapper != nil {
+	if header := in.File().Header; header != nil && t.keepHeader && t.mapper != nil {
 		if err := w.writeText(nil, header); err != nil {
 			return err
 		}
 	}
 	var offset []byte
-	sortsInputLines := t.script.Mapper == nil && !t.script.HadoopLines && t.engine.Job.GetReduces() > 0
+	sortsInputLines := t.mapper == nil && !t.hadoopLines && t.engine.Job.GetReduces() > 0
 	for in.Next() {
 		if sortsInputLines && bytes.IndexByte(in.Record(), '\n') >= 0 {
 			sortsInputLines = false // One warning is enough.
@@ -95,15 +93,15 @@ func (t *task) feedMapper(w *lineWriter, in *engine.Records) error {
 		err := w.beginItem()
 		switch {
 		case err != nil:
-		case t.rules.keyValueInput != nil && t.rules.showInputKey:
-			key, tail := t.rules.keyValueInput.split(in.Record())
-			err = w.write(key, tail, t.rules.mapInputSeparator)
-		case t.rules.keyValueInput != nil:
-			_, tail := t.rules.keyValueInput.split(in.Record())
+		case t.keyValueInput != nil && t.showInputKey:
+			key, tail := t.keyValueInput.split(in.Record())
+			err = w.write(key, tail, t.mapInputSeparator)
+		case t.keyValueInput != nil:
+			_, tail := t.keyValueInput.split(in.Record())
 			err = w.writeText(nil, valueOf(tail))
-		case t.rules.showInputKey:
+		case t.showInputKey:
 			offset = strconv.AppendInt(offset[:0], in.Offset(), 10)
-			offset = append(offset, t.rules.mapInputSeparator...)
+			offset = append(offset, t.mapInputSeparator...)
 			err = w.writeText(offset, in.Record())
 		default:
 			err = w.writeText(nil, in.Record())
@@ -112,7 +110,7 @@ func (t *task) feedMapper(w *lineWriter, in *engine.Records) error {
 			return err
 		}
 	}
-	return w.flush()
+	return nil
 }
 
 func feedWholeFile(w *lineWriter, in *engine.Records) error {
@@ -128,56 +126,40 @@ func feedWholeFile(w *lineWriter, in *engine.Records) error {
 	return err
 }
 
-// passThrough does what cat would do as the mapper.
-func (t *task) passThrough(feed func(*lineWriter) error, take func(line []byte) error) error {
-	output := t.rules.newLineSplitter(take)
-	return feed(t.rules.newLineWriter(output))
-}
-
-// mapToLines is the map of a job with no reducers.
-func (t *task) mapToLines(in *engine.Records, out io.Writer) error {
-	part := t.rules.newLineWriter(out)
-	write := func(key, tail []byte) error { return part.write(key, tail, t.rules.mapPartSeparator) }
-	if err := t.runMapper(in, write); err != nil {
-		return err
-	}
-	return part.flush()
-}
-
 // shuffleTo returns a function that adds a pair to the map's output.
 func (t *task) shuffleTo(out *engine.Output) pairFunc {
-	encoder := shuffleEncoder{order: &t.rules.order}
+	encoder := shuffleEncoder{order: &t.order}
 	return func(key, tail []byte) error {
 		shuffleKey, value := encoder.encode(key, tail)
-		partition := t.rules.order.partition(key, out.Partitions())
+		partition := t.order.partition(key, out.Partitions())
 		return out.Add(partition, shuffleKey, value)
 	}
 }
 
-func (t *task) runReducer(in *engine.Groups, emit pairFunc) error {
+func (t *task) reduce(in *engine.Groups, emit pairFunc) error {
+	switch {
+	case t.aggregates:
+		return t.aggregate(in, emit)
+	case t.reducer == nil:
+		return t.eachPair(in, emit)
+	}
 	feed := func(w *lineWriter) error {
-		write := func(key, tail []byte) error {
+		return t.eachPair(in, func(key, tail []byte) error {
 			if err := w.beginItem(); err != nil {
 				return err
 			}
-			return w.write(key, tail, t.rules.reduceInputSeparator)
-		}
-		if err := t.eachPair(in, write); err != nil {
-			return err
-		}
-		return w.flush()
+			return w.write(key, tail, t.reduceInputSeparator)
+		})
 	}
-	cmd := newCommand(reducer, t.script.Reducer, nil)
+	cmd := *t.reducer
 	cmd.cursor = in.Cursor
-	return t.run(cmd, feed, func(line []byte) error {
-		return emit(t.rules.reduceOutput.split(line))
-	})
+	return t.run(cmd, feed, func(line []byte) error { return emit(t.reduceOutput.split(line)) })
 }
 
 func (t *task) eachPair(in *engine.Groups, visit pairFunc) error {
 	for in.Next() {
 		for in.NextValue() {
-			if err := visit(t.rules.order.fromShuffle(in.Key(), in.Value())); err != nil {
+			if err := visit(t.order.fromShuffle(in.Key(), in.Value())); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
@@ -64,14 +66,14 @@ func (t *feedTracker) startsBefore(position int64) int {
 // report is called once the command has ended. One that has read nothing counts
 // as having reached its first item.
 func (t *feedTracker) report() {
-	unread, err := unreadBytes(t.stdin.theirs)
+	unread, err := unreadBytes(t.stdin.theirs.Fd()) // It has been blocking since the command got it.
 	if err == nil && len(t.starts) > 0 {
 		read := max(1, t.startsBefore(t.written-unread))
 		t.cursor.SetReached(t.starts[read-1].item + 1)
 	}
 }
 
-// waitUntilEmpty needs a pipe that shrinkPipe has left one buffer, since only a
+// waitUntilEmpty needs a pipe of just one buffer, since only a
 // pipe that was full wakes its writer. The file's deadline ends the wait.
 func waitUntilEmpty(pipe *os.File) error {
 	raw, err := pipe.SyscallConn()
@@ -79,16 +81,13 @@ func waitUntilEmpty(pipe *os.File) error {
 		return err
 	}
 	return raw.Write(func(fd uintptr) bool {
-		unread, err := unreadBytesOf(fd)
+		unread, err := unreadBytes(fd)
 		return err != nil || unread == 0
 	})
 }
 
-func unreadBytes(pipe *os.File) (unread int64, err error) {
-	raw, err := pipe.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	controlErr := raw.Control(func(fd uintptr) { unread, err = unreadBytesOf(fd) })
-	return unread, cmp.Or(controlErr, err)
+// unreadBytes takes either end of a pipe.
+func unreadBytes(fd uintptr) (int64, error) {
+	unread, err := unix.IoctlGetUint32(int(fd), unix.TIOCINQ)
+	return int64(unread), err
 }

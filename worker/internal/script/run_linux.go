@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/config"
+	"golang.org/x/sys/unix"
+
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
-	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // run runs a command to its end. One goroutine calls feed to write its input,
@@ -25,24 +25,24 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	stderr := newStderrFilter(t.engine, t.engine.Log, config.ReporterPrefix.Get(t.engine.Settings))
-	r := &runningCommand{command: cmd, task: t.engine, sideDir: t.sideDir, stderrFilter: stderr}
+	stderr := newStderrFilter(t.engine, t.engine.Log, t.reporterPrefix)
+	r := &runningCommand{task: t, command: cmd, stderrFilter: stderr}
 	defer r.close()
-	if err := r.start(t.env); err != nil {
+	if err := r.start(); err != nil {
 		return err
 	}
 
-	stdin := t.rules.newLineWriter(r.stdin.ours)
+	stdin := &lineWriter{options: t.options, out: r.stdin.ours}
+	tracker := &feedTracker{cursor: cmd.cursor, stdin: r.stdin}
 	if cmd.cursor != nil && cmd.cursor.Searched() {
-		stdin.tracker = &feedTracker{cursor: cmd.cursor, stdin: r.stdin}
-		stdin.out = stdin.tracker
+		stdin.out, stdin.onItem = tracker, func() error { return tracker.beginItem(stdin) }
 	}
-	stdout := t.rules.newLineSplitter(take)
+	stdout := &lineSplitter{options: t.options, take: take}
 	var copying sync.WaitGroup
 	for _, work := range []func() error{
 		func() error { return r.writeInput(feed, stdin) },
-		func() error { return r.readOutput(stdout) },
-		r.readStderr,
+		func() error { return r.drain(r.stdout.ours, stdout) },
+		func() error { return cmp.Or(r.drain(r.stderr.ours, stderr), stderr.finish()) },
 	} {
 		copying.Go(func() {
 			if err := work(); err != nil {
@@ -51,7 +51,7 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 		})
 	}
 	status, left, err := r.wait(ctx)
-	background, logErr := r.backgroundReport() // before our own signals are in it
+	failures, stopped, logErr := r.backgroundFailures() // before our own signals cause any
 	killErr := r.tree.kill()
 	if err := cmp.Or(killErr, err, logErr); err != nil {
 		abort(err)
@@ -59,25 +59,27 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 	// Nobody is left to read. The output pipes end once they are empty, unless
 	// they were passed to a process outside the tree. The task's timeout bounds that.
 	_ = r.stdin.ours.SetDeadline(time.Now())
-	stop := context.AfterFunc(ctx, r.interruptReads)
+	stop := context.AfterFunc(ctx, func() {
+		_ = r.stdout.ours.SetDeadline(time.Now())
+		_ = r.stderr.ours.SetDeadline(time.Now())
+	})
 	copying.Wait()
 	stop()
-	if stdin.tracker != nil {
-		stdin.tracker.report()
+	if stdin.onItem != nil {
+		tracker.report()
 	}
 
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if !succeeded(status, t.engine.Settings) {
-		return cmd.exitError(status, stderr.lastLines(1))
+	if !r.accept(status) {
+		return r.exitError(status)
 	}
-	r.warnOfAcceptedCode(status)
-	if err := t.judgeBackground(r, background, left); err != nil {
+	if err := r.judgeBackground(failures, stopped, left); err != nil {
 		return err
 	}
 	t.noteStderr(cmd, stderr)
-	if r.leftInputUnread() {
+	if unread, _ := r.stdin.theirs.Read(make([]byte, 1)); unread > 0 || r.inputCut {
 		t.engine.Add(pb.StandardCounter_COMMANDS_WITH_UNREAD_INPUT, 1)
 		t.engine.Warn(fmt.Sprintf("%v exited without reading all of its input", cmd))
 	}
@@ -86,9 +88,8 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 
 // A runningCommand is a command that has been started.
 type runningCommand struct {
+	*task
 	command command
-	task    *engine.Task
-	sideDir string
 	tree    *processTree
 	jobLog  *os.File // see jobFunctions
 
@@ -101,7 +102,7 @@ type runningCommand struct {
 
 type pipe struct{ ours, theirs *os.File }
 
-func (r *runningCommand) start(env []string) (err error) {
+func (r *runningCommand) start() (err error) {
 	r.stdin.theirs, r.stdin.ours, err = os.Pipe()
 	if err != nil {
 		return err
@@ -113,21 +114,38 @@ func (r *runningCommand) start(env []string) (err error) {
 		}
 		defer p.theirs.Close()
 	}
-	if !r.command.isPaced() {
-		enlargePipe(r.stdin.theirs)
-	} else if err := shrinkPipe(r.stdin.theirs); err != nil {
+	if err := r.sizePipes(); err != nil {
 		return err
 	}
-	enlargePipe(r.stdout.theirs)
-	if r.jobLog, err = newMemoryFile(); err != nil {
-		return err
+	// The log needs no room on a disk. The shell opens it by name, so that it takes none
+	// of the command's descriptors.
+	log, err := unix.MemfdCreate("mrmini", unix.MFD_CLOEXEC)
+	if err != nil {
+		return os.NewSyscallError("memfd_create", err)
 	}
-	// The shell opens it by name, so that it takes none of the command's descriptors.
-	jobLog := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), r.jobLog.Fd())
-	r.tree, err = startProcessTree(r.outputHolders, func() (int, error) {
-		return r.command.start(env, jobLog, r.stdin.theirs, r.stdout.theirs, r.stderr.theirs)
-	})
+	r.jobLog = os.NewFile(uintptr(log), fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), log))
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("adopt a command's orphans: %w", err)
+	}
+	pid, err := r.command.start(r.env, r.jobLog.Name(), r.stdin.theirs, r.stdout.theirs, r.stderr.theirs)
+	if err == nil {
+		r.tree = newProcessTree(pid, r.outputHolders)
+	}
 	return err
+}
+
+// sizePipes lets the command and the worker each do several batches in a turn. A pipe takes
+// memory only as it fills, and works if the kernel refuses. A paced run needs a stdin of one buffer.
+func (r *runningCommand) sizePipes() error {
+	_, _ = unix.FcntlInt(r.stdout.theirs.Fd(), unix.F_SETPIPE_SZ, 4*batchSize)
+	if cursor := r.command.cursor; cursor != nil {
+		if _, paced := cursor.PaceFrom(); paced {
+			_, err := unix.FcntlInt(r.stdin.theirs.Fd(), unix.F_SETPIPE_SZ, os.Getpagesize())
+			return err
+		}
+	}
+	_, _ = unix.FcntlInt(r.stdin.theirs.Fd(), unix.F_SETPIPE_SZ, 4*batchSize)
+	return nil
 }
 
 func (r *runningCommand) close() {
@@ -136,15 +154,13 @@ func (r *runningCommand) close() {
 	}
 }
 
-func (r *runningCommand) interruptReads() {
-	_ = r.stdout.ours.SetDeadline(time.Now())
-	_ = r.stderr.ours.SetDeadline(time.Now())
-}
-
 // writeInput leaves stdin open after an error, so that the command is killed
 // before it can act on half of its input.
 func (r *runningCommand) writeInput(feed func(*lineWriter) error, w *lineWriter) error {
 	err := feed(w)
+	if err == nil {
+		err = w.flush()
+	}
 	r.inputCut = errors.Is(err, os.ErrDeadlineExceeded)
 	if err != nil && !r.inputCut {
 		return err
@@ -152,31 +168,8 @@ func (r *runningCommand) writeInput(feed func(*lineWriter) error, w *lineWriter)
 	return r.stdin.ours.Close()
 }
 
-func (r *runningCommand) leftInputUnread() bool {
-	n, _ := r.stdin.theirs.Read(make([]byte, 1))
-	return n > 0 || r.inputCut
-}
-
-func (r *runningCommand) readOutput(lines *lineSplitter) error {
-	return r.drain(r.stdout.ours, func(batch []byte) error {
-		_, err := lines.Write(batch)
-		return err
-	})
-}
-
-func (r *runningCommand) readStderr() error {
-	err := r.drain(r.stderr.ours, func(batch []byte) error {
-		_, err := r.stderrFilter.Write(batch)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return r.stderrFilter.finish()
-}
-
 // drain reads a pipe to its end, into a buffer that grows while it is filled.
-func (r *runningCommand) drain(pipe *os.File, take func(batch []byte) error) error {
+func (r *runningCommand) drain(pipe *os.File, to io.Writer) error {
 	buffer := make([]byte, 4<<10)
 	for {
 		n, err := pipe.Read(buffer)
@@ -186,8 +179,8 @@ func (r *runningCommand) drain(pipe *os.File, take func(batch []byte) error) err
 		if err != nil {
 			return err
 		}
-		r.task.Progress()
-		if err := take(buffer[:n]); err != nil {
+		r.engine.Progress()
+		if _, err := to.Write(buffer[:n]); err != nil {
 			return err
 		}
 		if n == len(buffer) && n < batchSize {
@@ -203,9 +196,22 @@ func (r *runningCommand) wait(ctx context.Context) (status syscall.WaitStatus, p
 	case <-ctx.Done():
 		return 0, false, context.Cause(ctx)
 	case status = <-r.tree.status:
-		if succeeded(status, r.task.Settings) {
+		if r.succeeded(status) {
 			processesLeft, err = r.waitForBackground(ctx)
 		}
 		return status, processesLeft, err
 	}
+}
+
+// hasWriter reports whether any process holds the other end of a pipe that we read.
+func hasWriter(pipe *os.File) bool {
+	events := []unix.PollFd{{}}
+	if raw, err := pipe.SyscallConn(); err == nil {
+		// After an error, such as EINTR, the caller asks again.
+		_ = raw.Control(func(fd uintptr) {
+			events[0].Fd = int32(fd)
+			_, _ = unix.Poll(events, 0)
+		})
+	}
+	return events[0].Revents&unix.POLLHUP == 0
 }

@@ -3,6 +3,7 @@ package script
 import (
 	"bytes"
 	"cmp"
+	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
@@ -39,14 +40,24 @@ func (k *keyRule) split(line []byte) (key, tail []byte) {
 	return line[:end-len(k.separator)], line[end-1:]
 }
 
-// lineRules are a job's rules for turning pairs into lines and back.
-type lineRules struct {
-	order order
+// options are all that a job's script and settings say, read once.
+type options struct {
+	mapper, combiner, reducer *command // nil if the job has none
+	aggregates                bool     // in place of a reducer
+	order                     order
+	sortMemory                int64
 
-	// hadoop means that a bare CR ends a line, and that a key with no value is
+	// hadoopTasks means that commands get Hadoop's variables, and a combiner may change keys.
+	hadoopTasks       bool
+	reporterPrefix    string
+	backgroundTimeout time.Duration
+	anyExitIsOK       bool
+	okExitCodes       []int
+
+	// hadoopLines means that a bare CR ends a line, and that a key with no value is
 	// written with a separator.
-	hadoop    bool
-	lineLimit int
+	hadoopLines bool
+	lineLimit   int
 
 	wholeFiles, keepHeader bool
 
@@ -59,18 +70,28 @@ type lineRules struct {
 	reduceInputSeparator, mapPartSeparator, reducePartSeparator []byte
 }
 
-func newLineRules(script *pb.Script, settings config.Settings) *lineRules {
-	r := &lineRules{
-		order:     newOrder(script, settings),
-		hadoop:    script.HadoopLines,
-		lineLimit: int(config.RecordLimit.Get(settings)),
+func newOptions(script *pb.Script, settings config.Settings) *options {
+	o := &options{
+		mapper:            newCommand("mapper", script.Mapper),
+		combiner:          newCommand("combiner", script.Combiner),
+		reducer:           newCommand("reducer", script.Reducer),
+		aggregates:        script.Aggregate,
+		order:             newOrder(script, settings),
+		sortMemory:        config.SortMemory.Get(settings),
+		hadoopTasks:       config.HadoopTasks.Get(settings),
+		reporterPrefix:    config.ReporterPrefix.Get(settings),
+		backgroundTimeout: config.BackgroundTimeout.Get(settings),
+		anyExitIsOK:       !config.ExitIsFailure.Get(settings),
+		okExitCodes:       config.ExitOK.Get(settings),
+		hadoopLines:       script.HadoopLines,
+		lineLimit:         int(config.RecordLimit.Get(settings)),
 	}
-	r.readInputSettings(settings)
+	o.readInputSettings(settings)
 
 	// Without Hadoop's rules a line changes only on request, so a separator that
 	// is not set is the one that the line already has.
 	separator := func(setting config.Setting[string], current string) string {
-		if r.hadoop || setting.IsSet(settings) {
+		if o.hadoopLines || setting.IsSet(settings) {
 			return setting.Get(settings)
 		}
 		return current
@@ -79,50 +100,50 @@ func newLineRules(script *pb.Script, settings config.Settings) *lineRules {
 	reduceInput := separator(config.ReduceInputSeparator, mapOutput)
 	reduceOutput := separator(config.ReduceOutputSeparator, cmp.Or(reduceInput, mapOutput))
 	keyFields := max(config.MapKeyFields.Get(settings), orderingFields(settings).LastField())
-	r.mapOutput = keyRule{[]byte(mapOutput), keyFields}
-	r.reduceOutput = keyRule{[]byte(reduceOutput), config.ReduceKeyFields.Get(settings)}
-	r.reduceInputSeparator = []byte(reduceInput)
-	r.mapPartSeparator = []byte(separator(config.OutputSeparator, mapOutput))
-	r.reducePartSeparator = []byte(separator(config.OutputSeparator, reduceOutput))
+	o.mapOutput = keyRule{[]byte(mapOutput), keyFields}
+	o.reduceOutput = keyRule{[]byte(reduceOutput), config.ReduceKeyFields.Get(settings)}
+	o.reduceInputSeparator = []byte(reduceInput)
+	o.mapPartSeparator = []byte(separator(config.OutputSeparator, mapOutput))
+	o.reducePartSeparator = []byte(separator(config.OutputSeparator, reduceOutput))
 
 	// A combiner's lines are read like a reducer's, but must give back whole keys.
-	r.combineOutput = r.reduceOutput
+	o.combineOutput = o.reduceOutput
 	if reduceOutput == mapOutput {
-		r.combineOutput = r.mapOutput
+		o.combineOutput = o.mapOutput
 	}
-	return r
+	return o
 }
 
-func (r *lineRules) readInputSettings(settings config.Settings) {
-	r.mapInputSeparator = []byte(config.MapInputSeparator.Get(settings))
-	r.wholeFiles, r.keepHeader = input.IsWholeFile(settings), config.Header.Get(settings) == "keep"
+func (o *options) readInputSettings(settings config.Settings) {
+	o.mapInputSeparator = []byte(config.MapInputSeparator.Get(settings))
+	o.wholeFiles, o.keepHeader = input.IsWholeFile(settings), config.Header.Get(settings) == "keep"
 	switch config.InputFormat.Get(settings) {
 	case "key-value":
 		firstByte := config.KeyValueSeparator.Get(settings)[:1]
-		r.keyValueInput = &keyRule{separator: []byte(firstByte), fields: 1}
-		r.showInputKey = true
+		o.keyValueInput = &keyRule{separator: []byte(firstByte), fields: 1}
+		o.showInputKey = true
 	case "n-line":
-		r.showInputKey = r.hadoop
+		o.showInputKey = o.hadoopLines
 	}
 	if config.IgnoreInputKey.IsSet(settings) {
-		r.showInputKey = !config.IgnoreInputKey.Get(settings)
+		o.showInputKey = !config.IgnoreInputKey.Get(settings)
 	}
 }
 
 // splitCombined cuts a combiner's line. Under Hadoop's rules a key with too few
 // fields was given to it with a separator, which is no part of the key.
-func (r *lineRules) splitCombined(line []byte) (key, tail []byte) {
-	key, tail = r.combineOutput.split(line)
-	if r.hadoop && len(tail) == 0 {
-		key = bytes.TrimSuffix(key, r.reduceInputSeparator)
+func (o *options) splitCombined(line []byte) (key, tail []byte) {
+	key, tail = o.combineOutput.split(line)
+	if o.hadoopLines && len(tail) == 0 {
+		key = bytes.TrimSuffix(key, o.reduceInputSeparator)
 	}
 	return key, tail
 }
 
 // appendLine appends a pair as a line without its end.
-func (r *lineRules) appendLine(line, key, tail, separator []byte) []byte {
+func (o *options) appendLine(line, key, tail, separator []byte) []byte {
 	line = append(line, key...)
-	if len(tail) > 0 || r.hadoop {
+	if len(tail) > 0 || o.hadoopLines {
 		line = append(line, separator...)
 	}
 	return append(line, valueOf(tail)...)

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"errors"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -132,8 +133,8 @@ func TestJobsBehaveAsInAShell(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", text, err)
 		}
-		for hasChildren() { // This process has adopted that shell's orphans.
-			_, _ = syscall.Wait4(-1, nil, 0, nil)
+		for !errors.Is(err, syscall.ECHILD) { // This process has adopted that shell's orphans.
+			_, err = syscall.Wait4(-1, nil, 0, nil)
 		}
 		t.Run(text, func(t *testing.T) {
 			job := &testJob{mapper: text + "\ncat >/dev/null", mapOnly: true}
