@@ -24,7 +24,9 @@ type idKind[ID any] struct {
 
 var (
 	onJob     = idKind[id.Job]{jobcmd.Job, "ID", "job_1700000000000000_0001", id.ParseJob}
-	onAttempt = idKind[id.Attempt]{jobcmd.Attempt, "ATTEMPT", "attempt_1700000000000000_0001_m_000000_0", id.ParseAttempt}
+	onAttempt = idKind[id.Attempt]{
+		jobcmd.Attempt, "ATTEMPT", "attempt_1700000000000000_0001_m_000000_0", id.ParseAttempt,
+	}
 )
 
 func newJobCommand() *cobra.Command {
@@ -46,7 +48,8 @@ published, and the job does not change.`
 		newJobListCommand(),
 		withJSON("print JSON, with every attempt",
 			onJob.command("status", "Show how a job stands, why it waits or failed, and its counters", printStatus)),
-		withJSON(finalJSON, onJob.command("wait", "Show a job's progress until it ends, and exit 0 if it succeeded", waitJob)),
+		withJSON(finalJSON,
+			onJob.command("wait", "Show a job's progress until it ends, and exit 0 if it succeeded", waitJob)),
 		withJSON(finalJSON, onJob.command("kill", "End a job, its processes and its files", killJob)),
 		onJob.command("rm", "Take a job that has ended out of the history; its output stays", removeJob),
 		withJSON("print a JSON array, or with --follow an object a line", events),

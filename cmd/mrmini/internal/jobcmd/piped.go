@@ -26,9 +26,10 @@ const tidyTimeout = 30 * time.Second
 // RunPiped is Run for a job that reads pipes, or prints its output. The job cannot
 // outlast the call: if that is interrupted, the job is killed.
 func (t *Target) RunPiped(ctx context.Context, job jobspec.Job, stdin io.Reader, stdout io.Writer) (*render.Job, error) {
-	// The spool must go however this ends, so a closed reader or terminal may not end the process.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A write then fails with EPIPE.
-	if !signal.Ignored(syscall.SIGHUP) {                    // as it is under nohup
+	// The spool must go however this ends, so a closed reader or terminal may not end the
+	// process. A write to the reader then fails with EPIPE.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		hangUp, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 		defer stop()
 		ctx = hangUp

@@ -28,7 +28,7 @@ func (t *Target) Run(ctx context.Context, job jobspec.Job) (ended *render.Job, e
 		return t.runEmbedded(ctx, job)
 	}
 	err = t.onceOnCluster(func(c *client.Client) error {
-		status, err := t.submit(ctx, c, job)
+		status, err := t.submitToCluster(ctx, c, job)
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (t *Target) Run(ctx context.Context, job jobspec.Job) (ended *render.Job, e
 // Detach leaves a job to the cluster, which t must have.
 func (t *Target) Detach(ctx context.Context, job jobspec.Job) (started *render.Job, err error) {
 	err = t.onceOnCluster(func(c *client.Client) error {
-		status, err := t.submit(ctx, c, job)
+		status, err := t.submitToCluster(ctx, c, job)
 		if err == nil {
 			started = &render.Job{Status: status}
 		}
@@ -51,7 +51,7 @@ func (t *Target) Detach(ctx context.Context, job jobspec.Job) (started *render.J
 	return started, err
 }
 
-func (t *Target) submit(ctx context.Context, c *client.Client, job jobspec.Job) (*pb.JobStatus, error) {
+func (t *Target) submitToCluster(ctx context.Context, c *client.Client, job jobspec.Job) (*pb.JobStatus, error) {
 	t.note("Running on the cluster in %s", t.Cluster.Dir)
 	job.OnOtherHosts = t.Cluster.Local == nil
 	// A cluster that is down is an error now, where later it is waited for.
@@ -66,19 +66,13 @@ func (t *Target) submit(ctx context.Context, c *client.Client, job jobspec.Job) 
 	if config.Overwrites(job.Settings.Over(t.Cluster.Settings)) {
 		t.describeTrackers(trackers, &job)
 	}
-	submission, err := t.prepare(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	defer submission.Close()
-	if submission.Resume {
-		t.note("Starting afresh: only an embedded run is resumed, since a cluster's jobs go on by themselves")
-	}
-	slow := t.announceSlowSubmit()
-	defer slow.Stop()
-	status, err := c.Submit(ctx, submission.Spec, submission.Parcels, func(line string) {
-		slow.Stop() // It would give the wrong reason.
-		t.say(line)
+	var status *pb.JobStatus
+	err = t.submit(ctx, job, func(s *jobspec.Submission, onOutage func(string)) (err error) {
+		if s.Resume {
+			t.note("Starting afresh: only an embedded run is resumed, since a cluster's jobs go on by themselves")
+		}
+		status, err = c.Submit(ctx, s.Spec, s.Parcels, onOutage)
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -93,16 +87,13 @@ func (t *Target) submit(ctx context.Context, c *client.Client, job jobspec.Job) 
 
 func (t *Target) runEmbedded(ctx context.Context, job jobspec.Job) (ended *render.Job, err error) {
 	t.note("Running embedded, without a cluster (slots: %d map, %[1]d reduce)", embedded.Slots())
-	submission, err := t.prepare(ctx, job)
+	var run *embedded.Run
+	err = t.submit(ctx, job, func(s *jobspec.Submission, _ func(string)) (err error) {
+		run, err = embedded.Start(ctx, s)
+		return interruptedOr(ctx, err)
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer submission.Close()
-	slow := t.announceSlowSubmit()
-	run, err := embedded.Start(ctx, submission)
-	slow.Stop()
-	if err != nil {
-		return nil, interruptedOr(ctx, err)
 	}
 	defer func() {
 		// Of a printed job, only the logs of a failure are worth keeping.
@@ -149,37 +140,39 @@ func interruptedOr(ctx context.Context, err error) error {
 	return err
 }
 
-func (t *Target) prepare(ctx context.Context, job jobspec.Job) (*jobspec.Submission, error) {
+// submit checks and packs a job, and has send give it to a JobTracker.
+func (t *Target) submit(
+	ctx context.Context, job jobspec.Job, send func(s *jobspec.Submission, onOutage func(line string)) error,
+) error {
 	job.StateDirs = []string{cluster.StateDir()}
 	if t.Cluster != nil {
 		job.StateDirs = append(job.StateDirs, t.Cluster.Dir)
 	}
-	submission, err := jobspec.Prepare(ctx, job, t.access(), t.Defaults())
+	s, err := jobspec.Prepare(ctx, job, t.access(), t.Defaults())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, warning := range submission.Warnings {
+	defer s.Close()
+	for _, warning := range s.Warnings {
 		t.warn(warning)
 	}
-	if submission.UpToDate {
-		submission.Close()
-		t.note("Nothing to do: this same job made %s from this same input", submission.Spec.Output)
-		return nil, ErrUpToDate
+	if s.UpToDate {
+		t.note("Nothing to do: this same job made %s from this same input", s.Spec.Output)
+		return ErrUpToDate
 	}
-	if submission.Outdated != "" {
-		t.note("Making the output again: %s", submission.Outdated)
+	if s.Outdated != "" {
+		t.note("Making the output again: %s", s.Outdated)
 	}
-	if submission.SkipsRecords() {
-		t.note("Skipping bad records, within a budget of %d (%s)",
-			config.SkipBudget.Get(submission.Settings), config.SkipBudget.Name)
+	if s.SkipsRecords() {
+		t.note("Skipping bad records, within a budget of %d (%s)", config.SkipBudget.Get(s.Settings), config.SkipBudget.Name)
 	}
-	return submission, nil
-}
-
-// announceSlowSubmit says why nothing seems to happen, unless it is stopped first.
-func (t *Target) announceSlowSubmit() *time.Timer {
-	const quietWait = 10 * time.Second
-	return time.AfterFunc(quietWait, func() {
+	const longestSilence = 10 * time.Second
+	slow := time.AfterFunc(longestSilence, func() {
 		t.note("Still submitting: the input is listed and cut into splits, which may mean reading it; Ctrl-C ends that")
+	})
+	defer slow.Stop()
+	return send(s, func(line string) {
+		slow.Stop() // It would give the wrong reason.
+		t.say(line)
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 )
 
@@ -71,7 +72,7 @@ func (s *Spool) printFiles(ctx context.Context, stdout io.Writer, paths []string
 
 // reportSkipped keeps the promise that an output shows what it lacks.
 func (s *Spool) reportSkipped(ctx context.Context, warn func(string)) error {
-	report, err := s.files.Open(ctx, storage.Join(s.OutputDir(), "_skipped/report.jsonl"))
+	report, err := s.files.Open(ctx, storage.Join(s.OutputDir(), skipreport.Name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
