@@ -20,7 +20,8 @@ type runFlags struct {
 func (f *runFlags) table() flagTable {
 	return flagTable{
 		{"Input", []flagRow{
-			{"input PATH", &f.inputs, "files, directories or globs, each a " + storage.PathKinds() + " PATH, or - for stdin"},
+			{"input PATH", &f.inputs,
+				"files, directories or globs, each a " + storage.PathKinds() + " PATH, or - for stdin"},
 			{furtherInput + " PATH", &f.furtherInputs, ""},
 			{"inputs-from FILE", &f.inputList, "read input paths, one a line, from FILE, or from standard input for -"},
 			{"null", &f.null, "those paths end in NUL, as from find -print0"},
@@ -53,7 +54,7 @@ func (f *runFlags) table() flagTable {
 			{"if-changed", config.IfChanged.Info, ""},
 		}},
 		{"Bad data", []flagRow{
-			{"skip-bad-records N", config.SkipBudget.Info, "find up to N records that crash the program, and set them aside"},
+			{"skip-bad-records N", config.SkipBudget.Info, "find and set aside up to N records that crash the program"},
 			{"skip-bad-files N", config.SkipFiles.Info, ""},
 			{"stateless", config.Stateless.Info, ""},
 		}},

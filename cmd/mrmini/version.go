@@ -18,9 +18,11 @@ func newVersionCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			version, platform := buildinfo.Version(), runtime.GOOS+"/"+runtime.GOARCH
-			return printResult(cmd,
-				map[string]any{"version": version, "protocol": rpc.Protocol, "go": runtime.Version(), "platform": platform},
-				fmt.Sprintf("mrmini %s (protocol %d, %s, %s)\n", version, rpc.Protocol, runtime.Version(), platform))
+			fields := map[string]any{
+				"version": version, "protocol": rpc.Protocol, "go": runtime.Version(), "platform": platform,
+			}
+			text := fmt.Sprintf("mrmini %s (protocol %d, %s, %s)\n", version, rpc.Protocol, runtime.Version(), platform)
+			return printResult(cmd, fields, text)
 		},
 	})
 }

@@ -32,7 +32,8 @@ func (s Settings) Warnings() []string {
 		}
 		if reference := s.unexpandedReference(s[key]); reference != "" {
 			warnings = append(warnings, fmt.Sprintf(
-				"%s keeps %s as written: only `mrmini streaming` expands it, and only if it has a value", key, reference))
+				"%s keeps %s as written: only `mrmini streaming` expands it, and only if it has a value",
+				key, reference))
 		}
 		sizesHeap := strings.HasSuffix(key, ".java.opts") && strings.Contains(s[key], "-Xmx")
 		if sizesHeap || slices.Contains(hadoopsMemoryKeys, key) {
@@ -40,8 +41,8 @@ func (s Settings) Warnings() []string {
 		}
 	}
 	if len(memoryKeys) > 0 && !Memory.IsSet(s) {
-		warnings = append(warnings, fmt.Sprintf("Hadoop's limits on memory are sized for a JVM, and have no effect (%s): "+
-			"to limit the program, give --memory SIZE, or -D %s=SIZE", strings.Join(memoryKeys, ", "), Memory.Name))
+		warnings = append(warnings, fmt.Sprintf("Hadoop's limits on memory are sized for a JVM, and have no effect "+
+			"(%s): to limit the program, give --memory SIZE, or -D %s=SIZE", strings.Join(memoryKeys, ", "), Memory.Name))
 	}
 	return warnings
 }
@@ -53,7 +54,8 @@ func nearMiss(key string) string {
 		return ""
 	}
 	distance := func(name string) int { return levenshtein.ComputeDistance(key, name) }
-	nearest := slices.MinFunc(slices.Sorted(maps.Keys(table)), func(a, b string) int { return distance(a) - distance(b) })
+	known := slices.Sorted(maps.Keys(table))
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
 	if distance(nearest) > mostTypos {
 		return ""
 	}

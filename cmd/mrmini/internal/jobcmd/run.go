@@ -164,7 +164,8 @@ func (t *Target) submit(
 		t.note("Making the output again: %s", s.Outdated)
 	}
 	if s.SkipsRecords() {
-		t.note("Skipping bad records, within a budget of %d (%s)", config.SkipBudget.Get(s.Settings), config.SkipBudget.Name)
+		t.note("Skipping bad records, within a budget of %d (%s)",
+			config.SkipBudget.Get(s.Settings), config.SkipBudget.Name)
 	}
 	const longestSilence = 10 * time.Second
 	slow := time.AfterFunc(longestSilence, func() {

@@ -42,7 +42,8 @@ func (t *Target) ExpandSuffix(ctx context.Context, kind Kind, text string) (stri
 	case t.Cluster != nil:
 		return new(Target).ExpandSuffix(ctx, kind, text)
 	}
-	return "", errkind.Errorf(client.ErrNotFound, "no %s's id ends with %s: 'mrmini job list' shows the jobs", kind, text)
+	return "", errkind.Errorf(client.ErrNotFound,
+		"no %s's id ends with %s: 'mrmini job list' shows the jobs", kind, text)
 }
 
 func (t *Target) firstMatches(ctx context.Context, kind Kind, suffix string) (matches []string, err error) {

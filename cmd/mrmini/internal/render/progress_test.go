@@ -83,6 +83,22 @@ func TestALongSearchIsNotSilent(t *testing.T) {
 	})
 }
 
+func TestQuietShowsOnlyWarningsAndOutages(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var got strings.Builder
+		p := StartProgress(&got, "job_1_0001", nil, true)
+		p.Status(mapsDone(1, "all slots are busy"))
+		p.Event(&pb.Event{Kind: "attempt-failed", Text: "map 0 failed", Notice: true})
+		p.Event(&pb.Event{Kind: "warning", Text: "odd\x1b[2J", Notice: true})
+		p.Outage("the JobTracker is back")
+		time.Sleep(time.Minute)
+		p.Close()
+		if want := "warning: odd\\x1b[2J\nthe JobTracker is back\n"; got.String() != want {
+			t.Errorf("got %q, want %q", &got, want)
+		}
+	})
+}
+
 func TestABarDrawsRunningWorkApart(t *testing.T) {
 	for want, counts := range map[string]*pb.TaskCounts{
 		"[          ]": {Total: 4},
