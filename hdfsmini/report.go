@@ -94,15 +94,15 @@ func (c *Client) allDatanodesLive(ctx context.Context) bool {
 
 // Check returns what the NameNode knows of the files at or under path, with
 // each unhealthy block in name order. It reads no data.
-func (c *Client) Check(ctx context.Context, path string) (health Health, hurt []HurtBlock, err error) {
+func (c *Client) Check(ctx context.Context, path string) (health Health, unhealthy []HurtBlock, err error) {
 	err = c.retry(ctx, func(ctx context.Context) error {
-		hurt = nil
+		unhealthy = nil
 		stream, err := c.namenode.Check(ctx, &hdfspb.PathRequest{Path: clean(path)})
 		for err == nil {
 			var page *hdfspb.CheckPage
 			page, err = stream.Recv()
 			for _, b := range page.GetBlocks() {
-				hurt = append(hurt, newHurtBlock(b))
+				unhealthy = append(unhealthy, newHurtBlock(b))
 			}
 			if page.GetHealth() != nil {
 				health = newHealth(page.GetHealth())
@@ -111,7 +111,7 @@ func (c *Client) Check(ctx context.Context, path string) (health Health, hurt []
 		}
 		return err
 	})
-	return health, hurt, pathError("check", path, err)
+	return health, unhealthy, pathError("check", path, err)
 }
 
 func newHealth(h *hdfspb.Health) Health {
@@ -120,13 +120,13 @@ func newHealth(h *hdfspb.Health) Health {
 
 func newHurtBlock(b *hdfspb.UnhealthyBlock) HurtBlock {
 	id := block.FromProto(b.GetBlock().GetId())
-	hurt := HurtBlock{
+	unhealthy := HurtBlock{
 		Path: string(b.GetPath()), Index: int(id.Index), ID: id.String(),
 		Harm: strings.ToLower(b.GetCondition().String()), Wanted: int(b.GetWanted()), Replicas: []Replica{},
 	}
 	for _, at := range b.GetBlock().GetReplicas() {
 		state := strings.ToLower(at.GetState().String())
-		hurt.Replicas = append(hurt.Replicas, Replica{at.GetDatanode(), state, at.GetCorrupt()})
+		unhealthy.Replicas = append(unhealthy.Replicas, Replica{at.GetDatanode(), state, at.GetCorrupt()})
 	}
-	return hurt
+	return unhealthy
 }

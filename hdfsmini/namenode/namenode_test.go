@@ -15,6 +15,7 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/hdfsmini/datanode"
 	"github.com/mrmini/mrmini/hdfsmini/internal/dfstest"
+	"github.com/mrmini/mrmini/hdfsmini/namenode/internal/namespace"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
@@ -199,14 +200,18 @@ func TestAnUnreachableDatanodeIsReportedWithTheCure(t *testing.T) {
 }
 
 func TestAListingOfSeveralPagesIsWhole(t *testing.T) {
-	if testing.Short() {
-		t.Skip("syncs a thousand changes")
-	}
 	s := dfstest.Start(t, 0)
 	const dirs = 1001
-	for i := range dirs {
-		check(t, s.Client.MkdirAll(t.Context(), fmt.Sprintf("/%04d", i)))
-	}
+	names, err := namespace.Open(filepath.Join(s.Dir, "namespace.db"))
+	check(t, err)
+	check(t, names.Update(0, func(tx namespace.Tx) (err error) { // one sync for all
+		for i := range dirs {
+			err = errors.Join(err, tx.MkdirAll(fmt.Sprintf("/%04d", i)))
+		}
+		return err
+	}))
+	check(t, names.Close())
+	s.StartNameNode(".")
 	infos, err := s.Client.ReadDir(t.Context(), "/")
 	if err != nil || len(infos) != dirs || infos[dirs-1].Name() != "1000" {
 		t.Errorf("got %d entries, %v; want %d", len(infos), err, dirs)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/mrmini/mrmini/hdfsmini/datanode/internal/disk"
@@ -58,6 +59,27 @@ func TestOnlyTheRightClusterCanBeJoined(t *testing.T) {
 	check(t, s.Join("C"))
 	if left, _ := filepath.Glob(filepath.Join(root, "*", "*")); len(left) != 1 || s.Verify(t.Context(), helloID, true) != nil {
 		t.Errorf("got files %q, want the one sound replica", left)
+	}
+}
+
+func TestReportsComeInOrderAndInPages(t *testing.T) {
+	root := t.TempDir()
+	check(t, errors.Join(os.Mkdir(filepath.Dir(helloPath(root)), 0o700), os.WriteFile(helloPath(root), []byte(version1), 0o600)))
+	s, err := Open(disk.OS, root)
+	check(t, err)
+	s.ReportCopy(helloID, hdfspb.Replica_COPY_FINISHED) // of the session before
+	check(t, errors.Join(s.Join("C"), s.Verify(t.Context(), helloID, true), s.Delete(helloID), s.Verify(t.Context(), helloID, true)))
+	s.ReportCopy(helloID, hdfspb.Replica_COPY_FAILED)
+	var got []string
+	for all := false; !all; got = append(got, "|") {
+		var page []*hdfspb.Replica
+		page, all = s.TakeReports(3)
+		for _, report := range page {
+			got = append(got, report.GetState().String())
+		}
+	}
+	if want := []string{"STORED", "VERIFIED", "GONE", "|", "GONE", "COPY_FAILED", "|"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
