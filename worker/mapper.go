@@ -29,7 +29,7 @@ type Mapper[V any] struct {
 
 	// Any other job's pairs go to table or to sink: see shuffle.go.
 	table     *combine.Table[V]
-	sink      sink // out or sorter
+	sink      engine.Sink // out or sorter
 	sorter    *shuffle.Sorter
 	partition func(key []byte) int
 	encoded   []byte // a buffer for one value

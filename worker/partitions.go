@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
@@ -48,7 +47,7 @@ var (
 // addLineTo is addLine with the partition as a first field, which the engine takes off.
 func (p *program[V]) addLineTo(t *Task, b *lineBuffer, partition string, key []byte, value V) error {
 	t.engine.Progress()
-	if !config.PartitionOutput.IsSet(t.engine.Settings) {
+	if t.engine.PartitionColumn == "" {
 		return errNotPartitioned
 	}
 	if strings.ContainsAny(partition, "\t\n") {

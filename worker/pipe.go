@@ -11,6 +11,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
@@ -66,19 +67,20 @@ func runAsPipe(program engine.Program, role string, pairs []string) error {
 func hadoopVariable(name, oldName string) string { return cmp.Or(os.Getenv(name), os.Getenv(oldName)) }
 
 func mapPipe(direct *engine.Direct, in *bufio.Scanner, out io.Writer, limit int64) error {
-	record := engine.Record{File: hadoopVariable("mapreduce_map_input_file", "map_input_file")}
-	var read int64
+	file := &input.File{Name: hadoopVariable("mapreduce_map_input_file", "map_input_file")}
+	var offset, read int64
 	in.Buffer(make([]byte, bufio.MaxScanTokenSize), int(limit)+len("\r\n"))
 	in.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		size, line, err := bufio.ScanLines(data, atEOF)
-		record.Offset = read
+		offset = read
 		read += int64(size)
 		return size, line, err
 	})
-	next := func() (engine.Record, bool) {
-		ok := in.Scan()
-		record.Data = in.Bytes()
-		return record, ok
+	next := func() (*input.File, input.Record) {
+		if !in.Scan() {
+			return nil, input.Record{}
+		}
+		return file, input.Record{Data: in.Bytes(), Offset: offset}
 	}
 	return direct.Map(next, &hexWriter{out: out}, out)
 }

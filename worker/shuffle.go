@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/combine"
@@ -33,18 +32,12 @@ import (
 // of the combining table.
 const largestTableValue = 256
 
-// A sink takes encoded pairs.
-type sink interface {
-	Add(partition int, key, value []byte) error
-}
-
 // openShuffle chooses the route.
 func (m *Mapper[V]) openShuffle() {
 	m.partition = m.partitioner()
 	if m.program.job.Group != nil {
 		m.partition = m.program.groupPartitioner(m.partition)
 	}
-	memory := config.SortMemory.Get(m.engine.Settings)
 	switch {
 	case m.program.job.Combine == nil:
 		m.sink = m.out
@@ -54,11 +47,11 @@ func (m *Mapper[V]) openShuffle() {
 			Append:     m.appendCombined,
 			Partitions: m.out.Partitions(),
 			Partition:  m.partition,
-			Memory:     memory,
+			Memory:     m.engine.SortMemory,
 			AddRun:     m.out.AddRun,
 		})
 	default:
-		m.sorter = m.engine.NewSorter(m.out.Partitions(), memory)
+		m.sorter = m.engine.NewSorter(m.out.Partitions(), m.engine.SortMemory)
 		m.sink = m.sorter
 	}
 }

@@ -14,7 +14,7 @@ import (
 // readWholeFile returns the record of a job whose records are whole files. It is
 // valid until the next call.
 func (m *Mapper[V]) readWholeFile() ([]byte, error) {
-	size, limit := m.in.File().Range.FileSize, config.RecordLimit.Get(m.engine.Settings)
+	size, limit := m.in.File().Range.FileSize, m.engine.RecordLimit
 	if size > limit {
 		return nil, &engine.UserError{
 			Err: fmt.Errorf("%s has %d bytes, and Map takes at most %s",

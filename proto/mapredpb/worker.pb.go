@@ -348,7 +348,9 @@ type Report struct {
 	//	*Report_Result
 	//	*Report_Description
 	//	*Report_Outcome
-	Kind          isReport_Kind `protobuf_oneof:"kind"`
+	Kind isReport_Kind `protobuf_oneof:"kind"`
+	// With a result: the worker waits for another assignment of the job.
+	Stays         bool `protobuf:"varint,5,opt,name=stays,proto3" json:"stays,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -424,6 +426,13 @@ func (x *Report) GetOutcome() *PassOutcome {
 		}
 	}
 	return nil
+}
+
+func (x *Report) GetStays() bool {
+	if x != nil {
+		return x.Stays
+	}
+	return false
 }
 
 type isReport_Kind interface {
@@ -1015,12 +1024,13 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"outputFile\x12\x1f\n" +
 	"\voutput_dirs\x18\x05 \x03(\fR\n" +
 	"outputDirs\x12\x16\n" +
-	"\x06replay\x18\x06 \x01(\bR\x06replay\"\xf0\x01\n" +
+	"\x06replay\x18\x06 \x01(\bR\x06replay\"\x86\x02\n" +
 	"\x06Report\x125\n" +
 	"\bprogress\x18\x01 \x01(\v2\x17.mrmini.mapred.ProgressH\x00R\bprogress\x12/\n" +
 	"\x06result\x18\x02 \x01(\v2\x15.mrmini.mapred.ResultH\x00R\x06result\x12>\n" +
 	"\vdescription\x18\x03 \x01(\v2\x1a.mrmini.mapred.DescriptionH\x00R\vdescription\x126\n" +
-	"\aoutcome\x18\x04 \x01(\v2\x1a.mrmini.mapred.PassOutcomeH\x00R\aoutcomeB\x06\n" +
+	"\aoutcome\x18\x04 \x01(\v2\x1a.mrmini.mapred.PassOutcomeH\x00R\aoutcome\x12\x14\n" +
+	"\x05stays\x18\x05 \x01(\bR\x05staysB\x06\n" +
 	"\x04kind\"\x8d\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12:\n" +

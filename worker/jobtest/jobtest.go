@@ -7,17 +7,11 @@
 package jobtest
 
 import (
-	"bytes"
-	"context"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
-	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker"
 	"github.com/mrmini/mrmini/worker/internal/bridge"
 	"github.com/mrmini/mrmini/worker/internal/engine"
@@ -58,15 +52,14 @@ func Run[V any](job worker.Job[V], in Input) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	records, err := in.records(settings)
-	if err != nil {
+	if err := input.CheckSettings(settings); err != nil {
 		return Result{}, err
 	}
 	direct, err := engine.NewDirect(program, settings, input.Reducers(nil, settings))
 	if err != nil {
 		return Result{}, err
 	}
-	parts, err := direct.Run(records)
+	parts, err := direct.Run(in.files())
 	if err != nil {
 		return Result{}, err
 	}
@@ -87,11 +80,7 @@ func newResult(direct *engine.Direct, parts [][]byte) Result {
 	return result
 }
 
-// records returns the records of all files, in name order.
-func (in Input) records(settings config.Settings) (records []engine.Record, err error) {
-	if err := input.CheckSettings(settings); err != nil {
-		return nil, err
-	}
+func (in Input) files() map[string]string {
 	files := map[string]string{}
 	if in.Text != "" {
 		files["/input"] = in.Text
@@ -99,41 +88,5 @@ func (in Input) records(settings config.Settings) (records []engine.Record, err 
 	for name, text := range in.Files {
 		files[path.Join("/", name)] += text
 	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		records, err = appendRecords(records, name, files[name], settings)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return records, nil
-}
-
-func appendRecords(records []engine.Record, name, text string, settings config.Settings) ([]engine.Record, error) {
-	ctx, fs := context.Background(), memfs.New()
-	fs.WriteFile(name, []byte(text))
-	info, err := fs.Stat(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	whole := &pb.FileRange{
-		Path:           []byte(name),
-		Length:         info.Size,
-		FileSize:       info.Size,
-		FileModifiedNs: info.Modified.UnixNano(),
-	}
-	if input.IsWholeFile(settings) {
-		return append(records, engine.Record{File: name, Data: []byte(text)}), nil
-	}
-	reader := input.New(fs, settings).NewReader(ctx, whole)
-	defer reader.Close()
-	for reader.NextFile() {
-		for reader.Next() {
-			file, record := reader.File(), reader.Record()
-			data := bytes.Clone(record.Data)
-			records = append(records, engine.Record{
-				File: file.Name, Header: file.Header, Offset: record.Offset, Data: data,
-			})
-		}
-	}
-	return records, reader.Err()
+	return files
 }

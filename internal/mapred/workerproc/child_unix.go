@@ -19,9 +19,6 @@ var ErrNoParent = errors.New("this program is a MapReduce job, and was not start
 
 // A Link is a worker's end of the conversation.
 type Link struct {
-	// Reusable says that the parent lets the worker call AcceptAnother.
-	Reusable bool
-
 	mu     sync.Mutex
 	socket *os.File
 	later  chan *pb.Request
@@ -31,8 +28,7 @@ type Link struct {
 // process group is killed if the parent goes away, and commands that the worker
 // starts inherit nothing of the link.
 func Accept() (*Link, *pb.Request, error) {
-	terms := os.Getenv(linkVariable)
-	if terms == "" {
+	if os.Getenv(linkVariable) == "" {
 		return nil, nil, ErrNoParent
 	}
 	if err := os.Unsetenv(linkVariable); err != nil {
@@ -47,7 +43,7 @@ func Accept() (*Link, *pb.Request, error) {
 	if err := receive(reader, request); err != nil {
 		return nil, nil, fmt.Errorf("read the parent's request: %w", err)
 	}
-	link := &Link{Reusable: terms == invitation, socket: socket, later: make(chan *pb.Request, 1)}
+	link := &Link{socket: socket, later: make(chan *pb.Request, 1)}
 	go link.listen(reader)
 	return link, request, nil
 }
@@ -65,14 +61,6 @@ func (l *Link) listen(reader *bufio.Reader) {
 
 // Next waits for a further request. A parent that has none ends the process.
 func (l *Link) Next() *pb.Request { return <-l.later }
-
-// AcceptAnother follows a result. It greets the parent again, and waits as Next does.
-func (l *Link) AcceptAnother() (*pb.Request, error) {
-	if _, err := fmt.Fprintf(l.socket, greeting, rpc.Protocol); err != nil {
-		return nil, err
-	}
-	return l.Next(), nil
-}
 
 // Send sends a report. Several goroutines may call it.
 func (l *Link) Send(report *pb.Report) error {

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 	"time"
@@ -30,7 +31,6 @@ const FirstFile = linkDescriptor + 1
 type Command struct {
 	Argv   []string
 	Dir    string
-	Env    []string  // NAME=value pairs, added to this process's environment
 	Log    io.Writer // gets its standard error; nil discards
 	Stdout io.Writer // gets its standard output; nil means Log
 	// TempDir, if set, is the absolute path of what it gets, by a short path, as $TMPDIR.
@@ -39,9 +39,20 @@ type Command struct {
 	Files []*os.File
 	// SamePriority is for the child of a worker, whose priority is low already.
 	SamePriority bool
-	// Reusable invites it to stay after its result: see Process.Stays.
-	Reusable bool
 }
+
+// Self names the running program. On Linux that holds even once its file has been
+// replaced, so that versions cannot mix.
+func Self() string {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe"
+	}
+	self, _ := os.Executable() // Without it, starting a worker fails.
+	return self
+}
+
+// Launcher returns the command by which mrmini starts itself as a worker.
+func Launcher() []string { return []string{Self(), "worker"} }
 
 // Argv returns the command line for a job's program. launcher is the command
 // that runs what is compiled into mrmini, and binary is where the job's own
@@ -72,8 +83,7 @@ func Start(ctx context.Context, command Command, request *pb.Request) (*Process,
 	}
 	go process.watch(ctx)
 	if err := process.handshake(request); err != nil {
-		process.Kill()
-		process.Wait()
+		process.Close()
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return process, nil
@@ -95,11 +105,7 @@ func spawn(command Command) (*Process, error) {
 	if command.SamePriority {
 		nice = 0
 	}
-	terms := "1"
-	if command.Reusable {
-		terms = invitation
-	}
-	env := append(slices.Clone(command.Env), linkVariable+"="+terms)
+	env := []string{linkVariable + "=1"}
 	var tempDir, tempLink string
 	if command.TempDir != "" {
 		tempDir, tempLink = shorten(command.TempDir)
@@ -197,19 +203,8 @@ func (p *Process) Next() (*pb.Report, error) {
 	}
 }
 
-// Stays follows a worker's result. It waits until the worker offers to take another
-// request, or ends. The log of one that stays is complete, and what it prints is
-// discarded until LogTo.
-func (p *Process) Stays() bool {
-	line, err := p.reports.ReadSlice('\n')
-	if err != nil || string(line) != fmt.Sprintf(greeting, rpc.Protocol) {
-		return false
-	}
-	p.group.Redirect(nil)
-	return true
-}
-
-// LogTo gives a worker that has stayed its next log.
+// LogTo completes the log of a worker that has reported its result and stays. What it
+// prints from now on goes to log; nil discards.
 func (p *Process) LogTo(log io.Writer) { p.group.Redirect(log) }
 
 // Ended reports whether the worker has ended, without waiting.
@@ -238,4 +233,12 @@ func (p *Process) Wait() procgroup.Exit {
 	<-p.ended
 	p.socket.Close()
 	return p.group.Wait()
+}
+
+// Close is Kill and Wait. It does nothing to a nil Process.
+func (p *Process) Close() {
+	if p != nil {
+		p.Kill()
+		p.Wait()
+	}
 }

@@ -6,9 +6,6 @@
 // reads Requests, and writes Reports, each message with its length in front.
 // The variable and the line never change, so any two versions can tell that
 // they differ. The worker's standard output and error are its log.
-//
-// The variable's value may invite the worker to stay after its result. One that
-// accepts writes the line again, and the conversation starts over.
 package workerproc
 
 import (
@@ -21,7 +18,6 @@ import (
 
 const (
 	linkVariable   = "MRMINI_WORKER_LINK"
-	invitation     = "reusable" // a value of linkVariable
 	linkDescriptor = 3
 	greeting       = "mrmini worker protocol %d\n"
 	maxMessage     = 64 << 20

@@ -41,9 +41,10 @@ func startShell(ctx context.Context, script string) (*Process, error) {
 
 func TestConversation(t *testing.T) {
 	var log, stdout strings.Builder
+	t.Setenv("GIVEN", "given")
 	script := `echo "$GIVEN" "${` + linkVariable + `-no variable}"; true 2>&- >&3 || echo no descriptor`
 	padding := " #" + strings.Repeat("x", 100_000)
-	worker, err := Start(t.Context(), Command{Argv: os.Args[:1], Env: []string{"GIVEN=given"}, Log: &log, Stdout: &stdout}, request(script+padding))
+	worker, err := Start(t.Context(), Command{Argv: os.Args[:1], Log: &log, Stdout: &stdout}, request(script+padding))
 	if err != nil {
 		t.Fatal(err)
 	}

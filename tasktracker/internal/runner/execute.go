@@ -81,13 +81,13 @@ func (e *execution) run() *pb.Result {
 		}
 	})()
 
-	result, err := e.follow(worker)
-	overdue := time.AfterFunc(exitGrace, worker.Kill)
-	defer overdue.Stop()
-	if err == nil && e.reusesWorkers() && worker.Stays() && overdue.Stop() {
+	report, err := e.follow(worker)
+	if report.GetStays() {
+		worker.LogTo(nil)
 		e.stayed = worker
-		return vetted(result)
+		return vetted(report.GetResult())
 	}
+	defer time.AfterFunc(exitGrace, worker.Kill).Stop()
 	exit := worker.Wait()
 	switch {
 	case errors.Is(err, io.EOF):
@@ -95,7 +95,7 @@ func (e *execution) run() *pb.Result {
 	case err != nil:
 		return failure(pb.State_FAILED, err.Error())
 	}
-	return vetted(result)
+	return vetted(report.GetResult())
 }
 
 // assign gives the request to the workspace's idle worker, or else to a new one.
@@ -105,7 +105,7 @@ func (e *execution) assign(request *pb.Request) (*workerproc.Process, error) {
 		defer context.AfterFunc(e.ctx, worker.Kill)()
 		worker.LogTo(e.log)
 		if err := worker.Send(request); err != nil {
-			dismiss(worker)
+			worker.Close()
 			return nil, err
 		}
 		return worker, nil
@@ -113,24 +113,21 @@ func (e *execution) assign(request *pb.Request) (*workerproc.Process, error) {
 	alive, kill := context.WithCancel(context.Background())
 	defer context.AfterFunc(e.ctx, kill)()
 	return workerproc.Start(alive, workerproc.Command{
-		Argv:     workerproc.Argv(e.launch.GetJob().GetSpec().GetProgram(), e.runner.config.Worker, e.workspace.Binary),
-		Dir:      e.workspace.Dir,
-		TempDir:  e.workspace.Temp,
-		Log:      e.log,
-		Reusable: e.reusesWorkers(),
+		Argv:    workerproc.Argv(e.launch.GetJob().GetSpec().GetProgram(), e.runner.config.Worker, e.workspace.Binary),
+		Dir:     e.workspace.Dir,
+		TempDir: e.workspace.Temp,
+		Log:     e.log,
 	}, request)
 }
 
-func (e *execution) follow(worker *workerproc.Process) (*pb.Result, error) {
+// follow passes the worker's progress on, and returns the report with its result.
+func (e *execution) follow(worker *workerproc.Process) (*pb.Report, error) {
 	silence := time.AfterFunc(waitingLapses, e.stopWaiting)
 	defer silence.Stop()
 	for {
 		report, err := worker.Next()
-		if err != nil {
-			return nil, err
-		}
-		if result := report.GetResult(); result != nil {
-			return result, nil
+		if err != nil || report.GetResult() != nil {
+			return report, err
 		}
 		if progress := report.GetProgress(); progress != nil {
 			silence.Reset(waitingLapses)
@@ -186,7 +183,7 @@ func (e *execution) takeWorkspace() (err error) {
 		if e.workspace.Reset() {
 			return nil
 		}
-		dismiss(e.workspace.idle.take())
+		e.workspace.idle.take().Close()
 		r.remove(home, e.workspace.root)
 	}
 
@@ -239,7 +236,7 @@ func (e *execution) tidy(succeeded bool) {
 		e.job.spare[home] = append(e.job.spare[home], e.workspace)
 		r.mu.Unlock()
 	} else {
-		dismiss(e.stayed)
+		e.stayed.Close()
 		for _, path := range []string{e.workspace.root, home.PartialOutput(e.name), home.Output(e.name)} {
 			r.remove(home, path)
 		}

@@ -9,18 +9,11 @@ import (
 // Reusing workers
 //
 // Starting a worker costs several times what a tiny task does. So after a success
-// the worker may stay in its workspace, and the job's next attempt there takes it.
-//
-// That is only for script and built-in jobs, whose workers hold no code of the
-// user's. A Go job's global variables would carry over from one task to the next, and
-// its output would depend on which tasks had met in a process.
+// the worker may offer to stay in its workspace, and the job's next attempt there
+// takes it.
 
 // idleLimit is how long a worker waits for another attempt.
 const idleLimit = time.Second
-
-func (e *execution) reusesWorkers() bool {
-	return e.launch.GetJob().GetSpec().GetProgram().GetBinary() == nil
-}
 
 // An idleWorker gives its worker to one taker, unless it has been dismissed. The nil
 // idleWorker has none.
@@ -40,7 +33,7 @@ func (r *Runner) keepIdle(j *job, worker *workerproc.Process) idleWorker {
 		case <-j.ctx.Done():
 		}
 		close(offer)
-		dismiss(worker)
+		worker.Close()
 	})
 	return offer
 }
@@ -52,16 +45,8 @@ func (w idleWorker) take() *workerproc.Process {
 	}
 	worker := <-w
 	if worker != nil && worker.Ended() {
-		dismiss(worker)
+		worker.Close()
 		return nil
 	}
 	return worker
-}
-
-// dismiss ends a worker that runs no attempt. It may be nil.
-func dismiss(worker *workerproc.Process) {
-	if worker != nil {
-		worker.Kill()
-		worker.Wait()
-	}
 }

@@ -13,18 +13,11 @@ import (
 	"github.com/mrmini/mrmini/worker/internal/badrecord"
 )
 
-func (r *runner) skipsItems() bool {
-	if r.isMap() {
-		return config.SkipMapRecords.Get(r.settings) > 0
-	}
-	return config.SkipReduceGroups.Get(r.settings) > 0
-}
+func (r *runner) skipsItems() bool { return r.isMap() && r.SkipRecords || !r.isMap() && r.SkipKeys }
 
-func (r *runner) skipsFiles() bool { return r.isMap() && config.SkipFiles.Get(r.settings) > 0 }
+func (r *runner) skipsFiles() bool { return r.isMap() && r.SkipFiles > 0 }
 
-func (r *runner) explains() bool {
-	return r.launch.LastAttempt && config.ExplainLimit.Get(r.settings) > 0
-}
+func (r *runner) explains() bool { return r.launch.LastAttempt && r.ExplainTime > 0 }
 
 // mayRunAgain reports whether a failure of the attempt's pass leads to others.
 func (r *runner) mayRunAgain() bool {
@@ -34,7 +27,7 @@ func (r *runner) mayRunAgain() bool {
 // needsSupervisor reports whether the attempt must outlive the end of an InProcess
 // program. A replay does not, since its output goes to this process's stdout.
 func (r *runner) needsSupervisor() bool {
-	return r.mayRunAgain() || config.Memory.IsSet(r.settings) && !r.assignment.Replay
+	return r.mayRunAgain() || r.Memory > 0 && !r.assignment.Replay
 }
 
 // mayReject reports whether the program can go on after an item that it failed on,
@@ -45,7 +38,7 @@ func (r *runner) mayReject() bool {
 	if r.isMap() {
 		hasState = traits.MapHasState
 	}
-	return traits.InProcess && (!hasState || config.Stateless.Get(r.settings))
+	return traits.InProcess && (!hasState || r.Stateless)
 }
 
 func (r *runner) itemName() string {
@@ -62,8 +55,8 @@ func (a *searchedAttempt) run(ctx context.Context) *pb.Result {
 	first := badrecord.Run{Keep: true}
 	if r.skipsItems() {
 		// Otherwise the JobTracker judges a hang, as in any attempt.
-		a.timeout = config.TaskTimeout.Get(r.settings)
-		first.Tolerance = badrecord.Tolerance(config.SkipBudget.Get(r.settings))
+		a.timeout = r.Timeout
+		first.Tolerance = badrecord.Tolerance(r.SkipBudget)
 	}
 	outcome, err := a.Run(ctx, first)
 	clean := func() bool { return err == nil && outcome.Failure == nil && len(outcome.Rejected) == 0 }
@@ -91,9 +84,9 @@ func (a *searchedAttempt) run(ctx context.Context) *pb.Result {
 func (a *searchedAttempt) findBadFiles(ctx context.Context) *pb.Result {
 	r := a.runner
 	r.reporter.searching("looking for bad files")
-	budget := config.SkipFiles.Get(r.settings)
+	budget := r.SkipFiles
 	var err error
-	a.badFiles, err = input.New(r.fs, r.settings).FindBadFiles(ctx, r.launch.Split.GetRanges(), budget)
+	a.badFiles, err = input.New(r.fs, r.Settings).FindBadFiles(ctx, r.launch.Split.GetRanges(), budget)
 	if err != nil {
 		return failed(err)
 	}
@@ -113,7 +106,7 @@ func (a *searchedAttempt) findBadFiles(ctx context.Context) *pb.Result {
 // skip takes the outcome of the first pass, and ends with one that has no bad items.
 func (a *searchedAttempt) skip(ctx context.Context, outcome badrecord.Outcome) *pb.Result {
 	r := a.runner
-	budget := config.SkipBudget.Get(r.settings)
+	budget := r.SkipBudget
 	var bad []badrecord.Finding
 	err := a.startSearch(ctx)
 	if err == nil {
@@ -150,7 +143,7 @@ func (a *searchedAttempt) overBudget(ctx context.Context, budget int, bad []badr
 // explain spends a bounded time on finding the first bad item of a failed pass.
 func (a *searchedAttempt) explain(ctx context.Context, outcome badrecord.Outcome) *pb.Result {
 	result := failed(outcome.Failure)
-	limited, cancel := context.WithTimeout(ctx, config.ExplainLimit.Get(a.runner.settings))
+	limited, cancel := context.WithTimeout(ctx, a.runner.ExplainTime)
 	defer cancel()
 	var first badrecord.Finding
 	err := a.startSearch(limited)

@@ -80,7 +80,7 @@ func (c *inputCopy) count(ctx context.Context, most int64) (int64, error) {
 func (c *inputCopy) startOnRecords(ctx context.Context, pass *pb.Pass) {
 	r := c.runner
 	c.split = r.openSplit(ctx, pass.OmitFiles)
-	in := newRecords(c.split, newCursor(r.gauge, &pb.Pass{}), r.settings)
+	in := newRecords(c.split, newCursor(r.gauge, &pb.Pass{}), r.Settings)
 	in.joinRows = pass.JoinRows
 	c.copyItem = func() (bool, error) {
 		for in.file == nil || !in.advance() {
@@ -144,7 +144,7 @@ func (c *inputCopy) countForeign(ctx context.Context) (int64, error) {
 	c.sampled = true
 	// Trouble with other tasks' input is theirs to report. Here it only means fewer
 	// controls.
-	files, _, _ := input.New(r.fs, r.settings).List(ctx, texts(r.launch.Job.Spec.Inputs))
+	files, _, _ := input.New(r.fs, r.Settings).List(ctx, texts(r.launch.Job.Spec.Inputs))
 	_ = c.addSample(ctx, files, foreignSample)
 	return c.foreign.Items(), cmp.Or(c.foreign.Flush(), c.files.Flush())
 }
@@ -154,7 +154,7 @@ func (c *inputCopy) addSample(ctx context.Context, files []storage.Info, n int) 
 	ownFile, ownKey := c.file, c.filesKey
 	defer func() { c.file, c.filesKey = ownFile, ownKey }()
 	var addErr error
-	err := input.New(c.runner.fs, c.runner.settings).Sample(ctx, files, n, func(file *input.File, record input.Record) {
+	err := input.New(c.runner.fs, c.runner.Settings).Sample(ctx, files, n, func(file *input.File, record input.Record) {
 		if addErr == nil && !c.isOwn(file, record) {
 			addErr = c.addRecord(c.foreign, file, &record)
 			c.foreign.EndItem()

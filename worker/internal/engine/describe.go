@@ -23,26 +23,24 @@ const (
 )
 
 // describe answers a client that is about to submit a job.
-func describe(ctx context.Context, program Program, request *pb.Request, supervisor *supervisor,
-) (*pb.Description, error) {
-	settings, err := configure(program, request.GetDescribe().Settings)
+func describe(ctx context.Context, program Program, supervisor *supervisor) (*pb.Description, error) {
+	request := supervisor.request
+	options, err := configure(program, request.GetDescribe().Settings)
 	if err != nil {
 		return nil, err
 	}
 	traits := program.Traits()
-	description := &pb.Description{
-		Name: printable.Line(traits.Name), IndependentOfCuts: traits.IndependentOfCuts,
-	}
+	description := &pb.Description{Name: printable.Line(traits.Name), IndependentOfCuts: traits.IndependentOfCuts}
 	if !traits.TotalOrder {
 		return description, nil
 	}
-	store := storage.New(request.Access, settings)
+	store := storage.New(request.Access, options.Settings)
 	defer store.Close()
-	files, _, err := input.New(store, settings).List(ctx, texts(request.GetDescribe().Inputs))
+	files, _, err := input.New(store, options.Settings).List(ctx, texts(request.GetDescribe().Inputs))
 	if err != nil {
 		return nil, err
 	}
-	reducers := input.Reducers(files, settings)
+	reducers := input.Reducers(files, options.Settings)
 	if reducers > 0 {
 		description.TotalOrder = &pb.TotalOrder{}
 	}
@@ -107,10 +105,10 @@ func chooseBoundaries(ctx context.Context, program Program, files []storage.Info
 }
 
 // sampleBoundaries passes over the failures of the user's program.
-func sampleBoundaries(program Program, t *Task, in *Records) ([][]byte, error) {
+func sampleBoundaries(t *Task, runMap func(*Output) error) ([][]byte, error) {
 	reducers := int(t.Job.Reduces)
 	keys := newKeySample(reducers)
-	err := program.Map(t, in, shuffleOutput(t, 1, keys))
+	err := runMap(shuffleOutput(t, 1, keys))
 	if _, byUser := errors.AsType[*UserError](err); err != nil && !byUser {
 		return nil, err
 	}

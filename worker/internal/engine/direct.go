@@ -1,22 +1,29 @@
 package engine
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // A Direct calls a program outside any attempt, on input that its caller has.
 type Direct struct {
-	program Program
-	task    *Task
+	runner *runner // with no assignment, committer or reporter
+	task   *Task
 }
 
 // unwatchedGauge serves every call that nobody watches.
@@ -27,50 +34,110 @@ var unwatchedGauge = sync.OnceValues(func() (*gauge, error) {
 
 // NewDirect checks the settings and prepares to call a program.
 func NewDirect(program Program, unchecked map[string]string, reducers int) (*Direct, error) {
-	settings, err := configure(program, unchecked)
+	options, err := configure(program, unchecked)
 	if err != nil {
 		return nil, err
 	}
-	gauge, err := unwatchedGauge()
-	if err != nil {
+	job := &pb.Job{Spec: &pb.JobSpec{Settings: options.Settings.Bytes()}, Maps: 1, Reduces: int32(reducers)}
+	r := &runner{Options: options, program: program, launch: &pb.Launch{Job: job}, scratch: []string{os.TempDir()}}
+	if r.gauge, err = unwatchedGauge(); err != nil {
 		return nil, err
 	}
-	return &Direct{program, newDirectTask(settings, reducers, os.Stderr, gauge)}, nil
+	return &Direct{r, r.newTask(context.Background(), os.Stderr)}, nil
 }
 
-func newDirectTask(settings config.Settings, reducers int, log io.Writer, g *gauge) *Task {
-	return &Task{
-		Job:      &pb.Job{Spec: &pb.JobSpec{Settings: settings.Bytes()}, Maps: 1, Reduces: int32(reducers)},
-		Settings: settings, ScratchDirs: []string{os.TempDir()}, Log: log, ctx: context.Background(), gauge: g,
-	}
+// Map maps the records that next returns, up to one with a nil file. With reducers
+// the output goes to sink, and otherwise to lines.
+func (d *Direct) Map(next func() (*input.File, input.Record), sink Sink, lines io.Writer) error {
+	in := newRecords(&listSource{next: next}, newCursor(d.task.gauge, &pb.Pass{}), d.task.Settings)
+	return d.runner.program.Map(d.task, in, d.output(sink, lines))
 }
 
-// Map maps the records that next returns. With reducers the output goes to
-// sink, and otherwise to lines.
-func (d *Direct) Map(next func() (Record, bool), sink Sink, lines io.Writer) error {
-	defer d.task.removeTempDirs()
-	out := lineOutput(d.task, lines)
+func (d *Direct) output(sink Sink, lines io.Writer) *Output {
 	if reducers := int(d.task.Job.Reduces); reducers > 0 {
-		out = shuffleOutput(d.task, reducers, sink)
+		return shuffleOutput(d.task, reducers, sink)
 	}
-	in := d.records(next, pb.Pass_KEEP)
-	err := d.program.Map(d.task, in, out)
-	d.task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, in.Cursor.given)
-	return err
-}
-
-func (d *Direct) records(next func() (Record, bool), output pb.Pass_Output) *Records {
-	return newRecords(newListSource(next), newCursor(d.task.gauge, &pb.Pass{Output: output}), d.task.Settings)
+	return lineOutput(d.task, lines)
 }
 
 // Reduce reduces one partition.
 func (d *Direct) Reduce(pairs Pairs, lines io.Writer) error {
+	return d.runner.program.Reduce(d.task, newGroups(d.runner.program, pairs, newCursor(d.task.gauge, &pb.Pass{})), lines)
+}
+
+// Run runs the whole job, as one map over some files and its reducers, and returns what
+// the part files would hold. It takes the files' contents by absolute path.
+func (d *Direct) Run(files map[string]string) (parts [][]byte, err error) {
 	defer d.task.removeTempDirs()
-	in := newGroups(d.program, pairs, newCursor(d.task.gauge, &pb.Pass{}))
-	err := d.program.Reduce(d.task, in, lines)
-	d.task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, in.Cursor.given)
-	d.task.Add(pb.StandardCounter_REDUCE_INPUT_RECORDS, in.read)
-	return err
+	if err := d.setInput(files); err != nil {
+		return nil, err
+	}
+	r, reducers := d.runner, int(d.task.Job.Reduces)
+	if r.program.Traits().TotalOrder && reducers > 1 {
+		task, pass := r.newTask(d.task.ctx, io.Discard), &pb.Pass{Output: pb.Pass_SAMPLE}
+		boundaries, err := sampleBoundaries(task, func(out *Output) error {
+			return r.mapInput(task, pass, newCursor(r.gauge, pass), out)
+		})
+		if err != nil {
+			return nil, err
+		}
+		d.task.Job.Spec.TotalOrder = &pb.TotalOrder{Boundaries: boundaries}
+	}
+	var lines bytes.Buffer
+	sorter, pass := d.task.NewSorter(reducers, r.SortMemory), &pb.Pass{}
+	defer sorter.Close()
+	if err := r.mapInput(d.task, pass, newCursor(r.gauge, pass), d.output(sorter, &lines)); err != nil || reducers == 0 {
+		return [][]byte{lines.Bytes()}, err
+	}
+	sorted, err := sorter.Sorted()
+	if err != nil {
+		return nil, err
+	}
+	for partition := (&partitionPairs{Stream: sorted}); partition.index < reducers; partition.index++ {
+		var part bytes.Buffer
+		if err := d.Reduce(partition, &part); err != nil {
+			return nil, cmp.Or(sorted.Err(), err)
+		}
+		parts = append(parts, part.Bytes())
+	}
+	return parts, sorted.Err()
+}
+
+// setInput puts files in a file system in memory, and makes them the map's split.
+func (d *Direct) setInput(files map[string]string) error {
+	fs, split := memfs.New(), &pb.Split{}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := fs.MkdirAll(d.task.ctx, path.Dir(name)); err != nil {
+			return err
+		}
+		fs.WriteFile(name, []byte(files[name]))
+		info, err := fs.Stat(d.task.ctx, name)
+		if err != nil {
+			return err
+		}
+		split.Ranges = append(split.Ranges, &pb.FileRange{
+			Path: []byte(name), Length: info.Size, FileSize: info.Size, FileModifiedNs: info.Modified.UnixNano(),
+		})
+	}
+	d.runner.fs, d.runner.launch.Split = newMeteredFS(fs, d.task.gauge), split
+	return nil
+}
+
+// partitionPairs are the records of a Stream that are in one partition.
+type partitionPairs struct {
+	shuffle.Stream
+	index   int
+	pending bool // the Stream stands on a record of a later partition
+}
+
+func (p *partitionPairs) Next() bool {
+	for p.pending || p.Stream.Next() {
+		p.pending = p.Partition() > p.index
+		if p.Partition() >= p.index { // An earlier reducer may have left records unread.
+			return !p.pending
+		}
+	}
+	return false
 }
 
 // Counters returns the totals of the calls so far.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,57 +41,43 @@ func serve(program Program) error {
 	if err != nil {
 		return err
 	}
-	gauge, gaugeFile, err := openGauge(request)
+	if request.Pass != nil {
+		return serveSupervisor(link, program, request)
+	}
+	gauge, gaugeFile, err := newGauge()
 	if err != nil {
 		return err
 	}
-	usage := newUsageMeter()
-	for {
-		reporter := newReporter(gauge, func(progress *pb.Progress) {
-			// An error means that the parent has gone, which ends this process.
-			_ = link.Send(&pb.Report{Kind: &pb.Report_Progress{Progress: progress}})
-		})
-		if request.Pass != nil {
-			return serveSupervisor(link, program, request, reporter)
-		}
-		supervisor := &supervisor{request: request, gaugeFile: gaugeFile, reporter: reporter}
-		var result *pb.Result
-		if request.GetDescribe() != nil {
-			description, err := describe(context.Background(), program, request, supervisor)
-			if err == nil {
-				return link.Send(&pb.Report{Kind: &pb.Report_Description{Description: description}})
-			}
-			result = failed(err)
-		} else if result, err = runAttempt(program, request, supervisor); err != nil {
-			return err
-		}
-		usage.addTo(result)
-		err := link.Send(&pb.Report{Kind: &pb.Report_Result{Result: result}})
-		if err != nil || !link.Reusable || result.State != pb.State_SUCCEEDED || usage.hasGrown() {
-			return err
-		}
-		if request, err = link.AcceptAnother(); err != nil {
-			return err
-		}
+	_, firstPeak := currentUsage()
+	for counted := int64(0); ; request = link.Next() {
 		gauge.rewind()
+		supervisor := &supervisor{request: request, gaugeFile: gaugeFile, reporter: newReporter(gauge, link.Send)}
+		if request.GetDescribe() != nil {
+			description, err := describe(context.Background(), program, supervisor)
+			if err != nil {
+				return link.Send(&pb.Report{Kind: &pb.Report_Result{Result: failed(err)}})
+			}
+			return link.Send(&pb.Report{Kind: &pb.Report_Description{Description: description}})
+		}
+		result, err := runAttempt(program, supervisor)
+		if err != nil {
+			return err
+		}
+		cpu, peak := currentUsage()
+		result.Counters = cmp.Or(result.Counters, &pb.Counters{})
+		result.Counters.Add(pb.StandardCounter_CPU_MILLISECONDS, cpu-counted)
+		result.Counters.Add(pb.StandardCounter_PHYSICAL_MEMORY_BYTES, peak)
+		counted = cpu
+		stays := result.State == pb.State_SUCCEEDED && mayStay(request.GetAssignment()) && peak-firstPeak <= mostGrowth
+		if err := link.Send(&pb.Report{Kind: &pb.Report_Result{Result: result}, Stays: stays}); err != nil || !stays {
+			return err
+		}
 	}
-}
-
-// openGauge returns a new gauge and its file or, in a supervisor's child, the
-// supervisor's gauge.
-func openGauge(request *pb.Request) (*gauge, *os.File, error) {
-	if request.Pass == nil {
-		return newGauge()
-	}
-	file := os.NewFile(workerproc.FirstFile, "gauge")
-	defer file.Close()
-	shared, err := mapGauge(file)
-	return shared, nil, err
 }
 
 // runAttempt returns an error only if the process has been told to stop.
-func runAttempt(program Program, request *pb.Request, supervisor *supervisor) (*pb.Result, error) {
-	r, err := newRunner(program, request, supervisor.reporter)
+func runAttempt(program Program, supervisor *supervisor) (*pb.Result, error) {
+	r, err := newRunner(program, supervisor.request, supervisor.reporter)
 	if err != nil {
 		return failed(err), nil
 	}
@@ -124,8 +111,14 @@ func runAttempt(program Program, request *pb.Request, supervisor *supervisor) (*
 
 // serveSupervisor is the life of a supervisor's child: it runs passes until it is
 // killed.
-func serveSupervisor(link *workerproc.Link, program Program, request *pb.Request, reporter *reporter) error {
+func serveSupervisor(link *workerproc.Link, program Program, request *pb.Request) error {
 	defer dumpStacksOnSIGTERM()()
+	gaugeFile := os.NewFile(workerproc.FirstFile, "gauge")
+	gauge, err := mapGauge(gaugeFile)
+	if err := cmp.Or(err, gaugeFile.Close()); err != nil {
+		return err
+	}
+	reporter := newReporter(gauge, link.Send)
 	r, err := newRunner(program, request, reporter)
 	if err == nil {
 		r.collectWithinLimit()

@@ -26,7 +26,7 @@ type Sink interface {
 }
 
 func shuffleOutput(t *Task, partitions int, sink Sink) *Output {
-	return &Output{gauge: t.gauge, limit: int(config.RecordLimit.Get(t.Settings)), partitions: partitions, sink: sink}
+	return &Output{gauge: t.gauge, limit: int(t.RecordLimit), partitions: partitions, sink: sink}
 }
 
 func lineOutput(t *Task, lines io.Writer) *Output { return &Output{gauge: t.gauge, lines: lines} }

@@ -38,7 +38,7 @@ const (
 // addPartitions is addPart for a job with partitioned output.
 func (s *stage) addPartitions(task *Task, write func(io.Writer) error) error {
 	// The task's own buffer is in use meanwhile.
-	memory := max(1<<20, config.SortMemory.Get(task.Settings)/4)
+	memory := max(1<<20, task.SortMemory/4)
 	sorter := task.NewSorter(1, memory)
 	defer sorter.Close()
 	router := &partitionRouter{

@@ -88,7 +88,7 @@ func (r *runner) copiedRecords(ctx context.Context, in *pb.CopiedInput) (_ recor
 		return file, input.Record{Data: data, Offset: at.Offset, Line: at.Line}
 	}
 	// A program may find a whole file by its name, so that must stay true.
-	movesControl := in.Control != nil && !input.IsWholeFile(r.settings)
+	movesControl := in.Control != nil && !input.IsWholeFile(r.Settings)
 	source := &listSource{}
 	source.next = func() (*input.File, input.Record) {
 		if fileErr != nil || !pairs.Next() {

@@ -5,8 +5,6 @@ import "os"
 // maxrssUnit is the bytes in a unit of Rusage.Maxrss.
 const maxrssUnit = 1
 
-func executable() (string, error) { return os.Executable() }
-
 // namelessFile returns an empty file that vanishes with its last user.
 func namelessFile() (*os.File, error) {
 	file, err := os.CreateTemp("", "gauge-")

@@ -9,9 +9,6 @@ import (
 // maxrssUnit is the bytes in a unit of Rusage.Maxrss.
 const maxrssUnit = 1024
 
-// executable names this program, even if its file has been replaced.
-func executable() (string, error) { return "/proc/self/exe", nil }
-
 // namelessFile returns an empty file that vanishes with its last user.
 func namelessFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("gauge", unix.MFD_CLOEXEC)

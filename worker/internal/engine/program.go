@@ -62,18 +62,6 @@ type Traits struct {
 	IndependentOfCuts bool
 }
 
-// configure checks a job's settings, and lets the program check them.
-func configure[V ~string | ~[]byte](program Program, unchecked map[string]V) (config.Settings, error) {
-	settings, err := config.Check(unchecked)
-	if own := program.Traits().Configure; err == nil && own != nil {
-		err = own(settings)
-	}
-	if err != nil {
-		return nil, &UserError{Err: err}
-	}
-	return settings, nil
-}
-
 // A UserError is a failure of the user's program.
 type UserError struct {
 	// Err names the cause in one line, such as a command's exit status with the

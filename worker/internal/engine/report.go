@@ -116,7 +116,7 @@ func (a *searchedAttempt) appendLine(t *Task, line, key, value []byte) []byte {
 // describeQuickly tells as much of some items as it can find out in a bounded time.
 func (a *searchedAttempt) describeQuickly(ctx context.Context, bad ...badrecord.Finding) []*pb.BadRecord {
 	const leastTime = 5 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, max(leastTime, config.ExplainLimit.Get(a.runner.settings)))
+	ctx, cancel := context.WithTimeout(ctx, max(leastTime, a.runner.ExplainTime))
 	defer cancel()
 	described, _ := a.describe(ctx, bad) // A failure is worth showing without its line.
 	return described
@@ -166,7 +166,7 @@ func (a *searchedAttempt) numberLines(ctx context.Context, fileRange *pb.FileRan
 	for i, record := range records {
 		offsets[i] = record.Offset
 	}
-	lines, err := input.New(a.runner.fs, a.runner.settings).LineNumbers(ctx, fileRange, offsets)
+	lines, err := input.New(a.runner.fs, a.runner.Settings).LineNumbers(ctx, fileRange, offsets)
 	for i, line := range lines {
 		records[i].Line = line
 	}

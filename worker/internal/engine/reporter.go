@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -25,7 +26,7 @@ const (
 // and again, since it holds off the timeout and a frozen process must not.
 type reporter struct {
 	gauge *gauge
-	send  func(*pb.Progress)
+	send  func(*pb.Report) error
 
 	mu      sync.Mutex
 	state   *pb.Progress // all that the gauge does not show
@@ -37,7 +38,7 @@ type reporter struct {
 	outage  error     // why a call to storage waits, or nil
 }
 
-func newReporter(g *gauge, send func(*pb.Progress)) *reporter {
+func newReporter(g *gauge, send func(*pb.Report) error) *reporter {
 	return &reporter{gauge: g, send: send, state: &pb.Progress{}, sent: &pb.Progress{}}
 }
 
@@ -46,23 +47,12 @@ func (r *reporter) start() (stop func()) { return every(reportInterval, r.report
 
 // every calls do each interval until stop is called, which waits for it.
 func every(interval time.Duration, do func()) (stop func()) {
-	stopping, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				do()
-			case <-stopping:
-				return
-			}
-		}
-	}()
+	ctx, cancel := context.WithCancel(context.Background())
+	var ticking sync.WaitGroup
+	ticking.Go(func() { sleep.Every(ctx, interval, func(context.Context) { do() }) })
 	return func() {
-		close(stopping)
-		<-stopped
+		cancel()
+		ticking.Wait()
 	}
 }
 
@@ -90,7 +80,8 @@ func (r *reporter) reportLocked() {
 		progress.Status = "it waits for storage: " + r.outage.Error()
 	}
 	if progress.Waiting || !proto.Equal(progress, r.sent) {
-		r.send(progress)
+		// An error means that the parent has gone, which ends this process.
+		_ = r.send(&pb.Report{Kind: &pb.Report_Progress{Progress: progress}})
 		r.sent = progress
 	}
 }

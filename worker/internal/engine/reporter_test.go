@@ -13,7 +13,10 @@ import (
 func TestReportsFollowChangesAndNotLife(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sent := make(chan *pb.Progress, 100)
-		r := newReporter(testGauge(t), func(progress *pb.Progress) { sent <- progress })
+		r := newReporter(testGauge(t), func(report *pb.Report) error {
+			sent <- report.GetProgress()
+			return nil
+		})
 		defer r.start()()
 		expect := func(what string, wait time.Duration, want int) (last *pb.Progress) {
 			t.Helper()
@@ -52,7 +55,7 @@ func TestReportsFollowChangesAndNotLife(t *testing.T) {
 
 func TestTheWatchdogGivesTheWholeTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newReporter(testGauge(t), func(*pb.Progress) {})
+		r := newReporter(testGauge(t), ignoreReport)
 		hangs := func(silences ...time.Duration) bool {
 			_, hung := r.watch(t.Context(), time.Minute, func(ctx context.Context) *pb.PassOutcome {
 				for _, silence := range silences {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
@@ -20,12 +19,12 @@ import (
 
 // A runner runs the passes of one attempt, in this process.
 type runner struct {
+	Options
 	program    Program
 	access     *pb.Access
 	assignment *pb.Assignment
 	launch     *pb.Launch
 	attempt    id.Attempt
-	settings   config.Settings
 	scratch    []string
 	store      *storage.Store
 	fs         *meteredFS
@@ -43,18 +42,18 @@ func newRunner(program Program, request *pb.Request, reporter *reporter) (*runne
 	if err != nil {
 		return nil, err
 	}
-	settings, err := configure(program, assignment.Launch.Job.GetSpec().GetSettings())
+	options, err := configure(program, assignment.Launch.Job.GetSpec().GetSettings())
 	if err != nil {
 		return nil, err
 	}
-	store := storage.New(request.Access, settings)
+	store := storage.New(request.Access, options.Settings)
 	committer, err := commit.For(store, assignment.Launch.Job)
 	if err != nil {
 		return nil, err
 	}
 	return &runner{
 		program: program, access: request.Access, assignment: assignment, launch: assignment.Launch,
-		attempt: attempt, settings: settings, scratch: texts(assignment.ScratchDirs),
+		attempt: attempt, Options: options, scratch: texts(assignment.ScratchDirs),
 		store: store, fs: newMeteredFS(store, reporter.gauge), committer: committer,
 		gauge: reporter.gauge, reporter: reporter,
 	}, nil
@@ -81,7 +80,7 @@ func (r *runner) isMap() bool { return r.attempt.Task.Kind == id.Map }
 
 func (r *runner) newTask(ctx context.Context, log io.Writer) *Task {
 	return &Task{
-		Job: r.launch.Job, Attempt: r.attempt, Settings: r.settings, Access: r.access,
+		Job: r.launch.Job, Attempt: r.attempt, Options: r.Options, Access: r.access,
 		ScratchDirs: r.scratch, Log: log, ctx: ctx, gauge: r.gauge,
 	}
 }
@@ -123,10 +122,10 @@ func (r *runner) runOnCopy(ctx context.Context, pass *pb.Pass, cursor *Cursor) (
 		return nil, cmp.Or(pairs.Err(), err)
 	}
 	source, sourceErr := r.copiedRecords(ctx, pass.Input)
-	in := newRecords(source, cursor, r.settings)
+	in := newRecords(source, cursor, r.Settings)
 	in.joinRows = pass.JoinRows
 	if pass.Output == pb.Pass_SAMPLE {
-		boundaries, err = sampleBoundaries(r.program, task, in)
+		boundaries, err = sampleBoundaries(task, func(out *Output) error { return r.program.Map(task, in, out) })
 	} else {
 		err = r.program.Map(task, in, lineOutput(task, io.Discard))
 	}
@@ -171,19 +170,22 @@ func (r *runner) reportBadOutput(err error) {
 	}
 }
 
+// mapInput calls the program on the attempt's own input.
+func (r *runner) mapInput(task *Task, pass *pb.Pass, cursor *Cursor, out *Output) error {
+	source := r.openSplit(task.ctx, pass.OmitFiles)
+	defer source.Close()
+	source.Warn = task.WarnOnce
+	in := newRecords(source, cursor, r.Settings)
+	in.joinRows = pass.JoinRows
+	err := r.program.Map(task, in, out)
+	task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, cursor.given)
+	task.Add(pb.StandardCounter_MAP_INPUT_BYTES, source.Consumed())
+	return cmp.Or(source.Err(), err)
+}
+
 func (r *runner) mapSplit(task *Task, pass *pb.Pass, cursor *Cursor, stage *stage) (digest uint64, err error) {
 	r.reporter.enter(pb.Progress_MAP, task)
-	call := func(out *Output) error {
-		source := r.openSplit(task.ctx, pass.OmitFiles)
-		defer source.Close()
-		source.Warn = task.WarnOnce
-		in := newRecords(source, cursor, r.settings)
-		in.joinRows = pass.JoinRows
-		err := r.program.Map(task, in, out)
-		task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, cursor.given)
-		task.Add(pb.StandardCounter_MAP_INPUT_BYTES, source.Consumed())
-		return cmp.Or(source.Err(), err)
-	}
+	call := func(out *Output) error { return r.mapInput(task, pass, cursor, out) }
 	switch {
 	case r.assignment.Replay:
 		stdout := bufio.NewWriter(os.Stdout)
@@ -191,12 +193,8 @@ func (r *runner) mapSplit(task *Task, pass *pb.Pass, cursor *Cursor, stage *stag
 	case r.launch.Job.Reduces == 0:
 		return 0, stage.addPart(task, func(part io.Writer) error { return call(lineOutput(task, part)) })
 	}
-	return r.mapToShuffle(task, call)
-}
-
-func (r *runner) mapToShuffle(task *Task, call func(*Output) error) (digest uint64, err error) {
 	partitions := int(r.launch.Job.Reduces)
-	sorter := task.NewSorter(partitions, config.SortMemory.Get(r.settings))
+	sorter := task.NewSorter(partitions, r.SortMemory)
 	defer sorter.Close()
 	if err := call(shuffleOutput(task, partitions, sorter)); err != nil {
 		return 0, err
@@ -224,7 +222,7 @@ func (r *runner) reduce(task *Task, cursor *Cursor, stage *stage) (digest uint64
 		counts := r.fetched.Counts()
 		groups := newGroups(r.program, records, cursor)
 		groups.total = counts.Records
-		err = r.program.Reduce(task, groups, part)
+		err = r.program.Reduce(task, groups, lineOutput(task, part))
 		task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, cursor.given)
 		task.Add(pb.StandardCounter_REDUCE_INPUT_RECORDS, counts.Records)
 		task.Add(pb.StandardCounter_REDUCE_SHUFFLE_BYTES, counts.Bytes)
@@ -248,8 +246,8 @@ func (r *runner) fetch(ctx context.Context) (err error) {
 		Partition:   r.attempt.Task.Index,
 		OutputDirs:  texts(r.assignment.OutputDirs),
 		ScratchDirs: r.scratch,
-		Memory:      config.SortMemory.Get(r.settings),
-		Stall:       config.ShuffleStall.Get(r.settings),
+		Memory:      r.SortMemory,
+		Stall:       r.ShuffleStall,
 		Report:      r.reporter.fetching,
 		Activity:    func() { r.gauge.ticks++ },
 	})

@@ -44,6 +44,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
+func ignoreReport(*pb.Report) error { return nil }
+
 func testGauge(t *testing.T) *gauge {
 	t.Helper()
 	g, file, err := newGauge()
@@ -70,7 +72,7 @@ func newMap(t *testing.T, program mapFunc, settings config.Settings, contents ..
 		Launch:  &pb.Launch{Attempt: "attempt_1_0001_m_000007_0", Job: job, Split: split},
 		Tracker: "tracker-1", ScratchDirs: [][]byte{[]byte(t.TempDir())},
 	}}}
-	r, err := newRunner(program, request, newReporter(testGauge(t), func(*pb.Progress) {}))
+	r, err := newRunner(program, request, newReporter(testGauge(t), ignoreReport))
 	check(t, err)
 	return r
 }

@@ -69,7 +69,7 @@ func (a *searchedAttempt) csvFilesHaveRows(ctx context.Context) (bool, error) {
 	r := a.runner
 	var ranges []*pb.FileRange
 	for _, planned := range r.launch.Split.GetRanges() {
-		if input.NamedRows(string(planned.Path), r.settings) != "csv" {
+		if input.NamedRows(string(planned.Path), r.Settings) != "csv" {
 			continue
 		}
 		if planned.Length < planned.FileSize {
@@ -80,7 +80,7 @@ func (a *searchedAttempt) csvFilesHaveRows(ctx context.Context) (bool, error) {
 	if len(ranges) == 0 || a.OneAtATime() {
 		return false, nil
 	}
-	asCSV := maps.Clone(r.settings)
+	asCSV := maps.Clone(r.Settings)
 	asCSV[config.RecordFormat.Name] = "csv"
 	invalid, err := input.New(r.fs, asCSV).FindBadFiles(ctx, ranges, 0)
 	return len(invalid) == 0, err
@@ -112,12 +112,12 @@ func (a *searchedAttempt) Context(item int64) (needs badrecord.Context, err erro
 		if err != nil {
 			return needs, err
 		}
-		needs.Head, namedRows = at.FirstItem, input.NamedRows(file.Name, r.settings) != ""
+		needs.Head, namedRows = at.FirstItem, input.NamedRows(file.Name, r.Settings) != ""
 		if !a.OneAtATime() {
 			needs.Origin = at.FirstItem // A command starts anew for each file.
 		}
 	}
-	if config.Stateless.Get(r.settings) {
+	if r.Stateless {
 		needs.Origin = item
 		if !namedRows {
 			needs.Head = badrecord.None
@@ -136,7 +136,7 @@ func (a *searchedAttempt) Found(count int, left time.Duration) {
 		r.attempt.Task, printable.Count(count, "bad "+r.itemName()), left.Round(10*time.Second))
 	// The flag spares the runs over all that precedes each, which matter if they are long.
 	const longPrefix = 10_000
-	if !config.Stateless.Get(r.settings) && a.input.own.Items() > longPrefix {
+	if !r.Stateless && a.input.own.Items() > longPrefix {
 		text += fmt.Sprintf("; if the program's work on a %s does not depend on earlier ones, "+
 			"--stateless makes it faster", r.itemName())
 	}

@@ -21,7 +21,7 @@ type splitSource struct {
 
 func (r *runner) openSplit(ctx context.Context, omitFiles [][]byte) *splitSource {
 	ranges := r.launch.GetSplit().GetRanges()
-	s := &splitSource{Reader: input.New(r.fs, r.settings).NewReader(ctx, ranges...), ctx: ctx, fs: r.fs, gauge: r.gauge}
+	s := &splitSource{Reader: input.New(r.fs, r.Settings).NewReader(ctx, ranges...), ctx: ctx, fs: r.fs, gauge: r.gauge}
 	for _, fileRange := range ranges {
 		s.totalBytes += fileRange.Length
 	}

@@ -81,7 +81,7 @@ func (s *stage) addPart(task *Task, write func(io.Writer) error) error {
 // addPartFile stages a part file, compressed as the job asks. dir is empty, or
 // ends in a slash.
 func (s *stage) addPartFile(ctx context.Context, dir string, write func(io.Writer) error) error {
-	codec, lazy := config.PartCodec(s.runner.settings), config.LazyOutput.Get(s.runner.settings)
+	codec, lazy := config.PartCodec(s.runner.Settings), config.LazyOutput.Get(s.runner.Settings)
 	name := fmt.Sprintf("%spart-%05d%s", dir, s.runner.attempt.Task.Index, extensions[codec])
 	return s.add(ctx, name, lazy, func(file io.Writer) error {
 		compressor, err := s.compress(file, codec)

@@ -58,12 +58,8 @@ func (s *supervisor) send(ctx context.Context, pass *pb.Pass) (*workerproc.Proce
 	if s.idle != nil {
 		return s.idle, s.idle.Send(&pb.Request{Pass: pass})
 	}
-	self, err := executable()
-	if err != nil {
-		return nil, err
-	}
 	command := workerproc.Command{
-		Argv: append([]string{self}, os.Args[1:]...), Files: []*os.File{s.gaugeFile}, SamePriority: true,
+		Argv: append([]string{workerproc.Self()}, os.Args[1:]...), Files: []*os.File{s.gaugeFile}, SamePriority: true,
 	}
 	if pass.Output == pb.Pass_KEEP {
 		command.Log = os.Stderr
@@ -102,9 +98,6 @@ func (s *supervisor) await(ctx context.Context, child *workerproc.Process) *pb.P
 }
 
 func (s *supervisor) close() {
-	if s.idle != nil {
-		s.idle.Kill()
-		s.idle.Wait()
-		s.idle = nil
-	}
+	s.idle.Close()
+	s.idle = nil
 }

@@ -28,9 +28,9 @@ const (
 // to it counts only if the call's output is kept. Its methods are safe for
 // concurrent use, and its fields are read-only.
 type Task struct {
-	Job      *pb.Job
-	Attempt  id.Attempt
-	Settings config.Settings
+	Job     *pb.Job
+	Attempt id.Attempt
+	Options
 	// Access leads to the cluster. It is nil for a call outside one.
 	Access *pb.Access
 	// ScratchDirs are for spills, to be used in turn.

@@ -188,7 +188,7 @@ func TestARunThatLeavesProcessesDoesNotClearAnOrphansFailure(t *testing.T) {
 	if !engine.FromRecord(err) {
 		t.Fatalf("got %v, want a failure that a record may have caused", err)
 	}
-	_, err = direct.Run([]engine.Record{{File: "/in", Data: []byte("quick")}})
+	_, err = direct.Run(map[string]string{"/in": "quick"})
 	if err == nil || engine.FromRecord(err) || !strings.Contains(err.Error(), "code 3") {
 		t.Errorf("without that record, got %v, want the same failure with no record to blame", err)
 	}

@@ -67,11 +67,11 @@ func (j *testJob) try(t *testing.T, lines ...string) (output string, direct *eng
 	if direct, err = engine.NewDirect(j, j.settings, reducers); err != nil {
 		t.Fatal(err)
 	}
-	var records []engine.Record
-	for i, line := range lines {
-		records = append(records, engine.Record{File: "/in", Offset: int64(10 * i), Data: []byte(line)})
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(line + "\n")
 	}
-	parts, err := direct.Run(records)
+	parts, err := direct.Run(map[string]string{"/in": text.String()})
 	if left, err := descendants(); len(left) > 0 || err != nil {
 		t.Fatalf("processes are left: %v (%v)", left, err)
 	}
