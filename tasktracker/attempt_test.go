@@ -2,11 +2,13 @@ package tasktracker_test
 
 import (
 	"crypto/rand"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -57,6 +59,7 @@ func TestLifeOfMapOutput(t *testing.T) {
 }
 
 func TestHowAttemptsEnd(t *testing.T) {
+	greeting := fmt.Sprint("mrmini worker protocol ", rpc.Protocol)
 	b := newBench(t)
 	s := b.start()
 	for i, c := range []struct {
@@ -69,9 +72,9 @@ func TestHowAttemptsEnd(t *testing.T) {
 		{"printf 'last \\377words'; exit 3", withFiles(), pb.State_FAILED, 0, []string{"exit status 3", "last \xffwords"}},
 		{"kill -9 $PPID; sleep 600", withFiles(), pb.State_FAILED, 0, []string{"SIGKILL", "OOM killer"}},
 		{"", b.withBinary("#!/bin/sh\necho no config; exit 4"), pb.State_FAILED, 0, []string{"code 4 before it called worker.Main", "no config"}},
-		{"", b.withBinary("#!/bin/sh\necho mrmini worker protocol 1 >&3"), pb.State_FAILED, 0, []string{"code 0 without a result"}},
-		{"", b.withBinary("#!/bin/sh\nprintf 'mrmini worker protocol 1\\n\\1\\377' >&3"), pb.State_FAILED, 0, []string{"unreadable report"}},
-		{"", b.withBinary("#!/bin/sh\nprintf 'mrmini worker protocol 1\\n\\2\\22\\0' >&3"), pb.State_FAILED, 0, []string{"malformed result"}},
+		{"", b.withBinary("#!/bin/sh\necho " + greeting + " >&3"), pb.State_FAILED, 0, []string{"code 0 without a result"}},
+		{"", b.withBinary("#!/bin/sh\nprintf '" + greeting + "\\n\\1\\377' >&3"), pb.State_FAILED, 0, []string{"unreadable report"}},
+		{"", b.withBinary("#!/bin/sh\nprintf '" + greeting + "\\n\\2\\22\\0' >&3"), pb.State_FAILED, 0, []string{"malformed result"}},
 		{"", b.withBinary("#!/bin/sh\necho mrmini worker protocol 99 >&3"), pb.State_FAILED, pb.Failure_JOB, []string{"protocol 99", "rebuild"}},
 		{"", b.withBinary("built for another system"), pb.State_FAILED, pb.Failure_JOB, []string{"cannot be executed"}},
 		{"", withFiles(b.ship("lib", pb.ShippedFile_ZIP, []byte("no zip"))), pb.State_FAILED, pb.Failure_JOB, []string{`"lib" cannot be unpacked`}},
@@ -117,6 +120,7 @@ func TestKill(t *testing.T) {
 }
 
 func TestSilentWorkerNoLongerCountsAsWaiting(t *testing.T) {
+	t.Parallel()
 	s := newBench(t).start()
 	attempt := s.running(s.launch(0, forever))
 	s.until(func() bool { return !s.reports[attempt].Progress.Waiting })

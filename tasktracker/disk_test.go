@@ -80,6 +80,7 @@ func TestFailureIsNotBlamedOnTheTaskWhenADirectoryWent(t *testing.T) {
 }
 
 func TestHangingDirectory(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, oftenChecked, "mrmini.local.dir.timeout=2s")
 	s := b.start()
 	s.succeeds(s.launch(0, "true"))

@@ -38,7 +38,7 @@ func (m *Mapper[V]) FieldAt(index int) []byte {
 
 // A row is the current record as cells. It is cut only if a cell is asked for.
 type row struct {
-	in       *engine.Records // nil between files
+	in       *engine.Records
 	settings config.Settings
 
 	splitter input.Cells
@@ -60,9 +60,7 @@ const maxAsked = 8
 
 const ambiguous = -1
 
-func (r *row) startFile(in *engine.Records) {
-	r.in, r.columns, r.asked, r.cells = in, nil, r.asked[:0], nil
-}
+func (r *row) startFile() { r.columns, r.asked, r.cells = nil, r.asked[:0], nil }
 
 func (r *row) startRecord() { r.cells = nil }
 
@@ -136,7 +134,7 @@ func (r *row) cutHeader() error {
 			Hint:     "run it with --format csv or --format tsv",
 			FailsJob: true,
 		}
-	case r.in == nil:
+	case r.in.File() == nil:
 		return &engine.UserError{
 			Err:      errors.New("the job asks for a cell outside Map, where there is no row"),
 			FailsJob: true,

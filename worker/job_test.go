@@ -130,6 +130,10 @@ func TestFailuresNameTheirCause(t *testing.T) {
 			}
 			return nil
 		}}},
+		{want: "has a name over the limit of 256 bytes", job: job{Map: func(m *mapper, _ []byte) error {
+			m.Count("g", strings.Repeat("n", 257), 1)
+			return nil
+		}}},
 		{want: "values twice", job: job{Reduce: func(_ *reducer, _ []byte, values iter.Seq[int64]) error {
 			_, _ = slices.Collect(values), slices.Collect(values)
 			return nil

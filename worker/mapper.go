@@ -18,16 +18,11 @@ type Mapper[V any] struct {
 	program *program[V]
 	in      *engine.Records
 	out     *engine.Output
-	file    string
-	inFile  bool // in stands inside a file
 	row     row
 	// wholeFile holds the record, if records are whole files. Otherwise it is nil.
 	wholeFile []byte
 
-	// A job with no reducers writes lines.
-	lines lineBuffer
-
-	// Any other job's pairs go to table or to sink: see shuffle.go.
+	// In a job with reducers, pairs go to table or to sink: see shuffle.go.
 	table     *combine.Table[V]
 	sink      engine.Sink // out or sorter
 	sorter    *shuffle.Sorter
@@ -43,9 +38,9 @@ type Mapper[V any] struct {
 	bytesAdded int64
 
 	// For undoing a bad record's output: see undo.go.
-	holding        bool // pairs wait in held until their record has passed
-	held           heldPairs
-	pairsCommitted int64 // pairsAdded, as it was before the current record
+	holding        bool   // pairs wait in held until their record has passed
+	held           []byte // encoded keys and values in turn, each after its size
+	pairsCommitted int64  // pairsAdded, as it was before the current record
 }
 
 var errShuffleInUse = userError("Combine or Partition", fatal,
@@ -81,11 +76,16 @@ func (m *Mapper[V]) Emit(key []byte, value V) {
 
 // File returns the path of the file that the current record is from, or "" in
 // MapSetup and MapFinish.
-func (m *Mapper[V]) File() string { return m.file }
+func (m *Mapper[V]) File() string {
+	if m.in.File() == nil {
+		return ""
+	}
+	return m.in.File().Name
+}
 
 // Offset returns where the current record begins in its file, once decompressed.
 func (m *Mapper[V]) Offset() int64 {
-	if !m.inFile {
+	if m.in.File() == nil {
 		return 0
 	}
 	return m.in.Offset()
@@ -112,8 +112,8 @@ func (m *Mapper[V]) emitEncoded(key []byte, value V) error {
 }
 
 func (p *program[V]) Map(t *engine.Task, in *engine.Records, out *engine.Output) error {
-	m := &Mapper[V]{Task: Task{engine: t}, program: p, in: in, out: out, lines: lineBuffer{out: out}}
-	m.row.settings = t.Settings
+	m := &Mapper[V]{Task: Task{engine: t, lines: lineBuffer{out: out}}, program: p, in: in, out: out}
+	m.row = row{in: in, settings: t.Settings}
 	if input.IsWholeFile(t.Settings) {
 		m.wholeFile = []byte{}
 	}
@@ -139,7 +139,7 @@ func (p *program[V]) Map(t *engine.Task, in *engine.Records, out *engine.Output)
 	}
 	t.Add(pb.StandardCounter_MAP_OUTPUT_RECORDS, m.pairsAdded+m.lines.linesWritten)
 	t.Add(pb.StandardCounter_MAP_OUTPUT_BYTES, m.bytesAdded+m.lines.bytesWritten)
-	return m.reportCounts()
+	return t.User.CheckNames()
 }
 
 func (m *Mapper[V]) runHook(name string, s severity, hook func(*Mapper[V]) error) error {
@@ -157,7 +157,7 @@ func (m *Mapper[V]) mapAll() error {
 		}
 		undone := m.rollBackRecord()
 		if !m.in.Cursor.Reject(err, undone) {
-			return fmt.Errorf("%w (at offset %d of %s)", err, m.Offset(), m.file)
+			return fmt.Errorf("%w (at offset %d of %s)", err, m.Offset(), m.File())
 		}
 	}
 }
@@ -189,15 +189,11 @@ func (m *Mapper[V]) mapUntilFailure() error {
 }
 
 func (m *Mapper[V]) nextRecord() bool {
-	for !m.inFile || !m.in.Next() {
-		m.inFile = m.in.NextFile()
-		if !m.inFile {
-			m.file = ""
-			m.row.startFile(nil)
+	for m.in.File() == nil || !m.in.Next() {
+		m.row.startFile()
+		if !m.in.NextFile() {
 			return false
 		}
-		m.file = m.in.File().Name
-		m.row.startFile(m.in)
 	}
 	return true
 }

@@ -15,7 +15,7 @@ import (
 // In such a job, a line from Emit or Write loses its first field, which names its
 // partition.
 func (r *Reducer[V]) EmitTo(partition string, key []byte, value V) {
-	if err := r.program.addLineTo(&r.Task, &r.lines, partition, key, value); err != nil {
+	if err := r.program.addLineTo(&r.Task, partition, key, value); err != nil {
 		r.fail(err)
 	}
 }
@@ -26,7 +26,7 @@ func (m *Mapper[V]) EmitTo(partition string, key []byte, value V) {
 		m.fail(errEmitToShuffle)
 		return
 	}
-	if err := m.program.addLineTo(&m.Task, &m.lines, partition, key, value); err != nil {
+	if err := m.program.addLineTo(&m.Task, partition, key, value); err != nil {
 		m.fail(err)
 	}
 }
@@ -45,7 +45,7 @@ var (
 )
 
 // addLineTo is addLine with the partition as a first field, which the engine takes off.
-func (p *program[V]) addLineTo(t *Task, b *lineBuffer, partition string, key []byte, value V) error {
+func (p *program[V]) addLineTo(t *Task, partition string, key []byte, value V) error {
 	t.engine.Progress()
 	if t.engine.PartitionColumn == "" {
 		return errNotPartitioned
@@ -58,6 +58,7 @@ func (p *program[V]) addLineTo(t *Task, b *lineBuffer, partition string, key []b
 	if err != nil {
 		return codecError(err, skippable)
 	}
+	b := &t.lines
 	// A key or value may span lines, and all of them belong to the partition.
 	for piece := range strings.SplitSeq(string(line), "\n") {
 		b.data = append(b.data, partition...)

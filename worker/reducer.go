@@ -17,7 +17,6 @@ type Reducer[V any] struct {
 	Task
 	program *program[V]
 	in      *engine.Groups
-	lines   lineBuffer
 
 	key       []byte // a copy, which Reduce may change
 	ranged    bool   // the current key's values have been ranged over
@@ -45,7 +44,7 @@ func (r *Reducer[V]) Write(text []byte) (int, error) {
 }
 
 func (p *program[V]) Reduce(t *engine.Task, in *engine.Groups, out io.Writer) error {
-	r := &Reducer[V]{Task: Task{engine: t}, program: p, in: in, lines: lineBuffer{out: out}}
+	r := &Reducer[V]{Task: Task{engine: t, lines: lineBuffer{out: out}}, program: p, in: in}
 	if err := runHook(&r.Task, "ReduceSetup", fatal, p.job.ReduceSetup, r); err != nil {
 		return err
 	}
@@ -59,7 +58,7 @@ func (p *program[V]) Reduce(t *engine.Task, in *engine.Groups, out io.Writer) er
 		return err
 	}
 	t.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, r.lines.linesWritten)
-	return r.reportCounts()
+	return t.User.CheckNames()
 }
 
 // reduceAll reduces every key, and goes on after those that the engine lets it skip.
@@ -73,8 +72,7 @@ func (r *Reducer[V]) reduceAll() error {
 		if !engine.FromRecord(err) {
 			return err
 		}
-		r.rollBackTask()
-		undone := r.lines.rollBack()
+		undone := r.rollBack()
 		if !r.in.Cursor.Reject(err, undone) {
 			return fmt.Errorf(`%w (at the key "%s")`, err, printable.Short(r.Key(), 80))
 		}
@@ -87,7 +85,7 @@ func (r *Reducer[V]) reduceUntilFailure() error {
 	job := &r.program.job
 	values := r.values // A method value allocates, so it is made once.
 	for r.firstErr == nil {
-		r.commitCounts()
+		r.engine.User.Commit()
 		if err := r.lines.commit(); err != nil {
 			r.fail(err)
 			break

@@ -1,15 +1,17 @@
 package worker
 
+import "encoding/binary"
+
 // Undoing a bad record's output
 //
 // Map may emit and count, and only then fail. If the record is skipped, none of
 // that may stay. So what a record does is pending until Map returns, and then
 // commitRecord or rollBackRecord settles it. (A reducer does the same for a key.)
 //
-//   - Counts wait in each counter's pending field.
+//   - Counts wait in the engine's Counters.
 //   - Output lines wait at the end of a lineBuffer.
 //   - A pair cannot be taken back from a sorter or a combining table, so it has
-//     to wait in heldPairs. That costs a copy, which clean input should not pay
+//     to wait in Mapper.held. That costs a copy, which clean input should not pay
 //     for. So pairs are held only once the engine has seen a bad record.
 //
 // A rollback is incomplete if the record's pairs were not held, or if it emitted
@@ -21,7 +23,7 @@ const holdLimit = 1 << 20
 
 // commitRecord makes what the current record emitted and counted final.
 func (m *Mapper[V]) commitRecord() error {
-	m.commitCounts()
+	m.engine.User.Commit()
 	var err error
 	if m.holding {
 		err = m.releaseHeld()
@@ -35,32 +37,16 @@ func (m *Mapper[V]) commitRecord() error {
 // rollBackRecord forgets what the current record emitted and counted, and
 // reports whether that was all of it.
 func (m *Mapper[V]) rollBackRecord() (complete bool) {
-	m.rollBackTask()
-	m.held.reset()
-	linesUndone := m.lines.rollBack()
-	return linesUndone && m.pairsAdded == m.pairsCommitted
+	m.held = m.held[:0]
+	return m.rollBack() && m.pairsAdded == m.pairsCommitted
 }
 
-// heldPairs are the encoded pairs that the current record has emitted.
-type heldPairs struct {
-	data  []byte // each key, followed by its value
-	sizes []pairSize
-}
-
-type pairSize struct{ key, value int }
-
-func (h *heldPairs) add(key, value []byte) {
-	h.data = append(h.data, key...)
-	h.data = append(h.data, value...)
-	h.sizes = append(h.sizes, pairSize{len(key), len(value)})
-}
-
-// full counts a byte more for each pair, so that empty pairs have a bound too.
-func (h *heldPairs) full() bool { return len(h.data)+len(h.sizes) >= holdLimit }
-
-func (h *heldPairs) reset() {
-	h.data = h.data[:0]
-	h.sizes = h.sizes[:0]
+// rollBack forgets the error, the counts and the lines of a bad record or key, and
+// reports whether that was all of its lines.
+func (t *Task) rollBack() (complete bool) {
+	t.firstErr = nil
+	t.engine.User.RollBack()
+	return t.lines.rollBack()
 }
 
 // hold keeps an encoded pair from the shuffle until its record has passed.
@@ -68,8 +54,8 @@ func (m *Mapper[V]) hold(key, value []byte) error {
 	if err := m.out.Check(key, value); err != nil {
 		return err
 	}
-	m.held.add(key, value)
-	if m.held.full() {
+	m.held = appendSized(appendSized(m.held, key), value)
+	if len(m.held) >= holdLimit {
 		return m.releaseHeld()
 	}
 	return nil
@@ -77,16 +63,25 @@ func (m *Mapper[V]) hold(key, value []byte) error {
 
 // releaseHeld adds the held pairs to the shuffle.
 func (m *Mapper[V]) releaseHeld() error {
-	defer m.held.reset()
-	rest := m.held.data
-	for _, size := range m.held.sizes {
-		end := size.key + size.value
-		if err := m.releasePair(rest[:size.key], rest[size.key:end]); err != nil {
+	defer func() { m.held = m.held[:0] }()
+	for rest := m.held; len(rest) > 0; {
+		var key, value []byte
+		key, rest = cutSized(rest)
+		value, rest = cutSized(rest)
+		if err := m.releasePair(key, value); err != nil {
 			return err
 		}
-		rest = rest[end:]
 	}
 	return nil
+}
+
+func appendSized(dst, data []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)
+}
+
+func cutSized(src []byte) (data, rest []byte) {
+	size, start := binary.Uvarint(src)
+	return src[start:][:size], src[start:][size:]
 }
 
 func (m *Mapper[V]) releasePair(key, encoded []byte) error {

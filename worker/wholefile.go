@@ -18,7 +18,7 @@ func (m *Mapper[V]) readWholeFile() ([]byte, error) {
 	if size > limit {
 		return nil, &engine.UserError{
 			Err: fmt.Errorf("%s has %d bytes, and Map takes at most %s",
-				printable.Line(m.file), size, config.FormatSize(limit)),
+				printable.Line(m.File()), size, config.FormatSize(limit)),
 			Hint:       "raise " + config.RecordLimit.Name + ", or use a command, which gets a file of any size",
 			FromRecord: true,
 		}

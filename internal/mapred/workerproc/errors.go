@@ -1,42 +1,25 @@
 package workerproc
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/mrmini/mrmini/internal/base/procgroup"
-	"github.com/mrmini/mrmini/internal/rpc"
 )
 
-// An ExecError means that this machine cannot execute the program.
-type ExecError struct{ Err error }
-
-func (e *ExecError) Error() string {
-	return fmt.Sprintf("the job's program cannot be executed (%v): build it for this system, with CGO_ENABLED=0", e.Err)
-}
-
-func (e *ExecError) Unwrap() error { return e.Err }
-
-// A NoexecError means that the program is on a mount that forbids running it. That
-// is the fault of its place, not of the program.
-type NoexecError struct{ Path string }
-
-func (e *NoexecError) Error() string {
-	return fmt.Sprintf("the job's program %s is on a file system that is mounted noexec", e.Path)
-}
+// The kinds of error of a program that does not answer as a worker.
+var (
+	// ErrMustRebuild is for one that this machine cannot execute, or of another protocol.
+	ErrMustRebuild = errors.New("the program must be built again")
+	// ErrNoexec is for one on a mount that forbids running it, which is not its fault.
+	ErrNoexec = errors.New("the program's file system is mounted noexec")
+	// ErrNoReport is for one that greeted, and ended without an answer.
+	ErrNoReport = errors.New("the worker did not report")
+)
 
 // A HandshakeError means that the program ended without a greeting.
 type HandshakeError struct{ Exit procgroup.Exit }
 
 func (e *HandshakeError) Error() string {
 	return fmt.Sprintf("the job's program %v before it called worker.Main", e.Exit)
-}
-
-// A VersionError means that the program speaks another protocol.
-type VersionError struct {
-	Version int // 0 when its greeting made no sense
-}
-
-func (e *VersionError) Error() string {
-	return fmt.Sprintf("the job's program speaks worker protocol %d, and this mrmini speaks %d: "+
-		"rebuild the job against this version", e.Version, rpc.Protocol)
 }

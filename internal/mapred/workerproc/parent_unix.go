@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/procgroup"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -72,21 +73,38 @@ type Process struct {
 	ended   chan struct{}
 }
 
-// Start starts a worker, waits for its greeting and sends it the request. The
-// end of ctx kills the worker, then or later. A program that is no use as a
-// worker gives an *ExecError, a *NoexecError, a *HandshakeError or a *VersionError.
-// After a success the caller must call Wait.
+// Start starts a worker, waits for its greeting and sends it the request. ctx bounds
+// only that. After a success the caller must call Wait or Close.
 func Start(ctx context.Context, command Command, request *pb.Request) (*Process, error) {
 	process, err := spawn(command)
 	if err != nil {
 		return nil, err
 	}
-	go process.watch(ctx)
+	go process.watch()
+	defer context.AfterFunc(ctx, process.Kill)()
 	if err := process.handshake(request); err != nil {
 		process.Close()
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return process, nil
+}
+
+// Run serves a parent that is no tracker. It starts a worker for one request, waits for
+// it to end, and returns its result or description.
+func Run(ctx context.Context, command Command, request *pb.Request) (*pb.Report, error) {
+	worker, err := Start(ctx, command, request)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, worker.Kill)()
+	report, err := worker.Next()
+	for err == nil && report.GetProgress() != nil {
+		report, err = worker.Next()
+	}
+	if exit := worker.Wait(); err != nil {
+		return nil, errkind.Errorf(ErrNoReport, "the program %v", exit)
+	}
+	return report, nil
 }
 
 func isInPlace(command Command) bool {
@@ -126,10 +144,12 @@ func spawn(command Command) (*Process, error) {
 		ours.Close()
 		// ENOENT is for a missing loader, unless the program or its directory has gone.
 		if errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.ENOENT) && isInPlace(command) {
-			return nil, &ExecError{err}
+			return nil, errkind.Errorf(ErrMustRebuild,
+				"the job's program cannot be executed (%w): build it for this system, with CGO_ENABLED=0", err)
 		}
 		if errors.Is(err, syscall.EACCES) && procgroup.OnNoexecMount(command.Argv[0]) {
-			return nil, &NoexecError{command.Argv[0]}
+			return nil, errkind.Errorf(ErrNoexec,
+				"the job's program %s is on a file system that is mounted noexec", command.Argv[0])
 		}
 		return nil, err
 	}
@@ -159,9 +179,8 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 
 // watch ends the conversation when the worker ends, even if a process that has
 // left its group holds the socket. Reports already sent can still be read.
-func (p *Process) watch(ctx context.Context) {
+func (p *Process) watch() {
 	defer close(p.ended)
-	defer context.AfterFunc(ctx, p.Kill)()
 	p.group.Wait()
 	_, _ = p.socket.CloseWrite(), p.socket.CloseRead()
 }
@@ -173,7 +192,8 @@ func (p *Process) handshake(request *pb.Request) error {
 		return &HandshakeError{p.group.Wait()}
 	}
 	if _, err := fmt.Sscanf(string(line), greeting, &version); err != nil || version != rpc.Protocol {
-		return &VersionError{version}
+		return errkind.Errorf(ErrMustRebuild, "the job's program speaks worker protocol %d, and this mrmini speaks %d: "+
+			"rebuild the job against this version", version, rpc.Protocol)
 	}
 	return p.Send(request)
 }

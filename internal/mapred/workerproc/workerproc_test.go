@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -67,7 +68,7 @@ func TestProgramsThatAreNoWorkers(t *testing.T) {
 	}
 	for line, version := range map[string]int{"mrmini worker protocol 999": 999, "hello": 0} {
 		_, err = startShell(t.Context(), "echo "+line+" >&3; sleep 600")
-		if wrong, ok := errors.AsType[*VersionError](err); !ok || wrong.Version != version || !strings.Contains(err.Error(), "rebuild") {
+		if !errors.Is(err, ErrMustRebuild) || !strings.Contains(err.Error(), fmt.Sprintf("protocol %d,", version)) || !strings.Contains(err.Error(), "rebuild") {
 			t.Errorf("with greeting %q got %v", line, err)
 		}
 	}
@@ -76,7 +77,7 @@ func TestProgramsThatAreNoWorkers(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = Start(t.Context(), Command{Argv: []string{junk}}, request(""))
-	if _, ok := errors.AsType[*ExecError](err); !ok {
+	if !errors.Is(err, ErrMustRebuild) || !strings.Contains(err.Error(), "cannot be executed") {
 		t.Errorf("with a file of junk got %v", err)
 	}
 }
@@ -89,7 +90,7 @@ func TestOnlyAProgramThatIsThereIsBlamedForAMissingFile(t *testing.T) {
 	}
 	for i, command := range []Command{{Argv: []string{foreign}}, {Argv: []string{gone}}, {Argv: os.Args[:1], Dir: gone}} {
 		_, err := Start(t.Context(), command, request(""))
-		if _, blamed := errors.AsType[*ExecError](err); err == nil || blamed != (i == 0) {
+		if blamed := errors.Is(err, ErrMustRebuild); err == nil || blamed != (i == 0) {
 			t.Errorf("%s in %q gave %v", command.Argv, command.Dir, err)
 		}
 	}
@@ -104,7 +105,7 @@ func TestContextBoundsTheHandshake(t *testing.T) {
 }
 
 func TestTerminateEndsWithSIGKILL(t *testing.T) {
-	worker, err := startShell(t.Context(), "trap '' TERM; echo mrmini worker protocol 1 >&3; sleep 600")
+	worker, err := startShell(t.Context(), fmt.Sprintf("trap '' TERM; echo mrmini worker protocol %d >&3; sleep 600", rpc.Protocol))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -85,7 +85,7 @@ func (e *execution) run() *pb.Result {
 	if report.GetStays() {
 		worker.LogTo(nil)
 		e.stayed = worker
-		return vetted(report.GetResult())
+		return checked(report.GetResult())
 	}
 	defer time.AfterFunc(exitGrace, worker.Kill).Stop()
 	exit := worker.Wait()
@@ -95,7 +95,7 @@ func (e *execution) run() *pb.Result {
 	case err != nil:
 		return failure(pb.State_FAILED, err.Error())
 	}
-	return vetted(report.GetResult())
+	return checked(report.GetResult())
 }
 
 // assign gives the request to the workspace's idle worker, or else to a new one.
@@ -110,9 +110,7 @@ func (e *execution) assign(request *pb.Request) (*workerproc.Process, error) {
 		}
 		return worker, nil
 	}
-	alive, kill := context.WithCancel(context.Background())
-	defer context.AfterFunc(e.ctx, kill)()
-	return workerproc.Start(alive, workerproc.Command{
+	return workerproc.Start(e.ctx, workerproc.Command{
 		Argv:    workerproc.Argv(e.launch.GetJob().GetSpec().GetProgram(), e.runner.config.Worker, e.workspace.Binary),
 		Dir:     e.workspace.Dir,
 		TempDir: e.workspace.Temp,
@@ -205,12 +203,12 @@ func (e *execution) settle(result *pb.Result) (*pb.Result, *output) {
 	home := e.lease.Home
 	if result.State != pb.State_SUCCEEDED {
 		if trouble := e.lease.Trouble(); trouble != nil {
-			result = overrule(result, pb.State_LOST, fmt.Sprintf("%v; %s", trouble, result.Failure.Message))
+			result = withFailure(result, pb.State_LOST, fmt.Sprintf("%v; %s", trouble, result.Failure.Message))
 		}
 		return result, nil
 	}
 	if _, err := os.Stat(e.workspace.Dir); err != nil {
-		return e.settle(overrule(result, pb.State_LOST, fmt.Sprintf("its working directory is gone: %v", err)))
+		return e.settle(withFailure(result, pb.State_LOST, fmt.Sprintf("its working directory is gone: %v", err)))
 	}
 	if !e.makesOutput() {
 		return result, nil
@@ -220,7 +218,7 @@ func (e *execution) settle(result *pb.Result) (*pb.Result, *output) {
 		err = os.Rename(home.PartialOutput(e.name), home.Output(e.name))
 	}
 	if err != nil {
-		return e.settle(overrule(result, pb.State_LOST, fmt.Sprintf("its output cannot be kept: %v", err)))
+		return e.settle(withFailure(result, pb.State_LOST, fmt.Sprintf("its output cannot be kept: %v", err)))
 	}
 	return result, &output{home, info.Size()}
 }

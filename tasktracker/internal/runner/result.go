@@ -23,11 +23,11 @@ func failure(state pb.State, message string) *pb.Result {
 	return &pb.Result{State: state, Failure: &pb.Failure{Message: printable.Line(message)}}
 }
 
-// overrule replaces a result's verdict, and keeps its evidence.
-func overrule(result *pb.Result, state pb.State, message string) *pb.Result {
-	overruled := failure(state, message)
-	overruled.Counters, overruled.Failure.LogTail = result.Counters, result.GetFailure().GetLogTail()
-	return overruled
+// withFailure replaces a result's state and message, and keeps its counters and log.
+func withFailure(result *pb.Result, state pb.State, message string) *pb.Result {
+	changed := failure(state, message)
+	changed.Counters, changed.Failure.LogTail = result.Counters, result.GetFailure().GetLogTail()
+	return changed
 }
 
 // notStarted is the result of an attempt whose worker never got its assignment.
@@ -39,21 +39,16 @@ func (a *attempt) notStarted(err error) *pb.Result {
 		return result
 	}
 	ownProgram := a.launch.GetJob().GetSpec().GetProgram().GetBinary() != nil
-	cannotRun := is[*workerproc.VersionError](err) || is[*workerproc.ExecError](err)
-	if is[*jobfiles.BadFileError](err) || ownProgram && cannotRun {
+	_, badFile := errors.AsType[*jobfiles.BadFileError](err)
+	if badFile || ownProgram && errors.Is(err, workerproc.ErrMustRebuild) {
 		result := failure(pb.State_FAILED, err.Error())
 		result.Failure.Scope = pb.Failure_JOB
 		return result
 	}
-	if is[*workerproc.NoexecError](err) {
+	if errors.Is(err, workerproc.ErrNoexec) {
 		err = fmt.Errorf("%w: set %s to a directory that allows programs", err, config.LocalDirs.Name)
 	}
 	return failure(pb.State_LOST, fmt.Sprintf("its tracker could not start it: %v", err))
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }
 
 // crashed is the result of a worker that ended without one.
@@ -71,8 +66,8 @@ func exitHint(exit procgroup.Exit) string {
 	return "the attempt's log may say why"
 }
 
-// vetted returns a worker's result if it is one that the JobTracker can use.
-func vetted(result *pb.Result) *pb.Result {
+// checked returns a worker's result if it is one that the JobTracker can use.
+func checked(result *pb.Result) *pb.Result {
 	switch size := proto.Size(result); {
 	case size > largestResult:
 		return failure(pb.State_FAILED, fmt.Sprintf("the worker's result takes %d bytes, and the limit is %d: "+

@@ -47,7 +47,7 @@ type Runner struct {
 	purging   map[id.Job]*job
 	caches    map[*localdir.Dir]*jobfiles.Cache // of the directories in use: see adopt
 	lost      []string                          // outputs to name in the next heartbeat
-	unhealthy string                            // the health script's verdict
+	unhealthy string                            // why the health script objects
 	ended     map[Outcome]int
 	idle      chan struct{} // closed and replaced whenever the runner is found idle
 }
@@ -148,7 +148,7 @@ func (r *Runner) acknowledge(name id.Attempt) {
 	}
 }
 
-// SetUnhealthy records the health script's verdict: a reason, or "".
+// SetUnhealthy records what the health script found: a reason, or "".
 func (r *Runner) SetUnhealthy(reason string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

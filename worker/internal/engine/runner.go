@@ -81,7 +81,8 @@ func (r *runner) isMap() bool { return r.attempt.Task.Kind == id.Map }
 func (r *runner) newTask(ctx context.Context, log io.Writer) *Task {
 	return &Task{
 		Job: r.launch.Job, Attempt: r.attempt, Options: r.Options, Access: r.access,
-		ScratchDirs: r.scratch, Log: log, ctx: ctx, gauge: r.gauge,
+		ScratchDirs: r.scratch, Log: log, User: Counters{byName: map[counterName]*counter{}},
+		ctx: ctx, gauge: r.gauge,
 	}
 }
 

@@ -64,10 +64,7 @@ func (s *supervisor) send(ctx context.Context, pass *pb.Pass) (*workerproc.Proce
 	if pass.Output == pb.Pass_KEEP {
 		command.Log = os.Stderr
 	}
-	// The child may outlive the pass, so ctx bounds only its start.
-	childCtx, kill := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, kill)()
-	return workerproc.Start(childCtx, command, &pb.Request{Access: s.request.Access, Kind: s.request.Kind, Pass: pass})
+	return workerproc.Start(ctx, command, &pb.Request{Access: s.request.Access, Kind: s.request.Kind, Pass: pass})
 }
 
 // await waits for a child's outcome or its end, which the end of ctx brings about.

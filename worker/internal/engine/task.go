@@ -1,16 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
 	"sync"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -18,15 +15,14 @@ import (
 
 // Bounds on what a task's reports carry, in bytes and in warnings.
 const (
-	longestStatus      = 1 << 10
-	longestCounterName = 256
-	longestMessage     = 2 << 10
-	mostWarnings       = 16
+	longestStatus  = 1 << 10
+	longestMessage = 2 << 10
+	mostWarnings   = 16
 )
 
 // A Task is the surroundings of one call of a Program. Whatever the call gives
 // to it counts only if the call's output is kept. Its methods are safe for
-// concurrent use, and its fields are read-only.
+// concurrent use, and its fields, but for User, are read-only.
 type Task struct {
 	Job     *pb.Job
 	Attempt id.Attempt
@@ -37,20 +33,19 @@ type Task struct {
 	ScratchDirs []string
 	// Log takes what the user's program prints on stderr.
 	Log io.Writer
+	// User is for a program that counts from one goroutine. Others call Count.
+	User Counters
 
 	ctx   context.Context
 	gauge *gauge
 
 	mu        sync.Mutex
 	standard  pb.Counters
-	user      map[counterName]int64
 	status    string
 	notices   []*pb.Notice
 	sideFiles []sideFile
 	tempDirs  []string
 }
-
-type counterName struct{ group, name string }
 
 type sideFile struct{ name, path string }
 
@@ -76,34 +71,15 @@ func (t *Task) Add(counter pb.StandardCounter, n int64) {
 	t.standard.Add(counter, n)
 }
 
-// Count adds n to one of the user's counters, whose names may be any bytes.
-// Past config.MaxCounters it returns a *UserError.
+// Count is User.Add under a lock, with the names checked at once.
 func (t *Task) Count(group, name string, n int64) error {
 	t.Progress()
-	if len(group) > longestCounterName || len(name) > longestCounterName {
-		return &UserError{Err: fmt.Errorf("counter \"%s\" of group \"%s\" has a name over the limit of %d bytes",
-			printable.Short(name, 40), printable.Short(group, 40), longestCounterName)}
+	if err := (counterName{group, name}).check(); err != nil {
+		return err
 	}
-	key := counterName{printable.Line(group), printable.Line(name)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if _, known := t.user[key]; !known && len(t.user) == config.MaxCounters {
-		return TooManyCounters(group, name)
-	}
-	if t.user == nil {
-		t.user = map[counterName]int64{}
-	}
-	t.user[key] += n
-	return nil
-}
-
-// TooManyCounters returns the error for the first counter past the limit.
-func TooManyCounters(group, name string) error {
-	return &UserError{
-		Err: fmt.Errorf("counter \"%s\" of group \"%s\" is over the limit of %d counters",
-			printable.Short(name, 40), printable.Short(group, 40), config.MaxCounters),
-		Hint: "to count by a value from the data, emit it as a key",
-	}
+	return t.User.Add(group, name, n)
 }
 
 // Warn tells the user something although the attempt succeeds. A job shows
@@ -164,12 +140,5 @@ func (t *Task) currentStatus() string {
 
 // counters returns the counters of a call that has ended.
 func (t *Task) counters() *pb.Counters {
-	counters := &pb.Counters{Standard: t.standard.Standard}
-	for key, value := range t.user {
-		counters.User = append(counters.User, &pb.Counter{Group: key.group, Name: key.name, Value: value})
-	}
-	slices.SortFunc(counters.User, func(a, b *pb.Counter) int {
-		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
-	})
-	return counters
+	return &pb.Counters{Standard: t.standard.Standard, User: t.User.list()}
 }
