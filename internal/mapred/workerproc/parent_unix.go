@@ -70,7 +70,6 @@ type Process struct {
 	group   *procgroup.Group
 	socket  *net.UnixConn
 	reports *bufio.Reader
-	ended   chan struct{}
 }
 
 // Start starts a worker, waits for its greeting and sends it the request. ctx bounds
@@ -153,7 +152,7 @@ func spawn(command Command) (*Process, error) {
 		}
 		return nil, err
 	}
-	return &Process{group, ours, bufio.NewReader(ours), make(chan struct{})}, nil
+	return &Process{group, ours, bufio.NewReader(ours)}, nil
 }
 
 func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
@@ -180,7 +179,6 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 // watch ends the conversation when the worker ends, even if a process that has
 // left its group holds the socket. Reports already sent can still be read.
 func (p *Process) watch() {
-	defer close(p.ended)
 	p.group.Wait()
 	_, _ = p.socket.CloseWrite(), p.socket.CloseRead()
 }
@@ -195,16 +193,15 @@ func (p *Process) handshake(request *pb.Request) error {
 		return errkind.Errorf(ErrMustRebuild, "the job's program speaks worker protocol %d, and this mrmini speaks %d: "+
 			"rebuild the job against this version", version, rpc.Protocol)
 	}
-	return p.Send(request)
-}
-
-// Send gives the worker a further request, once it has answered the last.
-func (p *Process) Send(request *pb.Request) error {
-	if err := send(p.socket, request); !isHangUp(err) {
+	if err := p.Send(request); !isHangUp(err) {
 		return err
 	}
 	return nil // Next and Wait tell how it ended.
 }
+
+// Send gives the worker a further request, once it has answered the last. It fails if
+// the worker has ended meanwhile.
+func (p *Process) Send(request *pb.Request) error { return send(p.socket, request) }
 
 func isHangUp(err error) bool {
 	return errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, io.ErrUnexpectedEOF)
@@ -227,16 +224,6 @@ func (p *Process) Next() (*pb.Report, error) {
 // prints from now on goes to log; nil discards.
 func (p *Process) LogTo(log io.Writer) { p.group.Redirect(log) }
 
-// Ended reports whether the worker has ended, without waiting.
-func (p *Process) Ended() bool {
-	select {
-	case <-p.ended:
-		return true
-	default:
-		return false
-	}
-}
-
 // Terminate sends the group SIGTERM, and SIGKILL if the worker is still there
 // after grace. It does not wait.
 func (p *Process) Terminate(grace time.Duration) {
@@ -250,8 +237,7 @@ func (p *Process) Kill() { p.group.Signal(syscall.SIGKILL) }
 // Wait returns once the worker has ended, all that it started is killed and
 // its log is written. Next must not be called afterwards.
 func (p *Process) Wait() procgroup.Exit {
-	<-p.ended
-	p.socket.Close()
+	defer p.socket.Close()
 	return p.group.Wait()
 }
 

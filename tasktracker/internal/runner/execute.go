@@ -104,11 +104,10 @@ func (e *execution) assign(request *pb.Request) (*workerproc.Process, error) {
 	if worker := e.workspace.idle.take(); worker != nil {
 		defer context.AfterFunc(e.ctx, worker.Kill)()
 		worker.LogTo(e.log)
-		if err := worker.Send(request); err != nil {
-			worker.Close()
-			return nil, err
+		if worker.Send(request) == nil {
+			return worker, nil
 		}
-		return worker, nil
+		worker.Close()
 	}
 	return workerproc.Start(e.ctx, workerproc.Command{
 		Argv:    workerproc.Argv(e.launch.GetJob().GetSpec().GetProgram(), e.runner.config.Worker, e.workspace.Binary),

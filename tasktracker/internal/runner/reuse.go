@@ -38,15 +38,10 @@ func (r *Runner) keepIdle(j *job, worker *workerproc.Process) idleWorker {
 	return offer
 }
 
-// take returns a live worker, or nil.
+// take returns the worker, or nil.
 func (w idleWorker) take() *workerproc.Process {
 	if w == nil {
 		return nil
 	}
-	worker := <-w
-	if worker != nil && worker.Ended() {
-		worker.Close()
-		return nil
-	}
-	return worker
+	return <-w
 }

@@ -19,17 +19,16 @@ type meter struct {
 	read, written atomic.Int64
 }
 
-// begin and end enclose each call to the storage.
-func (m *meter) begin() {
+// begin precedes each call to the storage, and end follows it.
+func (m *meter) begin() (end func()) {
+	var waits int64
 	if m.remote {
-		m.gauge.waiting.Add(1)
+		waits = 1
 	}
-}
-
-func (m *meter) end() {
-	m.gauge.ticks++
-	if m.remote {
-		m.gauge.waiting.Add(-1)
+	m.gauge.waiting.Add(waits)
+	return func() {
+		m.gauge.ticks++
+		m.gauge.waiting.Add(-waits)
 	}
 }
 
@@ -59,9 +58,7 @@ func (m *meteredFS) collect(t *Task) {
 func (m *meteredFS) meterOf(path string) *meter { return m.meters[storage.SchemeOf(path)] }
 
 func (m *meteredFS) Stat(ctx context.Context, path string) (storage.Info, error) {
-	meter := m.meterOf(path)
-	meter.begin()
-	defer meter.end()
+	defer m.meterOf(path).begin()()
 	return m.FS.Stat(ctx, path)
 }
 
@@ -76,8 +73,7 @@ func (m *meteredFS) OpenRange(ctx context.Context, file storage.Info, offset, le
 }
 
 func (m *meter) open(open func() (storage.File, error)) (storage.File, error) {
-	m.begin()
-	defer m.end()
+	defer m.begin()()
 	file, err := open()
 	if err != nil {
 		return nil, err
@@ -91,8 +87,7 @@ type meteredReader struct {
 }
 
 func (r meteredReader) Read(p []byte) (int, error) {
-	r.meter.begin()
-	defer r.meter.end()
+	defer r.meter.begin()()
 	n, err := r.File.Read(p)
 	r.meter.read.Add(int64(n))
 	return n, err
@@ -105,15 +100,13 @@ type meteredFile struct {
 }
 
 func (f meteredFile) Write(p []byte) (int, error) {
-	f.meter.begin()
-	defer f.meter.end()
+	defer f.meter.begin()()
 	n, err := f.File.Write(p)
 	f.meter.written.Add(int64(n))
 	return n, err
 }
 
 func (f meteredFile) Finish() (*pb.StagedFile, error) {
-	f.meter.begin()
-	defer f.meter.end()
+	defer f.meter.begin()()
 	return f.File.Finish()
 }

@@ -42,9 +42,7 @@ func (s *stage) addPartitions(task *Task, write func(io.Writer) error) error {
 	sorter := task.NewSorter(1, memory)
 	defer sorter.Close()
 	router := &partitionRouter{
-		task: task, sorter: sorter, column: config.PartitionOutput.Get(task.Settings),
-		lineLimit: int(config.RecordLimit.Get(task.Settings)), dirs: map[string][]byte{},
-		entrySize: listingOverhead + s.runner.committer.EntryOverhead(),
+		task: task, sorter: sorter, dirs: map[string][]byte{}, entrySize: listingOverhead + s.runner.committer.EntryOverhead(),
 	}
 	if err := write(router); err != nil {
 		return err
@@ -60,6 +58,7 @@ func (s *stage) addPartitions(task *Task, write func(io.Writer) error) error {
 		dir := string(lines.Key())
 		err := s.addPartFile(task.ctx, dir+"/", func(part io.Writer) error {
 			for ; more && string(lines.Key()) == dir; more = lines.Next() {
+				task.Progress()
 				if _, err := part.Write(lines.Value()); err != nil {
 					return err
 				}
@@ -81,8 +80,6 @@ func (s *stage) addPartitions(task *Task, write func(io.Writer) error) error {
 type partitionRouter struct {
 	task      *Task
 	sorter    *shuffle.Sorter
-	column    string
-	lineLimit int
 	entrySize int // in the result, besides the directory's name
 
 	unfinished  []byte
@@ -91,7 +88,6 @@ type partitionRouter struct {
 }
 
 func (r *partitionRouter) Write(text []byte) (int, error) {
-	r.task.Progress()
 	for line := range bytes.Lines(text) {
 		ended := line[len(line)-1] == '\n'
 		if !ended || len(r.unfinished) > 0 {
@@ -110,11 +106,11 @@ func (r *partitionRouter) Write(text []byte) (int, error) {
 }
 
 func (r *partitionRouter) checkUnfinished() error {
-	if len(r.unfinished) <= r.lineLimit {
+	if int64(len(r.unfinished)) <= r.task.RecordLimit {
 		return nil
 	}
 	return &UserError{
-		Err:  fmt.Errorf("a line of output is over the limit of %s", config.FormatSize(int64(r.lineLimit))),
+		Err:  fmt.Errorf("a line of output is over the limit of %s", config.FormatSize(r.task.RecordLimit)),
 		Hint: "end each record with a newline, or raise " + config.RecordLimit.Name,
 	}
 }
@@ -134,7 +130,7 @@ func (r *partitionRouter) route(line []byte) error {
 	}
 	dir, known := r.dirs[string(value)]
 	if !known {
-		dir = []byte(r.column + "=" + escapePartition(string(value)))
+		dir = []byte(r.task.PartitionColumn + "=" + escapePartition(string(value)))
 		if len(dir) > longestFileName {
 			return partitionError(`the directory "%s" would have a name of %d bytes, over the limit of %d`,
 				printable.Short(dir, 60), len(dir), longestFileName)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -45,12 +44,12 @@ func (a *searchedAttempt) addReport(ctx context.Context, bad []badrecord.Finding
 
 	var pairs int64
 	stage := &stage{runner: r, files: result.Files}
-	err = stage.addBuffered(ctx, "_skipped/records", func(w *bufio.Writer) (err error) {
+	err = stage.add(ctx, "_skipped/records", func(w io.Writer) (err error) {
 		pairs, err = a.writeItems(ctx, w, bad)
 		return err
 	})
 	if err == nil {
-		err = stage.addBuffered(ctx, skipreport.Name, func(w *bufio.Writer) error { return writeReport(w, skipped) })
+		err = stage.add(ctx, skipreport.Name, func(w io.Writer) error { return writeReport(w, skipped) })
 	}
 	result.Files, result.Skipped = stage.files, skipped[:min(len(skipped), pb.MostSkipped)]
 	if counters := result.Counters; r.isMap() {
@@ -76,13 +75,11 @@ func (a *searchedAttempt) describeBadFiles() (described []*pb.BadRecord) {
 func shortError(err error) string { return printable.Short(err.Error(), longestMessage) }
 
 // writeItems writes items as input for another job, and returns how many lines
-// they were. A whole file is written as its name, for --inputs-from. It leaves
-// errors in writing to w's Flush.
-func (a *searchedAttempt) writeItems(
-	ctx context.Context, w *bufio.Writer, bad []badrecord.Finding,
-) (lines int64, err error) {
+// they were. A whole file is written as its name, for --inputs-from.
+func (a *searchedAttempt) writeItems(ctx context.Context, w io.Writer, bad []badrecord.Finding) (lines int64, err error) {
 	task := a.runner.newTask(ctx, io.Discard)
 	end := cmp.Or(config.RecordDelimiter.Get(task.Settings), "\n")
+	var line []byte
 	for _, finding := range bad {
 		var name string
 		if a.runner.isMap() && input.IsWholeFile(task.Settings) {
@@ -92,13 +89,13 @@ func (a *searchedAttempt) writeItems(
 			}
 			name = file.Name
 		}
-		err := a.input.read(finding.Item, func(key, value []byte) bool {
+		readErr := a.input.read(finding.Item, func(key, value []byte) bool {
 			lines++
-			line := a.appendLine(task, append(w.AvailableBuffer(), name...), key, value)
-			_, err := w.Write(append(line, end...))
+			line = append(a.appendLine(task, append(line[:0], name...), key, value), end...)
+			_, err = w.Write(line)
 			return err == nil
 		})
-		if err != nil {
+		if err := cmp.Or(readErr, err); err != nil {
 			return 0, err
 		}
 	}

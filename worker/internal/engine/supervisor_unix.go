@@ -55,9 +55,10 @@ func (s *supervisor) run(ctx context.Context, pass *pb.Pass, fresh bool) *pb.Pas
 
 // send gives a pass to the idle child, or to a new one. Only a kept pass is logged.
 func (s *supervisor) send(ctx context.Context, pass *pb.Pass) (*workerproc.Process, error) {
-	if s.idle != nil {
-		return s.idle, s.idle.Send(&pb.Request{Pass: pass})
+	if s.idle != nil && s.idle.Send(&pb.Request{Pass: pass}) == nil {
+		return s.idle, nil
 	}
+	s.close()
 	command := workerproc.Command{
 		Argv: append([]string{workerproc.Self()}, os.Args[1:]...), Files: []*os.File{s.gaugeFile}, SamePriority: true,
 	}
