@@ -99,7 +99,7 @@ func locateLocal(arg string) (l location, err error) {
 	case strings.HasPrefix(l.path, scheme):
 		err = fmt.Errorf("%s is in the store, and this argument is a local path", arg)
 	case !storage.IsLocal(l.path):
-		err = fmt.Errorf("%s is not supported here: only jobs read and write S3", arg)
+		err = fmt.Errorf("%s is not supported here: only jobs read and write %s", arg, storage.SchemeOf(l.path).Name)
 	case strings.HasPrefix(arg, "file:/"):
 		l.prefix = "file://"
 	default:
