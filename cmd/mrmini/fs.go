@@ -54,7 +54,7 @@ func newShellCommand(command fscmd.Command) *cobra.Command {
 		if flag.Value == "" {
 			cmd.Flags().BoolP(flag.Long, letter, false, flag.Help)
 		} else {
-			cmd.Flags().StringP(flag.Long, letter, "", "`"+flag.Value+"`: "+flag.Help)
+			cmd.Flags().StringP(flag.Long, letter, "", flag.Help)
 		}
 		cmd.Flags().Lookup(flag.Long).Hidden = flag.Help == ""
 	}

@@ -1,20 +1,30 @@
 package glob
 
 import (
-	"errors"
-	"io/fs"
-	"os"
+	"path"
 	"slices"
+	"strings"
 	"testing"
-	"testing/fstest"
 )
 
-func TestWalkAndMatchAgree(t *testing.T) {
-	names := []string{"caf\xe8.1", "caf\xe9.1", "log-1", "log.1", "log_1"}
-	fsys := fstest.MapFS{}
-	for _, name := range names {
-		fsys[name] = &fstest.MapFile{}
+// A pathTree has files with these paths.
+type pathTree []string
+
+func (t pathTree) Entries(dir string, _ Element) (entries []string, _ error) {
+	for _, file := range t {
+		if rest, below := strings.CutPrefix(file, strings.TrimPrefix(dir+"/", "/")); below {
+			name, _, _ := strings.Cut(rest, "/")
+			entries = append(entries, path.Join(dir, name))
+		}
 	}
+	slices.Sort(entries)
+	return slices.Compact(entries), nil
+}
+
+func (pathTree) Takes(entry string, element Element) bool { return element.Matches(path.Base(entry)) }
+
+func TestFindAndMatchAgree(t *testing.T) {
+	names := []string{"caf\xe8.1", "caf\xe9.1", "log-1", "log.1", "log_1"}
 	for pattern, want := range map[string][]string{
 		"log[_-]*":    {"log-1", "log_1"},
 		"log[!_-]*":   {"log.1"},
@@ -22,13 +32,9 @@ func TestWalkAndMatchAgree(t *testing.T) {
 		"caf[\xe8].1": {"caf\xe8.1"},
 		"caf?.1":      {"caf\xe8.1", "caf\xe9.1"},
 	} {
-		var walked []string
-		err := Walk(fsys, pattern, func(path string, _ fs.DirEntry) error {
-			walked = append(walked, path)
-			return nil
-		})
+		walked, err := Find(pathTree(names), "", pattern)
 		if err != nil || !slices.Equal(walked, want) {
-			t.Errorf("Walk(%q) gave %q, %v; want %q", pattern, walked, err, want)
+			t.Errorf("Find(%q) gave %q, %v; want %q", pattern, walked, err, want)
 		}
 		for _, name := range names {
 			if got := Match(pattern, name); got != slices.Contains(want, name) {
@@ -39,46 +45,16 @@ func TestWalkAndMatchAgree(t *testing.T) {
 }
 
 func TestSingleLevel(t *testing.T) {
-	fsys := fstest.MapFS{"top.tmp": {}, "a/one.tmp": {}, "a/b/two.tmp": {}, "a/*x": {}}
+	tree := pathTree{"top.tmp", "a/one.tmp", "a/b/two.tmp", "a/*x"}
 	for pattern, want := range map[string][]string{
 		"**/*.tmp":     {"a/one.tmp"},
 		"{x,*}*/*.tmp": {"a/one.tmp"},
 		"**":           {"a", "top.tmp"},
 		`a/\**`:        {"a/*x"},
 	} {
-		var walked []string
-		err := Walk(fsys, SingleLevel(pattern), func(path string, _ fs.DirEntry) error {
-			walked = append(walked, path)
-			return nil
-		})
+		walked, err := Find(tree, "", SingleLevel(pattern))
 		if err != nil || !slices.Equal(walked, want) {
 			t.Errorf("%q gave %q, %v; want %q", pattern, walked, err, want)
 		}
-	}
-}
-
-// followingFS shows a link as what it leads to, as the fs commands' volumes do.
-type followingFS struct{ fs.FS }
-
-func (f followingFS) ReadDir(dir string) ([]fs.DirEntry, error) {
-	entries, err := fs.ReadDir(f.FS, dir)
-	for i, entry := range entries {
-		if info, err := fs.Stat(f.FS, dir+"/"+entry.Name()); err == nil {
-			entries[i] = fs.FileInfoToDirEntry(info)
-		}
-	}
-	return entries, err
-}
-
-func TestAnyDepthEndsAtALoop(t *testing.T) {
-	t.Chdir(t.TempDir())
-	err := errors.Join(os.MkdirAll("a/b", 0o755), os.WriteFile("a/b/f", nil, 0o644), os.Symlink("..", "a/b/up"))
-	var walked []string
-	err = errors.Join(err, Walk(followingFS{os.DirFS(".")}, "a/**/f", func(path string, _ fs.DirEntry) error {
-		walked = append(walked, path)
-		return nil
-	}))
-	if err != nil || !slices.Equal(walked, []string{"a/b/f"}) {
-		t.Errorf("got %q, %v; want a/b/f", walked, err)
 	}
 }

@@ -118,7 +118,7 @@ var Commands = []Command{
 		"Describe files, in a format such as '%n %b %y'", "%b /out/part-00000", nil},
 	{"tail", "PATH", (*call).tail, "Write a file's last KiB to stdout", "/out/part-00000", []Flag{
 		{"f", "follow", "", "go on with what is added to a local file"},
-		{"s", "sleep", "MILLISECONDS", "the pause of -f (default 5000)"},
+		{"s", "sleep", "MILLISECONDS", "pause for this many `MILLISECONDS` under -f (default 5000)"},
 	}},
 	{"test", "PATH", (*call).test,
 		"Exit with 0 if a path meets a condition, and with 1 if not", "-e /out/_SUCCESS", []Flag{
@@ -134,7 +134,7 @@ var Commands = []Command{
 		"Write files to stdout, and unpack the compressed ones", "/out/part-00000.gz", []Flag{ignoreCrc}},
 	{"touch", "PATH...", (*call).touch, "Make the files that are missing", "/logs/_READY", []Flag{
 		{"c", "no-create", "", "make none"},
-		{"t", "time", "yyyyMMdd:HHmmss", "give a local file this time, not the present"},
+		{"t", "time", "yyyyMMdd:HHmmss", "give a local file the time `yyyyMMdd:HHmmss`, not the present"},
 		{"a", "accessed", "", "set only its time of access"},
 		{"m", "modified", "", "set only its time of change"},
 	}},

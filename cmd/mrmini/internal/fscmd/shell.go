@@ -13,7 +13,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -71,6 +70,16 @@ type item struct {
 	above *item // the directory through which a walk came to it
 }
 
+// leadsBack reports whether the item is a symbolic link to a directory above it.
+func (i item) leadsBack() bool {
+	for above := i.above; above != nil; above = above.above {
+		if os.SameFile(above.FileInfo, i.FileInfo) {
+			return true
+		}
+	}
+	return false
+}
+
 // match returns the item of that very name, or else the matches of it as a glob,
 // in name order. There may be none.
 func (c *call) match(ctx context.Context, arg string) (items []item, err error) {
@@ -84,20 +93,53 @@ func (c *call) match(ctx context.Context, arg string) (items []item, err error) 
 	case err != nil || !glob.HasSyntax(l.path) || !glob.Valid(l.path):
 		return nil, err
 	}
-	pattern := l.path[1:]
+	pattern := l.path
 	if c.HadoopGlobs {
 		pattern = glob.SingleLevel(pattern)
 	}
-	err = glob.Walk(globFS{ctx, l.on}, pattern, func(match string, entry fs.DirEntry) error {
-		info, err := entry.Info()
-		items = append(items, item{FileInfo: info, location: l.at(path.Clean("/" + match))})
-		return err
-	})
+	root := item{location: l.at("/")}
+	if root.FileInfo, err = l.on.Stat(ctx, root.path); err == nil {
+		items, err = glob.Find(globTree{ctx, c}, root, pattern)
+	}
 	if err != nil {
 		return nil, err
 	}
+	for i := range items {
+		items[i].above = nil // Each is the top of any later walk.
+	}
 	slices.SortFunc(items, byPath)
 	return slices.CompactFunc(items, func(a, b item) bool { return a.path == b.path }), nil
+}
+
+// A globTree is the glob.Tree of a call's items.
+type globTree struct {
+	ctx context.Context
+	*call
+}
+
+func (t globTree) Entries(dir item, element glob.Element) (items []item, err error) {
+	switch {
+	case !dir.IsDir():
+	case glob.HasSyntax(element.Text):
+		items, err = t.entries(t.ctx, dir)
+	default: // The directory may be huge, or closed to listing.
+		entry := item{location: dir.join(element.Text), above: &dir}
+		entry.FileInfo, err = dir.on.Stat(t.ctx, entry.path)
+		items = []item{entry}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+func (globTree) Takes(entry item, element glob.Element) bool {
+	if element.AnyDepth {
+		return !entry.leadsBack()
+	}
+	return element.Matches(entry.Name())
 }
 
 func byPath(a, b item) int { return strings.Compare(a.path, b.path) }
@@ -149,18 +191,20 @@ func (c *call) eachItem(ctx context.Context, args []string, do func(item) error)
 }
 
 // contents returns the entries of a directory, or a file itself.
-func (c *call) contents(ctx context.Context, top item) (items []item, err error) {
-	if !top.IsDir() {
+func (c *call) contents(ctx context.Context, top item) ([]item, error) {
+	switch {
+	case !top.IsDir():
 		return []item{top}, nil
+	case top.leadsBack():
+		return nil, fmt.Errorf("%s leads back to a directory above it", top)
 	}
-	for above := top.above; above != nil; above = above.above {
-		if os.SameFile(above.FileInfo, top.FileInfo) {
-			return nil, fmt.Errorf("%s leads back to a directory above it", top)
-		}
-	}
-	infos, err := top.on.ReadDir(ctx, top.path)
+	return c.entries(ctx, top)
+}
+
+func (c *call) entries(ctx context.Context, dir item) (items []item, err error) {
+	infos, err := dir.on.ReadDir(ctx, dir.path)
 	for _, info := range infos {
-		items = append(items, item{info, top.join(info.Name()), &top})
+		items = append(items, item{info, dir.join(info.Name()), &dir})
 	}
 	if c.order != nil {
 		slices.SortStableFunc(items, c.order)

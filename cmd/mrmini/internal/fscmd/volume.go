@@ -169,25 +169,3 @@ func writeInPlace(name string, fill func(io.Writer) error) error {
 	}
 	return errors.Join(fill(file), file.Close())
 }
-
-// globFS also reaches the names that are not UTF-8, which an fs.FS must refuse.
-type globFS struct {
-	ctx context.Context
-	on  volume
-}
-
-// Open is never needed by a glob, which has Stat and ReadDir.
-func (globFS) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
-
-func (g globFS) Stat(name string) (fs.FileInfo, error) { return g.on.Stat(g.ctx, "/"+name) }
-
-func (g globFS) ReadDir(name string) (entries []fs.DirEntry, err error) {
-	infos, err := g.on.ReadDir(g.ctx, "/"+name)
-	if errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTDIR) { // It is a file, under which nothing matches.
-		return nil, nil
-	}
-	for _, info := range infos {
-		entries = append(entries, fs.FileInfoToDirEntry(info))
-	}
-	return entries, err
-}
