@@ -73,7 +73,8 @@ func Fetch(ctx context.Context, c FetchConfig) (*Input, error) {
 	err = f.run(ctx)
 	in := f.input()
 	if err == nil {
-		err = in.narrow(ctx)
+		err = in.fetched.narrow(ctx)
+		in.counts.Spilled = in.fetched.written
 	}
 	if err != nil {
 		in.Close()

@@ -1,12 +1,8 @@
 package shuffle
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"os"
 
-	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -21,20 +17,11 @@ type Counts struct {
 
 // Input is one partition of the output of all maps.
 type Input struct {
-	partition int
-	digest    uint64
-	counts    Counts
-	store     *store
-	scratch   scratch
-	runs      []run // in map order
-	borrowed  []*holding
-}
-
-// A run is a fetched segment, or a spill that merges neighbouring runs.
-type run struct {
-	segment runfile.Segment
-	spill   string
-	file    *runfile.File // the spill, while it is open
+	digest   uint64
+	counts   Counts
+	store    *store
+	fetched  runSet // in map order
+	borrowed []*holding
 }
 
 // BadOutputError says that map output which the reducer read in place turned
@@ -53,11 +40,10 @@ func (e *BadOutputError) Error() string {
 
 // input takes over what the fetcher holds.
 func (f *fetcher) input() *Input {
-	in := &Input{
-		partition: f.Partition,
-		counts:    Counts{Bytes: f.heldBytes, Failures: f.failures},
-		store:     f.store,
-		scratch:   scratch{dirs: f.ScratchDirs, compress: f.Job.GetCompressMapOutput(), activity: f.Activity},
+	in := &Input{counts: Counts{Bytes: f.heldBytes, Failures: f.failures}, store: f.store}
+	in.fetched = runSet{
+		scratch: scratch{dirs: f.ScratchDirs}, first: f.Partition, partitions: f.Partition + 1,
+		compress: f.Job.GetCompressMapOutput(), activity: f.Activity, explain: in.blame,
 	}
 	for i, h := range f.held {
 		if h == nil {
@@ -69,7 +55,7 @@ func (f *fetcher) input() *Input {
 			in.counts.Maps++
 		}
 		if h.segment.Length > 0 || h.segment.Records > 0 {
-			in.runs = append(in.runs, run{segment: h.segment})
+			in.fetched.runs = append(in.fetched.runs, &run{fetched: h.segment})
 		}
 		if h.borrowed != nil {
 			in.borrowed = append(in.borrowed, h)
@@ -78,73 +64,9 @@ func (f *fetcher) input() *Input {
 	return in
 }
 
-// narrow leaves few enough runs for one merge, and opens them.
-func (in *Input) narrow(ctx context.Context) (err error) {
-	in.runs, err = narrow(in.runs, func(runs []run) (run, error) {
-		if ctx.Err() != nil {
-			return run{}, context.Cause(ctx)
-		}
-		return in.mergeRuns(runs)
-	})
-	in.counts.Spilled = in.scratch.records
-	if err != nil {
-		return err
-	}
-	return openRuns(in.runs)
-}
-
-func (in *Input) mergeRuns(runs []run) (run, error) {
-	if err := openRuns(runs); err != nil {
-		return run{}, err
-	}
-	merged, err := in.scratch.spill(in.merge(runs, 0), 1)
-	if err != nil {
-		return run{}, err
-	}
-	return run{spill: merged.path}, removeRuns(runs)
-}
-
-func openRuns(runs []run) (err error) {
-	for i := range runs {
-		if r := &runs[i]; r.spill != "" {
-			if r.file, err = runfile.Open(r.spill); err != nil {
-				return err
-			}
-			if r.segment, err = r.file.Segment(0); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func removeRuns(runs []run) (err error) {
-	for _, r := range runs {
-		if r.file != nil {
-			r.file.Close()
-		}
-		if r.spill != "" {
-			err = errors.Join(err, os.Remove(r.spill))
-		}
-	}
-	return err
-}
-
 // Records returns the records from their start, each time that it is called.
 // They can be read until Close. The stream may end with a *BadOutputError.
-func (in *Input) Records() (Stream, error) {
-	return in.merge(in.runs, in.partition), nil
-}
-
-func (in *Input) merge(runs []run, partition int) Stream {
-	segments := make([]runfile.Segment, len(runs))
-	for i, r := range runs {
-		segments[i] = r.segment
-	}
-	s := &inputStream{input: in, partition: partition}
-	s.Reset(segments)
-	return s
-}
+func (in *Input) Records() (Stream, error) { return in.fetched.merge(in.fetched.runs), nil }
 
 // Digest is the sum of pb.VersionTerm over all maps. A dropped map's version is 0.
 func (in *Input) Digest() uint64 { return in.digest }
@@ -155,9 +77,7 @@ func (in *Input) Counts() Counts { return in.counts }
 // Close frees the memory and removes the files. It may be repeated.
 func (in *Input) Close() error {
 	in.store.close()
-	err := removeRuns(in.runs)
-	in.runs = nil
-	return err
+	return in.fetched.close()
 }
 
 // blame finds out why a merge failed. Copies were checked as they came, so
@@ -166,8 +86,8 @@ func (in *Input) Close() error {
 func (in *Input) blame(err error) error {
 	var problems []*pb.FetchProblem
 	for _, h := range in.borrowed {
-		if in.scratch.activity != nil {
-			in.scratch.activity()
+		if in.fetched.activity != nil {
+			in.fetched.activity()
 		}
 		if err := h.segment.Check(); err != nil {
 			problems = append(problems, problemOf(h.attempt, err))
@@ -177,20 +97,4 @@ func (in *Input) blame(err error) error {
 		return &BadOutputError{problems}
 	}
 	return fmt.Errorf("read fetched map output: %w", err)
-}
-
-type inputStream struct {
-	runfile.Merger
-	input     *Input
-	partition int
-	err       error
-}
-
-func (s *inputStream) Partition() int { return s.partition }
-
-func (s *inputStream) Err() error {
-	if err := s.Merger.Err(); err != nil && s.err == nil {
-		s.err = s.input.blame(err)
-	}
-	return s.err
 }

@@ -23,6 +23,23 @@ type Stream interface {
 	Err() error
 }
 
+// OneRecord returns a Stream of a single record, which it does not copy.
+func OneRecord(partition int, key, value []byte) Stream {
+	return &oneRecord{partition: partition, key: key, value: value}
+}
+
+type oneRecord struct {
+	partition  int
+	key, value []byte
+	calls      int
+}
+
+func (r *oneRecord) Next() bool     { r.calls++; return r.calls == 1 }
+func (r *oneRecord) Partition() int { return r.partition }
+func (r *oneRecord) Key() []byte    { return r.key }
+func (r *oneRecord) Value() []byte  { return r.value }
+func (r *oneRecord) Err() error     { return nil }
+
 // HashPartition returns the partition, of n, that Hadoop's HashPartitioner
 // gives a Text key.
 func HashPartition(key []byte, n int) int {

@@ -1,7 +1,7 @@
 package shuffle
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"os"
 
@@ -34,27 +34,23 @@ type Summary struct {
 // A Sorter sorts more records than fit in memory. Add them, call either Sorted
 // or Finish once, and then Close. After an error only Close may be called.
 type Sorter struct {
-	partitions int
-	memory     int
-	buffer     sortBuffer
-	scratch    scratch
-	spills     []spill // in the order in which their records were added
-	merging    *spillStream
+	memory int
+	buffer sortBuffer
+	spills runSet
 }
 
 // NewSorter returns a Sorter that takes memory only as it fills.
 func NewSorter(c SorterConfig) *Sorter {
-	return &Sorter{
-		partitions: c.Partitions,
-		memory:     int(min(c.Memory, 4<<30)),
-		scratch:    scratch{dirs: c.Dirs, compress: c.Compress, activity: c.Activity},
-	}
+	return &Sorter{memory: int(min(c.Memory, 4<<30)), spills: runSet{
+		scratch: scratch{dirs: c.Dirs}, partitions: c.Partitions, compress: c.Compress, activity: c.Activity,
+		explain: func(err error) error { return fmt.Errorf("read a spill: %w", err) },
+	}}
 }
 
 // Add copies a record.
 func (s *Sorter) Add(partition int, key, value []byte) error {
-	if uint(partition) >= uint(s.partitions) {
-		return fmt.Errorf("partition %d is not between 0 and %d", partition, s.partitions-1)
+	if uint(partition) >= uint(s.spills.partitions) {
+		return fmt.Errorf("partition %d is not between 0 and %d", partition, s.spills.partitions-1)
 	}
 	if cost := bufferCost(key, value); cost > s.buffer.room {
 		if cost > s.memory {
@@ -84,7 +80,7 @@ func (s *Sorter) spillBuffer() error {
 	if len(s.buffer.index) == 0 {
 		return nil
 	}
-	sorted, err := s.buffer.sorted(s.partitions)
+	sorted, err := s.buffer.sorted(s.spills.partitions)
 	if err != nil {
 		return err
 	}
@@ -92,56 +88,38 @@ func (s *Sorter) spillBuffer() error {
 }
 
 func (s *Sorter) spill(sorted Stream) error {
-	run, err := s.scratch.spill(sorted, s.partitions)
+	run, err := s.spills.spill(sorted)
 	if err == nil {
-		s.spills = append(s.spills, run)
+		s.spills.runs = append(s.spills.runs, run)
 	}
 	return err
 }
 
 // Sorted returns all the records. They can be read until Close.
 func (s *Sorter) Sorted() (Stream, error) {
-	if len(s.spills) == 0 {
-		return s.buffer.sorted(s.partitions)
+	if len(s.spills.runs) == 0 {
+		return s.buffer.sorted(s.spills.partitions)
 	}
-	err := s.spillBuffer()
-	if err != nil {
+	if err := s.spillBuffer(); err != nil {
 		return nil, err
 	}
-	if s.spills, err = narrow(s.spills, s.mergeSpills); err != nil {
+	if err := s.spills.narrow(context.Background()); err != nil {
 		return nil, err
 	}
-	if s.merging, err = openSpills(s.spills, s.partitions); err != nil {
-		return nil, err
-	}
-	return s.merging, nil
-}
-
-func (s *Sorter) mergeSpills(spills []spill) (spill, error) {
-	records, err := openSpills(spills, s.partitions)
-	if err != nil {
-		return spill{}, err
-	}
-	defer records.close()
-	merged, err := s.scratch.spill(records, s.partitions)
-	if err != nil {
-		return spill{}, err
-	}
-	return merged, removeSpills(spills)
+	return s.spills.merge(s.spills.runs), nil
 }
 
 // Finish writes all the records to path, as a map's output file.
 func (s *Sorter) Finish(path string) (Summary, error) {
 	file, err := s.writeOutput(path)
-	return Summary{file.Digest, file.Bytes, s.scratch.records}, err
+	return Summary{file.Digest, file.Bytes, s.spills.written}, err
 }
 
 func (s *Sorter) writeOutput(path string) (runfile.Summary, error) {
 	// A lone spill is the output already, unless it is on another disk.
-	if len(s.spills) == 1 && len(s.buffer.index) == 0 && os.Rename(s.spills[0].path, path) == nil {
-		summary := s.spills[0].Summary
-		s.spills = nil
-		return summary, nil
+	if runs := s.spills.runs; len(runs) == 1 && len(s.buffer.index) == 0 && os.Rename(runs[0].spill, path) == nil {
+		s.spills.runs = nil
+		return runs[0].Summary, nil
 	}
 	records, err := s.Sorted()
 	if err != nil {
@@ -151,23 +129,11 @@ func (s *Sorter) writeOutput(path string) (runfile.Summary, error) {
 	if err != nil {
 		return runfile.Summary{}, err
 	}
-	return s.scratch.write(file, records, s.partitions)
+	return s.spills.write(file, records)
 }
 
 // Close frees the buffer and removes the spills. It may be repeated.
 func (s *Sorter) Close() error {
 	s.buffer.free()
-	if s.merging != nil {
-		s.merging.close()
-	}
-	err := removeSpills(s.spills)
-	s.spills, s.merging = nil, nil
-	return err
-}
-
-func removeSpills(spills []spill) (err error) {
-	for _, run := range spills {
-		err = errors.Join(err, os.Remove(run.path))
-	}
-	return err
+	return s.spills.close()
 }

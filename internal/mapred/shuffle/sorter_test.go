@@ -97,13 +97,12 @@ func TestSorterIsAStableSortInAnyMemory(t *testing.T) {
 			must(t, s.Close())
 			wantEmpty(t, dirs...)
 			must(t, Verify(path))
-			output, err := openSpills([]spill{{path: path}}, partitions)
-			must(t, err)
-			wantRecords(t, output, want)
-			output.close()
+			output := outputAt(path, partitions)
+			wantRecords(t, output.merge(output.runs), want)
 			if info, _ := os.Stat(path); summary.Bytes != info.Size() {
 				t.Fatalf("got %+v, want %d bytes", summary, info.Size())
 			}
+			must(t, output.close())
 			digests[summary.Digest] = true
 		}
 		if len(digests) != 1 {
@@ -195,6 +194,11 @@ func TestLargeRecordsAreHeldOneAtATime(t *testing.T) {
 	}
 }
 
+// outputAt takes over a map's output, to read it as a spill.
+func outputAt(path string, partitions int) *runSet {
+	return &runSet{partitions: partitions, runs: []*run{{spill: path}}, explain: func(err error) error { return err }}
+}
+
 func TestLoneRunIsWrittenOnce(t *testing.T) {
 	dir, path := t.TempDir(), filepath.Join(t.TempDir(), "output")
 	s := NewSorter(SorterConfig{Partitions: 1, Memory: 1 << 20, Dirs: []string{dir}})
@@ -205,16 +209,15 @@ func TestLoneRunIsWrittenOnce(t *testing.T) {
 	}
 	must(t, s.Close())
 	must(t, Verify(path))
-	output, err := openSpills([]spill{{path: path}}, 1)
-	must(t, err)
+	output := outputAt(path, 1)
 	defer output.close()
-	wantRecords(t, output, []record{{0, "k", ""}})
+	wantRecords(t, output.merge(output.runs), []record{{0, "k", ""}})
 }
 
 func TestDamagedSpillLeavesNoOutput(t *testing.T) {
 	dir, outputDir := t.TempDir(), t.TempDir()
 	s := filledSorter(t, SorterConfig{Partitions: 1, Memory: 50, Dirs: []string{dir}}, []record{{0, "a", "1"}, {0, "b", "2"}})
-	flipByte(t, s.spills[0].path, 10)
+	flipByte(t, s.spills.runs[0].spill, 10)
 	if _, err := s.Finish(filepath.Join(outputDir, "output")); err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Errorf("got %v, want a failed checksum", err)
 	}

@@ -29,7 +29,7 @@ type holding struct {
 	version  uint64
 	segment  runfile.Segment
 	borrowed *runfile.File // the tracker's file, whose frames are not yet checked
-	shelf    *shelf        // or else the place of the checked copy
+	copy     place         // or else that of the checked copy
 }
 
 // A store keeps fetched segments in memory while that lasts, and then in one
@@ -37,38 +37,32 @@ type holding struct {
 type store struct {
 	mu       sync.Mutex
 	scratch  scratch
-	memory   memoryShelf
-	inMemory shelf
-	files    []*os.File
-	onDisk   []*shelf
+	memory   memoryFile
+	inMemory place    // where the next copy goes there
+	files    []*place // and in each file
 	turn     int
 	vacant   map[int64][]place // by size: a retry needs just what the failed try had
 	borrowed map[*runfile.File]bool
 	closed   bool
 }
 
-// A shelf holds segments end to end.
-type shelf struct {
-	medium interface {
-		io.ReaderAt
-		io.WriterAt
-	}
-	used int64
-}
-
+// A place is in the memory or in a file, each of which holds copies end to end.
 type place struct {
-	shelf  *shelf
+	medium
 	offset int64
 }
 
-func newStore(memory int64, dirs []string) (*store, error) {
-	block, err := offheap.New[byte](int(memory))
-	if err != nil {
-		return nil, err
-	}
-	s := &store{scratch: scratch{dirs: dirs}, vacant: map[int64][]place{}, borrowed: map[*runfile.File]bool{}}
-	s.memory.block, s.inMemory.medium = block, &s.memory
-	return s, nil
+type medium interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+}
+
+func newStore(memory int64, dirs []string) (s *store, err error) {
+	s = &store{scratch: scratch{dirs: dirs}, vacant: map[int64][]place{}, borrowed: map[*runfile.File]bool{}}
+	s.inMemory.medium = &s.memory
+	s.memory.block, err = offheap.New[byte](int(memory))
+	return s, err
 }
 
 // borrow takes over a file to read its segment in place, or returns nil if a
@@ -89,8 +83,8 @@ func (s *store) copy(output *pb.MapOutput, segment runfile.Segment, frames io.Re
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errScratch, err)
 	}
-	segment.Source, segment.Offset = at.shelf.medium, at.offset
-	h := &holding{attempt: output.Attempt, version: output.Version, segment: segment, shelf: at.shelf}
+	segment.Source, segment.Offset = at.medium, at.offset
+	h := &holding{attempt: output.Attempt, version: output.Version, segment: segment, copy: at}
 	buffer := chunks.Get().(*chunk)
 	defer chunks.Put(buffer)
 	if err := segment.Copy(&at, frames, buffer[:]); err != nil {
@@ -102,7 +96,7 @@ func (s *store) copy(output *pb.MapOutput, segment runfile.Segment, frames io.Re
 
 // Write fills the place, and moves on.
 func (p *place) Write(data []byte) (int, error) {
-	n, err := p.shelf.medium.WriteAt(data, p.offset)
+	n, err := p.WriteAt(data, p.offset)
 	if p.offset += int64(n); err != nil {
 		return n, fmt.Errorf("%w: %w", errScratch, err)
 	}
@@ -119,18 +113,18 @@ func (s *store) reserve(size int64) (place, error) {
 		s.vacant[size] = vacant[1:]
 		return vacant[0], nil
 	}
-	shelf := &s.inMemory
-	if size > int64(len(s.memory.block.Items))-shelf.used {
-		if len(s.onDisk) < max(len(s.scratch.dirs), 1) {
+	next := &s.inMemory
+	if size > int64(len(s.memory.block.Items))-next.offset {
+		if len(s.files) < max(len(s.scratch.dirs), 1) {
 			if err := s.addFile(); err != nil {
 				return place{}, err
 			}
 		}
-		shelf = s.onDisk[s.turn%len(s.onDisk)]
+		next = s.files[s.turn%len(s.files)]
 		s.turn++
 	}
-	shelf.used += size
-	return place{shelf, shelf.used - size}, nil
+	next.offset += size
+	return place{next.medium, next.offset - size}, nil
 }
 
 // addFile makes a file without a name, which nothing can leave behind.
@@ -139,7 +133,7 @@ func (s *store) addFile() error {
 	if err != nil {
 		return err
 	}
-	s.files, s.onDisk = append(s.files, file), append(s.onDisk, &shelf{medium: file})
+	s.files = append(s.files, &place{medium: file})
 	return os.Remove(file.Name())
 }
 
@@ -151,7 +145,7 @@ func (s *store) release(h *holding) {
 		h.borrowed.Close()
 		delete(s.borrowed, h.borrowed)
 	} else if size := h.segment.Length; size > 0 {
-		s.vacant[size] = append(s.vacant[size], place{h.shelf, h.segment.Offset})
+		s.vacant[size] = append(s.vacant[size], h.copy)
 	}
 }
 
@@ -160,7 +154,7 @@ func (s *store) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
-	s.memory.free()
+	s.memory.Close()
 	for _, file := range s.files {
 		file.Close()
 	}
@@ -169,13 +163,13 @@ func (s *store) close() {
 	}
 }
 
-// A memoryShelf is memory that can be freed while it is in use.
-type memoryShelf struct {
+// A memoryFile is memory that can be freed while it is in use.
+type memoryFile struct {
 	mu    sync.RWMutex // held for reading by whoever touches the block
 	block offheap.Block[byte]
 }
 
-func (m *memoryShelf) ReadAt(data []byte, offset int64) (int, error) {
+func (m *memoryFile) ReadAt(data []byte, offset int64) (int, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if offset+int64(len(data)) > int64(len(m.block.Items)) {
@@ -184,7 +178,7 @@ func (m *memoryShelf) ReadAt(data []byte, offset int64) (int, error) {
 	return copy(data, m.block.Items[offset:]), nil
 }
 
-func (m *memoryShelf) WriteAt(data []byte, offset int64) (int, error) {
+func (m *memoryFile) WriteAt(data []byte, offset int64) (int, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if offset+int64(len(data)) > int64(len(m.block.Items)) {
@@ -193,8 +187,9 @@ func (m *memoryShelf) WriteAt(data []byte, offset int64) (int, error) {
 	return copy(m.block.Items[offset:], data), nil
 }
 
-func (m *memoryShelf) free() {
+func (m *memoryFile) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.block.Free()
+	return nil
 }
