@@ -7,7 +7,10 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"slices"
 	"sync"
+	"testing"
 )
 
 // A Fault is what a Proxy does to a request.
@@ -51,31 +54,33 @@ func Always(fault Fault) Rule { return func(int, *http.Request) Fault { return f
 
 // A Proxy stands before a server. It notes each request, and harms some.
 type Proxy struct {
-	front     *httptest.Server
-	server    string
-	transport *http.Transport
+	front  *httptest.Server
+	onward httputil.ReverseProxy
 
 	mu       sync.Mutex
 	rule     Rule
 	requests []string
 }
 
-// NewProxy starts a Proxy on loopback for the server at HOST:PORT. The caller closes it.
-func NewProxy(server string) *Proxy {
-	p := &Proxy{server: server, transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 32}}
+func (s *Server) newProxy(t testing.TB) *Proxy {
+	transport := &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 32}
+	p := &Proxy{onward: httputil.ReverseProxy{
+		// The request keeps its Host, which is signed.
+		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", s.address },
+		Transport:    transport,
+		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { hangUp() },
+	}}
 	p.front = httptest.NewServer(http.HandlerFunc(p.serve))
+	t.Cleanup(func() {
+		p.front.CloseClientConnections()
+		p.front.Close()
+		transport.CloseIdleConnections()
+	})
 	return p
 }
 
 // URL is the endpoint for clients.
 func (p *Proxy) URL() string { return p.front.URL }
-
-// Close ends the Proxy and its connections.
-func (p *Proxy) Close() {
-	p.front.CloseClientConnections()
-	p.front.Close()
-	p.transport.CloseIdleConnections()
-}
 
 // SetRule also forgets the requests so far. With nil, none is harmed.
 func (p *Proxy) SetRule(rule Rule) {
@@ -88,7 +93,7 @@ func (p *Proxy) SetRule(rule Rule) {
 func (p *Proxy) Requests() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return append([]string(nil), p.requests...)
+	return slices.Clone(p.requests)
 }
 
 func (p *Proxy) faultOf(request *http.Request) Fault {
@@ -107,8 +112,13 @@ func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
 	if err != nil {
 		hangUp()
 	}
-	fault := p.faultOf(request)
-	switch fault {
+	forward := func() *httptest.ResponseRecorder {
+		answer := httptest.NewRecorder()
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		p.onward.ServeHTTP(answer, request)
+		return answer
+	}
+	switch fault := p.faultOf(request); fault {
 	case SlowDown:
 		WriteError(w, http.StatusServiceUnavailable, "SlowDown", "Please reduce your request rate.")
 	case InternalError:
@@ -122,13 +132,13 @@ func (p *Proxy) serve(w http.ResponseWriter, request *http.Request) {
 	case Reset:
 		hangUp()
 	case LoseAnswer:
-		p.forward(request, body)
+		forward()
 		hangUp()
 	case Repeat:
-		p.forward(request, body)
-		p.forward(request, body).send(w, request, None)
+		forward()
+		send(w, request, forward(), None)
 	default:
-		p.forward(request, body).send(w, request, fault)
+		send(w, request, forward(), fault)
 	}
 }
 
@@ -141,43 +151,16 @@ func WriteError(w http.ResponseWriter, status int, code, message string) {
 // hangUp ends a handler, and its connection with it.
 func hangUp() { panic(http.ErrAbortHandler) }
 
-type answer struct {
-	status int
-	header http.Header
-	body   []byte
-}
-
-// forward keeps the request's Host, which is signed.
-func (p *Proxy) forward(request *http.Request, body []byte) answer {
-	onward := request.Clone(request.Context())
-	onward.RequestURI, onward.URL.Scheme, onward.URL.Host = "", "http", p.server
-	onward.Body = http.NoBody
-	if len(body) > 0 {
-		onward.Body = io.NopCloser(bytes.NewReader(body))
-	}
-	response, err := p.transport.RoundTrip(onward)
-	if err != nil {
-		hangUp()
-	}
-	defer response.Body.Close()
-	content, err := io.ReadAll(response.Body)
-	if err != nil {
-		hangUp()
-	}
-	return answer{response.StatusCode, response.Header, content}
-}
-
 // send ignores errors in writing, since a client may leave at any time.
-func (a answer) send(w http.ResponseWriter, request *http.Request, fault Fault) {
-	maps.Copy(w.Header(), a.header)
+func send(w http.ResponseWriter, request *http.Request, answer *httptest.ResponseRecorder, fault Fault) {
+	maps.Copy(w.Header(), answer.Header())
+	w.WriteHeader(answer.Code)
 	if fault == None {
-		w.WriteHeader(a.status)
-		_, _ = w.Write(a.body)
+		_, _ = answer.Body.WriteTo(w)
 		return
 	}
-	if len(a.body) > 0 {
-		w.WriteHeader(a.status)
-		_, _ = w.Write(a.body[:len(a.body)/2])
+	if answer.Body.Len() > 0 {
+		_, _ = w.Write(answer.Body.Next(answer.Body.Len() / 2))
 		_ = http.NewResponseController(w).Flush()
 	}
 	if fault == Stall {

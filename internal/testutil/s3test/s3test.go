@@ -46,18 +46,13 @@ func Setenv(t testing.TB, endpoint string) {
 	}
 }
 
-// NewClient returns a client of the server at HOST:PORT that shares no code with
-// mrmini's own.
-func NewClient(address string) (*minio.Core, error) {
-	return minio.NewCore(address, &minio.Options{
-		Creds: credentials.NewStaticV4(AccessKey, SecretKey, ""), Region: "us-east-1",
-	})
-}
-
 // A Server lasts until its test ends.
 type Server struct {
 	address string
 }
+
+// URL is the endpoint for a client that needs no Proxy.
+func (s *Server) URL() string { return "http://" + s.address }
 
 // Start starts a Server. For a trial of another kind of server, start one on loopback
 // with the made-up keys, and put its port in MRMINI_TEST_S3_PORT.
@@ -69,12 +64,14 @@ func Start(t testing.TB) *Server {
 	if testing.Short() {
 		return StartFake(t)
 	}
-	server, err := StartMinIO(t.Context(), t.TempDir())
-	if err != nil {
-		t.Fatal(err)
+	const tries = 3
+	for range tries {
+		if server := startMinIO(t); server != nil {
+			return server
+		}
 	}
-	t.Cleanup(server.Stop)
-	return &Server{address: server.Address}
+	t.FailNow()
+	return nil
 }
 
 // StartFake starts the fake, whatever the flags.
@@ -90,17 +87,16 @@ type Bucket struct {
 	Name string
 
 	t      testing.TB
-	client *minio.Core
+	client *minio.Core // which shares no code with mrmini's own
 }
 
 // NewBucket makes an empty Bucket.
 func (s *Server) NewBucket(t testing.TB) *Bucket {
 	t.Helper()
-	b := &Bucket{Proxy: NewProxy(s.address), t: t}
-	t.Cleanup(b.Close)
-	b.Name = "test-" + strings.ToLower(rand.Text())
-	var err error
-	b.client, err = NewClient(s.address)
+	client, err := minio.NewCore(s.address, &minio.Options{
+		Creds: credentials.NewStaticV4(AccessKey, SecretKey, ""), Region: "us-east-1",
+	})
+	b := &Bucket{Proxy: s.newProxy(t), Name: "test-" + strings.ToLower(rand.Text()), t: t, client: client}
 	b.must(err)
 	b.must(b.client.MakeBucket(t.Context(), b.Name, minio.MakeBucketOptions{}))
 	return b
