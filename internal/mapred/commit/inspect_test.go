@@ -1,12 +1,14 @@
 package commit
 
 import (
+	"crypto/sha256"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -42,5 +44,17 @@ func TestOnlyAnOutputThatWasSightedMayBeReplaced(t *testing.T) {
 				t.Errorf("%s, by %s: got %v", name, kind, err)
 			}
 		}
+	}
+}
+
+// A journal holds the digest, so its form is spelled out.
+func TestTheDigestOfASightingKeepsItsForm(t *testing.T) {
+	files := memfs.New()
+	for _, name := range []string{"a/deep", "part", claimFile} {
+		files.WriteFile("/out/"+name, []byte("abc"))
+	}
+	want := sha256.Sum256([]byte(`"/out/part" 3 2000000000 "2"` + "\n" + `"/out/a/deep" 3 1000000000 "1"` + "\n"))
+	if seen, err := Sight(t.Context(), files, "/out"); err != nil || [32]byte(seen.Digest) != want {
+		t.Errorf("got %x and %v, want %x", seen.Digest, err, want)
 	}
 }

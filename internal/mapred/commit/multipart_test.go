@@ -35,30 +35,45 @@ type onS3 struct {
 func TestUploads(t *testing.T) {
 	server := s3test.Start(t)
 	for name, check := range map[string]func(onS3){
-		"crashes":              func(s onS3) { checkCrashes(s, false) },
-		"crashes in replacing": func(s onS3) { checkCrashes(s, true) },
-		"deposed":              checkDeposed,
-		"rivals":               checkRivals,
-		"a rival ends":         checkARivalEnds,
-		"lost upload":          checkLostUpload,
-		"failed replacement":   checkFailedReplacement,
-		"other winners":        checkOtherWinners,
-		"foreign object":       checkForeignObject,
-		"late attempt":         checkLateAttempt,
-		"late overwrite":       checkLateRequestOfOverwrite,
-		"late taking back":     checkLateRequestOfTakingBack,
-		"unconditional store":  checkUnconditionalStore,
-		"unclean name":         checkUncleanName,
-		"many parts":           checkManyParts,
+		"deposed":             checkDeposed,
+		"a rival ends":        checkARivalEnds,
+		"lost upload":         checkLostUpload,
+		"failed replacement":  checkFailedReplacement,
+		"other winners":       checkOtherWinners,
+		"foreign object":      checkForeignObject,
+		"late attempt":        checkLateAttempt,
+		"late overwrite":      checkLateRequestOfOverwrite,
+		"late taking back":    checkLateRequestOfTakingBack,
+		"unconditional store": checkUnconditionalStore,
+		"unclean name":        checkUncleanName,
+		"many parts":          checkManyParts,
 	} {
 		t.Run(name, func(t *testing.T) {
 			bucket := server.NewBucket(t)
 			s3test.Setenv(t, bucket.URL())
-			store := storage.New(nil, config.Settings{config.S3PartSize.Name: "5MiB"})
-			defer store.Close()
-			check(onS3{t, bucket, store})
+			check(newOnS3(t, bucket))
 		})
 	}
+
+	// These take thousands of requests and harm none. So they can do without the proxy,
+	// share an endpoint, and run side by side.
+	s3test.Setenv(t, server.URL())
+	for name, check := range map[string]func(onS3){
+		"crashes":              func(s onS3) { checkCrashes(s, false) },
+		"crashes in replacing": func(s onS3) { checkCrashes(s, true) },
+		"rivals":               checkRivals,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			check(newOnS3(t, server.NewBucket(t)))
+		})
+	}
+}
+
+func newOnS3(t *testing.T, bucket *s3test.Bucket) onS3 {
+	store := storage.New(nil, config.Settings{config.S3PartSize.Name: "5MiB"})
+	t.Cleanup(func() { must(t, store.Close()) })
+	return onS3{t, bucket, store}
 }
 
 // prepare begins a job of the JobTracker that started at the given time.

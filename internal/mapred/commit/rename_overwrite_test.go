@@ -84,13 +84,18 @@ func TestOverwriteSurvivesTwoCrashesAtAnySteps(t *testing.T) {
 // on the way: the old output lasts until the new one is there, and never comes back.
 func (o overwriting) finish(t *testing.T, steps int) error {
 	wasNew := o.has("/data/out", newOutput)
+	oldIsSafe := func() bool {
+		return o.has("/data/out", oldOutput) ||
+			o.files.NoExchange && o.has("/data/out", nil) && o.has("/data/.mrmini-job_1_0001/replaced", oldOutput)
+	}
 	o.files.Hook = func(step memfs.Step) error {
-		isNew, isOld := o.has("/data/out", newOutput), o.has("/data/out", oldOutput)
-		isAside := o.files.NoExchange && o.has("/data/out", nil) && o.has("/data/.mrmini-job_1_0001/replaced", oldOutput)
-		if !isNew && (wasNew || !isOld && !isAside) {
-			t.Fatalf("at %+v there is %q", step, filesUnder(o.files, "/data"))
+		if step.After { // Before a change, all is as after the last.
+			isNew := o.has("/data/out", newOutput)
+			if !isNew && (wasNew || !oldIsSafe()) {
+				t.Fatalf("at %+v there is %q", step, filesUnder(o.files, "/data"))
+			}
+			wasNew = isNew
 		}
-		wasNew = isNew
 		if steps--; steps < 0 {
 			return errors.New("crash")
 		}

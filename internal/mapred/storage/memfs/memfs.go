@@ -112,72 +112,70 @@ func (m *FS) mkdirAll(path string) error {
 	return m.attach(path, newDir())
 }
 
-func (m *FS) locked(op, path string, do func() error) error {
+// get returns a copy of the node at path.
+func (m *FS) get(op, path string) (node, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := do(); err != nil {
+	if n := m.find(path); n != nil {
+		return *n, nil
+	}
+	return node{}, &fs.PathError{Op: op, Path: path, Err: fs.ErrNotExist}
+}
+
+func (m *FS) getFile(path string) (node, error) {
+	n, err := m.get("open", path)
+	if n.children != nil {
+		err = &fs.PathError{Op: "open", Path: path, Err: errIsDir}
+	}
+	return n, err
+}
+
+// change calls do, with the lock held, between the two calls of the hook.
+func (m *FS) change(op, path string, do func() error) error {
+	if m.Hook != nil {
+		if err := m.Hook(Step{Op: op, Path: path}); err != nil {
+			return err
+		}
+	}
+	m.mu.Lock()
+	err := do()
+	m.mu.Unlock()
+	if err != nil {
 		return &fs.PathError{Op: op, Path: path, Err: err}
 	}
-	return nil
-}
-
-// look calls do with the node at path, which must exist.
-func (m *FS) look(op, path string, do func(*node) error) error {
-	return m.locked(op, path, func() error {
-		if n := m.find(path); n != nil {
-			return do(n)
-		}
-		return fs.ErrNotExist
-	})
-}
-
-// change calls do between the two calls of the hook.
-func (m *FS) change(op, path string, do func() error) error {
 	if m.Hook == nil {
-		return m.locked(op, path, do)
-	}
-	if err := m.Hook(Step{Op: op, Path: path}); err != nil {
-		return err
-	}
-	if err := m.locked(op, path, do); err != nil {
-		return err
+		return nil
 	}
 	return m.Hook(Step{Op: op, Path: path, After: true})
 }
 
 // Stat implements storage.FS.
-func (m *FS) Stat(_ context.Context, path string) (info storage.Info, err error) {
-	err = m.look("stat", path, func(n *node) error {
-		info = n.info(path)
-		return nil
-	})
-	return info, err
+func (m *FS) Stat(_ context.Context, path string) (storage.Info, error) {
+	n, err := m.get("stat", path)
+	return n.info(path), err
 }
 
 // ReadDir implements storage.FS.
 func (m *FS) ReadDir(_ context.Context, path string) (infos []storage.Info, err error) {
-	err = m.look("readdir", path, func(n *node) error {
-		if n.children == nil {
-			return errNotDir
-		}
-		for _, name := range slices.Sorted(maps.Keys(n.children)) {
-			infos = append(infos, n.children[name].info(storage.Join(path, name)))
-		}
-		return nil
-	})
+	n, err := m.get("readdir", path)
+	if err == nil && n.children == nil {
+		err = &fs.PathError{Op: "readdir", Path: path, Err: errNotDir}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(n.children)) {
+		infos = append(infos, n.children[name].info(storage.Join(path, name)))
+	}
 	return infos, err
 }
 
 // Open implements storage.FS. The reader does not see later changes.
-func (m *FS) Open(_ context.Context, path string) (file storage.File, err error) {
-	err = m.look("open", path, func(n *node) error {
-		if n.children != nil {
-			return errIsDir
-		}
-		file = reader{Reader: bytes.NewReader(n.data), info: n.info(path)}
-		return nil
-	})
-	return file, err
+func (m *FS) Open(_ context.Context, path string) (storage.File, error) {
+	n, err := m.getFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return reader{Reader: bytes.NewReader(n.data), info: n.info(path)}, nil
 }
 
 type reader struct {
@@ -260,12 +258,9 @@ func (m *FS) SyncDir(_ context.Context, path string) error {
 }
 
 // Blocks returns the blocks that were given to WriteFile.
-func (m *FS) Blocks(_ context.Context, path string) (blocks []storage.Block, err error) {
-	err = m.look("blocks", path, func(n *node) error {
-		blocks = n.blocks
-		return nil
-	})
-	return blocks, err
+func (m *FS) Blocks(_ context.Context, path string) ([]storage.Block, error) {
+	n, err := m.get("blocks", path)
+	return n.blocks, err
 }
 
 // WriteFile makes or replaces a file, with its parents, unseen by the hook. It
@@ -283,15 +278,9 @@ func (m *FS) WriteFile(path string, data []byte, blocks ...storage.Block) {
 }
 
 // ReadFile returns a file's content, which must not be changed.
-func (m *FS) ReadFile(path string) (data []byte, err error) {
-	err = m.look("open", path, func(n *node) error {
-		if n.children != nil {
-			return errIsDir
-		}
-		data = slices.Clip(n.data)
-		return nil
-	})
-	return data, err
+func (m *FS) ReadFile(path string) ([]byte, error) {
+	n, err := m.getFile(path)
+	return slices.Clip(n.data), err
 }
 
 // Paths returns everything but the roots, sorted. A directory ends in a slash.
