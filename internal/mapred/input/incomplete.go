@@ -30,7 +30,7 @@ func isIncomplete(entries []storage.Info) bool {
 func (l *listing) checkOutputAbove(path string) error {
 	dir, name := storage.Split(path)
 	isOfOutput := strings.HasPrefix(name, "part-") || strings.Contains(name, "=")
-	if !isOfOutput || l.checkedDirs[dir] || storage.CanRename(l.fsys, path) {
+	if !storage.IsObjectStore(path) || !isOfOutput || l.checkedDirs[dir] {
 		return nil
 	}
 	l.checkedDirs[dir] = true

@@ -64,16 +64,6 @@ func (s *Store) FSOf(path string) FS {
 	return local{}
 }
 
-// CanRename reports whether the file system that holds a path is a RenameFS, in which
-// an output appears in one step.
-func CanRename(fsys FS, path string) bool {
-	if store, ok := fsys.(*Store); ok {
-		fsys = store.FSOf(path)
-	}
-	_, can := fsys.(RenameFS)
-	return can
-}
-
 // Probe checks that the file systems of a job's paths answer. It fails at once
 // where other calls would wait, in silence, for one that is down.
 func (s *Store) Probe(ctx context.Context, paths []string) error {
