@@ -84,10 +84,13 @@ func TestConfFilesAreReadAsInHadoop(t *testing.T) {
 	})
 	request := translate(t, append(paths, "-conf", "latin1.xml", "-conf", "later.xml")...)
 	want := config.Settings{
-		"mapred.reduce.tasks": "3", "drink": "café", "both": "element", "mrmini.record.limit": "1GiB",
+		"mapred.reduce.tasks": "3", "drink": "café", "both": "element", "mrmini.record.limit": "2147483647",
 	}
 	if !maps.Equal(request.Job.Settings, want) {
 		t.Errorf("got %v, want %v", request.Job.Settings, want)
+	}
+	if got := config.RecordLimit.Get(request.Job.Settings); got != 1<<30 {
+		t.Errorf("Hadoop's default gives a record limit of %d, want 1 GiB", got)
 	}
 	if len(request.Warnings) != 1 || !strings.Contains(request.Warnings[0], "final") {
 		t.Errorf("got the warnings %q, want one about the final value", request.Warnings)
