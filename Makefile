@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 sources = $(shell find . -name '.?*' -prune -o -type f \( $(1) \) -print)
 
-.PHONY: build demo test test-full test-full-processes test-full-race test-partition lint apidiff sim chaos bench proto install dist clean help
+.PHONY: build demo test test-full test-slow test-race test-partition lint apidiff sim chaos bench proto install dist clean help
 
 build: ## build bin/mrmini
 	go build -o bin/mrmini ./cmd/mrmini
@@ -19,21 +19,29 @@ build: ## build bin/mrmini
 demo: build ## kill a tracker in the middle of a word count, and watch the recovery
 	@scripts/demo.sh
 
+# "make lint" runs vet.
+GO_TEST := go test -vet=off -timeout 30m
+
 test: ## run the tests
-	go test -short ./...
+	$(GO_TEST) -short ./...
 
-# The tests with real processes mostly wait, so they run beside the others.
-test-full: ## add the race detector, Python, the browser and the long fault scenarios
-	$(MAKE) --no-print-directory -j 2 test-full-processes test-full-race
+# The slow tests with real processes mostly wait, so they run beside the others.
+test-full: ## run what "make test" leaves out: the slow tests, fresh seeds and the race detector
+	$(MAKE) --no-print-directory -j 2 test-slow test-race
 
-test-full-processes:
-	go test -count=1 -timeout 30m ./internal/e2e
+# The simulator is spared the detector: a seed runs on one goroutine, and ten times slower with it.
+test-slow:
+	$(GO_TEST) -count=1 -run '^TestSlow' ./internal/e2e
+	$(GO_TEST) -count=1 ./jobtracker/internal/sim
 
-# The detector slows every daemon and worker, so of those tests it gets the busiest.
-RACED := ^Test(Chaos|Masters|AFrozen|JobTrackerKilled|CommandsOutlast|AHostIsRetired|AcknowledgedPuts)
-test-full-race:
-	CGO_ENABLED=1 go test -race -count=1 -timeout 30m $$(go list ./... | grep -v /internal/e2e)
-	CGO_ENABLED=1 go test -race -short -count=1 -timeout 30m -run '$(RACED)' ./internal/e2e
+# The detector slows every daemon and worker, so of the tests with real processes it gets
+# the busiest, and only two at a time.
+RACED := ^Test(Chaos|Masters|AFrozen|JobTrackerKilled|CommandsOutlast|AHostIsRetired)
+test-race: export CGO_ENABLED := 1
+test-race: export GORACE := atexit_sleep_ms=0
+test-race:
+	$(GO_TEST) -count=1 -race $$(go list ./... | grep -vE '/internal/(e2e|sim)$$')
+	$(GO_TEST) -count=1 -race -short -parallel 2 -run '$(RACED)' ./internal/e2e
 
 test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)
 	go test -count=1 -v -run '^TestHosts' ./internal/e2e -namespaces

@@ -6,7 +6,10 @@ import (
 	"testing"
 )
 
-func TestRestoreSaysWhatIsLostAndKeepsItsBlocks(t *testing.T) { withOneAndThreeMasters(t, testRestore) }
+func TestRestoreSaysWhatIsLostAndKeepsItsBlocks(t *testing.T) {
+	t.Parallel()
+	withOneAndThreeMasters(t, testRestore)
+}
 
 func testRestore(t *testing.T, flags []string) {
 	c := startCluster(t, append(flags, "--trackers", "1", "--datanodes", "1",
@@ -53,6 +56,7 @@ func testRestore(t *testing.T, flags []string) {
 }
 
 func TestARunningJobOutlivesTheMastersDisksThroughABackup(t *testing.T) {
+	t.Parallel()
 	withOneAndThreeMasters(t, testRestoreInMidJob)
 }
 
@@ -85,6 +89,7 @@ func testRestoreInMidJob(t *testing.T, flags []string) {
 }
 
 func TestARevivedJobReplacesNoNewerOutputAndPublishesNoLostData(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1", "--map-slots", "1",
 		"-D", "dfs.replication=1", "-D", "dfs.client.retry.window.base=10ms", "-D", "mrmini.heartbeat.interval=2s")
 	overwrite := func(mapper, input, output string) []string {
@@ -116,6 +121,7 @@ func TestARevivedJobReplacesNoNewerOutputAndPublishesNoLostData(t *testing.T) {
 }
 
 func TestAJobWaitsForStagedDataThatIsOutOfReachAndCanBeKilled(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1", "-D", "dfs.replication=1", "-D", "dfs.client.retry.window.base=10ms")
 	// Only the first map writes, so the second needs no datanode.
 	mapper := "[ $mapreduce_task_partition = 0 ] && exec cat; until [ -e '" + c.path("gate") + "' ]; do sleep 0.02; done"

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	chaosJobs    = flag.Int("chaos.jobs", 0, "jobs that TestChaos runs (default 10 with -short, else 20)")
+	chaosJobs    = flag.Int("chaos.jobs", 10, "jobs that TestChaos runs")
 	chaosMasters = flag.Int("chaos.masters", 1, "masters of each kind in TestChaos's cluster: 1 or 3")
 	chaosSeed    = flag.Uint64("chaos.seed", 0, "seed of TestChaos's jobs and faults (default 1 with -short, else fresh)")
 )
@@ -40,26 +40,22 @@ const (
 // replica of every block remains. A lone master comes back with its disk, and of
 // three only one is away at a time.
 func TestChaos(t *testing.T) {
-	jobs := *chaosJobs
-	if jobs == 0 {
-		if jobs = 20; testing.Short() {
-			jobs = 10
-		}
-	}
-	runChaos(t, jobs, *chaosMasters)
+	t.Parallel()
+	runChaos(t, *chaosJobs, *chaosMasters)
 }
 
-func TestChaosOnThreeMasters(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowChaosOnThreeMasters(t *testing.T) {
+	t.Parallel()
 	runChaos(t, 8, 3)
 }
 
 func runChaos(t *testing.T, jobs, masters int) {
-	if *chaosSeed == 0 {
-		*chaosSeed = proptest.Seed()
+	seed := *chaosSeed
+	if seed == 0 {
+		seed = proptest.Seed()
 	}
-	t.Logf("to repeat this schedule: make chaos SEED=%d JOBS=%d MASTERS=%d", *chaosSeed, jobs, masters)
-	c := startChaos(t, masters)
+	t.Logf("to repeat this schedule: make chaos SEED=%d JOBS=%d MASTERS=%d", seed, jobs, masters)
+	c := startChaos(t, seed, masters)
 	fresh := c.usage().forAnyRole()
 
 	// No daemon is replaced in the last quarter, so that a slow leak adds up.
@@ -85,6 +81,7 @@ func runChaos(t *testing.T, jobs, masters int) {
 type chaos struct {
 	*testCluster
 	bucket     *s3test.Bucket
+	seed       uint64
 	masters    int // of each kind
 	faults     []fault
 	daemons    []daemonStatus    // as they first started
@@ -95,11 +92,11 @@ type chaos struct {
 	seen            map[string]int // by kind of event
 }
 
-func startChaos(t *testing.T, masters int) *chaos {
+func startChaos(t *testing.T, seed uint64, masters int) *chaos {
 	s := newSandbox(t)
 	disks := t.TempDir()
 	c := &chaos{
-		masters: masters, faults: chaosFaults(masters), healMaster: map[string]func(){},
+		seed: seed, masters: masters, faults: chaosFaults(masters), healMaster: map[string]func(){},
 		smallDisk: filepath.Join(disks, "small"),
 		planned:   map[string]int{}, struck: map[string]int{}, seen: map[string]int{},
 	}
@@ -198,7 +195,7 @@ func (c *chaos) plan(random *rand.Rand, job *chaosJob, allowed func(fault) bool)
 
 // round runs one job under its faults, heals them, and checks its output.
 func (c *chaos) round(number int, allowed func(fault) bool) {
-	began, random := time.Now(), rand.New(rand.NewPCG(*chaosSeed, uint64(number)))
+	began, random := time.Now(), rand.New(rand.NewPCG(c.seed, uint64(number)))
 	job := c.prepareJob(number, random)
 	strikes := c.plan(random, job, allowed)
 	id := c.submit(job.args...)

@@ -34,6 +34,7 @@ func (c *testCluster) checkRunning(want string) {
 }
 
 func TestClusterStartsStopsAndComesBackWithItsData(t *testing.T) {
+	t.Parallel()
 	const all = "jobtracker namenode tracker-1 tracker-2 tracker-3 datanode-1 datanode-2 datanode-3"
 	s := newSandbox(t)
 	c := s.nameCluster(s.path("a cluster, [odd]"))
@@ -78,6 +79,7 @@ func TestClusterStartsStopsAndComesBackWithItsData(t *testing.T) {
 }
 
 func TestClusterKillRestartAndResize(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "2", "--datanodes", "0")
 	first := c.daemon("tracker-2")
 	c.kill("tracker-2")
@@ -109,6 +111,7 @@ func TestClusterKillRestartAndResize(t *testing.T) {
 }
 
 func TestClusterPausesAndStopsATrackerWithItsTasks(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "0")
 	c.write("in", "line\n")
 	c.submit("--input", "in", "--output", "out", "--reducers", "0", "--mapper", "setsid sleep 600 & exec sleep 601")
@@ -147,6 +150,7 @@ func TestClusterPausesAndStopsATrackerWithItsTasks(t *testing.T) {
 }
 
 func TestClusterStartsAtOnceDoNotCollide(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	var clusters []*testCluster
 	var starts []*background
@@ -168,6 +172,7 @@ func TestClusterStartsAtOnceDoNotCollide(t *testing.T) {
 }
 
 func TestClusterStartExplainsADaemonThatDies(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	c := s.nameCluster(s.path("cluster"))
 	blocker := c.write("cluster/data/jobtracker", "a file, where a directory belongs")
@@ -182,6 +187,7 @@ func TestClusterStartExplainsADaemonThatDies(t *testing.T) {
 }
 
 func TestClusterMovesOffATakenPort(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "0")
 	c.kill("jobtracker")
 	squatter, err := net.Listen("tcp", c.daemon("jobtracker").Address)
@@ -195,6 +201,7 @@ func TestClusterMovesOffATakenPort(t *testing.T) {
 }
 
 func TestClusterOutlivesItsTerminal(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	c := s.nameCluster(s.path("cluster"))
 	shell := s.command("sh", "-c", `"$0" cluster start --trackers 1 --datanodes 0 && kill -KILL 0`, mrminiPath)
@@ -207,6 +214,7 @@ func TestClusterOutlivesItsTerminal(t *testing.T) {
 }
 
 func TestEveryDaemonServesMetrics(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1", "--map-slots", "5")
 	c.run("fs", "put", c.write("in", "twelve bytes"), "/in")
 	for name, want := range map[string]struct {
@@ -224,6 +232,7 @@ func TestEveryDaemonServesMetrics(t *testing.T) {
 }
 
 func TestDaemonLogIsBoundedAndCatchesACrash(t *testing.T) {
+	t.Parallel()
 	const limit = 1024
 	c := startCluster(t, "--trackers", "1", "--datanodes", "0", "-D", fmt.Sprint("mrmini.log.limit=", limit), "-D", "mrmini.log.json=true")
 	master := c.daemon("jobtracker")

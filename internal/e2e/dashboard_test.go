@@ -8,11 +8,10 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
-
-	"github.com/mrmini/mrmini/internal/testutil/browsertest"
 )
 
 func TestDashboardIsBehindTheClustersToken(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "0")
 	link, err := url.Parse(c.status().Dashboard)
 	check(t, err)
@@ -28,8 +27,9 @@ func TestDashboardIsBehindTheClustersToken(t *testing.T) {
 	}
 }
 
-func TestDashboardFollowsAJobThroughFaults(t *testing.T) {
-	tab := browsertest.Start(t)
+func TestSlowDashboardFollowsAJobThroughFaults(t *testing.T) {
+	t.Parallel()
+	tab := openBrowser(t)
 	c := startCluster(t, "--trackers", "2", "--map-slots", "1", "--datanodes", "1", "-D", "mapred.tasktracker.expiry.interval=10m")
 	tab.Do(chromedp.Navigate(c.status().Dashboard))
 	tab.Wait("#totals", "Trackers healthy 2 of 2")
@@ -64,8 +64,9 @@ func TestDashboardFollowsAJobThroughFaults(t *testing.T) {
 	tab.Wait("#partitions", "reduce 0")
 }
 
-func TestDashboardShowsDeadDatanodesOnItsFirstScreen(t *testing.T) {
-	tab := browsertest.Start(t)
+func TestSlowDashboardShowsDeadDatanodesOnItsFirstScreen(t *testing.T) {
+	t.Parallel()
+	tab := openBrowser(t)
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1")
 	c.run("fs", "put", c.write("in", "line\n"), "/in")
 	tab.Do(chromedp.EmulateViewport(360, 700), chromedp.Navigate(c.status().Dashboard))
@@ -78,8 +79,9 @@ func TestDashboardShowsDeadDatanodesOnItsFirstScreen(t *testing.T) {
 	checkText(t, "whether they are on the first screen", onFirstScreen, "true")
 }
 
-func TestDashboardShowsBadRecords(t *testing.T) {
-	tab := browsertest.Start(t)
+func TestSlowDashboardShowsBadRecords(t *testing.T) {
+	t.Parallel()
+	tab := openBrowser(t)
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1")
 	input := c.write("in", "good\n<bad>\ngood\n")
 	picky := []string{"--mapper", `awk '/bad/ { print "cannot parse" > "/dev/stderr"; exit 3 } 1'`, "--input", input}

@@ -115,11 +115,9 @@ func TestAReadGetsPastAFrozenDatanode(t *testing.T) {
 }
 
 func TestAPutSurvivesADatanodeInMidBlock(t *testing.T) {
+	t.Parallel()
 	for fault, cure := range map[string]string{"kill": "restart", "pause": "resume"} {
 		t.Run(fault, func(t *testing.T) {
-			if fault == "pause" {
-				onlyInFullRun(t)
-			}
 			t.Parallel()
 			c, text := startCluster(t, "--trackers", "1", "-D", "dfs.block.size=8MiB"), strings.Repeat(sampleText(4, 1<<20), 10)
 			put, stdin := c.dfsStartPut("/text")
@@ -143,8 +141,7 @@ func TestAPutSurvivesADatanodeInMidBlock(t *testing.T) {
 	}
 }
 
-func TestALostDatanodesBlocksAreCopiedAndTrimmedWhenItReturns(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowALostDatanodesBlocksAreCopiedAndTrimmedWhenItReturns(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "-D", "dfs.block.size=16KiB", "-D", "dfs.replication=2", "-D", "mrmini.datanode.expiry.interval=2s")
 	text := sampleText(5, 320<<10)[:320<<10]
@@ -178,8 +175,7 @@ func TestAJobSurvivesANameNodeRestart(t *testing.T) {
 	checkText(t, "the output", c.output("hdfs:///out"), text)
 }
 
-func TestAcknowledgedPutsSurviveTheDeathOfEveryDaemon(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowAcknowledgedPutsSurviveTheDeathOfEveryDaemon(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "-D", "dfs.block.size=64KiB", "-D", "mrmini.namenode.wait=5s")
 	text := func(i int) string { return sampleText(uint64(i), 200<<10) }
@@ -212,8 +208,8 @@ func TestAcknowledgedPutsSurviveTheDeathOfEveryDaemon(t *testing.T) {
 	}
 }
 
-func TestAnInterruptedPutLeavesNothing(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowAnInterruptedPutLeavesNothing(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()

@@ -19,6 +19,7 @@ func (c *testCluster) countFiles(tracker, pattern string) (counts [2]int) {
 }
 
 func TestLocalDirPolicies(t *testing.T) {
+	t.Parallel()
 	// Map 0 writes far more than all the others together.
 	const hook = `if [[ $task = m0 ]]; then seq -f 'large%g' 20000; fi; if [[ $kind = r ]]; then hold reducers; exec grep -v large; fi`
 	for policy, want := range map[string][2]int{"round-robin": {4, 4}, "least-used": {1, 7}} {
@@ -38,6 +39,7 @@ func TestLocalDirPolicies(t *testing.T) {
 }
 
 func TestOnlyOutputInAFailedDirIsRedone(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1, oftenChecked...)
 	tracker := c.daemon("tracker-1")
 	w := c.submitWitness(8, holdMapsFrom(5), lateReducers...)
@@ -60,6 +62,7 @@ func TestOnlyOutputInAFailedDirIsRedone(t *testing.T) {
 }
 
 func TestTrackerWithNoDirLeftIsUnhealthy(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2, append([]string{"--local-dirs", "1"}, oftenChecked...)...)
 	w := c.submitWitness(6, holdMapsFrom(2), lateReducers...)
 	before := w.waitRuns("m*", 4)
@@ -80,6 +83,7 @@ func TestTrackerWithNoDirLeftIsUnhealthy(t *testing.T) {
 }
 
 func TestFullDirsTakeNoWork(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1)
 	c.start("tasktracker", "--name", "tracker-2", "-D", "mapred.local.dir="+c.path("tracker-2/local"), "-D", "mapred.local.dir.minspacestart=1000000GiB")
 	checkContains(t, c.waitTracker("tracker-2", "blacklisted").Reason, "full", "mapred.local.dir.minspacestart")
@@ -87,6 +91,7 @@ func TestFullDirsTakeNoWork(t *testing.T) {
 }
 
 func TestTaskLogsOutliveARestartAndExpire(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1)
 	kept := c.submitWitness(1, `echo "words of $task" >&2; hold maps`)
 	attempt := "attempt" + strings.TrimPrefix(kept.id, "job") + "_m_000000_0"

@@ -3,5 +3,9 @@
 // a topic.
 //
 // A test waits for an event or a condition, never for a guessed time, and its
-// expected output comes from a plain sequential computation.
+// expected output comes from a plain sequential computation. Tests run in parallel,
+// but for those that say how they depend on timing.
+//
+// A test whose name begins with TestSlow takes long, or needs more than Go. "make test"
+// runs the others, and "make test-full" these.
 package e2e

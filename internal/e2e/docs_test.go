@@ -6,8 +6,7 @@ import (
 	"testing"
 )
 
-func TestDocsTutorial(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowDocsTutorial(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	// The interpreter itself starts much sooner than a version manager's shim.
@@ -25,16 +24,14 @@ func TestDocsTutorial(t *testing.T) {
 	})
 }
 
-func TestDocsCookbook(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowDocsCookbook(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	s.env = append(s.env, "PATH="+filepath.Dir(pythonInterpreter(t))+":"+os.Getenv("PATH"))
 	s.runPage(runnablePage{path: "docs/cookbook.md", workDir: "/tmp/cookbook"})
 }
 
-func TestDocsFaultToleranceRecipes(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowDocsFaultToleranceRecipes(t *testing.T) {
 	t.Parallel()
 	newSandbox(t).runPage(runnablePage{path: "docs/fault-tolerance.md", workDir: "/tmp/faults"})
 }

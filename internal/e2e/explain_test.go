@@ -26,6 +26,7 @@ func explanation(t *testing.T, run outcome) (text, attempt string) {
 }
 
 func TestAFailedScriptIsExplainedAndReplayed(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	input := s.write("in", "one\ntwo\nbad \x1b[2J\a\nfour\n")
 	s.write("map.sh", `while read -r line; do
@@ -58,6 +59,7 @@ func TestAFailedScriptIsExplainedAndReplayed(t *testing.T) {
 }
 
 func TestReplayPrintsAMapsRecords(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", "b\na\nd\nc\n")
 	s.write("suffix", "!")
@@ -72,6 +74,7 @@ func TestReplayPrintsAMapsRecords(t *testing.T) {
 }
 
 func TestAGoPanicIsExplainedWithItsStack(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	input := s.write("in", "a\npanic\nb\n")
 	s.write("wanted", "a")
@@ -80,6 +83,7 @@ func TestAGoPanicIsExplainedWithItsStack(t *testing.T) {
 }
 
 func TestTheFirstRealCauseIsBlamed(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "2", "--datanodes", "0",
 		"-D", "mrmini.heartbeat.interval=1m", "-D", "mapred.tasktracker.expiry.interval=10m") // so that load makes neither suspect
 	c.write("in/a", "slow\n")
@@ -95,6 +99,7 @@ func TestTheFirstRealCauseIsBlamed(t *testing.T) {
 }
 
 func TestASummaryTellsOfRetriesAndSkew(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	// Hadoop's hash sends "a" to partition 0 of 2, and "b" to partition 1.
 	s.write("in", strings.Repeat("a\n", 500)+strings.Repeat("b\n", 4500))

@@ -17,6 +17,7 @@ func (c *testCluster) fillDisk(daemon string) (makeRoom func()) {
 }
 
 func TestJobTrackerOutlastsAFullDisk(t *testing.T) {
+	t.Parallel()
 	// A job outlasts a full disk even where it would not outlast a restart.
 	c := startSmallCluster(t, 2, "-D", "mapred.jobtracker.restart.recover=false")
 	w := c.submitWitness(6, holdMapsFrom(2))
@@ -47,6 +48,7 @@ func TestJobTrackerOutlastsAFullDisk(t *testing.T) {
 	w.waitClean()
 }
 
+// It runs alone, since commands give the NameNode little time.
 func TestNameNodeOutlastsAFullDisk(t *testing.T) {
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1", "-D", "mrmini.namenode.wait=500ms")
 	c.dfsPut("/kept", "precious")

@@ -57,10 +57,16 @@ func sequentialSequence(text, variant string) string {
 }
 
 func TestGoJobTuningNeverChangesTheOutput(t *testing.T) {
-	seeds := 18
-	if testing.Short() {
-		seeds = 6
-	}
+	t.Parallel()
+	checkTunings(t, 6)
+}
+
+func TestSlowGoJobTuningNeverChangesTheOutput(t *testing.T) {
+	t.Parallel()
+	checkTunings(t, 18)
+}
+
+func checkTunings(t *testing.T, seeds int) {
 	for seed := range seeds {
 		random := proptest.Random(uint64(seed))
 		variant := sequenceVariants[seed%3]
@@ -123,8 +129,8 @@ func TestGoJobThatExitsEarlyFails(t *testing.T) {
 	checkContains(t, printed, "code 0")
 }
 
-func TestGoJobThatTimesOutLogsItsStacks(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowGoJobThatTimesOutLogsItsStacks(t *testing.T) {
+	t.Parallel()
 	for name, limit := range map[string]string{"alone": "0", "supervised": "15s"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -142,8 +148,7 @@ func TestGoJobThatTimesOutLogsItsStacks(t *testing.T) {
 
 // The steps are those of docs/writing-jobs.md, but the module starts with mrmini's
 // requirements. To work them out, Go would fetch files that no build has cached.
-func TestGoJobInAModuleOfItsOwn(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowGoJobInAModuleOfItsOwn(t *testing.T) {
 	t.Parallel()
 	s, example := newSandbox(t), filepath.Join(moduleRoot, "examples/latency")
 	s.write("main.go", s.read(filepath.Join(example, "main.go")))

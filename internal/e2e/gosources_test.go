@@ -20,8 +20,8 @@ import (
 )
 
 // The sources of Go's codecs are files that nobody made for us: text, binary and compressed.
-func TestWordCountOfTheGoSources(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowWordCountOfTheGoSources(t *testing.T) {
+	t.Parallel()
 	goRoot, err := exec.Command("go", "env", "GOROOT").Output()
 	check(t, err)
 	sources, err := filepath.EvalSymlinks(filepath.Join(strings.TrimSpace(string(goRoot)), "src", "compress"))

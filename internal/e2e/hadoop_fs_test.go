@@ -28,8 +28,7 @@ func TestHadoopFsGivesHadoopsAnswersOnTheStore(t *testing.T) {
 	replayFsShell(c.hadoop(), `(hdfs://[\d.:]+)?/user/ann`, "fs")
 }
 
-func TestHadoopFsGivesHadoopsAnswersOnLocalFiles(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowHadoopFsGivesHadoopsAnswersOnLocalFiles(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	replayFsShell(s.hadoop(), `(file://)?`+regexp.QuoteMeta(s.dir), "fs", "-fs", "file:///")

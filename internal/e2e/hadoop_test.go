@@ -133,8 +133,7 @@ func hadoopRefuses(t *testing.T, h *sandbox) {
 	h.fsFail("-test -e none")
 }
 
-func TestHadoopStepsSurviveFaults(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowHadoopStepsSurviveFaults(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, "--trackers", "2", "--datanodes", "1")
 	h := c.hadoop()

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"flag"
 	"fmt"
@@ -8,11 +9,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/mrmini/mrmini/internal/testutil/browsertest"
 )
 
 // patience bounds every wait. Only a test that is failing reaches it.
@@ -25,7 +29,6 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	flag.Parse()
 	code, err := runTests(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -35,6 +38,9 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) (code int, err error) {
+	if err := parseFlags(); err != nil {
+		return 0, err
+	}
 	if moduleRoot, err = filepath.Abs("../.."); err != nil {
 		return 0, err
 	}
@@ -49,15 +55,54 @@ func runTests(m *testing.M) (code int, err error) {
 	return m.Run(), nil
 }
 
+// parseFlags runs more tests at once than there are cores, since they mostly wait. Under
+// -short it leaves out exactly the tests that "make test-full" picks by their names.
+func parseFlags() error {
+	if err := flag.Set("test.parallel", fmt.Sprint(3*runtime.GOMAXPROCS(0))); err != nil {
+		return err
+	}
+	if flag.Parse(); !testing.Short() {
+		return nil
+	}
+	skipped := "^TestSlow"
+	if given := flag.Lookup("test.skip").Value.String(); given != "" {
+		skipped += "|" + given
+	}
+	return flag.Set("test.skip", skipped)
+}
+
+// "make test-full" would not run what a test left out under -short by itself.
+func TestOnlyItsNameMakesATestSlow(t *testing.T) {
+	files, err := filepath.Glob("*_test.go")
+	check(t, err)
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		check(t, err)
+		if file != "harness_test.go" && bytes.Contains(source, []byte("testing.Short")) {
+			t.Errorf("%s asks for -short; put the slow part in a test whose name begins with TestSlow", file)
+		}
+	}
+}
+
+// openBrowser is only for slow tests.
+func openBrowser(t *testing.T) *browsertest.Tab {
+	t.Helper()
+	if testing.Short() {
+		t.Fatal("the name of a test with a browser must begin with TestSlow")
+	}
+	return browsertest.Start(t)
+}
+
 // raceDetector reports whether the tests, and so all that they build, have it.
 func raceDetector() bool {
 	build, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-func goBuild(pkg, output string, flags ...string) error {
-	usual := []string{"build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", raceDetector()), "-o", output}
-	cmd := exec.Command("go", slices.Concat(usual, flags, []string{pkg})...)
+// goBuild gives the compiler no flag that "go test" did not, so that both share a cache.
+func goBuild(pkg, output string) error {
+	race := fmt.Sprint("-race=", raceDetector())
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", race, "-o", output, pkg)
 	cmd.Dir = moduleRoot
 	if text, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s: %w\n%s", pkg, err, text)
@@ -92,15 +137,6 @@ func buildJob(t testing.TB, pkg string) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-// onlyInFullRun leaves a slow test, or one that needs more than Go, to
-// "make test-full".
-func onlyInFullRun(t testing.TB) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("runs without -short")
-	}
 }
 
 // waitUntil polls a condition, and fails the test if it does not come true.

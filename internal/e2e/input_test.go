@@ -101,6 +101,7 @@ func TestEachWarningOfInputComesOnce(t *testing.T) {
 }
 
 func TestFailureShowsTheWarningOfItsInput(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "id;note\n1;x\n")
 	got := s.expect(1, "run", "--mapper", "grep ,", "--format", "csv", "--input", "in", "--output", "out",
 		"-D", "mapred.map.max.attempts=1")
@@ -108,6 +109,7 @@ func TestFailureShowsTheWarningOfItsInput(t *testing.T) {
 }
 
 func TestRowsThatTheSortTakesApart(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "id,note\n"+quotedRows(2))
 	_, stderr := s.runScript("--format", "csv", "--reducer", "cat")
 	checkContains(t, stderr, "record of several lines", "--mapper")
@@ -140,6 +142,7 @@ func TestWaysToNameInput(t *testing.T) {
 }
 
 func TestInputFlagsThatMakeNoSense(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "a\x00")
 	for args, says := range map[string]string{
 		"--format xml":                   "csv",

@@ -17,6 +17,7 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
+// A busy machine may make an attempt look slow and get it a backup, so this test runs alone.
 func TestJobTrackerKilledHalfWayRedoesNothing(t *testing.T) {
 	c := startSmallCluster(t, 3)
 	w := c.newWitness(12, holdMapsFrom(6), defaults...)
@@ -26,9 +27,7 @@ func TestJobTrackerKilledHalfWayRedoesNothing(t *testing.T) {
 	c.kill("jobtracker")
 	w.open("maps")
 	waitUntil(t, "the running maps finish without a JobTracker", func() bool { return len(c.localFiles(mapOutputs)) == 9 })
-	if !testing.Short() {
-		time.Sleep(5 * time.Second) // the length of the outage
-	}
+	waiting.waitStderr("the JobTracker does not answer")
 	c.restart("jobtracker")
 
 	got := waiting.wait()
@@ -45,8 +44,8 @@ func TestJobTrackerKilledHalfWayRedoesNothing(t *testing.T) {
 	w.waitClean()
 }
 
-func TestJobTrackerKilledAgainAndAgain(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowJobTrackerKilledAgainAndAgain(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 3)
 	w := c.submitWitness(60, "", "--reducers", "6")
 	for runs := 1; runs <= 66; runs += 5 {
@@ -62,9 +61,9 @@ func TestJobTrackerKilledAgainAndAgain(t *testing.T) {
 	w.waitClean()
 }
 
-func TestJobTrackerKilledWhilePublishing(t *testing.T) {
+// It runs alone, so that the kill has a good chance to come in time.
+func TestSlowJobTrackerKilledWhilePublishing(t *testing.T) {
 	const parts = 150
-	onlyInFullRun(t)
 	c := startSmallCluster(t, 2)
 	w := c.submitWitness(parts, holdMapsFrom(parts-1), "--reducers", "0")
 	w.waitMapsDone(parts - 1)
@@ -86,6 +85,7 @@ func TestJobTrackerKilledWhilePublishing(t *testing.T) {
 }
 
 func TestJobTrackerMakesOneJobOfARepeatedSubmit(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1)
 	key, err := rpc.LoadKey(c.keyFile())
 	check(t, err)
@@ -114,6 +114,7 @@ func TestJobTrackerMakesOneJobOfARepeatedSubmit(t *testing.T) {
 }
 
 func TestJobTrackerWithRecoveryOffKillsRunningJobs(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2, "-D", "mapred.jobtracker.restart.recover=false")
 	w := c.submitWitness(6, holdMapsFrom(2))
 	w.waitRuns("m*", 4)
@@ -127,6 +128,7 @@ func TestJobTrackerWithRecoveryOffKillsRunningJobs(t *testing.T) {
 }
 
 func TestJobTrackerKeepsABoundedHistory(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1, "-D", "mrmini.history.jobs=2")
 	var ids []string
 	for range 3 {
@@ -147,6 +149,7 @@ func TestJobTrackerKeepsABoundedHistory(t *testing.T) {
 }
 
 func TestJobTrackerRefusesAJournalThatItCannotUse(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1)
 	c.submitWitness(2, "").succeeds()
 	dir := c.daemon("jobtracker").Dirs[0]
@@ -175,8 +178,8 @@ func TestJobTrackerRefusesAJournalThatItCannotUse(t *testing.T) {
 	c.submitWitness(2, "").succeeds()
 }
 
-func TestJobTrackerFrozenPastExpiryLosesNoTracker(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowJobTrackerFrozenPastExpiryLosesNoTracker(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 3, "-D", "mapred.tasktracker.expiry.interval=4s")
 	w := c.submitWitness(9, holdMapsFrom(3))
 	w.waitRuns("m*", 6)

@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-func TestEveryDroppedTaskIsListed(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowEveryDroppedTaskIsListed(t *testing.T) {
+	t.Parallel()
 	const maps = 105 // more than a brief status has
 	c := startCluster(t, "--trackers", "1", "--datanodes", "0", "--map-slots", "4")
 	job := c.runJob("--mapper", "exit 1", "--reducers", "0", "--input", c.write("in", strings.Repeat("\n", maps)),

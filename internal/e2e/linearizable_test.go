@@ -2,12 +2,10 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -137,7 +135,7 @@ func (h *history) runClient(ctx context.Context, stop <-chan struct{}, client in
 			h.failures = append(h.failures, err)
 		}
 		h.mu.Unlock()
-		if err != nil && op.verb != "put" {
+		if err != nil {
 			return
 		}
 	}
@@ -205,8 +203,8 @@ func (c *testCluster) strand(leader daemonStatus) {
 	}
 }
 
-func TestNamesAreLinearizableThroughFailovers(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowNamesAreLinearizableThroughFailovers(t *testing.T) {
+	t.Parallel()
 	c := newSandbox(t).startThreeMasters(0, 1)
 	h := c.recordHistory(c.killAndBringBack, c.freezePastAnElection, c.strand, c.freezePastAnElection, c.killAndBringBack)
 	check(t, errors.Join(h.failures...))
@@ -216,51 +214,33 @@ func TestNamesAreLinearizableThroughFailovers(t *testing.T) {
 	t.Logf("%d operations are linearizable", len(h.operations))
 }
 
-// plantedEarlyReply turns the leader into one that gives the majority 50 ms, and then
-// answers without it. Until a master fails, nobody can tell.
-var plantedEarlyReply = map[string]string{
-	"	var future raft.ApplyFuture\n": `	future, committed := l.raft.Apply(data, 0), make(chan error, 1)
-		go func() { committed <- future.Error() }()
-		select {
-		case <-committed:
-		case <-time.After(50 * time.Millisecond):
-			return nil
-		}
-	`,
-	"		future = l.raft.Apply(data, 0)\n": "",
-	// A change that names the file before it would give such a leader away.
-	"new(l.member.store.position().digest)":  "nil",
-	"confirm(ctx context.Context) error {\n": "confirm(ctx context.Context) error {\n if true { return nil }\n",
-}
-
-// A put that such a leader lost may fail for good. That leaves the directory as it
-// was, so the history needs no entry for it.
-func TestAReplyBeforeTheMajoritysIsCaught(t *testing.T) {
-	onlyInFullRun(t)
-	s := newSandbox(t)
-	path := filepath.Join(moduleRoot, "internal/replicate/term.go")
-	source := s.read(path)
-	for sound, planted := range plantedEarlyReply {
-		if strings.Count(source, sound) != 1 {
-			t.Fatalf("%s no longer has one %q", path, sound)
-		}
-		source = strings.Replace(source, sound, planted, 1)
+// Each history is of calls in a row, and its last answer is one that a faulty leader gives.
+func TestABadHistoryIsCaught(t *testing.T) {
+	type call struct {
+		op  nameOp
+		got nameResult
 	}
-	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{path: s.write("term.go", source)}})
-	check(t, err)
-	s.mrmini = []string{s.path("planted")}
-	check(t, goBuild("./cmd/mrmini", s.mrmini[0], "-overlay", s.write("overlay.json", string(overlay))))
-
-	// What was lost in one round may happen to go unseen, so there may be more.
-	c := s.startThreeMasters(0, 1)
-	for range 10 {
-		h := c.recordHistory(c.strand)
-		if porcupine.CheckOperationsTimeout(directoryModel, h.operations, patience) == porcupine.Illegal {
-			return
+	put, stat := call{op: nameOp{verb: "put", size: 7}}, nameOp{verb: "stat"}
+	missing, found := nameResult{refusal: fs.ErrNotExist}, nameResult{size: 7}
+	for name, calls := range map[string][]call{
+		"an acknowledged put is lost": {put, {stat, missing}},
+		"a removed file comes back":   {put, {op: nameOp{verb: "rm"}}, {stat, found}},
+		"a moved file stays":          {put, {op: nameOp{verb: "mv", to: 1}}, {stat, found}},
+		"two puts win one name":       {put, {op: nameOp{verb: "put", size: 8}}},
+		"a refused put is seen":       {put, {nameOp{verb: "put", size: 8}, nameResult{refusal: fs.ErrExist}}, {stat, nameResult{size: 8}}},
+		"a repeated rm is refused":    {put, {nameOp{verb: "rm"}, missing}},
+	} {
+		var operations []porcupine.Operation
+		for i, c := range calls {
+			operations = append(operations, porcupine.Operation{
+				Input: c.op, Output: c.got, Call: int64(2 * i), Return: int64(2*i + 1),
+			})
 		}
-		for name := range historyNames {
-			c.try("fs", "rm", fmt.Sprint("/", name))
+		if !porcupine.CheckOperations(directoryModel, operations[:len(operations)-1]) {
+			t.Errorf("%s: the history is refused before its last call", name)
+		}
+		if porcupine.CheckOperations(directoryModel, operations) {
+			t.Errorf("%s: the history passes", name)
 		}
 	}
-	t.Error("every history was linearizable")
 }

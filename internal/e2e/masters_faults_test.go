@@ -47,6 +47,7 @@ func cuttingProxy(t *testing.T, master string, cut *atomic.Bool) (address string
 	return listener.Addr().String()
 }
 
+// A busy machine may depose the leader that this test picks, so it runs alone.
 func TestCommandsOutlastTheLossOfALeader(t *testing.T) {
 	c := newSandbox(t).startThreeMasters(1, 0)
 	var cut atomic.Bool
@@ -88,6 +89,7 @@ func TestCommandsOutlastTheLossOfALeader(t *testing.T) {
 }
 
 func TestTwoLostDisksAreNamedWithTheirCure(t *testing.T) {
+	t.Parallel()
 	c := newSandbox(t).startThreeMasters(0, 1)
 	c.run("fs", "mkdir", "/kept")
 	survivor := c.leader("namenode")

@@ -41,6 +41,7 @@ func (c *testCluster) wipeLeader(kind string) string {
 }
 
 func TestMastersLoseTheirLeadersAndThoseDisksTwice(t *testing.T) {
+	t.Parallel()
 	c := newSandbox(t).startThreeMasters(2, 3)
 	const hook = `case $task in m2|m3) hold first;; m4|m5) hold second;; esac; [ -s shipped ] || exit 1`
 	w := c.newWitness(8, hook, "--file", c.write("shipped", sampleText(1, 3<<20)), "--output", "hdfs:///out")
@@ -88,10 +89,13 @@ func TestMastersLoseTheirLeadersAndThoseDisksTwice(t *testing.T) {
 	c.run("job", "replay", attempts[slices.IndexFunc(attempts, attemptStatus.isMap)].ID)
 }
 
-func TestWithoutAMajorityNothingChangesAndTasksGoOn(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowWithoutAMajorityNothingChangesAndTasksGoOn(t *testing.T) {
+	t.Parallel()
 	c := newSandbox(t).startThreeMasters(1, 1)
-	w := c.submitWitness(2, `if [[ $task = m0 ]]; then hold maps; touch "${0%/*}/went-on"; fi`)
+	w := c.newWitness(2, `if [[ $task = m0 ]]; then hold maps; touch "${0%/*}/went-on"; fi`)
+	waiting := c.start(append([]string{"run"}, w.args...)...)
+	waiting.waitStderr("Started")
+	w.id = c.jobs()[0].ID
 	w.waitRuns("m0", 1)
 	for _, kind := range []string{"jobtracker", "namenode"} {
 		for _, standby := range c.standbys(c.leader(kind)) {
@@ -116,6 +120,9 @@ func TestWithoutAMajorityNothingChangesAndTasksGoOn(t *testing.T) {
 	}
 
 	c.run("cluster", "start")
+	if got := waiting.wait(); got.code != 0 {
+		t.Errorf("the run that waited through the outage ended with %v", got)
+	}
 	w.succeeds()
 	w.checkMapRuns()
 	c.expect(1, "fs", "ls", "/refused")
@@ -152,6 +159,7 @@ func (c *testCluster) refusedOnWaking(leader daemonStatus, meanwhile func(), cal
 	waitUntil(c.t, "it knows that it is deposed", func() bool { return c.daemon(leader.Name).Role == "standby" })
 }
 
+// A busy machine may depose the leader that this test picks, so it runs alone.
 func TestAFrozenNameNodeWakesToAnswerAndDeleteNothing(t *testing.T) {
 	c := newSandbox(t).startThreeMasters(0, 1)
 	text := sampleText(1, 10<<10)
@@ -175,6 +183,7 @@ func TestAFrozenNameNodeWakesToAnswerAndDeleteNothing(t *testing.T) {
 	c.run("fs", "fsck")
 }
 
+// A busy machine may depose the leader that this test picks, so it runs alone.
 func TestAFrozenJobTrackerWakesToPublishAndCleanUpNothing(t *testing.T) {
 	c := newSandbox(t).startThreeMasters(1, 0)
 	w := c.submitWitness(1, `if [[ $kind = r ]]; then hold reduce; fi`)
@@ -216,6 +225,7 @@ func TestAFrozenJobTrackerWakesToPublishAndCleanUpNothing(t *testing.T) {
 	w.succeeds()
 }
 
+// A busy machine may depose the leader that this test picks, so it runs alone.
 func TestEveryJobTrackerHasTheLeadersDashboard(t *testing.T) {
 	c := newSandbox(t).startThreeMasters(1, 0)
 	job := c.runJob("wordcount", "--input", c.write("in", "a b\n"), "--output", "out")
@@ -248,10 +258,10 @@ func TestEveryJobTrackerHasTheLeadersDashboard(t *testing.T) {
 }
 
 // This follows "Three masters" in docs/deploying.md.
-func TestAClusterGainsMastersUnderAJob(t *testing.T) {
+func TestSlowAClusterGainsMastersUnderAJob(t *testing.T) {
+	t.Parallel()
 	program, text := buildJob(t, fragileJob), sampleText(3, 256<<10)
 	s := newSandbox(t)
-	onlyInFullRun(t)
 	c := s.startSmallCluster(2, "--datanodes", "2")
 	c.run("fs", "put", c.write("in", text), "/in")
 	earlier := c.runJob(program, "--input", "hdfs:///in", "--output", "hdfs:///before")
@@ -268,10 +278,10 @@ func TestAClusterGainsMastersUnderAJob(t *testing.T) {
 	c.checkWordCount("hdfs:///before", text)
 }
 
-func TestAGoJobLosesNoAttemptToFrozenLeaders(t *testing.T) {
+func TestSlowAGoJobLosesNoAttemptToFrozenLeaders(t *testing.T) {
+	t.Parallel()
 	program, text := buildJob(t, fragileJob), sampleText(4, 256<<10)
 	s := newSandbox(t)
-	onlyInFullRun(t)
 	c := s.startSmallCluster(1, "--datanodes", "1")
 	c.run("fs", "put", c.write("in", text), "/in")
 	earlier := c.runJob(program, "--input", "hdfs:///in", "--output", "hdfs:///before")

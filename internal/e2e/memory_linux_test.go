@@ -33,9 +33,8 @@ func TestMemoryLimitCountsSharedPagesOnce(t *testing.T) {
 	checkText(t, "the output", s.output("out"), "a\n")
 }
 
-func TestRecordThatTakesTooMuchMemoryIsSkipped(t *testing.T) {
+func TestSlowRecordThatTakesTooMuchMemoryIsSkipped(t *testing.T) {
 	t.Parallel()
-	onlyInFullRun(t)
 	dirty := dirtyWords(60, map[int]string{41: "lost do:hoard"})
 	script := `while read -r line; do [[ $line != *hoard ]] || ` + hold(200) + `; echo "$line"; done`
 	for name, program := range map[string][]string{"script": {"--mapper", script}, "Go": {buildJob(t, fragileJob)}} {

@@ -30,12 +30,13 @@ func withOneAndThreeMasters(t *testing.T, test func(t *testing.T, flags []string
 		test(t, []string{"-D", "mrmini.heartbeat.interval=2s"})
 	})
 	t.Run("three masters", func(t *testing.T) {
-		onlyInFullRun(t)
+		t.Parallel()
 		test(t, slices.Clone(patientMasters))
 	})
 }
 
 func TestAHostIsRetiredInMidJobAndNothingIsLostOrRunTwice(t *testing.T) {
+	t.Parallel()
 	withOneAndThreeMasters(t, func(t *testing.T, flags []string) {
 		c := startSmallCluster(t, 2, append(flags,
 			"--datanodes", "2", "-D", "dfs.replication=1", "-D", "dfs.block.size=16KiB")...)
@@ -102,8 +103,8 @@ func TestAnUndrainedHostTakesWorkAndBlocksAgain(t *testing.T) {
 	waitUntil(t, "the replica is back", func() bool { return len(c.dfsFiles("datanode-1", "blk_*[0-9]")) == 1 })
 }
 
-func TestEveryDaemonIsRestartedInTurnInMidJob(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowEveryDaemonIsRestartedInTurnInMidJob(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	c := s.startSmallCluster(2, "--datanodes", "2", "-D", "dfs.replication=2")
 	text := sampleText(1, 4<<10)

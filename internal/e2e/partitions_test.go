@@ -60,8 +60,7 @@ func TestPartitionedOutputEscapesValuesAndOmitsBadRecords(t *testing.T) {
 	}
 }
 
-func TestTenThousandPartitionsWithFewFilesAndLittleMemory(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowTenThousandPartitionsWithFewFilesAndLittleMemory(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	s.mrmini = []string{"bash", "-c", `ulimit -n 128 && exec "$0" "$@"`, mrminiPath}

@@ -55,8 +55,7 @@ func TestPipesEmbedded(t *testing.T) {
 	}
 }
 
-func TestPipesOnACluster(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowPipesOnACluster(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1")
 	checkPipes(c.sandbox)

@@ -71,6 +71,7 @@ func (h *halfRun) checkEarlyMapsRan(times int) {
 }
 
 func TestResumeAfterAKillRunsNoFinishedMapTwice(t *testing.T) {
+	t.Parallel()
 	h := newHalfRun(t)
 	h.interrupt(syscall.SIGKILL)
 	if h.exists("out") {
@@ -95,6 +96,7 @@ func TestResumeAfterAKillRunsNoFinishedMapTwice(t *testing.T) {
 }
 
 func TestCtrlCPrintsTheCommandThatResumes(t *testing.T) {
+	t.Parallel()
 	h := newHalfRun(t, "--name", "it's\t$mine", "-D", "mapred.local.dir=disk1,disk2")
 	got := h.interrupt(os.Interrupt)
 	lines := strings.Split(strings.TrimSpace(got.stderr), "\n")
@@ -109,6 +111,7 @@ func TestCtrlCPrintsTheCommandThatResumes(t *testing.T) {
 }
 
 func TestResumeKeepsFinishedReduces(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", "a\nb\n") // one for each reducer
 	reducer := fmt.Sprintf("read -r key; echo $key >> '%s'; [ $key = a ] || %s; echo $key", s.path("ran"), s.untilOpen())
@@ -131,6 +134,7 @@ func TestResumeKeepsFinishedReduces(t *testing.T) {
 }
 
 func TestAChangedRunStartsAfreshAndSaysWhy(t *testing.T) {
+	t.Parallel()
 	// Each case makes a change, and returns the flags to add and the reason to expect.
 	for name, change := range map[string]func(*halfRun) (flags []string, why string){
 		"input": func(h *halfRun) ([]string, string) {
@@ -158,6 +162,7 @@ func TestAChangedRunStartsAfreshAndSaysWhy(t *testing.T) {
 }
 
 func TestAdviceForARunWithADoubtKeepsItsWork(t *testing.T) {
+	t.Parallel()
 	const trust = "mrmini.trust.unseen=true"
 	h := newHalfRun(t, "--reducer", "eval cat")
 	checkContains(t, h.interrupt(os.Interrupt).stderr, "uses eval", "--resume -D "+trust)
@@ -168,6 +173,7 @@ func TestAdviceForARunWithADoubtKeepsItsWork(t *testing.T) {
 
 // A reboot can lose or tear whatever was not synced.
 func TestResumeRemakesMapOutputThatWasLost(t *testing.T) {
+	t.Parallel()
 	h := newHalfRun(t)
 	h.interrupt(syscall.SIGKILL)
 	for path, size := range filesUnder(h.state) {
@@ -180,6 +186,7 @@ func TestResumeRemakesMapOutputThatWasLost(t *testing.T) {
 }
 
 func TestResumeStartsAfreshIfStagedOutputWasRemoved(t *testing.T) {
+	t.Parallel()
 	h := newHalfRun(t, "--reducers", "0", "--output", "results/out")
 	h.interrupt(syscall.SIGKILL)
 	check(t, os.RemoveAll(h.path("results")))
@@ -188,6 +195,7 @@ func TestResumeStartsAfreshIfStagedOutputWasRemoved(t *testing.T) {
 }
 
 func TestAnInterruptedJobCanBeKilled(t *testing.T) {
+	t.Parallel()
 	h := newHalfRun(t)
 	h.interrupt(os.Interrupt)
 	h.run("job", "kill", h.id)
@@ -197,6 +205,7 @@ func TestAnInterruptedJobCanBeKilled(t *testing.T) {
 }
 
 func TestAbandonedStateExpires(t *testing.T) {
+	t.Parallel()
 	h := newHalfRun(t, "-D", "mapred.local.dir=disk")
 	h.interrupt(syscall.SIGKILL)
 	abandoned, _ := filepath.Glob(filepath.Join(h.state, "mrmini/embedded/*"))
@@ -215,6 +224,7 @@ func TestAbandonedStateExpires(t *testing.T) {
 }
 
 func TestARunWithoutADiskStopsAndCanBeResumed(t *testing.T) {
+	t.Parallel()
 	h := newHalfRun(t, "-D", "mapred.local.dir=disk")
 	run := h.startToHalfWay()
 	check(t, os.Rename(h.path("disk"), h.path("unplugged")))
@@ -230,6 +240,7 @@ func TestARunWithoutADiskStopsAndCanBeResumed(t *testing.T) {
 }
 
 func TestOneOfManyRunsForAnOutputGoesAhead(t *testing.T) {
+	t.Parallel()
 	h := newHalfRun(t)
 	var runs []*background
 	for range 4 {

@@ -56,6 +56,7 @@ func (s *sandbox) untilOpen() string {
 }
 
 func TestRunNeedsNoSetUp(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	text := sampleText(1, 200_000)
 	s.write("in", text)
@@ -84,6 +85,7 @@ func TestRunNeedsNoSetUp(t *testing.T) {
 }
 
 func TestBuiltinJobsMatchPlainPrograms(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	texts := []string{sampleText(2, 60_000), sampleText(3, 40_000)}
 	paths := []string{s.write("in/a", texts[0]), s.write("in/b", texts[1])}
@@ -125,6 +127,7 @@ func TestBuiltinJobsMatchPlainPrograms(t *testing.T) {
 }
 
 func TestRunOnEmptyInput(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("file", "")
 	check(t, os.Mkdir(s.path("dir"), 0o755))
@@ -141,6 +144,7 @@ func TestRunOnEmptyInput(t *testing.T) {
 }
 
 func TestRunShipsWhatCommandsName(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", "b\na\nb\n")
 	s.write("my tools/map.sh", `sed "s/^/$(cat data/prefix)$SUFFIX/"`)
@@ -155,6 +159,7 @@ func TestRunShipsWhatCommandsName(t *testing.T) {
 }
 
 func TestRunAUsersOwnJob(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", strings.Repeat("d\nx\nb\nc\ny\na\n", 100))
 	s.write("wanted", "a b c d")
@@ -171,6 +176,7 @@ func TestRunAUsersOwnJob(t *testing.T) {
 }
 
 func TestRunRefusesBadInputAndChangesNothing(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", "a\n")
 	s.write("taken/mine", "precious")
@@ -233,6 +239,7 @@ func TestRunRefusesBadInputAndChangesNothing(t *testing.T) {
 }
 
 func TestAnEmbeddedRunIsReachedFromAnotherTerminal(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", "a\n")
 	check(t, os.Symlink(".", s.path("link")))
@@ -267,6 +274,7 @@ func TestAnEmbeddedRunIsReachedFromAnotherTerminal(t *testing.T) {
 }
 
 func TestRunOnACluster(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "0", "-D", "mapred.reduce.tasks=2")
 	c.write("in", "b\na\n")
 	args := []string{"run", "--mapper", c.untilOpen() + "; cat", "--input", "in", "--output"}
@@ -311,6 +319,7 @@ func TestRunOnACluster(t *testing.T) {
 }
 
 func TestRunAndReplayOnHDFS(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "1")
 	text := sampleText(4, 20_000)
 	c.run("fs", "put", c.write("in", text), "/in")

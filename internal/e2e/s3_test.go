@@ -17,7 +17,7 @@ import (
 	"github.com/mrmini/mrmini/internal/testutil/s3test"
 )
 
-var everyS3Fault = flag.Bool("s3.every-fault", false, "TestS3 tries each fault on each request, and not one of them")
+var everyS3Fault = flag.Bool("s3.every-fault", false, "TestSlowS3 tries each fault on each request, and not one of them")
 
 // An s3Sandbox is a user with a bucket.
 type s3Sandbox struct {
@@ -33,26 +33,30 @@ func (s *sandbox) withBucket(server *s3test.Server) s3Sandbox {
 
 func TestS3(t *testing.T) {
 	t.Parallel()
+	runOnS3(t, map[string]func(s3Sandbox){"same bytes as local": checkS3MatchesLocal, "refusals": checkS3Refusals})
+}
+
+// Without -short the server is a real one, so this repeats the checks of TestS3.
+func TestSlowS3(t *testing.T) {
+	t.Parallel()
+	runOnS3(t, map[string]func(s3Sandbox){
+		"same bytes as local": checkS3MatchesLocal,
+		"refusals":            checkS3Refusals,
+		"steps":               checkS3Steps,
+		"faults":              checkS3Faults,
+		"outage":              checkS3Outage,
+		"resume":              checkS3Resume,
+		"kill":                checkS3Kill,
+		"stale keys":          checkS3StaleKeysOfJobTracker,
+	})
+}
+
+func runOnS3(t *testing.T, tests map[string]func(s3Sandbox)) {
 	server := s3test.Start(t)
-	for _, test := range []struct {
-		name    string
-		inShort bool
-		run     func(s3Sandbox)
-	}{
-		{"same bytes as local", true, checkS3MatchesLocal},
-		{"refusals", true, checkS3Refusals},
-		{"steps", false, checkS3Steps},
-		{"faults", false, checkS3Faults},
-		{"outage", false, checkS3Outage},
-		{"resume", false, checkS3Resume},
-		{"kill", false, checkS3Kill},
-		{"stale keys", false, checkS3StaleKeysOfJobTracker},
-	} {
-		t.Run(test.name, func(t *testing.T) {
-			if !test.inShort {
-				onlyInFullRun(t)
-			}
-			test.run(newSandbox(t).withBucket(server))
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newSandbox(t).withBucket(server))
 		})
 	}
 }

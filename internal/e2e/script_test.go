@@ -21,7 +21,6 @@ func (s *sandbox) runScript(args ...string) (job jobStatus, stderr string) {
 
 func newScriptSandbox(t *testing.T, input string) *sandbox {
 	t.Helper()
-	t.Parallel()
 	s := newSandbox(t)
 	s.write("in", input)
 	return s
@@ -35,6 +34,7 @@ func checkScriptCounter(t *testing.T, job jobStatus, name string, want int64) {
 }
 
 func TestScriptThatDoesNotReadAllItsInput(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, strings.Repeat("line\n", 300_000))
 	job, stderr := s.runScript("--mapper", "head -n 2", "--split-size", "8MiB")
 	checkText(t, "the output", s.output("out"), "line\nline\n")
@@ -43,17 +43,24 @@ func TestScriptThatDoesNotReadAllItsInput(t *testing.T) {
 }
 
 func TestScriptThatPrintsAfterClosingStdin(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "a\n")
 	s.runScript("--mapper", "cat; exec <&-; yes | head -n 400000 || true", "--reducer", "cat; exec <&-; printf end")
 	checkText(t, "the output", s.output("out"), "a\n"+strings.Repeat("y\n", 400_000)+"end\n")
 }
 
 func TestScriptThatFloodsStderr(t *testing.T) {
+	t.Parallel()
+	checkFlood(t, "16M")
+}
+
+func TestSlowScriptThatFloodsStderrWithAGibibyte(t *testing.T) {
+	t.Parallel()
+	checkFlood(t, "512M")
+}
+
+func checkFlood(t *testing.T, half string) {
 	s := newScriptSandbox(t, "a\n")
-	half := "512M"
-	if testing.Short() {
-		half = "16M"
-	}
 	job, _ := s.runScript("--reducers", "0", "--mapper",
 		fmt.Sprintf("{ echo first; head -c %s /dev/zero; yes noise | head -c %[1]s; echo; echo last; } >&2; cat", half))
 	checkText(t, "the output", s.output("out"), "a\n")
@@ -87,6 +94,7 @@ func TestScriptThatReportsInvalidUTF8(t *testing.T) {
 }
 
 func TestScriptThatLeavesAChildHoldingThePipe(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "b\na\n")
 	_, stderr := s.runScript("--mapper", "sleep 600 >/dev/null & cat", "--reducer", "exec > >(sort -r); cat")
 	checkText(t, "the output", s.output("out"), "b\na\n")
@@ -95,6 +103,7 @@ func TestScriptThatLeavesAChildHoldingThePipe(t *testing.T) {
 }
 
 func TestScriptThatHangsIsKilledWithItsChildren(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "a\n")
 	s.expect(1, "run", "--input", "in", "--output", "out", "--mapper", "(sleep 600 &); sleep 600 | cat",
 		"-D", "mapreduce.task.timeout=1s", "-D", "mapred.map.max.attempts=1")
@@ -102,6 +111,7 @@ func TestScriptThatHangsIsKilledWithItsChildren(t *testing.T) {
 }
 
 func TestScriptOutputOfAFailedAttemptIsNotKept(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "a\n")
 	const failsOnce = `cat; echo "try ${mapred_task_id##*_}" | tee "$mapred_work_output_dir/side-$mapred_task_is_map${mapred_task_id##*_}"
 		echo reporter:counter:g,tries,1 >&2; [ "${mapred_task_id##*_}" != 0 ]`
@@ -114,6 +124,7 @@ func TestScriptOutputOfAFailedAttemptIsNotKept(t *testing.T) {
 }
 
 func TestScriptFailuresNameTheirCause(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "a\n")
 	s.write("crlf.sh", "#!/bin/sh\r\ncat\r\n")
 	s.write("orphan.py", "#!/no/such/python\n")
@@ -184,8 +195,8 @@ func TestScriptValueOrderIsTheSameEverywhere(t *testing.T) {
 	}
 }
 
-func TestScriptPythonWordCountExample(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowScriptPythonWordCountExample(t *testing.T) {
+	t.Parallel()
 	text := sampleText(1, 200_000) + "\n caf\xe9\x00 \t\n\n"
 	s := newScriptSandbox(t, text)
 	check(t, os.CopyFS(s.dir, os.DirFS(filepath.Join(moduleRoot, "examples/scripts/wordcount"))))
@@ -195,6 +206,7 @@ func TestScriptPythonWordCountExample(t *testing.T) {
 }
 
 func TestScriptSearchesLeaveNoTrace(t *testing.T) {
+	t.Parallel()
 	s := newScriptSandbox(t, "1\tone\nbad\n2\ttwo\n02\tbad\n3\tthree\n")
 	job, _ := s.runScript("--skip-bad-records", "2", "--combiner", "cat",
 		"--mapper", `tee -a "$mapred_work_output_dir/seen" | awk '/^bad/ { exit 3 } { print; print "reporter:counter:g,mapped,1" >"/dev/stderr" }'`,

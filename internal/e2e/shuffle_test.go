@@ -13,6 +13,7 @@ import (
 )
 
 func TestMissingAndCorruptMapOutputIsMadeAgain(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2)
 	w := c.submitWitness(5, holdMapsFrom(4), append([]string{"--reducers", "2"}, lateReducers...)...)
 	w.waitMapsDone(4)
@@ -32,6 +33,7 @@ func TestMissingAndCorruptMapOutputIsMadeAgain(t *testing.T) {
 }
 
 func TestCompressedMapOutputGivesTheSameOutput(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2)
 	text := sampleText(1, 4<<20)
 	c.write("in", text)
@@ -48,6 +50,7 @@ func TestCompressedMapOutputGivesTheSameOutput(t *testing.T) {
 	}
 }
 
+// It runs alone, since a sound fetch must not stall for a second.
 func TestOutputBehindAHungShuffleIsMadeAgain(t *testing.T) {
 	c := startSmallCluster(t, 1)
 	relay := c.startTrackerBehindRelay("tracker-2")
@@ -62,8 +65,8 @@ func TestOutputBehindAHungShuffleIsMadeAgain(t *testing.T) {
 	w.checkCounter("TOTAL_LAUNCHED_REDUCES", 1)
 }
 
-func TestReducerThatReachesNobodyMoves(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowReducerThatReachesNobodyMoves(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2, "--map-slots", "0")
 	relays := []*shuffleRelay{c.startTrackerBehindRelay("tracker-3"), c.startTrackerBehindRelay("tracker-4")}
 	w := c.submitWitness(2, holdMapsFrom(0), lateReducers...)

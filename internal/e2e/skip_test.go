@@ -94,6 +94,7 @@ func (s *sandbox) failJob(args ...string) string {
 }
 
 func TestSkipGoRecords(t *testing.T) {
+	t.Parallel()
 	errorsAndPanics := map[int]string{0: "common do:error", 1: "do:panic", 500: "lost do:panic", 501: "lost do:error", 999: "do:error"}
 	for name, c := range map[string]struct {
 		bad  map[int]string
@@ -220,8 +221,8 @@ func TestSkipKeepsRecordsThatNeedEarlierOnes(t *testing.T) {
 	s.checkSkipped(s.runJob(skipArgs("--mapper", mapper, "--reducers", "0")...), d)
 }
 
-func TestSkipHangs(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowSkipHangs(t *testing.T) {
+	t.Parallel()
 	for name, args := range map[string][]string{
 		"go":     {buildJob(t, fragileJob)},
 		"script": {"--mapper", `awk '/do:hang/ { system("sleep 1000") } { print }'`},
@@ -237,6 +238,7 @@ func TestSkipHangs(t *testing.T) {
 }
 
 func TestSkipCostsABrokenProgramNoRecord(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ variant, mapper, want string }{
 		"syntax error":        {mapper: "if then", want: "syntax error"},
 		"script wears out":    {mapper: "sed 50q3", want: "nothing was skipped"},
@@ -269,15 +271,20 @@ exec cat
 
 func TestSkipCostsAFlakyProgramNoRecord(t *testing.T) {
 	t.Parallel()
-	seeds := 100
-	if testing.Short() {
-		seeds = 10
-	}
+	checkFlakyProgram(t, 0, 10)
+}
+
+func TestSlowSkipCostsAFlakyProgramNoRecord(t *testing.T) {
+	t.Parallel()
+	checkFlakyProgram(t, 10, 100)
+}
+
+func checkFlakyProgram(t *testing.T, firstSeed, endSeed int) {
 	s, text := newSandbox(t), dirtyWords(50, nil).text
 	s.write("in", text)
 	s.write("map", flakyMapper)
 	var crashes int64
-	for seed := range seeds {
+	for seed := firstSeed; seed < endSeed; seed++ {
 		state, out := s.write("state", fmt.Sprintln(seed*7919)), fmt.Sprint("out", seed)
 		job := s.runJob("--mapper", "./map "+state, "--reducers", "0", "--input", "in", "--output", out,
 			"--skip-bad-records", "10", "-D", "mapred.map.max.attempts=20")
@@ -299,6 +306,7 @@ func TestSkipBudgetFailsTheJob(t *testing.T) {
 }
 
 func TestSkipOffStillShowsTheRecord(t *testing.T) {
+	t.Parallel()
 	d := dirtyWords(5000, map[int]string{3210: "do:exit0 \x1b[2J", 4000: "do:exit0 later"})
 	for name, program := range map[string][]string{"go": {buildJob(t, fragileJob)}, "script": {"--mapper", "sed /exit/q3"}} {
 		t.Run(name, func(t *testing.T) {
@@ -312,6 +320,7 @@ func TestSkipOffStillShowsTheRecord(t *testing.T) {
 }
 
 func TestARecordThatCannotBeSkippedIsStillShown(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ mapper, place, why string }{
 		"every record fails": {"sed q3", "line 1, offset 0", "every record that was tried fails"},
 		"after another":      {`sed '/good/h; /bad/{x;/good/q3;x}'`, "line 3, offset 12", "only known to fail after the ones before it"},
@@ -335,8 +344,7 @@ func TestSkipUnderAHeader(t *testing.T) {
 	checkText(t, "_skipped/records", s.read("out/_skipped/records"), "bad\n")
 }
 
-func TestSkipOnAClusterPublishesEachRecordOnce(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowSkipOnAClusterPublishesEachRecordOnce(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, "--trackers", "2", "--datanodes", "1")
 	d := dirtyWords(3000, map[int]string{10: "lost do:error", 1500: "do:exit3", 2999: "do:panic"})
@@ -361,8 +369,7 @@ func pythonInterpreter(t testing.TB) string {
 	return strings.TrimSpace(string(path))
 }
 
-func TestSkipPythonAtScale(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowSkipPythonAtScale(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	d := makeDirty(1_000_000, func(i int) string { return fmt.Sprintf(`{"user": "u%d"}`, i) },
@@ -374,8 +381,7 @@ func TestSkipPythonAtScale(t *testing.T) {
 }
 
 // The commands are those of docs/bad-records.md.
-func TestSkipDirtyLogsExample(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowSkipDirtyLogsExample(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	for _, name := range []string{"events.jsonl", "map.py"} {

@@ -24,6 +24,7 @@ func (s *sandbox) checkSkipPlaces(want ...string) {
 }
 
 func TestSkipLeavesOutAWholeCSVRow(t *testing.T) {
+	t.Parallel()
 	const header, before, bad, after = "id,note\n", "1,\"two\nlines\"\n", "2,\"fine\nbad\nfine\"\n", "3,x\n"
 	for name, flags := range map[string][]string{"by name": nil, "by flag": {"--format", "csv"}} {
 		t.Run(name, func(t *testing.T) {
@@ -107,6 +108,7 @@ func writeDamagedFiles(t *testing.T, s *sandbox) {
 }
 
 func TestSkipBadFilesLosesNoNeighbour(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		program []string
 		want    string
@@ -130,6 +132,7 @@ func TestSkipBadFilesLosesNoNeighbour(t *testing.T) {
 }
 
 func TestBadFilesPastTheBudgetFailTheJob(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		flags []string
 		want  string
@@ -168,8 +171,7 @@ func TestAProgramThatNeedsNoInputToFailBlamesNoRecord(t *testing.T) {
 	}
 }
 
-func TestARecordThatStalledOnceIsKept(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowARecordThatStalledOnceIsKept(t *testing.T) {
 	t.Parallel()
 	s, text := newSandbox(t), dirtyWords(8, map[int]string{5: "slow"}).text
 	s.write("in", text)

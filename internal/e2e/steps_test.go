@@ -37,8 +37,7 @@ func TestIfChangedRedoesOnlyWhatChanged(t *testing.T) {
 	checkSteps(newSandbox(t), "")
 }
 
-func TestIfChangedInTheClustersStore(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowIfChangedInTheClustersStore(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	s.env = append(s.env, "SCRIPT="+s.write("m.sh", "echo 1"))

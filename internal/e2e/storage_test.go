@@ -8,6 +8,7 @@ import (
 	"time"
 )
 
+// It runs alone, since commands give the NameNode little time.
 func TestNameNodeOutageWhilePublishingIsWaitedOut(t *testing.T) {
 	c := startSmallCluster(t, 1, "--datanodes", "1", "-D", "mrmini.namenode.wait=300ms")
 	w := c.submitWitness(1, holdMapsFrom(0), "--reducers", "0", "--output", "hdfs:///out")
@@ -32,6 +33,7 @@ func TestNameNodeOutageWhilePublishingIsWaitedOut(t *testing.T) {
 }
 
 func TestRenamedParentOfTheOutputIsNamed(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1)
 	parent := c.path("parent")
 	w := c.submitWitness(1, holdMapsFrom(0), "--output", parent+"/out")
@@ -53,6 +55,7 @@ func (w *witness) swapInput() {
 // Maps on other hosts, and those of older jobs, cannot compare versions. Here no
 // map is left to do so.
 func TestJobTrackerChecksTheInputBeforePublishing(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1)
 	w := c.submitWitness(1, `if [[ $kind = r ]]; then hold reduces; fi`)
 	w.waitRuns("r*", 1)
@@ -67,6 +70,7 @@ func TestJobTrackerChecksTheInputBeforePublishing(t *testing.T) {
 // The tracker has run attempts that the backup does not know, and would ignore an
 // order to start one of the same name.
 func TestJobGoesOnFromARestoredJournal(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1)
 	journal := filepath.Join(c.daemon("jobtracker").Dirs[0], "journal.db")
 	hook := `case $task in m1) hold second;; m3) hold last;; esac`

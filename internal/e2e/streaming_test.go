@@ -130,8 +130,7 @@ func TestStreamingInHDFSMini(t *testing.T) {
 	checkText(t, "the output", c.output("hdfs:///out"), "a hdfs:///in\t\nb hdfs:///in\t\n")
 }
 
-func TestStreamingSecondarySortExample(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowStreamingSecondarySortExample(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	s.env = append(s.env, "MRMINI="+mrminiPath)

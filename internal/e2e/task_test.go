@@ -7,6 +7,7 @@ import (
 	"testing"
 )
 
+// A busy machine may make an attempt look slow and get it a backup, so this test runs alone.
 func TestWithNoFaultEveryMapRunsOnce(t *testing.T) {
 	c := startCluster(t, "--datanodes", "0")
 	w := c.submitWitness(24, "sleep 0.1", defaults...)
@@ -16,6 +17,7 @@ func TestWithNoFaultEveryMapRunsOnce(t *testing.T) {
 }
 
 func TestRetriesGoElsewhereUntilAttemptsRunOut(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 3)
 	w := c.submitWitness(1, `if ((try < 2)); then exit 1; fi`)
 	w.succeeds()
@@ -35,6 +37,7 @@ func TestRetriesGoElsewhereUntilAttemptsRunOut(t *testing.T) {
 }
 
 func TestBrokenJobBlamesNoTracker(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 3)
 	w := c.submitWitness(2000, "exit 1", defaults...)
 	job := c.waitEnd(w.id, "FAILED")
@@ -50,6 +53,7 @@ func TestBrokenJobBlamesNoTracker(t *testing.T) {
 }
 
 func TestTrackerThatFailsEverythingIsBarredFromTheJob(t *testing.T) {
+	t.Parallel()
 	for _, trackers := range []int{2, 3} {
 		c := startSmallCluster(t, trackers)
 		w := c.submitWitness(12, `if [[ $tracker = tracker-2 ]]; then exit 1; fi; hold maps`, defaults...)
@@ -65,6 +69,7 @@ func TestTrackerThatFailsEverythingIsBarredFromTheJob(t *testing.T) {
 }
 
 func TestToleratedFailuresAreListed(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2)
 	const failing = `if [[ $task = m[12] ]]; then head -n 3; exit 1; fi`
 	w := c.submitWitness(10, failing, "-D", "mapred.max.map.failures.percent=20")
@@ -86,8 +91,8 @@ func TestToleratedFailuresAreListed(t *testing.T) {
 	checkContains(t, c.read(w.out+"/_skipped/report.jsonl"), `{"kind":"task",`, `"partition":1,`)
 }
 
-func TestOnlyAnAttemptWithoutProgressTimesOut(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowOnlyAnAttemptWithoutProgressTimesOut(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2, "--map-slots", "3")
 	// Map 0 is alive but idle. The other maps, and so the reducer, outlast it.
 	w := c.submitWitness(5, `
@@ -113,23 +118,25 @@ func TestOnlyAnAttemptWithoutProgressTimesOut(t *testing.T) {
 }
 
 func TestStalledAttemptIsBackedUp(t *testing.T) {
+	t.Parallel()
 	for _, task := range []string{"m2", "r1"} {
-		c := startSmallCluster(t, 3)
-		w := c.submitWitness(6, `if [[ $task$try = `+task+`0 ]]; then hold never; fi`, append([]string{"--reducers", "2"}, defaults...)...)
-		w.succeeds()
-		if runs := w.runs(task); len(runs) != 2 || len(trackersOf(runs)) != 2 {
-			t.Errorf("%s has the runs %v, want two on different trackers", task, runs)
-		}
-		w.checkEvents("backup-started", "attempt-killed")
-		w.waitClean()
-		if testing.Short() {
-			return
-		}
+		t.Run(task, func(t *testing.T) {
+			t.Parallel()
+			c := startSmallCluster(t, 3)
+			hook := `if [[ $task$try = ` + task + `0 ]]; then hold never; fi`
+			w := c.submitWitness(6, hook, append([]string{"--reducers", "2"}, defaults...)...)
+			w.succeeds()
+			if runs := w.runs(task); len(runs) != 2 || len(trackersOf(runs)) != 2 {
+				t.Errorf("%s has the runs %v, want two on different trackers", task, runs)
+			}
+			w.checkEvents("backup-started", "attempt-killed")
+			w.waitClean()
+		})
 	}
 }
 
-func TestLargeTaskIsNotBackedUp(t *testing.T) {
-	onlyInFullRun(t)
+// A busy machine may make an attempt look slow and get it a backup, so this test runs alone.
+func TestSlowLargeTaskIsNotBackedUp(t *testing.T) {
 	c := startSmallCluster(t, 3)
 	w := c.newWitness(4, `if [[ $kind = m ]]; then sleep 0.1; fi; if [[ $task = m0 ]]; then sleep 6; fi`, defaults...)
 	// A compressed file is one split, here hundreds of times the size of the others.
@@ -141,6 +148,7 @@ func TestLargeTaskIsNotBackedUp(t *testing.T) {
 }
 
 func TestRandomKeysSurviveLostMapOutput(t *testing.T) {
+	t.Parallel()
 	// One reduce slot in all: reducer 0 finishes before the others have fetched.
 	c := startSmallCluster(t, 2, "--reduce-slots", "0")
 	c.startTracker("tracker-3", "--map-slots", "0", "--reduce-slots", "1")
@@ -166,6 +174,7 @@ func (c *testCluster) startTracker(name string, flags ...string) {
 }
 
 func TestJobsShareSlotsFairly(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2, "--map-slots", "2")
 	const eachAtItsGate = `if [[ $kind = m ]]; then hold $task; fi`
 	first := c.submitWitness(10, eachAtItsGate)
@@ -191,6 +200,7 @@ func TestJobsShareSlotsFairly(t *testing.T) {
 }
 
 func TestKilledJobLeavesNothing(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2)
 	w := c.submitWitness(8, `if ((${task#m} >= 3)); then trap '' TERM; hold never & hold never; fi`)
 	w.waitRuns("m*", 5)
@@ -204,6 +214,7 @@ func TestKilledJobLeavesNothing(t *testing.T) {
 }
 
 func TestJobSaysThatItHasNoTracker(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 0)
 	w := c.submitWitness(2, "")
 	c.waitJob(w.id, "it said why it waits", func(job jobStatus) bool { return strings.Contains(job.Waiting, "none has registered") })

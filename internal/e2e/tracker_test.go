@@ -12,6 +12,7 @@ import (
 var neverExpires = []string{"-D", "mapred.tasktracker.expiry.interval=1h"}
 
 func TestSameBytesWhateverIsKilled(t *testing.T) {
+	t.Parallel()
 	const wordCount = `
 		if [[ $kind = r ]]; then
 			hold reducers
@@ -65,6 +66,7 @@ func TestSameBytesWhateverIsKilled(t *testing.T) {
 }
 
 func TestKilledTrackersWorkMovesAndItsProcessesDie(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2, neverExpires...)
 	w := c.submitWitness(1, `if [[ $task$try = m00 ]]; then trap '' TERM HUP PIPE; hold never & hold never; fi`)
 	victim := w.waitRuns("m0", 1)[0].tracker
@@ -79,6 +81,7 @@ func TestKilledTrackersWorkMovesAndItsProcessesDie(t *testing.T) {
 }
 
 func TestFrozenTrackersWorkMoves(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2, neverExpires...)
 	w := c.submitWitness(1, `if [[ $task$try = m00 ]]; then hold never; fi`)
 	victim := w.waitRuns("m0", 1)[0].tracker
@@ -91,8 +94,8 @@ func TestFrozenTrackersWorkMoves(t *testing.T) {
 	w.waitClean()
 }
 
-func TestTrackerFrozenPastExpiryDisturbsNothingAndRejoins(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowTrackerFrozenPastExpiryDisturbsNothingAndRejoins(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2, "-D", "mapred.tasktracker.expiry.interval=4s")
 	// The first attempts of a map-only job would add a record, if they counted.
 	w := c.submitWitness(2, `if [[ $task$try = m00 ]]; then hold zombie; echo zombie; elif [[ $task = m0 ]]; then hold maps; fi`, "--reducers", "0")
@@ -124,6 +127,7 @@ func (c *testCluster) checkTrackersInUse(want ...string) {
 }
 
 func TestRestartedTrackersOutputIsUsed(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 2)
 	w := c.submitWitness(8, holdMapsFrom(4), lateReducers...)
 	runs := w.waitRuns("m*", 6) // No slot is free for making output again.
@@ -140,6 +144,7 @@ func TestRestartedTrackersOutputIsUsed(t *testing.T) {
 	w.waitClean()
 }
 
+// A busy machine may make an attempt look slow and get it a backup, so this test runs alone.
 func TestTrackersUnderOneTaskAreKilledFiveTimes(t *testing.T) {
 	c := startSmallCluster(t, 3)
 	w := c.submitWitness(1, `if [[ $kind = m ]]; then hold maps; fi`, defaults...)
@@ -156,6 +161,7 @@ func TestTrackersUnderOneTaskAreKilledFiveTimes(t *testing.T) {
 }
 
 func TestHostLists(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	allow, deny := s.write("allow", ""), s.write("deny", "")
 	c := s.startSmallCluster(3, "-D", "mapred.hosts="+allow, "-D", "mapred.hosts.exclude="+deny)
@@ -185,6 +191,7 @@ func TestHostLists(t *testing.T) {
 }
 
 func TestHealthScriptBlacklists(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	verdict := s.write("verdict", "")
 	script := s.write("health", "#!/bin/sh\nif grep -q hang \"$1\"; then sleep 600; fi\ncat \"$1\"\n")
@@ -203,10 +210,8 @@ func TestHealthScriptBlacklists(t *testing.T) {
 	if job := c.job(w.id); len(job.Attempts) != 1 || !strings.Contains(job.Waiting, "blacklisted") {
 		t.Errorf("a blacklisted tracker's job has %+v, and waits for %q", job.Attempts, job.Waiting)
 	}
-	if !testing.Short() {
-		c.write(verdict, "hang")
-		reasonBecomes("timed out after 2s")
-	}
+	c.write(verdict, "hang")
+	reasonBecomes("timed out after 2s")
 	c.write(verdict, "all well\n")
 	w.succeeds()
 	w.checkMapRuns()
@@ -224,6 +229,7 @@ func (c *testCluster) graylist() {
 }
 
 func TestGraylistedTrackerIsTheLastResort(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 3)
 	c.graylist()
 	if tracker := c.waitTracker("tracker-1", "graylisted"); tracker.Faults != 4 || tracker.Reason == "" {
@@ -243,14 +249,15 @@ func TestGraylistedTrackerIsTheLastResort(t *testing.T) {
 	c.waitTracker("tracker-1", "healthy")
 }
 
-func TestFaultsAgeOut(t *testing.T) {
-	onlyInFullRun(t)
+func TestSlowFaultsAgeOut(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 3, "-D", "mapred.jobtracker.blacklist.fault-timeout-window=10s")
 	c.graylist()
 	c.waitTracker("tracker-1", "healthy")
 }
 
 func TestTrackersShareNeitherANameNorADirectory(t *testing.T) {
+	t.Parallel()
 	c := startSmallCluster(t, 1)
 	dir := c.daemon("tracker-1").Dirs[0]
 	checkContains(t, c.expect(1, "tasktracker", "--name", "other", "-D", "mapred.local.dir="+dir).stderr, dir, "another tracker uses it")
