@@ -2,8 +2,6 @@
 // by sysctl on macOS.
 package proc
 
-import "time"
-
 // A State is what a process is doing, as the letter that ps(1) shows.
 type State string
 
@@ -23,9 +21,6 @@ type Info struct {
 	State   State
 	// Exited means that no thread is left, so the process holds no file, port or lock.
 	Exited bool
-
-	// The rest is zero on macOS, where State is only Stopped, Zombie or empty.
-
-	CPU           time.Duration // in user and kernel mode
+	// ResidentBytes is zero on macOS, where State is only Stopped, Zombie or empty.
 	ResidentBytes int64
 }

@@ -5,13 +5,9 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/prometheus/procfs"
 )
-
-// clockTick is the unit of the times in /proc, whatever the kernel's own rate.
-const clockTick = 10 * time.Millisecond
 
 var bootID = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // If it is hidden, the start time must do.
@@ -57,7 +53,6 @@ func describe(process procfs.Proc) (Info, error) {
 		Started:       fmt.Sprintf("%s+%d", bootID(), stat.Starttime),
 		State:         state,
 		Exited:        state == dead || (state == Zombie && stat.NumThreads == 1),
-		CPU:           time.Duration(stat.UTime+stat.STime) * clockTick,
 		ResidentBytes: int64(stat.ResidentMemory()),
 	}, nil
 }

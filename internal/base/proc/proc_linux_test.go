@@ -6,7 +6,6 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -51,23 +50,5 @@ func TestAProcessIsFollowedToItsEnd(t *testing.T) {
 	_ = child.Wait() // It reports the kill.
 	if info, err := Read(pid); err == nil {
 		t.Errorf("got %+v for a process that is gone", info)
-	}
-}
-
-func TestCPUTimeAgreesWithGetrusage(t *testing.T) {
-	used := func() time.Duration {
-		var usage syscall.Rusage
-		check(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	before := used()
-	for before < 100*time.Millisecond {
-		before = used()
-	}
-	info, err := Read(os.Getpid())
-	check(t, err)
-	const rounding = 20 * time.Millisecond // User and kernel time are each rounded down.
-	if after := used(); info.CPU < before-rounding || info.CPU > after {
-		t.Errorf("got %v, want %v to %v", info.CPU, before, after)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/tasktracker/internal/runner"
 )
 
 // The pause after a stream that was never answered doubles between these.
@@ -24,18 +25,6 @@ const (
 	longestPause  = 250 * time.Millisecond
 )
 
-// A Tracker is what a stream speaks for. None of its methods may block.
-type Tracker interface {
-	// Register returns the first heartbeat of a stream, with the registration's
-	// outputs and jobs filled in.
-	Register(*pb.Registration) *pb.Heartbeat
-	// Heartbeat returns the stream's next heartbeat.
-	Heartbeat() *pb.Heartbeat
-	// Changed yields when a heartbeat should not wait for the interval.
-	Changed() <-chan struct{}
-	Obey(*pb.Order)
-}
-
 // Config says whom to tell about what.
 type Config struct {
 	Key        *rpc.Key
@@ -43,7 +32,7 @@ type Config struct {
 	Identity   *pb.Registration // the tracker's name, host, address and slots
 	Interval   time.Duration    // the JobTracker may ask for a shorter one
 	Expiry     time.Duration    // silence after which a stream is given up
-	Tracker    Tracker
+	Tracker    *runner.Runner
 	Log        hclog.Logger
 }
 

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -84,9 +83,7 @@ func (a *attempt) setProgress(progress *pb.Progress) {
 	if a.result != nil {
 		return
 	}
-	sameProblem := func(x, y *pb.FetchProblem) bool { return x.MapAttempt == y.MapAttempt && x.Kind == y.Kind }
-	if progress.Phase != a.progress.Phase || progress.ReachedPeer != a.progress.ReachedPeer ||
-		!slices.EqualFunc(progress.FetchProblems, a.progress.FetchProblems, sameProblem) {
+	if progress.IsUrgentAfter(a.progress) {
 		a.runner.notify()
 	}
 	a.progress = progress

@@ -28,7 +28,7 @@ type execution struct {
 
 // execute takes an attempt from its Launch to its result, and then tidies up.
 func execute(a *attempt) {
-	lease, err := a.runner.dirs.Lease(a.name.Task.Kind, inputBytes(a.launch))
+	lease, err := a.runner.dirs.Lease(a.name.Task.Kind, a.launch.GetSplit().Bytes())
 	if err != nil {
 		a.finish(a.notStarted(err), nil)
 		return
@@ -48,13 +48,6 @@ func execute(a *attempt) {
 		}
 	}
 	e.tidy(a.finish(result, made))
-}
-
-func inputBytes(launch *pb.Launch) (size int64) {
-	for _, r := range launch.GetSplit().GetRanges() {
-		size += r.Length
-	}
-	return size
 }
 
 func (e *execution) makesOutput() bool {

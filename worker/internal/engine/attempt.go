@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/badrecord"
@@ -86,7 +85,7 @@ func (a *searchedAttempt) findBadFiles(ctx context.Context) *pb.Result {
 	r.reporter.searching("looking for bad files")
 	budget := r.SkipFiles
 	var err error
-	a.badFiles, err = input.New(r.fs, r.Settings).FindBadFiles(ctx, r.launch.Split.GetRanges(), budget)
+	a.badFiles, err = r.input.FindBadFiles(ctx, r.launch.Split.GetRanges(), budget)
 	if err != nil {
 		return failed(err)
 	}

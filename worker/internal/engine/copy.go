@@ -28,7 +28,7 @@ type inputCopy struct {
 	// copyItem adds one more item to own. After the last it returns false.
 	copyItem func() (bool, error)
 	ended    bool
-	split    *splitSource // nil for a reduce
+	split    *input.Reader // nil for a reduce
 	sampled  bool
 
 	file     *input.File // the last that was added to files
@@ -79,9 +79,8 @@ func (c *inputCopy) count(ctx context.Context, most int64) (int64, error) {
 // startOnRecords makes count copy a map's input, as a pass would number it.
 func (c *inputCopy) startOnRecords(ctx context.Context, pass *pb.Pass) {
 	r := c.runner
-	c.split = r.openSplit(ctx, pass.OmitFiles)
-	in := newRecords(c.split, newCursor(r.gauge, &pb.Pass{}), r.Settings)
-	in.joinRows = pass.JoinRows
+	in := r.openSplit(ctx, pass, newCursor(r.gauge, &pb.Pass{}))
+	c.split = in.split
 	c.copyItem = func() (bool, error) {
 		for in.file == nil || !in.advance() {
 			if !in.NextFile() {
@@ -144,7 +143,7 @@ func (c *inputCopy) countForeign(ctx context.Context) (int64, error) {
 	c.sampled = true
 	// Trouble with other tasks' input is theirs to report. Here it only means fewer
 	// controls.
-	files, _, _ := input.New(r.fs, r.Settings).List(ctx, texts(r.launch.Job.Spec.Inputs))
+	files, _, _ := r.input.List(ctx, texts(r.launch.Job.Spec.Inputs))
 	_ = c.addSample(ctx, files, foreignSample)
 	return c.foreign.Items(), cmp.Or(c.foreign.Flush(), c.files.Flush())
 }
@@ -154,7 +153,7 @@ func (c *inputCopy) addSample(ctx context.Context, files []storage.Info, n int) 
 	ownFile, ownKey := c.file, c.filesKey
 	defer func() { c.file, c.filesKey = ownFile, ownKey }()
 	var addErr error
-	err := input.New(c.runner.fs, c.runner.Settings).Sample(ctx, files, n, func(file *input.File, record input.Record) {
+	err := c.runner.input.Sample(ctx, files, n, func(file *input.File, record input.Record) {
 		if addErr == nil && !c.isOwn(file, record) {
 			addErr = c.addRecord(c.foreign, file, &record)
 			c.foreign.EndItem()

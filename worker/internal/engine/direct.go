@@ -49,7 +49,8 @@ func NewDirect(program Program, unchecked map[string]string, reducers int) (*Dir
 // Map maps the records that next returns, up to one with a nil file. With reducers
 // the output goes to sink, and otherwise to lines.
 func (d *Direct) Map(next func() (*input.File, input.Record), sink Sink, lines io.Writer) error {
-	in := newRecords(&listSource{next: next}, newCursor(d.task.gauge, &pb.Pass{}), d.task.Settings)
+	pass := &pb.Pass{}
+	in := d.runner.newRecords(d.task.ctx, &listSource{next: next}, pass, newCursor(d.task.gauge, pass))
 	return d.runner.program.Map(d.task, in, d.output(sink, lines))
 }
 
@@ -120,6 +121,7 @@ func (d *Direct) setInput(files map[string]string) error {
 		})
 	}
 	d.runner.fs, d.runner.launch.Split = newMeteredFS(fs, d.task.gauge), split
+	d.runner.input = input.New(d.runner.fs, d.task.Settings)
 	return nil
 }
 

@@ -1,17 +1,12 @@
 package engine
 
-import (
-	"io"
-
-	"github.com/mrmini/mrmini/internal/mapred/input"
-)
+import "github.com/mrmini/mrmini/internal/mapred/input"
 
 // listSource is the recordSource of records that each name their file.
 type listSource struct {
 	// next returns a nil file after the last record. Records of one file have the
 	// same pointer.
-	next      func() (*input.File, input.Record)
-	openWhole func() (io.ReadCloser, error)
+	next func() (*input.File, input.Record)
 
 	file, nextFile *input.File
 	record         input.Record
@@ -43,5 +38,3 @@ func (s *listSource) Next() bool {
 func (s *listSource) File() *input.File { return s.file }
 
 func (s *listSource) Record() *input.Record { return &s.record }
-
-func (s *listSource) OpenWhole() (io.ReadCloser, error) { return s.openWhole() }

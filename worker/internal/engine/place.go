@@ -1,9 +1,8 @@
 package engine
 
 import (
-	"context"
+	"cmp"
 	"encoding/binary"
-	"io"
 
 	"google.golang.org/protobuf/proto"
 
@@ -80,7 +79,7 @@ func (r *runner) copiedPairs(in *pb.CopiedInput) *inputcopy.Reader {
 
 // copiedRecords returns the source of a map's copied input, and a function that
 // returns the error which ended it early, if any.
-func (r *runner) copiedRecords(ctx context.Context, in *pb.CopiedInput) (_ recordSource, failure func() error) {
+func (r *runner) copiedRecords(in *pb.CopiedInput) (_ recordSource, failure func() error) {
 	pairs := r.copiedPairs(in)
 	var fileErr error
 	recordAt := func(at place, data []byte) (file *input.File, _ input.Record) {
@@ -99,13 +98,7 @@ func (r *runner) copiedRecords(ctx context.Context, in *pb.CopiedInput) (_ recor
 		}
 		return recordAt(parsePlace(pairs.Key()), pairs.Value())
 	}
-	source.openWhole = func() (io.ReadCloser, error) { return input.OpenWhole(ctx, r.fs, source.file.Range) }
-	failure = func() error {
-		if fileErr != nil {
-			return fileErr
-		}
-		return pairs.Err()
-	}
+	failure = func() error { return cmp.Or(fileErr, pairs.Err()) }
 	if len(in.Items) == 0 && in.Control == nil {
 		file, _ := recordAt(parsePlace(in.SuspectPlace), nil)
 		return &emptyFile{listSource: source, only: file}, failure

@@ -1,10 +1,11 @@
 package engine
 
 import (
+	"context"
 	"io"
 
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // Records is the input of a call of Map, file by file:
@@ -17,11 +18,17 @@ import (
 type Records struct {
 	Cursor *Cursor
 
-	source   recordSource
-	settings config.Settings
-	file     *input.File
-	record   *input.Record
-	peeked   bool // the source already stands on the record that Next gives
+	ctx    context.Context
+	runner *runner
+	source recordSource
+	file   *input.File
+	record *input.Record
+	peeked bool // the source already stands on the record that Next gives
+
+	// The gauge shows how far the program is in the task's own input.
+	split      *input.Reader // nil for any other source
+	splitBytes int64
+	reads      int64
 
 	// With joinRows, the lines of a .csv file's row are one item.
 	joinRows bool
@@ -37,12 +44,22 @@ type recordSource interface {
 	File() *input.File
 	// Record returns where the source keeps its current record, the same each time.
 	Record() *input.Record
-	// OpenWhole gives the current record, if that is a whole file.
-	OpenWhole() (io.ReadCloser, error)
 }
 
-func newRecords(source recordSource, cursor *Cursor, settings config.Settings) *Records {
-	return &Records{Cursor: cursor, source: source, settings: settings, record: source.Record()}
+func (r *runner) newRecords(ctx context.Context, source recordSource, pass *pb.Pass, cursor *Cursor) *Records {
+	return &Records{Cursor: cursor, ctx: ctx, runner: r, source: source, record: source.Record(), joinRows: pass.JoinRows}
+}
+
+// openSplit returns a map task's own input. The caller closes its split.
+func (r *runner) openSplit(ctx context.Context, pass *pb.Pass, cursor *Cursor) *Records {
+	split := r.input.NewReader(ctx, r.launch.GetSplit().GetRanges()...)
+	split.LeaveOut = map[string]bool{}
+	for _, name := range pass.OmitFiles {
+		split.LeaveOut[string(name)] = true
+	}
+	in := r.newRecords(ctx, split, pass, cursor)
+	in.split, in.splitBytes = split, r.launch.GetSplit().Bytes()
+	return in
 }
 
 // NextFile moves to the next file, past any unread records of this one.
@@ -53,8 +70,8 @@ func (r *Records) NextFile() bool {
 	}
 	for r.source.NextFile() {
 		r.file, r.rows, r.inQuotes = r.source.File(), nil, false
-		if r.joinRows && input.NamedRows(r.file.Name, r.settings) == "csv" {
-			r.rows = new(input.DialectOf(r.settings))
+		if r.joinRows && input.NamedRows(r.file.Name, r.runner.Settings) == "csv" {
+			r.rows = new(input.DialectOf(r.runner.Settings))
 		}
 		if !r.Cursor.omitsNext() {
 			return true
@@ -89,6 +106,9 @@ func (r *Records) advancePastOmitted() bool {
 }
 
 func (r *Records) advance() bool {
+	if r.reads++; worthMeasuring(r.reads) && r.split != nil {
+		r.Cursor.gauge.setFraction(r.split.Consumed(), r.splitBytes)
+	}
 	if !r.source.Next() {
 		return false
 	}
@@ -114,4 +134,6 @@ func (r *Records) Offset() int64 { return r.record.Offset }
 
 // OpenWhole stands in for Record where input.IsWholeFile says that records are
 // whole files. The program returns its errors, and the reader's, as they are.
-func (r *Records) OpenWhole() (io.ReadCloser, error) { return r.source.OpenWhole() }
+func (r *Records) OpenWhole() (io.ReadCloser, error) {
+	return input.OpenWhole(r.ctx, r.runner.fs, r.file.Range)
+}

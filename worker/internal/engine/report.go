@@ -163,7 +163,7 @@ func (a *searchedAttempt) numberLines(ctx context.Context, fileRange *pb.FileRan
 	for i, record := range records {
 		offsets[i] = record.Offset
 	}
-	lines, err := input.New(a.runner.fs, a.runner.Settings).LineNumbers(ctx, fileRange, offsets)
+	lines, err := a.runner.input.LineNumbers(ctx, fileRange, offsets)
 	for i, line := range lines {
 		records[i].Line = line
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -139,7 +138,7 @@ func (r *reporter) notify(notice *pb.Notice) {
 func (r *reporter) set(state *pb.Progress) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	urgent := state.Phase != r.state.Phase || !slices.EqualFunc(state.FetchProblems, r.state.FetchProblems, sameProblem)
+	urgent := state.IsUrgentAfter(r.state)
 	r.state, r.task = state, nil
 	if urgent {
 		r.reportLocked()
@@ -159,8 +158,6 @@ func (r *reporter) endRelay() {
 	defer r.mu.Unlock()
 	r.relayed = time.Time{}
 }
-
-func sameProblem(a, b *pb.FetchProblem) bool { return a.MapAttempt == b.MapAttempt && a.Kind == b.Kind }
 
 func (r *reporter) fetching(state shuffle.FetchState) {
 	r.set(&pb.Progress{

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -28,6 +29,7 @@ type runner struct {
 	scratch    []string
 	store      *storage.Store
 	fs         *meteredFS
+	input      *input.Input
 	committer  commit.Committer
 	gauge      *gauge
 	reporter   *reporter
@@ -51,10 +53,11 @@ func newRunner(program Program, request *pb.Request, reporter *reporter) (*runne
 	if err != nil {
 		return nil, err
 	}
+	fs := newMeteredFS(store, reporter.gauge)
 	return &runner{
 		program: program, access: request.Access, assignment: assignment, launch: assignment.Launch,
 		attempt: attempt, Options: options, scratch: texts(assignment.ScratchDirs),
-		store: store, fs: newMeteredFS(store, reporter.gauge), committer: committer,
+		store: store, fs: fs, input: input.New(fs, options.Settings), committer: committer,
 		gauge: reporter.gauge, reporter: reporter,
 	}, nil
 }
@@ -122,9 +125,8 @@ func (r *runner) runOnCopy(ctx context.Context, pass *pb.Pass, cursor *Cursor) (
 		err := r.program.Reduce(task, newGroups(r.program, pairs, cursor), lineOutput(task, io.Discard))
 		return nil, cmp.Or(pairs.Err(), err)
 	}
-	source, sourceErr := r.copiedRecords(ctx, pass.Input)
-	in := newRecords(source, cursor, r.Settings)
-	in.joinRows = pass.JoinRows
+	source, sourceErr := r.copiedRecords(pass.Input)
+	in := r.newRecords(ctx, source, pass, cursor)
 	if pass.Output == pb.Pass_SAMPLE {
 		boundaries, err = sampleBoundaries(task, func(out *Output) error { return r.program.Map(task, in, out) })
 	} else {
@@ -173,15 +175,13 @@ func (r *runner) reportBadOutput(err error) {
 
 // mapInput calls the program on the attempt's own input.
 func (r *runner) mapInput(task *Task, pass *pb.Pass, cursor *Cursor, out *Output) error {
-	source := r.openSplit(task.ctx, pass.OmitFiles)
-	defer source.Close()
-	source.Warn = task.WarnOnce
-	in := newRecords(source, cursor, r.Settings)
-	in.joinRows = pass.JoinRows
+	in := r.openSplit(task.ctx, pass, cursor)
+	defer in.split.Close()
+	in.split.Warn = task.WarnOnce
 	err := r.program.Map(task, in, out)
 	task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, cursor.given)
-	task.Add(pb.StandardCounter_MAP_INPUT_BYTES, source.Consumed())
-	return cmp.Or(source.Err(), err)
+	task.Add(pb.StandardCounter_MAP_INPUT_BYTES, in.split.Consumed())
+	return cmp.Or(in.split.Err(), err)
 }
 
 func (r *runner) mapSplit(task *Task, pass *pb.Pass, cursor *Cursor, stage *stage) (digest uint64, err error) {
