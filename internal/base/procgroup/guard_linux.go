@@ -27,11 +27,11 @@ const leastMark = 1 << 62
 // ends the script's input. It makes several passes, since strays may be forking. It is a
 // shell because that starts in a fraction of the time that a Go program takes.
 const sweepScript = `trap '' HUP; PATH=/usr/bin:/bin:$PATH; read -r _; kill -9 -$LEADER; for pass in 1 2 3 4 5; do ` +
-	`kill -9 $(grep -ls "^Max file locks  *$MARK " /proc/[0-9]*/limits | cut -d/ -f3); done; rm -f -- "$LITTER"`
+	`kill -9 $(grep -ls "^Max file locks  *$MARK " /proc/[0-9]*/limits | cut -d/ -f3); done; rm -f -- "$TEMP_FILE"`
 
 // guard takes a leader that has just started, and returns a function that kills its
 // strays, if the command asks for that. If this process dies first, the group and
-// the strays are killed all the same, and the litter is removed.
+// the strays are killed all the same, and its TempFile is removed.
 //
 // It does what the system allows: without /bin/sh, the group has to notice our death by
 // itself. Within a group that has a mark it does nothing, so that the outer guard still
@@ -46,7 +46,7 @@ func guard(leader int, command Command) (end func()) {
 	marked := command.KillStrays && unix.Prlimit(leader, unix.RLIMIT_LOCKS, &limit, nil) == nil
 	sweeper := exec.Command("/bin/sh", "-c", sweepScript)
 	sweeper.Dir = "/"
-	sweeper.Env = append(os.Environ(), fmt.Sprint("LEADER=", leader), fmt.Sprint("MARK=", mark), "LITTER="+command.Litter)
+	sweeper.Env = append(os.Environ(), fmt.Sprint("LEADER=", leader), fmt.Sprint("MARK=", mark), "TEMP_FILE="+command.TempFile)
 	sweeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // A signal to our group must spare it.
 	_, err := sweeper.StdinPipe()                             // Wait closes it.
 	if err == nil {

@@ -85,7 +85,7 @@ func TestRunawayWithThePipeIsNotAwaited(t *testing.T) {
 const stray = `read -r _ <&3; env -i setsid -f sh -c 'echo $$; exec sleep 600'; exec sleep 600`
 
 // startStray returns a group, and the pid of a stray of it.
-func startStray(t *testing.T, litter string) (*Group, int) {
+func startStray(t *testing.T, tempFile string) (*Group, int) {
 	t.Helper()
 	gate, open, err := os.Pipe()
 	if err != nil {
@@ -94,7 +94,7 @@ func startStray(t *testing.T, litter string) (*Group, int) {
 	defer gate.Close()
 	output, input := io.Pipe()
 	group := mustStart(t, Command{
-		Argv: shell(stray), Stdout: input, Files: []*os.File{gate}, KillStrays: true, Litter: litter,
+		Argv: shell(stray), Stdout: input, Files: []*os.File{gate}, KillStrays: true, TempFile: tempFile,
 	})
 	open.Close()
 	line, _ := bufio.NewReader(output).ReadString('\n')
@@ -115,27 +115,27 @@ func TestStraysEndWithTheirOwnGroup(t *testing.T) {
 	waitDead(t, otherPid)
 }
 
-func TestStraysAndLitterGoWithAKilledParent(t *testing.T) {
-	const variable = "PROCGROUP_TEST_LITTER"
-	if litter := os.Getenv(variable); litter != "" {
-		_, pid := startStray(t, litter)
+func TestStraysAndTempFileGoWithAKilledParent(t *testing.T) {
+	const variable = "PROCGROUP_TEST_TEMP_FILE"
+	if tempFile := os.Getenv(variable); tempFile != "" {
+		_, pid := startStray(t, tempFile)
 		fmt.Println(pid)
 		_ = syscall.Kill(0, syscall.SIGKILL)
 	}
-	litter := filepath.Join(t.TempDir(), "a $name")
-	if err := os.WriteFile(litter, nil, 0o600); err != nil {
+	tempFile := filepath.Join(t.TempDir(), "a $name")
+	if err := os.WriteFile(tempFile, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	parent := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	parent.Env, parent.SysProcAttr = append(os.Environ(), variable+"="+litter), &syscall.SysProcAttr{Setpgid: true}
+	parent.Env, parent.SysProcAttr = append(os.Environ(), variable+"="+tempFile), &syscall.SysProcAttr{Setpgid: true}
 	line, _ := parent.Output() // It kills its own group.
 	waitDead(t, parseInt(t, string(line)))
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if _, err := os.Stat(litter); err != nil {
+		if _, err := os.Stat(tempFile); err != nil {
 			return
 		}
 	}
-	t.Error("the litter is still there")
+	t.Error("the file is still there")
 }
 
 // lateWriter takes nothing until the group has ended.

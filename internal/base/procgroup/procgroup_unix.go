@@ -29,9 +29,9 @@ type Command struct {
 	Nice           int        // how far below this process's its CPU priority is
 	// KillStrays makes the descendants that leave the group end with it, on Linux.
 	KillStrays bool
-	// Litter is a file to remove when the group has ended, or could not start. On Linux
+	// TempFile is a file to remove when the group has ended, or could not start. On Linux
 	// that holds even if this process is killed.
-	Litter string
+	TempFile string
 }
 
 // A Group is a started command with its descendants. Without KillStrays, one that
@@ -47,7 +47,7 @@ type Group struct {
 func Start(command Command) (*Group, error) {
 	g := &Group{output: &output{}, done: make(chan struct{})}
 	cleanUp := func() {
-		os.Remove(command.Litter)
+		os.Remove(command.TempFile)
 		g.output.finish()
 		close(g.done)
 	}

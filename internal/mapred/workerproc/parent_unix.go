@@ -137,7 +137,7 @@ func spawn(command Command) (*Process, error) {
 		Files:      append([]*os.File{theirs}, command.Files...),
 		Nice:       nice,
 		KillStrays: true,
-		Litter:     tempLink,
+		TempFile:   tempLink,
 	})
 	if err != nil {
 		ours.Close()

@@ -51,7 +51,7 @@ func (d *disk) holdLock() error {
 	if d.lock == nil {
 		return d.takeLock()
 	}
-	for path, before := range d.landmarks {
+	for path, before := range d.identities {
 		if now, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(before, now) {
 			return errReplaced
 		} else if err != nil {
@@ -71,10 +71,10 @@ func (d *disk) takeLock() (err error) {
 	if err := Mkdir(filepath.Join(d.path, jobsName)); err != nil {
 		return err
 	}
-	d.landmarks = map[string]fs.FileInfo{}
+	d.identities = map[string]fs.FileInfo{}
 	for _, name := range []string{lockName, jobsName} {
 		path := filepath.Join(d.path, name)
-		if d.landmarks[path], err = os.Stat(path); err != nil {
+		if d.identities[path], err = os.Stat(path); err != nil {
 			return err
 		}
 	}

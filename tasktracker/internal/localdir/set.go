@@ -40,9 +40,9 @@ type disk struct {
 	set  *Set
 	path string
 
-	checking  sync.Mutex // held through a check, and guards the next two
-	lock      *os.File
-	landmarks map[string]fs.FileInfo // what must not be replaced, by path
+	checking   sync.Mutex // held through a check, and guards the next two
+	lock       *os.File
+	identities map[string]fs.FileInfo // what must not be replaced, by path
 
 	// Guarded by set.mu.
 	dir     *Dir // the latest, which may have failed

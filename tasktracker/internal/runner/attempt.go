@@ -14,14 +14,14 @@ import (
 
 const (
 	// exitGrace is how long a worker gets to exit by itself: after SIGTERM, and
-	// after it has said all it will.
+	// after its last report.
 	exitGrace = 2 * time.Second
 	// abandonAfter is how long an interrupted attempt may take to end. Only a
 	// system call that a dead disk never answers takes longer.
 	abandonAfter = exitGrace + 8*time.Second
-	// waitingLapses is how long a worker's word that it waits holds. One that
-	// waits says so again and again; one that has frozen must be able to time out.
-	waitingLapses = 2 * time.Second
+	// waitingExpiry is how long a worker counts as waiting after its last report. One
+	// that waits keeps reporting; one that has frozen must be able to time out.
+	waitingExpiry = 2 * time.Second
 )
 
 // An attempt lasts from its Launch to the acknowledgement of its result.

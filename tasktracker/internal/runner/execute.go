@@ -17,7 +17,7 @@ import (
 	"github.com/mrmini/mrmini/tasktracker/internal/tasklog"
 )
 
-// An execution is an attempt's dealings with disks and its worker. It belongs
+// An execution is the part of an attempt that uses disks and its worker. It belongs
 // to one goroutine.
 type execution struct {
 	*attempt
@@ -40,7 +40,7 @@ func execute(a *attempt) {
 	})()
 
 	e := &execution{attempt: a, lease: lease}
-	result, made := e.settle(e.run())
+	result, made := e.keepOutput(e.run())
 	if e.log != nil {
 		e.log.Close()
 		if result.Failure != nil {
@@ -112,7 +112,7 @@ func (e *execution) assign(request *pb.Request) (*workerproc.Process, error) {
 
 // follow passes the worker's progress on, and returns the report with its result.
 func (e *execution) follow(worker *workerproc.Process) (*pb.Report, error) {
-	silence := time.AfterFunc(waitingLapses, e.stopWaiting)
+	silence := time.AfterFunc(waitingExpiry, e.stopWaiting)
 	defer silence.Stop()
 	for {
 		report, err := worker.Next()
@@ -120,7 +120,7 @@ func (e *execution) follow(worker *workerproc.Process) (*pb.Report, error) {
 			return report, err
 		}
 		if progress := report.GetProgress(); progress != nil {
-			silence.Reset(waitingLapses)
+			silence.Reset(waitingExpiry)
 			e.setProgress(progress)
 		}
 	}
@@ -186,9 +186,9 @@ func (e *execution) takeWorkspace() (err error) {
 	return err
 }
 
-// settle gives a successful map's output its final name, and takes the blame
-// off an attempt whose directories have let it down.
-func (e *execution) settle(result *pb.Result) (*pb.Result, *output) {
+// keepOutput gives a successful map's output its final name. An attempt that failed
+// while a directory failed or filled is LOST, so that it does not count against its task.
+func (e *execution) keepOutput(result *pb.Result) (*pb.Result, *output) {
 	if e.interruption() != nil {
 		return result, nil
 	}
@@ -200,7 +200,7 @@ func (e *execution) settle(result *pb.Result) (*pb.Result, *output) {
 		return result, nil
 	}
 	if _, err := os.Stat(e.workspace.Dir); err != nil {
-		return e.settle(withFailure(result, pb.State_LOST, fmt.Sprintf("its working directory is gone: %v", err)))
+		return e.keepOutput(withFailure(result, pb.State_LOST, fmt.Sprintf("its working directory is gone: %v", err)))
 	}
 	if !e.makesOutput() {
 		return result, nil
@@ -210,7 +210,7 @@ func (e *execution) settle(result *pb.Result) (*pb.Result, *output) {
 		err = os.Rename(home.PartialOutput(e.name), home.Output(e.name))
 	}
 	if err != nil {
-		return e.settle(withFailure(result, pb.State_LOST, fmt.Sprintf("its output cannot be kept: %v", err)))
+		return e.keepOutput(withFailure(result, pb.State_LOST, fmt.Sprintf("its output cannot be kept: %v", err)))
 	}
 	return result, &output{home, info.Size()}
 }

@@ -19,7 +19,7 @@ type Cursor struct {
 	searched bool
 
 	// See Reject.
-	forgiving      bool // failures are passed over and forgotten
+	sampling       bool // failures are passed over and forgotten
 	tolerance      int64
 	rejected       []*pb.PassOutcome_Rejection
 	notUndone      bool
@@ -29,7 +29,7 @@ type Cursor struct {
 func newCursor(g *gauge, pass *pb.Pass) *Cursor {
 	c := &Cursor{
 		gauge: g, item: pass.FirstItem - 1, omit: pass.Omit, paceFrom: math.MaxInt64,
-		forgiving: pass.Output == pb.Pass_SAMPLE, tolerance: pass.Tolerance, expectsRejects: len(pass.Omit) > 0,
+		sampling: pass.Output == pb.Pass_SAMPLE, tolerance: pass.Tolerance, expectsRejects: len(pass.Omit) > 0,
 	}
 	if pass.PaceFrom != nil {
 		c.paceFrom = *pass.PaceFrom
@@ -61,8 +61,8 @@ func (c *Cursor) PaceFrom() (item int64, paced bool) { return c.paceFrom, c.pace
 // pay for. So holding starts only after the first rejection. If that one could
 // not be undone the pass ends, and the next omits it and holds from its start.
 func (c *Cursor) Reject(err error, undone bool) (goOn bool) {
-	if c.forgiving || c.tolerance == 0 {
-		return c.forgiving
+	if c.sampling || c.tolerance == 0 {
+		return c.sampling
 	}
 	c.tolerance--
 	c.given--

@@ -73,11 +73,10 @@ func (r *reporter) watch(ctx context.Context, timeout time.Duration, run func(co
 //
 // Every pass has the limit, so a search finds a greedy record like any other.
 
-// A measurement that takes long is followed by a rest of restFactor times as long,
-// up to longestRest.
+// A measurement is followed by a pause of pauseFactor times as long, up to longestPause.
 const (
-	restFactor  = 10
-	longestRest = 200 * time.Millisecond
+	pauseFactor  = 10
+	longestPause = 200 * time.Millisecond
 )
 
 // withMemoryLimit returns a passRunner that holds run to the job's limit, if any.
@@ -88,12 +87,12 @@ func (r *runner) withMemoryLimit(run passRunner) passRunner {
 	}
 	meter := &proc.MemoryMeter{ExceptUnforked: r.program.Traits().InProcess}
 	return func(ctx context.Context, pass *pb.Pass, fresh bool) *pb.PassOutcome {
-		var restUntil time.Time
+		var pauseUntil time.Time
 		runPass := func(ctx context.Context) *pb.PassOutcome { return run(ctx, pass, fresh) }
 		outcome, breach := runChecked(ctx, runPass, func() (err error) {
-			if began := time.Now(); began.After(restUntil) {
+			if began := time.Now(); began.After(pauseUntil) {
 				err = checkMemory(meter, limit)
-				restUntil = began.Add(min(restFactor*time.Since(began), longestRest))
+				pauseUntil = began.Add(min(pauseFactor*time.Since(began), longestPause))
 			}
 			return err
 		})
@@ -104,8 +103,8 @@ func (r *runner) withMemoryLimit(run passRunner) passRunner {
 	}
 }
 
-// checkMemory measures again before it finds fault: while processes end, the pages
-// that they shared can be counted twice.
+// checkMemory measures again before it fails: while processes end, the pages that
+// they shared can be counted twice.
 func checkMemory(meter *proc.MemoryMeter, limit int64) error {
 	exceeded, err := meter.Exceeds(limit)
 	if exceeded {

@@ -2,11 +2,10 @@ package engine
 
 import (
 	"context"
+	"io"
 	"sync/atomic"
 
-	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // A meter counts the bytes that an attempt reads from and writes to one kind of
@@ -93,20 +92,15 @@ func (r meteredReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A meteredFile is a file of the attempt's output.
-type meteredFile struct {
-	commit.File
+// A meteredWriter writes a file of the attempt's output.
+type meteredWriter struct {
+	file  io.Writer
 	meter *meter
 }
 
-func (f meteredFile) Write(p []byte) (int, error) {
-	defer f.meter.begin()()
-	n, err := f.File.Write(p)
-	f.meter.written.Add(int64(n))
+func (w meteredWriter) Write(p []byte) (int, error) {
+	defer w.meter.begin()()
+	n, err := w.file.Write(p)
+	w.meter.written.Add(int64(n))
 	return n, err
-}
-
-func (f meteredFile) Finish() (*pb.StagedFile, error) {
-	defer f.meter.begin()()
-	return f.File.Finish()
 }

@@ -16,8 +16,8 @@ import (
 
 const (
 	reportInterval = 100 * time.Millisecond
-	// waitCredit is how long a child's word that it waits is believed.
-	waitCredit = 2 * time.Second
+	// waitingExpiry is how long a child counts as waiting after its last report.
+	waitingExpiry = 2 * time.Second
 )
 
 // A reporter sends an attempt's progress whenever it has changed: each
@@ -67,7 +67,7 @@ func (r *reporter) reportLocked() {
 	progress.Notice = r.notice
 	waitsForMaps := progress.Phase == pb.Progress_SHUFFLE && progress.Waiting
 	waitsForStorage := r.gauge.waiting.Load() > 0
-	childIsSilent := !r.relayed.IsZero() && time.Since(r.relayed) > waitCredit
+	childIsSilent := !r.relayed.IsZero() && time.Since(r.relayed) > waitingExpiry
 	progress.Waiting = (waitsForMaps || waitsForStorage) && !childIsSilent
 	if progress.Phase == pb.Progress_MAP || progress.Phase == pb.Progress_REDUCE {
 		progress.Fraction = r.gauge.loadFraction()

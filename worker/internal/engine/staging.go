@@ -110,6 +110,7 @@ func (f *newFile) fill(write func(io.Writer) error) (err error) {
 	if err != nil {
 		return err
 	}
+	defer f.meter().begin()()
 	staged, err := f.file.Finish()
 	if err == nil {
 		f.files = append(f.files, staged)
@@ -128,8 +129,7 @@ func (f *newFile) Write(p []byte) (int, error) {
 
 func (f *newFile) create() error {
 	r := f.runner
-	meter := r.fs.meterOf(string(r.launch.Job.Spec.Output))
-	defer meter.begin()()
+	defer f.meter().begin()()
 	file, err := r.committer.Create(f.ctx, r.launch.Attempt, len(f.files), f.name)
 	if errors.Is(err, commit.ErrNotShared) {
 		return fmt.Errorf("%s %w", r.assignment.Tracker, err)
@@ -137,10 +137,12 @@ func (f *newFile) create() error {
 	if err != nil {
 		return err
 	}
-	f.file = meteredFile{File: file, meter: meter}
-	f.content, err = f.compress(f.file, f.codec)
+	f.file = file
+	f.content, err = f.compress(meteredWriter{file, f.meter()}, f.codec)
 	return err
 }
+
+func (s *stage) meter() *meter { return s.runner.fs.meterOf(string(s.runner.launch.Job.Spec.Output)) }
 
 func (s *stage) compress(w io.Writer, codec string) (_ io.Writer, err error) {
 	switch {
