@@ -129,6 +129,23 @@ func TestSilentWorkerNoLongerCountsAsWaiting(t *testing.T) {
 	}
 }
 
+func TestIdleWorkerThatDiedIsReplaced(t *testing.T) {
+	b := newBench(t)
+	s := b.start()
+	s.succeeds(s.launch(0, "echo $PPID >"+b.root+"/pid # stays"))
+	pid, err := os.ReadFile(b.root + "/pid")
+	check(t, err)
+	isGone := func() bool {
+		_, err := os.Stat("/proc/" + strings.TrimSpace(string(pid)))
+		return err != nil
+	}
+	if !eventually(isGone) {
+		t.Fatal("the worker has not ended")
+	}
+	s.succeeds(s.launch(1, "true"))
+	s.succeeds(s.launch(2, "true")) // in the first one's directory
+}
+
 func TestRepeatedAndMalformedOrders(t *testing.T) {
 	b := newBench(t)
 	s := b.start()

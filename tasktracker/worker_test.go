@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -27,7 +28,9 @@ func TestMain(m *testing.M) {
 	if err := work(link, request.GetAssignment()); err != nil {
 		result = &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{Message: err.Error()}}
 	}
-	if link.Send(&pb.Report{Kind: &pb.Report_Result{Result: result}}) != nil {
+	// A worker that offers to stay exits all the same, as if it were killed while idle.
+	stays := strings.HasSuffix(request.GetAssignment().Launch.Job.Spec.Name, "# stays")
+	if link.Send(&pb.Report{Kind: &pb.Report_Result{Result: result}, Stays: stays}) != nil {
 		os.Exit(1)
 	}
 }

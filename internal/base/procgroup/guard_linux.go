@@ -46,7 +46,8 @@ func guard(leader int, command Command) (end func()) {
 	marked := command.KillStrays && unix.Prlimit(leader, unix.RLIMIT_LOCKS, &limit, nil) == nil
 	sweeper := exec.Command("/bin/sh", "-c", sweepScript)
 	sweeper.Dir = "/"
-	sweeper.Env = append(os.Environ(), fmt.Sprint("LEADER=", leader), fmt.Sprint("MARK=", mark), "TEMP_FILE="+command.TempFile)
+	sweeper.Env = append(os.Environ(),
+		fmt.Sprint("LEADER=", leader), fmt.Sprint("MARK=", mark), "TEMP_FILE="+command.TempFile)
 	sweeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // A signal to our group must spare it.
 	_, err := sweeper.StdinPipe()                             // Wait closes it.
 	if err == nil {

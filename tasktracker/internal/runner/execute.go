@@ -148,7 +148,8 @@ func (e *execution) prepare() (*pb.Assignment, error) {
 	assignment := &pb.Assignment{Launch: e.launch, Tracker: r.config.Name}
 	for _, dir := range e.lease.Dirs {
 		scratch := dir.Scratch(e.name)
-		if err := dir.Do(func() error { return cmp.Or(localdir.Mkdir(dir.Job(job)), localdir.Mkdir(scratch)) }); err != nil {
+		err := dir.Do(func() error { return cmp.Or(localdir.Mkdir(dir.Job(job)), localdir.Mkdir(scratch)) })
+		if err != nil {
 			return nil, err
 		}
 		assignment.ScratchDirs = append(assignment.ScratchDirs, []byte(scratch))

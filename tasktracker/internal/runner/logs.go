@@ -33,7 +33,8 @@ func (r *Runner) ReadLog(request *pb.AttemptRequest, stream pb.TaskTracker_ReadL
 			return err
 		}
 		defer file.Close()
-		return rpc.SendChunks(r.currentLog(name, file), func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) })
+		send := func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) }
+		return rpc.SendChunks(r.currentLog(name, file), send)
 	}
 	return status.Errorf(codes.NotFound, "%s has no log of %v: "+
 		"it never started there, its log has expired (%s), or its local directory has failed",

@@ -42,7 +42,8 @@ func (s *stage) addPartitions(task *Task, write func(io.Writer) error) error {
 	sorter := task.NewSorter(1, memory)
 	defer sorter.Close()
 	router := &partitionRouter{
-		task: task, sorter: sorter, dirs: map[string][]byte{}, entrySize: listingOverhead + s.runner.committer.EntryOverhead(),
+		task: task, sorter: sorter, dirs: map[string][]byte{},
+		entrySize: listingOverhead + s.runner.committer.EntryOverhead(),
 	}
 	if err := write(router); err != nil {
 		return err
