@@ -19,7 +19,7 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// resolvePaths fills in the inputs and the output.
+// resolvePaths fills in the inputs and the output, and asks the job's stores if they can serve it.
 func (s *Submission) resolvePaths(access *pb.Access) error {
 	if err := s.job.dropNameNode(access.GetNamenode()); err != nil {
 		return err
@@ -29,6 +29,7 @@ func (s *Submission) resolvePaths(access *pb.Access) error {
 		if err != nil {
 			return err
 		}
+		s.patterns = append(s.patterns, pattern)
 		s.Spec.Inputs = append(s.Spec.Inputs, []byte(pattern))
 	}
 	output, err := storage.Resolve(s.job.Output)
@@ -39,19 +40,11 @@ func (s *Submission) resolvePaths(access *pb.Access) error {
 		return err
 	}
 	s.Spec.Output = []byte(output)
-	return s.checkStores()
-}
-
-// checkStores asks the stores of the job's output, input and shipped files if they can serve it.
-func (s *Submission) checkStores() error {
-	var paths []string
-	for _, pattern := range s.Spec.Inputs {
-		paths = append(paths, string(pattern))
-	}
+	sources := slices.Clone(s.patterns)
 	for _, file := range s.job.Files {
-		paths = append(paths, file.absolute())
+		sources = append(sources, file.absolute())
 	}
-	return storage.CheckJob(s.Settings, string(s.Spec.Output), paths)
+	return storage.CheckJob(s.Settings, output, sources)
 }
 
 // resolveParent follows the symbolic links above a path, so that two spellings
@@ -67,11 +60,7 @@ func resolveParent(path string) (string, error) {
 }
 
 func (s *Submission) listInputs(ctx context.Context, store *storage.Store) error {
-	var patterns, warnings []string
-	for _, pattern := range s.Spec.Inputs {
-		patterns = append(patterns, string(pattern))
-	}
-	err := store.Probe(ctx, append([]string{string(s.Spec.Output)}, patterns...))
+	err := store.Probe(ctx, append([]string{string(s.Spec.Output)}, s.patterns...))
 	if errors.Is(err, storage.ErrNotConfigured) {
 		return errkind.Mark(client.ErrInvalid, err)
 	}
@@ -79,15 +68,15 @@ func (s *Submission) listInputs(ctx context.Context, store *storage.Store) error
 		return err
 	}
 	// No literal input may be taken for a glob. A name that exists never is.
-	for _, path := range patterns[len(s.job.Inputs):] {
+	for _, path := range s.patterns[len(s.job.Inputs):] {
 		if glob.HasSyntax(path) {
 			if _, err := store.Stat(ctx, path); err != nil {
 				return fmt.Errorf("cannot read input %s: %w", printable.Line(path), err)
 			}
 		}
 	}
-	s.Inputs, warnings, err = input.New(store, s.Settings).List(ctx, patterns)
-	s.Warnings = append(s.Warnings, warnings...)
+	inputs, warnings, err := input.New(store, s.Settings).List(ctx, s.patterns)
+	s.Inputs, s.Warnings = inputs, append(s.Warnings, warnings...)
 	return err
 }
 

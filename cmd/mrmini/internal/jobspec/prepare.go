@@ -31,7 +31,8 @@ type Submission struct {
 	UpToDate bool
 	Outdated string
 
-	job Job
+	job      Job
+	patterns []string // the Spec's Inputs
 }
 
 // Prepare finds what is wrong with a job before any work is done, and changes

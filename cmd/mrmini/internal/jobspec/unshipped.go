@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,9 +17,6 @@ import (
 // unasked: a guess could send a secret to other hosts.
 
 const mostUnshipped = 10
-
-// barePath has a dot or a slash, or every name in a program could be a file's.
-var barePath = regexp.MustCompile(`[\w./-]*[./][\w./-]+`)
 
 // unshippedFiles returns warnings of what the job's commands will not find in a task.
 func (j *Job) unshippedFiles(inputs []storage.Info) (warnings []string) {
@@ -82,7 +78,7 @@ func (f File) top() string {
 // neededBy returns the files and modules that a script names, and that lie beside it
 // or in the working directory. Each has the Name at which a task would look for it.
 func neededBy(script File) (needed []File) {
-	text := uses.ScriptText(script.Path)
+	modules, paths := uses.Mentions(script.Path)
 	add := func(dir File, name string, wantsFolder bool) {
 		file := File{Path: filepath.Join(dir.Path, name), Name: filepath.Join(dir.Name, name)}
 		info, err := os.Stat(file.Path)
@@ -91,14 +87,14 @@ func neededBy(script File) (needed []File) {
 		}
 	}
 	beside := File{Path: filepath.Dir(script.Path), Name: filepath.Dir(script.name())}
-	for _, module := range uses.Modules(text) {
+	for _, module := range modules {
 		if !strings.HasSuffix(module, "/") {
 			add(beside, module, false)
 		} else if sources, _ := filepath.Glob(filepath.Join(beside.Path, module, "*.py")); len(sources) > 0 {
 			add(beside, module, true)
 		}
 	}
-	for _, path := range append(barePath.FindAllString(text, -1), uses.Quoted(text)...) {
+	for _, path := range paths {
 		path = strings.TrimPrefix(path, "/") // as in "$(dirname "$0")/lib.sh"
 		add(beside, path, false)
 		add(File{}, path, false)

@@ -28,13 +28,13 @@ func (l *List) onThisHost(path string) (local string, isShipped bool) {
 }
 
 // paths returns all that a name may lead to, from whichever directory is current.
-func (s *scope) paths(name string) (paths []string) {
+func (r reader) paths(name string) (paths []string) {
 	if rest, found := strings.CutPrefix(name, "~/"); found { // Many programs expand it themselves.
-		name = s.get("HOME") + "/" + rest
+		name = r.get("HOME") + "/" + rest
 	}
-	for _, dir := range s.searched["PWD"] {
+	for _, dir := range r.searched["PWD"] {
 		path, _ := storage.Resolve(from(dir, name)) // An absolute path always has an answer.
-		local, isShipped := s.onThisHost(path)
+		local, isShipped := r.onThisHost(path)
 		_, err := os.Stat(local)
 		exists := err == nil || isShipped && local == "" && dir == taskDir // An archive may hold anything.
 		if exists && name != "" && isKnown(name) && !slices.Contains(paths, path) {
@@ -52,14 +52,14 @@ func from(dir, name string) string {
 }
 
 // programs returns every executable that a name may mean. All shipped files are executable.
-func (s *scope) programs(name string) (paths []string) {
-	dirs, hasSlash := s.searched["PATH"], strings.Contains(name, "/")
+func (r reader) programs(name string) (paths []string) {
+	dirs, hasSlash := r.searched["PATH"], strings.Contains(name, "/")
 	if hasSlash {
 		dirs = []string{"."}
 	}
 	for _, dir := range dirs {
-		for _, path := range s.paths(from(dir, name)) {
-			local, isShipped := s.onThisHost(path)
+		for _, path := range r.paths(from(dir, name)) {
+			local, isShipped := r.onThisHost(path)
 			info, err := os.Stat(local)
 			if local == "" && hasSlash || err == nil && !info.IsDir() && (isShipped || info.Mode()&0o111 != 0) {
 				paths = append(paths, path)
@@ -70,42 +70,40 @@ func (s *scope) programs(name string) (paths []string) {
 }
 
 // addArguments adds what a program may make of its arguments.
-func (s *scope) addArguments(args ...string) {
+func (r reader) addArguments(args ...string) {
 	for _, arg := range args {
 		_, value, _ := strings.Cut(arg, "=")
 		for _, name := range []string{arg, value, shortOption.ReplaceAllString(arg, "")} {
-			if s.addPath(name); s.isUnknownPath(name) {
-				s.doubtHere("may read a path that is known only when it runs")
+			if r.add(name, wholeDir); r.isUnknownPath(name) {
+				r.doubtHere("may read a path that is known only when it runs")
 			}
 		}
-		s.addText(arg, ".")
+		r.addText(arg, ".")
 	}
 }
 
-// addPath adds a file, or all that is in a directory.
-func (s *scope) addPath(name string) {
-	s.addMentioned(name, false)
-	for _, path := range s.paths(name) {
-		switch {
-		case s.isOutput(path) && (s.script != "" || !strings.Contains(name, "/")):
-			// A word may be the output's name by chance, and a script may hold the command that runs its job.
-		case name == ".": // That is more often jq's filter, or a pattern.
-			s.addLibrary(path)
-		default:
-			s.addDir(path, true)
-		}
-	}
-}
+// A dirUse says what it means if a name leads to a directory.
+type dirUse int
 
-// addMentioned adds a path that may be one only by chance.
-func (s *scope) addMentioned(name string, mayBeDir bool) {
-	for _, path := range s.paths(name) {
-		switch local, _ := s.onThisHost(path); {
+const (
+	noDir      dirUse = iota // It does so by chance.
+	libraryDir               // It may be a place of code.
+	wholeDir                 // A program is given it.
+)
+
+// add adds what a name leads to.
+func (r reader) add(name string, use dirUse) {
+	for _, path := range r.paths(name) {
+		switch local, _ := r.onThisHost(path); {
 		case isNoInput(path):
 		case isFile(local):
-			s.addScript(path, Data)
-		case mayBeDir && !systemPath.MatchString(path) && !s.isOutput(path):
-			s.addLibrary(path)
+			r.addScript(path, Data)
+		case r.isOutput(path) && (use != wholeDir || r.script != "" || !strings.Contains(name, "/")):
+			// A word may be the output's name by chance, and a script may hold the command that runs its job.
+		case use == wholeDir && name != ".": // That is more often jq's filter, or a pattern.
+			r.addDir(path, true)
+		case use == wholeDir, use == libraryDir && !systemPath.MatchString(path):
+			r.addLibrary(path)
 		}
 	}
 }

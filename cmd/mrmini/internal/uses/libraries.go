@@ -27,24 +27,22 @@ var (
 		"LD_PRELOAD", "LUA_CPATH", "LUA_PATH", "NODE_PATH", "PERL5LIB", "PERLLIB", "PYTHONPATH", "R_LIBS", "R_LIBS_USER",
 		"RUBYLIB",
 	}
-	compiledSuffixes = []string{".class", ".dylib", ".egg", ".jar", ".pyc", ".so", ".whl", ".zip"}
+	codeSuffixes = append([]string{".class", ".dylib", ".egg", ".jar", ".pyc", ".so", ".whl", ".zip"}, scriptSuffixes...)
 )
 
 func isNoInput(path string) bool {
 	return noInput.MatchString(path) && !strings.HasPrefix(path, "/dev/shm/") // which holds ordinary files
 }
 
-// IsSearchPath reports whether a variable lists places to look for programs or libraries.
-func IsSearchPath(name string) bool { return name == "PATH" || slices.Contains(libraryVariables, name) }
+// isSearchPath reports whether a variable lists places to look for programs or libraries.
+func isSearchPath(name string) bool { return name == "PATH" || slices.Contains(libraryVariables, name) }
 
 // libraries returns the paths in the libraryVariables.
-func (s *scope) libraries() (paths []string) {
+func (r reader) libraries() (paths []string) {
 	for _, name := range libraryVariables {
-		for _, entry := range s.searched[name] {
-			if pattern := strings.IndexAny(entry, "*?"); pattern >= 0 {
-				entry = entry[:pattern]
-			}
-			paths = append(paths, s.paths(cmp.Or(entry, "."))...)
+		for _, entry := range r.searched[name] {
+			entry = entry[:strings.IndexAny(entry+"*", "*?")]
+			paths = append(paths, r.paths(cmp.Or(entry, "."))...)
 		}
 	}
 	return paths
@@ -62,18 +60,12 @@ func (l *List) addLibrary(path string) {
 	l.addDir(path, !isWorkDir)
 }
 
-func isCode(path string) bool {
-	return slices.Contains(scriptSuffixes, filepath.Ext(path)) || slices.Contains(compiledSuffixes, filepath.Ext(path))
-}
-
 // addDir adds the files below a directory: all, or else its code. It leaves out the
 // job's output.
 func (l *List) addDir(top string, whole bool) {
 	info, err := os.Stat(top)
-	if err != nil || !info.IsDir() || isNoInput(top) {
-		return
-	}
-	if wasWhole, listed := l.listed[top]; wasWhole || listed && !whole {
+	wasWhole, listed := l.listed[top]
+	if err != nil || !info.IsDir() || isNoInput(top) || wasWhole || listed && !whole {
 		return
 	}
 	l.listed[top] = whole
@@ -85,14 +77,14 @@ func (l *List) addDir(top string, whole bool) {
 		entries, _ := os.ReadDir(dir) // A task cannot read it either.
 		for _, entry := range entries {
 			if seen++; seen > mostInDir {
-				l.doubt("%s has too many files to compare", top)
+				l.doubt(top + " has too many files to compare")
 				return
 			}
 			path := filepath.Join(dir, entry.Name())
 			info, err := os.Stat(path)
 			switch isSame := func(other fs.FileInfo) bool { return os.SameFile(info, other) }; {
 			case err != nil:
-			case info.Mode().IsRegular() && (whole || isCode(path)):
+			case info.Mode().IsRegular() && (whole || slices.Contains(codeSuffixes, filepath.Ext(path))):
 				files = append(files, path)
 			case !info.IsDir() || toolsDir.MatchString(entry.Name()) || !whole && strings.HasPrefix(entry.Name(), "."):
 			case !isSame(output) && !slices.ContainsFunc(above, isSame):
@@ -111,37 +103,34 @@ var packagePatterns = []string{
 
 // addPythonPackages adds the top level of each directory of installed packages. Its
 // names hold their versions, and its .pth files lead to those that are edited in place.
-func (s *scope) addPythonPackages(python string) {
+func (r reader) addPythonPackages(python string) {
 	prefix := filepath.Dir(filepath.Dir(python))
-	for _, choice := range []string{prefix + "/pyvenv.cfg", prefix + "/version"} { // The second is pyenv's.
-		if isFile(choice) {
-			s.addFile(choice, Data)
-		}
-	}
-	for _, root := range []string{prefix, s.get("HOME") + "/.local"} {
+	r.add(prefix+"/pyvenv.cfg", noDir)
+	r.add(prefix+"/version", noDir) // pyenv's choice
+	for _, root := range []string{prefix, r.get("HOME") + "/.local"} {
 		for _, pattern := range packagePatterns {
 			dirs, _ := fs.Glob(os.DirFS(root), pattern) // The patterns are valid.
 			for _, dir := range dirs {
-				s.addPackageDir(filepath.Join(root, dir))
+				r.addPackageDir(filepath.Join(root, dir))
 			}
 		}
 	}
 }
 
-func (s *scope) addPackageDir(dir string) {
-	if slices.Contains(s.packageDirs, dir) {
+func (r reader) addPackageDir(dir string) {
+	if slices.Contains(r.packageDirs, dir) {
 		return
 	}
-	s.packageDirs = append(s.packageDirs, dir)
+	r.packageDirs = append(r.packageDirs, dir)
 	entries, _ := os.ReadDir(dir) // Python cannot read it either.
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		if entry.Name() != "__pycache__" {
-			s.Dirs[dir] = append(s.Dirs[dir], path)
+			r.Dirs[dir] = append(r.Dirs[dir], path)
 		}
 		if filepath.Ext(path) == ".pth" || strings.HasPrefix(entry.Name(), "__editable__") {
 			for _, source := range absolutePath.FindAllString(readStart(path, largestScript), -1) {
-				s.addLibrary(filepath.Clean(source))
+				r.addLibrary(filepath.Clean(source))
 			}
 		}
 	}

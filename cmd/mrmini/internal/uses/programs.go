@@ -31,44 +31,44 @@ var (
 
 // run makes sure of the program and the script that a command runs. It returns the
 // arguments that may name more.
-func (s *scope) run(argv []string) []string {
+func (r reader) run(argv []string) []string {
 	name, args := filepath.Base(argv[0]), argv[1:]
-	programs := s.programs(argv[0])
+	programs := r.programs(argv[0])
 	if strings.Contains(argv[0], "/") || !isKnown(name) { // Any other may be the shell's own.
-		s.mustFind(programs)
+		r.mustFind(programs)
 	}
 	for _, path := range programs {
-		s.addScript(path, Program)
+		r.addScript(path, Program)
 	}
-	if function := s.vars["BASH_FUNC_"+name+"%%"]; function != "" { // as from "export -f"
-		s.addShell(name+function, s.zero)
+	if function := r.vars["BASH_FUNC_"+name+"%%"]; function != "" { // as from "export -f"
+		r.addShell(name+function, r.zero)
 	}
 	isShell := shellName.MatchString(name)
 	isWrapper := wrappers.MatchString(name) && len(args) > 0 && args[0] != "-v"
 	for i, arg := range args {
 		switch previous := argv[i]; {
 		case name == "env" && isOption(arg):
-			s.doubtHere("gives env an option")
+			r.doubtHere("gives env an option")
 		case strings.HasPrefix(name, "python") && moduleOption.MatchString(arg):
-			module := cmp.Or(moduleOption.ReplaceAllString(arg, ""), slices.Concat(args[i+1:], []string{unknown})[0])
-			if s.addText("import "+module, "."); !isKnown(module) {
-				s.mustFind(nil)
+			module := cmp.Or(moduleOption.ReplaceAllString(arg, ""), slices.Concat(args[i+1:], []string{someText})[0])
+			if r.addText("import "+module, "."); !isKnown(module) {
+				r.mustFind(nil)
 			}
 			return args
 		case isOption(arg), isWrapper && (previous == "-I" || strings.Contains(arg, "=")):
-		case isWrapper && (!isKnown(arg) || len(s.programs(arg)) > 0):
-			return slices.Concat(args[:i], s.run(args[i:]))
+		case isWrapper && (!isKnown(arg) || len(r.programs(arg)) > 0):
+			return slices.Concat(args[:i], r.run(args[i:]))
 		case !isShell && !Interpreter.MatchString(name), OperandIsCode.MatchString(name) && previous != "-f":
 		case isShell && isOption(previous) && strings.HasSuffix(previous, "o"): // -o pipefail
 		case isShell && slices.ContainsFunc(args[:i], shellOption.MatchString):
-			s.addShell(arg, "")
+			r.addShell(arg, "")
 			return args[i+1:]
-		case !isShell && codeOption.MatchString(previous) && strings.Trim(arg, unknown+somePath) != "":
+		case !isShell && codeOption.MatchString(previous) && strings.Trim(arg, someText+countedPath) != "":
 			return args
-		case isShell || !isKnown(arg) || len(s.paths(arg)) > 0 || !isOption(previous): // Or else it is an option's value.
-			for _, path := range s.mustFind(append(s.paths(arg), s.programs(arg)...)) {
-				s.addFile(path, Program)
-				s.readScript(path, isShell, name == "." || name == "source")
+		case isShell || !isKnown(arg) || len(r.paths(arg)) > 0 || !isOption(previous): // Or else it is an option's value.
+			for _, path := range r.mustFind(append(r.paths(arg), r.programs(arg)...)) {
+				r.addFile(path, Program)
+				r.readScript(path, isShell, name == "." || name == "source")
 			}
 			if previous != "-f" {
 				return args
@@ -76,27 +76,27 @@ func (s *scope) run(argv []string) []string {
 		}
 	}
 	if isShell || isWrapper && name != "xargs" { // With no command, xargs prints.
-		s.doubtHere("gives %s no program that can be found", name)
+		r.doubtHere("gives " + name + " no program that can be found")
 	}
 	return args
 }
 
 // mustFind doubts a program or directory that only a task can make or name.
-func (s *scope) mustFind(paths []string) []string {
+func (r reader) mustFind(paths []string) []string {
 	if len(paths) == 0 {
-		s.doubtHere("needs a program or directory that is not known, or not there, until it runs")
+		r.doubtHere("needs a program or directory that is not known, or not there, until it runs")
 	}
 	return paths
 }
 
 // addScript adds a file, and reads it if it looks like a script. One that belongs to the
 // system, to conda or to a version manager is taken as a whole, like a compiled program.
-func (s *scope) addScript(path string, kind Kind) {
-	s.addFile(path, kind)
+func (r reader) addScript(path string, kind Kind) {
+	r.addFile(path, kind)
 	if strings.HasPrefix(filepath.Base(path), "python") {
-		s.addPythonPackages(path)
+		r.addPythonPackages(path)
 	}
-	local, _ := s.onThisHost(path)
+	local, _ := r.onThisHost(path)
 	_, notConda := os.Stat(filepath.Dir(local) + "/../conda-meta")
 	if notConda == nil || filepath.Base(filepath.Dir(local)) == "shims" || systemPath.MatchString(local) {
 		return
@@ -105,42 +105,41 @@ func (s *scope) addScript(path string, kind Kind) {
 	start := readStart(local, longestFirstLine)
 	switch firstLine, _, _ := strings.Cut(start, "\n"); {
 	case strings.HasPrefix(firstLine, "#!"):
-		s.readScript(path, shellName.MatchString(firstLine), false)
+		r.readScript(path, shellName.MatchString(firstLine), false)
 	case slices.Contains(scriptSuffixes, filepath.Ext(path)):
-		s.readScript(path, shellName.MatchString(filepath.Ext(path)[1:]), false)
+		r.readScript(path, shellName.MatchString(filepath.Ext(path)[1:]), false)
 	case kind == Program && !strings.Contains(start, "\x00"):
-		s.readScript(path, true, false)
+		r.readScript(path, true, false)
 	}
 }
 
-func (s *scope) readScript(path string, isShell, isSourced bool) {
+func (r reader) readScript(path string, isShell, isSourced bool) {
 	// A virtualenv's script would raise doubts, and its effect is known.
 	if bin := filepath.Dir(path); filepath.Base(path) == "activate" && isFile(bin+"/../pyvenv.cfg") {
-		s.set("PATH", bin)
+		r.set("PATH", bin)
 		return
 	}
-	if s.read[path] || !s.step() {
+	if r.read[path] || !r.step() {
 		return
 	}
-	s.read[path] = true
-	local, _ := s.onThisHost(path)
+	r.read[path] = true
+	local, _ := r.onThisHost(path)
 	code := readStart(local, largestScript+1)
 	if len(code) > largestScript {
-		s.doubt("%s is too long to read", path)
+		r.doubt(path + " is too long to read")
 		return
 	}
-	script := *s
-	script.script, script.code, script.at = path, "", syntax.NewPos(0, 1, 1)
+	r.script, r.code, r.at = path, "", syntax.NewPos(0, 1, 1)
 	if firstLine, _, _ := strings.Cut(code, "\n"); strings.HasPrefix(firstLine, "#!") {
-		script.addArguments(strings.Fields(firstLine[2:])...)
+		r.addArguments(strings.Fields(firstLine[2:])...)
 	}
 	switch {
 	case isSourced:
-		script.addShell(code, s.zero)
+		r.addShell(code, r.zero)
 	case isShell:
-		script.addShell(code, path)
+		r.addShell(code, path)
 	default:
-		script.addText(code, filepath.Dir(withoutLinks(path)))
+		r.addText(code, filepath.Dir(withoutLinks(path)))
 	}
 }
 

@@ -24,7 +24,9 @@ var (
 	word         = regexp.MustCompile(`\w+`)
 	programName  = regexp.MustCompile(`\w[\w.+-]*`)
 	absolutePath = regexp.MustCompile(`~?/[\pL\d_./+@%-]+`)
-	shortOption  = regexp.MustCompile(`^(-\w|@)`)
+	// barePath has a dot or a slash, or every name in a program could be a file's.
+	barePath    = regexp.MustCompile(`[\w./-]*[./][\w./-]+`)
+	shortOption = regexp.MustCompile(`^(-\w|@)`)
 	// writtenPath matches a path that follows a >, or that is opened with a mode for writing.
 	writtenPath = regexp.MustCompile(
 		`[^=-]>['", ]*([\w./~+@%-]+)|['"]([^'"\n]+)['"]\s*,\s*(?:mode=)?['"][wax][bt]?['"]\s*[,)]`)
@@ -36,29 +38,27 @@ var (
 	quoted = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`['"]([^'"\n]{1,200})['"]`) })
 )
 
-// ScriptText returns a script without its lines of comment, or "" for any other file.
-func ScriptText(path string) string {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestScript {
-		return ""
+// Mentions returns what a script may load from beside it: its modules, and any other
+// text that may be a path. It returns nothing for a file that is no script.
+func Mentions(script string) (modules, paths []string) {
+	if !slices.Contains(scriptSuffixes, filepath.Ext(script)) && readStart(script, 2) != "#!" {
+		return nil, nil
 	}
-	if !slices.Contains(scriptSuffixes, filepath.Ext(path)) && readStart(path, 2) != "#!" {
-		return ""
-	}
-	return comment.ReplaceAllString(readStart(path, largestScript), "")
+	code := comment.ReplaceAllString(readStart(script, largestScript), "")
+	return modulesOf(code), append(barePath.FindAllString(code, -1), stringsOf(code)...)
 }
 
-// Quoted returns the short strings in a script's text.
-func Quoted(code string) (texts []string) {
+// stringsOf returns the short strings in a script's text.
+func stringsOf(code string) (texts []string) {
 	for _, match := range quoted().FindAllStringSubmatch(code, -1) {
 		texts = append(texts, match[1])
 	}
 	return texts
 }
 
-// Modules returns the relative paths at which an interpreter would look for what a
+// modulesOf returns the relative paths at which an interpreter would look for what a
 // script imports. That of a package ends in a slash.
-func Modules(code string) (paths []string) {
+func modulesOf(code string) (paths []string) {
 	add := func(dir string, names []string, suffixes ...string) {
 		for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "" }) {
 			for _, suffix := range suffixes {
@@ -87,31 +87,35 @@ func (l *List) addWords(code string) {
 
 // addText adds what code in any language names: files, modules, programs on PATH, and
 // the files that variables lead to. Its relative names may start from dir.
-func (s *scope) addText(code, dir string) {
+func (r reader) addText(code, dir string) {
 	code = comment.ReplaceAllString(code, "")
-	s.addWords(code)
+	r.addWords(code)
 	written := writtenPaths(code)
-	names := distinct(slices.Concat(absolutePath.FindAllString(code, -1), Quoted(code)))
-	moduleDirs := s.moduleDirs(code, dir, names) // Before any script that this one names is read.
+	names := distinct(slices.Concat(absolutePath.FindAllString(code, -1), stringsOf(code)))
+	moduleDirs := r.moduleDirs(code, dir, names) // Before any script that this one names is read.
 	for _, name := range names {
-		if !written[name] { // A single name, as in the pattern /home/, is too often no directory's.
-			s.addMentioned(name, strings.Count(strings.Trim(name, "/"), "/") > 0)
-			s.addMentioned(dir+"/"+name, false)
+		use := libraryDir
+		if !strings.Contains(strings.Trim(name, "/"), "/") {
+			use = noDir // A single name, as in the pattern /home/, is too often no directory's.
+		}
+		if !written[name] {
+			r.add(name, use)
+			r.add(dir+"/"+name, noDir)
 		}
 	}
-	for _, module := range Modules(code) {
-		s.addModule(module, moduleDirs)
+	for _, module := range modulesOf(code) {
+		r.addModule(module, moduleDirs)
 	}
 	for _, name := range distinct(programName.FindAllString(code, -1)) {
-		for _, path := range s.programs(name) {
-			if s.Files[path] != Data {
-				s.addScript(path, Program)
+		for _, path := range r.programs(name) {
+			if r.Files[path] != Data {
+				r.addScript(path, Program)
 			}
 		}
 	}
 	for _, name := range distinct(word.FindAllString(code, -1)) {
-		if value := s.vars[name]; filepath.IsAbs(value) && name != "HOME" && name != "PWD" {
-			s.addMentioned(value, true)
+		if value := r.vars[name]; filepath.IsAbs(value) && name != "HOME" && name != "PWD" {
+			r.add(value, libraryDir)
 		}
 	}
 }
@@ -138,47 +142,47 @@ func writtenPaths(code string) map[string]bool {
 // moduleDirs returns where code in dir may find its modules. Any of the names in it may
 // be added to its search path. If it does change Python's, that may start from any
 // directory above it, and holds for all other modules too.
-func (s *scope) moduleDirs(code, dir string, names []string) []string {
+func (r reader) moduleDirs(code, dir string, names []string) []string {
 	starts, isShared := []string{dir}, changesPath.MatchString(code)
 	for above := dir; isShared && above != filepath.Dir(above); above = filepath.Dir(above) {
 		starts = append(starts, filepath.Dir(above))
 	}
 	dirs := slices.Clone(starts)
 	for _, name := range names {
-		dirs = append(dirs, s.paths(name)...)
+		dirs = append(dirs, r.paths(name)...)
 		for _, start := range starts {
-			dirs = append(dirs, s.paths(start+"/"+name)...)
+			dirs = append(dirs, r.paths(start+"/"+name)...)
 		}
 	}
 	if isShared {
-		s.search("sys.path", dirs...)
-	} else if len(s.paths(dir+"/__init__.py")) == 0 { // It may be the main script.
-		s.search("sys.path", dir)
+		r.search("sys.path", dirs...)
+	} else if len(r.paths(dir+"/__init__.py")) == 0 { // It may be the main script.
+		r.search("sys.path", dir)
 	}
-	return distinct(slices.Concat(dirs, s.libraries(), s.searched["sys.path"]))
+	return distinct(slices.Concat(dirs, r.libraries(), r.searched["sys.path"]))
 }
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
-func (s *scope) addModule(module string, dirs []string) {
+func (r reader) addModule(module string, dirs []string) {
 	for _, dir := range dirs {
 		if !strings.HasSuffix(module, "/") {
-			s.addMentioned(dir+"/"+module, false)
+			r.add(dir+"/"+module, noDir)
 		}
-		for _, path := range s.paths(dir + "/" + module) {
-			local, _ := s.onThisHost(path)
+		for _, path := range r.paths(dir + "/" + module) {
+			local, _ := r.onThisHost(path)
 			entries, _ := os.ReadDir(local) // A file has none.
 			for _, entry := range entries {
 				if slices.Contains(scriptSuffixes, filepath.Ext(entry.Name())) {
-					s.addLibrary(path)
-					s.addScript(filepath.Join(path, entry.Name()), Data)
+					r.addLibrary(path)
+					r.addScript(filepath.Join(path, entry.Name()), Data)
 				}
 			}
 		}
 	}
-	for _, dir := range s.packageDirs {
+	for _, dir := range r.packageDirs {
 		if !systemPath.MatchString(dir) && strings.Index(module, "/") == len(module)-1 && module[0] != '.' {
-			s.addLibrary(filepath.Join(dir, module))
+			r.addLibrary(filepath.Join(dir, module))
 		}
 	}
 }

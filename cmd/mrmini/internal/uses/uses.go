@@ -1,11 +1,12 @@
 // Package uses finds, without running anything, what a job's commands use outside
 // their task's directory.
 //
-// Whatever a command or its scripts name counts, unless it is plainly written to. No
-// control flow is followed: a name is looked up from every directory that may be
-// current, and in all that PATH may hold. Shell is parsed, and its words are expanded
-// with the variables that have just one value. Other scripts are searched for names.
-// Where an unknown value may choose a program or a path, that is a doubt.
+// The rule is that every word counts. If a word of a command, or of a script that is
+// found in this way, names a file, a directory, a module or a program on PATH, the job
+// uses that, unless it plainly writes to it. No control flow is followed: a name is looked
+// up from every directory that may be current, and in all that PATH may hold. A variable
+// is expanded if it has just one value. Where any other may choose a program or a path,
+// that is a doubt.
 package uses
 
 import (
@@ -54,8 +55,8 @@ const mostRounds, mostSteps = 12, 20_000
 // taskDir stands for the directory in which a task starts.
 const taskDir = "/\uE003"
 
-// A scope is what may hold anywhere in one command and its scripts.
-type scope struct {
+// A reader reads one command and its scripts. Its maps hold anywhere in them.
+type reader struct {
 	*List
 	vars       map[string]string
 	assignedIn map[string]string   // for each variable that is assigned, the code that surely does so
@@ -87,34 +88,35 @@ func (l *List) Add(argv []string, env map[string]string, given []string) {
 		}
 		maps.DeleteFunc(l.Files, func(path string, _ Kind) bool { return strings.HasPrefix(path, taskDir) })
 	}()
-	s := &scope{
+	r := reader{
 		List: l, at: syntax.NewPos(0, 1, 1), vars: map[string]string{}, assignedIn: map[string]string{},
-		searched: map[string][]string{"PWD": {taskDir}},
+		searched: map[string][]string{"PWD": {taskDir}}, read: map[string]bool{},
 	}
 	for _, name := range []string{"TMPDIR", "mapreduce_task_output_dir", "mapred_work_output_dir"} {
-		s.set(name, taskDir+"/$"+name)
+		r.set(name, taskDir+"/$"+name)
 	}
 	for name, value := range env {
-		s.set(name, value)
+		r.set(name, value)
 	}
 	// Any line may see what any other sets, so all are read until that shows nothing new.
-	for round, before := 0, ""; len(argv) > 0 && before != fmt.Sprint(s.vars, s.searched); round++ {
+	for round, before := 0, ""; len(argv) > 0 && before != fmt.Sprint(r.vars, r.searched); round++ {
 		if round == mostRounds {
-			s.doubt("a command keeps changing its directory or its search paths")
+			r.doubt("a command keeps changing its directory or its search paths")
 			break
 		}
-		before = fmt.Sprint(s.vars, s.searched)
-		for _, dir := range s.searched["PWD"] {
-			s.dir, s.read = dir, map[string]bool{}
-			s.addArguments(s.run(argv)...)
+		before = fmt.Sprint(r.vars, r.searched)
+		for _, r.dir = range r.searched["PWD"] {
+			clear(r.read)
+			r.addArguments(r.run(argv)...)
 		}
 	}
-	for _, path := range s.libraries() {
-		s.addLibrary(path)
+	for _, path := range r.libraries() {
+		r.addLibrary(path)
 	}
 	for _, name := range given {
-		if value := env[name]; !IsSearchPath(name) && name != "HOME" && name != "TMPDIR" && !l.written[value] && !slices.ContainsFunc(s.paths(value), l.isOutput) {
-			s.addPath(value)
+		isPlace := isSearchPath(name) || name == "HOME" || name == "TMPDIR"
+		if value := env[name]; !isPlace && !l.written[value] && !slices.ContainsFunc(r.paths(value), l.isOutput) {
+			r.add(value, wholeDir)
 		}
 	}
 }
@@ -127,14 +129,13 @@ func (l *List) step() bool {
 	return l.steps <= mostSteps
 }
 
-func (l *List) doubt(format string, args ...any) {
-	doubt := printable.Line(strings.ReplaceAll(fmt.Sprintf(format, args...), taskDir+"/", ""))
-	if !slices.Contains(l.Doubts, doubt) {
-		l.Doubts = append(l.Doubts, doubt)
+func (l *List) doubt(reason string) {
+	if reason = printable.Line(strings.ReplaceAll(reason, taskDir+"/", "")); !slices.Contains(l.Doubts, reason) {
+		l.Doubts = append(l.Doubts, reason)
 	}
 }
 
 // doubtHere gives a place and never its words, which may hold a password: doubts are stored in the output.
-func (s *scope) doubtHere(format string, args ...any) {
-	s.doubt("line %d, column %d of %s %s", s.at.Line(), s.at.Col(), cmp.Or(s.script, "a command"), fmt.Sprintf(format, args...))
+func (r reader) doubtHere(what string) {
+	r.doubt(fmt.Sprintf("line %d, column %d of %s %s", r.at.Line(), r.at.Col(), cmp.Or(r.script, "a command"), what))
 }

@@ -16,9 +16,9 @@ import (
 
 // These characters stand, within a word, for text that only a running task knows.
 const (
-	unknown  = "\uE000" // such as a piece of a record
-	somePath = "\uE001" // one of several values, all of which have been counted
-	anyPath  = "\uE002" // one of several paths, or the output of a command in the job's own line
+	someText    = "\uE000" // such as a piece of a record
+	countedPath = "\uE001" // one of several values, all of which have been counted
+	unseenPath  = "\uE002" // one of several paths, or the output of a command in the job's own line
 )
 
 var (
@@ -26,22 +26,19 @@ var (
 	setByTask = regexp.MustCompile(`^(mapred|map_input_|BASH|MRMINI_SLOT$|[$?!#_-]$|` +
 		`(S?RANDOM|SECONDS|REPLY|OPTARG|OLDPWD|MAPFILE|HOSTNAME|HOSTTYPE|MACHTYPE|OSTYPE|E?UID|PPID)$)`)
 	number = regexp.MustCompile(`\d+`)
-	// pathIdiom matches the commands with which a script works out where it is.
-	pathIdiom = regexp.MustCompile(
-		`^(cd|basename|dirname|realpath|readlink\t-f)\t(?:--\t|-P\t)*([^\t\n]+?)/?\n(pwd(\t-P)?\n)?$`)
 )
 
-func isKnown(text string) bool { return !strings.ContainsAny(text, unknown+somePath+anyPath) }
+func isKnown(text string) bool { return !strings.ContainsAny(text, someText+countedPath+unseenPath) }
 
 // oneOf stands for any of some values.
 func oneOf(values ...string) string {
-	one := unknown
+	one := someText
 	for _, value := range values {
 		switch {
-		case value != somePath && strings.ContainsAny(value, "/*?"+somePath+anyPath):
-			return anyPath
-		case value == somePath || value != "" && isKnown(value):
-			one = somePath
+		case value != countedPath && strings.ContainsAny(value, "/*?"+countedPath+unseenPath):
+			return unseenPath
+		case value == countedPath || value != "" && isKnown(value):
+			one = countedPath
 		}
 	}
 	return one
@@ -49,14 +46,14 @@ func oneOf(values ...string) string {
 
 // isUnknownPath reports whether a word puts a path together from what only a task knows.
 // An unknown value that stands alone is data, or has been counted.
-func (s *scope) isUnknownPath(word string) bool {
-	if isKnown(word) || word == somePath || strings.Trim(word, unknown) == "" {
+func (r reader) isUnknownPath(word string) bool {
+	if isKnown(word) || word == countedPath || strings.Trim(word, someText) == "" {
 		return false
 	}
-	start, rest, _ := strings.Cut(strings.ReplaceAll(word, somePath, unknown), unknown)
-	rest, _, hasSlash := strings.Cut(strings.ReplaceAll(rest, unknown, "*"), "/")
-	return strings.Contains(word, anyPath) || strings.HasPrefix(word, somePath) || start == "" && hasSlash ||
-		slices.ContainsFunc(s.searched["PWD"], func(dir string) bool {
+	start, rest, _ := strings.Cut(strings.ReplaceAll(word, countedPath, someText), someText)
+	rest, _, hasSlash := strings.Cut(strings.ReplaceAll(rest, someText, "*"), "/")
+	return strings.Contains(word, unseenPath) || strings.HasPrefix(word, countedPath) || start == "" && hasSlash ||
+		slices.ContainsFunc(r.searched["PWD"], func(dir string) bool {
 			matches, _ := filepath.Glob(from(dir, start+"*"+rest)) // Most words are no paths.
 			return len(matches) > 0 && !isNoInput(matches[0])
 		})
@@ -64,71 +61,71 @@ func (s *scope) isUnknownPath(word string) bool {
 
 // get knows an assigned value in the code that surely assigns it. An absolute path is
 // known everywhere, since nothing in its place would lead nowhere.
-func (s *scope) get(name string) string {
-	value, found := s.vars[name]
-	code, isAssigned := s.assignedIn[name]
+func (r reader) get(name string) string {
+	value, found := r.vars[name]
+	code, isAssigned := r.assignedIn[name]
 	switch {
-	case IsSearchPath(name):
-		return strings.Join(s.searched[name], ":")
+	case isSearchPath(name):
+		return strings.Join(r.searched[name], ":")
 	case name == "PWD":
-		return s.dir
+		return r.dir
 	case name == "IFS":
 		return ""
 	case name == "0":
-		return cmp.Or(s.zero, somePath)
+		return cmp.Or(r.zero, countedPath)
 	case name == "BASH_SOURCE":
-		return s.script
+		return r.script
 	case strings.Trim(name, "0123456789@*") == "":
-		return somePath
-	case isAssigned && code != s.code && !filepath.IsAbs(value), !found && setByTask.MatchString(name):
+		return countedPath
+	case isAssigned && code != r.code && !filepath.IsAbs(value), !found && setByTask.MatchString(name):
 		return oneOf(value)
 	}
 	return value
 }
 
-func (s *scope) set(name, value string) {
-	if !IsSearchPath(name) {
-		s.vars[name] = value
-	} else if s.search(name, strings.Split(strings.ReplaceAll(value, ";", ":"), ":")...); !isKnown(value) {
-		s.doubtHere("chooses its %s only when it runs", name)
+func (r reader) set(name, value string) {
+	if !isSearchPath(name) {
+		r.vars[name] = value
+	} else if r.search(name, strings.Split(strings.ReplaceAll(value, ";", ":"), ":")...); !isKnown(value) {
+		r.doubtHere("chooses its " + name + " only when it runs")
 	}
 }
 
-func (s *scope) search(name string, dirs ...string) {
+func (r reader) search(name string, dirs ...string) {
 	for _, dir := range dirs {
-		if dir != "" && !slices.Contains(s.searched[name], dir) {
-			s.searched[name] = append(s.searched[name], dir)
+		if dir != "" && !slices.Contains(r.searched[name], dir) {
+			r.searched[name] = append(r.searched[name], dir)
 		}
 	}
 }
 
 // assign makes a variable unknown if it has had another value.
-func (s *scope) assign(name, value string, surelyRuns bool) {
-	had, found := s.vars[name]
-	if _, isAssigned := s.assignedIn[name]; !isAssigned && surelyRuns {
-		s.assignedIn[name] = s.code
+func (r reader) assign(name, value string, surelyRuns bool) {
+	had, found := r.vars[name]
+	if _, isAssigned := r.assignedIn[name]; !isAssigned && surelyRuns {
+		r.assignedIn[name] = r.code
 	} else if !isAssigned && !found {
-		s.assignedIn[name] = ""
+		r.assignedIn[name] = ""
 	}
 	if found && had != value { // A program may still find it in its environment.
-		s.addMentioned(value, true)
-		s.set(name, oneOf(had, value))
+		r.add(value, libraryDir)
+		r.set(name, oneOf(had, value))
 	} else {
-		s.set(name, value)
+		r.set(name, value)
 	}
 	for word := range strings.FieldsSeq(had + " " + value) {
-		if oneOf(word) != anyPath { // Its use may raise no doubt.
-			s.addArguments(word)
+		if oneOf(word) != unseenPath { // Its use may raise no doubt.
+			r.addArguments(word)
 		}
 	}
 }
 
 // fields expands words into a command's arguments.
-func (s *scope) fields(words ...*syntax.Word) (all []string) {
+func (r reader) fields(words ...*syntax.Word) (all []string) {
 	for _, word := range words {
-		fields, err := expand.Fields(s.expansion(), word)
-		if err != nil || s.hidesUnknown(word) {
-			fields = []string{s.literal(word)}
+		fields, err := expand.Fields(r.expansion(), word)
+		if err != nil || r.hidesUnknown(word) {
+			fields = []string{r.literal(word)}
 		}
 		all = append(all, fields...)
 	}
@@ -136,23 +133,23 @@ func (s *scope) fields(words ...*syntax.Word) (all []string) {
 }
 
 // literal expands a word that is not split.
-func (s *scope) literal(word *syntax.Word) string {
-	value, err := expand.Literal(s.expansion(), word)
-	if err != nil || word != nil && s.hidesUnknown(word) {
-		value = number.ReplaceAllString(value, unknown) + unknown
+func (r reader) literal(word *syntax.Word) string {
+	value, err := expand.Literal(r.expansion(), word)
+	if err != nil || word != nil && r.hidesUnknown(word) {
+		value = number.ReplaceAllString(value, someText) + someText
 	}
 	return value
 }
 
 // hidesUnknown reports whether a word may turn unknown text into some that seems known.
-func (s *scope) hidesUnknown(word *syntax.Word) bool {
+func (r reader) hidesUnknown(word *syntax.Word) bool {
 	for node := range syntax.Preorder(word) {
 		switch n := node.(type) {
 		case *syntax.ArithmExp:
 			return true
 		case *syntax.ParamExp:
 			isEdited := n.Exp != nil && !hasDefault(n) || n.Slice != nil || n.Repl != nil
-			if (isEdited || n.Length || n.Excl) && !isKnown(s.get(n.Param.Value)) {
+			if (isEdited || n.Length || n.Excl) && !isKnown(r.get(n.Param.Value)) {
 				return true
 			}
 		}
@@ -165,49 +162,54 @@ func hasDefault(n *syntax.ParamExp) bool {
 	return n.Exp != nil && strings.ContainsAny(n.Exp.Op.String(), "-=?")
 }
 
-func (s *scope) expansion() *expand.Config {
+func (r reader) expansion() *expand.Config {
 	return &expand.Config{
-		Env: expand.FuncEnviron(s.get),
+		Env: expand.FuncEnviron(r.get),
 		CmdSubst: func(out io.Writer, substitution *syntax.CmdSubst) error {
-			_, err := io.WriteString(out, s.outputOf(substitution))
+			_, err := io.WriteString(out, r.outputOf(substitution))
 			return err
 		},
-		ProcSubst: func(*syntax.ProcSubst) (string, error) { return unknown, nil },
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return someText, nil },
 		ReadDir2: func(dir string) ([]fs.DirEntry, error) {
-			local, _ := s.onThisHost(dir)
+			local, _ := r.onThisHost(dir)
 			entries, _ := os.ReadDir(local) // A pattern that matches nothing stands for itself.
 			return entries, nil
 		},
 	}
 }
 
-func (s *scope) outputOf(substitution *syntax.CmdSubst) string {
-	var commands string
+// outputOf knows the commands with which a script works out where it is, or where it may write.
+func (r reader) outputOf(substitution *syntax.CmdSubst) string {
+	var programs, args []string
 	syntax.Walk(substitution, func(node syntax.Node) bool {
 		call, isCall := node.(*syntax.CallExpr)
-		if isCall {
-			commands += strings.Join(s.fields(call.Args...), "\t") + "\n"
+		if !isCall {
+			return true
 		}
-		return !isCall
+		if argv := r.fields(call.Args...); len(argv) > 0 {
+			programs, args = append(programs, argv[0]), append(args, argv[1:]...)
+		}
+		return false
 	})
-	switch match := pathIdiom.FindStringSubmatch(commands); {
-	case commands == "pwd\n":
-		return s.dir
-	case strings.HasPrefix(commands, "mktemp"):
-		return s.get("TMPDIR") + "/" + unknown
-	case commands == "nproc\n", match == nil && s.script != "": // In a script it is mostly a piece of a record.
-		return unknown
-	case match == nil:
-		return anyPath
-	case !isKnown(commands):
-		return match[2] + unknown
-	case match[1] == "basename":
-		return filepath.Base(match[2])
-	case match[1] == "dirname":
-		return filepath.Dir(match[2])
-	case match[1] == "cd" && match[4] == "":
-		return filepath.Clean(from(s.dir, match[2]))
-	default:
-		return withoutLinks(from(s.dir, match[2]))
+	form, operands := strings.Join(programs, " "), slices.DeleteFunc(slices.Clone(args), isOption)
+	isIdiom := len(operands) == 1 && slices.Contains([]string{"basename", "cd pwd", "dirname", "readlink", "realpath"}, form)
+	switch {
+	case form == "pwd" && len(args) == 0:
+		return r.dir
+	case strings.HasPrefix(form, "mktemp"):
+		return r.get("TMPDIR") + "/" + someText
+	case !isIdiom && (form == "nproc" || r.script != ""): // In a script it is mostly a piece of a record.
+		return someText
+	case !isIdiom:
+		return unseenPath
+	case !isKnown(operands[0]):
+		return operands[0] + someText
+	case form == "basename":
+		return filepath.Base(operands[0])
+	case form == "dirname":
+		return filepath.Dir(strings.TrimSuffix(operands[0], "/"))
+	case form == "cd pwd" && !slices.Contains(args, "-P"):
+		return filepath.Clean(from(r.dir, operands[0]))
 	}
+	return withoutLinks(from(r.dir, operands[0]))
 }
