@@ -3,7 +3,6 @@ package shell
 
 import (
 	"cmp"
-	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -58,27 +57,47 @@ func Parse(source string) (*Text, error) {
 	return &Text{Source: source, File: file, parsed: string(parsed)}, nil
 }
 
-// Words yields each word with its Unquoted text, but not the files that output is redirected to.
-func (t *Text) Words() iter.Seq2[*syntax.Word, string] {
-	return func(yield func(*syntax.Word, string) bool) {
-		var written *syntax.Word
-		for node := range syntax.Preorder(t.File) {
-			switch node := node.(type) {
-			case *syntax.Redirect:
-				if strings.Contains(node.Op.String(), ">") {
-					written = node.Word
-				}
-			case *syntax.Word:
-				if node != written && !yield(node, t.Unquoted(node)) {
-					return
-				}
+// A Word is a word of shell, without its quotes.
+type Word struct {
+	Text string
+	Node *syntax.Word // nil if the word is a guess
+}
+
+// Words returns the words of some shell, but not the files that output is redirected to.
+// It guesses at those of a here-document, and of text that cannot be parsed.
+func Words(source string) (words []Word) {
+	text, err := Parse(source)
+	if err != nil {
+		return guessWords(source)
+	}
+	var written *syntax.Word
+	for node := range syntax.Preorder(text.File) {
+		switch node := node.(type) {
+		case *syntax.Redirect:
+			if node.Hdoc != nil {
+				words = append(words, guessWords(text.Unquoted(node.Hdoc))...)
+			} else if strings.Contains(node.Op.String(), ">") {
+				written = node.Word
+			}
+		case *syntax.Word:
+			if node != written {
+				words = append(words, Word{text.Unquoted(node), node})
 			}
 		}
 	}
+	return words
 }
 
-// Commands returns the Unquoted words of each simple command.
-func (t *Text) Commands() (commands [][]string) {
+func guessWords(source string) (words []Word) {
+	isSyntax := func(char rune) bool { return strings.ContainsRune(" \t\n|&;()<>`'\"", char) }
+	for field := range strings.FieldsFuncSeq(source, isSyntax) {
+		words = append(words, Word{Text: field})
+	}
+	return words
+}
+
+// commands returns the Unquoted words of each simple command.
+func (t *Text) commands() (commands [][]string) {
 	for node := range syntax.Preorder(t.File) {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			var argv []string
@@ -95,7 +114,7 @@ func (t *Text) Commands() (commands [][]string) {
 // finding one: the name may follow another, such as xargs, and any argument that can be
 // read as shell may be run, as by trap or `sh -c`.
 func (t *Text) Calls(programs ...string) (calls [][]string) {
-	for _, argv := range t.Commands() {
+	for _, argv := range t.commands() {
 		for i, word := range argv {
 			if slices.Contains(programs, path.Base(word)) {
 				calls = append(calls, argv[i+1:])

@@ -23,7 +23,7 @@ func TestWordsAgreeWithBash(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
-		if got := mustParse(t, line).Commands()[0]; !slices.Equal(got, want) {
+		if got := mustParse(t, line).commands()[0]; !slices.Equal(got, want) {
 			t.Errorf("%q has the words %q, want %q", line, got, want)
 		}
 	}
@@ -56,13 +56,12 @@ func FuzzAnyTextCanBeRead(f *testing.F) {
 	f.Add(`a "b\" 'c'" >d\`)
 	f.Add("a `b \\`c\\` \xff` <<E\n$x\nE")
 	f.Fuzz(func(t *testing.T, source string) {
+		Words(source)
 		text, err := Parse(source)
 		if err != nil {
 			return
 		}
-		for range text.Words() {
-			text.Calls("kill")
-		}
+		text.Calls("kill")
 		if got := text.Edit(nil).Source; got != source {
 			t.Errorf("%q became %q", source, got)
 		}

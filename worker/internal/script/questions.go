@@ -82,12 +82,10 @@ func mayBeKilled(text *shell.Text, substitution *syntax.ProcSubst) bool {
 			nextJob = job.Semicolon
 		}
 	}
-	for node, word := range text.Words() {
-		if node.Pos().After(from) && nextJob.After(node.Pos()) && (strings.Contains(word, "$!") || strings.Contains(word, "${!}")) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(shell.Words(text.Source), func(word shell.Word) bool {
+		usesPid := strings.Contains(word.Text, "$!") || strings.Contains(word.Text, "${!}")
+		return usesPid && word.Node != nil && word.Node.Pos().After(from) && nextJob.After(word.Node.Pos())
+	})
 }
 
 // checksWaitNext reports whether the text looks at the status of a `wait -n`. Any other

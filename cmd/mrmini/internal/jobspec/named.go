@@ -37,21 +37,19 @@ func ShellCommand(line string) *pb.Command {
 func (j *Job) ShipNamedFiles() error {
 	for _, command := range j.Script.Commands() {
 		line, _ := shell.Line(command.Words())
-		text, err := shell.Parse(line)
-		if err != nil {
-			continue // bash will say what is wrong
-		}
 		var edits shell.Edits
-		for node, word := range text.Words() {
-			_, value, _ := strings.Cut(word, "=")
-			if j.isUnshipped(word) && isInEnvironment(word) {
-				j.inPlace = File{Path: word}.absolute()
-				edits.Replace(node, shell.Quote(j.inPlace))
-			} else if err := cmp.Or(j.shipInPlace(word), j.shipInPlace(value)); err != nil {
+		for _, word := range shell.Words(line) {
+			_, value, _ := strings.Cut(word.Text, "=")
+			if word.Node != nil && j.isUnshipped(word.Text) && isInEnvironment(word.Text) {
+				j.inPlace = File{Path: word.Text}.absolute()
+				edits.Replace(word.Node, shell.Quote(j.inPlace))
+			} else if err := cmp.Or(j.shipInPlace(word.Text), j.shipInPlace(value)); err != nil {
 				return err
 			}
 		}
-		command.Argv = ShellCommand(text.Edit(edits).Source).Argv
+		if text, err := shell.Parse(line); err == nil {
+			command.Argv = ShellCommand(text.Edit(edits).Source).Argv
+		}
 	}
 	return nil
 }
@@ -110,13 +108,8 @@ func (j *Job) ShipScripts(command *pb.Command) (shipped []string) {
 // wordsOf returns the words of a command, each of whose arguments may be a line of shell.
 func wordsOf(command *pb.Command) (words []string) {
 	for _, arg := range command.Words() {
-		text, err := shell.Parse(arg)
-		if err != nil {
-			words = append(words, arg)
-			continue
-		}
-		for _, word := range text.Words() {
-			words = append(words, word)
+		for _, word := range shell.Words(arg) {
+			words = append(words, word.Text)
 		}
 	}
 	return words

@@ -34,6 +34,8 @@ func TestShipNamedFiles(t *testing.T) {
 		{line: "python3 'my map.py' --stop=stop.txt", want: []string{"my map.py", "stop.txt"}},
 		{line: "awk -f lib/parse.awk 2>> log <stop.txt", want: []string{"lib/parse.awk", "stop.txt"}},
 		{line: "L=stop.txt grep -f 'caf\xe9' \"$(cat map.py)\"", want: []string{"stop.txt", "caf\xe9", "map.py"}},
+		{line: "echo $((echo a; echo b) | cat - stop.txt)", want: []string{"stop.txt"}}, // Only bash can parse it.
+		{line: "bash <<END\npython3 map.py\nEND", want: []string{"map.py"}},
 		{line: "python3 " + absolute + " missing.py lib ."},
 		{line: "awk -f lib/parse.awk", given: []File{{Path: "./lib/"}}, want: []string{"lib"}},
 	} {
