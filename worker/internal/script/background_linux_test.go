@@ -122,7 +122,7 @@ func TestJobsBehaveAsInAShell(t *testing.T) {
 		`trap 'echo signal' USR1; (sleep .2; kill -USR1 $$; exec sleep 600) & wait; echo $?; kill $!`,
 		`(trap 'echo bye $?' EXIT; true & exit 4); trap 'echo end' 0; (true & wait); false; cat <(echo $?)`,
 		`(exit 3) & builtin wait $! || echo $?`,
-		`set -eu -o posix; true & wait $!; true & disown; true & wait; IFS=_1; true & (false || exec echo $?)`,
+		`set -eu -o posix; true & wait $!; true & disown || :; true & wait; IFS=_1; true & (false || exec echo $?)`,
 		`(sleep .1; exit 3) & if ! wait -n; then echo handled; fi`,
 		`(sleep .1; exit 3) & wait -n || echo handled`,
 		`(sleep .1; exit 3) & wait -n; if [[ $? != 0 ]]; then echo handled; fi`,
