@@ -42,23 +42,28 @@ func version(facts ...any) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%#v", facts)))
 }
 
-// ChangesSince names what differs from an earlier fingerprint.
-func (f Fingerprint) ChangesSince(earlier Fingerprint) (changes []string) {
+// A Change is a difference between two fingerprints.
+type Change struct{ name, how string }
+
+func (c Change) String() string { return c.name + " " + c.how }
+
+// ChangesSince returns what differs from an earlier fingerprint, in the order of the names.
+func (f Fingerprint) ChangesSince(earlier Fingerprint) (changes []Change) {
 	for name, now := range f {
 		switch then, known := earlier[name]; {
 		case now == unseen:
 		case !known:
-			changes = append(changes, name+" is new")
+			changes = append(changes, Change{name, "is new"})
 		case then != now:
-			changes = append(changes, name+" has changed")
+			changes = append(changes, Change{name, "has changed"})
 		}
 	}
 	for name, then := range earlier {
 		if _, kept := f[name]; !kept && then != unseen {
-			changes = append(changes, name+" is gone")
+			changes = append(changes, Change{name, "is gone"})
 		}
 	}
-	slices.Sort(changes)
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.name, b.name) })
 	return changes
 }
 
@@ -76,17 +81,20 @@ func (j *Job) WhyRedo(now, earlier Fingerprint) string {
 		return ""
 	}
 	if len(changes) > 1 { // The others say more.
-		changes = slices.DeleteFunc(changes, func(change string) bool { return change == wholeEnvironment+" has changed" })
+		changes = slices.DeleteFunc(changes, func(change Change) bool { return change.name == wholeEnvironment })
 	}
 	// What has no path is what the user typed, and is the cause of the rest.
-	slices.SortStableFunc(changes, func(a, b string) int {
-		return min(strings.Count(a, "/"), 1) - min(strings.Count(b, "/"), 1)
+	slices.SortStableFunc(changes, func(a, b Change) int {
+		return min(strings.Count(a.name, "/"), 1) - min(strings.Count(b.name, "/"), 1)
 	})
-	if more := len(changes) - mostNamed; more > 0 {
-		changes = append(changes[:mostNamed], fmt.Sprintf("and %d more", more))
+	why := changes[0].String()
+	for _, change := range changes[1:min(len(changes), mostNamed)] {
+		why += ", " + change.String()
 	}
-	why := strings.Join(changes, ", ")
-	if usedData.MatchString(changes[0]) {
+	if more := len(changes) - mostNamed; more > 0 {
+		why += fmt.Sprintf(", and %d more", more)
+	}
+	if usedData.MatchString(changes[0].name) {
 		why += "; -D " + config.TrustPaths.Name + "=PATH leaves out what tasks only write"
 	}
 	return why

@@ -2,9 +2,9 @@ package jobspec
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -75,7 +75,7 @@ func TestFingerprintSeesEditsBehindTheSameVariables(t *testing.T) {
 	write(t, "first/tool", "hides the second")
 	replaceUnseen(t, "lib/package/module.py")
 	want := []string{"the directory " + here + "/lib has changed", "the environment's PATH has changed"}
-	if got := prepare(t, job, nil).ToResume().ChangesSince(before); !slices.Equal(got, want) {
+	if got := prepare(t, job, nil).ToResume().ChangesSince(before); fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -2,9 +2,9 @@ package jobspec
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -198,7 +198,7 @@ func TestFingerprintNamesWhatChanged(t *testing.T) {
 				"python3 'HERE/tool.py' '--stop=HERE/stop' | awk -v n=1 -f 'HERE/fields' | python3 -u 'HERE/tidy' 2>>'HERE/tool.log'", "HERE", here))
 			before := prepare(t, job, nil).ToResume()
 			want := change(t, &job, here)
-			if got := prepare(t, job, nil).ToResume().ChangesSince(before); !slices.Equal(got, want) {
+			if got := prepare(t, job, nil).ToResume().ChangesSince(before); fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		})
