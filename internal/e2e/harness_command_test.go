@@ -46,6 +46,20 @@ func (s *sandbox) try(args ...string) outcome {
 	return s.start(args...).wait()
 }
 
+// fsRun runs "mrmini fs" with the words of a line, which must succeed.
+func (s *sandbox) fsRun(line string) string {
+	s.t.Helper()
+	return s.run(append([]string{"fs"}, strings.Fields(line)...)...)
+}
+
+// fsFail is fsRun for a line that must exit with 1, and say the given things.
+func (s *sandbox) fsFail(line string, said ...string) outcome {
+	s.t.Helper()
+	got := s.expect(1, append([]string{"fs"}, strings.Fields(line)...)...)
+	checkContains(s.t, got.stderr, said...)
+	return got
+}
+
 // runJSON runs mrmini with --json added, and decodes its stdout into value.
 func (s *sandbox) runJSON(value any, args ...string) {
 	s.t.Helper()

@@ -100,47 +100,6 @@ func TestEachWarningOfInputComesOnce(t *testing.T) {
 	}
 }
 
-func TestFailureShowsTheWarningOfItsInput(t *testing.T) {
-	t.Parallel()
-	s := newScriptSandbox(t, "id;note\n1;x\n")
-	got := s.expect(1, "run", "--mapper", "grep ,", "--format", "csv", "--input", "in", "--output", "out",
-		"-D", "mapred.map.max.attempts=1")
-	checkContains(t, got.stderr, "has one cell in its header (id;note)", "--delimiter")
-}
-
-func TestRowsThatTheSortTakesApart(t *testing.T) {
-	t.Parallel()
-	s := newScriptSandbox(t, "id,note\n"+quotedRows(2))
-	_, stderr := s.runScript("--format", "csv", "--reducer", "cat")
-	checkContains(t, stderr, "record of several lines", "--mapper")
-}
-
-func TestWaysToNameInput(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	for _, name := range []string{"a", "b", "c*", "cc", "d\ne"} {
-		s.write(name, name[:1]+"\n")
-	}
-	s.write("list", "\ufeffa\r\n\r\nc*\r\n")
-	s.write("list0", "b\x00d\ne\x00")
-	for i, c := range []struct{ args, want string }{
-		{"wordcount --input a b", "a b"},
-		{"--input a b wordcount", "a b"},
-		{"--input=a b --reducers 1 wordcount --input cc", "a b c"},
-		{"wordcount --inputs-from list", "a c"},
-		{"wordcount --input a --inputs-from list0 --null", "a b d"},
-	} {
-		output := fmt.Sprint("out", i)
-		s.run(strings.Fields("run --output " + output + " " + c.args)...)
-		s.checkWordCount(output, c.want)
-	}
-	s.write("globs", "a*\n")
-	checkContains(t, s.try("run", "wordcount", "--inputs-from", "globs", "--output", "out").stderr, "cannot read input")
-	if shown := s.run("run", "--help") + s.run("__complete", "run", "--f"); strings.Contains(shown, "further") {
-		t.Errorf("the flag for further inputs is shown in:\n%s", shown)
-	}
-}
-
 func TestInputFlagsThatMakeNoSense(t *testing.T) {
 	t.Parallel()
 	s := newScriptSandbox(t, "a\x00")

@@ -112,29 +112,3 @@ func TestInterruptWhileWaitingForAPipe(t *testing.T) {
 	checkContains(t, running.wait().stderr, "interrupted")
 	s.checkNoSpools()
 }
-
-func TestPrintedOutputTellsWhatItLacks(t *testing.T) {
-	t.Parallel()
-	got := newSandbox(t).shell(`printf 'a\nbad\nc\n' | mrmini run --mapper 'awk "/bad/ { exit 1 } 1"' ` +
-		`--skip-bad-records 1 --input - --output - --quiet`)
-	checkText(t, "the output", got.stdout, "a\nc\n")
-	checkContains(t, got.stderr, `warning: left out: {"kind":"record"`, `"line":2`, "records follow\nbad\n")
-}
-
-func TestPrintedOutputRefusesASideFile(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	s.write("in", "a\n")
-	got := s.expect(1, "run", "--mapper", `tee "$mapreduce_task_output_dir/part-side"`, "--input", "in", "--output", "-")
-	checkText(t, "the output", got.stdout, "")
-	checkContains(t, got.stderr, "part-side", "--output DIR")
-}
-
-func TestIfChangedComparesAPipesContent(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	for _, step := range [][2]string{{"a", "SUCCEEDED"}, {"a", "Nothing to do"}, {"b", "the input stdin has changed"}} {
-		got := s.shell("echo " + step[0] + " | mrmini run sort --input - --output out --if-changed")
-		checkContains(t, got.stderr, step[1])
-	}
-}

@@ -126,38 +126,6 @@ func TestBuiltinJobsMatchPlainPrograms(t *testing.T) {
 	checkText(t, "index's output", sortLines(run("index")), sortLines(index.String()))
 }
 
-func TestRunOnEmptyInput(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	s.write("file", "")
-	check(t, os.Mkdir(s.path("dir"), 0o755))
-	for i, args := range [][]string{
-		{"wordcount", "--input", "file"},
-		{"sort", "--input", "dir", "--reducers", "2"},
-		{"--mapper", "cat", "--input", "dir", "--reducers", "0"},
-	} {
-		output := fmt.Sprint("out", i)
-		if s.runJob(append(args, "--output", output)...); s.output(output) != "" {
-			t.Errorf("%q wrote %q", args, s.output(output))
-		}
-	}
-}
-
-func TestRunShipsWhatCommandsName(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	s.write("in", "b\na\nb\n")
-	s.write("my tools/map.sh", `sed "s/^/$(cat data/prefix)$SUFFIX/"`)
-	s.write("shared/data/prefix", "p")
-	s.write("count", "#!/bin/sh\nuniq -c | tr -s ' '\n")
-	job := s.runJob("--mapper", "sh 'my tools/map.sh'", "--reducer", "./count", "--file", "shared/data",
-		"--cmdenv", "SUFFIX=q r", "--name", "counting", "--input", "in", "--output", "new/out")
-	checkText(t, "the output", s.output("new/out"), " 1 pq ra\n 2 pq rb\n")
-	if job.Name != "counting" {
-		t.Errorf("the job is called %q", job.Name)
-	}
-}
-
 func TestRunAUsersOwnJob(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

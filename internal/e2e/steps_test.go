@@ -6,32 +6,6 @@ import (
 	"testing"
 )
 
-func TestOverwriteReplacesOnlyAnOutputAndOnlyOnSuccess(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	s.write("in", "b\na\n")
-	s.run("run", "sort", "--input", "in", "--output", "out", "--reducers", "2")
-	s.expect(1, "run", "--mapper", "exit 3", "--input", "in", "--output", "out", "--overwrite",
-		"-D", "mapred.map.max.attempts=1", "-D", "mrmini.explain.limit=0")
-	checkText(t, "the output after a failure", s.output("out"), "a\nb\n")
-	s.run("run", "--mapper", "tr a-z A-Z", "--input", "in", "--output", "out", "--overwrite")
-	checkText(t, "the new output", s.output("out"), "A\nB\n")
-	checkText(t, "the directory", strings.Join(s.list("."), " "), "in out")
-
-	s.write("thesis/chapter", "mine")
-	check(t, os.Symlink("out", s.path("link")))
-	for _, test := range []struct{ input, output, want string }{
-		{"in", "thesis", "no _SUCCESS"},
-		{"out", "in", "not a directory"},
-		{"out", "out", "holds the input"},
-		{"link/part-00000", "out", "holds the input"},
-		{"in", "link", "symbolic link"},
-	} {
-		refused := s.expect(1, "run", "sort", "--input", test.input, "--output", test.output, "--overwrite")
-		checkContains(t, refused.stderr, test.want)
-	}
-}
-
 func TestIfChangedRedoesOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	checkSteps(newSandbox(t), "")

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"archive/zip"
-	"compress/gzip"
 	"io"
 	"os"
 	"path/filepath"
@@ -41,32 +40,6 @@ func TestStreamingGivesHadoopsAnswers(t *testing.T) {
 	}
 }
 
-func TestStreamingExitCodes(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	s.write("in", "a\n")
-	for _, test := range []struct {
-		code int
-		want string
-		args []string
-	}{
-		{1, "exited with code 7", []string{"-mapper", "sh -c 'exit 7'"}},
-		{1, "-libjars", []string{"-libjars", "a.jar"}},
-		{1, "org.example.Mapper", []string{"-mapper", "org.example.Mapper"}},
-		{2, "absent", []string{"-input", "absent"}},
-		{2, "absent", []string{"-file", "absent"}},
-		{3, "io.sort.mb", []string{"-D", "io.sort.mb=much"}},
-		{5, "nowhere", []string{"--cluster", "nowhere"}},
-	} {
-		checkContains(t, s.expect(test.code, streamingArgs(test.args...)...).stderr, test.want)
-		if s.exists("out") {
-			t.Fatalf("%q left an output", test.args)
-		}
-	}
-	s.run(streamingArgs()...)
-	checkContains(t, s.expect(4, streamingArgs()...).stderr, "exists")
-}
-
 func TestStreamingShipsFilesAndArchives(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
@@ -85,40 +58,6 @@ func TestStreamingShipsFilesAndArchives(t *testing.T) {
 	s.run(streamingArgs("-mapper", "'code/map $(x).sh'", "-reducer", "NONE", "-cmdenv", "GREETING=hello  there",
 		"-file", "code/map $(x).sh", "-files", "data/first.txt#words", "-archives", "packed.zip#env")...)
 	checkText(t, "the output", s.output("out"), "line\t\nfrom a file\t\nfrom an archive\t\nhello  there\t\n")
-}
-
-func TestStreamingSetsTheVariablesOfHadoopsKeys(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	s.env = append(s.env, "INHERITED=base")
-	s.write("in", "line\n")
-	s.write("show.sh", "#!/bin/sh\ncat\necho \"$1 A=$A B=$B C=$C D=$D\"\n")
-	got := s.expect(0, streamingArgs("-files", "show.sh", "-mapper", "show.sh map", "-reducer", "show.sh reduce",
-		"-D", "mapred.child.env=A=any,B=any", "-D", "mapreduce.map.env=A=list,B=list,stray",
-		"-D", "mapreduce.map.env.B=x,y", "-D", "mapreduce.reduce.env.C=$INHERITED:more",
-		"-D", "mapreduce.map.env.D=key", "-cmdenv", "D=option")...)
-	checkText(t, "the output", s.output("out"),
-		"line\t\nmap A=list B=x,y C= D=option\t\nreduce A=any B=any C=base:more D=option\t\n")
-	checkContains(t, got.stderr, `"stray" in a list of variables`)
-
-	got = s.expect(1, "run", "wordcount", "--input", "in", "--output", "counts", "-D", "mapreduce.map.env.A=1")
-	checkContains(t, got.stderr, "no variables for a Go job")
-}
-
-func TestStreamingCompressesAndLeavesOutEmptyParts(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	s.write("in", "a\t1\n") // Hadoop's hash of "a" is 128.
-	s.run(streamingArgs("-numReduceTasks", "3", "-lazyOutput", "-D", "mapred.output.compress=true",
-		"-D", "mapred.output.compression.codec=org.apache.hadoop.io.compress.GzipCodec")...)
-	if got, want := s.list("out"), []string{"_SUCCESS", "part-00002.gz"}; !slices.Equal(got, want) {
-		t.Fatalf("got the files %q, want %q", got, want)
-	}
-	part, err := gzip.NewReader(strings.NewReader(s.output("out")))
-	check(t, err)
-	text, err := io.ReadAll(part)
-	check(t, err)
-	checkText(t, "the part", string(text), "a\t1\n")
 }
 
 func TestStreamingInHDFSMini(t *testing.T) {
