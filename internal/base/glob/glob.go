@@ -7,7 +7,6 @@
 package glob
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -21,19 +20,6 @@ func HasSyntax(text string) bool { return strings.ContainsAny(text, special) }
 
 // Valid reports whether a pattern is well formed.
 func Valid(pattern string) bool { return doublestar.ValidatePattern(pattern) }
-
-var escapeOrStars = regexp.MustCompile(`(?s)\\.|\*+`)
-
-// SingleLevel returns a pattern in which ** means no more than *.
-func SingleLevel(pattern string) string {
-	return escapeOrStars.ReplaceAllStringFunc(pattern, func(found string) string {
-		if found[0] == '*' {
-			// Only exactly two stars cross levels. Two runs of one could meet, as in {a,*}*.
-			return "***"
-		}
-		return found
-	})
-}
 
 // Match reports whether a name matches a Valid pattern.
 func Match(pattern, name string) bool {

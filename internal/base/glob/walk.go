@@ -48,23 +48,26 @@ func newElement(text string) Element {
 		}
 		return `\` + strings.TrimPrefix(found, `\`) // A brace that is left here had no partner.
 	})
-	return Element{Text: text, AnyDepth: text == "**", Valid: Valid(pattern), pattern: pattern}
+	return Element{Text: text, Valid: Valid(pattern), pattern: pattern}
 }
 
 // Find returns what a pattern matches below a directory, perhaps more than once.
 // Braces are expanded first, as in a shell. A ** at the end matches all that is below.
-func Find[F any](tree Tree[F], dir F, pattern string) ([]F, error) {
+// Without anyDepth, ** means no more than *.
+func Find[F any](tree Tree[F], dir F, pattern string, anyDepth bool) ([]F, error) {
 	alternatives, err := expandBraces(pattern)
 	w := walker[F]{tree: tree, err: err}
 	for _, alternative := range alternatives {
-		w.below(dir, splitElements(alternative))
+		w.below(dir, splitElements(alternative, anyDepth))
 	}
 	return w.found, w.err
 }
 
-func splitElements(pattern string) (elements []Element) {
+func splitElements(pattern string, anyDepth bool) (elements []Element) {
 	for text := range strings.FieldsFuncSeq(pattern, func(char rune) bool { return char == '/' }) {
-		elements = append(elements, newElement(text))
+		element := newElement(text)
+		element.AnyDepth = anyDepth && text == "**"
+		elements = append(elements, element)
 	}
 	if len(elements) == 0 {
 		return nil

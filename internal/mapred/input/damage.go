@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/unpack"
@@ -55,37 +57,28 @@ func (r *Reader) explain(err error) error {
 // FindBadFiles reads all of some ranges, and returns the files among them that
 // are damaged or cannot be read. It stops once it has more than most.
 func (in *Input) FindBadFiles(ctx context.Context, ranges []*pb.FileRange, most int) ([]*BadFileError, error) {
-	var found []*BadFileError
-	for _, planned := range ranges {
-		inRange, err := in.findBadFilesIn(ctx, planned, most-len(found))
-		if found = append(found, inRange...); err != nil || len(found) > most {
-			return found, err
-		}
-	}
-	return found, nil
-}
-
-func (in *Input) findBadFilesIn(ctx context.Context, planned *pb.FileRange, most int) ([]*BadFileError, error) {
-	r := in.NewReader(ctx, planned)
+	r := in.NewReader(ctx, ranges...)
 	defer r.Close()
-	var members []*BadFileError
-	for len(members) <= most {
+	var found []*BadFileError
+	for len(found) <= most {
 		err := r.readToEnd()
 		bad, isBad := errors.AsType[*BadFileError](err)
-		switch {
-		case !isBad:
-			return members, err
-		case bad.Name != string(planned.Path):
-			members = append(members, bad)
-			r.closeFile()
-			r.err = nil
-		case planned.Length < planned.FileSize:
-			return nil, fmt.Errorf("%w; it cannot be left out, since other tasks read the rest of it", err)
-		default:
-			return []*BadFileError{bad}, nil
+		if !isBad {
+			return found, err
 		}
+		switch planned := r.file.Range; {
+		case bad.Name != string(planned.Path):
+			r.closeFile()
+		case planned.Length < planned.FileSize:
+			return found, fmt.Errorf("%w; it cannot be left out, since other tasks read the rest of it", err)
+		default: // It is left out whole, so its members do not count.
+			isMember := func(earlier *BadFileError) bool { return strings.HasPrefix(earlier.Name, bad.Name+"/") }
+			found = slices.DeleteFunc(found, isMember)
+			r.closeRange()
+		}
+		found, r.err = append(found, bad), nil
 	}
-	return members, nil
+	return found, nil
 }
 
 func (r *Reader) readToEnd() error {

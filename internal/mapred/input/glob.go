@@ -51,7 +51,8 @@ func (l *listing) match(pattern string) ([]storage.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	matches, err := glob.Find(globTree{l, map[storage.Identity]string{}}, base, strings.TrimPrefix(pattern, base.Path))
+	tree := globTree{l, map[storage.Identity]string{}}
+	matches, err := glob.Find(tree, base, strings.TrimPrefix(pattern, base.Path), true)
 	isFlat := l.Recursive && !strings.Contains(pattern, "**") &&
 		!slices.ContainsFunc(matches, func(match storage.Info) bool { return match.Dir })
 	switch {

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,15 +31,13 @@ type Cache struct {
 	dir        string
 	limit      int64
 	jobTracker pb.JobTrackerClient
-
-	mu   sync.Mutex
-	busy map[string]chan struct{} // by SHA-256; closed when that file is free again
+	busy       sync.Map // from a SHA-256 to a channel that is closed when that file is free again
 }
 
 // NewCache returns a cache in dir, which is created on first use. Beyond limit
 // bytes, the files used longest ago are removed.
 func NewCache(dir string, limit int64, jobTracker pb.JobTrackerClient) *Cache {
-	return &Cache{dir: dir, limit: limit, jobTracker: jobTracker, busy: map[string]chan struct{}{}}
+	return &Cache{dir: dir, limit: limit, jobTracker: jobTracker}
 }
 
 // open returns a file's content, which stays readable if it is evicted.
@@ -83,20 +80,15 @@ func (c *Cache) claim(ctx context.Context, sha string) error {
 
 // tryClaim returns nil on success, and otherwise a channel to wait on.
 func (c *Cache) tryClaim(sha string) <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if free, taken := c.busy[sha]; taken {
-		return free
+	if free, taken := c.busy.LoadOrStore(sha, make(chan struct{})); taken {
+		return free.(chan struct{})
 	}
-	c.busy[sha] = make(chan struct{})
 	return nil
 }
 
 func (c *Cache) release(sha string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	close(c.busy[sha])
-	delete(c.busy, sha)
+	free, _ := c.busy.LoadAndDelete(sha)
+	close(free.(chan struct{}))
 }
 
 // openChecked also records the use, in the file's modification time.
@@ -146,20 +138,14 @@ func (c *Cache) downloadOnce(ctx context.Context, path string, file *pb.ShippedF
 		return err
 	}
 	defer func() { err = errors.Join(err, content.Close()) }()
-	for size := int64(0); size <= file.Size; {
-		chunk, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
+	left := file.Size
+	return rpc.Receive(stream, func(chunk *pb.Chunk) error {
+		if left -= int64(len(chunk.Data)); left < 0 {
+			return fmt.Errorf("it is longer than the %d bytes that were shipped", file.Size)
 		}
-		if err != nil {
-			return err
-		}
-		if _, err := content.Write(chunk.Data); err != nil {
-			return err
-		}
-		size += int64(len(chunk.Data))
-	}
-	return fmt.Errorf("it is longer than the %d bytes that were shipped", file.Size)
+		_, err := content.Write(chunk.Data)
+		return err
+	})
 }
 
 // evict keeps the most recently used files that fit, and those in use. What it

@@ -45,6 +45,7 @@ type Workspace struct {
 	Temp   string // a private directory for temporary files, which may be removed after an attempt
 
 	root string
+	left *allowance
 	laid map[string]fs.FileInfo // by path
 }
 
@@ -55,15 +56,14 @@ func (c *Cache) Lay(ctx context.Context, spec *pb.JobSpec, root string) (*Worksp
 	if err != nil {
 		return nil, err
 	}
-	left := newAllowance()
 	if binary := spec.GetProgram().GetBinary(); binary != nil {
 		w.Binary = filepath.Join(root, "program")
-		if err := c.layFile(ctx, binary, root, "program", left); err != nil {
+		if err := c.layFile(ctx, w, binary, root, "program"); err != nil {
 			return nil, err
 		}
 	}
 	for _, file := range spec.GetFiles() {
-		if err := c.layFile(ctx, file, w.Dir, string(file.Name), left); err != nil {
+		if err := c.layFile(ctx, w, file, w.Dir, string(file.Name)); err != nil {
 			return nil, err
 		}
 	}
@@ -82,9 +82,8 @@ func LayParcels(ctx context.Context, parcels []*Parcel, root string) (*Workspace
 	if err != nil {
 		return nil, err
 	}
-	left := newAllowance()
 	for _, parcel := range parcels {
-		if err := layContent(ctx, parcel.content, parcel.File, w.Dir, string(parcel.File.Name), left); err != nil {
+		if err := w.lay(ctx, parcel.content, parcel.File, w.Dir, string(parcel.File.Name)); err != nil {
 			return nil, err
 		}
 	}
@@ -93,7 +92,8 @@ func LayParcels(ctx context.Context, parcels []*Parcel, root string) (*Workspace
 
 func newWorkspace(root string) (*Workspace, error) {
 	w := &Workspace{
-		Dir: filepath.Join(root, "work"), Temp: filepath.Join(root, "tmp"), root: root, laid: map[string]fs.FileInfo{},
+		Dir: filepath.Join(root, "work"), Temp: filepath.Join(root, "tmp"),
+		root: root, left: newAllowance(), laid: map[string]fs.FileInfo{},
 	}
 	if err := os.MkdirAll(w.Dir, laidMode); err != nil {
 		return nil, err
@@ -131,24 +131,22 @@ func unchanged(before, now fs.FileInfo) bool {
 		(now.IsDir() || before.Size() == now.Size() && before.ModTime().Equal(now.ModTime()))
 }
 
-func (c *Cache) layFile(ctx context.Context, file *pb.ShippedFile, dir, name string, left *allowance) error {
+func (c *Cache) layFile(ctx context.Context, w *Workspace, file *pb.ShippedFile, dir, name string) error {
 	content, err := c.open(ctx, file)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	return layContent(ctx, content, file, dir, name, left)
+	return w.lay(ctx, content, file, dir, name)
 }
 
-func layContent(
-	ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, dir, name string, left *allowance,
-) error {
+func (w *Workspace) lay(ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, dir, name string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	err = extract(ctx, content, file, root, name, left)
+	err = extract(ctx, content, file, root, name, w.left)
 	if err != nil && ctx.Err() == nil && !isLocalTrouble(err) {
 		return &BadFileError{string(file.Name), err}
 	}

@@ -24,9 +24,8 @@ const (
 
 // A decoder decompresses one file. It has the buffers and tables of an earlier one.
 type decoder struct {
-	layer   layer
-	stored  *bufio.Reader // over layer
-	decoded io.Reader
+	layer  layer
+	stored *bufio.Reader // over layer
 
 	gzip  gzip.Reader
 	zstd  *zstd.Decoder
@@ -35,28 +34,18 @@ type decoder struct {
 
 var decoders = sync.Pool{New: func() any { return &decoder{stored: bufio.NewReaderSize(nil, 64<<10)} }}
 
-// newDecoder returns one that the caller releases, also after an error.
-func newDecoder(codec *Packing, stored io.Reader) (d *decoder, err error) {
-	d = decoders.Get().(*decoder)
+// start returns the decompressed bytes. The caller releases d, also after an error.
+func (d *decoder) start(codec *Packing, stored io.Reader) (io.Reader, error) {
 	d.layer = layer{packing: codec, src: stored}
 	d.stored.Reset(&d.layer)
-	if d.decoded, err = codec.open(d); err != nil {
-		err = d.layer.explain(unexpectedEnd(err), d.offset())
-	}
-	return d, err
+	explain := func(err error) error { return d.layer.explain(err, d.layer.offset-int64(d.stored.Buffered())) }
+	decoded, err := codec.open(d)
+	return explained{decoded, explain}, explain(unexpectedEnd(err))
 }
-
-func (d *decoder) Read(p []byte) (int, error) {
-	n, err := d.decoded.Read(p)
-	return n, d.layer.explain(err, d.offset())
-}
-
-// offset returns how many stored bytes have been used.
-func (d *decoder) offset() int64 { return d.layer.offset - int64(d.stored.Buffered()) }
 
 func (d *decoder) release() {
 	d.bzip2.close()
-	d.layer, d.decoded = layer{}, nil
+	d.layer = layer{}
 	decoders.Put(d)
 }
 

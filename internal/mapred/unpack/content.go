@@ -114,9 +114,9 @@ func (c *Content) decompress(name string) (err error) {
 		if len(c.decoders) == maxCodecs {
 			return errorf("it is compressed more than %d times over", maxCodecs)
 		}
-		d, err := newDecoder(c.Packing, buffered)
-		c.Reader, c.Compressed, c.decoders = d, true, append(c.decoders, d)
-		if err != nil {
+		d := decoders.Get().(*decoder)
+		c.Compressed, c.decoders = true, append(c.decoders, d)
+		if c.Reader, err = d.start(c.Packing, buffered); err != nil {
 			return err
 		}
 		name = strings.TrimSuffix(name, path.Ext(name))

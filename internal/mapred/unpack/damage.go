@@ -80,3 +80,14 @@ func (l *layer) explain(err error, offset int64) error {
 	return errorf("its %s data is %s at offset %d (%v); get a good copy of the file",
 		l.packing.Name, fault, offset, err)
 }
+
+// explained is a library's reader, whose errors go through explain.
+type explained struct {
+	library io.Reader
+	explain func(error) error
+}
+
+func (e explained) Read(p []byte) (int, error) {
+	n, err := e.library.Read(p)
+	return n, e.explain(err)
+}

@@ -31,15 +31,11 @@ func (t *tarReader) next() (Member, error) {
 		case header.Typeflag == tar.TypeCont, header.Typeflag == tar.TypeGNUSparse:
 			header.Typeflag = tar.TypeReg
 		}
-		open := func() (io.Reader, error) { return t, nil }
-		return Member{Name: header.Name, Type: header.Typeflag, Size: header.Size, Target: header.Linkname, Open: open}, nil
+		return Member{
+			Name: header.Name, Type: header.Typeflag, Size: header.Size, Target: header.Linkname,
+			Open: func() (io.Reader, error) { return explained{t.entries, t.explain}, nil },
+		}, nil
 	}
-}
-
-// Read reads the current member.
-func (t *tarReader) Read(p []byte) (int, error) {
-	n, err := t.entries.Read(p)
-	return n, t.explain(err)
 }
 
 // explain blames the archive, since a tar cannot be read past any damage.

@@ -186,16 +186,6 @@ func (z *zipReader) open(file *zip.File, offset int64) (io.Reader, error) {
 	if errors.Is(err, zip.ErrAlgorithm) {
 		return nil, errorf("its compression method (%d) is not supported; unpack the archive with 7z", file.Method)
 	}
-	return &zipMember{content, &z.layer, offset}, z.layer.explain(unexpectedEnd(err), offset)
-}
-
-type zipMember struct {
-	content io.Reader
-	layer   *layer
-	offset  int64
-}
-
-func (m *zipMember) Read(p []byte) (int, error) {
-	n, err := m.content.Read(p)
-	return n, m.layer.explain(err, m.offset)
+	explain := func(err error) error { return z.layer.explain(err, offset) }
+	return explained{content, explain}, explain(unexpectedEnd(err))
 }

@@ -93,13 +93,9 @@ func (c *call) match(ctx context.Context, arg string) (items []item, err error) 
 	case err != nil || !glob.HasSyntax(l.path) || !glob.Valid(l.path):
 		return nil, err
 	}
-	pattern := l.path
-	if c.HadoopGlobs {
-		pattern = glob.SingleLevel(pattern)
-	}
 	root := item{location: l.at("/")}
 	if root.FileInfo, err = l.on.Stat(ctx, root.path); err == nil {
-		items, err = glob.Find(globTree{ctx, c}, root, pattern)
+		items, err = glob.Find(globTree{ctx, c}, root, l.path, !c.HadoopGlobs)
 	}
 	if err != nil {
 		return nil, err
