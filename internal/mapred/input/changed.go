@@ -48,8 +48,8 @@ func changed(planned *pb.FileRange, how string) error {
 
 // CheckVersions looks for the one change that a map can miss: a file that has its
 // planned size and time, and another version. A map misses it on any host but the
-// planner's, and in a job of the first release. So the planner calls this once the
-// maps are done. Any other change has either failed a map or come after the last.
+// planner's. So the planner calls this once the maps are done. Any other change has
+// either failed a map or come after the last.
 func CheckVersions(ctx context.Context, fsys storage.FS, splits []*pb.Split) error {
 	checked := map[string]bool{}
 	for _, split := range splits {

@@ -119,12 +119,21 @@ func (c *Content) decompress(name string) (err error) {
 		if c.Reader, err = d.start(c.Packing, buffered); err != nil {
 			return err
 		}
-		name = strings.TrimSuffix(name, path.Ext(name))
+		name = innerName(name)
 	}
 	if c.Compressed {
 		c.ahead.src, c.Reader = c.Reader, &c.ahead
 	}
 	return c.Packing.Refusal()
+}
+
+// innerName is what a compressed file would be called once it is unpacked.
+func innerName(name string) string {
+	extension := path.Ext(name)
+	if strings.EqualFold(extension, ".tgz") {
+		return strings.TrimSuffix(name, extension) + ".tar"
+	}
+	return strings.TrimSuffix(name, extension)
 }
 
 // Close ends all work on the stored bytes. Close a member before its archive moves on.

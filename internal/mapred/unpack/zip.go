@@ -6,13 +6,13 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/bzip2"
 	"errors"
 	"io"
 	"io/fs"
 	"math"
 	"strings"
 
+	"github.com/dsnet/compress/bzip2"
 	"github.com/klauspost/compress/flate"
 )
 
@@ -54,17 +54,10 @@ type zipReader struct {
 	files    []*zip.File // those still to give
 	offsets  []int64     // of their headers
 	locating bool        // see locateMembers
-
-	// These serve one member after another.
-	data     *bufio.Reader
-	inflater io.ReadCloser
 }
 
 func openZip(stored *io.SectionReader, head []byte) (next func() (Member, error), err error) {
-	z := &zipReader{
-		stored: stored, layer: layer{packing: Zip},
-		data: bufio.NewReaderSize(nil, 128<<10), inflater: flate.NewReader(nil),
-	}
+	z := &zipReader{stored: stored, layer: layer{packing: Zip}}
 	if err = z.readDirectory(); err == nil {
 		z.locateMembers()
 		err = z.checkMembers(head)
@@ -106,14 +99,17 @@ func (z *zipReader) readDirectory() error {
 	case len(library.File) > maxZipMembers:
 		return errZipTooLarge
 	}
+	// These serve one member after another.
+	data, inflater := bufio.NewReaderSize(nil, int(min(z.stored.Size(), 128<<10))), flate.NewReader(nil)
 	library.RegisterDecompressor(zip.Deflate, func(stored io.Reader) io.ReadCloser {
-		z.data.Reset(stored)
-		_ = z.inflater.(flate.Resetter).Reset(z.data, nil) // It cannot fail.
-		return io.NopCloser(z.inflater)
+		data.Reset(stored)
+		_ = inflater.(flate.Resetter).Reset(data, nil) // It cannot fail.
+		return io.NopCloser(inflater)
 	})
 	library.RegisterDecompressor(zipBzip2, func(stored io.Reader) io.ReadCloser {
-		z.data.Reset(stored)
-		return io.NopCloser(bzip2.NewReader(z.data))
+		data.Reset(stored)
+		member, _ := bzip2.NewReader(data, nil) // It cannot fail.
+		return member
 	})
 	z.files = library.File
 	return nil
