@@ -38,6 +38,7 @@ func (f Fingerprint) add(kind, name string, facts ...any) {
 	f[kind+" "+printable.Line(name)] = version(name, facts)
 }
 
+// version takes values of unnamed types, since a type's name would be part of what is stored.
 func version(facts ...any) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%#v", facts)))
 }

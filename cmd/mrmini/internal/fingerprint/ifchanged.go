@@ -96,7 +96,7 @@ func readFingerprint(ctx context.Context, store storage.FS, output string) (stor
 func (j *Job) toStore(salt string) (Fingerprint, error) {
 	versions := j.ofInputs().bounded("the input")
 	maps.Copy(versions, j.ofUsedFiles(j.Uses().Files).bounded("a file that the commands use"))
-	secrets, inherited := Fingerprint{}, Fingerprint{}
+	secrets, inherited := Fingerprint{}, map[string]string{}
 	for name, plain := range j.ofSpec() {
 		if strings.HasPrefix(name, inheritedKind) {
 			inherited[name], versions[name] = plain, version(salt, plain)[:4]
@@ -123,7 +123,7 @@ func (f Fingerprint) bounded(name string) Fingerprint {
 	if len(f) <= mostStoredFiles {
 		return f
 	}
-	few := Fingerprint{name: version(f)} // A map is printed in key order.
+	few := Fingerprint{name: version(map[string]string(f))} // A map is printed in key order.
 	if doubts := f.Doubts(); len(doubts) > 0 {
 		few.doubt(doubts[0])
 	}

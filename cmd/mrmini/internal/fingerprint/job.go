@@ -143,7 +143,7 @@ func (j *Job) ofUsedFiles(files map[string]uses.Kind) Fingerprint {
 		f.add(string(kind), path, j.localFacts(f, path))
 	}
 	for dir, paths := range j.Uses().Dirs {
-		below := Fingerprint{}
+		below := map[string]string{}
 		for _, path := range paths {
 			if !j.trusts(path) {
 				below[path] = version(j.localFacts(f, path))
