@@ -27,18 +27,8 @@ type FetchConfig struct {
 	// Report and Activity are optional. They are called on Fetch's goroutine:
 	// Report several times a second while any output is lacking and once when
 	// none is, and Activity now and then during the merges that may follow.
-	Report   func(FetchState)
+	Report   func(*pb.Progress)
 	Activity func()
-}
-
-// FetchState is what a reducer tells its tracker while it fetches. The fields
-// are those of pb.Progress.
-type FetchState struct {
-	Fraction    float32 // of the maps
-	Bytes       int64
-	Waiting     bool
-	Problems    []*pb.FetchProblem // never changed afterwards
-	ReachedPeer bool
 }
 
 const (
@@ -74,7 +64,7 @@ func Fetch(ctx context.Context, c FetchConfig) (*Input, error) {
 	in := f.input()
 	if err == nil {
 		err = in.fetched.narrow(ctx)
-		in.counts.Spilled = in.fetched.written
+		in.Counters.Add(pb.StandardCounter_SPILLED_RECORDS, in.fetched.written)
 	}
 	if err != nil {
 		in.Close()
@@ -244,7 +234,7 @@ func (f *fetcher) report() {
 	if f.Report == nil {
 		return
 	}
-	state := FetchState{Fraction: 1, Bytes: f.heldBytes, Waiting: f.heldMaps < len(f.held)}
+	state := &pb.Progress{Phase: pb.Progress_SHUFFLE, Fraction: 1, InputBytes: f.heldBytes, Waiting: f.heldMaps < len(f.held)}
 	if state.Waiting {
 		state.Fraction = float32(f.heldMaps) / float32(len(f.held))
 	}
@@ -255,8 +245,8 @@ func (f *fetcher) report() {
 		}
 	}
 	if f.troubled {
-		state.Problems = f.problems()
-		f.troubled = len(state.Problems) > 0
+		state.FetchProblems = f.problems()
+		f.troubled = len(state.FetchProblems) > 0
 	}
 	f.Report(state)
 }

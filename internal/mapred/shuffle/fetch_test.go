@@ -37,12 +37,13 @@ func TestFetchGivesValuesInMapOrder(t *testing.T) {
 	slices.Reverse(backwards)
 	r.start()
 	r.announce(backwards[:100]...)
-	if state := r.awaitHeld(100); !state.Waiting || state.Bytes == 0 {
+	if state := r.awaitHeld(100); !state.Waiting || state.InputBytes == 0 {
 		t.Errorf("while maps still run: got %+v", state)
 	}
 	r.announce(backwards[100:]...)
 	r.wantInput(outputs...)
-	if got := r.input.Counts(); got.Maps != maps || got.Spilled == 0 || got.Failures != 0 {
+	if got := r.input.Counters; got.Get(pb.StandardCounter_SHUFFLED_MAPS) != maps ||
+		got.Get(pb.StandardCounter_SPILLED_RECORDS) == 0 || got.Get(pb.StandardCounter_FAILED_SHUFFLE) != 0 {
 		t.Errorf("got %+v, want %d maps, some spilled records and no failure", got, maps)
 	}
 	if own, a := r.own.requests.Load(), trackers[1].requests.Load(); own != 0 || a != 2 {
@@ -68,7 +69,7 @@ func TestFetchReplacesWhatItHolds(t *testing.T) {
 	outputs := []*output{r.runMap(a, 0, small, "new"), r.runMap(a, 1, small, "new"), {MapOutput: &pb.MapOutput{Map: 2, Dropped: true}}, remade, r.runMap(a, 4, small, "")}
 	r.announce(outputs...)
 	r.wantInput(outputs...)
-	if got := r.input.Counts().Maps; got != 4 {
+	if got := r.input.Counters.Get(pb.StandardCounter_SHUFFLED_MAPS); got != 4 {
 		t.Errorf("got %d shuffled maps, want 4", got)
 	}
 }
@@ -103,7 +104,7 @@ func TestFetchEndsWithItsContext(t *testing.T) {
 	a.hangs.Store(true)
 	r.announce(r.runMap(a, 0, small, ""))
 	r.start()
-	r.await("a request", func(FetchState) bool { return a.hanging.Load() == 1 })
+	r.await("a request", func(*pb.Progress) bool { return a.hanging.Load() == 1 })
 	r.cancel()
 	if <-r.done; !errors.Is(r.err, context.Canceled) {
 		t.Errorf("got %v, want context.Canceled", r.err)
@@ -136,7 +137,7 @@ func TestBadOutputIsReportedAndReplaced(t *testing.T) {
 				remade := r.runMap(tr, 0, n, "")
 				r.announce(remade)
 				r.wantInput(remade, good)
-				if r.input.Counts().Failures == 0 {
+				if r.input.Counters.Get(pb.StandardCounter_FAILED_SHUFFLE) == 0 {
 					t.Error("no failure was counted")
 				}
 			})
@@ -151,7 +152,7 @@ func TestFetchKeepsTryingInTheSameSpace(t *testing.T) {
 	flipByte(t, o.path, 20)
 	r.announce(o)
 	r.start()
-	r.await("three tries", func(FetchState) bool { return a.requests.Load() >= 3 })
+	r.await("three tries", func(*pb.Progress) bool { return a.requests.Load() >= 3 })
 	flipByte(t, o.path, 20)
 	r.wantInput(o)
 	if len(r.input.store.files) > 0 {
@@ -167,8 +168,8 @@ func TestFetchOutlastsAStreamThatBreaksMidSegment(t *testing.T) {
 	r.announce(first, second)
 	r.start()
 	r.awaitHeld(1)
-	if state := r.await("three tries", func(FetchState) bool { return a.requests.Load() >= 3 }); len(state.Problems) > 0 {
-		t.Errorf("the output is blamed: %v", state.Problems)
+	if state := r.await("three tries", func(*pb.Progress) bool { return a.requests.Load() >= 3 }); len(state.FetchProblems) > 0 {
+		t.Errorf("the output is blamed: %v", state.FetchProblems)
 	}
 	a.fails.Store(false)
 	r.wantInput(first, second)
@@ -193,7 +194,7 @@ func TestHungTrackersHoldUpNoOther(t *testing.T) {
 	last := r.runMap(r.newTracker("healthy"), hung, small, "")
 	r.announce(last)
 	r.awaitHeld(1)
-	r.await("a reached peer", func(s FetchState) bool { return s.ReachedPeer })
+	r.await("a reached peer", func(s *pb.Progress) bool { return s.ReachedPeer })
 	for _, tr := range trackers {
 		tr.hangs.Store(false) // for new requests only
 	}
@@ -230,13 +231,13 @@ func TestReplacedOutputIsNoLongerWaitedFor(t *testing.T) {
 	doubted := r.runMap(a, 0, small, "")
 	r.announce(doubted)
 	r.start()
-	r.await("a request", func(FetchState) bool { return a.hanging.Load() == 1 })
+	r.await("a request", func(*pb.Progress) bool { return a.hanging.Load() == 1 })
 	doubted.Doubtful = true
 	r.announce(doubted)
 	r.awaitProblems(pb.FetchProblem_DOUBTFUL, doubted)
 	remade, last := r.runMap(b, 0, small, ""), r.runMap(b, 1, small, "")
 	r.announce(remade)
-	r.await("the cancelled request", func(s FetchState) bool { return a.hanging.Load() == 0 && len(s.Problems) == 0 })
+	r.await("the cancelled request", func(s *pb.Progress) bool { return a.hanging.Load() == 0 && len(s.FetchProblems) == 0 })
 	r.announce(last)
 	r.wantInput(remade, last)
 }
@@ -281,9 +282,8 @@ func TestAllBadBorrowedOutputsAreReportedTogether(t *testing.T) {
 	r.start()
 	<-r.done
 	must(t, r.err)
-	records, err := r.input.Records()
-	must(t, err)
-	_, err = collect(records)
+	records := r.input.Records()
+	_, err := collect(records)
 	bad, ok := errors.AsType[*BadOutputError](err)
 	if !ok || len(bad.Problems) != 2 || bad.Problems[0].MapAttempt != outputs[0].Attempt ||
 		bad.Problems[1].MapAttempt != outputs[2].Attempt || bad.Problems[1].Kind != pb.FetchProblem_CORRUPT {
@@ -302,8 +302,8 @@ func TestFailingScratchDiskBlamesNoMap(t *testing.T) {
 			}
 			r.announce(r.runMap(tr, 0, small, ""))
 			r.start()
-			if <-r.done; !errors.Is(r.err, errScratch) || len(r.state.Load().Problems) > 0 {
-				t.Errorf("got %v and %v, want the reducer's own error", r.err, r.state.Load().Problems)
+			if <-r.done; !errors.Is(r.err, errScratch) || len(r.state.Load().FetchProblems) > 0 {
+				t.Errorf("got %v and %v, want the reducer's own error", r.err, r.state.Load().FetchProblems)
 			}
 		})
 	}

@@ -6,19 +6,13 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// Counts are the figures of a fetch.
-type Counts struct {
-	Maps     int64 // not counting the dropped
-	Records  int64
-	Bytes    int64
-	Failures int64 // tries that had to be repeated
-	Spilled  int64 // records written by merges before the last one
-}
-
 // Input is one partition of the output of all maps.
 type Input struct {
-	digest   uint64
-	counts   Counts
+	// Digest is the sum of pb.VersionTerm over all maps. A dropped map's version is 0.
+	Digest uint64
+	// Counters are those of the fetch, with the number of records.
+	Counters *pb.Counters
+
 	store    *store
 	fetched  runSet // in map order
 	borrowed []*holding
@@ -40,7 +34,9 @@ func (e *BadOutputError) Error() string {
 
 // input takes over what the fetcher holds.
 func (f *fetcher) input() *Input {
-	in := &Input{counts: Counts{Bytes: f.heldBytes, Failures: f.failures}, store: f.store}
+	in := &Input{Counters: &pb.Counters{}, store: f.store}
+	in.Counters.Add(pb.StandardCounter_REDUCE_SHUFFLE_BYTES, f.heldBytes)
+	in.Counters.Add(pb.StandardCounter_FAILED_SHUFFLE, f.failures)
 	in.fetched = runSet{
 		scratch: scratch{dirs: f.ScratchDirs}, first: f.Partition, partitions: f.Partition + 1,
 		compress: f.Job.GetCompressMapOutput(), activity: f.Activity, explain: in.blame,
@@ -49,10 +45,10 @@ func (f *fetcher) input() *Input {
 		if h == nil {
 			continue
 		}
-		in.digest += pb.VersionTerm(i, h.version)
-		in.counts.Records += h.segment.Records
-		if h.attempt != "" {
-			in.counts.Maps++
+		in.Digest += pb.VersionTerm(i, h.version)
+		in.Counters.Add(pb.StandardCounter_REDUCE_INPUT_RECORDS, h.segment.Records)
+		if h.attempt != "" { // It was not dropped.
+			in.Counters.Add(pb.StandardCounter_SHUFFLED_MAPS, 1)
 		}
 		if h.segment.Length > 0 || h.segment.Records > 0 {
 			in.fetched.runs = append(in.fetched.runs, &run{fetched: h.segment})
@@ -66,13 +62,7 @@ func (f *fetcher) input() *Input {
 
 // Records returns the records from their start, each time that it is called.
 // They can be read until Close. The stream may end with a *BadOutputError.
-func (in *Input) Records() (Stream, error) { return in.fetched.merge(in.fetched.runs), nil }
-
-// Digest is the sum of pb.VersionTerm over all maps. A dropped map's version is 0.
-func (in *Input) Digest() uint64 { return in.digest }
-
-// Counts returns the figures of the fetch.
-func (in *Input) Counts() Counts { return in.counts }
+func (in *Input) Records() Stream { return in.fetched.merge(in.fetched.runs) }
 
 // Close frees the memory and removes the files. It may be repeated.
 func (in *Input) Close() error {

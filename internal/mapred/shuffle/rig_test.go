@@ -34,7 +34,7 @@ type rig struct {
 	own        *tracker
 	attempts   int
 
-	state  atomic.Pointer[FetchState]
+	state  atomic.Pointer[pb.Progress]
 	cancel context.CancelFunc
 	done   chan struct{}
 	input  *Input
@@ -59,7 +59,7 @@ func newRig(t *testing.T, maps int) *rig {
 		Memory:      1 << 20,
 		ScratchDirs: []string{t.TempDir(), t.TempDir()},
 		Stall:       time.Hour,
-		Report:      func(s FetchState) { r.state.Store(&s) },
+		Report:      func(s *pb.Progress) { r.state.Store(s) },
 	}
 	return r
 }
@@ -90,27 +90,27 @@ func (r *rig) start() {
 	})
 }
 
-func (r *rig) await(what string, condition func(FetchState) bool) FetchState {
+func (r *rig) await(what string, condition func(*pb.Progress) bool) *pb.Progress {
 	r.t.Helper()
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		if state := r.state.Load(); state != nil && condition(*state) {
-			return *state
+		if state := r.state.Load(); state != nil && condition(state) {
+			return state
 		}
 	}
 	r.t.Fatalf("no report of %s; the last is %+v", what, r.state.Load())
-	return FetchState{}
+	return nil
 }
 
-func (r *rig) awaitHeld(maps int) FetchState {
+func (r *rig) awaitHeld(maps int) *pb.Progress {
 	r.t.Helper()
-	return r.await(fmt.Sprint(maps, " maps held"), func(s FetchState) bool { return s.Fraction == float32(maps)/float32(r.config.Job.Maps) })
+	return r.await(fmt.Sprint(maps, " maps held"), func(s *pb.Progress) bool { return s.Fraction == float32(maps)/float32(r.config.Job.Maps) })
 }
 
 // awaitProblems waits until just these outputs are reported, and all with kind.
-func (r *rig) awaitProblems(kind pb.FetchProblem_Kind, outputs ...*output) FetchState {
+func (r *rig) awaitProblems(kind pb.FetchProblem_Kind, outputs ...*output) *pb.Progress {
 	r.t.Helper()
-	return r.await(fmt.Sprint(len(outputs), " ", kind), func(s FetchState) bool {
-		return slices.EqualFunc(s.Problems, outputs, func(p *pb.FetchProblem, o *output) bool { return p.Kind == kind && p.MapAttempt == o.Attempt })
+	return r.await(fmt.Sprint(len(outputs), " ", kind), func(s *pb.Progress) bool {
+		return slices.EqualFunc(s.FetchProblems, outputs, func(p *pb.FetchProblem, o *output) bool { return p.Kind == kind && p.MapAttempt == o.Attempt })
 	})
 }
 
@@ -127,14 +127,13 @@ func (r *rig) wantInput(outputs ...*output) {
 		digest += pb.VersionTerm(i, o.Version)
 	}
 	for range 2 {
-		records, err := r.input.Records()
-		must(r.t, err)
+		records := r.input.Records()
 		wantRecords(r.t, records, stablySorted(want))
 	}
-	if got := r.input.Counts().Records; got != int64(len(want)) || r.input.Digest() != digest {
-		r.t.Errorf("got %d records and digest %x, want %d and %x", got, r.input.Digest(), len(want), digest)
+	if got := r.input.Counters.Get(pb.StandardCounter_REDUCE_INPUT_RECORDS); got != int64(len(want)) || r.input.Digest != digest {
+		r.t.Errorf("got %d records and digest %x, want %d and %x", got, r.input.Digest, len(want), digest)
 	}
-	if state := r.state.Load(); state.Waiting || state.Fraction != 1 || len(state.Problems) > 0 {
+	if state := r.state.Load(); state.Waiting || state.Fraction != 1 || len(state.FetchProblems) > 0 {
 		r.t.Errorf("the last report is %+v", state)
 	}
 }

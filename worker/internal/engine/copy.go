@@ -119,7 +119,7 @@ func (c *inputCopy) startOnGroups(ctx context.Context) error {
 	if err := r.fetch(ctx); err != nil {
 		return err
 	}
-	pairs, err := r.fetched.Records()
+	pairs := r.fetched.Records()
 	groups := newGroups(r.program, pairs, newCursor(r.gauge, &pb.Pass{}))
 	c.copyItem = func() (bool, error) {
 		if !groups.Next() {
@@ -130,7 +130,7 @@ func (c *inputCopy) startOnGroups(ctx context.Context) error {
 		}
 		return true, pairs.Err()
 	}
-	return err
+	return nil
 }
 
 // countForeign copies a few records of the job's other maps. A reducer has no way

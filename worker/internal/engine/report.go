@@ -32,7 +32,7 @@ func (a *searchedAttempt) withReport(ctx context.Context, bad []badrecord.Findin
 
 func (a *searchedAttempt) addReport(ctx context.Context, bad []badrecord.Finding) error {
 	r, result := a.runner, a.kept
-	if !r.isMap() && result.Digest != r.fetched.Digest() {
+	if !r.isMap() && result.Digest != r.fetched.Digest {
 		return errors.New("a map's output was made again, differently, during the search for bad keys")
 	}
 	skipped := a.describeBadFiles()

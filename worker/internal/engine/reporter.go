@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/internal/base/sleep"
-	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -157,15 +156,4 @@ func (r *reporter) endRelay() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.relayed = time.Time{}
-}
-
-func (r *reporter) fetching(state shuffle.FetchState) {
-	r.set(&pb.Progress{
-		Phase:         pb.Progress_SHUFFLE,
-		Fraction:      state.Fraction,
-		InputBytes:    state.Bytes,
-		Waiting:       state.Waiting,
-		FetchProblems: state.Problems,
-		ReachedPeer:   state.ReachedPeer,
-	})
 }

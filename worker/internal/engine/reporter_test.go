@@ -6,7 +6,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -40,11 +39,11 @@ func TestReportsFollowChangesAndNotLife(t *testing.T) {
 		}
 		r.enter(pb.Progress_SHUFFLE, nil)
 		expect("a new phase", 0, 1)
-		r.fetching(shuffle.FetchState{Bytes: 5})
+		r.set(&pb.Progress{Phase: pb.Progress_SHUFFLE, InputBytes: 5})
 		expect("fetched bytes", 0, 0)
-		r.fetching(shuffle.FetchState{Bytes: 5, Problems: []*pb.FetchProblem{{MapAttempt: "m"}}})
+		r.set(&pb.Progress{Phase: pb.Progress_SHUFFLE, InputBytes: 5, FetchProblems: []*pb.FetchProblem{{MapAttempt: "m"}}})
 		expect("a fetch problem", 0, 1)
-		r.fetching(shuffle.FetchState{Bytes: 5, Waiting: true})
+		r.set(&pb.Progress{Phase: pb.Progress_SHUFFLE, InputBytes: 5, Waiting: true})
 		expect("a wait", time.Second, 1+10)
 		r.relay(&pb.Progress{Phase: pb.Progress_SHUFFLE, Waiting: true})
 		if last := expect("a child that waits and then freezes", time.Minute, 20+1); last.Waiting {

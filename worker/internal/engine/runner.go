@@ -215,21 +215,15 @@ func (r *runner) reduce(task *Task, cursor *Cursor, stage *stage) (digest uint64
 	}
 	r.gauge.setFraction(0, 1)
 	r.reporter.enter(pb.Progress_REDUCE, task)
-	return r.fetched.Digest(), stage.addPart(task, func(part io.Writer) error {
-		records, err := r.fetched.Records()
-		if err != nil {
-			return err
-		}
-		counts := r.fetched.Counts()
+	return r.fetched.Digest, stage.addPart(task, func(part io.Writer) error {
+		records := r.fetched.Records()
 		groups := newGroups(r.program, records, cursor)
-		groups.total = counts.Records
-		err = r.program.Reduce(task, groups, lineOutput(task, part))
+		groups.total = r.fetched.Counters.Get(pb.StandardCounter_REDUCE_INPUT_RECORDS)
+		err := r.program.Reduce(task, groups, lineOutput(task, part))
 		task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, cursor.given)
-		task.Add(pb.StandardCounter_REDUCE_INPUT_RECORDS, counts.Records)
-		task.Add(pb.StandardCounter_REDUCE_SHUFFLE_BYTES, counts.Bytes)
-		task.Add(pb.StandardCounter_SHUFFLED_MAPS, counts.Maps)
-		task.Add(pb.StandardCounter_FAILED_SHUFFLE, counts.Failures)
-		task.Add(pb.StandardCounter_SPILLED_RECORDS, counts.Spilled)
+		for counter, n := range r.fetched.Counters.Standard {
+			task.Add(pb.StandardCounter(counter), n)
+		}
 		return cmp.Or(records.Err(), err)
 	})
 }
@@ -249,7 +243,7 @@ func (r *runner) fetch(ctx context.Context) (err error) {
 		ScratchDirs: r.scratch,
 		Memory:      r.SortMemory,
 		Stall:       r.ShuffleStall,
-		Report:      r.reporter.fetching,
+		Report:      r.reporter.set,
 		Activity:    func() { r.gauge.ticks++ },
 	})
 	return err
