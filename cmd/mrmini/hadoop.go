@@ -98,11 +98,11 @@ func runHadoopJar(cmd *cobra.Command, args []string) error {
 		return newStreamingCommand().Help()
 	}
 	for _, warning := range request.Warnings {
-		fmt.Fprintln(log, "warning:", warning)
+		log.Warn(warning)
 	}
 	var progress *hadoop.Progress
 	err = runRequest(cmd, request, func(target *jobcmd.Target) {
-		target.Log = log
+		target.Log, target.Warn = log, log.Warn
 		target.NewDisplay = func(ctx context.Context, c *client.Client, job string) jobcmd.Display {
 			progress = log.StartProgress(ctx, c, job)
 			return progress

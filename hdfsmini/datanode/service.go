@@ -11,6 +11,7 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini/datanode/internal/store"
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
+	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
@@ -106,5 +107,8 @@ func (n *node) diskError(id block.ID, err error) error {
 	}
 	n.log.Error("disk error", "block", id, "error", err)
 	n.metrics.diskErrors.Inc()
+	if diskspace.IsFull(err) {
+		return status.Error(codes.ResourceExhausted, printable.Line(err.Error()))
+	}
 	return status.Error(codes.Internal, printable.Line(err.Error()))
 }

@@ -311,6 +311,57 @@ func (Failure_Scope) EnumDescriptor() ([]byte, []int) {
 	return file_mapredpb_job_proto_rawDescGZIP(), []int{12, 0}
 }
 
+// Kind tells apart the causes on which others act. They never go by the message.
+type Failure_Kind int32
+
+const (
+	Failure_OTHER     Failure_Kind = 0
+	Failure_DISK_FULL Failure_Kind = 1
+	// The record has passed the checks of skipping, which would leave it out.
+	Failure_BAD_RECORD Failure_Kind = 2
+)
+
+// Enum value maps for Failure_Kind.
+var (
+	Failure_Kind_name = map[int32]string{
+		0: "OTHER",
+		1: "DISK_FULL",
+		2: "BAD_RECORD",
+	}
+	Failure_Kind_value = map[string]int32{
+		"OTHER":      0,
+		"DISK_FULL":  1,
+		"BAD_RECORD": 2,
+	}
+)
+
+func (x Failure_Kind) Enum() *Failure_Kind {
+	p := new(Failure_Kind)
+	*p = x
+	return p
+}
+
+func (x Failure_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Failure_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_mapredpb_job_proto_enumTypes[4].Descriptor()
+}
+
+func (Failure_Kind) Type() protoreflect.EnumType {
+	return &file_mapredpb_job_proto_enumTypes[4]
+}
+
+func (x Failure_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Failure_Kind.Descriptor instead.
+func (Failure_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{12, 1}
+}
+
 type Progress_Phase int32
 
 const (
@@ -351,11 +402,11 @@ func (x Progress_Phase) String() string {
 }
 
 func (Progress_Phase) Descriptor() protoreflect.EnumDescriptor {
-	return file_mapredpb_job_proto_enumTypes[4].Descriptor()
+	return file_mapredpb_job_proto_enumTypes[5].Descriptor()
 }
 
 func (Progress_Phase) Type() protoreflect.EnumType {
-	return &file_mapredpb_job_proto_enumTypes[4]
+	return &file_mapredpb_job_proto_enumTypes[5]
 }
 
 func (x Progress_Phase) Number() protoreflect.EnumNumber {
@@ -405,11 +456,11 @@ func (x FetchProblem_Kind) String() string {
 }
 
 func (FetchProblem_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_mapredpb_job_proto_enumTypes[5].Descriptor()
+	return file_mapredpb_job_proto_enumTypes[6].Descriptor()
 }
 
 func (FetchProblem_Kind) Type() protoreflect.EnumType {
-	return &file_mapredpb_job_proto_enumTypes[5]
+	return &file_mapredpb_job_proto_enumTypes[6]
 }
 
 func (x FetchProblem_Kind) Number() protoreflect.EnumNumber {
@@ -1427,7 +1478,8 @@ type Failure struct {
 	// The end of the attempt's log: a script's stderr or a Go stack.
 	LogTail []byte `protobuf:"bytes,4,opt,name=log_tail,json=logTail,proto3" json:"log_tail,omitempty"`
 	// The first record on which the program fails, if a search found one.
-	Record        *BadRecord `protobuf:"bytes,5,opt,name=record,proto3" json:"record,omitempty"`
+	Record        *BadRecord   `protobuf:"bytes,5,opt,name=record,proto3" json:"record,omitempty"`
+	Kind          Failure_Kind `protobuf:"varint,6,opt,name=kind,proto3,enum=mrmini.mapred.Failure_Kind" json:"kind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1495,6 +1547,13 @@ func (x *Failure) GetRecord() *BadRecord {
 		return x.Record
 	}
 	return nil
+}
+
+func (x *Failure) GetKind() Failure_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Failure_OTHER
 }
 
 type BadRecord struct {
@@ -2518,17 +2577,23 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06sha256\x18\x03 \x01(\fR\x06sha256\x12\x1b\n" +
 	"\tupload_id\x18\x04 \x01(\tR\buploadId\x12\x1b\n" +
-	"\tpart_tags\x18\x05 \x03(\tR\bpartTags\"\xe1\x01\n" +
+	"\tpart_tags\x18\x05 \x03(\tR\bpartTags\"\xc4\x02\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x122\n" +
 	"\x05scope\x18\x02 \x01(\x0e2\x1c.mrmini.mapred.Failure.ScopeR\x05scope\x12\x12\n" +
 	"\x04hint\x18\x03 \x01(\tR\x04hint\x12\x19\n" +
 	"\blog_tail\x18\x04 \x01(\fR\alogTail\x120\n" +
-	"\x06record\x18\x05 \x01(\v2\x18.mrmini.mapred.BadRecordR\x06record\"'\n" +
+	"\x06record\x18\x05 \x01(\v2\x18.mrmini.mapred.BadRecordR\x06record\x12/\n" +
+	"\x04kind\x18\x06 \x01(\x0e2\x1b.mrmini.mapred.Failure.KindR\x04kind\"'\n" +
 	"\x05Scope\x12\v\n" +
 	"\aATTEMPT\x10\x00\x12\b\n" +
 	"\x04TASK\x10\x01\x12\a\n" +
-	"\x03JOB\x10\x02\"\x89\x01\n" +
+	"\x03JOB\x10\x02\"0\n" +
+	"\x04Kind\x12\t\n" +
+	"\x05OTHER\x10\x00\x12\r\n" +
+	"\tDISK_FULL\x10\x01\x12\x0e\n" +
+	"\n" +
+	"BAD_RECORD\x10\x02\"\x89\x01\n" +
 	"\tBadRecord\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\fR\x04file\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -2677,81 +2742,83 @@ func file_mapredpb_job_proto_rawDescGZIP() []byte {
 	return file_mapredpb_job_proto_rawDescData
 }
 
-var file_mapredpb_job_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
+var file_mapredpb_job_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
 var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_mapredpb_job_proto_goTypes = []any{
 	(State)(0),               // 0: mrmini.mapred.State
 	(StandardCounter)(0),     // 1: mrmini.mapred.StandardCounter
 	(ShippedFile_Packing)(0), // 2: mrmini.mapred.ShippedFile.Packing
 	(Failure_Scope)(0),       // 3: mrmini.mapred.Failure.Scope
-	(Progress_Phase)(0),      // 4: mrmini.mapred.Progress.Phase
-	(FetchProblem_Kind)(0),   // 5: mrmini.mapred.FetchProblem.Kind
-	(*JobSpec)(nil),          // 6: mrmini.mapred.JobSpec
-	(*Program)(nil),          // 7: mrmini.mapred.Program
-	(*Script)(nil),           // 8: mrmini.mapred.Script
-	(*Command)(nil),          // 9: mrmini.mapred.Command
-	(*ShippedFile)(nil),      // 10: mrmini.mapred.ShippedFile
-	(*TotalOrder)(nil),       // 11: mrmini.mapred.TotalOrder
-	(*Job)(nil),              // 12: mrmini.mapred.Job
-	(*Split)(nil),            // 13: mrmini.mapred.Split
-	(*FileRange)(nil),        // 14: mrmini.mapred.FileRange
-	(*Result)(nil),           // 15: mrmini.mapred.Result
-	(*Notice)(nil),           // 16: mrmini.mapred.Notice
-	(*StagedFile)(nil),       // 17: mrmini.mapred.StagedFile
-	(*Failure)(nil),          // 18: mrmini.mapred.Failure
-	(*BadRecord)(nil),        // 19: mrmini.mapred.BadRecord
-	(*Counters)(nil),         // 20: mrmini.mapred.Counters
-	(*Counter)(nil),          // 21: mrmini.mapred.Counter
-	(*Progress)(nil),         // 22: mrmini.mapred.Progress
-	(*FetchProblem)(nil),     // 23: mrmini.mapred.FetchProblem
-	(*Attempt)(nil),          // 24: mrmini.mapred.Attempt
-	(*JobStatus)(nil),        // 25: mrmini.mapred.JobStatus
-	(*TaskCounts)(nil),       // 26: mrmini.mapred.TaskCounts
-	(*DroppedTask)(nil),      // 27: mrmini.mapred.DroppedTask
-	(*Event)(nil),            // 28: mrmini.mapred.Event
-	nil,                      // 29: mrmini.mapred.JobSpec.SettingsEntry
+	(Failure_Kind)(0),        // 4: mrmini.mapred.Failure.Kind
+	(Progress_Phase)(0),      // 5: mrmini.mapred.Progress.Phase
+	(FetchProblem_Kind)(0),   // 6: mrmini.mapred.FetchProblem.Kind
+	(*JobSpec)(nil),          // 7: mrmini.mapred.JobSpec
+	(*Program)(nil),          // 8: mrmini.mapred.Program
+	(*Script)(nil),           // 9: mrmini.mapred.Script
+	(*Command)(nil),          // 10: mrmini.mapred.Command
+	(*ShippedFile)(nil),      // 11: mrmini.mapred.ShippedFile
+	(*TotalOrder)(nil),       // 12: mrmini.mapred.TotalOrder
+	(*Job)(nil),              // 13: mrmini.mapred.Job
+	(*Split)(nil),            // 14: mrmini.mapred.Split
+	(*FileRange)(nil),        // 15: mrmini.mapred.FileRange
+	(*Result)(nil),           // 16: mrmini.mapred.Result
+	(*Notice)(nil),           // 17: mrmini.mapred.Notice
+	(*StagedFile)(nil),       // 18: mrmini.mapred.StagedFile
+	(*Failure)(nil),          // 19: mrmini.mapred.Failure
+	(*BadRecord)(nil),        // 20: mrmini.mapred.BadRecord
+	(*Counters)(nil),         // 21: mrmini.mapred.Counters
+	(*Counter)(nil),          // 22: mrmini.mapred.Counter
+	(*Progress)(nil),         // 23: mrmini.mapred.Progress
+	(*FetchProblem)(nil),     // 24: mrmini.mapred.FetchProblem
+	(*Attempt)(nil),          // 25: mrmini.mapred.Attempt
+	(*JobStatus)(nil),        // 26: mrmini.mapred.JobStatus
+	(*TaskCounts)(nil),       // 27: mrmini.mapred.TaskCounts
+	(*DroppedTask)(nil),      // 28: mrmini.mapred.DroppedTask
+	(*Event)(nil),            // 29: mrmini.mapred.Event
+	nil,                      // 30: mrmini.mapred.JobSpec.SettingsEntry
 }
 var file_mapredpb_job_proto_depIdxs = []int32{
-	7,  // 0: mrmini.mapred.JobSpec.program:type_name -> mrmini.mapred.Program
-	29, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
-	10, // 2: mrmini.mapred.JobSpec.files:type_name -> mrmini.mapred.ShippedFile
-	11, // 3: mrmini.mapred.JobSpec.total_order:type_name -> mrmini.mapred.TotalOrder
-	10, // 4: mrmini.mapred.Program.binary:type_name -> mrmini.mapred.ShippedFile
-	8,  // 5: mrmini.mapred.Program.script:type_name -> mrmini.mapred.Script
-	9,  // 6: mrmini.mapred.Script.mapper:type_name -> mrmini.mapred.Command
-	9,  // 7: mrmini.mapred.Script.combiner:type_name -> mrmini.mapred.Command
-	9,  // 8: mrmini.mapred.Script.reducer:type_name -> mrmini.mapred.Command
+	8,  // 0: mrmini.mapred.JobSpec.program:type_name -> mrmini.mapred.Program
+	30, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
+	11, // 2: mrmini.mapred.JobSpec.files:type_name -> mrmini.mapred.ShippedFile
+	12, // 3: mrmini.mapred.JobSpec.total_order:type_name -> mrmini.mapred.TotalOrder
+	11, // 4: mrmini.mapred.Program.binary:type_name -> mrmini.mapred.ShippedFile
+	9,  // 5: mrmini.mapred.Program.script:type_name -> mrmini.mapred.Script
+	10, // 6: mrmini.mapred.Script.mapper:type_name -> mrmini.mapred.Command
+	10, // 7: mrmini.mapred.Script.combiner:type_name -> mrmini.mapred.Command
+	10, // 8: mrmini.mapred.Script.reducer:type_name -> mrmini.mapred.Command
 	2,  // 9: mrmini.mapred.ShippedFile.packing:type_name -> mrmini.mapred.ShippedFile.Packing
-	6,  // 10: mrmini.mapred.Job.spec:type_name -> mrmini.mapred.JobSpec
-	14, // 11: mrmini.mapred.Split.ranges:type_name -> mrmini.mapred.FileRange
+	7,  // 10: mrmini.mapred.Job.spec:type_name -> mrmini.mapred.JobSpec
+	15, // 11: mrmini.mapred.Split.ranges:type_name -> mrmini.mapred.FileRange
 	0,  // 12: mrmini.mapred.Result.state:type_name -> mrmini.mapred.State
-	20, // 13: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
-	18, // 14: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
-	17, // 15: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
-	16, // 16: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
-	19, // 17: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
+	21, // 13: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
+	19, // 14: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
+	18, // 15: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
+	17, // 16: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
+	20, // 17: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
 	3,  // 18: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
-	19, // 19: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
-	21, // 20: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
-	4,  // 21: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
-	23, // 22: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
-	16, // 23: mrmini.mapred.Progress.notice:type_name -> mrmini.mapred.Notice
-	5,  // 24: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
-	0,  // 25: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
-	15, // 26: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
-	22, // 27: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
-	0,  // 28: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
-	26, // 29: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
-	26, // 30: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
-	21, // 31: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
-	27, // 32: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
-	19, // 33: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
-	13, // 34: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	20, // 19: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
+	4,  // 20: mrmini.mapred.Failure.kind:type_name -> mrmini.mapred.Failure.Kind
+	22, // 21: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
+	5,  // 22: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
+	24, // 23: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
+	17, // 24: mrmini.mapred.Progress.notice:type_name -> mrmini.mapred.Notice
+	6,  // 25: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
+	0,  // 26: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
+	16, // 27: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
+	23, // 28: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
+	0,  // 29: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
+	27, // 30: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
+	27, // 31: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
+	22, // 32: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
+	28, // 33: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
+	20, // 34: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
+	14, // 35: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_job_proto_init() }
@@ -2769,7 +2836,7 @@ func file_mapredpb_job_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_job_proto_rawDesc), len(file_mapredpb_job_proto_rawDesc)),
-			NumEnums:      6,
+			NumEnums:      7,
 			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -9,11 +9,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
+	"github.com/mrmini/mrmini/internal/base/diskspace"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
 )
@@ -102,6 +107,11 @@ func (f Failures) Error() string {
 	return strings.Join(parts, "; ")
 }
 
+// Is matches ENOSPC if any datanode's disk is full, since making room would then help.
+func (f Failures) Is(target error) bool {
+	return errors.Is(target, syscall.ENOSPC) && slices.ContainsFunc(slices.Collect(maps.Values(f)), diskspace.IsFull)
+}
+
 // AllDamaged reports whether there are replicas and all of them are damaged.
 func (f Failures) AllDamaged() bool {
 	for _, err := range f {
@@ -114,4 +124,9 @@ func (f Failures) AllDamaged() bool {
 
 func silentFor(silence time.Duration) error { return fmt.Errorf("was silent for %v", silence) }
 
-func failedWith(err error) error { return fmt.Errorf("failed: %s", rpc.Message(err)) }
+func failedWith(err error) error {
+	if status.Code(err) == codes.ResourceExhausted {
+		return errkind.Errorf(syscall.ENOSPC, "failed: %s", rpc.Message(err))
+	}
+	return fmt.Errorf("failed: %s", rpc.Message(err))
+}

@@ -2,6 +2,7 @@
 package diskspace
 
 import (
+	"errors"
 	"os"
 	"syscall"
 )
@@ -15,3 +16,6 @@ func Free(path string) (int64, error) {
 	}
 	return available(&volume), nil
 }
+
+// IsFull reports whether an error comes of a disk or a quota that has no room left.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }

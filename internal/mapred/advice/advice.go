@@ -3,8 +3,6 @@
 package advice
 
 import (
-	"strings"
-
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -23,7 +21,8 @@ func NextSteps(detail *pb.AttemptDetail, jobCommand func(words ...string) string
 	if err != nil {
 		return steps
 	}
-	if option := skipOption(detail.Launch.GetJob().GetSpec(), name.Task.Kind); option != "" && wouldBeSkipped(failure) {
+	option := skipOption(detail.Launch.GetJob().GetSpec(), name.Task.Kind)
+	if option != "" && failure.GetKind() == pb.Failure_BAD_RECORD {
 		steps = append(steps, "fix the program, or set such records aside with "+option)
 	}
 	steps = append(steps, "the whole log:   "+jobCommand("logs", attempt.Id))
@@ -31,13 +30,6 @@ func NextSteps(detail *pb.AttemptDetail, jobCommand func(words ...string) string
 		steps = append(steps, "run it by hand:  "+jobCommand("replay", attempt.Id))
 	}
 	return steps
-}
-
-// wouldBeSkipped reports whether a failure's record has been through the trial that
-// skipping uses. A worker also shows a record that the trial refused. Its hint then
-// says that skipping is unlikely to help, as the first release's does.
-func wouldBeSkipped(failure *pb.Failure) bool {
-	return failure.GetRecord() != nil && !strings.Contains(failure.Hint, "--skip-bad-records")
 }
 
 // skipOption returns what turns skipping on for a kind of task, or "" if it was on.

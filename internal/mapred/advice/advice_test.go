@@ -18,12 +18,12 @@ func TestSkippingIsAdvisedOnlyWhereItWouldHelp(t *testing.T) {
 		failure *pb.Failure
 		want    string // is in the first step
 	}{
-		"a bad record":        {"m", nil, &pb.Failure{Record: record}, "aside with --skip-bad-records N"},
+		"a bad record":        {"m", nil, &pb.Failure{Record: record, Kind: pb.Failure_BAD_RECORD}, "aside with --skip-bad-records N"},
 		"no record":           {"m", nil, &pb.Failure{}, "the whole log"},
 		"a refused record":    {"m", nil, &pb.Failure{Record: record, Hint: refusal}, refusal},
-		"skipping was on":     {"m", skipsMaps, &pb.Failure{Record: record}, "the whole log"},
-		"it was on, for maps": {"r", skipsMaps, &pb.Failure{Record: record}, "aside with --skip-bad-records N"},
-		"streaming":           {"r", streaming, &pb.Failure{Record: record}, "-D mapred.skip.reduce.max.skip.groups=1"},
+		"skipping was on":     {"m", skipsMaps, &pb.Failure{Record: record, Kind: pb.Failure_BAD_RECORD}, "the whole log"},
+		"it was on, for maps": {"r", skipsMaps, &pb.Failure{Record: record, Kind: pb.Failure_BAD_RECORD}, "aside with --skip-bad-records N"},
+		"streaming":           {"r", streaming, &pb.Failure{Record: record, Kind: pb.Failure_BAD_RECORD}, "-D mapred.skip.reduce.max.skip.groups=1"},
 	} {
 		steps := NextSteps(&pb.AttemptDetail{
 			Attempt: &pb.Attempt{Id: "attempt_1_0001_" + c.task + "_000000_0", Result: &pb.Result{Failure: c.failure}},

@@ -156,7 +156,7 @@ func TestAFailureShowsItsCauseAndTheNextStep(t *testing.T) {
 	tab.Wait("#dropped", "/logs/a, bytes 10 to 30")
 
 	failed := ran(mapID(0, 0), "tracker-1", pb.State_FAILED, 0, 500)
-	failed.Result.Failure = &pb.Failure{Record: &pb.BadRecord{File: []byte("/logs/a"), Line: 3}}
+	failed.Result.Failure = &pb.Failure{Kind: pb.Failure_BAD_RECORD, Record: &pb.BadRecord{File: []byte("/logs/a"), Line: 3}}
 	fake.change(func() {
 		fake.put(failed)
 		fake.job.FailedAttempt = failed.Id

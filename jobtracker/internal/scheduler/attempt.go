@@ -165,16 +165,16 @@ func (s *Scheduler) noteResult(a *attempt, result *pb.Result) {
 		s.fail(a, message)
 	default:
 		s.lose(a, message)
-		s.reactToLoss(a.task, message)
+		s.reactToLoss(a.task, result.Failure.GetKind(), message)
 	}
 }
 
 // reactToLoss deals with the causes of a reported loss that another tracker would
 // meet as well: a full disk, and a staging directory that is gone.
-func (s *Scheduler) reactToLoss(t *task, why string) {
+func (s *Scheduler) reactToLoss(t *task, kind pb.Failure_Kind, why string) {
 	switch j := t.job; {
 	case j.verdict != nil:
-	case isDiskFull(why):
+	case kind == pb.Failure_DISK_FULL:
 		s.pauseLaunches(t, why)
 	case j.work == 0:
 		s.start(j, Inspect)

@@ -1,8 +1,8 @@
 package scheduler
 
 import (
+	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -27,10 +27,8 @@ type storageWait struct {
 	until  time.Duration // in uptime
 }
 
-// isDiskFull goes by the system's words, which are all that a compiled job reports.
-func isDiskFull(message string) bool {
-	return strings.Contains(message, "no space left on device") || strings.Contains(message, "quota exceeded")
-}
+// ErrDiskFull marks the cause of a step that waits for room.
+var ErrDiskFull = errors.New("a disk is full")
 
 // pauseAfter doubles with each try that has met a full disk.
 func pauseAfter(tries int) time.Duration {
@@ -64,7 +62,7 @@ func (s *Scheduler) WorkWaitsForStorage(now time.Time, jobID id.Job, cause error
 	j := s.job(jobID)
 	text := printable.Short(cause.Error(), maxReasonLen)
 	tries, pause := 0, shortestPause
-	if isDiskFull(text) {
+	if errors.Is(cause, ErrDiskFull) {
 		tries = j.storageWait.tries + 1
 		pause = pauseAfter(tries)
 	}

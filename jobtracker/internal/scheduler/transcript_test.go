@@ -12,6 +12,7 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/id"
@@ -61,7 +62,11 @@ var commands = map[string]func(*world, line){
 		w.scheduler.WorkDone(w.now, w.job(l.number("job", 1)), failure)
 	},
 	"held-up": func(w *world, l line) {
-		w.scheduler.WorkWaitsForStorage(w.now, w.job(l.number("job", 1)), errors.New(l.d.Input))
+		cause := errors.New(l.d.Input)
+		if l.text("disk") == "full" {
+			cause = errkind.Mark(ErrDiskFull, cause)
+		}
+		w.scheduler.WorkWaitsForStorage(w.now, w.job(l.number("job", 1)), cause)
 	},
 	"status":   status,
 	"trackers": trackers,
@@ -98,6 +103,9 @@ var commands = map[string]func(*world, line){
 	}),
 	"lose": onAttempts(func(w *world, l line, t *fakeTracker, name string) {
 		failure := &pb.Failure{Message: cmp.Or(l.d.Input, "input/output error")}
+		if l.text("disk") == "full" {
+			failure.Kind = pb.Failure_DISK_FULL
+		}
 		w.finish(t, name, &pb.Result{State: pb.State_LOST, Failure: failure})
 	}),
 	"progress": onAttempts(progress),

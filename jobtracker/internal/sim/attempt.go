@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"syscall"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
@@ -75,7 +74,7 @@ func (a *attempt) step() *pb.Result {
 		return &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{Message: "exit status 1"}}
 	case a.stages() && a.tracker.w.outages > 0:
 	case a.stages() && !a.tracker.w.calm && a.tracker.w.weather.has(outputDiskFull) && a.tracker.w.oneIn(2):
-		return &pb.Result{State: pb.State_LOST, Failure: &pb.Failure{Message: syscall.ENOSPC.Error()}}
+		return &pb.Result{State: pb.State_LOST, Failure: &pb.Failure{Message: "no room", Kind: pb.Failure_DISK_FULL}}
 	default:
 		return a.succeed()
 	}

@@ -7,9 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/diskspace"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -85,14 +86,11 @@ func Report(s *scheduler.Scheduler, now time.Time, work scheduler.Work, err erro
 		s.WorkDone(now, work.Job, nil)
 	case errors.Is(err, commit.ErrOutOfReach):
 		s.PublishNotBegun(now, work.Job, err)
-	case mayPass(err):
+	case diskspace.IsFull(err):
+		s.WorkWaitsForStorage(now, work.Job, errkind.Mark(scheduler.ErrDiskFull, err))
+	case errors.Is(err, storage.ErrUnavailable), errors.Is(err, commit.ErrInDoubt):
 		s.WorkWaitsForStorage(now, work.Job, err)
 	default:
 		s.WorkDone(now, work.Job, err)
 	}
-}
-
-func mayPass(err error) bool {
-	return errors.Is(err, storage.ErrUnavailable) || errors.Is(err, commit.ErrInDoubt) ||
-		errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/flock"
@@ -39,7 +38,7 @@ func (d *disk) probe() (free int64, err error) {
 		err = os.WriteFile(probe, []byte{0}, 0o600)
 		_ = os.Remove(probe) // The next probe overwrites it.
 	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if diskspace.IsFull(err) {
 		return 0, nil
 	}
 	return free, err

@@ -114,7 +114,7 @@ func (a *attempt) finish(result *pb.Result, made *output) (succeeded bool) {
 		a.interrupt(&interruption{state: pb.State_LOST, reason: made.dir.Err().Error()})
 	}
 	if cause := a.interruption(); cause != nil {
-		result = withFailure(result, cause.state, cause.reason)
+		result = replace(result, failure(cause.state, cause.reason))
 	}
 	a.result = result
 	r.ended[Outcome{a.name.Task.Kind, result.State}]++

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
@@ -196,12 +198,15 @@ func (e *execution) keepOutput(result *pb.Result) (*pb.Result, *output) {
 	home := e.lease.Home
 	if result.State != pb.State_SUCCEEDED {
 		if trouble := e.lease.Trouble(); trouble != nil {
-			result = withFailure(result, pb.State_LOST, fmt.Sprintf("%v; %s", trouble, result.Failure.Message))
+			if result.Failure.Kind == pb.Failure_DISK_FULL {
+				trouble = errkind.Mark(syscall.ENOSPC, trouble)
+			}
+			result = replace(result, lost(fmt.Errorf("%w; %s", trouble, result.Failure.Message)))
 		}
 		return result, nil
 	}
 	if _, err := os.Stat(e.workspace.Dir); err != nil {
-		return e.keepOutput(withFailure(result, pb.State_LOST, fmt.Sprintf("its working directory is gone: %v", err)))
+		return e.keepOutput(replace(result, lost(fmt.Errorf("its working directory is gone: %w", err))))
 	}
 	if !e.makesOutput() {
 		return result, nil
@@ -211,7 +216,7 @@ func (e *execution) keepOutput(result *pb.Result) (*pb.Result, *output) {
 		err = os.Rename(home.PartialOutput(e.name), home.Output(e.name))
 	}
 	if err != nil {
-		return e.keepOutput(withFailure(result, pb.State_LOST, fmt.Sprintf("its output cannot be kept: %v", err)))
+		return e.keepOutput(replace(result, lost(fmt.Errorf("its output cannot be kept: %w", err))))
 	}
 	return result, &output{home, info.Size()}
 }

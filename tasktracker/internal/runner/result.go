@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/base/procgroup"
 	"github.com/mrmini/mrmini/internal/config"
@@ -23,11 +24,19 @@ func failure(state pb.State, message string) *pb.Result {
 	return &pb.Result{State: state, Failure: &pb.Failure{Message: printable.Line(message)}}
 }
 
-// withFailure replaces a result's state and message, and keeps its counters and log.
-func withFailure(result *pb.Result, state pb.State, message string) *pb.Result {
-	changed := failure(state, message)
-	changed.Counters, changed.Failure.LogTail = result.Counters, result.GetFailure().GetLogTail()
-	return changed
+// lost is the result of an attempt that this tracker has let down.
+func lost(cause error) *pb.Result {
+	result := failure(pb.State_LOST, cause.Error())
+	if diskspace.IsFull(cause) {
+		result.Failure.Kind = pb.Failure_DISK_FULL
+	}
+	return result
+}
+
+// replace gives a result the counters and the log of the one whose place it takes.
+func replace(old, result *pb.Result) *pb.Result {
+	result.Counters, result.Failure.LogTail = old.Counters, old.GetFailure().GetLogTail()
+	return result
 }
 
 // notStarted is the result of an attempt whose worker never got its assignment.
@@ -48,7 +57,7 @@ func (a *attempt) notStarted(err error) *pb.Result {
 	if errors.Is(err, workerproc.ErrNoexec) {
 		err = fmt.Errorf("%w: set %s to a directory that allows programs", err, config.LocalDirs.Name)
 	}
-	return failure(pb.State_LOST, fmt.Sprintf("its tracker could not start it: %v", err))
+	return lost(fmt.Errorf("its tracker could not start it: %w", err))
 }
 
 // crashed is the result of a worker that ended without one.

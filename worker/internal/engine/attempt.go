@@ -152,6 +152,7 @@ func (a *searchedAttempt) explain(ctx context.Context, outcome badrecord.Outcome
 	switch unexplained, ok := errors.AsType[*badrecord.UnexplainedError](err); {
 	case err == nil:
 		a.showItem(ctx, result, first.Item)
+		result.Failure.Kind = pb.Failure_BAD_RECORD
 	case ok:
 		a.addReason(ctx, result, "--skip-bad-records is unlikely to help", unexplained)
 	case limited.Err() != nil:

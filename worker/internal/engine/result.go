@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -23,6 +24,9 @@ func failed(err error) *pb.Result {
 		return proto.CloneOf(told.result)
 	}
 	failure := &pb.Failure{Message: printable.Short(err.Error(), longestMessage)}
+	if diskspace.IsFull(err) {
+		failure.Kind = pb.Failure_DISK_FULL
+	}
 	result := &pb.Result{State: pb.State_FAILED, Failure: failure}
 	user, byUser := errors.AsType[*UserError](err)
 	_, badFile := errors.AsType[*input.BadFileError](err)

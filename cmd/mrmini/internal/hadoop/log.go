@@ -32,14 +32,13 @@ func (l Log) record(level, logger, format string, args ...any) {
 // Write makes a record of each of mrmini's own lines.
 func (l Log) Write(lines []byte) (int, error) {
 	for line := range strings.SplitSeq(strings.TrimSuffix(string(lines), "\n"), "\n") {
-		if warning, ok := strings.CutPrefix(line, "warning: "); ok {
-			l.record("WARN", ownLogger, "%s", warning)
-		} else {
-			l.record("INFO", ownLogger, "%s", line)
-		}
+		l.record("INFO", ownLogger, "%s", line)
 	}
 	return len(lines), nil
 }
+
+// Warn makes a record of one of mrmini's own warnings.
+func (l Log) Warn(text string) { l.record("WARN", ownLogger, "%s", printable.Line(text)) }
 
 // patience is how long a reason for waiting lasts before it is logged.
 const patience = time.Second

@@ -27,6 +27,8 @@ type Target struct {
 	Log io.Writer
 	// Quiet keeps all but warnings and errors out of Log.
 	Quiet bool
+	// Warn, if set, gets the warnings in place of Log.
+	Warn func(text string)
 	// NewDisplay, if set, shows a running job in place of render.Progress.
 	NewDisplay func(ctx context.Context, c *client.Client, job string) Display
 
@@ -68,7 +70,13 @@ func (t *Target) note(format string, args ...any) {
 	}
 }
 
-func (t *Target) warn(text string) { t.say("warning: " + text) }
+func (t *Target) warn(text string) {
+	if t.Warn != nil {
+		t.Warn(text)
+	} else {
+		t.say("warning: " + text)
+	}
+}
 
 // OnCluster calls use with a client of the cluster, which t must have. If another
 // JobTracker takes over meanwhile, it calls use again.

@@ -13,6 +13,7 @@ func TestFailureIsExplained(t *testing.T) {
 		Id: "attempt_1_0001_m_000002_3", Tracker: "tracker-3", State: pb.State_FAILED, Reason: "exit 3",
 		Result: &pb.Result{Failure: &pb.Failure{
 			LogTail: []byte(strings.Repeat("noise\n", 50) + "Traceback:\r\n\n\tbad \x1b[31mvalue\n  ~~^^\n"),
+			Kind:    pb.Failure_BAD_RECORD,
 			Record:  &pb.BadRecord{File: []byte("/in/a\nb"), Line: 12, Offset: 345, Text: []byte("{\x00\xff")},
 		}},
 	}
