@@ -64,7 +64,7 @@ var commands = map[string]func(*world, line){
 	"held-up": func(w *world, l line) {
 		cause := errors.New(l.d.Input)
 		if l.text("disk") == "full" {
-			cause = errkind.Mark(ErrDiskFull, cause)
+			cause = errkind.Mark(scheduler.ErrDiskFull, cause)
 		}
 		w.scheduler.WorkWaitsForStorage(w.now, w.job(l.number("job", 1)), cause)
 	},
