@@ -54,15 +54,10 @@ type Config struct {
 	Metrics prometheus.Registerer
 }
 
-// A Server is a running JobTracker.
-type Server struct {
-	address string
-	group   *rungroup.Group
-}
-
 // Start returns once the JobTracker listens. One that is alone has recovered from
 // the journal by then. One of several does so whenever it becomes the leader.
-func Start(cfg Config) (*Server, error) {
+// Jobs that run when the group stops carry on at the next start.
+func Start(cfg Config) (*rungroup.Group, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, hclog.NewNullLogger())
 	settings, err := config.Check(cfg.Settings)
 	if err != nil {
@@ -97,12 +92,11 @@ func Start(cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, group.Abort(err)
 	}
-	address := listener.Addr().String()
 	if cfg.DashboardListen != "" {
 		// A standby's dashboard is the leader's client, like any other.
 		pages, err := dashboard.Listen(dashboard.Config{
 			Listen: cfg.DashboardListen, Token: cfg.DashboardToken,
-			JobTracker: master.Address(address), NameNode: cfg.NameNode,
+			JobTracker: master.Address(listener.Addr().String()), NameNode: cfg.NameNode,
 			KeyFile: cfg.KeyFile, Settings: settings, Logger: cfg.Logger.Named("dashboard"),
 		})
 		if err != nil {
@@ -114,20 +108,10 @@ func Start(cfg Config) (*Server, error) {
 	if err := master.Start(group, listener); err != nil {
 		return nil, group.Abort(err)
 	}
-	return &Server{address, group}, nil
+	return group, nil
 }
 
 func (c Config) filesDir() string { return filepath.Join(c.Dir, "files") }
-
-// Addr returns the address on which the gRPC service listens.
-func (s *Server) Addr() string { return s.address }
-
-// Done is closed once the JobTracker has stopped, by Stop or by a fatal error.
-func (s *Server) Done() <-chan struct{} { return s.group.Done() }
-
-// Stop stops the JobTracker, and returns the fatal error that had stopped it,
-// if any. Running jobs carry on when it is started again.
-func (s *Server) Stop() error { return s.group.Stop() }
 
 // grpcServer is the gRPC server, with the order in which it must stop.
 type grpcServer struct {
@@ -182,14 +166,8 @@ func (s *service) start(cfg Config, term replicate.Term) (*rungroup.Group, error
 	group := rungroup.New()
 	group.Defer(s.files.Close)
 	s.loop.fence, s.stepAside = term.Confirm, term.Fail
-	if cfg.Metrics != nil {
-		if err := cfg.Metrics.Register(s.loop.metrics); err != nil {
-			return nil, group.Abort(err)
-		}
-		group.Defer(func() error {
-			cfg.Metrics.Unregister(s.loop.metrics)
-			return nil
-		})
+	if err := group.Register(cfg.Metrics, s.loop.metrics); err != nil {
+		return nil, group.Abort(err)
 	}
 	server := s.key.NewServer(s.log, term.ServerOptions...)
 	pb.RegisterJobTrackerServer(server, s)

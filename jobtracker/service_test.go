@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/replicate"
@@ -27,7 +28,7 @@ type fixture struct {
 	*testing.T
 	dir    string
 	config Config
-	server *Server
+	server *rungroup.Group
 	client pb.JobTrackerClient
 }
 

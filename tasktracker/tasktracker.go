@@ -64,12 +64,12 @@ func (c Config) check() error {
 	return nil
 }
 
-// A Server is a running tracker.
+// A Server is a running tracker. When its group stops, the running attempts are killed.
+// Finished map output stays on disk, and the next tracker with these directories offers it again.
 type Server struct {
-	address string
-	runner  *runner.Runner
-	link    *heartbeat.Link
-	group   *rungroup.Group
+	*rungroup.Group
+	runner *runner.Runner
+	link   *heartbeat.Link
 }
 
 // Start starts a tracker, and returns once it listens. It registers with the
@@ -80,9 +80,9 @@ func Start(cfg Config) (*Server, error) {
 	}
 	cfg.Host = cmp.Or(cfg.Host, cfg.Name)
 	cfg.Logger = cmp.Or(cfg.Logger, hclog.NewNullLogger())
-	s := &Server{group: rungroup.New()}
+	s := &Server{Group: rungroup.New()}
 	if err := s.start(cfg); err != nil {
-		return nil, s.group.Abort(err)
+		return nil, s.Abort(err)
 	}
 	return s, nil
 }
@@ -103,12 +103,12 @@ func (s *Server) start(cfg Config) error {
 	if err != nil {
 		return err
 	}
-	s.address = listener.Addr().String()
+	address := listener.Addr().String()
 	s.link = heartbeat.NewLink(heartbeat.Config{
 		Key:        key,
 		JobTracker: cfg.JobTracker,
 		Identity: &pb.Registration{
-			Name: cfg.Name, Host: cfg.Host, Address: cmp.Or(cfg.Advertise, s.address),
+			Name: cfg.Name, Host: cfg.Host, Address: cmp.Or(cfg.Advertise, address),
 			MapSlots: int32(cfg.MapSlots), ReduceSlots: int32(cfg.ReduceSlots), Version: buildinfo.Version(),
 		},
 		Interval: config.HeartbeatInterval.Get(settings),
@@ -116,30 +116,24 @@ func (s *Server) start(cfg Config) error {
 		Tracker:  s.runner,
 		Log:      cfg.Logger,
 	})
-	if cfg.Metrics != nil {
-		metrics := &collector{runner: s.runner, link: s.link, slots: [2]int{cfg.MapSlots, cfg.ReduceSlots}}
-		if err := cfg.Metrics.Register(metrics); err != nil {
-			return errors.Join(err, listener.Close())
-		}
-		s.group.Defer(func() error {
-			cfg.Metrics.Unregister(metrics)
-			return nil
-		})
+	metrics := &collector{runner: s.runner, link: s.link, slots: [2]int{cfg.MapSlots, cfg.ReduceSlots}}
+	if err := s.Register(cfg.Metrics, metrics); err != nil {
+		return errors.Join(err, listener.Close())
 	}
 
 	service := key.NewServer(cfg.Logger)
 	pb.RegisterShuffleServer(service, shuffle.NewServer(s.runner.Locate))
 	pb.RegisterTaskTrackerServer(service, s.runner)
-	s.group.Go(func(ctx context.Context) error {
+	s.Go(func(ctx context.Context) error {
 		s.link.Run(ctx)
 		return nil
 	})
-	s.group.Go(func(ctx context.Context) error {
+	s.Go(func(ctx context.Context) error {
 		health.Watch(ctx, settings, s.runner.SetUnhealthy)
 		return nil
 	})
-	s.group.Serve(service, listener)
-	cfg.Logger.Info("tracker started", "address", s.address, "map_slots", cfg.MapSlots, "reduce_slots", cfg.ReduceSlots)
+	s.Serve(service, listener)
+	cfg.Logger.Info("tracker started", "address", address, "map_slots", cfg.MapSlots, "reduce_slots", cfg.ReduceSlots)
 	return nil
 }
 
@@ -152,7 +146,7 @@ func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key)
 	if err != nil {
 		return err
 	}
-	s.group.Defer(files.Close)
+	s.Defer(files.Close)
 	access := &pb.Access{KeyFile: []byte(keyFile), Jobtracker: cfg.JobTracker, Namenode: cfg.NameNode, Host: cfg.Host}
 	s.runner, err = runner.New(runner.Config{
 		Name:     cfg.Name,
@@ -167,21 +161,9 @@ func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key)
 	}
 	// This runs once the heartbeats have ended, so the JobTracker counts the
 	// attempts that it kills as lost with their tracker, not as failed.
-	s.group.Defer(s.runner.Close)
+	s.Defer(s.runner.Close)
 	return nil
 }
-
-// Addr returns the address on which the tracker listens.
-func (s *Server) Addr() string { return s.address }
-
-// Stop kills the running attempts and stops the tracker. Finished map output
-// stays on disk, and the next tracker with these directories offers it again.
-// Stop may be called again, and returns the error that stopped the tracker, if
-// one did.
-func (s *Server) Stop() error { return s.group.Stop() }
-
-// Done is closed once the tracker has stopped.
-func (s *Server) Done() <-chan struct{} { return s.group.Done() }
 
 // WaitRegistered returns once the JobTracker has accepted the tracker.
 func (s *Server) WaitRegistered(ctx context.Context) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/daemon"
 	"github.com/mrmini/mrmini/hdfsmini/datanode"
 	"github.com/mrmini/mrmini/hdfsmini/namenode"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 )
 
 func newNameNodeCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func newNameNodeCommand() *cobra.Command {
 				return err
 			}
 			cfg.Listens["--listen"] = listen
-			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
+			start := func(log hclog.Logger, metrics prometheus.Registerer) (*rungroup.Group, error) {
 				return namenode.Start(namenode.Config{
 					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(), Listen: listen,
 					Masters: c.NameNode, Settings: cfg.Settings, Logger: log, Metrics: metrics,
@@ -63,7 +64,7 @@ func newDataNodeCommand() *cobra.Command {
 			if c.NameNode == "" {
 				return errNoNameNode(c)
 			}
-			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
+			start := func(log hclog.Logger, metrics prometheus.Registerer) (*rungroup.Group, error) {
 				return datanode.Start(datanode.Config{
 					Name: flags.name, Host: flags.host,
 					Dir: cmp.Or(dir, c.DataDir("datanode", flags.name)), KeyFile: c.KeyFile(),

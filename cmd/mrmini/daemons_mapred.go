@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/daemon"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	"github.com/mrmini/mrmini/jobtracker"
@@ -36,7 +37,7 @@ func newJobTrackerCommand() *cobra.Command {
 				return err
 			}
 			cfg.Listens = map[string]string{"--listen": listen, "--dashboard-listen": dashboardListen}
-			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
+			start := func(log hclog.Logger, metrics prometheus.Registerer) (*rungroup.Group, error) {
 				return jobtracker.Start(jobtracker.Config{
 					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(),
 					Listen: listen, Masters: c.JobTracker, NameNode: c.NameNode,
@@ -71,13 +72,17 @@ func newTaskTrackerCommand() *cobra.Command {
 			if len(config.LocalDirs.Get(cfg.Settings)) == 0 {
 				cfg.Settings[config.LocalDirs.Name] = c.DataDir("tasktracker", flags.name)
 			}
-			start := func(log hclog.Logger, metrics prometheus.Registerer) (daemon.Server, error) {
-				return tasktracker.Start(tasktracker.Config{
+			start := func(log hclog.Logger, metrics prometheus.Registerer) (*rungroup.Group, error) {
+				tracker, err := tasktracker.Start(tasktracker.Config{
 					Name: flags.name, Host: flags.host, KeyFile: c.KeyFile(),
 					Listen: flags.listen, Advertise: flags.advertise, JobTracker: c.JobTracker, NameNode: c.NameNode,
 					MapSlots: int(mapSlots), ReduceSlots: int(reduceSlots), Worker: workerproc.Launcher(),
 					Settings: cfg.Settings, Logger: log, Metrics: metrics,
 				})
+				if err != nil {
+					return nil, err
+				}
+				return tracker.Group, nil
 			}
 			return daemon.Run(cmd.Context(), cfg, start)
 		},

@@ -18,6 +18,7 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini/datanode"
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/hdfsmini/internal/dfstest"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
@@ -84,7 +85,7 @@ func isLive(t *testing.T, s *dfstest.Store) bool {
 	return len(report.Datanodes) > 0 && report.Datanodes[0].State == hdfsmini.Live
 }
 
-func stop(t *testing.T, s *dfstest.Store, server *datanode.Server) {
+func stop(t *testing.T, s *dfstest.Store, server *rungroup.Group) {
 	check(t, server.Stop())
 	dfstest.Wait(t, "the datanode to be missed", func() bool { return !isLive(t, s) })
 }

@@ -38,12 +38,6 @@ type Config struct {
 	Metrics   prometheus.Registerer // nil for none
 }
 
-// A Server is a running datanode. It has its group's Stop and Done.
-type Server struct {
-	*rungroup.Group
-	addr string
-}
-
 // node is what the parts of a datanode share.
 type node struct {
 	hdfspb.UnimplementedDataNodeServer
@@ -61,12 +55,9 @@ type node struct {
 
 // Start returns once the datanode is listening. It then joins the NameNode, and
 // keeps doing so. It stops by itself if its blocks are not that NameNode's.
-func Start(cfg Config) (*Server, error) { return start(cfg, disk.OS) }
+func Start(cfg Config) (*rungroup.Group, error) { return start(cfg, disk.OS) }
 
-// Addr returns the address on which the datanode listens.
-func (s *Server) Addr() string { return s.addr }
-
-func start(cfg Config, files disk.FS) (*Server, error) {
+func start(cfg Config, files disk.FS) (*rungroup.Group, error) {
 	cfg.Host = cmp.Or(cfg.Host, cfg.Name)
 	n := &node{config: cfg, instance: rand.Uint64(), log: cmp.Or(cfg.Logger, hclog.NewNullLogger())}
 	group := rungroup.New()
@@ -88,7 +79,7 @@ func start(cfg Config, files disk.FS) (*Server, error) {
 	group.Go(n.stayConnected)
 	group.Go(n.scan)
 	group.Serve(server, listener)
-	return &Server{group, listener.Addr().String()}, nil
+	return group, nil
 }
 
 // open takes the directory and the connections, which group releases.

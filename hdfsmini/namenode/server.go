@@ -32,21 +32,15 @@ type Config struct {
 	Dir      string // holds the namespace; made if missing
 	KeyFile  string // the cluster's key
 	Listen   string // host:port
-	Masters  string // the addresses of all three NameNodes, as "A,B,C"; empty for one alone
+	Masters  string // the addresses of all three NameNodes, as "A,B,C"; with fewer it is alone
 	Settings map[string]string
 	Logger   hclog.Logger          // nil for none
 	Metrics  prometheus.Registerer // nil for none
 }
 
-// A Server is a running NameNode. It has its group's Stop and Done.
-type Server struct {
-	*rungroup.Group
-	addr string
-}
-
 // Start returns once the NameNode is listening. One that is alone has loaded the
 // namespace by then. One of several does so whenever it becomes the leader.
-func Start(cfg Config) (*Server, error) {
+func Start(cfg Config) (*rungroup.Group, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, hclog.NewNullLogger())
 	settings, err := config.Check(cfg.Settings)
 	if err != nil {
@@ -82,11 +76,8 @@ func Start(cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, group.Abort(err)
 	}
-	return &Server{group, listener.Addr().String()}, nil
+	return group, nil
 }
-
-// Addr returns the address on which the NameNode listens.
-func (s *Server) Addr() string { return s.addr }
 
 // start loads the namespace, and serves it for a term.
 func (s *service) start(term replicate.Term, metrics prometheus.Registerer) (err error) {
@@ -97,14 +88,8 @@ func (s *service) start(term replicate.Term, metrics prometheus.Registerer) (err
 	if err := s.names.View(s.load); err != nil {
 		return err
 	}
-	if metrics != nil {
-		if err := metrics.Register(collector{s}); err != nil {
-			return err
-		}
-		s.group.Defer(func() error {
-			metrics.Unregister(collector{s})
-			return nil
-		})
+	if err := s.group.Register(metrics, collector{s}); err != nil {
+		return err
 	}
 	server := s.key.NewServer(s.log, term.ServerOptions...)
 	hdfspb.RegisterNameNodeServer(server, s)

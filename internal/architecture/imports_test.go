@@ -82,6 +82,7 @@ var rules = []rule{
 var pureLibraries = []string{
 	"bytes", "cmp", "encoding/binary", "errors", "fmt", "iter", "maps", "math", "path", "regexp", "slices", "strconv",
 	"strings", "sync", "time", "unicode", "unicode/utf8", "unicode/utf16", "google.golang.org/protobuf/proto",
+	"github.com/agnivade/levenshtein",
 }
 
 func inModule(pkg string) bool { return strings.HasPrefix(pkg, "./") }

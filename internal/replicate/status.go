@@ -115,12 +115,9 @@ func (s *statusService) WatchStatus(_ *masterpb.StatusRequest, stream masterpb.M
 }
 
 func (m *member) registerMetrics() error {
-	if m.config.Metrics == nil {
-		return nil
-	}
 	name := "mrmini_" + strings.ToLower(m.config.Format.Owner) + "_leader"
 	options := prometheus.GaugeOpts{Name: name, Help: "1 while this master leads the others."}
-	return m.config.Metrics.Register(prometheus.NewGaugeFunc(options, func() float64 {
+	return m.group.Register(m.config.Metrics, prometheus.NewGaugeFunc(options, func() float64 {
 		return float64(min(1, m.serving.Load()))
 	}))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/hdfsmini/datanode"
 	"github.com/mrmini/mrmini/hdfsmini/namenode"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
 )
@@ -29,8 +30,8 @@ type Store struct {
 	KeyFile   string
 	Settings  config.Settings
 	Client    *hdfsmini.Client
-	NameNode  *namenode.Server
-	Datanodes map[int]*datanode.Server
+	NameNode  *rungroup.Group
+	Datanodes map[int]*rungroup.Group
 	metrics   map[string]*prometheus.Registry // by daemon
 }
 
@@ -39,7 +40,7 @@ type Store struct {
 func Start(t testing.TB, datanodes int, settings ...string) *Store {
 	t.Helper()
 	s := &Store{
-		t: t, Dir: t.TempDir(), Datanodes: map[int]*datanode.Server{}, metrics: map[string]*prometheus.Registry{},
+		t: t, Dir: t.TempDir(), Datanodes: map[int]*rungroup.Group{}, metrics: map[string]*prometheus.Registry{},
 	}
 	s.KeyFile = filepath.Join(s.Dir, "key")
 	Check(t, rpc.CreateKey(s.KeyFile))

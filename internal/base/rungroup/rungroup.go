@@ -18,6 +18,8 @@ import (
 	"net"
 	"slices"
 	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 var errStopped = errors.New("stopped")
@@ -35,6 +37,7 @@ type Group struct {
 	cancel   context.CancelCauseFunc
 	running  sync.WaitGroup
 	deferred []func() error
+	listener net.Listener
 	done     chan struct{}
 	err      error // set before done is closed
 }
@@ -49,6 +52,21 @@ func New() *Group {
 // Defer has release called when the group stops. It must precede Serve and Abort.
 func (g *Group) Defer(release func() error) { g.deferred = append(g.deferred, release) }
 
+// Register shows metrics in a registry, which may be nil, until the group stops.
+func (g *Group) Register(registry prometheus.Registerer, metrics prometheus.Collector) error {
+	if registry == nil {
+		return nil
+	}
+	if err := registry.Register(metrics); err != nil {
+		return err
+	}
+	g.Defer(func() error {
+		registry.Unregister(metrics)
+		return nil
+	})
+	return nil
+}
+
 // Go runs work, which must return when its context ends. An error from it is fatal.
 // After Serve, only the group's goroutines and the server's handlers may call Go.
 func (g *Group) Go(work func(context.Context) error) {
@@ -61,12 +79,16 @@ func (g *Group) Go(work func(context.Context) error) {
 
 // Serve starts the server in the background, and completes the daemon's start.
 func (g *Group) Serve(server Server, listener net.Listener) {
+	g.listener = listener
 	g.Go(func(context.Context) error { return server.Serve(listener) })
 	context.AfterFunc(g.ctx, func() {
 		server.Stop()
 		g.finish()
 	})
 }
+
+// Addr returns the address on which a group that serves listens.
+func (g *Group) Addr() string { return g.listener.Addr().String() }
 
 // Abort undoes a start that failed with err, in place of Serve. It returns err,
 // joined with any errors of the deferred functions.

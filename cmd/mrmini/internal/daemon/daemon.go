@@ -16,17 +16,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
-// A Server is a JobTracker, TaskTracker, NameNode or DataNode that has started.
-type Server interface {
-	Addr() string
-	// Done is closed once the server has stopped, also by a fatal error.
-	Done() <-chan struct{}
-	// Stop returns that error.
-	Stop() error
-}
+// A StartFunc starts a JobTracker, TaskTracker, NameNode or DataNode.
+type StartFunc func(hclog.Logger, prometheus.Registerer) (*rungroup.Group, error)
 
 // Config describes a daemon.
 type Config struct {
@@ -40,7 +35,7 @@ type Config struct {
 
 // Run starts a server, and stops it when ctx ends. It returns early, with the
 // cause, if the server fails.
-func Run(ctx context.Context, cfg Config, start func(hclog.Logger, prometheus.Registerer) (Server, error)) error {
+func Run(ctx context.Context, cfg Config, start StartFunc) error {
 	log, err := newLogger(cfg)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	"github.com/mrmini/mrmini/internal/rpc"
@@ -28,7 +29,7 @@ const settleTimeout = time.Minute
 type daemons struct {
 	dir        stateDir
 	log        *os.File
-	jobTracker *jobtracker.Server
+	jobTracker *rungroup.Group
 	tracker    *tasktracker.Server
 	client     *client.Client
 }
