@@ -21,7 +21,7 @@ func (t *translation) readPaths() error {
 		return errors.New("-input and -output are required")
 	}
 	for _, list := range t.given["input"] {
-		paths := splitOutsideBraces(list)
+		paths := splitOutsideBraces(anyDepth.ReplaceAllString(list, "$1*"))
 		if exists(t.qualify(list)) {
 			paths = []string{list}
 		}
@@ -35,6 +35,9 @@ func (t *translation) readPaths() error {
 	t.Job.Output = t.qualify(t.given.last("output"))
 	return nil
 }
+
+// anyDepth matches the ** of a glob, which to Hadoop is only a *.
+var anyDepth = regexp.MustCompile(`(^|[/{,])\*{2,}`)
 
 // storeURI matches a file system with or without a host, which the client checks.
 var storeURI = regexp.MustCompile(`^hdfs://([^/]+/?|/)$`)

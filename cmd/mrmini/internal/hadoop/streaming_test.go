@@ -269,3 +269,10 @@ func TestAScriptIsShippedIfATaskWouldNotFindIt(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoStarsMatchOneLevelAsInHadoop(t *testing.T) {
+	request := translate(t, "-input", `/a/**/*.log,**/b,/c/\**`, "-output", "out")
+	if want := []string{"/a/*/*.log", "*/b", `/c/\**`}; !slices.Equal(request.Job.Inputs, want) {
+		t.Errorf("got %q, want %q", request.Job.Inputs, want)
+	}
+}
