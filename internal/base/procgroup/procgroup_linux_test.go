@@ -184,7 +184,8 @@ func TestGroupDiesWithAKilledParent(t *testing.T) {
 	const role = "PROCGROUP_TEST_PARENT"
 	if os.Getenv(role) != "" {
 		output, input := io.Pipe()
-		mustStart(t, Command{Argv: shell("trap '' TERM HUP IO PIPE; sleep 600 & echo $!; wait"), Stdout: input})
+		script := shell("trap '' TERM HUP IO PIPE; sleep 600 & echo $!; wait")
+		mustStart(t, Command{Argv: script, Stdout: input, KillStrays: true})
 		_, _ = io.Copy(os.Stdout, output)
 		return
 	}
@@ -198,6 +199,18 @@ func TestGroupDiesWithAKilledParent(t *testing.T) {
 		t.Fatal(err)
 	}
 	line, _ := bufio.NewReader(output).ReadString('\n')
+	sleeper, err := proc.Read(parseInt(t, line))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The group is frozen, and no other child is left to kill it, as where there is no shell.
+	_ = syscall.Kill(-sleeper.Parent, syscall.SIGSTOP)
+	all, _ := proc.All()
+	for _, child := range all {
+		if child.Parent == parent.Process.Pid && child.PID != sleeper.Parent {
+			_ = syscall.Kill(child.PID, syscall.SIGKILL)
+		}
+	}
 	_, _ = parent.Process.Kill(), parent.Wait()
-	waitDead(t, parseInt(t, line))
+	waitDead(t, sleeper.PID)
 }

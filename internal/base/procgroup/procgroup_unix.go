@@ -29,8 +29,8 @@ type Command struct {
 	Nice           int        // how far below this process's its CPU priority is
 	// KillStrays makes the descendants that leave the group end with it, on Linux.
 	KillStrays bool
-	// TempFile is a file to remove when the group has ended, or could not start. On Linux
-	// that holds even if this process is killed.
+	// TempFile is a file to remove when the group has ended, or could not start. With
+	// KillStrays, that holds even if this process is killed.
 	TempFile string
 }
 
@@ -46,29 +46,44 @@ type Group struct {
 // Start starts a command.
 func Start(command Command) (*Group, error) {
 	g := &Group{output: &output{}, done: make(chan struct{})}
-	cleanUp := func() {
-		os.Remove(command.TempFile)
-		g.output.finish()
-		close(g.done)
+	started := make(chan error)
+	go g.run(command, started)
+	if err := <-started; err != nil {
+		<-g.done
+		return nil, err
 	}
+	return g, nil
+}
+
+// run is the group's whole life.
+func (g *Group) run(command Command, started chan<- error) {
+	runtime.LockOSThread() // The leader dies with the thread that starts it.
+	defer runtime.UnlockOSThread()
+	defer close(g.done)
+	defer g.output.finish()
+	defer os.Remove(command.TempFile)
 	err := g.output.open(command.Stdout, command.Stderr)
 	if err == nil {
 		g.leader, err = spawn(command, g.output)
 	}
 	if err != nil {
-		cleanUp()
-		return nil, err
+		started <- err
+		return
 	}
-	endGuard := guard(g.leader.Process.Pid, command)
-	lowerPriority(g.leader.Process.Pid, command.Nice)
-	go func() {
-		defer cleanUp()
-		defer endGuard()
-		_ = g.leader.Wait() // ProcessState says how it ended.
+	release, err := killAtOurDeath(g.leader.Process.Pid)
+	defer release()
+	if err != nil {
 		g.Signal(syscall.SIGKILL)
-		g.reaped.Store(true)
-	}()
-	return g, nil
+	}
+	if command.KillStrays {
+		defer markStrays(g.leader.Process.Pid, command.TempFile)()
+	}
+	lowerPriority(g.leader.Process.Pid, command.Nice)
+	started <- err
+
+	_ = g.leader.Wait() // ProcessState says how it ended.
+	g.Signal(syscall.SIGKILL)
+	g.reaped.Store(true)
 }
 
 // spawn retries a program that was written a moment ago: another child of ours
@@ -80,7 +95,7 @@ func spawn(command Command, output *output) (*exec.Cmd, error) {
 		cmd.Dir = command.Dir
 		cmd.Env = append(cmd.Environ(), command.Env...)
 		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output.stdout, output.stderr, command.Files
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		cmd.SysProcAttr = attributes()
 		if err := cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || pause > longestPause {
 			return cmd, err
 		}

@@ -23,40 +23,37 @@ import (
 // leastMark is above any limit that a person would set. Marks are below twice that.
 const leastMark = 1 << 62
 
-// sweepScript kills the group and its strays if the process that started it dies, which
-// ends the script's input. It makes several passes, since strays may be forking. It is a
-// shell because that starts in a fraction of the time that a Go program takes.
-const sweepScript = `trap '' HUP; PATH=/usr/bin:/bin:$PATH; read -r _; kill -9 -$LEADER; for pass in 1 2 3 4 5; do ` +
+// sweepScript kills the strays if the process that started the group dies, which ends the
+// script's input. It makes several passes, since they may be forking. It is a shell
+// because that starts in a fraction of the time that a Go program takes.
+const sweepScript = `trap '' HUP; PATH=/usr/bin:/bin:$PATH; read -r _; for pass in 1 2 3 4 5; do ` +
 	`kill -9 $(grep -ls "^Max file locks  *$MARK " /proc/[0-9]*/limits | cut -d/ -f3); done; rm -f -- "$TEMP_FILE"`
 
-// guard takes a leader that has just started, and returns a function that kills its
-// strays, if the command asks for that. If this process dies first, the group and
-// the strays are killed all the same, and its TempFile is removed.
+// markStrays marks a leader that has just started, and returns a function that kills
+// every process with its mark. If this process dies first, they are killed all the
+// same, and tempFile is removed.
 //
-// It does what the system allows: without /bin/sh, the group has to notice our death by
-// itself. Within a group that has a mark it does nothing, so that the outer guard still
-// finds them all.
-func guard(leader int, command Command) (end func()) {
+// It does what the system allows: without /bin/sh, strays outlive our death. Within a
+// group that has a mark it does nothing, so that the outer group still finds them all.
+func markStrays(leader int, tempFile string) (kill func()) {
 	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Cur/leastMark == 1 {
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) != nil || limit.Cur/leastMark == 1 {
 		return func() {}
 	}
 	mark := leastMark + rand.Uint64N(leastMark)
-	limit.Cur = mark
-	marked := command.KillStrays && unix.Prlimit(leader, unix.RLIMIT_LOCKS, &limit, nil) == nil
+	if unix.Prlimit(leader, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: limit.Max}, nil) != nil {
+		return func() {}
+	}
 	sweeper := exec.Command("/bin/sh", "-c", sweepScript)
 	sweeper.Dir = "/"
-	sweeper.Env = append(os.Environ(),
-		fmt.Sprint("LEADER=", leader), fmt.Sprint("MARK=", mark), "TEMP_FILE="+command.TempFile)
+	sweeper.Env = append(os.Environ(), fmt.Sprint("MARK=", mark), "TEMP_FILE="+tempFile)
 	sweeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // A signal to our group must spare it.
 	_, err := sweeper.StdinPipe()                             // Wait closes it.
 	if err == nil {
 		err = sweeper.Start()
 	}
 	return func() {
-		if marked {
-			killMarked(mark)
-		}
+		killMarked(mark)
 		if err == nil {
 			_, _ = sweeper.Process.Kill(), sweeper.Wait()
 		}
