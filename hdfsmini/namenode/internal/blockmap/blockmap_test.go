@@ -312,3 +312,27 @@ func TestASilentDatanodeGetsNoBlocksUntilItSpeaks(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestWaitingCopiesDoNotGrowWithTheDatanodes(t *testing.T) {
+	const datanodes, blocks = 20, 1000
+	var names []string
+	for i := range datanodes {
+		names = append(names, fmt.Sprint("n", i))
+	}
+	s := restarted(t, strings.Join(names, " "), slices.Repeat([]uint32{2}, blocks)...)
+	var files []uint64
+	for file := range uint64(blocks) {
+		files = append(files, file+1)
+	}
+	s.join(names[0], files...)
+	for _, name := range names[1:] {
+		s.join(name)
+	}
+	var waiting int
+	for _, n := range s.nodes {
+		waiting += len(n.toCopy.waiting)
+	}
+	if copying := len(s.orders()); copying != datanodes-1 || waiting > 3*blocks {
+		t.Errorf("got %d copies and %d places in queues, want %d and at most %d", copying, waiting, datanodes-1, 3*blocks)
+	}
+}

@@ -14,6 +14,9 @@ const (
 	copyLimit = 5 * time.Minute
 	// pauseAfterFailure keeps a datanode with a full or failing disk from spinning.
 	pauseAfterFailure = time.Second
+	// spareTakers is in how many more queues a block waits than it lacks replicas. In all
+	// of them, the NameNode's memory would grow as blocks times datanodes.
+	spareTakers = 2
 )
 
 // The urgencies of a copy, the highest first.
@@ -34,9 +37,9 @@ func urgency(good, wanted int) int {
 	return underReplicated
 }
 
-// A block that lacks replicas waits in the queue of every datanode that could take
-// one. Those that have room first copy it, and the others then pass over it. So a
-// slow or failing datanode holds up only the copies that it has started.
+// A block waits in the queues of a few more datanodes than it lacks replicas. Those that
+// have room first copy it, and the others then pass over it. So a slow or failing
+// datanode holds up only the copies that it has started.
 type copyQueue struct {
 	waiting map[block.ID]int      // with its urgency
 	lists   [urgencies][]block.ID // may also hold ids that wait no more

@@ -2,6 +2,7 @@ package blockmap
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
@@ -64,8 +65,10 @@ func (m *Map) review(id block.ID) {
 			replicas[i].check = unchecked // The next trim needs a fresh check.
 		}
 	}
-	if m.lacking(id) > 0 {
-		for _, n := range m.takers(id) {
+	if lacking := m.lacking(id); lacking > 0 {
+		takers := m.takers(id)
+		rand.Shuffle(len(takers), func(i, j int) { takers[i], takers[j] = takers[j], takers[i] })
+		for _, n := range takers[:min(len(takers), lacking+spareTakers)] {
 			n.toCopy.add(id, urgency(c.readable(), wanted))
 		}
 	}
