@@ -70,6 +70,7 @@ type Server struct {
 	*rungroup.Group
 	runner *runner.Runner
 	link   *heartbeat.Link
+	slots  [2]int // by id.Kind
 }
 
 // Start starts a tracker, and returns once it listens. It registers with the
@@ -80,7 +81,7 @@ func Start(cfg Config) (*Server, error) {
 	}
 	cfg.Host = cmp.Or(cfg.Host, cfg.Name)
 	cfg.Logger = cmp.Or(cfg.Logger, hclog.NewNullLogger())
-	s := &Server{Group: rungroup.New()}
+	s := &Server{Group: rungroup.New(), slots: [2]int{cfg.MapSlots, cfg.ReduceSlots}}
 	if err := s.start(cfg); err != nil {
 		return nil, s.Abort(err)
 	}
@@ -116,8 +117,7 @@ func (s *Server) start(cfg Config) error {
 		Tracker:  s.runner,
 		Log:      cfg.Logger,
 	})
-	metrics := &collector{runner: s.runner, link: s.link, slots: [2]int{cfg.MapSlots, cfg.ReduceSlots}}
-	if err := s.Register(cfg.Metrics, metrics); err != nil {
+	if err := s.Register(cfg.Metrics, prometheus.CollectorFunc(s.collect)); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 

@@ -88,7 +88,7 @@ func (s *service) start(term replicate.Term, metrics prometheus.Registerer) (err
 	if err := s.names.View(s.load); err != nil {
 		return err
 	}
-	if err := s.group.Register(metrics, collector{s}); err != nil {
+	if err := s.group.Register(metrics, prometheus.CollectorFunc(s.collect)); err != nil {
 		return err
 	}
 	server := s.key.NewServer(s.log, term.ServerOptions...)
