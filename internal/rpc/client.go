@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 )
 
@@ -47,7 +48,8 @@ func (k *Key) dial(address string, options ...grpc.DialOption) (*grpc.ClientConn
 	retry := backoff.DefaultConfig
 	retry.BaseDelay, retry.MaxDelay = 10*time.Millisecond, 500*time.Millisecond
 	return grpc.NewClient("passthrough:///"+address, append(options,
-		grpc.WithTransportCredentials(credentials.NewTLS(k.TLS())),
+		grpc.WithTransportCredentials(credentials.NewTLS(k.tls)),
+		grpc.WithPerRPCCredentials(calleeCheck{}),
 		grpc.WithAuthority(peerName),
 		grpc.WithNoProxy(),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: connectTimeout}),
@@ -59,7 +61,8 @@ func (k *Key) dial(address string, options ...grpc.DialOption) (*grpc.ClientConn
 	)...)
 }
 
-// Probe reports whether a holder of the key answers at address.
+// Probe reports whether a holder of the key answers at address. One of another
+// protocol gives ErrOtherProtocol.
 func (k *Key) Probe(ctx context.Context, address string) error {
 	conn, err := k.Dial(address)
 	if err != nil {
@@ -68,8 +71,13 @@ func (k *Key) Probe(ctx context.Context, address string) error {
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if _, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{}); err != nil {
+	var daemon peer.Peer
+	_, err = grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{}, grpc.Peer(&daemon))
+	if err != nil {
 		return fmt.Errorf("no answer from %s: %s", address, Message(err))
+	}
+	if !sharesProtocol(daemon.AuthInfo) {
+		return ErrOtherProtocol
 	}
 	return nil
 }

@@ -73,11 +73,3 @@ func LoadKey(path string) (*Key, error) {
 		NextProtos:   []string{protocolName, "h2"},
 	}}, nil
 }
-
-// TLS returns a configuration that also insists on a peer of the same protocol. It is that
-// of every caller, and of both ends of a connection that is not gRPC's.
-func (k *Key) TLS() *tls.Config {
-	config := k.tls.Clone()
-	config.VerifyConnection = checkPeer
-	return config
-}

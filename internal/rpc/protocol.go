@@ -4,7 +4,8 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"strings"
+	"path"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
@@ -13,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/internal/base/buildinfo"
+	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
 // Protocol is the one number that clients, daemons and compiled jobs must share. It goes
@@ -24,24 +26,57 @@ const Protocol = 2
 // which a server can still say what is wrong.
 var protocolName = fmt.Sprint("mrmini/", Protocol)
 
-// checkPeer fails a handshake with a daemon of another protocol.
-func checkPeer(state tls.ConnectionState) error {
-	if state.NegotiatedProtocol == protocolName {
-		return nil
-	}
-	return fmt.Errorf("the daemon there runs another version of mrmini than this one, which speaks protocol %d: "+
-		"stop the whole cluster and start it on one version, and rebuild Go programs against that", Protocol)
+// ErrOtherProtocol is what a call to a daemon of another protocol fails with, before it is
+// sent. Its code is not Unavailable, so that nobody waits for it to pass.
+var ErrOtherProtocol = status.Errorf(codes.Unimplemented,
+	"the cluster runs another version of mrmini than this one, which speaks protocol %d: "+
+		"stop all its daemons and start them on one version, and rebuild Go programs against that", Protocol)
+
+// openServices serve every protocol, so their messages must stay compatible. With them a
+// caller tells a daemon of another version from one that is down, and finds the leader.
+var openServices = []string{grpc_health_v1.Health_ServiceDesc.ServiceName, masterpb.Master_ServiceDesc.ServiceName}
+
+func sharesProtocol(peer credentials.AuthInfo) bool {
+	return peer.(credentials.TLSInfo).State.NegotiatedProtocol == protocolName
 }
 
-// checkCaller refuses the call of a program of another protocol. The health service
-// is a standard one, and so is open to any tool that has the key.
+// mayCall reports whether a method, such as "/service/name", may be called on a connection.
+func mayCall(method string, peer credentials.AuthInfo) bool {
+	return sharesProtocol(peer) || slices.Contains(openServices, path.Base(path.Dir(method)))
+}
+
+// checkCaller refuses the call of a program of another protocol.
 func checkCaller(ctx context.Context, method string) error {
-	caller, _ := peer.FromContext(ctx)
-	if checkPeer(caller.AuthInfo.(credentials.TLSInfo).State) == nil ||
-		strings.HasPrefix(method, "/"+grpc_health_v1.Health_ServiceDesc.ServiceName+"/") {
+	if caller, _ := peer.FromContext(ctx); mayCall(method, caller.AuthInfo) {
 		return nil
 	}
 	return status.Errorf(codes.FailedPrecondition, "the cluster runs mrmini %s, which speaks protocol %d, "+
 		"and this program speaks another: install that version here, and rebuild Go programs against it",
 		buildinfo.Version(), Protocol)
+}
+
+// A calleeCheck holds back a call to a daemon of another protocol, which might not check.
+// It poses as credentials, the one hook that sees a call's connection before the call is sent.
+type calleeCheck struct{}
+
+func (calleeCheck) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]string, error) {
+	if call, _ := credentials.RequestInfoFromContext(ctx); !mayCall(call.Method, call.AuthInfo) {
+		return nil, ErrOtherProtocol
+	}
+	return nil, nil
+}
+
+func (calleeCheck) RequireTransportSecurity() bool { return true }
+
+// TLS returns the configuration for both ends of a connection that is not gRPC's. Its
+// handshake fails with a peer of another protocol.
+func (k *Key) TLS() *tls.Config {
+	config := k.tls.Clone()
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		if state.NegotiatedProtocol != protocolName {
+			return ErrOtherProtocol
+		}
+		return nil
+	}
+	return config
 }

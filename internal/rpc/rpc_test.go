@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
 func newKey(t *testing.T) *Key {
@@ -41,6 +43,14 @@ type panicking struct {
 
 func (panicking) GetJob(context.Context, *pb.JobRequest) (*pb.JobStatus, error) { panic("a bug") }
 
+type master struct {
+	masterpb.UnimplementedMasterServer
+}
+
+func (master) GetStatus(context.Context, *masterpb.StatusRequest) (*masterpb.Status, error) {
+	return &masterpb.Status{}, nil
+}
+
 func serve(t *testing.T, key *Key) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -48,6 +58,7 @@ func serve(t *testing.T, key *Key) string {
 	}
 	server := key.NewServer(hclog.NewNullLogger())
 	pb.RegisterJobTrackerServer(server, panicking{})
+	masterpb.RegisterMasterServer(server, master{})
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	return listener.Addr().String()
@@ -128,9 +139,26 @@ func TestPeersOfAnotherProtocolAreRefused(t *testing.T) {
 			t.Errorf("a health check that offers %q got %v", offered, err)
 		}
 
-		err = key.Probe(t.Context(), serve(t, &Key{other}))
-		if err == nil || !strings.Contains(err.Error(), "another version") {
-			t.Errorf("a daemon that offers %q gave %v", offered, err)
+		daemon := serve(t, &Key{other})
+		if err := key.Probe(t.Context(), daemon); !errors.Is(err, ErrOtherProtocol) {
+			t.Errorf("a probe of a daemon that offers %q gave %v", offered, err)
+		}
+		toDaemon, err := key.Dial(daemon)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer toDaemon.Close()
+		_, unary = pb.NewJobTrackerClient(toDaemon).GetJob(t.Context(), &pb.JobRequest{}, grpc.WaitForReady(true))
+		_, streamed = pb.NewJobTrackerClient(toDaemon).ListJobs(t.Context(), &pb.ListJobsRequest{})
+		for _, err := range []error{unary, streamed} {
+			if !errors.Is(err, ErrOtherProtocol) || status.Code(err) == codes.Unavailable {
+				t.Errorf("a call to a daemon that offers %q gave %v", offered, err)
+			}
+		}
+		for _, conn := range []*grpc.ClientConn{conn, toDaemon} {
+			if _, err := masterpb.NewMasterClient(conn).GetStatus(t.Context(), nil); err != nil {
+				t.Errorf("a master's status, across %q: %v", offered, err)
+			}
 		}
 	}
 }

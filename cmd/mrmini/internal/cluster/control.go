@@ -9,11 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mrmini/mrmini/internal/base/flock"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // ErrNoDaemon says that a name is not that of one of the cluster's daemons.
@@ -128,15 +130,38 @@ func lock(ctx context.Context, dir string) (*os.File, error) {
 	return file, nil
 }
 
-// process returns the recorded process of a daemon. Without a readable record
-// it is the zero process, which is never alive.
-func (c *Cluster) process(d daemon) process {
-	var p process
-	record, err := os.ReadFile(c.pidFile(d))
-	if err != nil || json.Unmarshal(record, &p) != nil {
-		return process{}
+// A pidRecord is what is noted of a daemon when it starts.
+type pidRecord struct {
+	process
+	Protocol int `json:"protocol"`
+}
+
+// record returns a daemon's pidRecord. Without a readable one it has the zero
+// process, which is never alive.
+func (c *Cluster) record(d daemon) (record pidRecord) {
+	data, err := os.ReadFile(c.pidFile(d))
+	if err != nil || json.Unmarshal(data, &record) != nil {
+		return pidRecord{}
 	}
-	return p
+	return record
+}
+
+func (c *Cluster) process(d daemon) process { return c.record(d).process }
+
+// checkVersions fails if a daemon runs with which this binary's could not work. It
+// asks none of them, since they may be paused.
+func (c *Cluster) checkVersions() error {
+	var others []string
+	for _, d := range c.running() {
+		if c.record(d).Protocol != rpc.Protocol {
+			others = append(others, d.name)
+		}
+	}
+	if others == nil {
+		return nil
+	}
+	return fmt.Errorf("another version of mrmini runs as %s: to go on with this one, run `mrmini cluster stop` "+
+		"and then `mrmini cluster start`, which keep the data", strings.Join(others, ", "))
 }
 
 func (c *Cluster) running() []daemon {

@@ -57,11 +57,15 @@ func (c *Cluster) copyError(original *Cluster) error {
 
 // settle makes c's directory its home, before any daemon starts there. A copy
 // becomes another cluster, with a key and token of its own, so that neither one's
-// clients reach the other even if it takes over their ports.
+// clients reach the other even if it takes over their ports. It refuses a cluster
+// in which the new daemons would join those of another version.
 func (c *Cluster) settle() error {
 	original := c.original()
 	if original != nil && len(c.running()) > 0 {
 		return c.copyError(original)
+	}
+	if err := c.checkVersions(); err != nil {
+		return err
 	}
 	home, err := filepath.EvalSymlinks(c.Dir)
 	if err != nil || home == c.Local.Home {

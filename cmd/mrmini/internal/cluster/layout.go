@@ -19,7 +19,7 @@ type Local struct {
 	Shape
 	// FirstPort begins the range of loopback ports on which they listen.
 	FirstPort int `json:"first_port"`
-	// Home is the directory in which they last started. Release 9d7d3de left it out.
+	// Home is the directory in which they last started. It may be absent.
 	Home string `json:"home,omitempty"`
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -101,5 +102,30 @@ func TestInspectReadsPastAnOddName(t *testing.T) {
 	info, err := proc.Read(p.PID)
 	if alive := err == nil && p.alive(); !alive || info.Parent != os.Getpid() || info.Session != p.PID {
 		t.Errorf("got %+v, %v", info, alive)
+	}
+}
+
+func TestNoDaemonStartsBesideOneOfAnotherProtocol(t *testing.T) {
+	c := &Cluster{Local: &Local{Shape: Shape{Trackers: 1, LocalDirs: 1}, FirstPort: lowestPort}}
+	check(t, c.create(t.TempDir()))
+	p, _ := startFamily(t, "sleep 600 &", 2)
+	check(t, os.Mkdir(filepath.Join(c.Dir, pidDir), 0o700))
+	record := fmt.Appendf(nil, `{"pid": %d, "started": %q}`, p.PID, p.Started)
+	check(t, os.WriteFile(filepath.Join(c.Dir, pidDir, "jobtracker"), record, 0o600))
+
+	_, started := Start(t.Context(), c.Dir, StartOptions{})
+	status, err := c.Status(t.Context())
+	check(t, err)
+	for _, said := range []any{started, Restart(t.Context(), c.Dir, "jobtracker", nil), status.Problems} {
+		if !strings.Contains(fmt.Sprint(said), "another version of mrmini runs as jobtracker:") {
+			t.Errorf("got %v", said)
+		}
+	}
+	if running := c.running(); len(running) != 1 || !p.alive() {
+		t.Errorf("%v run, want only the daemon that did", running)
+	}
+	check(t, Stop(t.Context(), c.Dir))
+	if p.alive() {
+		t.Error("Stop left the daemon running")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // StartOptions say how a cluster is to differ from what it was, or a new one
@@ -195,7 +196,7 @@ func (c *Cluster) spawn(d daemon) error {
 		return fmt.Errorf("start %s: %w", d.name, err)
 	}
 	// The record is not synced, since it means nothing after a reboot.
-	record, err := json.Marshal(p)
+	record, err := json.Marshal(pidRecord{p, rpc.Protocol})
 	if err == nil {
 		err = os.WriteFile(c.pidFile(d), record, 0o600)
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -14,7 +15,8 @@ type Status struct {
 	Dir       string          `json:"dir"`
 	Dashboard string          `json:"dashboard"`
 	Processes []ProcessStatus `json:"processes"`
-	// Problems say why several masters of a kind have no leader.
+	// Problems say why several masters of a kind have no leader, and which daemons
+	// are of another version.
 	Problems []string `json:"problems,omitempty"`
 }
 
@@ -59,6 +61,9 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 			process.Role, process.Behind = roles[d.address], lag[d.address]
 			status.Processes = append(status.Processes, process)
 		}
+		if err := c.checkVersions(); err != nil {
+			status.Problems = append(status.Problems, err.Error())
+		}
 		return status, nil
 	}
 	for _, kind := range masterRoles {
@@ -67,11 +72,19 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 		}
 		addresses := rpc.SplitAddresses(c.addressOf(kind))
 		for i, address := range addresses {
-			running := roles[address] != "" || len(addresses) == 1 && key.Probe(ctx, address) == nil
-			status.Processes = append(status.Processes, ProcessStatus{
-				Name: masterName(kind, i, len(addresses)), Address: address, Running: running, Role: roles[address],
+			process := ProcessStatus{
+				Name: masterName(kind, i, len(addresses)), Address: address, Role: roles[address],
 				Behind: lag[address], Dirs: []string{},
-			})
+			}
+			if process.Role != "" || len(addresses) == 1 {
+				err := key.Probe(ctx, address)
+				process.Running = err == nil || process.Role != ""
+				if errors.Is(err, rpc.ErrOtherProtocol) {
+					process.Running = true
+					status.Problems = append(status.Problems, process.Name+": "+rpc.Message(err))
+				}
+			}
+			status.Processes = append(status.Processes, process)
 		}
 	}
 	return status, nil

@@ -33,8 +33,13 @@ func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, e
 		if lock, err := d.tryLock(); lock != nil || err != nil {
 			return lock, "", err
 		}
-		if d.read(addressFile, &address) && d.answers(ctx, address) {
-			return nil, address, nil
+		if d.read(addressFile, &address) {
+			switch err := d.probe(ctx, address); {
+			case err == nil:
+				return nil, address, nil
+			case errors.Is(err, rpc.ErrOtherProtocol):
+				return nil, "", fmt.Errorf("%s is in use by a run of another version of mrmini: let it end, or end it", d)
+			}
 		}
 		if sleep.For(ctx, lockRetry) != nil {
 			return nil, "", errkind.Errorf(client.ErrInterrupted, "interrupted")
@@ -44,9 +49,12 @@ func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, e
 		"%s is locked by another mrmini that does not answer: continue it if it is stopped, or end it", d)
 }
 
-func (d stateDir) answers(ctx context.Context, address string) bool {
+func (d stateDir) probe(ctx context.Context, address string) error {
 	key, err := rpc.LoadKey(d.path(keyFile))
-	return err == nil && key.Probe(ctx, address) == nil
+	if err != nil {
+		return err
+	}
+	return key.Probe(ctx, address)
 }
 
 // tryLock returns nil if the directory is locked or gone. Closing the file

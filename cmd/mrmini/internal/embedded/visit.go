@@ -92,7 +92,7 @@ func (d stateDir) visit(ctx context.Context, use func(*client.Client, string) er
 		return err
 	}
 	defer run.Close()
-	if err = use(run, ""); errors.Is(err, client.ErrUnavailable) && !d.answers(ctx, address) {
+	if err = use(run, ""); errors.Is(err, client.ErrUnavailable) && d.probe(ctx, address) != nil {
 		return d.visit(ctx, use)
 	}
 	return err
