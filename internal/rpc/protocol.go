@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/grpc/tap"
 
 	"github.com/mrmini/mrmini/internal/base/buildinfo"
 	"github.com/mrmini/mrmini/proto/masterpb"
@@ -45,12 +46,12 @@ func mayCall(method string, peer credentials.AuthInfo) bool {
 	return sharesProtocol(peer) || slices.Contains(openServices, path.Base(path.Dir(method)))
 }
 
-// checkCaller refuses the call of a program of another protocol.
-func checkCaller(ctx context.Context, method string) error {
-	if caller, _ := peer.FromContext(ctx); mayCall(method, caller.AuthInfo) {
-		return nil
+// checkCaller refuses the call of a program of another protocol, whether or not its method exists.
+func checkCaller(ctx context.Context, call *tap.Info) (context.Context, error) {
+	if caller, _ := peer.FromContext(ctx); mayCall(call.FullMethodName, caller.AuthInfo) {
+		return ctx, nil
 	}
-	return status.Errorf(codes.FailedPrecondition, "the cluster runs mrmini %s, which speaks protocol %d, "+
+	return ctx, status.Errorf(codes.FailedPrecondition, "the cluster runs mrmini %s, which speaks protocol %d, "+
 		"and this program speaks another: install that version here, and rebuild Go programs against it",
 		buildinfo.Version(), Protocol)
 }

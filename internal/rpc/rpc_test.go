@@ -130,7 +130,8 @@ func TestPeersOfAnotherProtocolAreRefused(t *testing.T) {
 		if streamed == nil {
 			_, streamed = jobs.Recv()
 		}
-		for _, err := range []error{unary, streamed} {
+		unknown := conn.Invoke(t.Context(), "/mrmini.Gone/Call", &pb.JobRequest{}, &pb.JobStatus{})
+		for _, err := range []error{unary, streamed, unknown} {
 			if status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), "rebuild") {
 				t.Errorf("a caller that offers %q got %v", offered, err)
 			}

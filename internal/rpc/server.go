@@ -33,13 +33,11 @@ func (k *Key) NewServer(log hclog.Logger, options ...grpc.ServerOption) *grpc.Se
 		grpc.MaxHeaderListSize(maxHeaders),
 		grpc.MaxConcurrentStreams(maxStreamsPerConnection),
 		grpc.WaitForHandlers(true),
+		grpc.InTapHandle(checkCaller),
 		grpc.UnaryInterceptor(func(
 			ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
 		) (_ any, err error) {
 			defer containPanic(log, info.FullMethod, &err)
-			if err := checkCaller(ctx, info.FullMethod); err != nil {
-				return nil, err
-			}
 			reply, err := handle(ctx, request)
 			return reply, shorten(err)
 		}),
@@ -47,9 +45,6 @@ func (k *Key) NewServer(log hclog.Logger, options ...grpc.ServerOption) *grpc.Se
 			service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler,
 		) (err error) {
 			defer containPanic(log, info.FullMethod, &err)
-			if err := checkCaller(stream.Context(), info.FullMethod); err != nil {
-				return err
-			}
 			return shorten(handle(service, stream))
 		}),
 	)...)
