@@ -110,6 +110,22 @@ func (t *Text) commands() (commands [][]string) {
 	return commands
 }
 
+// Builtins returns the arguments of each call of some of bash's own commands. No program can
+// run those, so in `grep wait` there is none, but there is in the text of an eval or a trap.
+func (t *Text) Builtins(names ...string) (calls [][]string) {
+	for _, argv := range t.commands() {
+		if slices.Contains(names, argv[0]) {
+			calls = append(calls, argv[1:])
+		}
+		if slices.Contains([]string{"builtin", "command", "eval", "trap"}, argv[0]) {
+			if inner, err := Parse(strings.Join(argv[1:], " ")); err == nil {
+				calls = append(calls, inner.Builtins(names...)...)
+			}
+		}
+	}
+	return calls
+}
+
 // Calls returns the arguments of each possible call of some programs. It errs towards
 // finding one: the name may follow another, such as xargs, and any argument that can be
 // read as shell may be run, as by trap or `sh -c`.

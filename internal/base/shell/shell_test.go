@@ -52,6 +52,20 @@ func TestCallsAreFoundWhereverTheyMayRun(t *testing.T) {
 	}
 }
 
+func TestBuiltinsAreFoundOnlyWhereBashRunsThem(t *testing.T) {
+	for source, want := range map[string]string{
+		`kill $(jobs -p)`:             "[[-p]]",
+		`builtin jobs -r; eval jobs`:  "[[-r] []]",
+		`trap 'kill $(jobs -p)' EXIT`: "[[-p]]",
+		`grep jobs /data/jobs`:        "[]",
+		`echo "jobs done"`:            "[]",
+	} {
+		if got := fmt.Sprint(mustParse(t, source).Builtins("jobs")); got != want {
+			t.Errorf("%s: got the calls %s, want %s", source, got, want)
+		}
+	}
+}
+
 func FuzzAnyTextCanBeRead(f *testing.F) {
 	f.Add(`a "b\" 'c'" >d\`)
 	f.Add("a `b \\`c\\` \xff` <<E\n$x\nE")
@@ -62,6 +76,7 @@ func FuzzAnyTextCanBeRead(f *testing.F) {
 			return
 		}
 		text.Calls("kill")
+		text.Builtins("wait")
 		if got := text.Edit(nil).Source; got != source {
 			t.Errorf("%q became %q", source, got)
 		}

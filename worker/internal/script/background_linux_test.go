@@ -77,6 +77,7 @@ func TestAJobThatFailsBeforeItsShellEndsFailsTheTask(t *testing.T) {
 		"(sleep .1; exit 3) & wait -n; cat":                            "code 3",
 		"(sleep .1; exit 3) & wait -n; true; echo $?":                  "code 3",
 		"(exit 3) & wait # not builtin wait":                           "code 3",
+		"grep -e jobs -e wait absent | cat & wait":                     "code 2",
 		"no-such-program & wait":                                       "code 127",
 		"(echo half; bash -c \"kill -n 9 $BASHPID\") & wait":           "SIGKILL",
 	} {
@@ -125,6 +126,7 @@ func TestJobsBehaveAsInAShell(t *testing.T) {
 		`set -eu -o posix; true & wait $!; true & disown || :; true & wait; IFS=_1; true & (false || exec echo $?)`,
 		`(sleep .1; exit 3) & if ! wait -n; then echo handled; fi`,
 		`(sleep .1; exit 3) & wait -n || echo handled`,
+		`(sleep .1; exit 3) & true && wait -n || echo handled`,
 		`(sleep .1; exit 3) & wait -n; if [[ $? != 0 ]]; then echo handled; fi`,
 		`sleep 600 & jobs -p | xargs kill -s KILL; wait`,
 		`exec 3< <(sleep 600); trap 'kill -9 $!' EXIT`,

@@ -244,6 +244,7 @@ func TestFailures(t *testing.T) {
 		{&testJob{argv: []string{"no-such-program"}}, `"no-such-program" was not found`, false},
 		{&testJob{argv: []string{"crlf"}}, "CRLF", false},
 		{&testJob{mapper: "cat | ./env-crlf"}, "CRLF", false},
+		{&testJob{mapper: "./env-crlf | cat && echo done"}, "CRLF", false},
 		{&testJob{argv: []string{"./orphan"}}, `interpreter "/no/such/python"`, false},
 		{&testJob{mapper: "./orphan"}, `interpreter "/no/such/python"`, false},
 		{&testJob{argv: []string{"locked"}}, "not executable", false},

@@ -11,16 +11,16 @@ import (
 
 // This file holds what the wrappers of stages and jobs need to know of a command's text.
 
-// hasCall reports whether the text may call one of some programs with an argument that matches.
-func hasCall(text *shell.Text, matches func(arg string) bool, programs ...string) bool {
-	return slices.ContainsFunc(slices.Concat(text.Calls(programs...)...), matches)
+// hasArg reports whether any of some calls has an argument that matches.
+func hasArg(calls [][]string, matches func(arg string) bool) bool {
+	return slices.ContainsFunc(slices.Concat(calls...), matches)
 }
 
 func isOneOf(words ...string) func(string) bool {
 	return func(word string) bool { return slices.Contains(words, word) }
 }
 
-func usesLastPipe(text *shell.Text) bool { return hasCall(text, isOneOf("lastpipe"), "shopt") }
+func usesLastPipe(text *shell.Text) bool { return hasArg(text.Builtins("shopt"), isOneOf("lastpipe")) }
 
 func functionsOf(text *shell.Text) (names []string) {
 	for node := range syntax.Preorder(text.File) {
@@ -34,7 +34,7 @@ func functionsOf(text *shell.Text) (names []string) {
 // bypassesWait reports whether the text has a wait that the job log would not hear of.
 func bypassesWait(text *shell.Text) bool {
 	waits := func(args []string) bool { return len(args) > 0 && args[0] == "wait" }
-	return slices.ContainsFunc(text.Calls("builtin", "command"), waits) || slices.Contains(functionsOf(text), "wait")
+	return slices.ContainsFunc(text.Builtins("builtin", "command"), waits) || slices.Contains(functionsOf(text), "wait")
 }
 
 // mayTrap reports whether the text may have a use of its own for SIGTERM and SIGHUP.
@@ -42,7 +42,7 @@ func mayTrap(text *shell.Text) bool {
 	isEnding := func(arg string) bool {
 		return strings.HasPrefix(arg, "$") || isOneOf("EXIT", "TERM", "HUP", "0", "1", "15")(signalName(arg))
 	}
-	return hasCall(text, isEnding, "trap") || len(text.Calls("source", "eval", ".")) > 0
+	return hasArg(text.Builtins("trap"), isEnding) || len(text.Builtins("source", "eval", ".")) > 0
 }
 
 // signalName returns KILL for any of sigkill, -KILL and -sKILL.
@@ -67,7 +67,8 @@ func sendsKill(text *shell.Text) bool {
 // namesJobs reports whether the text may mean a background pipeline's first stage, or all of it.
 func namesJobs(text *shell.Text) bool {
 	isJob := func(arg string) bool { return strings.HasPrefix(arg, "%") }
-	return len(text.Calls("jobs")) > 0 || hasCall(text, isJob, "kill") || len(slices.Concat(text.Calls("wait")...)) > 0
+	return len(text.Builtins("jobs")) > 0 || hasArg(text.Builtins("kill"), isJob) ||
+		len(slices.Concat(text.Builtins("wait")...)) > 0
 }
 
 // mayBeKilled reports whether the text sends a signal, and uses $! while that is a substitution's.
@@ -91,10 +92,6 @@ func mayBeKilled(text *shell.Text, substitution *syntax.ProcSubst) bool {
 // checksWaitNext reports whether the text looks at the status of a `wait -n`. Any other
 // is only a throttle.
 func checksWaitNext(text *shell.Text) bool {
-	isWaitNext := func(statement *syntax.Stmt) bool {
-		call, ok := statement.Cmd.(*syntax.CallExpr)
-		return ok && len(call.Args) > 1 && call.Args[0].Lit() == "wait" && call.Args[1].Lit() == "-n"
-	}
 	var checked, simple []*syntax.Stmt
 	for node := range syntax.Preorder(text.File) {
 		switch node := node.(type) {
@@ -118,5 +115,13 @@ func checksWaitNext(text *shell.Text) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(checked, isWaitNext)
+	return slices.ContainsFunc(checked, endsWithWaitNext)
+}
+
+func endsWithWaitNext(statement *syntax.Stmt) bool {
+	if list, ok := statement.Cmd.(*syntax.BinaryCmd); ok {
+		return endsWithWaitNext(list.Y)
+	}
+	call, ok := statement.Cmd.(*syntax.CallExpr)
+	return ok && len(call.Args) > 1 && call.Args[0].Lit() == "wait" && call.Args[1].Lit() == "-n"
 }

@@ -109,19 +109,26 @@ func (c command) diagnose() *engine.UserError {
 }
 
 // programs returns the first word of the command, or of each stage at the top level of
-// its text. Only a shell could tell what else it has run.
+// its text, up to an && or ||. Only a shell could tell what else it has run.
 func (c command) programs() (programs []string) {
 	if c.text == nil {
 		return c.argv[:1]
 	}
 	for _, statement := range c.text.File.Stmts {
-		for _, stage := range stagesOf(statement) {
+		for _, stage := range stagesOf(firstPipeline(statement)) {
 			if call, ok := stage.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 				programs = append(programs, c.text.Unquoted(call.Args[0]))
 			}
 		}
 	}
 	return programs
+}
+
+func firstPipeline(statement *syntax.Stmt) *syntax.Stmt {
+	if list, ok := statement.Cmd.(*syntax.BinaryCmd); ok && !isPipe(list) {
+		return firstPipeline(list.X)
+	}
+	return statement
 }
 
 // faultOf says why the file at path cannot be run, if it is there and cannot.
