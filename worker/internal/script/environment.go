@@ -28,7 +28,7 @@ func (t *task) environment() (variables, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec, settings := t.engine.Job.Spec, t.engine.Settings
+	spec := t.engine.Job.Spec
 	env := variables(taskenv.Inherited(os.Environ(), spec))
 	// `bash -c` runs ~/.bashrc if it takes itself for the first shell of an ssh
 	// session. This says that there is one above it. (--norc would not be inherited.)
@@ -41,16 +41,11 @@ func (t *task) environment() (variables, error) {
 			return nil, err
 		}
 	}
-	fromSettings, _ := settings.Environment() // Submit has told of those that do not fit.
-	taskenv.Apply(env, fromSettings...)
+	taskenv.Apply(env, t.settingVariables...)
 	env.setTaskFacts(t.engine)
 	env.set(t.sideDir, "mapred.work.output.dir", "mapreduce.task.output.dir")
 	env["TMPDIR"] = tempDir
-	items := settings.ReduceVariables()
-	if t.engine.Attempt.Task.Kind == id.Map {
-		items = settings.MapVariables()
-	}
-	for name, value := range taskenv.Own(env, items, spec) {
+	for name, value := range taskenv.Own(env, t.taskVariables[t.engine.Attempt.Task.Kind], spec) {
 		if env[name] = value; !config.IsVariable(name + "=" + value) {
 			return nil, &engine.UserError{
 				Err: fmt.Errorf("the variable %s cannot be set: it holds a NUL, or is over the limit of 128 KiB",

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -54,6 +55,9 @@ type options struct {
 	anyExitIsOK       bool
 	okExitCodes       []int
 
+	settingVariables []string
+	taskVariables    map[id.Kind][]string // the items of mapreduce.map.env and its like
+
 	// hadoopLines means that a bare CR ends a line, and that a key with no value is
 	// written with a separator.
 	hadoopLines bool
@@ -85,7 +89,9 @@ func newOptions(script *pb.Script, settings config.Settings) *options {
 		okExitCodes:       config.ExitOK.Get(settings),
 		hadoopLines:       script.HadoopLines,
 		lineLimit:         int(config.RecordLimit.Get(settings)),
+		taskVariables:     map[id.Kind][]string{id.Map: settings.MapVariables(), id.Reduce: settings.ReduceVariables()},
 	}
+	o.settingVariables, _ = settings.Environment() // Submit has told of those that do not fit.
 	o.readInputSettings(settings)
 
 	// Without Hadoop's rules a line changes only on request, so a separator that

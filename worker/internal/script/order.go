@@ -23,15 +23,6 @@ func newOrder(script *pb.Script, settings config.Settings) order {
 		breakTies:      script.Aggregate,
 		fieldSeparator: []byte(config.KeyFieldSeparator.Get(settings)),
 	}
-	if config.Partitioner.Get(settings) == config.KeyField {
-		specs := config.PartitionerOptions.Get(settings)
-		if config.PartitionFields.IsSet(settings) {
-			specs = keyfield.FirstFields(config.PartitionFields.Get(settings))
-		}
-		o.partition = func(key []byte, partitions int) int {
-			return specs.Partition(key, o.fieldSeparator, partitions)
-		}
-	}
 	if config.Comparator.Get(settings) == config.KeyField {
 		o.comparator = config.ComparatorOptions.Get(settings)
 	}
@@ -39,11 +30,18 @@ func newOrder(script *pb.Script, settings config.Settings) order {
 		o.comparator = fields
 		o.fieldSeparator = []byte(config.MapOutputSeparator.Get(settings))
 	}
-	if group := config.GroupBy.Get(settings); group != nil {
-		o.partition = func(key []byte, partitions int) int {
-			return group.Partition(key, o.fieldSeparator, partitions)
-		}
+	var hashed keyfield.Specs
+	switch {
+	case config.GroupBy.IsSet(settings):
+		hashed = config.GroupBy.Get(settings)
+	case config.Partitioner.Get(settings) != config.KeyField:
+		return o
+	case config.PartitionFields.IsSet(settings):
+		hashed = keyfield.FirstFields(config.PartitionFields.Get(settings))
+	default:
+		hashed = config.PartitionerOptions.Get(settings)
 	}
+	o.partition = func(key []byte, partitions int) int { return hashed.Partition(key, o.fieldSeparator, partitions) }
 	return o
 }
 
