@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 func pack(t *testing.T, path, name string, archive bool) *Parcel {
 	t.Helper()
-	parcel, err := Pack(path, name, archive)
+	parcel, err := Pack(t.Context(), storage.New(nil, nil), path, name, archive)
 	check(t, err)
 	t.Cleanup(func() { parcel.Close() })
 	return parcel
@@ -78,19 +79,22 @@ func TestPackRefusals(t *testing.T) {
 	check(t, os.Symlink(".", dir+"/loop/self"))
 	check(t, syscall.Mkfifo(dir+"/fifo", 0o600))
 	check(t, os.Truncate(write(t, dir+"/big/sparse", ""), config.MaxShippedBytes+1))
+	write(t, dir+"/dangling/file", "")
+	check(t, os.Symlink("absent", dir+"/dangling/link"))
 	write(t, dir+"/a.rar", "x")
 	write(t, dir+"/broken.zip", "PK\x03\x04")
 	for _, c := range []struct{ path, name, want string }{
 		{"absent", "x", "no such file"},
 		{"loop/file", "../x", "not a name inside"},
 		{"loop", "x", "a link to a folder that holds it"},
-		{"fifo", "x", "neither a regular file nor a folder"},
+		{"fifo", "x", "a pipe, socket or device"},
+		{"dangling", "x", "a symbolic link to something that does not exist"},
 		{"big/sparse", "x", "at most 1 GiB"},
 		{"big", "x", "at most 1 GiB"},
 		{"a.rar", "x", "not a zip or a tar"},
 		{"broken.zip", "x", "not a valid zip"},
 	} {
-		if _, err := Pack(filepath.Join(dir, c.path), c.name, true); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), c.path) {
+		if _, err := Pack(t.Context(), storage.New(nil, nil), filepath.Join(dir, c.path), c.name, true); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), c.path) {
 			t.Errorf("%s: got %v, want its name and %q", c.path, err, c.want)
 		}
 	}

@@ -4,18 +4,18 @@ package jobfiles
 
 import (
 	"archive/tar"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/mapred/unpack"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -23,43 +23,44 @@ import (
 var errTooLarge = fmt.Errorf("a job may ship at most %d GiB: put large data where the trackers can read it",
 	config.MaxShippedBytes>>30)
 
-// A Parcel is a local file or folder, ready to be uploaded.
+// A Parcel is a file or folder, ready to be uploaded.
 type Parcel struct {
-	File    *pb.ShippedFile
-	source  string
+	File *pb.ShippedFile
+	// Sources are the path that was packed, and then every path below it.
+	Sources []string
 	content *os.File
 }
 
-// Pack prepares a file or folder to appear as name in each task's directory.
-// With archive set, a tar or zip file appears unpacked under that name.
-func Pack(localPath, name string, archive bool) (*Parcel, error) {
-	parcel := &Parcel{File: &pb.ShippedFile{Name: []byte(name)}, source: localPath}
-	if err := parcel.pack(archive); err != nil {
+// Pack prepares a file or folder, at a resolved path of any file system, to appear as name
+// in each task's directory. With archive set, a tar or zip file appears unpacked under that name.
+func Pack(ctx context.Context, files storage.FS, source, name string, archive bool) (*Parcel, error) {
+	parcel := &Parcel{File: &pb.ShippedFile{Name: []byte(name)}, Sources: []string{source}}
+	if err := parcel.pack(ctx, files, archive); err != nil {
 		parcel.Close()
-		return nil, fmt.Errorf("cannot ship %q: %w", localPath, err)
+		return nil, fmt.Errorf("cannot ship %q: %w", source, err)
 	}
 	return parcel, nil
 }
 
-func (p *Parcel) pack(archive bool) error {
+func (p *Parcel) pack(ctx context.Context, files storage.FS, archive bool) error {
 	if err := checkName(string(p.File.Name)); err != nil {
 		return err
 	}
-	info, err := os.Stat(p.source)
+	source, err := files.Stat(ctx, p.Sources[0])
 	switch {
 	case err != nil:
 		return err
-	case info.IsDir():
-		p.File.Packing = pb.ShippedFile_TAR
-		err = p.packFolder()
-	case !info.Mode().IsRegular():
-		return errors.New("it is neither a regular file nor a folder")
-	case info.Size() > config.MaxShippedBytes:
+	case source.Unreadable != nil:
+		return source.Unreadable
+	case source.Size > config.MaxShippedBytes:
 		return errTooLarge
+	case storage.IsLocal(source.Path) && !source.Dir:
+		p.content, err = os.Open(source.Path)
 	default:
-		if p.content, err = os.Open(p.source); err == nil && archive {
-			p.File.Packing, err = packingOf(io.NewSectionReader(p.content, 0, info.Size()), p.source)
-		}
+		err = p.copyHere(ctx, files, source)
+	}
+	if err == nil && archive && !source.Dir {
+		p.File.Packing, err = packingOf(io.NewSectionReader(p.content, 0, source.Size), source.Path)
 	}
 	if err != nil {
 		return err
@@ -97,77 +98,80 @@ func digest(content io.Reader) (sha string, size int64, err error) {
 	return hex.EncodeToString(hash.Sum(nil)), size, err
 }
 
-// packFolder makes a tar file that depends on names and contents alone, so an
-// unchanged folder is uploaded once. Symbolic links are followed, since what
-// they point to is not on the trackers.
-func (p *Parcel) packFolder() (err error) {
-	if p.content, err = os.CreateTemp("", "mrmini-folder-"); err != nil {
+// copyHere puts a folder, or a file that is not local, into a temporary file.
+func (p *Parcel) copyHere(ctx context.Context, files storage.FS, source storage.Info) (err error) {
+	if p.content, err = os.CreateTemp("", "mrmini-shipped-"); err != nil {
 		return err
 	}
 	if err := os.Remove(p.content.Name()); err != nil {
 		return err
 	}
-	folder := folderWriter{source: p.source, tar: tar.NewWriter(p.content)}
-	if err := folder.add(".", nil); err != nil {
+	if !source.Dir {
+		return copyFile(ctx, files, source, p.content)
+	}
+	p.File.Packing = pb.ShippedFile_TAR
+	folder := folderWriter{parcel: p, files: files, tar: tar.NewWriter(p.content)}
+	if err := folder.add(ctx, source, ".", nil); err != nil {
 		return err
 	}
 	return folder.tar.Close()
 }
 
+// A folderWriter makes a tar file that depends on names and contents alone, so an
+// unchanged folder is uploaded once. Symbolic links are followed, since what
+// they point to is not on the trackers.
 type folderWriter struct {
-	source string
+	parcel *Parcel
+	files  storage.FS
 	tar    *tar.Writer
 	size   int64
 }
 
-func (w *folderWriter) add(name string, ancestors []fs.FileInfo) error {
+func (w *folderWriter) add(ctx context.Context, source storage.Info, name string, ancestors []storage.Identity) error {
 	const headerSize = 512
-	local := filepath.Join(w.source, name)
-	info, err := os.Stat(local)
-	if err != nil {
-		return err
-	}
-	w.size += headerSize
-	if info.Mode().IsRegular() {
-		w.size += info.Size()
-	}
+	w.size += headerSize + source.Size
 	switch {
 	case w.size > config.MaxShippedBytes:
 		return errTooLarge
-	case info.Mode().IsRegular():
-		return w.addFile(name, local, info.Size())
-	case !info.IsDir():
-		return fmt.Errorf("%q is neither a regular file nor a folder", local)
-	case slices.ContainsFunc(ancestors, func(a fs.FileInfo) bool { return os.SameFile(a, info) }):
-		return fmt.Errorf("%q is a link to a folder that holds it", local)
+	case source.Unreadable != nil:
+		return fmt.Errorf("%q: %w", source.Path, source.Unreadable)
+	case !source.Dir:
+		header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: source.Size, Mode: laidMode}
+		if err := w.tar.WriteHeader(header); err != nil {
+			return err
+		}
+		return copyFile(ctx, w.files, source, w.tar)
+	case source.Identity != (storage.Identity{}) && slices.Contains(ancestors, source.Identity):
+		return fmt.Errorf("%q is a link to a folder that holds it", source.Path)
 	}
 	if err := w.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: laidMode}); err != nil {
 		return err
 	}
-	children, err := os.ReadDir(local)
+	children, err := w.files.ReadDir(ctx, source.Path)
 	if err != nil {
 		return err
 	}
 	for _, child := range children {
-		if err := w.add(path.Join(name, child.Name()), append(ancestors, info)); err != nil {
+		_, base := storage.Split(child.Path)
+		if checkName(base) != nil { // An object store allows any name.
+			return fmt.Errorf("%q has a name that no local file can have", child.Path)
+		}
+		w.parcel.Sources = append(w.parcel.Sources, child.Path)
+		if err := w.add(ctx, child, path.Join(name, base), append(ancestors, source.Identity)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *folderWriter) addFile(name, local string, size int64) error {
-	file, err := os.Open(local)
+func copyFile(ctx context.Context, files storage.FS, source storage.Info, to io.Writer) error {
+	file, err := storage.OpenRange(ctx, files, source, 0, source.Size)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: laidMode}
-	if err := w.tar.WriteHeader(header); err != nil {
-		return err
-	}
-	if _, err := io.Copy(w.tar, file); err != nil {
-		return fmt.Errorf("pack %q: %w", local, err)
+	if _, err := io.Copy(to, file); err != nil {
+		return fmt.Errorf("pack %q: %w", source.Path, err)
 	}
 	return nil
 }

@@ -17,12 +17,12 @@ func Upload(ctx context.Context, jobTracker pb.JobTrackerClient, parcels ...*Par
 	var total int64
 	for _, parcel := range parcels {
 		if total += parcel.File.Size; total > config.MaxShippedBytes {
-			return fmt.Errorf("cannot ship %q as well: %w", parcel.source, errTooLarge)
+			return fmt.Errorf("cannot ship %q as well: %w", parcel.Sources[0], errTooLarge)
 		}
 	}
 	for _, parcel := range parcels {
 		if err := parcel.upload(ctx, jobTracker); err != nil {
-			return fmt.Errorf("ship %q: %w", parcel.source, err)
+			return fmt.Errorf("ship %q: %w", parcel.Sources[0], err)
 		}
 	}
 	return nil

@@ -37,7 +37,7 @@ var sessionVariable = sync.OnceValue(func() *regexp.Regexp {
 
 // inheritedEnvs returns what tasks inherit, for each environment that a tracker has.
 func (j *Job) inheritedEnvs() (envs []taskenv.Env) {
-	trackers := j.TrackerEnvs
+	trackers := j.Trackers.Envs
 	if len(trackers) == 0 {
 		trackers = [][]string{os.Environ()}
 	}

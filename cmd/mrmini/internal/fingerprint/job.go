@@ -27,18 +27,20 @@ type Job struct {
 	Copies []InputCopy
 	// Shipped has, for each name in a task's directory, the file or folder of this host
 	// that is copied there, or "" if there is none.
-	Shipped map[string]string
-
-	// TrackerEnvs are the environments of a cluster's trackers. With none, that of this
-	// process stands in. UnseenTrackers says why they may not be all.
-	TrackerEnvs    [][]string
-	UnseenTrackers string
+	Shipped  map[string]string
+	Trackers Trackers
 
 	TrustsUnseen bool
 	TrustedPaths []string
 
 	used     *uses.List        // made on first use
 	contents map[string][]byte // by path, the SHA-256 of those inputs for which it is known
+}
+
+// Trackers are what can be seen of a cluster's trackers.
+type Trackers struct {
+	Envs   [][]string // with none, the environment of this process stands in
+	Unseen string     // why they may not be all
 }
 
 // An InputCopy is a file that holds what was read from a pipe.
@@ -158,8 +160,8 @@ func (j *Job) ofUsedFiles(files map[string]uses.Kind) Fingerprint {
 	for _, doubt := range j.Uses().Doubts {
 		f.doubt(doubt)
 	}
-	if j.UnseenTrackers != "" && len(j.Spec.Program.GetScript().Commands()) > 0 {
-		f.doubt(j.UnseenTrackers)
+	if j.Trackers.Unseen != "" && len(j.Spec.Program.GetScript().Commands()) > 0 {
+		f.doubt(j.Trackers.Unseen)
 	}
 	return f
 }

@@ -59,10 +59,7 @@ func (t *translation) command(option string) (*pb.Command, error) {
 			break
 		}
 	}
-	command := &pb.Command{}
-	for _, word := range words {
-		command.Argv = append(command.Argv, []byte(word))
-	}
+	command := pb.NewCommand(words)
 	for _, path := range t.Job.ShipScripts(command) {
 		t.Warnings = append(t.Warnings,
 			fmt.Sprintf("-%s names %s, so it is shipped; Hadoop would need -files for that", option, path))

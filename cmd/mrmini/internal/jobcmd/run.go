@@ -64,7 +64,7 @@ func (t *Target) submitToCluster(ctx context.Context, c *client.Client, job jobs
 		return nil, err
 	}
 	if config.Overwrites(job.Settings.Over(t.Cluster.Settings)) {
-		t.describeTrackers(trackers, &job)
+		job.Trackers = t.describeTrackers(trackers)
 	}
 	var status *pb.JobStatus
 	err = t.submit(ctx, job, func(s *jobspec.Submission, onOutage func(string)) (err error) {

@@ -83,7 +83,7 @@ func TestFingerprintSeesEditsBehindTheSameVariables(t *testing.T) {
 func TestWhatIsUnseenIsRedoneUnlessTrusted(t *testing.T) {
 	for reason, hide := range map[string]func(*Job){
 		"uses eval":    func(job *Job) { job.Script.Mapper = ShellCommand("eval cat") },
-		"another host": func(job *Job) { job.UnseenTrackers = "another host" },
+		"another host": func(job *Job) { job.Trackers.Unseen = "another host" },
 	} {
 		job := scriptJob(t)
 		hide(&job)

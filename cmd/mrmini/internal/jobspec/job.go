@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
@@ -39,10 +38,7 @@ type Job struct {
 
 	// OnOtherHosts says that the trackers may not be on this machine.
 	OnOtherHosts bool
-	// TrackerEnvs are the environments of a cluster's trackers. With none, that of this
-	// process stands in. UnseenTrackers says why they may not be all.
-	TrackerEnvs    [][]string
-	UnseenTrackers string
+	Trackers     fingerprint.Trackers
 	// StateDirs hold the state of the cluster or the run, and so cannot be overwritten.
 	StateDirs []string
 
@@ -115,27 +111,4 @@ func (j *Job) checkProgram() error {
 		}
 	}
 	return j.Settings.RefuseScriptOnly()
-}
-
-// dropNameNode rewrites the job's paths of the form hdfs://host:port/path.
-func (j *Job) dropNameNode(nameNodes string) error {
-	j.Inputs, j.LiteralInputs, j.Files = slices.Clone(j.Inputs), slices.Clone(j.LiteralInputs), slices.Clone(j.Files)
-	paths := []*string{&j.Output}
-	for i := range j.Inputs {
-		paths = append(paths, &j.Inputs[i])
-	}
-	for i := range j.LiteralInputs {
-		paths = append(paths, &j.LiteralInputs[i])
-	}
-	for i := range j.Files {
-		paths = append(paths, &j.Files[i].Path)
-	}
-	for _, path := range paths {
-		plain, err := storage.DropNameNode(*path, nameNodes)
-		if err != nil {
-			return err
-		}
-		*path = plain
-	}
-	return nil
 }

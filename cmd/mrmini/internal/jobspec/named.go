@@ -22,11 +22,7 @@ func ShellCommand(line string) *pb.Command {
 	if line == "" {
 		return nil
 	}
-	command := &pb.Command{}
-	for _, arg := range shell.Argv(line) {
-		command.Argv = append(command.Argv, []byte(arg))
-	}
-	return command
+	return pb.NewCommand(shell.Argv(line))
 }
 
 // ShipNamedFiles adds the files that the job's lines of shell name by a relative path,

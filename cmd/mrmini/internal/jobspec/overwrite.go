@@ -3,12 +3,9 @@ package jobspec
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
@@ -19,7 +16,7 @@ import (
 )
 
 // checkReplaceable refuses to overwrite what is no output, or holds something that the
-// job needs. It comes after pack, which has refused a shipped folder that has no end.
+// job needs. It comes after pack.
 func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) error {
 	var needs []commit.Need
 	need := func(kind string, paths ...string) {
@@ -34,14 +31,8 @@ func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) err
 	need("the current directory", ".")
 	need("the state directory", s.job.StateDirs...)
 	need("the state directory", config.LocalDirs.Get(s.Settings)...)
-	output := string(s.Spec.Output)
-	for _, file := range s.job.Files {
-		need("the shipped file", file.Path)
-		if path := file.absolute(); storage.IsLocal(path) {
-			need("the shipped file", pathsBelow(path)...)
-		} else if strings.HasPrefix(output, storage.Join(path, "")) {
-			need("the shipped file", output)
-		}
+	for _, parcel := range s.Parcels {
+		need("the shipped file", parcel.Sources...)
 	}
 	used := s.Uses()
 	for _, path := range slices.Sorted(maps.Keys(used.Files)) {
@@ -53,22 +44,9 @@ func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) err
 		need("the directory", dir)
 		need(string(uses.Data), used.Dirs[dir]...)
 	}
-	err := commit.CheckReplaceable(ctx, store, output, s.Inputs, needs...)
+	err := commit.CheckReplaceable(ctx, store, string(s.Spec.Output), s.Inputs, needs...)
 	if errors.Is(err, commit.ErrNotReplaceable) {
 		return errkind.Mark(client.ErrOutputExists, err)
 	}
 	return err
-}
-
-// pathsBelow lists all that is in a folder, following symbolic links as shipping does.
-func pathsBelow(dir string) (paths []string) {
-	entries, _ := os.ReadDir(dir) // A file has none.
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		paths = append(paths, path)
-		if entry.Type()&(fs.ModeDir|fs.ModeSymlink) != 0 {
-			paths = append(paths, pathsBelow(path)...)
-		}
-	}
-	return paths
 }

@@ -16,15 +16,14 @@ import (
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // resolvePaths fills in the inputs and the output, and asks the job's stores if they can serve it.
-func (s *Submission) resolvePaths(access *pb.Access) error {
-	if err := s.job.dropNameNode(access.GetNamenode()); err != nil {
-		return err
-	}
+func (s *Submission) resolvePaths(nameNodes string) (err error) {
 	for _, path := range slices.Concat(s.job.Inputs, s.job.LiteralInputs) {
+		if path, err = storage.DropNameNode(path, nameNodes); err != nil {
+			return err
+		}
 		pattern, err := input.Pattern(path)
 		if err != nil {
 			return err
@@ -32,7 +31,19 @@ func (s *Submission) resolvePaths(access *pb.Access) error {
 		s.patterns = append(s.patterns, pattern)
 		s.Spec.Inputs = append(s.Spec.Inputs, []byte(pattern))
 	}
-	output, err := storage.Resolve(s.job.Output)
+	sources := slices.Clone(s.patterns)
+	s.job.Files = slices.Clone(s.job.Files)
+	for i := range s.job.Files {
+		file := &s.job.Files[i]
+		if file.Path, err = storage.DropNameNode(file.Path, nameNodes); err != nil {
+			return err
+		}
+		sources = append(sources, file.absolute())
+	}
+	output, err := storage.DropNameNode(s.job.Output, nameNodes)
+	if err == nil {
+		output, err = storage.Resolve(output)
+	}
 	if err == nil && storage.IsLocal(output) {
 		output, err = resolveParent(output)
 	}
@@ -40,10 +51,6 @@ func (s *Submission) resolvePaths(access *pb.Access) error {
 		return err
 	}
 	s.Spec.Output = []byte(output)
-	sources := slices.Clone(s.patterns)
-	for _, file := range s.job.Files {
-		sources = append(sources, file.absolute())
-	}
 	return storage.CheckJob(s.Settings, output, sources)
 }
 

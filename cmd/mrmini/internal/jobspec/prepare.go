@@ -41,8 +41,7 @@ func Prepare(ctx context.Context, job Job, access *pb.Access, defaults config.Se
 	settings := job.Settings.Over(defaults)
 	s := &Submission{job: job, Resume: config.Resume.Get(settings), Warnings: job.Settings.Warnings()}
 	s.Job = fingerprint.Job{
-		Settings: settings, Name: job.Name, Copies: job.copies,
-		TrackerEnvs: job.TrackerEnvs, UnseenTrackers: job.UnseenTrackers,
+		Settings: settings, Name: job.Name, Copies: job.copies, Trackers: job.Trackers,
 		TrustsUnseen: config.TrustUnseen.Get(settings), TrustedPaths: config.TrustPaths.Get(settings),
 	}
 	for _, name := range []string{config.TrustPaths.Name, config.TrustUnseen.Name, config.Resume.Name, config.Quiet.Name} {
@@ -73,7 +72,7 @@ func (s *Submission) Close() {
 }
 
 func (s *Submission) prepare(ctx context.Context, access *pb.Access) (err error) {
-	if err := cmp.Or(s.checkSettings(), s.resolvePaths(access)); err != nil {
+	if err := cmp.Or(s.checkSettings(), s.resolvePaths(access.GetNamenode())); err != nil {
 		return errkind.Mark(client.ErrInvalid, err)
 	}
 	store := storage.New(access, s.Settings)
