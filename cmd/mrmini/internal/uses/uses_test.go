@@ -146,6 +146,7 @@ func TestWhatCannotBeKnownIsDoubted(t *testing.T) {
 		`cd ~/dir; read -r x; cat "$x.sh"`, `sh -c 'cat "$1.sh"' sh ~/m`, `f=~/words; true && f=~/which; cat "$f"`,
 		`false && v=2; ~/m$v.sh`, `env -C ~/dir ./m.sh`, `read -r x; flock ~/dir "$x"`, `PATH=$PATH/x; tool`,
 		`f=words.x; f=words.y; cd ~; cat ${f%.y}`, `read -r n; cat ~/dir/$((n + 7))`,
+		`cat ~/$(basename --suffix=.x words.x)`, `cat ~/$(realpath --relative-to=/a /a/words)`, `cat ~/$(readlink ~/link)`,
 	} {
 		if list := find(home, line, envOf(home)); len(list.Doubts) == 0 {
 			t.Errorf("%s raises no doubt, and is said to use %v", line, list.Files)

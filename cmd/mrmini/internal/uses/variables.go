@@ -26,6 +26,9 @@ var (
 	setByTask = regexp.MustCompile(`^(mapred|map_input_|BASH|MRMINI_SLOT$|[$?!#_-]$|` +
 		`(S?RANDOM|SECONDS|REPLY|OPTARG|OLDPWD|MAPFILE|HOSTNAME|HOSTTYPE|MACHTYPE|OSTYPE|E?UID|PPID)$)`)
 	number = regexp.MustCompile(`\d+`)
+	// pathIdiom matches the programs, and then the options, whose output outputOf can work out.
+	// Any other option may change it, as --suffix does. So may the lack of one, for readlink.
+	pathIdiom = regexp.MustCompile(`^(basename |dirname |cd pwd (-P)*|readlink -[efm]|realpath (-[emP])*)$`)
 )
 
 func isKnown(text string) bool { return !strings.ContainsAny(text, someText+countedPath+unseenPath) }
@@ -192,9 +195,10 @@ func (r reader) outputOf(substitution *syntax.CmdSubst) string {
 		return false
 	})
 	form, operands := strings.Join(programs, " "), slices.DeleteFunc(slices.Clone(args), isOption)
-	isIdiom := len(operands) == 1 && slices.Contains([]string{"basename", "cd pwd", "dirname", "readlink", "realpath"}, form)
+	options := slices.DeleteFunc(args, func(arg string) bool { return !isOption(arg) || arg == "--" })
+	isIdiom := len(operands) == 1 && pathIdiom.MatchString(form+" "+strings.Join(options, ""))
 	switch {
-	case form == "pwd" && len(args) == 0:
+	case form == "pwd" && len(options) == 0:
 		return r.dir
 	case strings.HasPrefix(form, "mktemp"):
 		return r.get("TMPDIR") + "/" + someText
@@ -208,7 +212,7 @@ func (r reader) outputOf(substitution *syntax.CmdSubst) string {
 		return filepath.Base(operands[0])
 	case form == "dirname":
 		return filepath.Dir(strings.TrimSuffix(operands[0], "/"))
-	case form == "cd pwd" && !slices.Contains(args, "-P"):
+	case form == "cd pwd" && len(options) == 0:
 		return filepath.Clean(from(r.dir, operands[0]))
 	}
 	return withoutLinks(from(r.dir, operands[0]))
