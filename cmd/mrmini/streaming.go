@@ -25,7 +25,7 @@ As in Hadoop, commands get no shell, and a line with no tab gains one.
   -numReduceTasks N      by default 1; 0 is map-only
   -file PATH             ship a file into each task's directory; repeats
   -files PATH#NAME,...   the same; #NAME is optional
-  -archives PATH,...     the same, unpacked: tar, tar.gz, tgz, zip or jar
+  -archives PATH,...     the same, unpacked: zip, jar or tar, which may be compressed
   -cmdenv NAME=VALUE     repeats
   -D KEY=VALUE           a setting, as does -jobconf; repeats
   -conf FILE             settings from a Hadoop XML file; repeats
