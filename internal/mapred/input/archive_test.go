@@ -148,7 +148,13 @@ func TestDamageToAZipIsNoticedOrHarmless(t *testing.T) {
 func TestZip64(t *testing.T) {
 	// Past 65,535 members, the directory is found through the zip64 records.
 	entries := slices.Repeat([]entry{{name: "d/"}}, 1<<16)
-	checkRecords(t, readStored(t, "/f", zipped(t, append(entries, entry{name: "a", content: "1\n"})...), nil), "1")
+	stored := zipped(t, append(entries, entry{name: "a", content: "1\n"})...)
+	checkRecords(t, readStored(t, "/f", stored, nil), "1")
+
+	// With the second entry damaged, one is left, and 65,537 is 1 in sixteen bits.
+	second := strings.Index(stored, "PK\x01\x02") + 4
+	damaged := stored[:second] + strings.Replace(stored[second:], "PK\x01\x02", "pK\x01\x02", 1)
+	checkError(t, readStored(t, "/f", damaged, nil).err, errBadFile, "directory")
 
 	// printf 'one\ntwo\n' >a; zip -X -fz f.zip a
 	const withLargeSizes = "\x50\x4b\x03\x04\x2d\x00\x00\x00\x00\x00\x9b\x66\x9a\x5d\xe6\x0b" +

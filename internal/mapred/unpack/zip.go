@@ -29,6 +29,8 @@ const (
 	zipEncrypted  = 1  // a flag
 )
 
+var errZipDirectory = errors.New("its directory is not valid")
+
 var errZipTooLarge = errorf("it has more than %d members, or a directory over %d MiB, the limits for a zip; "+
 	"unpack it, or make it a tar or several zips", maxZipMembers, maxZipDirectory>>20)
 
@@ -132,7 +134,7 @@ func (z *zipReader) checkMembers(head []byte) error {
 	for i, file := range z.files {
 		switch offset, length := z.offsets[i], file.UncompressedSize64; {
 		case offset < 0 || offset >= size, length > math.MaxInt64, length == 0 && file.CRC32 != 0:
-			return errors.New("its directory is not valid")
+			return errZipDirectory
 		case file.CompressedSize64 > unclaimed:
 			return errors.New("its members claim more bytes than it has, so they overlap")
 		}
@@ -144,6 +146,10 @@ func (z *zipReader) checkMembers(head []byte) error {
 	mark := []byte(zipMemberMark)
 	if bytes.Contains(after, mark) || first > 0 && (bytes.HasPrefix(head, mark) || z.hasZipBefore(first)) {
 		return errors.New("its directory leaves out some members, as in zips that were joined")
+	}
+	// It stops at a damaged entry, and checks the number of entries only modulo 65,536.
+	if bytes.Contains(after, []byte(zipEntryMark)) {
+		return errZipDirectory
 	}
 	return cmp.Or(err, z.layer.failure)
 }
