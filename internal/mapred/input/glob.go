@@ -65,8 +65,16 @@ func (l *listing) match(pattern string) ([]storage.Info, error) {
 	case isFlat:
 		l.flatGlob = pattern
 	}
-	slices.SortFunc(matches, byPath)
-	return slices.CompactFunc(matches, func(a, b storage.Info) bool { return a.Path == b.Path }), nil
+	slices.SortFunc(matches, func(a, b storage.Info) int { return strings.Compare(slashed(a), slashed(b)) })
+	return slices.CompactFunc(matches, func(a, b storage.Info) bool { return slashed(a) == slashed(b) }), nil
+}
+
+// slashed tells a directory from a file of the same name, as an object store may have.
+func slashed(entry storage.Info) string {
+	if entry.Dir {
+		return entry.Path + "/"
+	}
+	return entry.Path
 }
 
 // absent reports whether an error of Stat means that nothing has that name.

@@ -118,7 +118,7 @@ func (l *listing) addPattern(pattern string) error {
 	}
 	l.matched = map[string]bool{}
 	for _, info := range matches {
-		l.matched[info.Path] = true
+		l.matched[slashed(info)] = true
 	}
 	for _, info := range matches {
 		if err := l.checkOutputAbove(info.Path); err != nil {
@@ -199,7 +199,7 @@ func (l *listing) addDir(dir string, ancestors []storage.Identity) error {
 	for _, entry := range entries {
 		_, name := storage.Split(entry.Path)
 		isOutput = isOutput || name == successMarker
-		if l.matched[entry.Path] || l.leavesOut(entry) {
+		if l.matched[slashed(entry)] || l.leavesOut(entry) {
 			continue
 		}
 		if err := l.add(entry, ancestors); err != nil {

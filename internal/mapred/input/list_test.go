@@ -3,6 +3,7 @@
 package input
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -157,6 +158,31 @@ func TestAnyDepth(t *testing.T) {
 	must(t, os.Symlink("..", "in/b/up"))
 	_, err := listNames(t, store, root, nil, "in/**/*.log")
 	checkError(t, err, errLoop, "in/b/up")
+}
+
+// A twinFS has a file beside each directory, of the same name.
+type twinFS struct{ storage.FS }
+
+func (f twinFS) ReadDir(ctx context.Context, path string) (all []storage.Info, _ error) {
+	entries, err := f.FS.ReadDir(ctx, path)
+	for _, entry := range entries {
+		if entry.Dir {
+			all = append(all, storage.Info{Path: entry.Path, Size: 1})
+		}
+		all = append(all, entry)
+	}
+	return all, err
+}
+
+func TestAFileAndADirectoryOfOneName(t *testing.T) {
+	fsys := memfs.New()
+	fsys.WriteFile("/in/a/b", []byte("1"))
+	for _, pattern := range []string{"in", "in/*", "in/**", "in/**/a", "{in,in/a}"} {
+		got, err := listNames(t, twinFS{fsys}, "/", recursive, pattern)
+		if want := []string{"in/a", "in/a/b"}; err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, %v; want %q", pattern, got, err, want)
+		}
+	}
 }
 
 func TestEveryUnreadableFileIsNamed(t *testing.T) {
