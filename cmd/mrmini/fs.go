@@ -58,6 +58,9 @@ func newShellCommand(command fscmd.Command) *cobra.Command {
 		}
 		cmd.Flags().Lookup(flag.Long).Hidden = flag.Help == ""
 	}
+	if command.Name == "test" { // This is said before the store is looked for.
+		cmd.MarkFlagsOneRequired("exists", "directory", "file", "empty", "nonempty", "readable", "writable")
+	}
 	return cmd
 }
 

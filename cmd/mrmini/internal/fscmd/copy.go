@@ -185,7 +185,8 @@ func (c *call) checkOutside(t transfer) error {
 	return nil
 }
 
-// moveTrees removes the sources only once all of them are copied.
+// moveTrees removes the sources only once all of them are copied, and only those that
+// are still as they were.
 func (c *call) moveTrees(ctx context.Context, tops []transfer) error {
 	for _, t := range tops {
 		if old, _ := t.to.find(ctx); old != nil && (!old.Mode().IsRegular() || os.SameFile(old, t.from.FileInfo)) {
@@ -196,15 +197,19 @@ func (c *call) moveTrees(ctx context.Context, tops []transfer) error {
 	if err := c.carryOut(ctx, plan, err); err != nil {
 		return err
 	}
-	copied := map[string]bool{}
+	copied := map[string]item{}
 	for _, t := range plan {
-		copied[t.from.path] = true
+		copied[t.from.path] = t.from
 	}
-	return each(ctx, tops, func(t transfer) error {
+	return each(ctx, tops, func(t transfer) (err error) {
+		if t.from.FileInfo, err = t.from.on.Stat(ctx, t.from.path); err != nil {
+			return err
+		}
 		var late error
-		err := c.walk(ctx, t.from, func(i item) {
-			if !copied[i.path] {
-				late = fmt.Errorf("%s appeared during the copy, so %s is not removed", i, t.from)
+		err = c.walk(ctx, t.from, func(now item) {
+			then, known := copied[now.path]
+			if !known || now.Mode().IsRegular() && (now.Size() != then.Size() || !now.ModTime().Equal(then.ModTime())) {
+				late = fmt.Errorf("%s was written during the copy, so %s is not removed", now, t.from)
 			}
 		})
 		if err := cmp.Or(err, late); err != nil {

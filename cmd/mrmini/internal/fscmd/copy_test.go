@@ -43,14 +43,16 @@ func (v *watchedVolume) write(ctx context.Context, name string, replace bool, fi
 	return v.localVolume.write(ctx, name, replace, fill)
 }
 
-func TestAMoveThatLeavesAFileBehindRemovesNothing(t *testing.T) {
+func TestAMoveThatLeavesDataBehindRemovesNothing(t *testing.T) {
 	for _, d := range []dialect{ownDialect, hadoopDialect} {
-		for _, interrupted := range []bool{true, false} {
-			c := localCall(t, d, "moveFromLocal tree moved", "tree/a", "tree/b")
+		for _, move := range []struct{ source, writtenMeanwhile string }{
+			{"tree", "tree/late"}, {"tree", "tree/log"}, {"tree/log", "tree/log"}, {"tree", ""},
+		} {
+			c := localCall(t, d, "moveFromLocal "+move.source+" moved", "tree/a", "tree/b", "tree/log")
 			ctx, interrupt := context.WithCancel(t.Context())
 			defer interrupt()
-			target := &watchedVolume{written: func() { _ = os.WriteFile("tree/late", nil, 0o600) }}
-			if interrupted {
+			target := &watchedVolume{written: func() { _ = os.WriteFile(move.writtenMeanwhile, []byte("more"), 0o600) }}
+			if move.writtenMeanwhile == "" {
 				target.written = interrupt
 			}
 			locate := func(_ context.Context, arg string) (location, error) {
@@ -59,7 +61,7 @@ func TestAMoveThatLeavesAFileBehindRemovesNothing(t *testing.T) {
 				return l, err
 			}
 			if err := c.transfer(ctx, c.localSource, locate, c.moveTrees); err == nil {
-				t.Errorf("%+v, interrupted %t: the move succeeded", d, interrupted)
+				t.Errorf("%+v, %+v: the move succeeded", d, move)
 			}
 			checkUntouched(t, "tree/a", "tree/b")
 		}
