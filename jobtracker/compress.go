@@ -17,9 +17,7 @@ func compressesMapOutput(plan *pb.Plan, settings config.Settings) bool {
 	}
 	var size int64
 	for _, split := range plan.Splits {
-		for _, r := range split.Ranges {
-			size += r.Length
-		}
+		size += split.Bytes()
 	}
 	return size >= largeInput
 }

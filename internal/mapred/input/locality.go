@@ -46,9 +46,8 @@ func (in *Input) locate(ctx context.Context, splits []*pb.Split) error {
 // those that store the most.
 func bestHosts(split *pb.Split, blocks map[string]*[]storage.Block) []string {
 	stored := map[string]int64{}
-	var total, most int64
+	var most int64
 	for _, r := range split.Ranges {
-		total += r.Length
 		if blocks[string(r.Path)] == nil {
 			continue
 		}
@@ -65,8 +64,9 @@ func bestHosts(split *pb.Split, blocks map[string]*[]storage.Block) []string {
 		}
 	}
 	var hosts []string
+	half := split.Bytes() / 2
 	for host, size := range stored {
-		if size == most || size > total/2 {
+		if size == most || size > half {
 			hosts = append(hosts, host)
 		}
 	}

@@ -23,9 +23,9 @@ const (
 var errNoArchive = errors.New("it is not a zip or a tar, which may be compressed")
 
 // packingNames stand in for an archive's own name, which tasks do not get. They
-// count only if its first bytes have no mark.
+// count only if its first bytes have no mark, and of the codecs only deflate has none.
 var packingNames = map[pb.ShippedFile_Packing]string{
-	pb.ShippedFile_TAR: ".tar", pb.ShippedFile_TAR_GZIP: ".tar.gz", pb.ShippedFile_ZIP: ".zip",
+	pb.ShippedFile_TAR: ".tar", pb.ShippedFile_TAR_GZIP: ".tar.deflate", pb.ShippedFile_ZIP: ".zip",
 }
 
 // packingOf returns TAR_GZIP for a tar that is compressed in any way.

@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"compress/zlib"
 	"errors"
 	"io"
 	"io/fs"
@@ -60,13 +61,19 @@ func hardLink(name, target string) tar.Header {
 func TestArchivesUnpack(t *testing.T) {
 	store := newStore()
 	outside := write(t, t.TempDir()+"/python", "outside")
+	var deflated bytes.Buffer
+	w := zlib.NewWriter(&deflated)
+	_, err := w.Write(tarOf(t, tar.Header{Name: "f"}))
+	check(t, errors.Join(err, w.Close()))
 	workspace := lay(t, NewCache(t.TempDir(), 0, store),
 		store.add("t", pb.ShippedFile_TAR, tarOf(t, tar.Header{Name: "./a/b"}, symlink("soft", "a/b"), hardLink("hard", "./a/b"),
 			symlink("python", outside), symlink("again", outside), tar.Header{Name: "again"})),
+		store.add("d", pb.ShippedFile_TAR_GZIP, deflated.Bytes()),
 		store.add("z", pb.ShippedFile_ZIP, zipOf(t, "d/f", 0o400, "zipped")),
 		store.add("l", pb.ShippedFile_ZIP, zipOf(t, "link", fs.ModeSymlink, "../z/d/f")))
 	for name, want := range map[string]string{
 		"t/a/b": "./a/b", "t/soft": "./a/b", "t/hard": "./a/b", "t/python": "outside", "t/again": "again", "z/d/f": "zipped", "l/link": "zipped",
+		"d/f": "f",
 	} {
 		checkFile(t, filepath.Join(workspace.Dir, name), want)
 	}
@@ -101,8 +108,8 @@ func TestBadArchives(t *testing.T) {
 		store := newStore()
 		spec := &pb.JobSpec{Files: []*pb.ShippedFile{store.add("archive", c.packing, c.content)}}
 		_, err := NewCache(t.TempDir(), 0, store).Lay(t.Context(), spec, t.TempDir())
-		if _, bad := errors.AsType[*BadFileError](err); !bad || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("got %#v (%[1]v), want a BadFileError with %q", err, c.want)
+		if !errors.Is(err, ErrBadFile) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %#v (%[1]v), want an ErrBadFile with %q", err, c.want)
 		}
 	}
 	if left, _ := os.ReadDir(outside); len(left) > 0 {

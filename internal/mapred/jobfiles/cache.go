@@ -43,7 +43,7 @@ func NewCache(dir string, limit int64, jobTracker pb.JobTrackerClient) *Cache {
 // open returns a file's content, which stays readable if it is evicted.
 func (c *Cache) open(ctx context.Context, file *pb.ShippedFile) (*os.File, error) {
 	if !isSHA256(file.Sha256) {
-		return nil, &BadFileError{string(file.Name), fmt.Errorf("%.80q is not a SHA-256", file.Sha256)}
+		return nil, badFile(file, fmt.Errorf("%.80q is not a SHA-256", file.Sha256))
 	}
 	if err := c.claim(ctx, file.Sha256); err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -70,6 +71,22 @@ func TestFolderDependsOnNamesAndContentsAlone(t *testing.T) {
 	check(t, os.Chtimes(write(t, b+"/x", "1"), time.Time{}, time.Unix(5, 0)))
 	if got, want := pack(t, a, "f", false).File.Sha256, pack(t, b, "f", false).File.Sha256; got != want {
 		t.Errorf("equal folders have the digests %s and %s", got, want)
+	}
+}
+
+func TestFilesOfAnotherFileSystem(t *testing.T) {
+	local, remote := t.TempDir(), memfs.New()
+	for _, name := range []string{"/lib/a/b", "/lib/a-b"} {
+		write(t, local+name, name)
+		remote.WriteFile("hdfs://"+name, []byte(name))
+	}
+	for _, name := range []string{"/lib", "/lib/a/b"} {
+		parcel, err := Pack(t.Context(), remote, "hdfs://"+name, "f", false)
+		check(t, err)
+		defer parcel.Close()
+		if want := pack(t, local+name, "f", false).File; parcel.File.Sha256 != want.Sha256 || parcel.File.Packing != want.Packing {
+			t.Errorf("%s: got %v, want %v as for a local one", name, parcel.File, want)
+		}
 	}
 }
 

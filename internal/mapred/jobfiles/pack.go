@@ -79,9 +79,6 @@ func (p *Parcel) pack(ctx context.Context, files storage.FS, archive bool) error
 	})
 }
 
-// Open returns a reader of the bytes that File describes, valid until Close.
-func (p *Parcel) Open() io.Reader { return io.NewSectionReader(p.content, 0, p.File.Size) }
-
 // Close releases the parcel.
 func (p *Parcel) Close() error { return p.content.Close() }
 
@@ -151,9 +148,10 @@ func (w *folderWriter) add(ctx context.Context, source storage.Info, name string
 	if err != nil {
 		return err
 	}
-	for _, child := range children {
+	for i, child := range children {
 		_, base := storage.Split(child.Path)
-		if checkName(base) != nil { // An object store allows any name.
+		// An object store allows any name, and a file may share its own with a folder.
+		if checkName(base) != nil || i > 0 && child.Path == children[i-1].Path {
 			return fmt.Errorf("%q has a name that no local file can have", child.Path)
 		}
 		w.parcel.Sources = append(w.parcel.Sources, child.Path)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -14,12 +13,6 @@ import (
 // Upload sends the JobTracker those of a job's parcels that it lacks. It may be
 // repeated, and errors keep their gRPC status.
 func Upload(ctx context.Context, jobTracker pb.JobTrackerClient, parcels ...*Parcel) error {
-	var total int64
-	for _, parcel := range parcels {
-		if total += parcel.File.Size; total > config.MaxShippedBytes {
-			return fmt.Errorf("cannot ship %q as well: %w", parcel.Sources[0], errTooLarge)
-		}
-	}
 	for _, parcel := range parcels {
 		if err := parcel.upload(ctx, jobTracker); err != nil {
 			return fmt.Errorf("ship %q: %w", parcel.Sources[0], err)
@@ -41,7 +34,7 @@ func (p *Parcel) upload(ctx context.Context, jobTracker pb.JobTrackerClient) err
 	}
 	send := func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) }
 	// When Send gives io.EOF, CloseAndRecv has the cause.
-	if err := rpc.SendChunks(p.Open(), send); err != nil && !errors.Is(err, io.EOF) {
+	if err := rpc.SendChunks(io.NewSectionReader(p.content, 0, p.File.Size), send); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	stored, err := stream.CloseAndRecv()

@@ -26,17 +26,12 @@ const tempMode = 0o700
 // laidTime is long ago, so that a write changes it however coarse the clock is.
 var laidTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// A BadFileError means that no tracker could unpack a shipped file.
-type BadFileError struct {
-	Name string
-	Err  error
-}
+// ErrBadFile means that no tracker could unpack a shipped file.
+var ErrBadFile = errors.New("cannot be unpacked")
 
-func (e *BadFileError) Error() string {
-	return fmt.Sprintf("shipped file %q cannot be unpacked: %v", e.Name, e.Err)
+func badFile(file *pb.ShippedFile, cause error) error {
+	return fmt.Errorf("shipped file %q %w: %w", file.Name, ErrBadFile, cause)
 }
-
-func (e *BadFileError) Unwrap() error { return e.Err }
 
 // A Workspace is a private copy of a job's files, for one attempt at a time.
 type Workspace struct {
@@ -148,7 +143,7 @@ func (w *Workspace) lay(ctx context.Context, content io.ReaderAt, file *pb.Shipp
 	defer root.Close()
 	err = extract(ctx, content, file, root, name, w.left)
 	if err != nil && ctx.Err() == nil && !isLocalTrouble(err) {
-		return &BadFileError{string(file.Name), err}
+		return badFile(file, err)
 	}
 	return err
 }

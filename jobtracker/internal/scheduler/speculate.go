@@ -51,11 +51,7 @@ func (a *attempt) inputBytes() int64 {
 		shuffled := a.record.Result.GetCounters().Get(pb.StandardCounter_REDUCE_SHUFFLE_BYTES)
 		return max(a.progress.GetInputBytes(), shuffled)
 	}
-	var bytes int64
-	for _, r := range a.task.split().Ranges {
-		bytes += r.Length
-	}
-	return bytes
+	return a.task.split().Bytes()
 }
 
 // speculate backs up a phase's slow attempts, the one expected to finish last

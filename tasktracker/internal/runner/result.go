@@ -48,8 +48,7 @@ func (a *attempt) notStarted(err error) *pb.Result {
 		return result
 	}
 	ownProgram := a.launch.GetJob().GetSpec().GetProgram().GetBinary() != nil
-	_, badFile := errors.AsType[*jobfiles.BadFileError](err)
-	if badFile || ownProgram && errors.Is(err, workerproc.ErrMustRebuild) {
+	if errors.Is(err, jobfiles.ErrBadFile) || ownProgram && errors.Is(err, workerproc.ErrMustRebuild) {
 		result := failure(pb.State_FAILED, err.Error())
 		result.Failure.Scope = pb.Failure_JOB
 		return result

@@ -46,9 +46,9 @@ func (t *translation) defaultsToStore() bool { return storeURI.MatchString(t.fil
 
 // qualify returns a path in mrmini's form, in which a bare path is local.
 func (t *translation) qualify(path string) string {
-	switch {
-	case fileURI.MatchString(path):
-		return "/" + strings.TrimLeft(strings.TrimPrefix(path, "file:"), "/")
+	switch resolved, err := storage.Resolve(path); {
+	case err == nil && strings.HasPrefix(path, "file:/"):
+		return resolved
 	case strings.Contains(path, "://"):
 		return path
 	case strings.HasPrefix(path, "hdfs:/"):
@@ -61,9 +61,6 @@ func (t *translation) qualify(path string) string {
 	}
 	return path
 }
-
-// fileURI matches file:/path and file:///path, but none with a host.
-var fileURI = regexp.MustCompile(`^file:(///|/[^/]|/$)`)
 
 // splitOutsideBraces splits a list of globs at its commas.
 func splitOutsideBraces(list string) []string {
