@@ -111,3 +111,23 @@ func TestStoredSettingsOfAnEarlierReleaseAreAccepted(t *testing.T) {
 		t.Errorf("got %v, %v; want only the reducers and the job's own parameter", got, err)
 	}
 }
+
+// Every task reads the settings, so a default must cost next to nothing.
+func TestDefaultsAreCheapToRead(t *testing.T) {
+	for _, info := range All() {
+		if allocations := testing.AllocsPerRun(1, func() { _ = info.check(info.Default) }); allocations > 30 {
+			t.Errorf("%s takes %v allocations", info.Name, allocations)
+		}
+	}
+}
+
+func TestColumnNames(t *testing.T) {
+	for name, valid := range map[string]bool{
+		"a": true, "Größe_2-b": true, strings.Repeat("é", 64): true,
+		"": false, "_a": false, "1a": false, "a b": false, "a=b": false, "a\xff": false, strings.Repeat("a", 65): false,
+	} {
+		if _, err := PartitionOutput.parse(name); (err == nil) != valid {
+			t.Errorf("%q: got %v", name, err)
+		}
+	}
+}

@@ -2,7 +2,8 @@ package config
 
 import (
 	"errors"
-	"regexp"
+	"slices"
+	"unicode"
 )
 
 // Settings that say how a job's output is laid out, and what it may replace.
@@ -45,8 +46,11 @@ var Quiet = define("mrmini.quiet", boolean, "false", "print only warnings and er
 func Overwrites(settings Settings) bool { return Overwrite.Get(settings) || IfChanged.Get(settings) }
 
 // columnName needs no escaping in a path, and is not hidden from readers.
+// Every task parses it, and a regular expression for it takes milliseconds to compile.
 var columnName = unit[string]{"a name", func(value string) (string, error) {
-	if valid, _ := regexp.MatchString(`^\pL[\pL\pN_-]{0,63}$`, value); !valid {
+	chars := []rune(value)
+	isBarred := func(c rune) bool { return !unicode.In(c, unicode.L, unicode.N) && c != '_' && c != '-' }
+	if len(chars) == 0 || len(chars) > 64 || !unicode.IsLetter(chars[0]) || slices.ContainsFunc(chars, isBarred) {
 		return "", errors.New("want up to 64 letters, digits, _ and -, beginning with a letter")
 	}
 	return value, nil
