@@ -9,32 +9,14 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// ListDropped sends a job's dropped tasks from the journal.
+// ListDropped sends a job's dropped tasks from the journal, in id order.
 func (s *service) ListDropped(request *pb.JobRequest, stream pb.JobTracker_ListDroppedServer) error {
 	job, err := parseJob(request.Job)
 	if err != nil {
 		return err
 	}
 	page, size := &pb.DroppedPage{}, 0
-	err = s.readDropped(job, func(task *pb.DroppedTask) error {
-		page.Tasks = append(page.Tasks, task)
-		size += proto.Size(task)
-		if size < rpc.PageSize {
-			return nil
-		}
-		full := page
-		page, size = &pb.DroppedPage{}, 0
-		return stream.Send(full)
-	})
-	if err != nil {
-		return err
-	}
-	return stream.Send(page)
-}
-
-// readDropped hands use a job's dropped tasks in id order.
-func (s *service) readDropped(job id.Job, use func(*pb.DroppedTask) error) error {
-	return s.readAttempts(job, func(attempts []*pb.Attempt) error {
+	err = s.readAttempts(job, func(attempts []*pb.Attempt) error {
 		for _, attempt := range attempts {
 			if !attempt.DroppedTask {
 				continue
@@ -43,12 +25,20 @@ func (s *service) readDropped(job id.Job, use func(*pb.DroppedTask) error) error
 			if err != nil {
 				return historyError(err)
 			}
-			if err := use(task); err != nil {
-				return err
+			page.Tasks = append(page.Tasks, task)
+			if size += proto.Size(task); size >= rpc.PageSize {
+				if err := stream.Send(page); err != nil {
+					return err
+				}
+				page, size = &pb.DroppedPage{}, 0
 			}
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return stream.Send(page)
 }
 
 func (s *service) taskDroppedBy(last *pb.Attempt) (*pb.DroppedTask, error) {

@@ -15,16 +15,11 @@ type nodeService struct {
 }
 
 func (n nodeService) List(context.Context, *adminpb.ListRequest) (*adminpb.NodeList, error) {
-	list := &adminpb.NodeList{}
-	return list, n.loop.look(func() {
-		list.Draining = n.loop.scheduler.Draining()
-		for _, node := range n.loop.scheduler.Nodes() {
-			list.Daemons = append(list.Daemons, &adminpb.Daemon{
-				Name: node.Name, Host: node.Host, Absence: node.Absence,
-				Version: node.Version, NeededFor: node.NeededFor,
-			})
-		}
-	})
+	var list *adminpb.NodeList
+	if err := n.loop.look(func() { list = n.loop.scheduler.Nodes() }); err != nil {
+		return nil, err
+	}
+	return list, nil
 }
 
 func (n nodeService) Drain(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {

@@ -25,7 +25,7 @@ type rule struct {
 	name    string
 	tree    string
 	allows  func(imported string) bool
-	trusts  string   // a package whose own imports are not followed
+	trusts  []string // packages whose own imports are not followed
 	refused []string // examples, with which the rule itself is tested
 }
 
@@ -72,7 +72,7 @@ var rules = []rule{
 			return inModule(imported) || slices.Contains(pureLibraries, imported)
 		},
 		// The scheduler uses the messages, which share a package with their gRPC stubs.
-		trusts:  "./proto/mapredpb",
+		trusts:  []string{"./proto/mapredpb", "./proto/adminpb"},
 		refused: []string{"os", "net", "syscall", "log", "path/filepath", "google.golang.org/grpc"},
 	},
 }
@@ -187,7 +187,7 @@ func (g importGraph) violations(r rule) (found []string) {
 			chains[imported] = chains[importer] + " -> " + imported
 			if !r.allows(imported) {
 				found = append(found, chains[imported])
-			} else if imported != r.trusts {
+			} else if !slices.Contains(r.trusts, imported) {
 				queue = append(queue, imported)
 			}
 		}

@@ -56,9 +56,6 @@ func (t *Tx) DeleteBucket(name []byte) error { return t.root().DeleteBucket(name
 // ID returns the number of the transaction, or for a view that of the last change.
 func (t *Tx) ID() int { return t.tx.ID() }
 
-// Size returns the bytes that WriteTo writes.
-func (t *Tx) Size() int64 { return t.tx.Size() }
-
 // WriteTo writes a copy of the file as the transaction sees it.
 func (t *Tx) WriteTo(w io.Writer) (int64, error) { return t.tx.WriteTo(w) }
 
@@ -185,7 +182,6 @@ func (b *Bucket) Cursor() Cursor { return b.bucket.Cursor() }
 // A Cursor moves over a bucket's keys in order. Past either end the key is nil.
 type Cursor interface {
 	First() (key, value []byte)
-	Last() (key, value []byte)
 	Next() (key, value []byte)
 	Prev() (key, value []byte)
 	Seek(from []byte) (key, value []byte)

@@ -137,25 +137,20 @@ func (s *Store) CheckRoom() error {
 	return err
 }
 
-func receiveHashed(file io.Writer, next func() ([]byte, error)) (string, error) {
+func receiveHashed(file io.Writer, next func() ([]byte, error)) (hash string, _ error) {
 	sum := sha256.New()
-	err := receive(io.MultiWriter(file, sum), next)
-	return hex.EncodeToString(sum.Sum(nil)), err
-}
-
-func receive(to io.Writer, next func() ([]byte, error)) error {
 	for size := 0; ; {
 		piece, err := next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return hex.EncodeToString(sum.Sum(nil)), nil
 		} else if err != nil {
-			return err
+			return "", err
 		}
 		if size += len(piece); size > config.MaxShippedBytes {
-			return fmt.Errorf("a shipped file is past the limit of %s", config.FormatSize(config.MaxShippedBytes))
+			return "", fmt.Errorf("a shipped file is past the limit of %s", config.FormatSize(config.MaxShippedBytes))
 		}
-		if _, err := to.Write(piece); err != nil {
-			return err
+		if _, err := io.MultiWriter(file, sum).Write(piece); err != nil {
+			return "", err
 		}
 	}
 }

@@ -17,7 +17,7 @@ func (s *Scheduler) assign() {
 		j.forgetGoneAttempts()
 	}
 	for _, kind := range kinds {
-		for s.pool.hasFreeSlot(kind) {
+		for s.hasFreeSlot(kind) {
 			waiting := s.fairOrder(kind)
 			served := slices.IndexFunc(waiting, func(j *job) bool { return s.assignOne(j, kind) })
 			if served < 0 {

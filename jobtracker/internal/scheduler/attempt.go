@@ -44,7 +44,7 @@ func (s *Scheduler) launch(t *task, on *tracker) *attempt {
 		DataLocal: slices.Contains(t.split().GetHosts(), on.record.Host),
 	})
 	a.versionChanges = j.versionChanges
-	s.pool.occupy(on, t.kind, a.record.Id)
+	s.occupy(on, t.kind, a.record.Id)
 	s.journal(j, a.record)
 	s.tell(j, routine("attempt-started", "%s started", a).of(a))
 	s.order(on, &pb.Order{Kind: &pb.Order_Launch{Launch: &pb.Launch{
@@ -208,7 +208,7 @@ func (s *Scheduler) fail(a *attempt, why string) {
 	case t.failures >= t.phase().maxAttempts:
 		s.giveUp(a, fmt.Sprintf("failed %d times: %s", t.failures, why))
 	default:
-		if !wasBarred && j.barred.has(a.tracker) && j.barred.len() < s.pool.candidates[t.kind] {
+		if !wasBarred && j.barred.has(a.tracker) && j.barred.len() < len(s.candidates(t.kind)) {
 			s.tell(j, notice("tracker-barred", "%s is barred from this job after %s",
 				a.tracker.name(), printable.Count(j.failures[a.tracker], "failure")).on(a.tracker))
 		}

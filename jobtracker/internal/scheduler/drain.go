@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/proto/adminpb"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -28,7 +29,7 @@ func (s *Scheduler) SetDraining(now time.Time, host string, draining bool) {
 	s.effects.Records = append(s.effects.Records, Record{Message: &pb.DrainingHosts{Hosts: s.draining}})
 	for _, t := range s.trackersOn(host) {
 		t.draining = draining
-		s.pool.update(t)
+		s.requeue(t)
 		if draining {
 			s.tellAll(notice("tracker-draining", "%s is draining: it finishes its work, and gets no more",
 				t.name()).on(t))
@@ -62,26 +63,18 @@ func (s *Scheduler) trackersOn(host string) []*tracker {
 	return slices.DeleteFunc(slices.Clone(s.trackers), func(t *tracker) bool { return t.record.Host != host })
 }
 
-// Draining returns the draining hosts, sorted.
-func (s *Scheduler) Draining() []string { return s.draining }
-
-// A Node is a tracker as one who looks after its host sees it.
-type Node struct {
-	Name, Host, Version string
-	// Absence says why it is not heard from, if it is not.
-	Absence string
-	// NeededFor says what jobs would lose if it stopped now, if it is draining.
-	NeededFor []string
-}
-
-// Nodes returns the trackers, in name order.
-func (s *Scheduler) Nodes() (nodes []Node) {
+// Nodes returns the draining hosts and the trackers, in order, for one who looks after the hosts.
+func (s *Scheduler) Nodes() *adminpb.NodeList {
+	list := &adminpb.NodeList{Draining: s.draining}
 	for _, t := range s.trackers {
 		if !t.record.Forgotten && t.record.Host != "" {
-			nodes = append(nodes, Node{t.name(), t.record.Host, t.record.Version, t.absence, s.neededFor(t)})
+			list.Daemons = append(list.Daemons, &adminpb.Daemon{
+				Name: t.name(), Host: t.record.Host, Version: t.record.Version,
+				Absence: t.absence, NeededFor: s.neededFor(t),
+			})
 		}
 	}
-	return nodes
+	return list
 }
 
 // neededFor counts map output until its job's end is decided, since a reducer that
@@ -117,7 +110,7 @@ func (s *Scheduler) neededFor(t *tracker) (needs []string) {
 
 func (s *Scheduler) isStranded(j *job) bool {
 	for _, kind := range kinds {
-		if j.queued(kind) > 0 && s.pool.candidates[kind] == 0 {
+		if j.queued(kind) > 0 && len(s.candidates(kind)) == 0 {
 			return true
 		}
 	}

@@ -74,7 +74,9 @@ func (s *Scheduler) setGraylisted(t *tracker, listed bool) {
 		return
 	}
 	t.graylisted = listed
-	s.pool.update(t)
+	for _, kind := range kinds {
+		s.sendToBack(t, kind)
+	}
 	if listed {
 		s.tellAll(notice("tracker-graylisted",
 			"%s is graylisted after %s: it gets work only when no other has a free slot",

@@ -188,7 +188,7 @@ func (s *Scheduler) noteHealth(t *tracker, unhealthy string) {
 	if (before == "") == (unhealthy == "") {
 		return
 	}
-	s.pool.update(t)
+	s.requeue(t)
 	if unhealthy != "" {
 		s.tellAll(notice("tracker-blacklisted", "%s is blacklisted: %s", t.name(), unhealthy).on(t))
 	} else {
@@ -201,7 +201,8 @@ func (s *Scheduler) noteAttempt(t *tracker, report *pb.AttemptReport) {
 	attemptID, _ := id.ParseAttempt(name)
 	kind := attemptID.Task.Kind
 	if result != nil {
-		s.pool.release(t, kind, name)
+		delete(t.occupants[kind], name)
+		s.requeue(t)
 		s.order(t, &pb.Order{Kind: &pb.Order_Acknowledge{Acknowledge: name}})
 	}
 	a := s.running[name]
@@ -209,7 +210,7 @@ func (s *Scheduler) noteAttempt(t *tracker, report *pb.AttemptReport) {
 		a = nil
 	}
 	if result == nil && !t.occupants[kind][name] {
-		s.pool.occupy(t, kind, name)
+		s.occupy(t, kind, name)
 		if a == nil {
 			s.order(t, &pb.Order{Kind: &pb.Order_Kill{Kill: &pb.Kill{Attempt: name, Reason: "it is no longer needed"}}})
 		}

@@ -30,7 +30,7 @@ func (s *Scheduler) applyHosts(t *tracker) {
 	if t.excluded == before {
 		return
 	}
-	s.pool.update(t)
+	s.requeue(t)
 	if t.excluded != "" {
 		why := t.name() + " is excluded: " + t.excluded
 		s.tellAll(notice("tracker-excluded", "%s", why).on(t))

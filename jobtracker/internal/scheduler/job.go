@@ -40,7 +40,7 @@ type job struct {
 	unreachable orderedSet[*tracker] // did not serve its map output
 
 	counters counters
-	warnings warnings
+	warned   orderedSet[string] // the topics of its warnings
 	// pastBudget is what the attempt that failed the job had found to skip.
 	pastBudget []*pb.BadRecord
 

@@ -1,36 +1,68 @@
 package scheduler
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
 )
 
+// requeue keeps a tracker in the lines of those with a free slot, or out of them. It must
+// follow every change to its standing or slots.
+func (s *Scheduler) requeue(t *tracker) {
+	for _, kind := range kinds {
+		s.free[kind].keep(t, t.hasFreeSlot(kind))
+	}
+}
+
+func (s *Scheduler) sendToBack(t *tracker, kind id.Kind) {
+	s.free[kind].remove(t)
+	s.requeue(t)
+}
+
+func (s *Scheduler) occupy(t *tracker, kind id.Kind, attempt string) {
+	t.occupants[kind][attempt] = true
+	s.sendToBack(t, kind)
+}
+
+func (s *Scheduler) hasFreeSlot(kind id.Kind) bool { return s.free[kind].len() > 0 }
+
+// candidates returns the trackers whose slots are worth waiting for. Awaited ones count, or
+// a broken tracker that was first to reconnect would seem to be the only one, and get every retry.
+func (s *Scheduler) candidates(kind id.Kind) (found []*tracker) {
+	for _, t := range s.trackers {
+		if t.usable() && t.slots[kind] > 0 || t.presence == awaited && t.trusted() && !t.draining {
+			found = append(found, t)
+		}
+	}
+	return found
+}
+
 // A rule says which trackers a task may go to.
 type rule func(*tracker) bool
 
-// place returns a free tracker that meets a rule, on a host that stores the
-// task's input if there is one.
+// place returns a free tracker that meets a rule: the least busy on a host that stores
+// the task's input, or else the first in line. Graylisted ones come last.
 func (s *Scheduler) place(t *task, allows rule) *tracker {
-	var best *tracker
+	var local, first, gray *tracker
 	for _, host := range t.split().GetHosts() {
-		if onHost := s.pool.byHost[host]; onHost != nil {
-			for local := range onHost.all() {
-				if allows(local) && (best == nil || len(local.occupants[id.Map]) < len(best.occupants[id.Map])) {
-					best = local
-				}
+		for on := range s.free[t.kind].all() {
+			if on.record.Host == host && !on.graylisted && allows(on) &&
+				(local == nil || len(on.occupants[id.Map]) < len(local.occupants[id.Map])) {
+				local = on
 			}
 		}
 	}
-	if best != nil {
-		return best
-	}
-	for free := range s.pool.freeTrackers(t.kind) {
-		if allows(free) {
-			return free
+	for on := range s.free[t.kind].all() {
+		switch {
+		case !allows(on):
+		case on.graylisted:
+			gray = cmp.Or(gray, on)
+		default:
+			first = cmp.Or(first, on)
 		}
 	}
-	return nil
+	return cmp.Or(local, first, gray)
 }
 
 // ruleFor returns the strictest rule that some candidate meets, free or not.
@@ -41,12 +73,7 @@ func (s *Scheduler) ruleFor(t *task) rule {
 	if t.attempts == 0 {
 		rules = rules[1:] // the graylist only puts a tracker last in line
 	}
-	listed := len(t.strikes) + t.job.barred.len() + t.job.unreachable.len() + s.pool.grayCandidates[t.kind]
-	if listed < s.pool.candidates[t.kind] {
-		return rules[0]
-	}
-	// The lists are as long as the pool, so walking the pool costs no more.
-	candidates := slices.DeleteFunc(slices.Clone(s.trackers), func(on *tracker) bool { return !on.isCandidate(t.kind) })
+	candidates := s.candidates(t.kind)
 	for _, allows := range rules {
 		if slices.ContainsFunc(candidates, allows) {
 			return allows

@@ -119,8 +119,8 @@ func firstNumberAt(age time.Duration) int {
 func (a *attempt) restore() error {
 	t, record := a.task, a.record
 	a.charge()
-	t.job.warnings.addTopic(record.NoticeTopic)
-	t.job.warnings.add(record.Result)
+	t.job.noteTopic(record.NoticeTopic)
+	t.job.noteWarnings(record.Result)
 	wins := record.State == pb.State_SUCCEEDED
 	if t.done() && (wins || record.DroppedTask) {
 		return fmt.Errorf("%s ends a task that had ended", record.Id)

@@ -8,7 +8,7 @@
 //
 // The package has no clock, goroutine, lock, file, socket or randomness, and no
 // decision depends on the order of a Go map. An event's cost follows the tasks
-// that it affects; only Tick looks at every tracker and running attempt.
+// that it affects and the number of trackers; only Tick looks at every running attempt.
 package scheduler
 
 import (
@@ -48,7 +48,8 @@ type Scheduler struct {
 	byStream map[Stream]*tracker
 	hosts    Hosts
 	draining []string // hosts, sorted; replaced at each change
-	pool     pool
+	// free holds the trackers with a free slot of each kind, longest free first.
+	free [len(kinds)]orderedSet[*tracker]
 	// yielding is the last reducer that was asked to give up its slot.
 	yielding *attempt
 
@@ -74,7 +75,6 @@ func New(now time.Time, settings config.Settings, hosts Hosts, history History) 
 		running:  map[string]*attempt{},
 		byName:   map[string]*tracker{},
 		byStream: map[Stream]*tracker{},
-		pool:     pool{byHost: map[string]*orderedSet[*tracker]{}},
 	}
 	if s.expiry < 2*s.heartbeat {
 		return nil, fmt.Errorf("%s (%v) must be at least twice %s (%v)",

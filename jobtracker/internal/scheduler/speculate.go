@@ -58,7 +58,7 @@ func (a *attempt) inputBytes() int64 {
 // first, on trackers that have nothing against them.
 func (s *Scheduler) speculate(j *job, kind id.Kind) {
 	p := &j.phases[kind]
-	if !p.speculative || !s.pool.hasFreeSlot(kind) {
+	if !p.speculative || !s.hasFreeSlot(kind) {
 		return
 	}
 	room := max(minBackups, p.running.len()/10)

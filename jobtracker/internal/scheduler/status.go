@@ -175,7 +175,7 @@ func (s *Scheduler) whyPhaseWaits(j *job, kind id.Kind) string {
 		return fmt.Sprintf("no tracker can run a %s: %s", kind, s.trackerTroubles(kind))
 	case j.atLimit(kind):
 		return fmt.Sprintf("%s queued, since the job limits its running tasks", printable.Count(queued, kind.String()))
-	case s.pool.hasFreeSlot(kind):
+	case s.hasFreeSlot(kind):
 		return fmt.Sprintf("%s queued for a busy tracker, since this job has gone wrong on the free ones",
 			printable.Count(queued, kind.String()))
 	case p.running.len() == 0:

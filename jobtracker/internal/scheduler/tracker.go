@@ -53,8 +53,6 @@ type tracker struct {
 	occupants [len(kinds)]map[string]bool
 	attempts  orderedSet[*attempt] // running
 	outputs   orderedSet[*task]    // the maps whose winning output it stores
-
-	pooled membership
 }
 
 func (t *tracker) name() string { return t.record.Name }
@@ -131,7 +129,7 @@ func (s *Scheduler) setPresence(t *tracker, p presence, absence string) {
 	if p >= suspect {
 		t.record.Absence = absence
 	}
-	s.pool.update(t)
+	s.requeue(t)
 }
 
 // reviewWork reviews every task that depends on a tracker.

@@ -261,8 +261,9 @@ func setDraining(draining bool) func(*world, line) {
 
 // nodes says what each draining tracker is needed for.
 func nodes(w *world, _ line) {
-	for _, node := range w.scheduler.Nodes() {
-		if slices.Contains(w.scheduler.Draining(), node.Host) {
+	list := w.scheduler.Nodes()
+	for _, node := range list.Daemons {
+		if slices.Contains(list.Draining, node.Host) {
 			w.print("%s: %s", node.Name, cmp.Or(strings.Join(node.NeededFor, "; "), "safe to stop"))
 		}
 	}

@@ -8,15 +8,10 @@ import (
 // maxWarnings bounds the warnings that a job shows.
 const maxWarnings = 20
 
-// warnings holds the topics that a job has warned of.
-type warnings struct {
-	topics orderedSet[string]
-}
-
 // warn shows those of an attempt's warnings that are news to its job.
 func (s *Scheduler) warn(a *attempt) {
 	j := a.task.job
-	for _, text := range j.warnings.add(a.record.Result) {
+	for _, text := range j.noteWarnings(a.record.Result) {
 		s.tell(j, notice("warning", "%s: %s", a.task, printable.Short(text, maxReasonLen)).of(a))
 	}
 }
@@ -25,7 +20,7 @@ func (s *Scheduler) warn(a *attempt) {
 // The attempt repeats it in every report, so the journal keeps that it was shown.
 func (s *Scheduler) passOnNotice(a *attempt, given *pb.Notice) {
 	j := a.task.job
-	if !j.warnings.addTopic(given.GetTopic()) {
+	if !j.noteTopic(given.GetTopic()) {
 		return
 	}
 	a.record.NoticeTopic = given.Topic
@@ -33,24 +28,24 @@ func (s *Scheduler) passOnNotice(a *attempt, given *pb.Notice) {
 	s.tell(j, notice("warning", "%s", printable.Short(given.Text, maxReasonLen)).of(a))
 }
 
-// addTopic reports whether a topic is new, and there is room for it.
-func (w *warnings) addTopic(topic string) bool {
-	if topic == "" || w.topics.has(topic) || w.topics.len() >= maxWarnings {
+// noteTopic reports whether a topic is new, and there is room for it.
+func (j *job) noteTopic(topic string) bool {
+	if topic == "" || j.warned.has(topic) || j.warned.len() >= maxWarnings {
 		return false
 	}
-	w.topics.add(topic)
+	j.warned.add(topic)
 	return true
 }
 
-// add notes the warnings of a result that succeeded, and returns the new ones.
+// noteWarnings notes the warnings of a result that succeeded, and returns the new ones.
 // It does not ask whether the attempt still stands as a winner, so that recovery
 // arrives at the same set.
-func (w *warnings) add(result *pb.Result) (fresh []string) {
+func (j *job) noteWarnings(result *pb.Result) (fresh []string) {
 	if result.GetState() != pb.State_SUCCEEDED {
 		return nil
 	}
 	for _, notice := range result.Notices {
-		if notice.IsWarning() && w.addTopic(notice.Topic) {
+		if notice.IsWarning() && j.noteTopic(notice.Topic) {
 			fresh = append(fresh, notice.Text)
 		}
 	}

@@ -30,12 +30,10 @@ func forgetHost(w *world, t *tracker) (cure func()) {
 // checkDrained requires that no job depends on a tracker that is said to be safe to
 // stop, unless the JobTracker has lost it already.
 func (c *checker) checkDrained(s *scheduler.Scheduler) {
-	c.w.require(slices.Equal(s.Draining(), c.draining),
-		"%q are draining, and in the journal %q", s.Draining(), c.draining)
-	if len(c.draining) == 0 {
-		return
-	}
-	for _, node := range s.Nodes() {
+	nodes := s.Nodes()
+	c.w.require(slices.Equal(nodes.Draining, c.draining),
+		"%q are draining, and in the journal %q", nodes.Draining, c.draining)
+	for _, node := range nodes.Daemons {
 		if !slices.Contains(c.draining, node.Host) || c.lost[node.Name] {
 			continue
 		}
