@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/admin"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/internal/base/printable"
 )
@@ -18,8 +19,9 @@ func newClusterCommand() *cobra.Command {
   mrmini cluster stop`,
 		newClusterStartCommand(),
 		newClusterStatusCommand(),
-		newClusterStopCommand(),
-		newClusterDeleteCommand(),
+		newClusterEndCommand("stop", "Stopped", "Stop every daemon and task, and keep the data", cluster.Stop),
+		newClusterEndCommand("delete", "Deleted",
+			"Stop the cluster, and remove its history, logs and all files in hdfsmini", cluster.Delete),
 		newDaemonActionCommand("kill", "killed", "Send SIGKILL to a daemon, and to nothing else", cluster.Kill),
 		newDaemonActionCommand("pause", "paused", "Freeze a daemon with its children, like a stuck machine",
 			cluster.Pause),
@@ -32,8 +34,7 @@ func newClusterCommand() *cobra.Command {
 }
 
 func newClusterStatusCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSON("print JSON, which adds each daemon's directories, log and metrics", &cobra.Command{
 		Use:     "status",
 		Short:   "List the cluster's daemons and its dashboard's link",
 		Example: "  mrmini cluster status --json",
@@ -43,19 +44,17 @@ func newClusterStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printClusterStatus(cmd, c, asJSON, true)
+			return printClusterStatus(cmd, c, true)
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, which adds each daemon's directories, log and metrics")
-	return cmd
+	})
 }
 
-func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, asJSON, withToken bool) error {
+func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, withToken bool) error {
 	status, err := c.Status(cmd.Context())
 	if err != nil {
 		return err
 	}
-	if asJSON {
+	if wantsJSON(cmd) {
 		return printJSON(cmd, status)
 	}
 	rows := [][]string{{"NAME", "STATE", "PID", "ADDRESS"}}
@@ -86,42 +85,21 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, asJSON, withToke
 	return err
 }
 
-func newClusterStopCommand() *cobra.Command {
+func newClusterEndCommand(verb, done, short string, end func(ctx context.Context, dir string) error) *cobra.Command {
 	return &cobra.Command{
-		Use:     "stop",
-		Short:   "Stop every daemon and task, and keep the data",
-		Example: "  mrmini cluster stop",
+		Use:     verb,
+		Short:   short,
+		Example: "  mrmini cluster " + verb,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, _ := findCluster(cmd)
-			switch err := cluster.Stop(cmd.Context(), dir); {
+			switch err := end(cmd.Context(), dir); {
 			case errors.Is(err, cluster.ErrNotFound):
-				cmd.PrintErrf("There is no cluster in %s, so nothing to stop.\n", printable.Line(dir))
+				cmd.PrintErrf("There is no cluster in %s, so nothing to %s.\n", printable.Line(dir), verb)
 			case err != nil:
 				return err
 			default:
-				cmd.PrintErrf("Stopped the cluster in %s.\n", printable.Line(dir))
-			}
-			return nil
-		},
-	}
-}
-
-func newClusterDeleteCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "delete",
-		Short:   "Stop the cluster, and remove its history, logs and all files in hdfsmini",
-		Example: "  mrmini cluster delete",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, _ := findCluster(cmd)
-			switch err := cluster.Delete(cmd.Context(), dir); {
-			case errors.Is(err, cluster.ErrNotFound):
-				cmd.PrintErrf("There is no cluster in %s, so nothing to delete.\n", printable.Line(dir))
-			case err != nil:
-				return err
-			default:
-				cmd.PrintErrf("Deleted the cluster in %s.\n", printable.Line(dir))
+				cmd.PrintErrf("%s the cluster in %s.\n", done, printable.Line(dir))
 			}
 			return nil
 		},
@@ -178,4 +156,13 @@ func completeDaemonName(cmd *cobra.Command, args []string, _ string) (names []st
 		names = c.DaemonNames()
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// withMasters calls use with connections to the masters of the command's cluster.
+func withMasters(cmd *cobra.Command, use func(admin.Masters) error) error {
+	c, err := openCluster(cmd)
+	if err != nil {
+		return err
+	}
+	return admin.With(c, use)
 }

@@ -44,7 +44,7 @@ func newClusterRestoreCommand() *cobra.Command {
 			"  mrmini cluster restore masters.zip --namenode-dir /var/lib/mrmini/namenode",
 		Args: cobra.ExactArgs(1),
 	}
-	for _, master := range backedUpMasters {
+	for _, master := range backup.Masters {
 		cmd.Flags().String(dirFlag(master), "",
 			"restore the "+string(master)+" into `DIR`, and no master that is not named")
 	}
@@ -76,7 +76,7 @@ func newClusterRestoreCommand() *cobra.Command {
 		if err := restore(cmd, archive, dirs, *dryRun); err != nil || *dryRun {
 			return err
 		}
-		for _, master := range backedUpMasters {
+		for _, master := range backup.Masters {
 			if len(dirs[master]) == 1 && len(mastersOf(status, master)) > 1 {
 				cmd.PrintErrf("Move aside the directories of the other two %ss, and then start all three.\n", master)
 			}
@@ -86,8 +86,6 @@ func newClusterRestoreCommand() *cobra.Command {
 	return cmd
 }
 
-var backedUpMasters = []backup.Master{backup.JobTracker, backup.NameNode}
-
 func dirFlag(master backup.Master) string { return string(master) + "-dir" }
 
 // masterDirs has the directories of each kind of master that is to be restored.
@@ -95,7 +93,7 @@ type masterDirs map[backup.Master][]string
 
 func restoreDirs(cmd *cobra.Command, c *cluster.Cluster, status cluster.Status) (masterDirs, error) {
 	dirs := masterDirs{}
-	for _, master := range backedUpMasters {
+	for _, master := range backup.Masters {
 		if flag := cmd.Flag(dirFlag(master)); flag.Changed {
 			if flag.Value.String() == "" {
 				return nil, usageError("--%s is empty", flag.Name)
@@ -110,7 +108,7 @@ func restoreDirs(cmd *cobra.Command, c *cluster.Cluster, status cluster.Status) 
 		return nil, usageError("give --jobtracker-dir, --namenode-dir or both: the --dir of each master on this host "+
 			"(one that has none uses its name in %s)", c.DataDir())
 	}
-	for _, master := range backedUpMasters {
+	for _, master := range backup.Masters {
 		for _, process := range mastersOf(status, master) {
 			dirs[master] = append(dirs[master], process.Dirs...)
 		}
@@ -131,7 +129,7 @@ func checkStopped(c *cluster.Cluster, status cluster.Status, dirs masterDirs) er
 			return fmt.Errorf("%s is running; stop the cluster first, with `mrmini cluster stop`", process.Name)
 		}
 	}
-	for _, master := range backedUpMasters {
+	for _, master := range backup.Masters {
 		for _, process := range mastersOf(status, master) {
 			if process.Running && dirs[master] != nil {
 				return fmt.Errorf("the %s at %s is running; stop it first", master, process.Address)
@@ -144,7 +142,7 @@ func checkStopped(c *cluster.Cluster, status cluster.Status, dirs masterDirs) er
 // restore prepares every master before it changes any.
 func restore(cmd *cobra.Command, archive *backup.Archive, dirs masterDirs, dryRun bool) error {
 	var restores []*backup.Restore
-	for _, master := range backedUpMasters {
+	for _, master := range backup.Masters {
 		if dirs[master] == nil {
 			continue
 		}

@@ -27,7 +27,6 @@ var shapeFlags = []struct {
 }
 
 func newClusterStartCommand() *cobra.Command {
-	var asJSON bool
 	given := cluster.DefaultShape()
 	cmd := &cobra.Command{
 		Use:   "start",
@@ -47,15 +46,14 @@ daemons and the defaults of jobs.`,
 				return err
 			}
 			// The token stays out of logs: a script asks for it with --json or "cluster status".
-			return printClusterStatus(cmd, c, asJSON, render.IsTerminal(cmd.OutOrStdout()))
+			return printClusterStatus(cmd, c, render.IsTerminal(cmd.OutOrStdout()))
 		},
 	}
 	for _, flag := range shapeFlags {
 		cmd.Flags().IntVar(flag.field(&given), flag.name, *flag.field(&given), flag.help)
 	}
 	addSettingsFlag(cmd)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the status as JSON")
-	return cmd
+	return withJSON("print the status as JSON", cmd)
 }
 
 func startCluster(cmd *cobra.Command, given cluster.Shape) (*cluster.Cluster, error) {

@@ -23,15 +23,15 @@ func newFsOrphansCommand() *cobra.Command {
 	remove := cmd.Flags().Bool("delete", false, "delete them; a newer namespace can then no longer be put back")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return withMasters(cmd, func(masters admin.Masters) error {
-			if masters.NameNode.Conn == nil {
+			if len(masters) == 1 {
 				return errors.New("the cluster has no hdfsmini")
 			}
-			orphans := adminpb.NewOrphansClient(masters.NameNode.Conn)
+			orphans := adminpb.NewOrphansClient(masters[1])
 			call, verdict := orphans.Count, "kept"
 			if *remove {
 				call, verdict = orphans.Delete, "deleted"
 			}
-			count, err := admin.Call(cmd.Context(), masters.NameNode, call, &adminpb.OrphansRequest{})
+			count, err := call(cmd.Context(), &adminpb.OrphansRequest{})
 			if err != nil {
 				return err
 			}

@@ -91,7 +91,6 @@ func newJobListCommand() *cobra.Command {
 		Example: "  mrmini job list --json",
 		Args:    cobra.NoArgs,
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	local := cmd.Flags().Bool("local", false, "list the embedded jobs although there is a cluster")
 	state := cmd.Flags().String("state", "", "list only the jobs that are `"+strings.Join(jobStates, "|")+"`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -103,19 +102,16 @@ func newJobListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		jobs, err := target.Jobs(cmd.Context(), *asJSON)
+		jobs, err := target.Jobs(cmd.Context(), wantsJSON(cmd))
+		if err != nil {
+			return err
+		}
 		jobs = slices.DeleteFunc(jobs, func(job *pb.JobStatus) bool {
 			return filtered && !strings.EqualFold(job.State.String(), *state)
 		})
-		switch {
-		case err != nil:
-			return err
-		case *asJSON:
-			return printJSON(cmd, render.JobsJSON(jobs))
-		}
-		return printTable(cmd, render.JobRows(jobs))
+		return printListing(cmd, render.JobsJSON(jobs), render.JobRows(jobs))
 	}
-	return cmd
+	return withJSON("print JSON", cmd)
 }
 
 func printStatus(cmd *cobra.Command, target *jobcmd.Target, name id.Job) error {

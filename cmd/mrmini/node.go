@@ -31,15 +31,11 @@ func newNodeListCommand() *cobra.Command {
 		Example: "  mrmini node list",
 		Args:    cobra.NoArgs,
 	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return withMasters(cmd, func(masters admin.Masters) error {
 			hosts, err := nodes.List(cmd.Context(), masters)
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case *asJSON:
-				return printJSON(cmd, hosts)
 			}
 			rows := [][]string{{"HOST", "STATE", "VERSION", "DAEMONS", "REASON"}}
 			for _, host := range hosts {
@@ -48,10 +44,10 @@ func newNodeListCommand() *cobra.Command {
 					host.Host, host.State, cmp.Or(host.Version, "-"), cmp.Or(daemons, "-"), cmp.Or(host.Reason, "-"),
 				})
 			}
-			return printTable(cmd, rows)
+			return printListing(cmd, hosts, rows)
 		})
 	}
-	return cmd
+	return withJSON("print JSON", cmd)
 }
 
 func newNodeDrainCommand() *cobra.Command {

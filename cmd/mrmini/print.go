@@ -28,6 +28,14 @@ func printResult(cmd *cobra.Command, value any, text string) error {
 	return err
 }
 
+// printListing is printResult for a table.
+func printListing(cmd *cobra.Command, value any, rows [][]string) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, value)
+	}
+	return printTable(cmd, rows)
+}
+
 // printJSON writes a command's result for programs.
 func printJSON(cmd *cobra.Command, value any) error {
 	encoder := json.NewEncoder(cmd.OutOrStdout())

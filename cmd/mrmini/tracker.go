@@ -23,7 +23,6 @@ func newTrackerListing(
 	name, short string, list func(*client.Client, context.Context) ([]*pb.TrackerStatus, error),
 ) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Example: "  mrmini tracker " + name, Args: cobra.NoArgs}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		found, err := openCluster(cmd)
 		if err != nil {
@@ -32,14 +31,11 @@ func newTrackerListing(
 		target := jobcmd.Target{Cluster: found, Flags: clusterFlags(cmd, found)}
 		return target.OnCluster(cmd.Context(), func(c *client.Client) error {
 			trackers, err := list(c, cmd.Context())
-			switch {
-			case err != nil:
+			if err != nil {
 				return err
-			case *asJSON:
-				return printJSON(cmd, render.TrackersJSON(trackers))
 			}
-			return printTable(cmd, render.TrackerRows(trackers))
+			return printListing(cmd, render.TrackersJSON(trackers), render.TrackerRows(trackers))
 		})
 	}
-	return cmd
+	return withJSON("print JSON", cmd)
 }

@@ -26,16 +26,14 @@ const (
 // ErrUnavailable says that a master is down, or is not ready.
 var ErrUnavailable = errors.New("is not available")
 
-// A Master is a connection to one, or to the leader of three.
+// A Master is a connection to one, or to the leader of three, for the clients of adminpb.
 type Master struct {
+	*grpc.ClientConn
 	Name string
-	Conn *grpc.ClientConn
 }
 
-// Masters are a cluster's. NameNode has no Conn if there is no hdfsmini.
-type Masters struct {
-	JobTracker, NameNode Master
-}
+// Masters are a cluster's JobTracker, and then its NameNode if it has hdfsmini.
+type Masters []Master
 
 // With calls use with connections to a cluster's masters.
 func With(c *cluster.Cluster, use func(Masters) error) error {
@@ -43,40 +41,31 @@ func With(c *cluster.Cluster, use func(Masters) error) error {
 	if err != nil {
 		return err
 	}
-	masters := Masters{JobTracker: Master{Name: "JobTracker"}, NameNode: Master{Name: "NameNode"}}
-	if masters.JobTracker.Conn, err = key.Dial(c.JobTracker); err != nil {
+	jobTracker, err := key.Dial(c.JobTracker)
+	if err != nil {
 		return err
 	}
-	defer masters.JobTracker.Conn.Close()
+	defer jobTracker.Close()
+	masters := Masters{{jobTracker, "JobTracker"}}
 	if c.NameNode != "" {
-		if masters.NameNode.Conn, err = key.Dial(c.NameNode); err != nil {
+		nameNode, err := key.Dial(c.NameNode)
+		if err != nil {
 			return err
 		}
-		defer masters.NameNode.Conn.Close()
+		defer nameNode.Close()
+		masters = append(masters, Master{nameNode, "NameNode"})
 	}
 	return use(masters)
 }
 
-// All returns the JobTracker, and then the NameNode if there is one.
-func (m Masters) All() []Master {
-	if m.NameNode.Conn == nil {
-		return []Master{m.JobTracker}
-	}
-	return []Master{m.JobTracker, m.NameNode}
-}
-
-// Call makes a call that may be repeated, and waits out a short outage.
-func Call[Request, Reply any](
-	ctx context.Context, master Master,
-	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), request Request,
-) (reply Reply, err error) {
-	err = Retry(ctx, func() error {
+// Invoke makes a call, which must be safe to repeat. It waits out a short outage, and
+// explains an error.
+func (m Master) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	return Retry(ctx, func() error {
 		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		reply, err = method(callCtx, request)
-		return master.Explain(ctx, err)
+		return m.Explain(ctx, m.ClientConn.Invoke(callCtx, method, request, reply, options...))
 	})
-	return reply, err
 }
 
 // Retry repeats work that fails with ErrUnavailable, for as long as a short outage lasts.

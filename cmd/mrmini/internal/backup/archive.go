@@ -32,11 +32,14 @@ const (
 // A Master is one of the two, under the name of its directory in a backup.
 type Master string
 
-// The masters, in the order in which they are copied.
+// The kinds of master.
 const (
 	JobTracker Master = "jobtracker"
 	NameNode   Master = "namenode"
 )
+
+// Masters are both, in the order in which they are copied.
+var Masters = []Master{JobTracker, NameNode}
 
 // database returns the name of the master's bbolt file.
 func (m Master) database() string {

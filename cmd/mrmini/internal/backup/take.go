@@ -32,9 +32,8 @@ func takeOnce(ctx context.Context, path string, masters admin.Masters) error {
 	archive := newArchiveWriter(file, time.Now())
 	// The journal comes first, so that every file that its jobs have staged in
 	// hdfsmini is in the namespace.
-	err = copyMaster(ctx, archive, JobTracker, masters.JobTracker)
-	if err == nil && masters.NameNode.Conn != nil {
-		err = copyMaster(ctx, archive, NameNode, masters.NameNode)
+	for i := 0; i < len(masters) && err == nil; i++ {
+		err = copyMaster(ctx, archive, Masters[i], masters[i])
 	}
 	if err == nil {
 		err = archive.finish()
@@ -69,7 +68,7 @@ func checkReplaceable(path string) error {
 func copyMaster(ctx context.Context, archive *archiveWriter, master Master, from admin.Master) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := adminpb.NewBackupClient(from.Conn).Take(ctx, &adminpb.TakeRequest{})
+	stream, err := adminpb.NewBackupClient(from).Take(ctx, &adminpb.TakeRequest{})
 	if err != nil {
 		return from.Explain(ctx, err)
 	}

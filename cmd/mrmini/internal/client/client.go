@@ -67,16 +67,8 @@ func (c *Client) Status(ctx context.Context, job string) (*pb.JobStatus, error) 
 }
 
 // Jobs returns the jobs in the history, oldest first.
-func (c *Client) Jobs(ctx context.Context) (jobs []*pb.JobStatus, err error) {
-	stream, err := c.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{})
-	if err != nil {
-		return nil, fromRPC(err)
-	}
-	err = receive(stream, func(job *pb.JobStatus) error {
-		jobs = append(jobs, job)
-		return nil
-	})
-	return jobs, err
+func (c *Client) Jobs(ctx context.Context) ([]*pb.JobStatus, error) {
+	return collect(c.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{}))
 }
 
 // Kill returns once the job has ended and its files are gone.
@@ -97,33 +89,24 @@ func (c *Client) AddDropped(ctx context.Context, jobs ...*pb.JobStatus) error {
 		if job.MoreDropped == 0 {
 			continue
 		}
-		stream, err := c.jobTracker.ListDropped(ctx, &pb.JobRequest{Job: job.Id})
-		if err != nil {
-			return fromRPC(err)
-		}
-		var all []*pb.DroppedTask
-		err = receive(stream, func(page *pb.DroppedPage) error {
-			all = append(all, page.Tasks...)
-			return nil
-		})
+		pages, err := collect(c.jobTracker.ListDropped(ctx, &pb.JobRequest{Job: job.Id}))
 		if err != nil {
 			return err
 		}
-		job.Dropped, job.MoreDropped = all, 0
+		job.Dropped, job.MoreDropped = nil, 0
+		for _, page := range pages {
+			job.Dropped = append(job.Dropped, page.Tasks...)
+		}
 	}
 	return nil
 }
 
 // Attempts returns a job's attempts in id order.
 func (c *Client) Attempts(ctx context.Context, job string) (attempts []*pb.Attempt, err error) {
-	stream, err := c.jobTracker.ListAttempts(ctx, &pb.JobRequest{Job: job})
-	if err != nil {
-		return nil, fromRPC(err)
-	}
-	err = receive(stream, func(page *pb.AttemptPage) error {
+	pages, err := collect(c.jobTracker.ListAttempts(ctx, &pb.JobRequest{Job: job}))
+	for _, page := range pages {
 		attempts = append(attempts, page.Attempts...)
-		return nil
-	})
+	}
 	return attempts, err
 }
 
@@ -139,10 +122,10 @@ func (c *Client) CopyLog(ctx context.Context, w io.Writer, attempt string) error
 	if err != nil {
 		return fromRPC(err)
 	}
-	return receive(stream, func(chunk *pb.Chunk) error {
+	return fromRPC(rpc.Receive(stream, func(chunk *pb.Chunk) error {
 		_, err := w.Write(chunk.Data)
 		return err
-	})
+	}))
 }
 
 // Trackers returns the trackers in name order.
@@ -158,7 +141,13 @@ func (c *Client) RefreshTrackers(ctx context.Context) ([]*pb.TrackerStatus, erro
 	return list.GetTrackers(), fromRPC(err)
 }
 
-// receive hands each message of a stream to use, until either ends or fails.
-func receive[T any](stream grpc.ServerStreamingClient[T], use func(*T) error) error {
-	return fromRPC(rpc.Receive(stream, use))
+// collect returns all the messages of a stream, given what its call returned.
+func collect[T any](stream grpc.ServerStreamingClient[T], err error) (messages []*T, _ error) {
+	if err == nil {
+		err = rpc.Receive(stream, func(message *T) error {
+			messages = append(messages, message)
+			return nil
+		})
+	}
+	return messages, fromRPC(err)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -44,7 +45,7 @@ func (c *Client) watchStream(ctx context.Context, w *Watch) (last *pb.JobStatus,
 	if err != nil {
 		return nil, fromRPC(err)
 	}
-	err = receive(stream, func(update *pb.JobUpdate) error {
+	err = rpc.Receive(stream, func(update *pb.JobUpdate) error {
 		if w.outage.away {
 			w.outage = outage{}
 			w.OnOutage("the JobTracker is back")
@@ -69,5 +70,5 @@ func (c *Client) watchStream(ctx context.Context, w *Watch) (last *pb.JobStatus,
 	case err == nil:
 		return nil, errkind.Errorf(ErrUnavailable, "the JobTracker hung up before %s ended", w.Job)
 	}
-	return nil, err
+	return nil, fromRPC(err)
 }

@@ -35,8 +35,8 @@ const (
 	logDir          = "logs"
 	lockFile        = "lock"
 	dataDir         = "data"
-	// The versions of cluster.json. It has the second only if an address is a list.
-	oneMasterFormat, severalMastersFormat = 1, 2
+	// format is that of cluster.json. Format 1 is the same, but that no address is a list.
+	format = 2
 )
 
 // ErrNotFound says that a directory holds no cluster.
@@ -114,9 +114,9 @@ func read(dir string) (*Cluster, error) {
 	if err := json.Unmarshal(data, c); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	}
-	if c.Format != oneMasterFormat && c.Format != severalMastersFormat {
+	if c.Format < 1 || c.Format > format {
 		return nil, fmt.Errorf("%s has format %d and this mrmini reads up to format %d: use the version that wrote it",
-			path, c.Format, severalMastersFormat)
+			path, c.Format, format)
 	}
 	if c.Local != nil && !c.Local.valid() {
 		return nil, fmt.Errorf("%s is damaged: the numbers in its shape must be from 0 to %d, and masters 1 or %d",
@@ -154,10 +154,7 @@ func (c *Cluster) create(dir string) (err error) {
 }
 
 func (c *Cluster) save() error {
-	c.Format = oneMasterFormat
-	if rpc.IsSeveral(c.JobTracker) || rpc.IsSeveral(c.NameNode) {
-		c.Format = severalMastersFormat
-	}
+	c.Format = format
 	data, err := json.MarshalIndent(c, "", "  ")
 	if err != nil {
 		return err

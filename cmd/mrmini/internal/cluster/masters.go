@@ -45,8 +45,8 @@ func (c *Cluster) asleep(kind role) (addresses []string) {
 }
 
 func (c *Cluster) isAwake(d daemon) bool {
-	info, ok := c.process(d).info()
-	return ok && !info.stopped
+	p := c.process(d)
+	return p.alive() && !p.paused()
 }
 
 // hasMajority reports whether enough of a kind's masters are awake to serve.
@@ -83,8 +83,7 @@ func (c *Cluster) Resolve(ctx context.Context, name string) (string, error) {
 func (c *Cluster) ResolvePaused(ctx context.Context, name string) (string, error) {
 	if c.Local != nil {
 		for _, d := range c.daemons() {
-			info, ok := c.process(d).info()
-			if ok && info.stopped && string(d.role) == name && slices.Contains(masterRoles, d.role) {
+			if string(d.role) == name && slices.Contains(masterRoles, d.role) && c.process(d).paused() {
 				return d.name, nil
 			}
 		}

@@ -59,15 +59,15 @@ func TestFreezeStopsAFamilyThatKeepsForking(t *testing.T) {
 		// One that was in the kernel stops on its way out.
 		check(t, poll(t.Context(), signalTimeout, func(context.Context) (string, error) {
 			for _, member := range frozen {
-				if info, alive := member.info(); alive && !info.stopped && !info.blocked {
-					return fmt.Sprintf("%+v to stop", info), nil
+				if state, alive := member.state(); alive && state != proc.Stopped && state != proc.Blocked {
+					return fmt.Sprintf("%+v to stop", member), nil
 				}
 			}
 			return "", nil
 		}))
 		check(t, p.thaw())
 		for _, member := range p.family() {
-			if member.stopped {
+			if member.paused() {
 				t.Fatalf("%+v is still stopped", member)
 			}
 		}
@@ -91,8 +91,8 @@ func TestKillAloneLeavesTheFamilyRunning(t *testing.T) {
 	check(t, p.freeze(t.Context()))
 	check(t, p.killAlone(t.Context()))
 	for _, member := range members {
-		if info, alive := member.info(); alive != (member.process != p) || alive && info.stopped {
-			t.Errorf("%+v: alive is %v, stopped is %v", member, alive, info.stopped)
+		if member.alive() != (member != p) || member.paused() {
+			t.Errorf("%+v: alive is %v, stopped is %v", member, member.alive(), member.paused())
 		}
 	}
 }

@@ -20,33 +20,23 @@ type process struct {
 	Started string `json:"started"` // when, in a form that differs between boots
 }
 
-// processInfo is what the kernel tells of a process that has not ended.
-type processInfo struct {
-	process
-	stopped bool // by a signal
-	blocked bool // in the kernel, where it cannot act on a signal yet
-}
-
-func newProcessInfo(kernel proc.Info) processInfo {
-	return processInfo{
-		process: process{kernel.PID, kernel.Started},
-		stopped: kernel.State == proc.Stopped,
-		blocked: kernel.State == proc.Blocked,
+// state returns what the process is doing, unless it has ended.
+func (p process) state() (_ proc.State, alive bool) {
+	info, err := proc.Read(p.PID)
+	if err != nil || info.Exited || info.Started != p.Started {
+		return "", false
 	}
-}
-
-// info reports on the process, unless it has ended.
-func (p process) info() (processInfo, bool) {
-	kernel, err := proc.Read(p.PID)
-	if err != nil || kernel.Exited || kernel.Started != p.Started {
-		return processInfo{}, false
-	}
-	return newProcessInfo(kernel), true
+	return info.State, true
 }
 
 func (p process) alive() bool {
-	_, ok := p.info()
-	return ok
+	_, alive := p.state()
+	return alive
+}
+
+func (p process) paused() bool {
+	state, _ := p.state()
+	return state == proc.Stopped
 }
 
 // signal does nothing to a process that has ended.
@@ -72,24 +62,23 @@ func (p process) signal(signal syscall.Signal) error {
 
 // A family is a daemon, then what it started: its descendants, and the orphans
 // that remain in its session.
-type family []processInfo
+type family []process
 
 // family is empty once p has ended.
 func (p process) family() family {
-	founder, ok := p.info()
-	if !ok {
+	if !p.alive() {
 		return nil
 	}
-	members := family{founder}
+	members := family{p}
 	outsiders := map[int]family{} // by parent
 	all, _ := proc.All()          // Without the list, the daemon itself can still be signalled.
 	for _, other := range all {
 		switch {
 		case other.Exited || other.PID == p.PID:
 		case other.Session == p.PID:
-			members = append(members, newProcessInfo(other))
+			members = append(members, process{other.PID, other.Started})
 		default:
-			outsiders[other.Parent] = append(outsiders[other.Parent], newProcessInfo(other))
+			outsiders[other.Parent] = append(outsiders[other.Parent], process{other.PID, other.Started})
 		}
 	}
 	for i := 0; i < len(members); i++ {
@@ -115,7 +104,7 @@ func (f family) kill(ctx context.Context) error {
 		return err
 	}
 	return poll(ctx, signalTimeout, func(context.Context) (string, error) {
-		if i := slices.IndexFunc(f, processInfo.alive); i >= 0 {
+		if i := slices.IndexFunc(f, process.alive); i >= 0 {
 			return fmt.Sprintf("process %d to die of SIGKILL", f[i].PID), nil
 		}
 		return "", nil
@@ -133,18 +122,20 @@ func (p process) killAlone(ctx context.Context) error {
 }
 
 // freeze stops p and its family. Members may be forking meanwhile, so it goes
-// on until a look at all processes finds nobody new and nobody running.
+// on until a look at all processes finds only those that had halted before it.
 func (p process) freeze(ctx context.Context) error {
 	// A member that stays in the kernel, such as one whose child was stopped
 	// between vfork and exec, will stop before it runs again.
 	const longestBlock = time.Second
-	signalled, began := map[process]bool{}, time.Now()
+	halted, began := map[process]bool{}, time.Now()
 	return poll(ctx, signalTimeout, func(context.Context) (awaited string, _ error) {
 		for _, member := range p.family() {
-			if signalled[member.process] && (member.stopped || member.blocked && time.Since(began) > longestBlock) {
+			state, _ := member.state()
+			before := halted[member]
+			halted[member] = state == proc.Stopped || state == proc.Blocked && time.Since(began) > longestBlock
+			if before && halted[member] {
 				continue
 			}
-			signalled[member.process] = true
 			awaited = fmt.Sprintf("process %d to stop", member.PID)
 			if err := member.signal(syscall.SIGSTOP); err != nil {
 				return "", err

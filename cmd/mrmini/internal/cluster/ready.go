@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/rpc"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/proto/adminpb"
 )
 
 const (
@@ -63,75 +62,45 @@ func (c *Cluster) unmet(ctx context.Context, key *rpc.Key, daemons []daemon) (st
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	trackers := func() ([]string, error) { return c.liveTrackers(ctx, key) }
-	if awaited := c.unregistered(daemons, jobTracker, taskTracker, trackers); awaited != "" {
+	if awaited := c.unregistered(ctx, key, daemons, jobTracker, taskTracker); awaited != "" {
 		return awaited, nil
 	}
-	dataNodes := func() ([]string, error) { return c.liveDataNodes(ctx) }
-	return c.unregistered(daemons, nameNode, dataNode, dataNodes), nil
+	return c.unregistered(ctx, key, daemons, nameNode, dataNode), nil
 }
 
 // unregistered describes a node that its master does not list yet, among the
 // pairs in which both are awake and either is awaited.
-func (c *Cluster) unregistered(awaited []daemon, master, node role, list func() ([]string, error)) string {
+func (c *Cluster) unregistered(ctx context.Context, key *rpc.Key, awaited []daemon, master, node role) string {
 	var nodes []daemon
 	for _, d := range c.daemons() {
-		if !c.isAwake(d) {
-			continue
-		}
 		concerns := func(a daemon) bool { return a.name == d.name || a.role == master }
-		if d.role == node && slices.ContainsFunc(awaited, concerns) {
+		if d.role == node && c.isAwake(d) && slices.ContainsFunc(awaited, concerns) {
 			nodes = append(nodes, d)
 		}
 	}
 	if !c.hasMajority(master) || nodes == nil {
 		return ""
 	}
-	live, err := list()
+	list, err := listNodes(ctx, key, c.addressOf(master))
 	if err != nil {
 		return fmt.Sprintf("the %s to list its nodes (%s)", master, rpc.Message(err))
 	}
 	for _, d := range nodes {
-		if !slices.Contains(live, d.name) {
+		isLive := func(listed *adminpb.Daemon) bool { return listed.Name == d.name && listed.Absence == "" }
+		if !slices.ContainsFunc(list.Daemons, isLive) {
 			return fmt.Sprintf("%s to register (its log is %s)", d.name, c.logFile(d))
 		}
 	}
 	return ""
 }
 
-func (c *Cluster) liveTrackers(ctx context.Context, key *rpc.Key) ([]string, error) {
-	conn, err := key.Dial(c.JobTracker)
+func listNodes(ctx context.Context, key *rpc.Key, master string) (*adminpb.NodeList, error) {
+	conn, err := key.Dial(master)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	list, err := pb.NewJobTrackerClient(conn).ListTrackers(ctx, &pb.ListTrackersRequest{})
-	var names []string
-	for _, tracker := range list.GetTrackers() {
-		if tracker.State != "suspect" && tracker.State != "lost" {
-			names = append(names, tracker.Name)
-		}
-	}
-	return names, err
-}
-
-func (c *Cluster) liveDataNodes(ctx context.Context) ([]string, error) {
-	store, err := hdfsmini.Dial(hdfsmini.Config{NameNode: c.NameNode, KeyFile: c.KeyFile()})
-	if err != nil {
-		return nil, err
-	}
-	defer store.Close()
-	report, err := store.Report(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, node := range report.Datanodes {
-		if node.State == hdfsmini.Live {
-			names = append(names, node.Name)
-		}
-	}
-	return names, nil
+	return adminpb.NewNodesClient(conn).List(ctx, &adminpb.ListRequest{})
 }
 
 // logTail returns the last lines of a log.

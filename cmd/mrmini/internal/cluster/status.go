@@ -94,8 +94,8 @@ func (c *Cluster) statusOf(d daemon) ProcessStatus {
 	status := ProcessStatus{
 		Name: d.name, Address: d.address, Metrics: "http://" + d.metrics + "/metrics", Log: c.logFile(d),
 	}
-	if info, ok := c.process(d).info(); ok {
-		status.PID, status.Running, status.Paused = info.PID, true, info.stopped
+	if p := c.process(d); p.alive() {
+		status.PID, status.Running, status.Paused = p.PID, true, p.paused()
 	}
 	if d.dashboard != "" && c.Local.masters() > 1 {
 		status.Dashboard = c.dashboardLink(d.dashboard, "", true)

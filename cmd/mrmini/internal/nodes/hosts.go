@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -67,7 +66,7 @@ func describe(name string, daemons []*adminpb.Daemon, marks, masters int) Host {
 		host.Daemons = append(host.Daemons, daemon.Name)
 		if daemon.Absence == "" {
 			host.running = append(host.running, daemon.Name)
-			versions = append(versions, cmp.Or(daemon.Version, "unknown"))
+			versions = append(versions, daemon.Version)
 		} else {
 			absences = append(absences, daemon.Name+": "+daemon.Absence)
 		}

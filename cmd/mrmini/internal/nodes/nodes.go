@@ -28,8 +28,8 @@ const (
 // List returns the hosts, in order.
 func List(ctx context.Context, masters admin.Masters) ([]Host, error) {
 	var lists []*adminpb.NodeList
-	for _, master := range masters.All() {
-		list, err := admin.Call(ctx, master, adminpb.NewNodesClient(master.Conn).List, &adminpb.ListRequest{})
+	for _, master := range masters {
+		list, err := adminpb.NewNodesClient(master).List(ctx, &adminpb.ListRequest{})
 		if err != nil {
 			return nil, err
 		}
@@ -78,19 +78,15 @@ type method func(
 
 // change asks the NameNode first, since only it may refuse a drain.
 func change(ctx context.Context, masters admin.Masters, host Host, call method) (warnings []string, err error) {
-	all := masters.All()
-	slices.Reverse(all)
-	for i, master := range all {
-		ask := func(ctx context.Context, r *adminpb.HostRequest, _ ...grpc.CallOption) (*adminpb.HostReply, error) {
-			return call(adminpb.NewNodesClient(master.Conn), ctx, r)
-		}
-		reply, err := admin.Call(ctx, master, ask, &adminpb.HostRequest{Host: host.Host})
-		if err != nil && i > 0 {
-			return warnings, fmt.Errorf("%w\nThe %s has done its part; repeat the command for the rest",
-				err, all[0].Name)
+	var done string
+	for _, master := range slices.Backward(masters) {
+		reply, err := call(adminpb.NewNodesClient(master), ctx, &adminpb.HostRequest{Host: host.Host})
+		if err != nil && done != "" {
+			return warnings, fmt.Errorf("%w\nThe %s has done its part; repeat the command for the rest", err, done)
 		} else if err != nil {
 			return nil, err
 		}
+		done = master.Name
 		warnings = append(warnings, reply.GetWarnings()...)
 	}
 	return warnings, nil
