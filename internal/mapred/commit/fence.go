@@ -15,8 +15,11 @@ import (
 // multipart_write.go for what prevents that.
 type Fence func(context.Context) error
 
-// ask marks an error so that the step is held up, and does not fail.
+// ask marks an error so that the step is held up, and does not fail. A nil Fence allows all.
 func (f Fence) ask(ctx context.Context) error {
+	if f == nil {
+		return nil
+	}
 	if err := f(ctx); err != nil {
 		return fmt.Errorf("%w: %w", storage.ErrUnavailable, err)
 	}
@@ -32,7 +35,7 @@ func (f Fence) then(ctx context.Context, change func() error) error {
 }
 
 func (r renamer) Fenced(fence Fence) Committer {
-	r.files = fencedFS{r.files, r.files, fence}
+	r.files, r.fence = fencedFS{r.files, r.files, fence}, fence
 	return r
 }
 

@@ -35,6 +35,7 @@ type renamer struct {
 	// For a job that overwrites: see rename_overwrite.go.
 	replaced    string
 	permissions storage.PermissionFS // nil if files has none
+	fence       Fence                // for changes of permissions; files asks it by itself
 }
 
 // ByRename returns the Committer for a job whose output is in files.

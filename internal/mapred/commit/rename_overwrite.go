@@ -1,7 +1,6 @@
 package commit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,12 +29,10 @@ const labelPrefix = "_mrmini_"
 // preparePrivately hides what is staged from other users. Within, files are made as
 // they would be in the old output, with its group and its default ACL.
 func (r renamer) preparePrivately(ctx context.Context) error {
-	return r.keepPermissions(ctx, func() error {
-		if err := r.permissions.MkdirPrivate(r.root); err != nil {
-			return err
-		}
-		return cmp.Or(r.permissions.MkdirLike(r.result, r.Output), r.permissions.MkdirLike(r.Staging, r.Output))
-	})
+	return r.keepPermissions(ctx,
+		func() error { return r.permissions.MkdirPrivate(r.root) },
+		func() error { return r.permissions.MkdirLike(r.result, r.Output) },
+		func() error { return r.permissions.MkdirLike(r.Staging, r.Output) })
 }
 
 // copyPermissions gives the result the permissions that the old output has now.
@@ -43,8 +40,8 @@ func (r renamer) copyPermissions(ctx context.Context) error {
 	return r.keepPermissions(ctx, func() error { return r.permissions.CopyPermissions(r.Output, r.result) })
 }
 
-// keepPermissions calls keep if there is an old output, and it has permissions.
-func (r renamer) keepPermissions(ctx context.Context, keep func() error) error {
+// keepPermissions makes changes if there is an old output, and it has permissions.
+func (r renamer) keepPermissions(ctx context.Context, changes ...func() error) error {
 	if r.permissions == nil {
 		return nil
 	}
@@ -52,8 +49,10 @@ func (r renamer) keepPermissions(ctx context.Context, keep func() error) error {
 	if isAbsent(err) || err == nil && !old.Dir {
 		return nil
 	}
-	if err == nil {
-		err = keep()
+	for _, change := range changes {
+		if err == nil {
+			err = r.fence.then(ctx, change)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot replace %s and keep its permissions: %w; change them, or remove it",

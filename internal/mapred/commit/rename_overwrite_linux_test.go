@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -54,6 +55,16 @@ func checkModes(t *testing.T, want map[string]fs.FileMode) {
 		if got := stat.Mode() &^ fs.ModeDir; got != mode {
 			t.Errorf("%s has the mode %v, want %v", path, got, mode)
 		}
+	}
+}
+
+func TestADeposedJobTrackerPreparesNothingOnDisk(t *testing.T) {
+	deposed := overwriterOf(t, oldOutputOnDisk(t)).Fenced(func(context.Context) error { return errors.New("deposed") })
+	if err := deposed.Prepare(t.Context()); !errors.Is(err, storage.ErrUnavailable) {
+		t.Errorf("got %v, want the step held up", err)
+	}
+	if present, _ := os.ReadDir("."); len(present) != 1 {
+		t.Errorf("found %v, want only the old output", present)
 	}
 }
 
