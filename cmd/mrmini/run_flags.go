@@ -20,8 +20,7 @@ type runFlags struct {
 func (f *runFlags) table() flagTable {
 	return flagTable{
 		{"Input", []flagRow{
-			{"input PATH", &f.inputs,
-				"files, directories or globs, each a " + storage.PathKinds() + " PATH, or - for stdin"},
+			{"input PATH", &f.inputs, "files, directories or globs (" + storage.PathKinds() + "), or - for stdin"},
 			{furtherInput + " PATH", &f.furtherInputs, ""},
 			{"inputs-from FILE", &f.inputList, "read input paths, one a line, from FILE, or from standard input for -"},
 			{"null", &f.null, "those paths end in NUL, as from find -print0"},

@@ -96,15 +96,8 @@ func openLocal(path string) (File, error) {
 	}
 	info := localInfo(path, stat)
 	info.Version = localVersion(file, stat)
-	return localFile{File: file, info: info}, nil
+	return openFile{file, info}, nil
 }
-
-type localFile struct {
-	*os.File
-	info Info
-}
-
-func (f localFile) Info() Info { return f.info }
 
 func (local) Create(_ context.Context, path string) (Writer, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -12,7 +12,7 @@ import (
 // schemes lists every file system but this host's own.
 var schemes = []*Scheme{
 	{
-		Name: "hdfsmini", prefix: hdfsRoot, form: "hdfs:///path (no host) for the cluster's hdfsmini",
+		Name: "hdfsmini", prefix: hdfsRoot, form: "hdfs:///path (with no host, for the cluster's hdfsmini)",
 		BytesRead: pb.StandardCounter_HDFS_BYTES_READ, BytesWritten: pb.StandardCounter_HDFS_BYTES_WRITTEN,
 		resolve: resolveHDFS, newFS: newHDFS,
 	},

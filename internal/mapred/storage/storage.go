@@ -2,7 +2,7 @@
 //
 // A path is absolute and clean: "/dir/file" on this host, or with a scheme, as
 // in "hdfs:///dir/file". The scheme chooses the file system. To add one,
-// implement remoteFS in a file of its own and add a row to schemes, in scheme.go.
+// follow the steps for a store in docs/architecture.md.
 package storage
 
 import (

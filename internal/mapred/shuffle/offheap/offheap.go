@@ -8,8 +8,3 @@ type Block[T any] struct {
 	Items  []T
 	mapped []byte // nil if Items is on the Go heap
 }
-
-// OnHeap returns a Block on the Go heap, where T may hold pointers.
-func OnHeap[T any](n int) Block[T] {
-	return Block[T]{Items: make([]T, n)}
-}

@@ -16,7 +16,7 @@ const smallBytes = 64 << 10
 func New[T any](n int) (Block[T], error) {
 	size := n * int(unsafe.Sizeof(*new(T)))
 	if size <= smallBytes {
-		return OnHeap[T](n), nil
+		return Block[T]{Items: make([]T, n)}, nil
 	}
 	const flags = unix.MAP_ANON | unix.MAP_PRIVATE | unix.MAP_NORESERVE
 	mapped, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags)
