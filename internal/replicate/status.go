@@ -10,11 +10,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
 func (m *member) status() *masterpb.Status {
-	status := &masterpb.Status{Id: m.id, Instance: m.instance}
+	status := &masterpb.Status{Id: m.id, Instance: m.instance, Protocol: rpc.Protocol}
 	consensus := m.raft.Load()
 	if consensus == nil && !m.joined {
 		status.HasLoneFile = m.store.hasFile()

@@ -96,6 +96,8 @@ func (m *Masters) WhyNoLeader(statuses []*masterpb.Status) error {
 		switch {
 		case master == nil:
 			unfit = append(unfit, m.addresses[i]+" does not answer")
+		case master.Protocol != Protocol:
+			unfit = append(unfit, m.addresses[i]+" runs another version of mrmini")
 		case !isMember(master):
 			unfit = append(unfit, m.addresses[i]+" has yet to join the others")
 		case master.LastEntry < latest:

@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -75,7 +76,7 @@ func (k *Key) TLS() *tls.Config {
 	config := k.tls.Clone()
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		if state.NegotiatedProtocol != protocolName {
-			return ErrOtherProtocol
+			return errors.New(Message(ErrOtherProtocol))
 		}
 		return nil
 	}

@@ -163,3 +163,17 @@ func TestPeersOfAnotherProtocolAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestNoElectionIsAwaitedAmongMastersOfTwoProtocols(t *testing.T) {
+	masters := &Masters{addresses: []string{"a", "b", "c"}}
+	member := func(id string, protocol int32) *masterpb.Status {
+		return &masterpb.Status{Id: id, Group: "g", Voters: masters.addresses, Protocol: protocol}
+	}
+	if err := masters.WhyNoLeader([]*masterpb.Status{member("a", Protocol), member("b", Protocol), nil}); !errors.Is(err, errElecting) {
+		t.Errorf("two of one protocol: %v", err)
+	}
+	err := masters.WhyNoLeader([]*masterpb.Status{member("a", Protocol), member("b", 0), nil})
+	if errors.Is(err, errElecting) || !strings.Contains(err.Error(), "b runs another version") {
+		t.Errorf("one of each: %v", err)
+	}
+}

@@ -82,7 +82,9 @@ type Status struct {
 	LastChange uint64 `protobuf:"varint,9,opt,name=last_change,json=lastChange,proto3" json:"last_change,omitempty"`
 	Digest     uint64 `protobuf:"fixed64,10,opt,name=digest,proto3" json:"digest,omitempty"`
 	// It has won that term. It serves only once another's copy is as its own.
-	Elected       bool `protobuf:"varint,11,opt,name=elected,proto3" json:"elected,omitempty"`
+	Elected bool `protobuf:"varint,11,opt,name=elected,proto3" json:"elected,omitempty"`
+	// Its rpc.Protocol. Masters of different ones see each other, and cannot work together.
+	Protocol      int32 `protobuf:"varint,12,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +194,13 @@ func (x *Status) GetElected() bool {
 		return x.Elected
 	}
 	return false
+}
+
+func (x *Status) GetProtocol() int32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
 }
 
 // A Change is an entry of the replicated log: the writes of one transaction.
@@ -385,7 +394,7 @@ var File_masterpb_master_proto protoreflect.FileDescriptor
 const file_masterpb_master_proto_rawDesc = "" +
 	"\n" +
 	"\x15masterpb/master.proto\x12\rmrmini.master\"\x0f\n" +
-	"\rStatusRequest\"\xa6\x02\n" +
+	"\rStatusRequest\"\xc2\x02\n" +
 	"\x06Status\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12\x14\n" +
@@ -400,7 +409,8 @@ const file_masterpb_master_proto_rawDesc = "" +
 	"lastChange\x12\x16\n" +
 	"\x06digest\x18\n" +
 	" \x01(\x06R\x06digest\x12\x18\n" +
-	"\aelected\x18\v \x01(\bR\aelected\"l\n" +
+	"\aelected\x18\v \x01(\bR\aelected\x12\x1a\n" +
+	"\bprotocol\x18\f \x01(\x05R\bprotocol\"l\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12,\n" +
 	"\x06writes\x18\x02 \x03(\v2\x14.mrmini.master.WriteR\x06writes\x12\x17\n" +

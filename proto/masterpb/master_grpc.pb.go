@@ -29,7 +29,8 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Each of several masters answers these calls, whether or not it leads.
+// Each of several masters answers these calls, whether or not it leads, and to callers of
+// any protocol.
 type MasterClient interface {
 	// GetStatus returns a status that is no older than the call.
 	GetStatus(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*Status, error)
@@ -78,7 +79,8 @@ type Master_WatchStatusClient = grpc.ServerStreamingClient[Status]
 // All implementations must embed UnimplementedMasterServer
 // for forward compatibility.
 //
-// Each of several masters answers these calls, whether or not it leads.
+// Each of several masters answers these calls, whether or not it leads, and to callers of
+// any protocol.
 type MasterServer interface {
 	// GetStatus returns a status that is no older than the call.
 	GetStatus(context.Context, *StatusRequest) (*Status, error)
