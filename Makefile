@@ -19,8 +19,8 @@ build: ## build bin/mrmini
 demo: build ## kill a tracker in the middle of a word count, and watch the recovery
 	@scripts/demo.sh
 
-# "make lint" runs vet.
-GO_TEST := go test -vet=off -timeout 30m
+# "make lint" runs vet. Many tests wait, so more packages run at once than there are cores.
+GO_TEST := go test -vet=off -timeout 30m -p $$((2 * $$(getconf _NPROCESSORS_ONLN)))
 
 test: ## run the tests
 	$(GO_TEST) -short ./...
@@ -46,11 +46,12 @@ test-race:
 test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)
 	go test -count=1 -v -run '^TestHosts' ./internal/e2e -namespaces
 
+# golangci-lint includes vet. The compiler and the linters are quicker with more memory.
+lint: export GOGC := 400
 lint: ## check Go, shell and Python sources (.ci/run installs the linters)
 	@unformatted=$$(gofmt -l $(call sources,-name '*.go')); [[ -z $$unformatted ]] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet ./...
-	GOOS=darwin GOARCH=arm64 go vet ./...
 	golangci-lint run ./...
+	go run -exec 'env GOOS=darwin GOARCH=arm64' ./scripts/vet ./...
 	shellcheck .ci/run $(call sources,-name '*.sh')
 	ruff check .
 	ruff format --check .

@@ -150,9 +150,10 @@ func waitUntil(t testing.TB, what string, condition func() bool) {
 func eventually(ctx context.Context, condition func() bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for pause := 5 * time.Millisecond; !condition(); pause = min(2*pause, 100*time.Millisecond) {
+	// A condition may start a process, so it is tried less often as the wait goes on.
+	for began := time.Now(); !condition(); {
 		select {
-		case <-time.After(pause):
+		case <-time.After(min(10*time.Millisecond+time.Since(began)/4, 500*time.Millisecond)):
 		case <-ctx.Done():
 			return false
 		}

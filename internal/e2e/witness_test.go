@@ -20,7 +20,7 @@ const witnessScript = `#!/bin/bash
 IFS=_ read -r _ _ _ kind index try <<<"$mapreduce_task_attempt_id"
 task=$kind$((10#$index))
 [[ $PWD =~ /(tracker-[0-9]+)/ ]] && tracker=${BASH_REMATCH[1]}
-hold() { until [ -e "${0%%/*}/$1" ]; do sleep 0.02; done; }
+hold() { until [ -e "${0%%/*}/$1" ]; do sleep 0.05; done; }
 echo "$task $try $tracker" >>"${0%%/*}/runs"
 %s
 exec cat
