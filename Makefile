@@ -19,8 +19,8 @@ build: ## build bin/mrmini
 demo: build ## kill a tracker in the middle of a word count, and watch the recovery
 	@scripts/demo.sh
 
-# "make lint" runs vet. Many tests wait, so more packages run at once than there are cores.
-GO_TEST := go test -vet=off -timeout 30m -p $$((2 * $$(getconf _NPROCESSORS_ONLN)))
+# "make lint" runs vet.
+GO_TEST := go test -vet=off -timeout 30m
 
 test: ## run the tests
 	$(GO_TEST) -short ./...
