@@ -60,8 +60,8 @@ func TestPartitionedOutputEscapesValuesAndOmitsBadRecords(t *testing.T) {
 	}
 }
 
+// It runs alone, since its job computes for long, and must end within patience.
 func TestSlowTenThousandPartitionsWithFewFilesAndLittleMemory(t *testing.T) {
-	t.Parallel()
 	s := newSandbox(t)
 	s.mrmini = []string{"bash", "-c", `ulimit -n 128 && exec "$0" "$@"`, mrminiPath}
 	var text strings.Builder

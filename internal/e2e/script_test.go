@@ -54,8 +54,8 @@ func TestScriptThatFloodsStderr(t *testing.T) {
 	checkFlood(t, "16M")
 }
 
+// It runs alone, since its job computes for long, and must end within patience.
 func TestSlowScriptThatFloodsStderrWithAGibibyte(t *testing.T) {
-	t.Parallel()
 	checkFlood(t, "512M")
 }
 

@@ -369,8 +369,8 @@ func pythonInterpreter(t testing.TB) string {
 	return strings.TrimSpace(string(path))
 }
 
+// It runs alone, since its job computes for long, and must end within patience.
 func TestSlowSkipPythonAtScale(t *testing.T) {
-	t.Parallel()
 	s := newSandbox(t)
 	d := makeDirty(1_000_000, func(i int) string { return fmt.Sprintf(`{"user": "u%d"}`, i) },
 		map[int]string{123_456: `{"user": "cut`, 500_000: `{}`, 987_654: "\x00\x00"})
