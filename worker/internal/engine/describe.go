@@ -67,7 +67,7 @@ func chooseBoundaries(ctx context.Context, program Program, files []storage.Info
 		ScratchDirs: [][]byte{[]byte(scratch)},
 	}
 	supervisor.request.Kind = &pb.Request_Assignment{Assignment: assignment}
-	r, err := newRunner(program, supervisor.request, supervisor.reporter)
+	r, err := newRunner(program, supervisor.request, supervisor.reporter, &connections{})
 	if err != nil {
 		return nil, err
 	}

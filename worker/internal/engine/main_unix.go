@@ -49,6 +49,7 @@ func serve(program Program) error {
 		return err
 	}
 	_, firstPeak := currentUsage()
+	var shared connections
 	for counted := int64(0); ; request = link.Next() {
 		gauge.rewind()
 		supervisor := &supervisor{request: request, gaugeFile: gaugeFile, reporter: newReporter(gauge, link.Send)}
@@ -59,7 +60,7 @@ func serve(program Program) error {
 			}
 			return link.Send(&pb.Report{Kind: &pb.Report_Description{Description: description}})
 		}
-		result, err := runAttempt(program, supervisor)
+		result, err := runAttempt(program, supervisor, &shared)
 		if err != nil {
 			return err
 		}
@@ -76,8 +77,8 @@ func serve(program Program) error {
 }
 
 // runAttempt returns an error only if the process has been told to stop.
-func runAttempt(program Program, supervisor *supervisor) (*pb.Result, error) {
-	r, err := newRunner(program, supervisor.request, supervisor.reporter)
+func runAttempt(program Program, supervisor *supervisor, shared *connections) (*pb.Result, error) {
+	r, err := newRunner(program, supervisor.request, supervisor.reporter, shared)
 	if err != nil {
 		return failed(err), nil
 	}
@@ -119,7 +120,7 @@ func serveSupervisor(link *workerproc.Link, program Program, request *pb.Request
 		return err
 	}
 	reporter := newReporter(gauge, link.Send)
-	r, err := newRunner(program, request, reporter)
+	r, err := newRunner(program, request, reporter, &connections{})
 	if err == nil {
 		r.collectWithinLimit()
 	}

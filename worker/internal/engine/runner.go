@@ -38,7 +38,11 @@ type runner struct {
 	copies  copyReader
 }
 
-func newRunner(program Program, request *pb.Request, reporter *reporter) (*runner, error) {
+// connections are shared by the attempts of one process, which are all of one job. To reach
+// hdfsmini, above all among three NameNodes, costs more than a tiny task does.
+type connections struct{ store *storage.Store }
+
+func newRunner(program Program, request *pb.Request, reporter *reporter, shared *connections) (*runner, error) {
 	assignment := request.GetAssignment()
 	attempt, err := id.ParseAttempt(assignment.GetLaunch().GetAttempt())
 	if err != nil {
@@ -48,7 +52,10 @@ func newRunner(program Program, request *pb.Request, reporter *reporter) (*runne
 	if err != nil {
 		return nil, err
 	}
-	store := storage.New(request.Access, options.Settings)
+	if shared.store == nil {
+		shared.store = storage.New(request.Access, options.Settings)
+	}
+	store := shared.store.ForJob(options.Settings)
 	committer, err := commit.For(store, assignment.Launch.Job)
 	if err != nil {
 		return nil, err

@@ -72,7 +72,7 @@ func newMap(t *testing.T, program mapFunc, settings config.Settings, contents ..
 		Launch:  &pb.Launch{Attempt: "attempt_1_0001_m_000007_0", Job: job, Split: split},
 		Tracker: "tracker-1", ScratchDirs: [][]byte{[]byte(t.TempDir())},
 	}}}
-	r, err := newRunner(program, request, newReporter(testGauge(t), ignoreReport))
+	r, err := newRunner(program, request, newReporter(testGauge(t), ignoreReport), &connections{})
 	check(t, err)
 	return r
 }
