@@ -381,8 +381,8 @@ func TestSlowSkipPythonAtScale(t *testing.T) {
 }
 
 // The commands are those of docs/bad-records.md.
+// It runs alone, since its job computes for long, and must end within patience.
 func TestSlowSkipDirtyLogsExample(t *testing.T) {
-	t.Parallel()
 	s := newSandbox(t)
 	for _, name := range []string{"events.jsonl", "map.py"} {
 		s.write(name, s.read(moduleRoot+"/examples/dirty-logs/"+name))
