@@ -30,9 +30,10 @@ test-full: ## run what "make test" leaves out: the slow tests, fresh seeds and t
 	$(MAKE) --no-print-directory -j 2 test-slow test-race
 
 # The simulator is spared the detector: a seed runs on one goroutine, and ten times slower with it.
+UNRACED := ./jobtracker/internal/sim
 test-slow:
 	$(GO_TEST) -count=1 -run '^TestSlow' ./internal/e2e
-	$(GO_TEST) -count=1 ./jobtracker/internal/sim
+	$(GO_TEST) -count=1 $(UNRACED)
 
 # The detector slows every daemon and worker, so of the tests with real processes it gets
 # the busiest, and only two at a time.
@@ -40,8 +41,8 @@ RACED := ^Test(Chaos|Masters|AFrozen|JobTrackerKilled|CommandsOutlast|AHostIsRet
 test-race: export CGO_ENABLED := 1
 test-race: export GORACE := atexit_sleep_ms=0
 test-race:
-	$(GO_TEST) -count=1 -race $$(go list ./... | grep -vE '/internal/(e2e|sim)$$')
-	$(GO_TEST) -count=1 -race -short -parallel 2 -run '$(RACED)' ./internal/e2e
+	$(GO_TEST) -count=1 -race $$(go list ./... | grep -vxF "$$(go list ./internal/e2e $(UNRACED))")
+	$(GO_TEST) -count=1 -race -short -parallel 2 -run '$(RACED)' ./internal/e2e -chaos.jobs=5
 
 test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)
 	go test -count=1 -v -run '^TestHosts' ./internal/e2e -namespaces

@@ -29,6 +29,9 @@ type fault struct {
 	inflict func(*chaos, strike) (heal func())
 }
 
+// reaches reports whether a job on that storage feels the fault.
+func (f fault) reaches(inStore, onS3 bool) bool { return (inStore || !f.onStore) && (onS3 || !f.onS3) }
+
 const fillFault = "fill a disk"
 
 func chaosFaults(masters int) []fault {

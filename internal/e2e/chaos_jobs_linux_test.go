@@ -42,6 +42,8 @@ type chaosJob struct {
 	partitions map[string]string
 }
 
+func storageOfJob(number int) (inStore, onS3 bool) { return number%3 == 0, number%3 == 2 }
+
 // prepareJob goes through every program on each kind of storage in turn.
 func (c *chaos) prepareJob(number int, random *rand.Rand) *chaosJob {
 	programs := []struct {
@@ -58,8 +60,9 @@ func (c *chaos) prepareJob(number int, random *rand.Rand) *chaosJob {
 	}
 	program := programs[number%len(programs)]
 	text, clean, bad := chaosInput(random, program.dirty)
+	inStore, onS3 := storageOfJob(number)
 	job := &chaosJob{
-		name: program.name + " on local files", inStore: number%3 == 0, onS3: number%3 == 2, dir: "job",
+		name: program.name + " on local files", inStore: inStore, onS3: onS3, dir: "job",
 		records: strings.Count(clean, "\n"), parts: program.expect(clean), skipped: bad,
 	}
 	c.write("job/in", text)

@@ -41,15 +41,21 @@ const (
 // three only one is away at a time.
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	runChaos(t, *chaosJobs, *chaosMasters)
+	// The detector makes a job several times slower, so it gets no further ones.
+	runChaos(t, *chaosJobs, *chaosMasters, func(fault) bool { return !raceDetector() })
 }
 
 func TestSlowChaosOnThreeMasters(t *testing.T) {
 	t.Parallel()
-	runChaos(t, 8, 3)
+	// TestChaos makes sure of the faults that do not depend on the number of masters.
+	ofMasters := slices.Concat(leaderFaults(), groupFaults())
+	runChaos(t, 8, 3, func(f fault) bool {
+		return f.atEnd || slices.ContainsFunc(ofMasters, func(other fault) bool { return other.name == f.name })
+	})
 }
 
-func runChaos(t *testing.T, jobs, masters int) {
+// runChaos runs the jobs, and then further ones until each fault that must has struck.
+func runChaos(t *testing.T, jobs, masters int, mustStrike func(fault) bool) {
 	seed := *chaosSeed
 	if seed == 0 {
 		seed = proptest.Seed()
@@ -64,17 +70,21 @@ func runChaos(t *testing.T, jobs, masters int) {
 		c.round(number, func(f fault) bool { return !f.replaces || number < jobs*3/4 })
 		c.checkSettled(fresh)
 	}
-	// A small job can end before its fault strikes. More run until each kind has.
-	unseen := func(f fault) bool { return c.struck[f.name] == 0 }
+	// A small job can end before its fault strikes.
+	ran := number
+	unseen := func(f fault) bool { return mustStrike(f) && c.struck[f.name] == 0 }
 	for ; slices.ContainsFunc(c.faults, unseen); number++ {
 		if number > jobs+100 {
 			t.Fatalf("some faults never struck a running job: %v", c.struck)
 		}
-		c.round(number, unseen)
-		c.checkSettled(fresh)
+		if slices.ContainsFunc(c.faults, func(f fault) bool { return unseen(f) && f.reaches(storageOfJob(number)) }) {
+			c.round(number, unseen)
+			c.checkSettled(fresh)
+			ran++
+		}
 	}
 	t.Logf("%d jobs wrote the bytes of a sequential run\n\nfaults that struck a running job:\n%s\nevents:\n%s\n%s",
-		number, chaosTally(c.struck), chaosTally(c.seen), fresh.compare(c.usage()))
+		ran, chaosTally(c.struck), chaosTally(c.seen), fresh.compare(c.usage()))
 }
 
 // chaos is a cluster under faults.
@@ -167,7 +177,7 @@ func (s strike) order() int {
 // plan picks a job's faults: those used least so far, of the allowed ones.
 func (c *chaos) plan(random *rand.Rand, job *chaosJob, allowed func(fault) bool) []strike {
 	faults := slices.DeleteFunc(slices.Clone(c.faults), func(f fault) bool {
-		return !allowed(f) || f.onStore && !job.inStore || f.onS3 && !job.onS3
+		return !allowed(f) || !f.reaches(job.inStore, job.onS3)
 	})
 	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 	slices.SortStableFunc(faults, func(a, b fault) int { return c.planned[a.name] - c.planned[b.name] })
