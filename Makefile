@@ -47,10 +47,11 @@ test-race:
 test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)
 	go test -count=1 -v -run '^TestHosts' ./internal/e2e -namespaces
 
-# golangci-lint includes vet. The compiler and the linters are quicker with more memory.
+# The compiler and the linters are quicker with more memory.
 lint: export GOGC := 400
 lint: ## check Go, shell and Python sources (.ci/run installs the linters)
 	@unformatted=$$(gofmt -l $(call sources,-name '*.go')); [[ -z $$unformatted ]] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go vet ./...
 	golangci-lint run ./...
 	go run -exec 'env GOOS=darwin GOARCH=arm64' ./scripts/vet ./...
 	shellcheck .ci/run $(call sources,-name '*.sh')

@@ -31,16 +31,19 @@ var packingNames = map[pb.ShippedFile_Packing]string{
 // packingOf returns TAR_GZIP for a tar that is compressed in any way.
 func packingOf(content *io.SectionReader, name string) (pb.ShippedFile_Packing, error) {
 	archive, err := unpack.Open(content, name)
+	if err != nil {
+		return 0, err
+	}
 	defer archive.Close()
 	switch {
 	case archive.Packing == nil:
-		return 0, cmp.Or(err, errNoArchive)
+		return 0, errNoArchive
 	case archive.Packing == unpack.Zip:
-		return pb.ShippedFile_ZIP, err
+		return pb.ShippedFile_ZIP, nil
 	case archive.Compressed:
-		return pb.ShippedFile_TAR_GZIP, err
+		return pb.ShippedFile_TAR_GZIP, nil
 	}
-	return pb.ShippedFile_TAR, err
+	return pb.ShippedFile_TAR, nil
 }
 
 // allowance is what is left of the limits.
@@ -83,9 +86,12 @@ func readEntries(stored io.ReaderAt, file *pb.ShippedFile, left *allowance, visi
 		return visit(itself, whole)
 	}
 	archive, err := unpack.Open(whole, packingNames[file.Packing])
+	if err != nil {
+		return err
+	}
 	defer archive.Close()
-	if err != nil || archive.NextMember == nil {
-		return cmp.Or(err, errNoArchive)
+	if archive.NextMember == nil {
+		return errNoArchive
 	}
 	for {
 		entry, err := archive.NextMember()

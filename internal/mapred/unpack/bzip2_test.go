@@ -176,8 +176,8 @@ func TestCloseInTheMiddle(t *testing.T) {
 	files, _ := bzip2Files(t)
 	stored := strings.NewReader(strings.Repeat(files["blocks"], 4))
 	content, err := Open(io.NewSectionReader(stored, 0, stored.Size()), "f")
-	defer content.Close()
 	if err == nil {
+		defer content.Close()
 		_, err = io.CopyN(io.Discard, content, 2*readAheadAfter)
 	}
 	if err != nil {

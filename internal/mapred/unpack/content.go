@@ -53,11 +53,11 @@ type Member struct {
 
 var errNested = errorf("an archive inside an archive, or a compressed zip, is not read; unpack the outer one")
 
-// Open unpacks a stored file. The caller closes the result, also after an error.
+// Open unpacks a stored file.
 func Open(stored *io.SectionReader, name string) (*Content, error) {
 	c := &Content{Reader: stored}
 	if err := c.decompress(name); err != nil {
-		return c, err
+		return c.unless(err)
 	}
 	var err error
 	if c.Packing == nil && !c.Compressed && Named(name) == Zip {
@@ -71,7 +71,7 @@ func Open(stored *io.SectionReader, name string) (*Content, error) {
 	case c.Packing == Zip:
 		c.NextMember, err = openZip(stored, c.Head)
 	}
-	return c, err
+	return c.unless(err)
 }
 
 // Unpack is Open for a member, which must be no archive itself.
@@ -83,7 +83,16 @@ func (m Member) Unpack() (c *Content, err error) {
 	if err == nil && c.Packing != nil {
 		err = errNested
 	}
-	return c, err
+	return c.unless(err)
+}
+
+// unless returns c, or closes it if it could not be opened.
+func (c *Content) unless(err error) (*Content, error) {
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
 }
 
 // Copy writes a file's content to w, decompressed if it is compressed.

@@ -25,15 +25,18 @@ func TestBzip2Member(t *testing.T) {
 		t.Fatal(err)
 	}
 	archive, err := Open(io.NewSectionReader(bytes.NewReader(stored.Bytes()), 0, int64(stored.Len())), "f")
-	defer archive.Close()
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer archive.Close()
 	member, _ := archive.NextMember()
 	content, err := member.Unpack()
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer content.Close()
-	if got, readErr := io.ReadAll(content); err != nil || readErr != nil || string(got) != twoLines {
-		t.Errorf("got %q, %v, %v", got, err, readErr)
+	if got, err := io.ReadAll(content); err != nil || string(got) != twoLines {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -50,7 +53,6 @@ func TestZipOfTooManyMembersIsRefusedEarly(t *testing.T) {
 	if err := w.Close(); err != nil {
 		t.Fatal(err)
 	}
-	archive, err := Open(io.NewSectionReader(bytes.NewReader(stored.Bytes()), 0, int64(stored.Len())), "f")
-	archive.Close()
+	_, err := Open(io.NewSectionReader(bytes.NewReader(stored.Bytes()), 0, int64(stored.Len())), "f")
 	checkBad(t, err, "more than 1000000 members")
 }

@@ -29,7 +29,7 @@ func TestGlobsOnLocalFiles(t *testing.T) {
 		items, err := shell.match(t.Context(), c.pattern)
 		var got []string
 		for _, match := range items {
-			got = append(got, match.location.String())
+			got = append(got, match.String())
 		}
 		if err != nil || !slices.Equal(got, c.want) {
 			t.Errorf("%+v: got %q, %v", c, got, err)
