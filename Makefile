@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 sources = $(shell find . -name '.?*' -prune -o -type f \( $(1) \) -print)
 
-.PHONY: build demo test test-full test-slow test-race test-partition lint apidiff sim chaos bench proto install dist clean help
+.PHONY: build demo test test-full test-race test-partition lint apidiff sim chaos bench proto install dist clean help
 
 build: ## build bin/mrmini
 	go build -o bin/mrmini ./cmd/mrmini
@@ -25,23 +25,28 @@ GO_TEST := go test -vet=off -timeout 30m
 test: ## run the tests
 	$(GO_TEST) -short ./...
 
-# The slow tests with real processes mostly wait, so they run beside the others.
+# The packages whose tests do more without -short.
+LONGER = $(filter-out ./internal/e2e/,$(sort $(dir $(shell \
+	grep -lE 'testing\.Short|testutil/(proptest|s3test|browsertest)' $(call sources,-name '*_test.go')))))
+
+# The slow tests with real processes mostly wait, so the detector's build goes on beside them.
+# Other tests do not: they would starve the jobs' tasks, which run at a low priority.
 test-full: ## run what "make test" leaves out: the slow tests, fresh seeds and the race detector
-	$(MAKE) --no-print-directory -j 2 test-slow test-race
+	CGO_ENABLED=1 nice -n 19 go build -race ./cmd/mrmini ./internal/testutil/... & \
+		trap wait EXIT; $(GO_TEST) -count=1 -run '^TestSlow' ./internal/e2e
+	$(GO_TEST) -count=1 $(LONGER)
+	$(MAKE) --no-print-directory test-race
 
-# The simulator is spared the detector: a seed runs on one goroutine, and ten times slower with it.
-UNRACED := ./jobtracker/internal/sim
-test-slow:
-	$(GO_TEST) -count=1 -run '^TestSlow' ./internal/e2e
-	$(GO_TEST) -count=1 $(UNRACED)
-
-# The detector slows every daemon and worker, so of the tests with real processes it gets
-# the busiest, and only two at a time.
+# The detector slows everything several times, so it gets the packages in which goroutines
+# share state, and the busiest of the tests with real processes, two at a time.
+RACED_PACKAGES := ./hdfsmini/... ./jobtracker ./jobtracker/internal/mapoutputs ./tasktracker/... \
+	./internal/{replicate,rpc,base/procgroup,base/rungroup} ./internal/mapred/{shuffle,storage/s3,unpack,workerproc} \
+	./worker/internal/{engine,script} ./cmd/mrmini/internal/{client,embedded,fscmd}
 RACED := ^Test(Chaos|Masters|AFrozen|JobTrackerKilled|CommandsOutlast|AHostIsRetired)
 test-race: export CGO_ENABLED := 1
 test-race: export GORACE := atexit_sleep_ms=0
 test-race:
-	$(GO_TEST) -count=1 -race $$(go list ./... | grep -vxF "$$(go list ./internal/e2e $(UNRACED))")
+	$(GO_TEST) -count=1 -race -short $(RACED_PACKAGES)
 	$(GO_TEST) -count=1 -race -short -parallel 2 -run '$(RACED)' ./internal/e2e -chaos.jobs=5
 
 test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)

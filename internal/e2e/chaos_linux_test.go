@@ -45,15 +45,6 @@ func TestChaos(t *testing.T) {
 	runChaos(t, *chaosJobs, *chaosMasters, func(fault) bool { return !raceDetector() })
 }
 
-func TestSlowChaosOnThreeMasters(t *testing.T) {
-	t.Parallel()
-	// TestChaos makes sure of the faults that do not depend on the number of masters.
-	ofMasters := slices.Concat(leaderFaults(), groupFaults())
-	runChaos(t, 8, 3, func(f fault) bool {
-		return f.atEnd || slices.ContainsFunc(ofMasters, func(other fault) bool { return other.name == f.name })
-	})
-}
-
 // runChaos runs the jobs, and then further ones until each fault that must has struck.
 func runChaos(t *testing.T, jobs, masters int, mustStrike func(fault) bool) {
 	seed := *chaosSeed

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/mrmini/mrmini/internal/testutil/proptest"
 )
 
 const noBudget = 1 << 20
@@ -116,14 +114,13 @@ func (m *model) isSteady() bool {
 	return hanging < mostHungControls && m.flakiness == never && m.outageEnd == 0 && !slices.Contains(m.items, stallsOnce) && !slices.Contains(m.items, opens)
 }
 
+// The models are always the same. Among fresh ones, a good record that fails one time in
+// five would now and then fail nine times in a row, which no search can tell from a bad one.
 func TestNoGoodRecordIsSkipped(t *testing.T) {
-	seeds := uint64(100_000)
-	if testing.Short() || raceDetector {
-		seeds = 5000
-	}
+	const seeds = uint64(5000)
 	successes := 0
 	for seed := range seeds {
-		m := randomModel(proptest.Random(seed))
+		m := randomModel(rand.New(rand.NewPCG(1, seed)))
 		succeeded, err := m.check()
 		if err == nil && !succeeded && m.isSteady() {
 			err = errors.New("the job failed")

@@ -1,5 +1,0 @@
-//go:build !race
-
-package badrecord
-
-const raceDetector = false
