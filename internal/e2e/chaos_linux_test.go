@@ -41,12 +41,7 @@ const (
 // three only one is away at a time.
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	// The detector makes a job several times slower, so it gets no further ones.
-	runChaos(t, *chaosJobs, *chaosMasters, func(fault) bool { return !raceDetector() })
-}
-
-// runChaos runs the jobs, and then further ones until each fault that must has struck.
-func runChaos(t *testing.T, jobs, masters int, mustStrike func(fault) bool) {
+	jobs, masters := *chaosJobs, *chaosMasters
 	seed := *chaosSeed
 	if seed == 0 {
 		seed = proptest.Seed()
@@ -61,9 +56,10 @@ func runChaos(t *testing.T, jobs, masters int, mustStrike func(fault) bool) {
 		c.round(number, func(f fault) bool { return !f.replaces || number < jobs*3/4 })
 		c.checkSettled(fresh)
 	}
-	// A small job can end before its fault strikes.
+	// A small job can end before its fault strikes, so further ones run until each has.
+	// The detector makes a job several times slower, and gets none.
 	ran := number
-	unseen := func(f fault) bool { return mustStrike(f) && c.struck[f.name] == 0 }
+	unseen := func(f fault) bool { return !raceDetector() && c.struck[f.name] == 0 }
 	for ; slices.ContainsFunc(c.faults, unseen); number++ {
 		if number > jobs+100 {
 			t.Fatalf("some faults never struck a running job: %v", c.struck)

@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
+// It runs alone, since the search for the failed job's record has a time limit.
 func TestSlowDocsTutorial(t *testing.T) {
-	t.Parallel()
 	s := newSandbox(t)
 	// The interpreter itself starts much sooner than a version manager's shim.
 	s.env = append(s.env, "PATH="+filepath.Dir(pythonInterpreter(t))+":"+os.Getenv("PATH"))

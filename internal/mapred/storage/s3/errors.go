@@ -114,6 +114,8 @@ func (c *Client) classifyAnswer(answer minio.ErrorResponse) error {
 		return c.refused(said, "Google's requester-pays buckets are not supported, so copy the data to one of your own")
 	case "RequestTimeTooSkewed":
 		return c.refused(said, "set this host's clock")
+	case "InvalidPart":
+		return c.refused(said, "the store has lost part of an upload, so run the job again")
 	case "InvalidObjectState":
 		return c.refused(said, "restore the object from its archive first")
 	}
