@@ -54,6 +54,8 @@ test-partition: ## cut and heal the network between three namespaces (needs root
 
 # The compiler and the linters are quicker with more memory.
 lint: export GOGC := 400
+# Cached findings name the checkout that they came from, and escape their exclusions in another.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.golangci_cache
 lint: ## check Go, shell and Python sources (.ci/run installs the linters)
 	@unformatted=$$(gofmt -l $(call sources,-name '*.go')); [[ -z $$unformatted ]] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
