@@ -312,6 +312,30 @@ func TestACompletionCanFailAfterItsStatus(t *testing.T) {
 	})
 }
 
+func TestACancelledCompletionIsHeardOutBriefly(t *testing.T) {
+	s3test.Setenv(t, mockEndpoint)
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		var heldFor []time.Duration
+		client := mocked(Options{}, func(_ http.ResponseWriter, r *http.Request) error {
+			began := time.Now()
+			cancel()
+			<-r.Context().Done()
+			heldFor = append(heldFor, time.Since(began))
+			return r.Context().Err()
+		})
+		for range 2 { // The second is cancelled before it is sent.
+			_, err := client.Complete(ctx, Upload{Path: someObject, ID: "id", Parts: []string{"tag"}})
+			if !errors.Is(err, context.Canceled) {
+				t.Errorf("got %v, want the cancellation", err)
+			}
+		}
+		if len(heldFor) != 1 || heldFor[0] < time.Second || heldFor[0] > 3*time.Second {
+			t.Errorf("requests stayed open for %v, want one for a second or so", heldFor)
+		}
+	})
+}
+
 func TestPartsHaveOneSizeUpToTheLimit(t *testing.T) {
 	s3test.Setenv(t, mockEndpoint)
 	sizes := map[int64]int{}

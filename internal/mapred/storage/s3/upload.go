@@ -25,6 +25,9 @@ const (
 	maxParts = 10_000
 	// abortPatience bounds the tidying of an upload that its Writer gives up.
 	abortPatience = 5 * time.Second
+	// completionGrace is how long a completion that has been sent outlasts its cancellation.
+	// MinIO discards the upload if its client hangs up meanwhile.
+	completionGrace = 2 * time.Second
 )
 
 func contentMD5(data []byte) string {
@@ -143,8 +146,10 @@ func (c *Client) Complete(ctx context.Context, upload Upload) (Object, error) {
 		parts[i] = minio.CompletePart{PartNumber: i + 1, ETag: etag}
 	}
 	failure := c.call(ctx, op, upload.Path, func(bucket, key string) error {
-		_, err := c.api.CompleteMultipartUpload(ctx, bucket, key, upload.ID, parts, minio.PutObjectOptions{})
-		return err
+		return withGrace(ctx, completionGrace, func(ctx context.Context) error {
+			_, err := c.api.CompleteMultipartUpload(ctx, bucket, key, upload.ID, parts, minio.PutObjectOptions{})
+			return err
+		})
 	})
 	if ignoreNotExist(failure) != nil && !errors.Is(failure, fault.ErrRefused) {
 		return Object{}, failure
@@ -157,6 +162,18 @@ func (c *Client) Complete(ctx context.Context, upload Upload) (Object, error) {
 		return Object{}, err
 	}
 	return Object{}, cmp.Or(failure, pathError(op, upload.Path, fs.ErrNotExist))
+}
+
+// withGrace begins no request once ctx has ended, but gives one that has begun some time to finish.
+func withGrace(ctx context.Context, grace time.Duration, request func(context.Context) error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	graced, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	defer stop()
+	return request(graced)
 }
 
 // CheckUpload fails with fs.ErrNotExist if a finished upload has been completed or
