@@ -56,10 +56,13 @@ func (f *runFlags) table() flagTable {
 			{"overwrite", config.Overwrite.Info, ""},
 			{"if-changed", config.IfChanged.Info, ""},
 		}},
-		{"Bad data", []flagRow{
+		{"Bad data and failures", []flagRow{
 			{"skip-bad-records N", config.SkipBudget.Info, "find and set aside up to N records that crash the program"},
 			{"skip-bad-files N", config.SkipFiles.Info, ""},
 			{"stateless", config.Stateless.Info, ""},
+			{"tries N", config.Tries.Info, ""},
+			{"retry-delay TIME", config.RetryDelay.Info, ""},
+			{"timeout TIME", config.CommandTimeout.Info, ""},
 		}},
 		{"Running", []flagRow{
 			{"cluster DIR", nil, ""},

@@ -43,6 +43,10 @@ var (
 		"failed attempts that fail a map", "mapreduce.map.maxattempts")
 	ReduceAttempts = define("mapred.reduce.max.attempts", atLeast(1), "4",
 		"failed attempts that fail a reduce", "mapreduce.reduce.maxattempts")
+	Tries = define("mrmini.tries", atLeast(1), "",
+		"attempts for a task, and failures in a row that make a record or file bad")
+	RetryDelay = define("mrmini.retry.delay", seconds, "0",
+		"the pause before a retry, doubled each time")
 	MapFailuresPercent = define("mapred.max.map.failures.percent", count(0, 100), "0",
 		"percentage of failed maps that a job tolerates, and lists", "mapreduce.map.failures.maxpercent")
 	ReduceFailuresPercent = define("mapred.max.reduce.failures.percent", count(0, 100), "0",

@@ -18,6 +18,8 @@ var (
 		"if false, every exit code of a script means success")
 	BackgroundTimeout = forScripts("mrmini.background.timeout", delay, "20s",
 		"how long a process may hold an exited command's stdout before the attempt fails")
+	CommandTimeout = forScripts("mrmini.command.timeout", seconds, "0",
+		"how long one start of a command may take, whatever it prints")
 	ReporterPrefix = forScripts("stream.stderr.reporter.prefix", text, "reporter:",
 		"the start of a script's counter and status lines")
 	HadoopTasks = forScripts("mrmini.hadoop.tasks", boolean, "false",

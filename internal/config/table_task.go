@@ -13,7 +13,7 @@ var (
 	SkipReduceGroups = define("mapred.skip.reduce.max.skip.groups", atLeast(0), "0",
 		"above 0, bad reduce key groups are found one by one and skipped", "mapreduce.reduce.skip.maxgroups")
 	SkipFiles = define("mrmini.skip.files", atLeast(0), "0",
-		"most damaged or unreadable files that a job may leave out")
+		"most files to leave out that are damaged or, with --format file, crash the program")
 	Stateless = define("mrmini.skip.stateless", boolean, "false",
 		"the program's work on a record does not depend on earlier ones, so skipping is faster")
 	ExplainLimit = define("mrmini.explain.limit", delay, "15s",

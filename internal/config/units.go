@@ -97,6 +97,9 @@ func duration(bare, least time.Duration) unit[time.Duration] {
 // interval is a time that cannot be zero, and delay one that can. Both count in ms.
 var interval, delay = duration(time.Millisecond, time.Millisecond), duration(time.Millisecond, 0)
 
+// seconds is a delay that Hadoop has no key for.
+var seconds = duration(time.Second, 0)
+
 // size reads "64KiB", or a bare number of units of the given size.
 func size(bare, least, most int64) unit[int64] {
 	bareName := map[int64]string{1: "bytes", 1 << 10: "KiB", 1 << 20: "MiB"}[bare]

@@ -308,7 +308,7 @@ func (x Failure_Scope) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Scope.Descriptor instead.
 func (Failure_Scope) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{13, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{14, 0}
 }
 
 // Kind tells apart the causes on which others act. They never go by the message.
@@ -359,7 +359,7 @@ func (x Failure_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Kind.Descriptor instead.
 func (Failure_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{13, 1}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{14, 1}
 }
 
 type Progress_Phase int32
@@ -415,7 +415,7 @@ func (x Progress_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Progress_Phase.Descriptor instead.
 func (Progress_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{17, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{18, 0}
 }
 
 type FetchProblem_Kind int32
@@ -469,7 +469,7 @@ func (x FetchProblem_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FetchProblem_Kind.Descriptor instead.
 func (FetchProblem_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{18, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{19, 0}
 }
 
 // JobSpec is what a client asks for.
@@ -1309,7 +1309,11 @@ type Result struct {
 	// Things the user should know although the attempt succeeded.
 	Notices []*Notice `protobuf:"bytes,7,rep,name=notices,proto3" json:"notices,omitempty"`
 	// The first few of the records, keys and files that the attempt skipped.
-	Skipped       []*BadRecord `protobuf:"bytes,8,rep,name=skipped,proto3" json:"skipped,omitempty"`
+	Skipped []*BadRecord `protobuf:"bytes,8,rep,name=skipped,proto3" json:"skipped,omitempty"`
+	// All that the attempt has found to be bad, whether or not it then succeeded.
+	Suspects *Suspects `protobuf:"bytes,9,opt,name=suspects,proto3" json:"suspects,omitempty"`
+	// The attempt was a check_only one and found all the suspects bad, so it has no output.
+	CheckedOnly   bool `protobuf:"varint,10,opt,name=checked_only,json=checkedOnly,proto3" json:"checked_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1400,6 +1404,83 @@ func (x *Result) GetSkipped() []*BadRecord {
 	return nil
 }
 
+func (x *Result) GetSuspects() *Suspects {
+	if x != nil {
+		return x.Suspects
+	}
+	return nil
+}
+
+func (x *Result) GetCheckedOnly() bool {
+	if x != nil {
+		return x.CheckedOnly
+	}
+	return false
+}
+
+// Suspects are the parts of a task's input that have been bad on one host.
+type Suspects struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The numbers of records or groups, ascending, and the kind of failure of each.
+	Items []int64  `protobuf:"varint,1,rep,packed,name=items,proto3" json:"items,omitempty"`
+	Kinds []uint32 `protobuf:"fixed32,2,rep,packed,name=kinds,proto3" json:"kinds,omitempty"`
+	// The names of files that could not be read. Their records have no numbers.
+	Files         [][]byte `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suspects) Reset() {
+	*x = Suspects{}
+	mi := &file_mapredpb_job_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suspects) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suspects) ProtoMessage() {}
+
+func (x *Suspects) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suspects.ProtoReflect.Descriptor instead.
+func (*Suspects) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Suspects) GetItems() []int64 {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Suspects) GetKinds() []uint32 {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+func (x *Suspects) GetFiles() [][]byte {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 // Notice is a warning. Many tasks may give it in different words, as when each
 // names its own file, so a job shows only the first of each topic.
 type Notice struct {
@@ -1413,7 +1494,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_mapredpb_job_proto_msgTypes[11]
+	mi := &file_mapredpb_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1425,7 +1506,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[11]
+	mi := &file_mapredpb_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1438,7 +1519,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{11}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Notice) GetTopic() string {
@@ -1467,15 +1548,18 @@ type StagedFile struct {
 	Sha256 []byte `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
 	// On S3, a file that is not joined is an open multipart upload to its final
 	// key. These are the upload's id and its parts' ETags, in order.
-	UploadId      string   `protobuf:"bytes,4,opt,name=upload_id,json=uploadId,proto3" json:"upload_id,omitempty"`
-	PartTags      []string `protobuf:"bytes,5,rep,name=part_tags,json=partTags,proto3" json:"part_tags,omitempty"`
+	UploadId string   `protobuf:"bytes,4,opt,name=upload_id,json=uploadId,proto3" json:"upload_id,omitempty"`
+	PartTags []string `protobuf:"bytes,5,rep,name=part_tags,json=partTags,proto3" json:"part_tags,omitempty"`
+	// What a joined file begins with, such as a header. It is not part of the staged
+	// content, and only pieces that have the same one are joined.
+	Preamble      []byte `protobuf:"bytes,6,opt,name=preamble,proto3" json:"preamble,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StagedFile) Reset() {
 	*x = StagedFile{}
-	mi := &file_mapredpb_job_proto_msgTypes[12]
+	mi := &file_mapredpb_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1487,7 +1571,7 @@ func (x *StagedFile) String() string {
 func (*StagedFile) ProtoMessage() {}
 
 func (x *StagedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[12]
+	mi := &file_mapredpb_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1500,7 +1584,7 @@ func (x *StagedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StagedFile.ProtoReflect.Descriptor instead.
 func (*StagedFile) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{12}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StagedFile) GetName() []byte {
@@ -1538,6 +1622,13 @@ func (x *StagedFile) GetPartTags() []string {
 	return nil
 }
 
+func (x *StagedFile) GetPreamble() []byte {
+	if x != nil {
+		return x.Preamble
+	}
+	return nil
+}
+
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One line that names the cause.
@@ -1556,7 +1647,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_mapredpb_job_proto_msgTypes[13]
+	mi := &file_mapredpb_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1568,7 +1659,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[13]
+	mi := &file_mapredpb_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1581,7 +1672,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{13}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Failure) GetMessage() string {
@@ -1644,7 +1735,7 @@ type BadRecord struct {
 
 func (x *BadRecord) Reset() {
 	*x = BadRecord{}
-	mi := &file_mapredpb_job_proto_msgTypes[14]
+	mi := &file_mapredpb_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1656,7 +1747,7 @@ func (x *BadRecord) String() string {
 func (*BadRecord) ProtoMessage() {}
 
 func (x *BadRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[14]
+	mi := &file_mapredpb_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1669,7 +1760,7 @@ func (x *BadRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadRecord.ProtoReflect.Descriptor instead.
 func (*BadRecord) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{14}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BadRecord) GetFile() []byte {
@@ -1725,7 +1816,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_mapredpb_job_proto_msgTypes[15]
+	mi := &file_mapredpb_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1737,7 +1828,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[15]
+	mi := &file_mapredpb_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1750,7 +1841,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{15}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Counters) GetStandard() []int64 {
@@ -1778,7 +1869,7 @@ type Counter struct {
 
 func (x *Counter) Reset() {
 	*x = Counter{}
-	mi := &file_mapredpb_job_proto_msgTypes[16]
+	mi := &file_mapredpb_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1790,7 +1881,7 @@ func (x *Counter) String() string {
 func (*Counter) ProtoMessage() {}
 
 func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[16]
+	mi := &file_mapredpb_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1803,7 +1894,7 @@ func (x *Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counter.ProtoReflect.Descriptor instead.
 func (*Counter) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{16}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Counter) GetGroup() string {
@@ -1831,7 +1922,7 @@ func (x *Counter) GetValue() int64 {
 type Progress struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Phase Progress_Phase         `protobuf:"varint,1,opt,name=phase,proto3,enum=mrmini.mapred.Progress_Phase" json:"phase,omitempty"`
-	// Of this phase, from 0 to 1.
+	// Of this phase, from 0 to 1. Of a search it is the likely share of its time.
 	Fraction float32 `protobuf:"fixed32,2,opt,name=fraction,proto3" json:"fraction,omitempty"`
 	// Changes whenever the attempt reads, writes, counts or reports.
 	Activity uint64 `protobuf:"varint,3,opt,name=activity,proto3" json:"activity,omitempty"`
@@ -1854,7 +1945,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_mapredpb_job_proto_msgTypes[17]
+	mi := &file_mapredpb_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1866,7 +1957,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[17]
+	mi := &file_mapredpb_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1879,7 +1970,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{17}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Progress) GetPhase() Progress_Phase {
@@ -1957,7 +2048,7 @@ type FetchProblem struct {
 
 func (x *FetchProblem) Reset() {
 	*x = FetchProblem{}
-	mi := &file_mapredpb_job_proto_msgTypes[18]
+	mi := &file_mapredpb_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1969,7 +2060,7 @@ func (x *FetchProblem) String() string {
 func (*FetchProblem) ProtoMessage() {}
 
 func (x *FetchProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[18]
+	mi := &file_mapredpb_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1982,7 +2073,7 @@ func (x *FetchProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchProblem.ProtoReflect.Descriptor instead.
 func (*FetchProblem) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{18}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FetchProblem) GetMapAttempt() string {
@@ -2030,7 +2121,11 @@ type Attempt struct {
 	DroppedTask bool `protobuf:"varint,12,opt,name=dropped_task,json=droppedTask,proto3" json:"dropped_task,omitempty"`
 	// A reducer gets no answer when it asks for this winning map's output.
 	Unreachable bool `protobuf:"varint,13,opt,name=unreachable,proto3" json:"unreachable,omitempty"`
-	// The topic of a Progress.notice that its job has shown.
+	// It was started to check the suspects of its task's winner.
+	Checks bool `protobuf:"varint,14,opt,name=checks,proto3" json:"checks,omitempty"`
+	// It is a winner whose suspects need no further check.
+	Checked bool `protobuf:"varint,15,opt,name=checked,proto3" json:"checked,omitempty"`
+	// The topic of a warning that its job has shown while it ran.
 	NoticeTopic   string `protobuf:"bytes,30,opt,name=notice_topic,json=noticeTopic,proto3" json:"notice_topic,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2038,7 +2133,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_mapredpb_job_proto_msgTypes[19]
+	mi := &file_mapredpb_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2145,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[19]
+	mi := &file_mapredpb_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2158,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{19}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Attempt) GetId() string {
@@ -2157,6 +2252,20 @@ func (x *Attempt) GetUnreachable() bool {
 	return false
 }
 
+func (x *Attempt) GetChecks() bool {
+	if x != nil {
+		return x.Checks
+	}
+	return false
+}
+
+func (x *Attempt) GetChecked() bool {
+	if x != nil {
+		return x.Checked
+	}
+	return false
+}
+
 func (x *Attempt) GetNoticeTopic() string {
 	if x != nil {
 		return x.NoticeTopic
@@ -2197,7 +2306,7 @@ type JobStatus struct {
 
 func (x *JobStatus) Reset() {
 	*x = JobStatus{}
-	mi := &file_mapredpb_job_proto_msgTypes[20]
+	mi := &file_mapredpb_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2209,7 +2318,7 @@ func (x *JobStatus) String() string {
 func (*JobStatus) ProtoMessage() {}
 
 func (x *JobStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[20]
+	mi := &file_mapredpb_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2222,7 +2331,7 @@ func (x *JobStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobStatus.ProtoReflect.Descriptor instead.
 func (*JobStatus) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{20}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *JobStatus) GetId() string {
@@ -2350,7 +2459,7 @@ type TaskCounts struct {
 
 func (x *TaskCounts) Reset() {
 	*x = TaskCounts{}
-	mi := &file_mapredpb_job_proto_msgTypes[21]
+	mi := &file_mapredpb_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2362,7 +2471,7 @@ func (x *TaskCounts) String() string {
 func (*TaskCounts) ProtoMessage() {}
 
 func (x *TaskCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[21]
+	mi := &file_mapredpb_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2375,7 +2484,7 @@ func (x *TaskCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskCounts.ProtoReflect.Descriptor instead.
 func (*TaskCounts) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{21}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *TaskCounts) GetTotal() int32 {
@@ -2418,7 +2527,7 @@ type DroppedTask struct {
 
 func (x *DroppedTask) Reset() {
 	*x = DroppedTask{}
-	mi := &file_mapredpb_job_proto_msgTypes[22]
+	mi := &file_mapredpb_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2430,7 +2539,7 @@ func (x *DroppedTask) String() string {
 func (*DroppedTask) ProtoMessage() {}
 
 func (x *DroppedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[22]
+	mi := &file_mapredpb_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2443,7 +2552,7 @@ func (x *DroppedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedTask.ProtoReflect.Descriptor instead.
 func (*DroppedTask) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{22}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DroppedTask) GetId() string {
@@ -2486,7 +2595,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_mapredpb_job_proto_msgTypes[23]
+	mi := &file_mapredpb_job_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2498,7 +2607,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[23]
+	mi := &file_mapredpb_job_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2511,7 +2620,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{23}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Event) GetSequence() int64 {
@@ -2642,7 +2751,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"unreadable\x18\n" +
 	" \x01(\tR\n" +
 	"unreadable\x12\x16\n" +
-	"\x06format\x18\v \x01(\tR\x06formatJ\x04\b\b\x10\t\"\xe5\x02\n" +
+	"\x06format\x18\v \x01(\tR\x06formatJ\x04\b\b\x10\t\"\xbd\x03\n" +
 	"\x06Result\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.mrmini.mapred.StateR\x05state\x123\n" +
 	"\bcounters\x18\x02 \x01(\v2\x17.mrmini.mapred.CountersR\bcounters\x120\n" +
@@ -2651,17 +2760,25 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x05files\x18\x05 \x03(\v2\x19.mrmini.mapred.StagedFileR\x05files\x12\x1a\n" +
 	"\bwarnings\x18\x06 \x03(\tR\bwarnings\x12/\n" +
 	"\anotices\x18\a \x03(\v2\x15.mrmini.mapred.NoticeR\anotices\x122\n" +
-	"\askipped\x18\b \x03(\v2\x18.mrmini.mapred.BadRecordR\askipped\"2\n" +
+	"\askipped\x18\b \x03(\v2\x18.mrmini.mapred.BadRecordR\askipped\x123\n" +
+	"\bsuspects\x18\t \x01(\v2\x17.mrmini.mapred.SuspectsR\bsuspects\x12!\n" +
+	"\fchecked_only\x18\n" +
+	" \x01(\bR\vcheckedOnly\"L\n" +
+	"\bSuspects\x12\x14\n" +
+	"\x05items\x18\x01 \x03(\x03R\x05items\x12\x14\n" +
+	"\x05kinds\x18\x02 \x03(\aR\x05kinds\x12\x14\n" +
+	"\x05files\x18\x03 \x03(\fR\x05files\"2\n" +
 	"\x06Notice\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\x86\x01\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xa2\x01\n" +
 	"\n" +
 	"StagedFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x16\n" +
 	"\x06sha256\x18\x03 \x01(\fR\x06sha256\x12\x1b\n" +
 	"\tupload_id\x18\x04 \x01(\tR\buploadId\x12\x1b\n" +
-	"\tpart_tags\x18\x05 \x03(\tR\bpartTags\"\xc4\x02\n" +
+	"\tpart_tags\x18\x05 \x03(\tR\bpartTags\x12\x1a\n" +
+	"\bpreamble\x18\x06 \x01(\fR\bpreamble\"\xc4\x02\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x122\n" +
 	"\x05scope\x18\x02 \x01(\x0e2\x1c.mrmini.mapred.Failure.ScopeR\x05scope\x12\x12\n" +
@@ -2720,7 +2837,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\bDOUBTFUL\x10\x00\x12\x0f\n" +
 	"\vUNREACHABLE\x10\x01\x12\v\n" +
 	"\aMISSING\x10\x02\x12\v\n" +
-	"\aCORRUPT\x10\x03\"\xd5\x03\n" +
+	"\aCORRUPT\x10\x03\"\x87\x04\n" +
 	"\aAttempt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\atracker\x18\x02 \x01(\tR\atracker\x12*\n" +
@@ -2738,7 +2855,9 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"outputLost\x123\n" +
 	"\bprogress\x18\v \x01(\v2\x17.mrmini.mapred.ProgressR\bprogress\x12!\n" +
 	"\fdropped_task\x18\f \x01(\bR\vdroppedTask\x12 \n" +
-	"\vunreachable\x18\r \x01(\bR\vunreachable\x12!\n" +
+	"\vunreachable\x18\r \x01(\bR\vunreachable\x12\x16\n" +
+	"\x06checks\x18\x0e \x01(\bR\x06checks\x12\x18\n" +
+	"\achecked\x18\x0f \x01(\bR\achecked\x12!\n" +
 	"\fnotice_topic\x18\x1e \x01(\tR\vnoticeTopic\"\xce\x04\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
@@ -2829,7 +2948,7 @@ func file_mapredpb_job_proto_rawDescGZIP() []byte {
 }
 
 var file_mapredpb_job_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_mapredpb_job_proto_goTypes = []any{
 	(State)(0),               // 0: mrmini.mapred.State
 	(StandardCounter)(0),     // 1: mrmini.mapred.StandardCounter
@@ -2849,24 +2968,25 @@ var file_mapredpb_job_proto_goTypes = []any{
 	(*Split)(nil),            // 15: mrmini.mapred.Split
 	(*FileRange)(nil),        // 16: mrmini.mapred.FileRange
 	(*Result)(nil),           // 17: mrmini.mapred.Result
-	(*Notice)(nil),           // 18: mrmini.mapred.Notice
-	(*StagedFile)(nil),       // 19: mrmini.mapred.StagedFile
-	(*Failure)(nil),          // 20: mrmini.mapred.Failure
-	(*BadRecord)(nil),        // 21: mrmini.mapred.BadRecord
-	(*Counters)(nil),         // 22: mrmini.mapred.Counters
-	(*Counter)(nil),          // 23: mrmini.mapred.Counter
-	(*Progress)(nil),         // 24: mrmini.mapred.Progress
-	(*FetchProblem)(nil),     // 25: mrmini.mapred.FetchProblem
-	(*Attempt)(nil),          // 26: mrmini.mapred.Attempt
-	(*JobStatus)(nil),        // 27: mrmini.mapred.JobStatus
-	(*TaskCounts)(nil),       // 28: mrmini.mapred.TaskCounts
-	(*DroppedTask)(nil),      // 29: mrmini.mapred.DroppedTask
-	(*Event)(nil),            // 30: mrmini.mapred.Event
-	nil,                      // 31: mrmini.mapred.JobSpec.SettingsEntry
+	(*Suspects)(nil),         // 18: mrmini.mapred.Suspects
+	(*Notice)(nil),           // 19: mrmini.mapred.Notice
+	(*StagedFile)(nil),       // 20: mrmini.mapred.StagedFile
+	(*Failure)(nil),          // 21: mrmini.mapred.Failure
+	(*BadRecord)(nil),        // 22: mrmini.mapred.BadRecord
+	(*Counters)(nil),         // 23: mrmini.mapred.Counters
+	(*Counter)(nil),          // 24: mrmini.mapred.Counter
+	(*Progress)(nil),         // 25: mrmini.mapred.Progress
+	(*FetchProblem)(nil),     // 26: mrmini.mapred.FetchProblem
+	(*Attempt)(nil),          // 27: mrmini.mapred.Attempt
+	(*JobStatus)(nil),        // 28: mrmini.mapred.JobStatus
+	(*TaskCounts)(nil),       // 29: mrmini.mapred.TaskCounts
+	(*DroppedTask)(nil),      // 30: mrmini.mapred.DroppedTask
+	(*Event)(nil),            // 31: mrmini.mapred.Event
+	nil,                      // 32: mrmini.mapred.JobSpec.SettingsEntry
 }
 var file_mapredpb_job_proto_depIdxs = []int32{
 	8,  // 0: mrmini.mapred.JobSpec.program:type_name -> mrmini.mapred.Program
-	31, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
+	32, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
 	11, // 2: mrmini.mapred.JobSpec.files:type_name -> mrmini.mapred.ShippedFile
 	12, // 3: mrmini.mapred.JobSpec.total_order:type_name -> mrmini.mapred.TotalOrder
 	11, // 4: mrmini.mapred.Program.binary:type_name -> mrmini.mapred.ShippedFile
@@ -2879,34 +2999,35 @@ var file_mapredpb_job_proto_depIdxs = []int32{
 	14, // 11: mrmini.mapred.Job.first_header:type_name -> mrmini.mapred.Header
 	16, // 12: mrmini.mapred.Split.ranges:type_name -> mrmini.mapred.FileRange
 	0,  // 13: mrmini.mapred.Result.state:type_name -> mrmini.mapred.State
-	22, // 14: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
-	20, // 15: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
-	19, // 16: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
-	18, // 17: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
-	21, // 18: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
-	3,  // 19: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
-	21, // 20: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
-	4,  // 21: mrmini.mapred.Failure.kind:type_name -> mrmini.mapred.Failure.Kind
-	23, // 22: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
-	5,  // 23: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
-	25, // 24: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
-	18, // 25: mrmini.mapred.Progress.notice:type_name -> mrmini.mapred.Notice
-	6,  // 26: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
-	0,  // 27: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
-	17, // 28: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
-	24, // 29: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
-	0,  // 30: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
-	28, // 31: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
-	28, // 32: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
-	23, // 33: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
-	29, // 34: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
-	21, // 35: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
-	15, // 36: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	23, // 14: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
+	21, // 15: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
+	20, // 16: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
+	19, // 17: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
+	22, // 18: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
+	18, // 19: mrmini.mapred.Result.suspects:type_name -> mrmini.mapred.Suspects
+	3,  // 20: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
+	22, // 21: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
+	4,  // 22: mrmini.mapred.Failure.kind:type_name -> mrmini.mapred.Failure.Kind
+	24, // 23: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
+	5,  // 24: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
+	26, // 25: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
+	19, // 26: mrmini.mapred.Progress.notice:type_name -> mrmini.mapred.Notice
+	6,  // 27: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
+	0,  // 28: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
+	17, // 29: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
+	25, // 30: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
+	0,  // 31: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
+	29, // 32: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
+	29, // 33: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
+	24, // 34: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
+	30, // 35: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
+	22, // 36: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
+	15, // 37: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_job_proto_init() }
@@ -2925,7 +3046,7 @@ func file_mapredpb_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_job_proto_rawDesc), len(file_mapredpb_job_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -619,7 +619,13 @@ type Launch struct {
 	// For a map.
 	Split *Split `protobuf:"bytes,3,opt,name=split,proto3" json:"split,omitempty"`
 	// A failure of this attempt fails its task.
-	LastAttempt   bool `protobuf:"varint,4,opt,name=last_attempt,json=lastAttempt,proto3" json:"last_attempt,omitempty"`
+	LastAttempt bool `protobuf:"varint,4,opt,name=last_attempt,json=lastAttempt,proto3" json:"last_attempt,omitempty"`
+	// What an earlier attempt has found. This one checks them, and need not search for them.
+	Suspects *Suspects `protobuf:"bytes,5,opt,name=suspects,proto3" json:"suspects,omitempty"`
+	// If all the suspects are bad here too, the attempt has nothing more to do.
+	CheckOnly bool `protobuf:"varint,6,opt,name=check_only,json=checkOnly,proto3" json:"check_only,omitempty"`
+	// An earlier attempt of the task has failed, so its program may fail by chance.
+	FailedBefore  bool `protobuf:"varint,7,opt,name=failed_before,json=failedBefore,proto3" json:"failed_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -678,6 +684,27 @@ func (x *Launch) GetSplit() *Split {
 func (x *Launch) GetLastAttempt() bool {
 	if x != nil {
 		return x.LastAttempt
+	}
+	return false
+}
+
+func (x *Launch) GetSuspects() *Suspects {
+	if x != nil {
+		return x.Suspects
+	}
+	return nil
+}
+
+func (x *Launch) GetCheckOnly() bool {
+	if x != nil {
+		return x.CheckOnly
+	}
+	return false
+}
+
+func (x *Launch) GetFailedBefore() bool {
+	if x != nil {
+		return x.FailedBefore
 	}
 	return false
 }
@@ -790,12 +817,16 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\adiscard\x18\x04 \x01(\tH\x00R\adiscard\x12\x16\n" +
 	"\x05purge\x18\x05 \x01(\tH\x00R\x05purge\x12)\n" +
 	"\x0fheartbeat_nanos\x18\x06 \x01(\x03H\x00R\x0eheartbeatNanosB\x06\n" +
-	"\x04kind\"\x97\x01\n" +
+	"\x04kind\"\x90\x02\n" +
 	"\x06Launch\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.mrmini.mapred.JobR\x03job\x12*\n" +
 	"\x05split\x18\x03 \x01(\v2\x14.mrmini.mapred.SplitR\x05split\x12!\n" +
-	"\flast_attempt\x18\x04 \x01(\bR\vlastAttempt\"U\n" +
+	"\flast_attempt\x18\x04 \x01(\bR\vlastAttempt\x123\n" +
+	"\bsuspects\x18\x05 \x01(\v2\x17.mrmini.mapred.SuspectsR\bsuspects\x12\x1d\n" +
+	"\n" +
+	"check_only\x18\x06 \x01(\bR\tcheckOnly\x12#\n" +
+	"\rfailed_before\x18\a \x01(\bR\ffailedBefore\"U\n" +
 	"\x04Kill\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +
@@ -830,6 +861,7 @@ var file_mapredpb_tracker_proto_goTypes = []any{
 	(*Result)(nil),         // 10: mrmini.mapred.Result
 	(*Job)(nil),            // 11: mrmini.mapred.Job
 	(*Split)(nil),          // 12: mrmini.mapred.Split
+	(*Suspects)(nil),       // 13: mrmini.mapred.Suspects
 }
 var file_mapredpb_tracker_proto_depIdxs = []int32{
 	3,  // 0: mrmini.mapred.Heartbeat.registration:type_name -> mrmini.mapred.Registration
@@ -841,13 +873,14 @@ var file_mapredpb_tracker_proto_depIdxs = []int32{
 	8,  // 6: mrmini.mapred.Order.kill:type_name -> mrmini.mapred.Kill
 	11, // 7: mrmini.mapred.Launch.job:type_name -> mrmini.mapred.Job
 	12, // 8: mrmini.mapred.Launch.split:type_name -> mrmini.mapred.Split
-	0,  // 9: mrmini.mapred.TaskTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
-	1,  // 10: mrmini.mapred.TaskTracker.ReadLog:output_type -> mrmini.mapred.Chunk
-	10, // [10:11] is the sub-list for method output_type
-	9,  // [9:10] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	13, // 9: mrmini.mapred.Launch.suspects:type_name -> mrmini.mapred.Suspects
+	0,  // 10: mrmini.mapred.TaskTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
+	1,  // 11: mrmini.mapred.TaskTracker.ReadLog:output_type -> mrmini.mapred.Chunk
+	11, // [11:12] is the sub-list for method output_type
+	10, // [10:11] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_tracker_proto_init() }

@@ -16,6 +16,14 @@ func For(ctx context.Context, d time.Duration) error {
 	return context.Cause(ctx)
 }
 
+// Doubled returns the pause before the nth retry, from 1: first, doubled each time up to longest.
+func Doubled(first, longest time.Duration, n int) time.Duration {
+	for ; n > 1 && first > 0 && first < longest; n-- {
+		first = min(2*first, longest)
+	}
+	return first
+}
+
 // Every calls step once a period until ctx ends. Missed periods are not made up for.
 func Every(ctx context.Context, period time.Duration, step func(context.Context)) {
 	ticker := time.NewTicker(period)

@@ -56,6 +56,7 @@ const smallFile = 1 << 20
 // schedulingSettings decide only when a job's tasks run, and so not its output.
 var schedulingSettings = []string{
 	config.Priority.Name, config.RunningLimit.Name, config.RunningMapLimit.Name, config.RunningReduceLimit.Name,
+	config.RetryDelay.Name,
 }
 
 // ToResume returns what must be the same for an interrupted run to go on. That is not
