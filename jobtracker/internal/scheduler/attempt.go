@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -211,6 +212,11 @@ func (s *Scheduler) fail(a *attempt, why string) {
 		if !wasBarred && j.barred.has(a.tracker) && j.barred.len() < len(s.candidates(t.kind)) {
 			s.tell(j, notice("tracker-barred", "%s is barred from this job after %s",
 				a.tracker.name(), printable.Count(j.failures[a.tracker], "failure")).on(a.tracker))
+		}
+		if pause := sleep.Doubled(j.retryDelay, time.Hour, t.failures); pause > 0 {
+			t.retryAt = s.uptime + pause
+			j.pausing.add(t)
+			s.tell(j, notice("retry-delayed", "%s is tried again in %v", t, pause).of(a))
 		}
 		s.review(t)
 	}

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -30,6 +31,7 @@ type job struct {
 	// remakes and dormant hold the maps whose output is in doubt: those that a
 	// reducer lacks, and those that none is known to lack.
 	remakes, dormant orderedSet[*task]
+	pausing          orderedSet[*task] // until their retryAt; not journalled
 	// digest is what a reducer reports if every version that it read is current.
 	digest         uint64
 	versionChanges int
@@ -51,6 +53,7 @@ type job struct {
 	trackerFailures int
 	skipBudget      int64
 	badFileBudget   int64
+	retryDelay      time.Duration
 	timeout         time.Duration
 	timeoutCheck    time.Duration
 	nextTimeoutScan time.Duration // in uptime
@@ -92,14 +95,14 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 			id.Map: {
 				tasks:       make([]task, maps),
 				limit:       config.RunningMapLimit.Get(settings),
-				maxAttempts: config.MapAttempts.Get(settings),
+				maxAttempts: cmp.Or(config.Tries.Get(settings), config.MapAttempts.Get(settings)),
 				tolerated:   config.MapFailuresPercent.Get(settings) * maps / 100,
 				speculative: config.MapSpeculation.Get(settings),
 			},
 			id.Reduce: {
 				tasks:       make([]task, reduces),
 				limit:       config.RunningReduceLimit.Get(settings),
-				maxAttempts: config.ReduceAttempts.Get(settings),
+				maxAttempts: cmp.Or(config.Tries.Get(settings), config.ReduceAttempts.Get(settings)),
 				tolerated:   config.ReduceFailuresPercent.Get(settings) * reduces / 100,
 				speculative: config.ReduceSpeculation.Get(settings),
 			},
@@ -113,6 +116,7 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 		trackerFailures: config.TrackerFailures.Get(settings),
 		skipBudget:      int64(config.SkipBudget.Get(settings)),
 		badFileBudget:   int64(config.SkipFiles.Get(settings)),
+		retryDelay:      config.RetryDelay.Get(settings),
 		timeout:         config.TaskTimeout.Get(settings),
 		timeoutCheck:    config.TaskTimeoutCheck.Get(settings),
 	}

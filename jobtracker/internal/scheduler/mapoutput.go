@@ -44,7 +44,7 @@ func (s *Scheduler) reviewOutput(t *task) {
 		s.announceOutput(t)
 	}
 	t.wanted = inDoubt && (t.wanted || j.reduces().queued() > 0)
-	j.remakes.keep(t, t.wanted && !t.covered())
+	j.remakes.keep(t, t.wanted && t.mayQueue())
 	j.dormant.keep(t, inDoubt && !t.wanted)
 	if t.winner != nil && !inDoubt {
 		for _, remake := range slices.Clone(t.running) {

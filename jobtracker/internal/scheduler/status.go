@@ -151,6 +151,9 @@ func (s *Scheduler) whyWaiting(j *job) string {
 			return why
 		}
 	}
+	if n := j.pausing.len(); n > 0 {
+		return "the retry delay holds back " + printable.Count(n, "failed task")
+	}
 	return ""
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 )
 
@@ -30,15 +31,6 @@ type storageWait struct {
 // ErrDiskFull marks the cause of a step that waits for room.
 var ErrDiskFull = errors.New("a disk is full")
 
-// pauseAfter doubles with each try that has met a full disk.
-func pauseAfter(tries int) time.Duration {
-	pause := shortestPause
-	for ; tries > 1 && pause < longestPause; tries-- {
-		pause *= 2
-	}
-	return min(pause, longestPause)
-}
-
 // pauseLaunches follows a task's loss to a full disk. The task's peers would meet
 // the same disk, so they wait too.
 func (s *Scheduler) pauseLaunches(t *task, cause string) {
@@ -46,7 +38,7 @@ func (s *Scheduler) pauseLaunches(t *task, cause string) {
 	if t.losses < quickTries || wait.paused {
 		return
 	}
-	pause := pauseAfter(t.losses - quickTries + 1)
+	pause := sleep.Doubled(shortestPause, longestPause, t.losses-quickTries+1)
 	*wait = storageWait{cause: cause, paused: true, until: s.uptime + pause}
 	s.tell(t.job, notice("storage-wait", "a disk is full, so no %s starts for %v; make room, and the job goes on",
 		t.kind, pause))
@@ -64,7 +56,7 @@ func (s *Scheduler) WorkWaitsForStorage(now time.Time, jobID id.Job, cause error
 	tries, pause := 0, shortestPause
 	if errors.Is(cause, ErrDiskFull) {
 		tries = j.storageWait.tries + 1
-		pause = pauseAfter(tries)
+		pause = sleep.Doubled(shortestPause, longestPause, tries)
 	}
 	unwanted := j.killAsked && j.work != Publish
 	if unwanted || tries >= maxLosses {
@@ -101,6 +93,13 @@ func (s *Scheduler) endPauses(j *job) {
 	for _, kind := range kinds {
 		if wait := &j.phases[kind].storageWait; wait.paused && s.uptime >= wait.until {
 			*wait = storageWait{}
+			s.changed(j)
+		}
+	}
+	for _, t := range j.pausing.snapshot() {
+		if s.uptime >= t.retryAt {
+			j.pausing.remove(t)
+			s.review(t)
 			s.changed(j)
 		}
 	}

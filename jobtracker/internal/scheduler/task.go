@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -24,6 +25,7 @@ type task struct {
 
 	failures int
 	losses   int
+	retryAt  time.Duration // in uptime
 	// strikes names a tracker once for each time that the task went wrong there.
 	strikes     []*tracker
 	unexplained []failure
@@ -53,6 +55,9 @@ func (t *task) covered() bool {
 	return slices.ContainsFunc(t.running, func(a *attempt) bool { return a.tracker.trusted() })
 }
 
+// mayQueue reports whether the task may be given an attempt that it needs.
+func (t *task) mayQueue() bool { return !t.covered() && !t.job.pausing.has(t) }
+
 // review puts a task into the queue that its state calls for, or into none. It
 // must follow every change to the task, or to a tracker that it depends on.
 func (s *Scheduler) review(t *task) {
@@ -60,7 +65,7 @@ func (s *Scheduler) review(t *task) {
 	if j.verdict != nil {
 		return
 	}
-	t.phase().retries.keep(t, t.attempts > 0 && !t.done() && !t.covered())
+	t.phase().retries.keep(t, t.attempts > 0 && !t.done() && t.mayQueue())
 	if t.kind == id.Map {
 		s.reviewOutput(t)
 	} else if j.reduces().retries.has(t) {
@@ -79,6 +84,7 @@ func (t *task) settle(winner *attempt, dropped string) (replaced *attempt) {
 	t.countOutcome(-1)
 	t.winner, t.dropped, t.wanted = winner, dropped, false
 	t.countOutcome(+1)
+	t.job.pausing.remove(t)
 	t.phase().noteSkipping(t)
 	if dropped != "" {
 		p := t.phase()
