@@ -23,7 +23,7 @@ func (s *service) ListAttempts(request *pb.JobRequest, stream pb.JobTracker_List
 		return err
 	}
 	return s.readAttempts(job, func(attempts []*pb.Attempt) error {
-		if err := s.addProgress(job, attempts...); err != nil {
+		if err := s.prepareForClient(job, attempts...); err != nil {
 			return err
 		}
 		for page := range rpc.Pages(attempts) { // Progress has made them larger.
@@ -61,10 +61,16 @@ func (s *service) GetAttempt(_ context.Context, request *pb.AttemptRequest) (*pb
 	if err != nil {
 		return nil, historyError(err)
 	}
-	return detail, s.addProgress(attempt.Task.Job, detail.Attempt)
+	return detail, s.prepareForClient(attempt.Task.Job, detail.Attempt)
 }
 
-func (s *service) addProgress(job id.Job, attempts ...*pb.Attempt) error {
+// prepareForClient adds live progress, and drops the suspects, which may be many.
+func (s *service) prepareForClient(job id.Job, attempts ...*pb.Attempt) error {
+	for _, a := range attempts {
+		if a.Result != nil {
+			a.Result.Suspects = nil
+		}
+	}
 	if !slices.ContainsFunc(attempts, func(a *pb.Attempt) bool { return a.State == pb.State_RUNNING }) {
 		return nil
 	}

@@ -70,8 +70,8 @@ func (s *Scheduler) launchQueued(queue *orderedSet[*task]) bool {
 		if seen++; seen > lookahead {
 			break
 		}
-		if refused != nil && slices.Equal(t.strikes, refused.strikes) {
-			continue // it has the same rule
+		if refused != nil && t.hasSameRule(refused) {
+			continue
 		}
 		on := s.place(t, s.ruleFor(t))
 		if on == nil {
@@ -85,6 +85,10 @@ func (s *Scheduler) launchQueued(queue *orderedSet[*task]) bool {
 		return true
 	}
 	return false
+}
+
+func (t *task) hasSameRule(other *task) bool {
+	return t.unconfirmed() == nil && other.unconfirmed() == nil && slices.Equal(t.strikes, other.strikes)
 }
 
 // whyAgain explains an attempt that starts beside one that has not ended.

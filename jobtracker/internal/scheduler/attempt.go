@@ -31,6 +31,8 @@ type attempt struct {
 
 func (a *attempt) isRunning() bool { return a.record.State == pb.State_RUNNING }
 
+func (a *attempt) host() string { return a.tracker.record.Host }
+
 // String returns a short name for events, such as "map 7 on tracker-2".
 func (a *attempt) String() string { return fmt.Sprint(a.task, " on ", a.tracker.name()) }
 
@@ -41,16 +43,22 @@ func (s *Scheduler) launch(t *task, on *tracker) *attempt {
 		Id:        id.Attempt{Task: t.id(), Number: number}.String(),
 		Tracker:   on.name(),
 		StartedMs: s.now.UnixMilli(),
-		Backup:    len(t.running) > 0,
+		Backup:    len(t.running) > 0 && !t.unchecked(),
+		Checks:    t.unchecked(),
 		DataLocal: slices.Contains(t.split().GetHosts(), on.record.Host),
 	})
 	a.versionChanges = j.versionChanges
 	s.occupy(on, t.kind, a.record.Id)
 	s.journal(j, a.record)
 	s.tell(j, routine("attempt-started", "%s started", a).of(a))
-	s.order(on, &pb.Order{Kind: &pb.Order_Launch{Launch: &pb.Launch{
-		Attempt: a.record.Id, Job: j.plan.Job, Split: t.split(), LastAttempt: t.failures+1 >= t.phase().maxAttempts,
-	}}})
+	launch := &pb.Launch{
+		Attempt: a.record.Id, Job: j.plan.Job, Split: t.split(), Suspects: t.suspects, CheckOnly: a.record.Checks,
+		LastAttempt: !a.record.Checks && t.failures+1 >= t.phase().maxAttempts, FailedBefore: t.failures > 0,
+	}
+	if t.winner != nil {
+		launch.Suspects = t.winner.record.Result.GetSuspects()
+	}
+	s.order(on, &pb.Order{Kind: &pb.Order_Launch{Launch: launch}})
 	s.review(t)
 	return a
 }
@@ -93,7 +101,7 @@ func (s *Scheduler) setState(a *attempt, state pb.State, reason string) {
 	s.journal(t.job, a.record)
 }
 
-// end ends a running attempt, and has its process killed if it still has one.
+// end ends an attempt, and has its process killed if it still has one.
 func (s *Scheduler) end(a *attempt, state pb.State, reason string) {
 	s.setState(a, state, reason)
 	a.charge()
@@ -106,12 +114,20 @@ func (s *Scheduler) end(a *attempt, state pb.State, reason string) {
 // charge counts an attempt's end against its task and tracker. It reads only
 // the record, so that recovery arrives at the same counts.
 func (a *attempt) charge() {
-	t, reported := a.task, a.record.Result.GetState()
+	t, result, reported := a.task, a.record.Result, a.record.Result.GetState()
+	if hasSuspects(result) {
+		t.suspects = result.Suspects
+	}
 	switch {
+	case a.record.Checks:
+		if a.record.State == pb.State_FAILED || a.record.State == pb.State_LOST {
+			t.failedChecks = append(t.failedChecks, a.host())
+		}
 	case a.record.State == pb.State_FAILED:
 		t.failures++
-		if result := a.record.Result; result.GetFailure().GetScope() == pb.Failure_JOB {
-			t.job.pastBudget = result.Skipped
+		t.disputed = t.disputed || reported == pb.State_SUCCEEDED
+		if result.GetFailure().GetScope() == pb.Failure_JOB {
+			t.job.pastBudget[a.record.Id], t.overBudget = result.Skipped, a
 		}
 		t.strikes = append(t.strikes, a.tracker)
 		t.unexplained = append(t.unexplained, failure{a.tracker, a.tracker.record.Incarnation})
@@ -156,17 +172,23 @@ func (s *Scheduler) noteResult(a *attempt, result *pb.Result) {
 	}
 	a.record.Result = result
 	message := printable.Short(cmp.Or(result.Failure.GetMessage(), "no reason was given"), maxReasonLen)
-	switch result.State {
-	case pb.State_SUCCEEDED:
-		s.warn(a)
-		if a.task.kind == id.Map || s.checkVersions(a) {
-			s.win(a)
-		}
-	case pb.State_FAILED:
+	s.warn(a)
+	switch {
+	case a.record.Checks && a.confirms(a.task.winner):
+		s.agree(a)
+	case result.State == pb.State_FAILED:
 		s.fail(a, message)
-	default:
+	case result.State != pb.State_SUCCEEDED:
 		s.lose(a, message)
 		s.reactToLoss(a.task, result.Failure.GetKind(), message)
+	case result.CheckedOnly:
+		result.State = pb.State_LOST
+		s.lose(a, "it made no output, and confirmed no other attempt")
+	case a.task.kind == id.Reduce && !s.checkVersions(a):
+	case a.record.Checks:
+		s.disagree(a)
+	default:
+		s.win(a)
 	}
 }
 
@@ -184,10 +206,11 @@ func (s *Scheduler) reactToLoss(t *task, kind pb.Failure_Kind, why string) {
 
 func (s *Scheduler) win(a *attempt) {
 	t, j := a.task, a.task.job
+	a.record.Checked = hasSuspects(a.record.Result) && (t.winner != nil && t.winner.confirms(a) || !s.hasSecondHost(a))
 	s.end(a, pb.State_SUCCEEDED, "")
 	t.phase().pace.add(a)
 	s.tell(j, routine("attempt-succeeded", "%s succeeded", a).of(a))
-	if t.winner != nil {
+	if t.winner != nil && !t.unchecked() {
 		s.tell(j, notice("map-remade", "%s was made again on %s, for the output lost with %s",
 			t, a.tracker.name(), t.winner.tracker.name()).of(a))
 	}
@@ -199,26 +222,39 @@ func (s *Scheduler) win(a *attempt) {
 func (s *Scheduler) fail(a *attempt, why string) {
 	t, j := a.task, a.task.job
 	wasBarred := j.barred.has(a.tracker)
-	s.end(a, pb.State_FAILED, why)
-	s.tell(j, notice("attempt-failed", "%s failed: %s", a, why).of(a))
+	// One host alone cannot show that a task is over the skip budget.
+	mayPassElsewhere := hasSuspects(a.record.Result) && s.hasSecondHost(a) &&
+		(t.overBudget == nil || t.overBudget.host() == a.host())
+	s.setFailed(a, why)
 	switch scope := a.record.Result.GetFailure().GetScope(); {
-	case scope == pb.Failure_JOB:
+	case a.record.Checks:
+		s.review(t)
+	case scope == pb.Failure_JOB && (!mayPassElsewhere || t.failures >= t.phase().maxAttempts):
 		s.failJob(a, "%s failed: %s", t.id(), why)
 	case scope == pb.Failure_TASK || t.phase().maxAttempts == 1:
 		s.giveUp(a, "failed: "+why)
 	case t.failures >= t.phase().maxAttempts:
 		s.giveUp(a, fmt.Sprintf("failed %d times: %s", t.failures, why))
 	default:
-		if !wasBarred && j.barred.has(a.tracker) && j.barred.len() < len(s.candidates(t.kind)) {
-			s.tell(j, notice("tracker-barred", "%s is barred from this job after %s",
-				a.tracker.name(), printable.Count(j.failures[a.tracker], "failure")).on(a.tracker))
-		}
+		s.tellIfBarred(a, wasBarred)
 		if pause := sleep.Doubled(j.retryDelay, time.Hour, t.failures); pause > 0 {
 			t.retryAt = s.uptime + pause
 			j.pausing.add(t)
 			s.tell(j, notice("retry-delayed", "%s is tried again in %v", t, pause).of(a))
 		}
 		s.review(t)
+	}
+}
+
+func (s *Scheduler) setFailed(a *attempt, why string) {
+	s.end(a, pb.State_FAILED, why)
+	s.tell(a.task.job, notice("attempt-failed", "%s failed: %s", a, why).of(a))
+}
+
+func (s *Scheduler) tellIfBarred(a *attempt, wasBarred bool) {
+	if j := a.task.job; !wasBarred && j.barred.has(a.tracker) && j.barred.len() < len(s.candidates(a.task.kind)) {
+		s.tell(j, notice("tracker-barred", "%s is barred from this job after %s",
+			a.tracker.name(), printable.Count(j.failures[a.tracker], "failure")).on(a.tracker))
 	}
 }
 
@@ -230,7 +266,7 @@ func (s *Scheduler) lose(a *attempt, why string) {
 	t := a.task
 	s.end(a, pb.State_LOST, why)
 	s.tell(t.job, notice("attempt-lost", "%s was lost: %s", a, why).of(a))
-	if t.losses >= maxLosses && !t.covered() {
+	if t.losses >= maxLosses && !t.covered() && !a.record.Checks {
 		s.giveUp(a, fmt.Sprintf("was lost %d times, the last because: %s", t.losses, why))
 	}
 	s.review(t)

@@ -15,6 +15,8 @@ type counters struct {
 	standard pb.Counters
 	user     map[counterName]userTotal
 	attempts [len(kinds)]attemptTotals
+	// What counts against the budgets: the skips of winners that need no check.
+	skipped, badFiles int64
 }
 
 type counterName struct{ group, name string }
@@ -42,6 +44,12 @@ func (c *counters) addResult(result *pb.Counters, sign int64) {
 	}
 }
 
+func (c *counters) addSkips(result *pb.Counters, sign int64) {
+	c.skipped += sign * result.Get(pb.StandardCounter_MAP_SKIPPED_RECORDS)
+	c.skipped += sign * result.Get(pb.StandardCounter_REDUCE_SKIPPED_GROUPS)
+	c.badFiles += sign * result.Get(pb.StandardCounter_MAP_SKIPPED_FILES)
+}
+
 func (c *counters) addAttempt(kind id.Kind, record *pb.Attempt, sign int64) {
 	countIf := func(total *int64, holds bool) {
 		if holds {
@@ -53,7 +61,7 @@ func (c *counters) addAttempt(kind id.Kind, record *pb.Attempt, sign int64) {
 	countIf(&t.backups, record.Backup)
 	countIf(&t.dataLocal, record.DataLocal)
 	countIf(&t.failed, record.State == pb.State_FAILED)
-	countIf(&t.killed, record.State == pb.State_KILLED)
+	countIf(&t.killed, record.State == pb.State_KILLED && !record.Checks)
 	countIf(&t.lost, record.State == pb.State_LOST)
 	countIf(&t.remade, record.State == pb.State_LOST && record.Result.GetState() == pb.State_SUCCEEDED)
 	if record.State != pb.State_RUNNING {
@@ -94,10 +102,7 @@ func (c *counters) list() []*pb.Counter {
 // enforceLimits fails a job whose newest winner takes its totals past a limit.
 func (s *Scheduler) enforceLimits(winner *attempt) {
 	j := winner.task.job
-	skipped := j.counters.standard.Get(pb.StandardCounter_MAP_SKIPPED_RECORDS) +
-		j.counters.standard.Get(pb.StandardCounter_REDUCE_SKIPPED_GROUPS)
-	badFiles := j.counters.standard.Get(pb.StandardCounter_MAP_SKIPPED_FILES)
-	switch {
+	switch skipped, badFiles := j.counters.skipped, j.counters.badFiles; {
 	case skipped > j.skipBudget:
 		s.failJob(winner, "the job found %d bad records so far, past its budget of %d; "+
 			"fix the program or the data, or raise --skip-bad-records (%s)",

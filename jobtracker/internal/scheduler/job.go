@@ -43,8 +43,9 @@ type job struct {
 
 	counters counters
 	warned   orderedSet[string] // the topics of its warnings
-	// pastBudget is what the attempt that failed the job had found to skip.
-	pastBudget []*pb.BadRecord
+	// pastBudget is what each attempt that passed a budget had found to skip, by name.
+	pastBudget map[string][]*pb.BadRecord
+	unchecked  orderedSet[*task] // whose winner awaits a second host
 
 	priority int
 	limit    int // on its running attempts; 0 is none
@@ -67,7 +68,7 @@ type phase struct {
 	done        int                  // tasks that have a winner or are dropped
 	dropped     []*task              // in index order
 	skipping    []*task              // those whose winner lists what it skipped, in index order
-	retries     orderedSet[*task]    // started, and in need of another attempt
+	retries     orderedSet[*task]    // started, and in need of another attempt or a check
 	running     orderedSet[*attempt] // oldest first
 	pace        pace
 	storageWait storageWait // of its launches
@@ -108,6 +109,7 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 			},
 		},
 		unstartedOn:     map[string][]*task{},
+		pastBudget:      map[string][]*pb.BadRecord{},
 		failures:        map[*tracker]int{},
 		counters:        counters{user: map[counterName]userTotal{}},
 		priority:        config.Priority.Get(settings),

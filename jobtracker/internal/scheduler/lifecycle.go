@@ -115,7 +115,7 @@ func (s *Scheduler) Warn(now time.Time, jobID id.Job, warning error) {
 }
 
 func (s *Scheduler) succeedIfComplete(j *job) {
-	if j.verdict == nil && j.maps().complete() && j.reduces().complete() {
+	if j.verdict == nil && j.maps().complete() && j.reduces().complete() && j.unchecked.len() == 0 {
 		s.tell(j, routine("job-publishing", "every task is done; publishing the output"))
 		s.decide(j, &pb.Verdict{State: pb.State_SUCCEEDED})
 	}

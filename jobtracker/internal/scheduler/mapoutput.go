@@ -44,9 +44,9 @@ func (s *Scheduler) reviewOutput(t *task) {
 		s.announceOutput(t)
 	}
 	t.wanted = inDoubt && (t.wanted || j.reduces().queued() > 0)
-	j.remakes.keep(t, t.wanted && t.mayQueue())
+	j.remakes.keep(t, t.wanted && t.mayQueue() && !t.unchecked())
 	j.dormant.keep(t, inDoubt && !t.wanted)
-	if t.winner != nil && !inDoubt {
+	if t.winner != nil && !inDoubt && !t.unchecked() {
 		for _, remake := range slices.Clone(t.running) {
 			s.dismiss(remake, "the output that it was to replace is back")
 		}

@@ -69,6 +69,9 @@ func (s *Scheduler) place(t *task, allows rule) *tracker {
 // So a task waits for a good tracker while there is one, and no list leaves it
 // with nowhere to run.
 func (s *Scheduler) ruleFor(t *task) rule {
+	if allows := s.secondHostRule(t); allows != nil {
+		return allows
+	}
 	rules := []rule{t.hasNothingAgainst, t.isWelcomeOn}
 	if t.attempts == 0 {
 		rules = rules[1:] // the graylist only puts a tracker last in line
@@ -94,9 +97,11 @@ func (t *task) isWelcomeOn(on *tracker) bool {
 	return t.strikesOn(on) == 0 && !t.job.barred.has(on) && (t.kind == id.Reduce || !t.job.unreachable.has(on))
 }
 
-func (t *task) strikesOn(on *tracker) (n int) {
-	for _, struck := range t.strikes {
-		if struck == on {
+func (t *task) strikesOn(on *tracker) int { return count(t.strikes, on) }
+
+func count[T comparable](items []T, wanted T) (n int) {
+	for _, item := range items {
+		if item == wanted {
 			n++
 		}
 	}

@@ -8,7 +8,8 @@
 //
 // The package has no clock, goroutine, lock, file, socket or randomness, and no
 // decision depends on the order of a Go map. An event's cost follows the tasks
-// that it affects and the number of trackers; only Tick looks at every running attempt.
+// that it affects and the number of trackers; only Tick looks at every running attempt
+// and every task that pauses or awaits a check.
 package scheduler
 
 import (
@@ -95,6 +96,7 @@ func (s *Scheduler) Tick(now time.Time) {
 	for _, j := range s.jobs {
 		s.timeOut(j)
 		s.endPauses(j)
+		s.waiveChecks(j)
 		s.makeRoomForMap(j)
 	}
 	s.assign() // first, so that only slots that no task needs go to backups

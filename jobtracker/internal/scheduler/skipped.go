@@ -22,10 +22,10 @@ func (p *phase) noteSkipping(t *task) {
 func byIndex(a, b *task) int { return a.index - b.index }
 
 // firstSkipped returns the first of what the job's winners have skipped, in task
-// order. If one attempt passed a budget by itself, it returns that attempt's.
+// order. If one attempt's skips failed the job, it returns that attempt's.
 func (j *job) firstSkipped() (first []*pb.BadRecord) {
-	if len(j.pastBudget) > 0 {
-		return j.pastBudget
+	if found := j.pastBudget[j.verdict.GetFailedAttempt()]; len(found) > 0 {
+		return found
 	}
 	for _, kind := range kinds {
 		for _, t := range j.phases[kind].skipping {

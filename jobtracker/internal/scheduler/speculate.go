@@ -97,7 +97,7 @@ func (a *attempt) trustedRival() *attempt {
 // isSlow reports whether an attempt is far behind its peers, and a fresh one
 // would finish sooner.
 func (s *Scheduler) isSlow(a *attempt) bool {
-	if a.progress.GetWaiting() || a.progress.GetPhase() == pb.Progress_SEARCH {
+	if a.progress.GetWaiting() || a.progress.GetPhase() == pb.Progress_SEARCH || a.record.Checks {
 		return false
 	}
 	peers, busy := a.task.phase().pace, s.busyTime(a)

@@ -151,6 +151,9 @@ func (s *Scheduler) whyWaiting(j *job) string {
 			return why
 		}
 	}
+	if j.unchecked.len() > 0 && j.maps().complete() && j.reduces().complete() {
+		return j.whyChecksWait()
+	}
 	if n := j.pausing.len(); n > 0 {
 		return "the retry delay holds back " + printable.Count(n, "failed task")
 	}
@@ -178,6 +181,8 @@ func (s *Scheduler) whyPhaseWaits(j *job, kind id.Kind) string {
 		return fmt.Sprintf("no tracker can run a %s: %s", kind, s.trackerTroubles(kind))
 	case j.atLimit(kind):
 		return fmt.Sprintf("%s queued, since the job limits its running tasks", printable.Count(queued, kind.String()))
+	case s.hasFreeSlot(kind) && p.retries.len() > 0 && p.retries.first.item.unchecked():
+		return j.whyChecksWait()
 	case s.hasFreeSlot(kind):
 		return fmt.Sprintf("%s queued for a busy tracker, since this job has gone wrong on the free ones",
 			printable.Count(queued, kind.String()))

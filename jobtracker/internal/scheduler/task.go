@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -30,6 +31,11 @@ type task struct {
 	strikes     []*tracker
 	unexplained []failure
 
+	suspects     *pb.Suspects // the latest that an attempt has found
+	overBudget   *attempt     // the latest that passed a skip budget by itself
+	failedChecks []string     // a host for each check that settled nothing
+	disputed     bool         // a check has overruled a winner
+
 	// The rest is about the output of a map's winner.
 	doubtful bool // as reducers have been told
 	wanted   bool // it is in doubt, and a reducer lacks it
@@ -38,6 +44,9 @@ type task struct {
 func (t *task) id() id.Task   { return id.Task{Job: t.job.id, Kind: t.kind, Index: t.index} }
 func (t *task) phase() *phase { return &t.job.phases[t.kind] }
 func (t *task) done() bool    { return t.winner != nil || t.dropped != "" }
+
+// isShuffled reports whether reducers read the task's output.
+func (t *task) isShuffled() bool { return t.kind == id.Map && t.job.hasShuffle() }
 
 // String returns a short name for events, such as "map 7".
 func (t *task) String() string { return fmt.Sprint(t.kind, " ", t.index) }
@@ -65,7 +74,12 @@ func (s *Scheduler) review(t *task) {
 	if j.verdict != nil {
 		return
 	}
-	t.phase().retries.keep(t, t.attempts > 0 && !t.done() && t.mayQueue())
+	for _, a := range slices.Clone(t.running) {
+		if a.record.Checks && !t.unchecked() {
+			s.dismiss(a, "it has nothing left to check")
+		}
+	}
+	t.phase().retries.keep(t, t.attempts > 0 && (!t.done() || t.unchecked()) && t.mayQueue())
 	if t.kind == id.Map {
 		s.reviewOutput(t)
 	} else if j.reduces().retries.has(t) {
@@ -102,7 +116,12 @@ func (t *task) countOutcome(sign int) {
 	if t.winner != nil {
 		t.job.counters.addResult(t.winner.record.Result.GetCounters(), int64(sign))
 	}
-	if t.kind == id.Map && t.job.hasShuffle() {
+	if t.unchecked() {
+		t.job.unchecked.keep(t, sign > 0)
+	} else if t.winner != nil {
+		t.job.counters.addSkips(t.winner.record.Result.GetCounters(), int64(sign))
+	}
+	if t.isShuffled() {
 		t.job.digest += uint64(sign) * pb.VersionTerm(t.index, t.version())
 		if t.winner != nil {
 			t.winner.tracker.outputs.keep(t, sign > 0)
@@ -152,13 +171,13 @@ func (j *job) countFailure(t *tracker, sign int) {
 func (s *Scheduler) resolve(t *task, winner *attempt, dropped string) {
 	j := t.job
 	wasDone, oldVersion := t.done(), t.version()
-	if replaced := t.settle(winner, dropped); replaced != nil {
-		s.revoke(replaced, "its output was given up: "+replaced.outputDoubt())
+	if replaced := t.settle(winner, dropped); replaced != nil && replaced.record.State == pb.State_SUCCEEDED {
+		s.revoke(replaced, "its output was given up: "+cmp.Or(replaced.outputDoubt(), "its task was dropped"))
 	}
 	for _, rival := range slices.Clone(t.running) {
 		s.dismiss(rival, "another attempt ended its task")
 	}
-	if t.kind == id.Map && j.hasShuffle() {
+	if t.isShuffled() {
 		s.announceOutput(t)
 		if wasDone && t.version() != oldVersion {
 			s.changeVersion(t)

@@ -73,6 +73,9 @@ var commands = map[string]func(*world, line){
 
 	// Trackers.
 	"boot": onTrackers(func(w *world, l line, t *fakeTracker) {
+		if l.d.HasArg("host") {
+			t.registration.Host = "host-" + l.text("host")
+		}
 		w.boot(t, l.number("maps", 1), l.number("reduces", 1), !l.d.HasArg("wiped"))
 	}),
 	"disconnect": onTrackers(func(w *world, _ line, t *fakeTracker) { w.disconnect(t) }),
@@ -99,7 +102,10 @@ var commands = map[string]func(*world, line){
 	"fail": onAttempts(func(w *world, l line, t *fakeTracker, name string) {
 		scope := pb.Failure_Scope(pb.Failure_Scope_value[l.text("scope")])
 		failure := &pb.Failure{Message: "exit status 1", Scope: scope}
-		w.finish(t, name, &pb.Result{State: pb.State_FAILED, Failure: failure, Skipped: skippedBy(l, name)})
+		w.finish(t, name, &pb.Result{State: pb.State_FAILED, Failure: failure, Skipped: skippedBy(l, name), Suspects: suspects(l)})
+	}),
+	"agree": onAttempts(func(w *world, _ line, t *fakeTracker, name string) {
+		w.finish(t, name, &pb.Result{State: pb.State_SUCCEEDED, CheckedOnly: true, Suspects: w.launches[name].Suspects})
 	}),
 	"lose": onAttempts(func(w *world, l line, t *fakeTracker, name string) {
 		failure := &pb.Failure{Message: cmp.Or(l.d.Input, "input/output error")}
@@ -175,7 +181,7 @@ func succeed(w *world, l line, t *fakeTracker, name string) {
 	}
 	result.Counters.Add(pb.StandardCounter_MAP_SKIPPED_RECORDS, int64(l.number("skipped", 0)))
 	result.Counters.Add(pb.StandardCounter_MAP_SKIPPED_FILES, int64(l.number("bad-files", 0)))
-	result.Skipped = skippedBy(l, name)
+	result.Skipped, result.Suspects = skippedBy(l, name), suspects(l)
 	for i := range l.number("counters", 0) {
 		result.Counters.User = append(result.Counters.User, &pb.Counter{Group: name, Name: strconv.Itoa(i), Value: 1})
 	}
@@ -192,6 +198,22 @@ func succeed(w *world, l line, t *fakeTracker, name string) {
 		}
 	}
 	w.finish(t, name, result)
+}
+
+// suspects reads bad=(items), where a word is the name of a file.
+func suspects(l line) *pb.Suspects {
+	if !l.d.HasArg("bad") {
+		return nil
+	}
+	found := &pb.Suspects{}
+	for _, text := range l.list("bad") {
+		if item, err := strconv.ParseInt(text, 10, 64); err == nil {
+			found.Items = append(found.Items, item)
+		} else {
+			found.Files = append(found.Files, []byte(text))
+		}
+	}
+	return found
 }
 
 func skippedBy(l line, attempt string) (skipped []*pb.BadRecord) {

@@ -138,7 +138,7 @@ func (w *world) deliver(t *fakeTracker, effects scheduler.Effects) {
 		switch kind := order.Message.Kind.(type) {
 		case *pb.Order_Launch:
 			w.launches[kind.Launch.Attempt], w.launchedOn[kind.Launch.Attempt] = kind.Launch, t
-			w.print("%s <- launch %s%s", t.registration.Name, kind.Launch.Attempt, map[bool]string{true: ", the last attempt"}[kind.Launch.LastAttempt])
+			w.print("%s <- launch %s", t.registration.Name, describeLaunch(kind.Launch))
 		case *pb.Order_Kill:
 			w.print("%s <- kill %s%s", t.registration.Name, kind.Kill.Attempt, map[bool]string{true: ", with SIGTERM first"}[kind.Kill.TimedOut])
 		case *pb.Order_Discard:
@@ -150,6 +150,23 @@ func (w *world) deliver(t *fakeTracker, effects scheduler.Effects) {
 	if slices.Contains(effects.Hangups, t.stream) {
 		t.stream, t.inbox = 0, nil
 	}
+}
+
+func describeLaunch(launch *pb.Launch) string {
+	text := launch.Attempt
+	if launch.CheckOnly {
+		text += ", a check"
+	}
+	if s := launch.Suspects; s != nil {
+		text += strings.TrimSuffix(fmt.Sprintf(", with suspects %d %s", s.Items, s.Files), " []")
+		if launch.FailedBefore {
+			text += ", after a failure"
+		}
+	}
+	if launch.LastAttempt {
+		text += ", the last attempt"
+	}
+	return text
 }
 
 // obey carries out a tracker's orders, and reports whether it has answered.

@@ -208,7 +208,7 @@ func (e *execution) keepOutput(result *pb.Result) (*pb.Result, *output) {
 	if _, err := os.Stat(e.workspace.Dir); err != nil {
 		return e.keepOutput(replace(result, lost(fmt.Errorf("its working directory is gone: %w", err))))
 	}
-	if !e.makesOutput() {
+	if !e.makesOutput() || result.CheckedOnly {
 		return result, nil
 	}
 	info, err := os.Stat(home.PartialOutput(e.name))
