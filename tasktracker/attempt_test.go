@@ -58,6 +58,17 @@ func TestLifeOfMapOutput(t *testing.T) {
 	}
 }
 
+func TestACheckSucceedsWithoutOutput(t *testing.T) {
+	s := newBench(t).start()
+	s.order(&pb.Order{Kind: &pb.Order_Launch{Launch: &pb.Launch{
+		Attempt: mapID(0), Job: &pb.Job{Id: jobID, Spec: &pb.JobSpec{Name: "true"}, Reduces: 1},
+		CheckOnly: true, Suspects: &pb.Suspects{Items: []int64{7}},
+	}}})
+	if result := s.ends(mapID(0), pb.State_SUCCEEDED); !result.CheckedOnly || len(result.Suspects.GetItems()) != 1 {
+		t.Errorf("got %v, want the worker's result", result)
+	}
+}
+
 func TestHowAttemptsEnd(t *testing.T) {
 	greeting := fmt.Sprint("mrmini worker protocol ", rpc.Protocol)
 	b := newBench(t)

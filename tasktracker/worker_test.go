@@ -28,6 +28,9 @@ func TestMain(m *testing.M) {
 	if err := work(link, request.GetAssignment()); err != nil {
 		result = &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{Message: err.Error()}}
 	}
+	if assignment := request.GetAssignment(); assignment.Launch.CheckOnly {
+		result.CheckedOnly, result.Suspects = true, assignment.Launch.Suspects
+	}
 	// A worker that offers to stay exits all the same, as if it were killed while idle.
 	stays := strings.HasSuffix(request.GetAssignment().Launch.Job.Spec.Name, "# stays")
 	if link.Send(&pb.Report{Kind: &pb.Report_Result{Result: result}, Stays: stays}) != nil {
@@ -40,7 +43,7 @@ func TestMain(m *testing.M) {
 func work(link *workerproc.Link, assignment *pb.Assignment) error {
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
-	if len(assignment.OutputFile) > 0 {
+	if len(assignment.OutputFile) > 0 && !assignment.Launch.CheckOnly {
 		sorter := shuffle.NewSorter(shuffle.SorterConfig{Partitions: 1, Memory: 1 << 20})
 		if err := sorter.Add(0, []byte("key"), []byte(assignment.Launch.Attempt)); err != nil {
 			return err
