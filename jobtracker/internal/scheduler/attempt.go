@@ -21,6 +21,7 @@ type attempt struct {
 	tracker *tracker
 
 	progress *pb.Progress
+	searched bool // for bad records
 	// In uptime: when it was launched or restored, last reported, and last made
 	// progress.
 	added, reported, lastActive time.Duration
@@ -151,10 +152,9 @@ func (s *Scheduler) noteProgress(a *attempt, progress *pb.Progress) {
 	if progress.Waiting || a.progress.GetWaiting() || progress.Activity != a.progress.GetActivity() {
 		a.lastActive = s.uptime
 	}
-	if progress.Phase == pb.Progress_SEARCH && a.progress.GetPhase() != pb.Progress_SEARCH {
-		s.tell(a.task.job, notice("search-started", "%s is looking for the record that makes it fail", a).of(a))
+	if progress.Phase == pb.Progress_SEARCH && !a.searched {
+		s.noteSearch(a)
 	}
-	s.passOnNotice(a, progress.Notice)
 	if !(progress.Fraction >= 0) { // or not a number
 		progress.Fraction = 0
 	}

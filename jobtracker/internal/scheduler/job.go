@@ -13,6 +13,7 @@ import (
 type job struct {
 	id          id.Job
 	plan        *pb.Plan
+	settings    config.Settings
 	events      int64
 	work        Step // in progress, or 0
 	staged      bool // its staging directory exists
@@ -71,7 +72,8 @@ type phase struct {
 	retries     orderedSet[*task]    // started, and in need of another attempt or a check
 	running     orderedSet[*attempt] // oldest first
 	pace        pace
-	storageWait storageWait // of its launches
+	storageWait storageWait   // of its launches
+	estimateAt  time.Duration // in uptime; 0 until it searches for bad records
 
 	// launched holds the attempts that may have a process, if the job has a limit.
 	launched   orderedSet[*attempt]
@@ -81,6 +83,7 @@ type phase struct {
 	maxAttempts int
 	tolerated   int // tasks that may be dropped
 	speculative bool
+	skips       bool // bad records
 }
 
 func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
@@ -90,8 +93,9 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 	}
 	maps, reduces := len(plan.Splits), int(plan.Job.GetReduces())
 	j := &job{
-		id:   jobID,
-		plan: plan,
+		id:       jobID,
+		plan:     plan,
+		settings: settings,
 		phases: [...]phase{
 			id.Map: {
 				tasks:       make([]task, maps),
@@ -99,6 +103,7 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 				maxAttempts: cmp.Or(config.Tries.Get(settings), config.MapAttempts.Get(settings)),
 				tolerated:   config.MapFailuresPercent.Get(settings) * maps / 100,
 				speculative: config.MapSpeculation.Get(settings),
+				skips:       config.SkipMapRecords.Get(settings) > 0,
 			},
 			id.Reduce: {
 				tasks:       make([]task, reduces),
@@ -106,6 +111,7 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 				maxAttempts: cmp.Or(config.Tries.Get(settings), config.ReduceAttempts.Get(settings)),
 				tolerated:   config.ReduceFailuresPercent.Get(settings) * reduces / 100,
 				speculative: config.ReduceSpeculation.Get(settings),
+				skips:       config.SkipReduceGroups.Get(settings) > 0,
 			},
 		},
 		unstartedOn:     map[string][]*task{},

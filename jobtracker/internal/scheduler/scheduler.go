@@ -103,6 +103,7 @@ func (s *Scheduler) Tick(now time.Time) {
 	for _, j := range s.jobs {
 		for _, kind := range kinds {
 			s.speculate(j, kind)
+			s.estimate(j, kind)
 		}
 	}
 	s.shareReduceSlots()

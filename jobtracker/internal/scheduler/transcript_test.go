@@ -152,6 +152,10 @@ func submit(w *world, l line) {
 	plan := &pb.Plan{Token: fmt.Sprint(l.number("token", w.submits)), Job: &pb.Job{
 		Spec: &pb.JobSpec{Output: []byte(output), Settings: l.settings().Bytes()}, Reduces: int32(l.number("reduces", 0)),
 	}}
+	if l.d.HasArg("script") {
+		script := &pb.Script{Mapper: &pb.Command{}, HadoopLines: l.text("script") == "streaming"}
+		plan.Job.Spec.Program = &pb.Program{Kind: &pb.Program_Script{Script: script}}
+	}
 	for i := range l.number("maps", 1) {
 		split := &pb.Split{Ranges: []*pb.FileRange{{Path: []byte("/in"), Length: 100}}}
 		if sizes := l.list("sizes"); sizes != nil {
@@ -230,9 +234,7 @@ func progress(w *world, l line, t *fakeTracker, name string) {
 		Fraction: float32(l.number("percent", 0)) / 100, InputBytes: int64(l.number("bytes", 0)),
 		Waiting: l.text("state") == "waiting", ReachedPeer: l.text("reached") == "peer",
 	}
-	if topic := l.text("topic"); topic != "" {
-		p.Notice = &pb.Notice{Topic: topic, Text: topic + " in " + name}
-	}
+	p.Phase = pb.Progress_Phase(pb.Progress_Phase_value[l.text("phase")])
 	for kind := range pb.FetchProblem_Kind(len(pb.FetchProblem_Kind_name)) {
 		for _, short := range l.list(kind.String()) {
 			p.FetchProblems = append(p.FetchProblems, &pb.FetchProblem{MapAttempt: w.attempt(short), Kind: kind})

@@ -16,18 +16,6 @@ func (s *Scheduler) warn(a *attempt) {
 	}
 }
 
-// passOnNotice shows a running attempt's notice, if its topic is news to the job.
-// The attempt repeats it in every report, so the journal keeps that it was shown.
-func (s *Scheduler) passOnNotice(a *attempt, given *pb.Notice) {
-	j := a.task.job
-	if !j.noteTopic(given.GetTopic()) {
-		return
-	}
-	a.record.NoticeTopic = given.Topic
-	s.journal(j, a.record)
-	s.tell(j, notice("warning", "%s", printable.Short(given.Text, maxReasonLen)).of(a))
-}
-
 // noteTopic reports whether a topic is new, and there is room for it.
 func (j *job) noteTopic(topic string) bool {
 	if topic == "" || j.warned.has(topic) || j.warned.len() >= maxWarnings {

@@ -109,6 +109,9 @@ func (w *world) printEvents(records []scheduler.Record) {
 			if record.Job.Number > 1 {
 				prefix = fmt.Sprint(record.Job.Number, "/")
 			}
+			if e.Kind == "search-started" && !e.Notice {
+				e.Text += " (routine)"
+			}
 			w.print("%s%s: %s", prefix, e.Kind, e.Text)
 		}
 	}
@@ -261,7 +264,7 @@ func (w *world) send(t *fakeTracker, beat *pb.Heartbeat) {
 func (t *fakeTracker) reports() (reports []*pb.AttemptReport) {
 	for _, name := range slices.Sorted(maps.Keys(t.running)) {
 		if p := t.running[name]; t.busy[name] {
-			t.running[name] = &pb.Progress{Fraction: p.Fraction, Activity: p.Activity + 1}
+			t.running[name] = &pb.Progress{Phase: p.Phase, Fraction: p.Fraction, Activity: p.Activity + 1}
 		}
 		reports = append(reports, &pb.AttemptReport{Attempt: name, Progress: t.running[name]})
 	}
