@@ -23,7 +23,8 @@ type attempt struct {
 
 	steps, stepsDone int
 	fails, hangs     bool
-	dying            int // steps until a killed attempt is gone
+	bad              []int64 // the records that fail on its host
+	dying            int     // steps until a killed attempt is gone
 
 	sources     []source // a reducer's, one for each map
 	shuffling   bool
@@ -48,6 +49,7 @@ func newAttempt(t *tracker, launch *pb.Launch) *attempt {
 		a.fails = t.failing > 0 || j.failEvery > 0 && w.oneIn(j.failEvery)
 		a.hangs = j.hangEvery > 0 && w.oneIn(j.hangEvery)
 	}
+	a.bad = j.badRecords(attemptID.Task, t)
 	if attemptID.Task.Kind == id.Reduce {
 		a.sources, a.shuffling = make([]source, j.maps), true
 	} else if attemptID.Task.Index == j.poisonMap {
@@ -72,6 +74,11 @@ func (a *attempt) step() *pb.Result {
 		a.stepsDone++
 	case a.fails:
 		return &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{Message: "exit status 1"}}
+	case a.launch.CheckOnly && containsAll(a.bad, a.launch.Suspects.Items) && a.tracker.w.oneIn(2):
+		return &pb.Result{State: pb.State_SUCCEEDED, CheckedOnly: true, Suspects: a.launch.Suspects}
+	case len(a.bad) > a.job.budget:
+		failure := &pb.Failure{Message: "over the budget", Scope: pb.Failure_JOB}
+		return &pb.Result{State: pb.State_FAILED, Failure: failure, Suspects: &pb.Suspects{Items: a.bad}}
 	case a.stages() && a.tracker.w.outages > 0:
 	case a.stages() && !a.tracker.w.calm && a.tracker.w.weather.has(outputDiskFull) && a.tracker.w.oneIn(2):
 		return &pb.Result{State: pb.State_LOST, Failure: &pb.Failure{Message: "no room", Kind: pb.Failure_DISK_FULL}}
@@ -87,9 +94,16 @@ func (a *attempt) stages() bool { return a.id.Task.Kind == id.Reduce || a.job.re
 func (a *attempt) succeed() *pb.Result {
 	counters := &pb.Counters{User: []*pb.Counter{{Group: "sim", Name: "tasks", Value: 1}}}
 	result := &pb.Result{State: pb.State_SUCCEEDED, Counters: counters}
+	if a.bad != nil {
+		result.Suspects = &pb.Suspects{Items: a.bad}
+		counters.Add(pb.StandardCounter_MAP_SKIPPED_RECORDS, int64(len(a.bad)))
+	}
 	var versions []uint64
 	if a.id.Task.Kind == id.Map {
 		result.Digest = uint64(a.id.Task.Index) + 1
+		for _, record := range a.bad {
+			result.Digest += 100 << record
+		}
 		if a.job.randomKeys {
 			result.Digest = 1 + a.tracker.w.random.Uint64N(1e6)
 		}

@@ -29,6 +29,8 @@ type checker struct {
 	// What the JobTracker has been told.
 	hosts     scheduler.Hosts
 	unhealthy map[string]bool
+	// steady holds the trackers that could work when the turn began, and have had no event since.
+	steady map[string]bool
 }
 
 // An entry is the journal's latest word on an attempt.
@@ -40,6 +42,9 @@ type entry struct {
 	outputLost bool
 	tracker    string
 	doubted    bool // its tracker has been suspect since it began
+	suspects   []int64
+	// It is a check; it is a checked winner; it succeeded, and was failed for what it skipped.
+	checks, checked, overruled bool
 }
 
 func newChecker(w *world) *checker {
@@ -50,7 +55,7 @@ func newChecker(w *world) *checker {
 			events: map[id.Job]int64{}, acked: map[string]bool{}, lost: map[string]bool{},
 		},
 		jobIDs: map[id.Job]bool{}, ordered: map[string]bool{}, started: map[string]*attempt{},
-		littered: map[id.Job]bool{}, unhealthy: map[string]bool{},
+		littered: map[id.Job]bool{}, unhealthy: map[string]bool{}, steady: map[string]bool{},
 	}
 }
 
@@ -69,6 +74,16 @@ func (c *checker) count(task id.Task, state pb.State) (n int) {
 	return n
 }
 
+// failures counts the attempts that a task has used up.
+func (c *checker) failures(task id.Task) (n int) {
+	for _, e := range c.tasks[task] {
+		if e.state == pb.State_FAILED && !e.checks {
+			n++
+		}
+	}
+	return n
+}
+
 func (c *checker) jobWithID(jobID id.Job) *job {
 	at := slices.IndexFunc(c.w.jobs, func(j *job) bool { return j.id == jobID })
 	c.w.require(at >= 0, "%s has no plan in the journal", jobID)
@@ -78,6 +93,7 @@ func (c *checker) jobWithID(jobID id.Job) *job {
 // checkRecords takes in one transaction of the journal.
 func (c *checker) checkRecords(records []scheduler.Record) {
 	var touched []id.Task
+	var checked []entry
 	for _, record := range records {
 		switch message := record.Message.(type) {
 		case *pb.TrackerRecord:
@@ -91,13 +107,20 @@ func (c *checker) checkRecords(records []scheduler.Record) {
 			c.jobIDs[record.Job] = true
 			j.id = record.Job
 		case *pb.Attempt:
+			wasChecked := c.entryOf(message.Id) != nil && c.entryOf(message.Id).checked
 			touched = append(touched, c.checkAttempt(message))
+			if message.Checked && !wasChecked {
+				checked = append(checked, *c.entryOf(message.Id))
+			}
 		case *pb.Event:
 			c.w.log("%s %s: %s", record.Job, message.Kind, message.Text)
 			c.w.require(message.Sequence == c.events[record.Job],
 				"event %d of %s is out of sequence", message.Sequence, record.Job)
 			c.events[record.Job]++
 			c.w.reached.addEvent(message)
+			if strings.HasPrefix(message.Kind, "tracker-") {
+				delete(c.steady, message.Tracker)
+			}
 			c.noteSharingEvent(record.Job, message)
 			if strings.Contains(message.Text, "left behind") {
 				c.w.require(c.jobWithID(record.Job).killed, "%s did not wait to clean up", record.Job)
@@ -112,10 +135,17 @@ func (c *checker) checkRecords(records []scheduler.Record) {
 			j.final = message
 		}
 	}
+	for _, winner := range checked {
+		c.checkSecondHost(winner, func(e entry) bool { return containsAll(e.suspects, winner.suspects) })
+	}
+	for _, t := range c.w.trackers {
+		c.steady[t.name] = c.mayWork(t)
+	}
 	for _, task := range touched {
 		c.checkLimits(c.jobWithID(task.Job))
 		c.w.require(c.count(task, pb.State_SUCCEEDED) <= 1, "%s has two winners", task)
-		c.w.require(c.count(task, pb.State_FAILED) <= c.jobWithID(task.Job).maxAttempts,
+		disputed := slices.ContainsFunc(c.tasks[task], func(e entry) bool { return e.overruled })
+		c.w.require(c.failures(task) <= c.jobWithID(task.Job).maxAttempts || disputed,
 			"%s has failed too often", task)
 		if slices.ContainsFunc(c.tasks[task], func(e entry) bool { return e.dropped }) {
 			c.checkGivenUp(task)
@@ -144,25 +174,29 @@ func (c *checker) checkAttempt(record *pb.Attempt) id.Task {
 	}
 	e := c.entryOf(record.Id)
 	if e.state != record.State {
-		revoked := e.state == pb.State_SUCCEEDED && record.State == pb.State_LOST
+		revoked := e.state == pb.State_SUCCEEDED &&
+			(record.State == pb.State_LOST || record.State == pb.State_FAILED && !e.checked)
 		c.w.require(e.state == pb.State_RUNNING || revoked, "%s went from %s to %s", record.Id, e.state, record.State)
 		c.w.require(c.verdicts[task.Job] == pb.State_RUNNING ||
 			e.state == pb.State_RUNNING && record.State != pb.State_SUCCEEDED,
 			"%s changed a winner after its job's verdict", record.Id)
 	}
 	if a := c.started[record.Id]; record.State == pb.State_FAILED {
-		c.w.require(a != nil && (a.fails || a.hangs),
+		c.w.require(a != nil && (a.fails || a.hangs || a.bad != nil),
 			"%s is FAILED by no fault of its code: %s", record.Id, record.Reason)
 	}
 	e.state, e.version, e.dropped = record.State, record.Result.GetDigest(), record.DroppedTask
 	e.outputLost = record.OutputLost != ""
+	e.suspects, e.checks, e.checked = record.Result.GetSuspects().GetItems(), record.Checks, record.Checked
+	e.overruled = e.state == pb.State_FAILED && record.Result.GetState() == pb.State_SUCCEEDED
+	c.w.require(e.state != pb.State_SUCCEEDED || !record.Result.CheckedOnly, "%s wins with no output", record.Id)
 	return task
 }
 
 // checkGivenUp requires that only failures have used up a task's attempts.
 func (c *checker) checkGivenUp(task id.Task) {
-	failed, others := c.count(task, pb.State_FAILED), c.count(task, pb.State_LOST)+c.count(task, pb.State_SUCCEEDED)
-	c.w.require(failed == c.jobWithID(task.Job).maxAttempts || others >= lossLimit,
+	failed, others := c.failures(task), c.count(task, pb.State_LOST)+c.count(task, pb.State_SUCCEEDED)
+	c.w.require(failed >= c.jobWithID(task.Job).maxAttempts || others >= lossLimit,
 		"%s was given up after %d failures and %d losses", task, failed, others)
 }
 
@@ -174,12 +208,19 @@ func (c *checker) checkVerdict(j *job, verdict *pb.Verdict) {
 	}
 	c.w.require(earlier == pb.State_RUNNING || earlier == verdict.State,
 		"the verdict on %s went from %s to %s: %s", j.id, earlier, verdict.State, verdict.Error)
+	if earlier != pb.State_RUNNING {
+		return // a restart has repeated it
+	}
 	switch verdict.State {
 	case pb.State_KILLED:
 		c.w.require(j.killed, "nobody killed %s", j.id)
 	case pb.State_FAILED:
 		c.w.require(verdict.FailedAttempt != "", "%s failed although no task did: %s", j.id, verdict.Error)
-		c.checkGivenUp(c.parse(verdict.FailedAttempt).Task)
+		if strings.Contains(verdict.Error, "budget") {
+			c.checkBudget(j, *c.entryOf(verdict.FailedAttempt))
+		} else {
+			c.checkGivenUp(c.parse(verdict.FailedAttempt).Task)
+		}
 	}
 }
 
@@ -195,11 +236,15 @@ func (c *checker) checkOrder(t *tracker, order *pb.Order) {
 	c.w.require(!c.ordered[launch.Attempt], "%s is reused", launch.Attempt)
 	c.ordered[launch.Attempt] = true
 	c.w.require(c.entryOf(launch.Attempt) != nil, "%s was launched before it was journalled", launch.Attempt)
+	c.w.require(c.mayWork(t), "%s went to %s, which is barred, draining or lost", launch.Attempt, t.name)
+}
+
+func (c *checker) mayWork(t *tracker) bool {
 	names := func(entry string) bool { return strings.EqualFold(entry, t.name) || strings.EqualFold(entry, t.host) }
 	listed := c.hosts.Allow == nil || slices.ContainsFunc(c.hosts.Allow, names)
 	allowed := listed && !slices.ContainsFunc(c.hosts.Deny, names)
-	c.w.require(allowed && !c.unhealthy[t.name], "%s went to %s, which is barred", launch.Attempt, t.name)
-	c.w.require(!slices.Contains(c.draining, t.host), "%s went to %s, which is draining", launch.Attempt, t.name)
+	lost, known := c.lost[t.name]
+	return known && !lost && allowed && !c.unhealthy[t.name] && !slices.Contains(c.draining, t.host)
 }
 
 // checkStart sees each attempt as its tracker starts it.

@@ -25,13 +25,15 @@ type job struct {
 	hosts         [][]string // of each split
 	settings      config.Settings
 
-	maxAttempts int
-	taskSteps   int  // how long a task takes
-	randomKeys  bool // each run of a map gives different output
+	maxAttempts, trackerFailures int
+	taskSteps                    int  // how long a task takes
+	randomKeys                   bool // each run of a map gives different output
 	// One attempt in failEvery fails, and one in hangEvery hangs; 0 is none.
 	failEvery, hangEvery int
 	poisonMap            int // fails every time; -1 is none
 	overwrites           bool
+	// With skipping, record 0 of one task in badEvery is bad; 0 is no skipping.
+	badEvery, budget int
 
 	// Limits on running attempts, of which 0 is none: on all, and on each kind.
 	limit      int
@@ -61,7 +63,7 @@ func newJob(w *world, index int) *job {
 		token: fmt.Sprint("token-", index), output: fmt.Sprint("/data/out-", index),
 		submitAt: epoch.Add(w.duration(stormLength / 3)),
 		maps:     pick(w, 0, 1, 2, 4, 6, 9, 14), reduces: pick(w, 0, 1, 1, 2, 3, 5),
-		maxAttempts: pick(w, 1, 2, 4, 4, 4), taskSteps: pick(w, 2, 8, 20),
+		maxAttempts: pick(w, 1, 2, 4, 4, 4), taskSteps: pick(w, 2, 8, 20), trackerFailures: pick(w, 1, 2, 4),
 		randomKeys: w.oneIn(3), failEvery: pick(w, 0, 0, 0, 6), hangEvery: pick(w, 0, 0, 0, 10), poisonMap: -1,
 	}
 	if j.maps > 0 && w.oneIn(8) {
@@ -77,9 +79,14 @@ func newJob(w *world, index int) *job {
 		config.MapFailuresPercent.Name: tolerated, config.ReduceFailuresPercent.Name: tolerated,
 		config.MapSpeculation.Name: speculative, config.ReduceSpeculation.Name: speculative,
 		config.Slowstart.Name:       pick(w, "0", "0.05", "0.5", "1"),
-		config.TrackerFailures.Name: pick(w, "1", "2", "4"),
+		config.TrackerFailures.Name: strconv.Itoa(j.trackerFailures),
 		config.TaskTimeout.Name:     taskTimeout.String(),
 	}
+	if w.oneIn(3) {
+		j.badEvery, j.budget = pick(w, 1, 3, 100), pick(w, 1, 4, 1000, 1000)
+		j.settings[config.SkipBudget.Name] = strconv.Itoa(j.budget)
+	}
+	j.settings[config.RetryDelay.Name] = pick(w, "0", "0", "500ms")
 	j.priority = pick(w, 2, 3, 3, 4)
 	j.settings[config.Priority.Name] = strconv.Itoa(j.priority)
 	if w.oneIn(4) {

@@ -94,6 +94,7 @@ func (c *checker) readOutput(j *job) map[string]string {
 func (c *checker) outcome(task id.Task, mustBeDone bool) (version uint64, dropped bool) {
 	for _, e := range c.tasks[task] {
 		if e.state == pb.State_SUCCEEDED {
+			c.w.require(e.checked || e.suspects == nil, "%s is published with skips that are not checked", e.name)
 			return e.version, false
 		}
 		dropped = dropped || e.dropped
@@ -118,7 +119,7 @@ func (c *checker) finish() {
 		if succeeded {
 			c.checkTotals(j)
 		}
-		if c.w.weather.sparesTrackers() && j.failEvery+j.hangEvery == 0 && j.poisonMap < 0 {
+		if c.w.weather.sparesTrackers() && j.failEvery+j.hangEvery+j.badEvery == 0 && j.poisonMap < 0 {
 			c.checkNothingRanTwice(j)
 		}
 	}

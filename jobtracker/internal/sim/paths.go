@@ -31,13 +31,14 @@ const (
 	limitReached             path = "job at its limit of running attempts"
 	drainHeldUp              path = "draining tracker still needed"
 	lowJobPassedOver         path = "lower job passed over"
+	overBudgetConfirmed      path = "task over the skip budget, with attempts left"
 )
 
 var modelPaths = []path{
 	crashIdle, crashBeforeWrite, crashAfterWrite, crashPreparing, crashPublishing, crashCleaning, journalRestored,
 	restartedWithoutRecovery, submitRepeated, messagesLost,
 	streamRefused, outputDiscarded, zombieKeptOut, ranExactlyOnce,
-	limitReached, lowJobPassedOver, drainHeldUp,
+	limitReached, lowJobPassedOver, drainHeldUp, overBudgetConfirmed,
 }
 
 // eventPaths are those that the scheduler tells of: a kind of event, and a
@@ -62,6 +63,8 @@ var eventPaths = []struct{ kind, phrase string }{
 	{"storage-wait", "a disk is full"}, {"job-failed", "staging directory is gone"},
 	{"job-failed", "prepare the output: /data/out-0 has changed"}, {"job-failed", "publish the output: /data/out-0 has changed"},
 	{"job-failed", "was lost after it was written"},
+	{"attempt-agreed", ""}, {"attempt-failed", "may lack"}, {"attempt-failed", "each reject"}, {"check-waived", ""},
+	{"attempt-killed", "nothing left to check"}, {"job-failed", "past its budget"}, {"retry-delayed", ""},
 	{"job-succeeded", ""}, {"job-failed", ""}, {"job-killed", ""},
 }
 

@@ -12,7 +12,7 @@ import (
 
 // The default seeds are known to take every recovery path.
 var (
-	firstSeed = flag.Uint64("seed", 1, "the first seed")
+	firstSeed = flag.Uint64("seed", 2001, "the first seed")
 	seedCount = flag.Uint64("seeds", 1000, "how many seeds to run")
 	trace     = flag.Bool("story", false, "run the first seed alone, and print its story")
 )

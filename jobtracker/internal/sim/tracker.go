@@ -15,6 +15,7 @@ type tracker struct {
 	w          *world
 	name, host string
 	slots      [2]int
+	rejects    int64 // a good record that fails on its host, or 0
 
 	// Each of these counts the faults of its kind that are in force.
 	down, frozen, partitioned int
@@ -49,11 +50,15 @@ type result struct {
 }
 
 func newTracker(w *world, index int) *tracker {
-	return &tracker{
+	t := &tracker{
 		w: w, name: fmt.Sprint("tracker-", index+1), host: fmt.Sprint("node-", index+1),
 		slots:   [2]int{w.between(1, 3), w.between(1, 2)},
-		outputs: map[string]*mapOutput{}, jobs: map[string]bool{}, incarnation: 1,
+		outputs: map[string]*mapOutput{}, jobs: map[string]bool{}, incarnation: 1, rejects: pick[int64](w, 0, 0, 0, 1, 2),
 	}
+	if index > 0 && w.oneIn(5) {
+		t.host, t.rejects = w.trackers[0].host, w.trackers[0].rejects
+	}
+	return t
 }
 
 func (t *tracker) idle() bool {
