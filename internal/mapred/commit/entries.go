@@ -2,6 +2,7 @@ package commit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -23,7 +25,7 @@ var (
 )
 
 // An entry is a file of the output. It is one attempt's file, which is put in place as it
-// is, or else the JobTracker writes it: from content, or by joining many attempts' pieces.
+// is, or else the JobTracker writes it: its content, and then many attempts' pieces, joined.
 type entry struct {
 	name    string
 	size    int64
@@ -38,7 +40,7 @@ type entry struct {
 }
 
 // isJoined reports whether many tasks contribute to the file of this name.
-func isJoined(name string) bool { return strings.HasPrefix(name, "_skipped/") }
+func isJoined(name string) bool { return strings.HasPrefix(name, skipreport.Dir+"/") }
 
 func entryOf(name string, content []byte) *entry {
 	digest := sha256.Sum256(content)
@@ -55,12 +57,13 @@ func (o Options) listEntries(winners []*pb.Attempt, stagedPath func(attempt stri
 		byName[FingerprintFile] = entryOf(FingerprintFile, o.Fingerprint)
 		entries = append(entries, byName[FingerprintFile])
 	}
+	joinedNames := skipreport.JoinedNames(winners)
 	for _, winner := range winners {
 		for n, file := range winner.Result.GetFiles() {
-			name := string(file.Name)
+			name := cmp.Or(joinedNames[file], string(file.Name))
 			e := byName[name]
 			if e == nil {
-				e = &entry{name: name}
+				e = &entry{name: name, content: file.Preamble, size: int64(len(file.Preamble))}
 				byName[name] = e
 				entries = append(entries, e)
 			} else if !isJoined(name) {
@@ -72,7 +75,7 @@ func (o Options) listEntries(winners []*pb.Attempt, stagedPath func(attempt stri
 			}
 			e.size += file.Size
 			if file.Size > 0 || !isJoined(name) {
-				e.pieces = append(e.pieces, stagedPath(winner.Id, n, name))
+				e.pieces = append(e.pieces, stagedPath(winner.Id, n, string(file.Name)))
 			}
 		}
 	}

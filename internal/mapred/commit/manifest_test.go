@@ -52,6 +52,7 @@ func TestCheckIntact(t *testing.T) {
 		if got, want := winner.Result.Files[0].Sha256, sha256.Sum256([]byte("new")); [32]byte(got) != want {
 			t.Errorf("the staged file's digest is %x, want %x", got, want)
 		}
+		winner.Result.Files[1].Preamble = []byte("a header\n")
 		must(t, committer.Publish(t.Context(), []*pb.Attempt{winner}))
 		must(t, change())
 		for _, files := range []storage.FS{store, unversioned{store}} {

@@ -16,6 +16,7 @@ import (
 
 var wholeOutput = map[string]string{
 	"_SUCCESS": "", "part-00000": "first part", "part-00001": "second", "side/notes": "a side file", "_skipped/records": "bad 1\nbad 2\n",
+	"_skipped/records.csv": "a,b\n1,2\n3,4\n", "_skipped/records-2.csv": "c\n5\n",
 }
 
 // attemptsDir is spelled out, because compiled jobs depend on the layout.
@@ -62,10 +63,16 @@ func stage(t *testing.T, committer Committer, attempt string, namesAndContents .
 func stageWholeOutput(t *testing.T, committer Committer) []*pb.Attempt {
 	t.Helper()
 	stage(t, committer, "loser", "part-00000", "wrong part")
+	const rows = "_skipped/records.csv"
+	headed := stage(t, committer, "r2", rows, "1,2\n", rows, "5\n", rows, "3,4\n")
+	for i, header := range []string{"a,b\n", "c\n", "a,b\n"} {
+		headed.Result.Files[i].Preamble = []byte(header)
+	}
 	return []*pb.Attempt{
 		stage(t, committer, "m0", "_skipped/records", "bad 1\n", "side/notes", "a side file"),
 		stage(t, committer, "r0", "part-00000", "first part", "_skipped/records", "bad 2\n"),
 		stage(t, committer, "r1", "part-00001", "second"),
+		headed,
 	}
 }
 
@@ -197,7 +204,7 @@ func TestDiscardRemovesWhatACrashLeftAndNoMore(t *testing.T) {
 		must(t, err)
 
 		must(t, committer.Discard(t.Context(), "m0", winners[0].Result.Files[:known]))
-		if got := filesUnder(files, attemptsDir); len(got) != 4 || !maps.Equal(got, want) {
+		if got := filesUnder(files, attemptsDir); len(got) != 7 || !maps.Equal(got, want) {
 			t.Errorf("with %d files known, got %q, want %q", known, got, want)
 		}
 	}

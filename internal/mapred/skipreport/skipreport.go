@@ -1,17 +1,27 @@
 // Package skipreport is the format of the report in which a job's output lists
 // what it lacks. Attempts write the rows for what they skipped, and the JobTracker
-// those for the tasks that it dropped.
+// those for the tasks that it dropped. It also names the files that are saved
+// beside the report.
 package skipreport
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"path"
+	"strings"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// Name is the report's path in the output.
-const Name = "_skipped/report.jsonl"
+// These are paths in the output.
+const (
+	Dir     = "_skipped"
+	Name    = Dir + "/report.jsonl"
+	Records = Dir + "/records" // of maps; a number and an extension may follow
+	Keys    = Dir + "/keys"    // the lines of reducers' keys
+	Files   = Dir + "/files"   // the names of whole or damaged files
+)
 
 // The kinds of thing that an output can lack.
 const (
@@ -50,4 +60,36 @@ func Write(w io.Writer, row Row) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(row)
+}
+
+// JoinedNames takes a job's winners in task order, maps first, and returns the path in the
+// output of each piece that they have staged in Dir. Pieces share a file if they have the
+// same name and preamble. After the first preamble of a name, the files are numbered, as in
+// records-2.csv. If no map has saved a record, Keys takes the name of Records.
+func JoinedNames(winners []*pb.Attempt) map[*pb.StagedFile]string {
+	names := map[*pb.StagedFile]string{}
+	numbers := map[[2]string]int{} // by name and preamble
+	counts := map[string]int{}     // of a name's preambles
+	hasRecords := false
+	for _, winner := range winners {
+		for _, piece := range winner.Result.GetFiles() {
+			name := string(piece.Name)
+			if path.Dir(name) != Dir {
+				continue
+			}
+			group := [2]string{name, string(piece.Preamble)}
+			if numbers[group] == 0 {
+				counts[name]++
+				numbers[group] = counts[name]
+			}
+			hasRecords = hasRecords || strings.HasPrefix(name, Records)
+			if name == Keys && !hasRecords {
+				name = Records
+			} else if number, extension := numbers[group], path.Ext(name); number > 1 {
+				name = fmt.Sprint(strings.TrimSuffix(name, extension), "-", number, extension)
+			}
+			names[piece] = name
+		}
+	}
+	return names
 }
