@@ -33,7 +33,7 @@ func (in *Input) formatOf(name string) string {
 	switch isTable := extension == ".csv" || extension == ".tsv"; {
 	case in.format == byName && isTable:
 		return extension[1:]
-	case in.format == "" && in.forCommands && isTable:
+	case in.format == "" && in.forCommands && (isTable || isSaved(name)):
 		return record.PlainRows
 	case in.format == "" && in.forCommands:
 		return record.Plain
@@ -95,13 +95,14 @@ func (in *Input) refuseByName(ctx context.Context, file storage.Info) error {
 func (in *Input) open(format string, packing *unpack.Packing, content record.Content, options *record.Options,
 ) (record.Records, error) {
 	isParquet := packing == unpack.Parquet
+	content.Saved = isSaved(content.Name)
 	switch {
 	case isParquet && in.format != "" && in.format != byName && in.format != record.Lines:
 		return nil, record.Errorf("it is Parquet, whose rows are read as lines of JSON; leave out --format " +
 			"and --record-lines, or give --format auto")
 	case isParquet:
 		return parquet.Open(content, options)
-	case options.Columns != nil && in.format != byName:
+	case options.Columns != nil && in.format != byName && !content.Saved:
 		return nil, record.Errorf("it is not Parquet, so --columns cannot apply; " +
 			"to read such files beside Parquet, give --format auto")
 	}

@@ -238,9 +238,9 @@ func (in *Input) plannedFormat(planned *pb.FileRange) string {
 	return cmp.Or(planned.Format, in.format, record.Lines)
 }
 
-// warn takes the rest of a sentence about the current file.
+// warn takes the rest of a sentence about the current file. Saved records are known to be odd.
 func (r *Reader) warn(topic, text string) {
-	if r.Warn != nil {
+	if r.Warn != nil && !isSaved(r.file.Name) {
 		r.Warn(topic, printable.Line(r.file.Name)+" "+text)
 	}
 }

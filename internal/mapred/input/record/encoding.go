@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -59,16 +60,20 @@ func EncodingNamed(name string) (encoding.Encoding, error) {
 	return named, nil
 }
 
+// markedEncoding returns the encoding that a byte-order mark names, or nil.
+func markedEncoding(head []byte) encoding.Encoding {
+	for _, marked := range byMark {
+		if bytes.HasPrefix(head, []byte(marked.mark)) {
+			return marked.encoding
+		}
+	}
+	return nil
+}
+
 // toUTF8 converts content from the encoding that its byte-order mark names, or else from
 // the stated one, if any. What is not of that encoding comes out as invalid UTF-8.
 func toUTF8(content Content, from encoding.Encoding) (_ io.Reader, converted bool) {
-	for _, marked := range byMark {
-		if bytes.HasPrefix(content.Head, []byte(marked.mark)) {
-			from = marked.encoding
-			break
-		}
-	}
-	if from == nil || from == unicode.UTF8 {
+	if from = cmp.Or(markedEncoding(content.Head), from); from == nil || from == unicode.UTF8 {
 		return content, false
 	}
 	// The first character may come with a mark. Both are empty if the encoding lacks it.

@@ -36,6 +36,9 @@ func (r *rows) readHeader() error {
 	r.parse = r.parseRecord
 	r.layout.Header = bytes.Clone(header.Data)
 	r.headerCells = len(r.dialect.cellsOf(r.layout.Header))
+	if r.content.Saved {
+		return nil
+	}
 	if len(r.buf)-r.pos < headSize/2 && r.srcEnd == nil {
 		r.fill(headSize, r.options.Limit) // after a long title or header
 	}

@@ -44,6 +44,9 @@ type Content struct {
 	// LinesBefore is how many lines precede From, if the planner has put From at the
 	// start of a record. Otherwise it is 0.
 	LinesBefore int64
+	// Saved says that these are the records that a job has skipped, each written with Append.
+	// They are not typical of their format, so nothing is inferred from them.
+	Saved bool
 	// Warn takes the rest of a sentence about the file, which may not have been read as
 	// meant. A job shows one text for each topic.
 	Warn func(topic, text string)

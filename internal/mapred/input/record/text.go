@@ -61,8 +61,13 @@ func newText(content Content, options *Options, quoted bool) *text {
 	return t
 }
 
-// head is valid until a record is read.
-func (t *text) head() []byte { return t.buf[:min(len(t.buf), headSize)] }
+// head returns the bytes that tell what kind of text this is. It is valid until a record is read.
+func (t *text) head() []byte {
+	if t.content.Saved { // It is always ordinary text, in which LF ends lines.
+		return onlyLF.terminator
+	}
+	return t.buf[:min(len(t.buf), headSize)]
+}
 
 func (t *text) cutOnlyBetweenRecords() {
 	if t.layout.Cutting == AtAnyByte {
