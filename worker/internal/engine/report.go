@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/badrecord"
@@ -41,12 +41,8 @@ func (a *searchedAttempt) addReport(ctx context.Context, bad []badrecord.Finding
 	}
 	skipped = append(skipped, items...)
 
-	var pairs int64
 	stage := &stage{runner: r, files: result.Files}
-	err = stage.add(ctx, "_skipped/records", func(w io.Writer) (err error) {
-		pairs, err = a.writeItems(ctx, w, bad)
-		return err
-	})
+	pairs, err := a.saveItems(ctx, stage, bad)
 	if err == nil {
 		err = stage.add(ctx, skipreport.Name, func(w io.Writer) error { return writeReport(w, skipped) })
 	}
@@ -73,24 +69,34 @@ func (a *searchedAttempt) describeBadFiles() (described []*pb.BadRecord) {
 
 func shortError(err error) string { return printable.Short(err.Error(), longestMessage) }
 
-// writeItems writes items as input for another job, and returns how many lines
-// they were. That of a whole file is its name, for --inputs-from.
-func (a *searchedAttempt) writeItems(ctx context.Context, w io.Writer, bad []badrecord.Finding) (lines int64, err error) {
+// saveItems saves what was skipped, and returns how many lines the items were.
+func (a *searchedAttempt) saveItems(ctx context.Context, to *stage, bad []badrecord.Finding) (lines int64, err error) {
 	task := a.runner.newTask(ctx, io.Discard)
-	end := cmp.Or(config.RecordDelimiter.Get(task.Settings), "\n")
-	var line []byte
-	for _, finding := range bad {
-		readErr := a.input.read(finding.Item, func(key, value []byte) bool {
-			lines++
-			line = append(a.appendLine(task, line[:0], key, value), end...)
-			_, err = w.Write(line)
-			return err == nil
-		})
-		if err := cmp.Or(readErr, err); err != nil {
-			return 0, err
+	var readErr error
+	err = to.addSaved(ctx, func(yield func(savedItem) bool) {
+		more := true
+		for _, file := range a.badFiles {
+			more = more && yield(savedFile(file.Name))
 		}
-	}
-	return lines, nil
+		for _, finding := range bad {
+			var file *input.File
+			if readErr == nil && a.runner.isMap() {
+				_, file, readErr = a.input.locate(finding.Item)
+			}
+			if readErr != nil || !more {
+				return
+			}
+			readErr = a.input.read(finding.Item, func(key, value []byte) bool {
+				if lines++; file != nil {
+					more = yield(savedRecord(a.runner.input, file, value))
+				} else {
+					more = yield(savedKeyLine(task, a.appendLine(task, nil, key, value)))
+				}
+				return more
+			})
+		}
+	})
+	return lines, cmp.Or(readErr, err)
 }
 
 // appendLine appends a copied pair as the user knows it.
