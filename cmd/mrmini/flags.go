@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -121,6 +122,29 @@ func flagValues(flag *pflag.Flag) []string {
 		return list.GetSlice()
 	}
 	return []string{flag.Value.String()}
+}
+
+// commandWithout returns the words that run a command again: its argument, unless that is
+// empty, and the flags that it was given, but for some.
+func commandWithout(cmd *cobra.Command, argument string, dropped ...string) []string {
+	words := []string{os.Args[0], cmd.Name()}
+	if argument != "" {
+		words = append(words, argument)
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		for _, value := range flagValues(flag) {
+			switch name := "--" + flag.Name; {
+			case slices.Contains(dropped, flag.Name):
+			case flag.NoOptDefVal == "":
+				words = append(words, name, value)
+			case flag.NoOptDefVal == value:
+				words = append(words, name)
+			default:
+				words = append(words, name+"="+value)
+			}
+		}
+	})
+	return words
 }
 
 // addSettingsFlag declares -D key=value, which parseSettings reads.

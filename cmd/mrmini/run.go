@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -31,6 +32,9 @@ in a directory that holds the files that they name by a relative path and those 
 			if err != nil {
 				return err
 			}
+			command := commandWithout(cmd, cmp.Or(job.Builtin, job.Binary),
+				"input", furtherInput, "inputs-from", "null", "output", "overwrite", "if-changed", "resume")
+			flags.adjust = func(target *jobcmd.Target) { target.Command = command }
 			return runJob(cmd, job, flags.runOptions)
 		},
 	}

@@ -40,7 +40,7 @@ func (c connection) gather(ctx context.Context, status *pb.JobStatus) (*render.J
 	if c.interrupted != "" && status.State == pb.State_RUNNING {
 		status.Waiting = c.interrupted
 	}
-	job := &render.Job{Status: status, Flags: c.Flags, Printed: c.printed}
+	job := &render.Job{Status: status, Flags: c.Flags, Printed: c.printed, Command: c.Command}
 	err := c.AddDropped(ctx, status)
 	if err == nil {
 		job.Attempts, err = c.Attempts(ctx, c.job)

@@ -23,6 +23,8 @@ type Target struct {
 	// Cluster is nil for embedded runs.
 	Cluster *cluster.Cluster
 	Flags   render.ClusterFlags
+	// Command is for render.Job.
+	Command []string
 	// Log gets progress, warnings and summaries.
 	Log io.Writer
 	// Quiet keeps all but warnings and errors out of Log.

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/input/record"
@@ -38,7 +39,7 @@ func (s *Spool) Print(ctx context.Context, stdout, stderr io.Writer, warn func(s
 			headers = append(headers, entry.Path)
 		case partName.MatchString(name) && !entry.Dir:
 			parts = append(parts, entry.Path)
-		case name != "_SUCCESS" && name != "_skipped":
+		case name != "_SUCCESS" && name != skipreport.Dir:
 			return fmt.Errorf("the job also wrote %s, which --output - cannot print; give --output DIR",
 				printable.Line(name))
 		}
@@ -46,7 +47,7 @@ func (s *Spool) Print(ctx context.Context, stdout, stderr io.Writer, warn func(s
 	if err := s.reportSkipped(ctx, warn); err != nil {
 		return err
 	}
-	if err := s.printSkippedRecords(ctx, stderr, warn); err != nil {
+	if err := s.printSaved(ctx, stderr, warn); err != nil {
 		return err
 	}
 	// part-100000 comes after part-99999.
@@ -116,13 +117,17 @@ func (s *Spool) reportSkipped(ctx context.Context, warn func(string)) error {
 	return rows.Err()
 }
 
-// printSkippedRecords shows what may be the only copy of them, if the input was a pipe.
-func (s *Spool) printSkippedRecords(ctx context.Context, stderr io.Writer, warn func(string)) error {
-	path := storage.Join(s.OutputDir(), "_skipped/records")
-	info, err := s.files.Stat(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size == 0 {
+// printSaved shows what may be the only copy of the skipped records, if the input was a pipe.
+func (s *Spool) printSaved(ctx context.Context, stderr io.Writer, warn func(string)) error {
+	saved, err := s.files.ReadDir(ctx, storage.Join(s.OutputDir(), skipreport.Dir))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	warn("the skipped records follow")
-	return s.printFiles(ctx, stderr, []string{path})
+	for _, file := range saved {
+		if _, name := storage.Split(file.Path); err == nil && !strings.HasSuffix(file.Path, skipreport.Name) {
+			warn("the skipped " + name + " follow")
+			err = s.printFiles(ctx, stderr, []string{file.Path})
+		}
+	}
+	return err
 }

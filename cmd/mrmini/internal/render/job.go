@@ -19,6 +19,9 @@ type Job struct {
 	Flags   ClusterFlags
 	// Printed says that the output goes to standard output, and is not kept.
 	Printed bool
+	// Command holds the words that run the job again, given an input and an output.
+	// It is nil if they are not known.
+	Command []string
 }
 
 func named(status *pb.JobStatus) string {

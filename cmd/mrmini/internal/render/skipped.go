@@ -1,7 +1,9 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -20,27 +22,77 @@ func (j *Job) IsClean() bool {
 
 // describeSkipped tells what a job that has succeeded has left out.
 func (j *Job) describeSkipped(f *fields) {
-	output := string(j.Status.Output)
-	var saved []string
+	var skipped []string
 	if n := j.standard(pb.StandardCounter_MAP_SKIPPED_RECORDS); n > 0 {
-		saved = append(saved, printable.Count(n, "bad record"))
+		skipped = append(skipped, printable.Count(n, "bad record"))
 	}
 	if n := j.standard(pb.StandardCounter_REDUCE_SKIPPED_GROUPS); n > 0 {
 		records := j.standard(pb.StandardCounter_REDUCE_SKIPPED_RECORDS)
-		saved = append(saved, printable.Count(n, "bad key group")+" with "+printable.Count(records, "record"))
+		skipped = append(skipped, printable.Count(n, "bad key group")+" with "+printable.Count(records, "record"))
 	}
 	files := j.standard(pb.StandardCounter_MAP_SKIPPED_FILES)
 	if files > 0 {
 		f.add("skipped", "%s", printable.Count(files, "bad file"))
 	}
-	if len(saved) > 0 && j.Printed {
-		f.add("skipped", "%s; --output DIR would save them", strings.Join(saved, " and "))
-	} else if len(saved) > 0 {
-		f.add("skipped", "%s, saved in %s", strings.Join(saved, " and "), storage.Join(output, "_skipped/records"))
+	saved, where := j.savedFiles(), ""
+	if j.Printed {
+		where = "; --output DIR would save them"
+	} else if path := cmp.Or(saved[skipreport.Records], saved[skipreport.Keys]); path != "" {
+		where = ", saved in " + path
+	}
+	if len(skipped) > 0 {
+		f.add("skipped", "%s%s", strings.Join(skipped, " and "), where)
 	}
 	j.listSkipped(f, "skipped")
-	if (files > 0 || len(saved) > 0) && !j.Printed {
-		f.add("skipped", "places and errors are in %s", storage.Join(output, skipreport.Name))
+	if (files > 0 || len(skipped) > 0) && !j.Printed {
+		f.add("skipped", "places and errors are in %s", storage.Join(string(j.Status.Output), skipreport.Name))
+		if keys := saved[skipreport.Keys]; keys != "" {
+			f.add("skipped", "the keys are in %s, which holds the reducer's input, not the mapper's", keys)
+		}
+		j.describeRerun(f, saved[skipreport.Records], saved[skipreport.Files])
+	}
+}
+
+// savedFiles returns where the output has skipreport.Records, Keys and Files, if it does:
+// a path, or a glob for several.
+func (j *Job) savedFiles() map[string]string {
+	winners := slices.DeleteFunc(slices.Clone(j.Attempts), func(a *pb.Attempt) bool { return a.State != pb.State_SUCCEEDED })
+	saved, output := map[string]string{}, string(j.Status.Output)
+	for piece, name := range skipreport.JoinedNames(winners) {
+		kind, _, _ := strings.Cut(string(piece.Name), ".")
+		if path := storage.Join(output, name); saved[kind] != "" && saved[kind] != path {
+			saved[kind] = storage.Join(output, kind+"*")
+		} else if piece.Size > 0 { // A stored result may have empty pieces.
+			saved[kind] = path
+		}
+	}
+	return saved
+}
+
+// describeRerun tells how to give the repaired job just the records, and the list of files,
+// that this one has skipped. Either path may be empty.
+func (j *Job) describeRerun(f *fields, records, list string) {
+	var input []string
+	if records != "" {
+		input = []string{"--input", records}
+	}
+	if list != "" {
+		if !storage.IsLocal(list) { // --inputs-from could not read it.
+			f.add("next", "copy %s into this directory", list)
+			_, list = storage.Split(list)
+		}
+		input = append(input, "--inputs-from", list)
+	}
+	switch {
+	case input == nil:
+	case list == "" && !strings.HasSuffix(records, "*"):
+		f.add("next", "give %s as --input to the repaired job, with the same flags", records)
+	case j.Command == nil:
+		f.add("next", "give the repaired job the same flags, and this input: %s", CommandLine(input...))
+	default:
+		output := []string{"--output", string(j.Status.Output) + "-repaired"}
+		f.add("next", "after the repair, this runs the job on just what was skipped:")
+		f.add("next", "%s", CommandLine(slices.Concat(j.Command, input, output)...))
 	}
 }
 
