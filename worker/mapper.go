@@ -144,8 +144,8 @@ func (m *Mapper[V]) runHook(name string, s severity, hook func(*Mapper[V]) error
 
 // mapAll maps every record, and goes on after those that the engine lets it skip.
 func (m *Mapper[V]) mapAll() error {
+	m.holding = m.in.Cursor.Undoes && m.out.Partitions() > 0
 	for {
-		m.holding = m.in.Cursor.ExpectsRejects() && m.out.Partitions() > 0
 		returned := m.catchPanic(m.mapUntilFailure)
 		err := m.rootCause(m.errorAfter("Map", skippable, returned))
 		if !engine.FromRecord(err) {

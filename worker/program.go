@@ -70,7 +70,6 @@ func (p *program[V]) Traits() engine.Traits {
 		GroupOf:           groupOf,
 		InProcess:         true,
 		MapHasState:       mapHasState,
-		ReduceHasState:    job.ReduceSetup != nil || job.ReduceFinish != nil,
 		IndependentOfCuts: !mapHasState && combinesExactly,
 	}
 }

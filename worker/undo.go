@@ -11,8 +11,8 @@ import "encoding/binary"
 //   - Counts wait in the engine's Counters.
 //   - Output lines wait at the end of a lineBuffer.
 //   - A pair cannot be taken back from a sorter or a combining table, so it has
-//     to wait in Mapper.held. That costs a copy, which clean input should not pay
-//     for. So pairs are held only once the engine has seen a bad record.
+//     to wait in Mapper.held. That costs a copy, so pairs are held only if the
+//     engine could keep the output: with --stateless.
 //
 // A rollback is incomplete if the record's pairs were not held, or if it emitted
 // more than holdLimit. The engine is told, throws the whole output away, and

@@ -317,7 +317,7 @@ type Failure_Kind int32
 const (
 	Failure_OTHER     Failure_Kind = 0
 	Failure_DISK_FULL Failure_Kind = 1
-	// The record has passed the checks of skipping, which would leave it out.
+	// Skipping would probably leave the record out.
 	Failure_BAD_RECORD Failure_Kind = 2
 )
 
@@ -1935,10 +1935,7 @@ type Progress struct {
 	FetchProblems []*FetchProblem `protobuf:"bytes,7,rep,name=fetch_problems,json=fetchProblems,proto3" json:"fetch_problems,omitempty"`
 	// A fetch from another tracker has succeeded since the oldest UNREACHABLE
 	// problem began.
-	ReachedPeer bool `protobuf:"varint,8,opt,name=reached_peer,json=reachedPeer,proto3" json:"reached_peer,omitempty"`
-	// Something the user should know before the attempt ends. It is repeated in
-	// every later report.
-	Notice        *Notice `protobuf:"bytes,9,opt,name=notice,proto3" json:"notice,omitempty"`
+	ReachedPeer   bool `protobuf:"varint,8,opt,name=reached_peer,json=reachedPeer,proto3" json:"reached_peer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2027,13 +2024,6 @@ func (x *Progress) GetReachedPeer() bool {
 		return x.ReachedPeer
 	}
 	return false
-}
-
-func (x *Progress) GetNotice() *Notice {
-	if x != nil {
-		return x.Notice
-	}
-	return nil
 }
 
 // FetchProblem says that a reducer lacks a map's output and cannot get it.
@@ -2808,7 +2798,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\aCounter\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\x03R\x05value\"\xa5\x03\n" +
+	"\x05value\x18\x03 \x01(\x03R\x05value\"\xfc\x02\n" +
 	"\bProgress\x123\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x1d.mrmini.mapred.Progress.PhaseR\x05phase\x12\x1a\n" +
 	"\bfraction\x18\x02 \x01(\x02R\bfraction\x12\x1a\n" +
@@ -2818,8 +2808,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\vinput_bytes\x18\x06 \x01(\x03R\n" +
 	"inputBytes\x12B\n" +
 	"\x0efetch_problems\x18\a \x03(\v2\x1b.mrmini.mapred.FetchProblemR\rfetchProblems\x12!\n" +
-	"\freached_peer\x18\b \x01(\bR\vreachedPeer\x12-\n" +
-	"\x06notice\x18\t \x01(\v2\x15.mrmini.mapred.NoticeR\x06notice\"C\n" +
+	"\freached_peer\x18\b \x01(\bR\vreachedPeer\"C\n" +
 	"\x05Phase\x12\f\n" +
 	"\bSTARTING\x10\x00\x12\a\n" +
 	"\x03MAP\x10\x01\x12\v\n" +
@@ -2827,7 +2816,8 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\n" +
 	"\x06REDUCE\x10\x03\x12\n" +
 	"\n" +
-	"\x06SEARCH\x10\x04\"\xbe\x01\n" +
+	"\x06SEARCH\x10\x04J\x04\b\t\x10\n" +
+	"\"\xbe\x01\n" +
 	"\fFetchProblem\x12\x1f\n" +
 	"\vmap_attempt\x18\x01 \x01(\tR\n" +
 	"mapAttempt\x124\n" +
@@ -3011,23 +3001,22 @@ var file_mapredpb_job_proto_depIdxs = []int32{
 	24, // 23: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
 	5,  // 24: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
 	26, // 25: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
-	19, // 26: mrmini.mapred.Progress.notice:type_name -> mrmini.mapred.Notice
-	6,  // 27: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
-	0,  // 28: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
-	17, // 29: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
-	25, // 30: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
-	0,  // 31: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
-	29, // 32: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
-	29, // 33: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
-	24, // 34: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
-	30, // 35: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
-	22, // 36: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
-	15, // 37: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	6,  // 26: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
+	0,  // 27: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
+	17, // 28: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
+	25, // 29: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
+	0,  // 30: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
+	29, // 31: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
+	29, // 32: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
+	24, // 33: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
+	30, // 34: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
+	22, // 35: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
+	15, // 36: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_job_proto_init() }

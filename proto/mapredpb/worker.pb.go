@@ -29,8 +29,10 @@ const (
 	// It is the attempt's output.
 	Pass_KEEP    Pass_Output = 0
 	Pass_DISCARD Pass_Output = 1
+	// It is that of one whole file, and is stored for the pass that is kept.
+	Pass_SAVE Pass_Output = 2
 	// Its keys give the boundaries of a total order.
-	Pass_SAMPLE Pass_Output = 2
+	Pass_SAMPLE Pass_Output = 3
 )
 
 // Enum value maps for Pass_Output.
@@ -38,12 +40,14 @@ var (
 	Pass_Output_name = map[int32]string{
 		0: "KEEP",
 		1: "DISCARD",
-		2: "SAMPLE",
+		2: "SAVE",
+		3: "SAMPLE",
 	}
 	Pass_Output_value = map[string]int32{
 		"KEEP":    0,
 		"DISCARD": 1,
-		"SAMPLE":  2,
+		"SAVE":    2,
+		"SAMPLE":  3,
 	}
 )
 
@@ -75,8 +79,7 @@ func (Pass_Output) EnumDescriptor() ([]byte, []int) {
 }
 
 // Request is what a worker is to do. A tracker or client sends one. A worker that
-// supervises a copy of itself sends that copy an assignment with a pass, and may
-// then send further passes.
+// supervises a copy of itself sends that copy an assignment with a pass.
 type Request struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Access *Access                `protobuf:"bytes,1,opt,name=access,proto3" json:"access,omitempty"`
@@ -339,7 +342,7 @@ func (x *Assignment) GetReplay() bool {
 }
 
 // Report is a message from a worker: progress, then one result or description,
-// or the outcome of each pass.
+// or the outcome of a pass.
 type Report struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -533,28 +536,21 @@ func (x *Description) GetMapHasState() bool {
 }
 
 // Pass is one call of the user's program: the only way in which it is ever run.
-// The items of its input are records or key groups, and are numbered.
+// The items of its input are records or key groups. The fields are as in a badrecord.Run.
 type Pass struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Output Pass_Output            `protobuf:"varint,1,opt,name=output,proto3,enum=mrmini.mapred.Pass_Output" json:"output,omitempty"`
 	// In place of the attempt's own input.
 	Input *CopiedInput `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
-	// The number of the first item.
-	FirstItem int64 `protobuf:"varint,3,opt,name=first_item,json=firstItem,proto3" json:"first_item,omitempty"`
-	// Items that the program does not get, ascending.
+	// The numbers of items that the program does not get, ascending.
 	Omit []int64 `protobuf:"varint,4,rep,packed,name=omit,proto3" json:"omit,omitempty"`
 	// Names of files that it does not get.
-	OmitFiles [][]byte `protobuf:"bytes,5,rep,name=omit_files,json=omitFiles,proto3" json:"omit_files,omitempty"`
-	// How many items a program with no state may fail on and undo. The pass stops
-	// at the last of them.
-	Tolerance int64 `protobuf:"varint,7,opt,name=tolerance,proto3" json:"tolerance,omitempty"`
-	// From this item on, a command gets each only when it has read the one before.
-	PaceFrom *int64 `protobuf:"varint,8,opt,name=pace_from,json=paceFrom,proto3,oneof" json:"pace_from,omitempty"`
+	OmitFiles  [][]byte `protobuf:"bytes,5,rep,name=omit_files,json=omitFiles,proto3" json:"omit_files,omitempty"`
+	Tolerance  int64    `protobuf:"varint,7,opt,name=tolerance,proto3" json:"tolerance,omitempty"`
+	KnownKinds []uint32 `protobuf:"fixed32,6,rep,packed,name=known_kinds,json=knownKinds,proto3" json:"known_kinds,omitempty"`
+	PaceFrom   *int64   `protobuf:"varint,8,opt,name=pace_from,json=paceFrom,proto3,oneof" json:"pace_from,omitempty"`
 	// In place of the assignment's.
-	ScratchDirs [][]byte `protobuf:"bytes,9,rep,name=scratch_dirs,json=scratchDirs,proto3" json:"scratch_dirs,omitempty"`
-	// A supervisor's child runs the pass up to so many more times, for as long as it
-	// fails as it did the first time.
-	Repeats       int32 `protobuf:"varint,10,opt,name=repeats,proto3" json:"repeats,omitempty"`
+	ScratchDirs   [][]byte `protobuf:"bytes,9,rep,name=scratch_dirs,json=scratchDirs,proto3" json:"scratch_dirs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -603,13 +599,6 @@ func (x *Pass) GetInput() *CopiedInput {
 	return nil
 }
 
-func (x *Pass) GetFirstItem() int64 {
-	if x != nil {
-		return x.FirstItem
-	}
-	return 0
-}
-
 func (x *Pass) GetOmit() []int64 {
 	if x != nil {
 		return x.Omit
@@ -631,6 +620,13 @@ func (x *Pass) GetTolerance() int64 {
 	return 0
 }
 
+func (x *Pass) GetKnownKinds() []uint32 {
+	if x != nil {
+		return x.KnownKinds
+	}
+	return nil
+}
+
 func (x *Pass) GetPaceFrom() int64 {
 	if x != nil && x.PaceFrom != nil {
 		return *x.PaceFrom
@@ -645,23 +641,14 @@ func (x *Pass) GetScratchDirs() [][]byte {
 	return nil
 }
 
-func (x *Pass) GetRepeats() int32 {
-	if x != nil {
-		return x.Repeats
-	}
-	return 0
-}
-
 // CopiedInput is items from a copy on local disk.
 type CopiedInput struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Items []*CopiedInput_Span    `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
-	// One more item. A record is shown as standing at the suspect's place.
-	Control *CopiedInput_Span `protobuf:"bytes,2,opt,name=control,proto3" json:"control,omitempty"`
-	// With no items at all, a mapper is still started for this place's file.
-	SuspectPlace []byte `protobuf:"bytes,3,opt,name=suspect_place,json=suspectPlace,proto3" json:"suspect_place,omitempty"`
-	// The copy that holds the CopiedFiles to which places refer.
-	Files []byte `protobuf:"bytes,4,opt,name=files,proto3" json:"files,omitempty"`
+	Path  []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Items []*CopiedInput_Span    `protobuf:"bytes,2,rep,name=items,proto3" json:"items,omitempty"`
+	// If set, the key of a record in whose place the records seem to stand. With
+	// none at all, a mapper is still started for its file.
+	Place []byte `protobuf:"bytes,3,opt,name=place,proto3" json:"place,omitempty"`
 	// What the maps have told a reducer.
 	Notes         [][]byte `protobuf:"bytes,5,rep,name=notes,proto3" json:"notes,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -698,6 +685,13 @@ func (*CopiedInput) Descriptor() ([]byte, []int) {
 	return file_mapredpb_worker_proto_rawDescGZIP(), []int{6}
 }
 
+func (x *CopiedInput) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
 func (x *CopiedInput) GetItems() []*CopiedInput_Span {
 	if x != nil {
 		return x.Items
@@ -705,23 +699,9 @@ func (x *CopiedInput) GetItems() []*CopiedInput_Span {
 	return nil
 }
 
-func (x *CopiedInput) GetControl() *CopiedInput_Span {
+func (x *CopiedInput) GetPlace() []byte {
 	if x != nil {
-		return x.Control
-	}
-	return nil
-}
-
-func (x *CopiedInput) GetSuspectPlace() []byte {
-	if x != nil {
-		return x.SuspectPlace
-	}
-	return nil
-}
-
-func (x *CopiedInput) GetFiles() []byte {
-	if x != nil {
-		return x.Files
+		return x.Place
 	}
 	return nil
 }
@@ -827,20 +807,17 @@ func (x *CopiedFile) GetStartsAtCut() bool {
 	return false
 }
 
+// PassOutcome is how a pass ended. The fields are as in a badrecord.Outcome.
 type PassOutcome struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Result *Result                `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
-	// The result's failure may be the fault of one item.
-	FromItem bool `protobuf:"varint,2,opt,name=from_item,json=fromItem,proto3" json:"from_item,omitempty"`
-	// One more than the last item of which the program has read a byte.
-	Reached  int64                    `protobuf:"varint,3,opt,name=reached,proto3" json:"reached,omitempty"`
-	Rejected []*PassOutcome_Rejection `protobuf:"bytes,4,rep,name=rejected,proto3" json:"rejected,omitempty"`
-	// A rejected item has left something in the output.
-	NotUndone bool `protobuf:"varint,5,opt,name=not_undone,json=notUndone,proto3" json:"not_undone,omitempty"`
+	// Of the result's failure, if that may be the fault of one item; otherwise 0.
+	Kind      uint32         `protobuf:"fixed32,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Read      int64          `protobuf:"varint,3,opt,name=read,proto3" json:"read,omitempty"`
+	Rejected  []*PassOutcome `protobuf:"bytes,4,rep,name=rejected,proto3" json:"rejected,omitempty"`
+	NotUndone bool           `protobuf:"varint,5,opt,name=not_undone,json=notUndone,proto3" json:"not_undone,omitempty"`
 	// Of a SAMPLE.
-	Boundaries [][]byte `protobuf:"bytes,6,rep,name=boundaries,proto3" json:"boundaries,omitempty"`
-	// How many of the repeats were made. The rest is the last one's outcome.
-	Repeated      int32 `protobuf:"varint,7,opt,name=repeated,proto3" json:"repeated,omitempty"`
+	Boundaries    [][]byte `protobuf:"bytes,6,rep,name=boundaries,proto3" json:"boundaries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -882,21 +859,21 @@ func (x *PassOutcome) GetResult() *Result {
 	return nil
 }
 
-func (x *PassOutcome) GetFromItem() bool {
+func (x *PassOutcome) GetKind() uint32 {
 	if x != nil {
-		return x.FromItem
-	}
-	return false
-}
-
-func (x *PassOutcome) GetReached() int64 {
-	if x != nil {
-		return x.Reached
+		return x.Kind
 	}
 	return 0
 }
 
-func (x *PassOutcome) GetRejected() []*PassOutcome_Rejection {
+func (x *PassOutcome) GetRead() int64 {
+	if x != nil {
+		return x.Read
+	}
+	return 0
+}
+
+func (x *PassOutcome) GetRejected() []*PassOutcome {
 	if x != nil {
 		return x.Rejected
 	}
@@ -917,18 +894,10 @@ func (x *PassOutcome) GetBoundaries() [][]byte {
 	return nil
 }
 
-func (x *PassOutcome) GetRepeated() int32 {
-	if x != nil {
-		return x.Repeated
-	}
-	return 0
-}
-
 type CopiedInput_Span struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Start         int64                  `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`
-	End           int64                  `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	Start         int64                  `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	End           int64                  `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -963,13 +932,6 @@ func (*CopiedInput_Span) Descriptor() ([]byte, []int) {
 	return file_mapredpb_worker_proto_rawDescGZIP(), []int{6, 0}
 }
 
-func (x *CopiedInput_Span) GetPath() []byte {
-	if x != nil {
-		return x.Path
-	}
-	return nil
-}
-
 func (x *CopiedInput_Span) GetStart() int64 {
 	if x != nil {
 		return x.Start
@@ -982,58 +944,6 @@ func (x *CopiedInput_Span) GetEnd() int64 {
 		return x.End
 	}
 	return 0
-}
-
-type PassOutcome_Rejection struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Item          int64                  `protobuf:"varint,1,opt,name=item,proto3" json:"item,omitempty"`
-	Failure       *Failure               `protobuf:"bytes,2,opt,name=failure,proto3" json:"failure,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PassOutcome_Rejection) Reset() {
-	*x = PassOutcome_Rejection{}
-	mi := &file_mapredpb_worker_proto_msgTypes[10]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PassOutcome_Rejection) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PassOutcome_Rejection) ProtoMessage() {}
-
-func (x *PassOutcome_Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_worker_proto_msgTypes[10]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PassOutcome_Rejection.ProtoReflect.Descriptor instead.
-func (*PassOutcome_Rejection) Descriptor() ([]byte, []int) {
-	return file_mapredpb_worker_proto_rawDescGZIP(), []int{8, 0}
-}
-
-func (x *PassOutcome_Rejection) GetItem() int64 {
-	if x != nil {
-		return x.Item
-	}
-	return 0
-}
-
-func (x *PassOutcome_Rejection) GetFailure() *Failure {
-	if x != nil {
-		return x.Failure
-	}
-	return nil
 }
 
 var File_mapredpb_worker_proto protoreflect.FileDescriptor
@@ -1078,37 +988,34 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"\vtotal_order\x18\x02 \x01(\v2\x19.mrmini.mapred.TotalOrderR\n" +
 	"totalOrder\x12.\n" +
 	"\x13independent_of_cuts\x18\x04 \x01(\bR\x11independentOfCuts\x12\"\n" +
-	"\rmap_has_state\x18\x05 \x01(\bR\vmapHasState\"\xf6\x02\n" +
+	"\rmap_has_state\x18\x05 \x01(\bR\vmapHasState\"\xe8\x02\n" +
 	"\x04Pass\x122\n" +
 	"\x06output\x18\x01 \x01(\x0e2\x1a.mrmini.mapred.Pass.OutputR\x06output\x120\n" +
-	"\x05input\x18\x02 \x01(\v2\x1a.mrmini.mapred.CopiedInputR\x05input\x12\x1d\n" +
-	"\n" +
-	"first_item\x18\x03 \x01(\x03R\tfirstItem\x12\x12\n" +
+	"\x05input\x18\x02 \x01(\v2\x1a.mrmini.mapred.CopiedInputR\x05input\x12\x12\n" +
 	"\x04omit\x18\x04 \x03(\x03R\x04omit\x12\x1d\n" +
 	"\n" +
 	"omit_files\x18\x05 \x03(\fR\tomitFiles\x12\x1c\n" +
-	"\ttolerance\x18\a \x01(\x03R\ttolerance\x12 \n" +
+	"\ttolerance\x18\a \x01(\x03R\ttolerance\x12\x1f\n" +
+	"\vknown_kinds\x18\x06 \x03(\aR\n" +
+	"knownKinds\x12 \n" +
 	"\tpace_from\x18\b \x01(\x03H\x00R\bpaceFrom\x88\x01\x01\x12!\n" +
-	"\fscratch_dirs\x18\t \x03(\fR\vscratchDirs\x12\x18\n" +
-	"\arepeats\x18\n" +
-	" \x01(\x05R\arepeats\"+\n" +
+	"\fscratch_dirs\x18\t \x03(\fR\vscratchDirs\"5\n" +
 	"\x06Output\x12\b\n" +
 	"\x04KEEP\x10\x00\x12\v\n" +
-	"\aDISCARD\x10\x01\x12\n" +
+	"\aDISCARD\x10\x01\x12\b\n" +
+	"\x04SAVE\x10\x02\x12\n" +
 	"\n" +
-	"\x06SAMPLE\x10\x02B\f\n" +
+	"\x06SAMPLE\x10\x03B\f\n" +
 	"\n" +
-	"_pace_from\"\x94\x02\n" +
-	"\vCopiedInput\x125\n" +
-	"\x05items\x18\x01 \x03(\v2\x1f.mrmini.mapred.CopiedInput.SpanR\x05items\x129\n" +
-	"\acontrol\x18\x02 \x01(\v2\x1f.mrmini.mapred.CopiedInput.SpanR\acontrol\x12#\n" +
-	"\rsuspect_place\x18\x03 \x01(\fR\fsuspectPlace\x12\x14\n" +
-	"\x05files\x18\x04 \x01(\fR\x05files\x12\x14\n" +
-	"\x05notes\x18\x05 \x03(\fR\x05notes\x1aB\n" +
-	"\x04Span\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
-	"\x05start\x18\x02 \x01(\x03R\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\x03R\x03end\"\xda\x01\n" +
+	"_pace_from\"\xb4\x01\n" +
+	"\vCopiedInput\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x125\n" +
+	"\x05items\x18\x02 \x03(\v2\x1f.mrmini.mapred.CopiedInput.SpanR\x05items\x12\x14\n" +
+	"\x05place\x18\x03 \x01(\fR\x05place\x12\x14\n" +
+	"\x05notes\x18\x05 \x03(\fR\x05notes\x1a.\n" +
+	"\x04Span\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\x03R\x03end\"\xda\x01\n" +
 	"\n" +
 	"CopiedFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12.\n" +
@@ -1117,21 +1024,17 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"\tdelimiter\x18\x04 \x01(\fR\tdelimiter\x12\x16\n" +
 	"\x06quoted\x18\x05 \x01(\bR\x06quoted\x12\x16\n" +
 	"\x06escape\x18\x06 \x01(\rR\x06escape\x12\"\n" +
-	"\rstarts_at_cut\x18\a \x01(\bR\vstartsAtCut\"\xe3\x02\n" +
+	"\rstarts_at_cut\x18\a \x01(\bR\vstartsAtCut\"\xdb\x01\n" +
 	"\vPassOutcome\x12-\n" +
-	"\x06result\x18\x01 \x01(\v2\x15.mrmini.mapred.ResultR\x06result\x12\x1b\n" +
-	"\tfrom_item\x18\x02 \x01(\bR\bfromItem\x12\x18\n" +
-	"\areached\x18\x03 \x01(\x03R\areached\x12@\n" +
-	"\brejected\x18\x04 \x03(\v2$.mrmini.mapred.PassOutcome.RejectionR\brejected\x12\x1d\n" +
+	"\x06result\x18\x01 \x01(\v2\x15.mrmini.mapred.ResultR\x06result\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\aR\x04kind\x12\x12\n" +
+	"\x04read\x18\x03 \x01(\x03R\x04read\x126\n" +
+	"\brejected\x18\x04 \x03(\v2\x1a.mrmini.mapred.PassOutcomeR\brejected\x12\x1d\n" +
 	"\n" +
 	"not_undone\x18\x05 \x01(\bR\tnotUndone\x12\x1e\n" +
 	"\n" +
 	"boundaries\x18\x06 \x03(\fR\n" +
-	"boundaries\x12\x1a\n" +
-	"\brepeated\x18\a \x01(\x05R\brepeated\x1aQ\n" +
-	"\tRejection\x12\x12\n" +
-	"\x04item\x18\x01 \x01(\x03R\x04item\x120\n" +
-	"\afailure\x18\x02 \x01(\v2\x16.mrmini.mapred.FailureR\afailureB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
+	"boundariesB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"
 
 var (
 	file_mapredpb_worker_proto_rawDescOnce sync.Once
@@ -1146,52 +1049,48 @@ func file_mapredpb_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_mapredpb_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_mapredpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_mapredpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_mapredpb_worker_proto_goTypes = []any{
-	(Pass_Output)(0),              // 0: mrmini.mapred.Pass.Output
-	(*Request)(nil),               // 1: mrmini.mapred.Request
-	(*Access)(nil),                // 2: mrmini.mapred.Access
-	(*Assignment)(nil),            // 3: mrmini.mapred.Assignment
-	(*Report)(nil),                // 4: mrmini.mapred.Report
-	(*Description)(nil),           // 5: mrmini.mapred.Description
-	(*Pass)(nil),                  // 6: mrmini.mapred.Pass
-	(*CopiedInput)(nil),           // 7: mrmini.mapred.CopiedInput
-	(*CopiedFile)(nil),            // 8: mrmini.mapred.CopiedFile
-	(*PassOutcome)(nil),           // 9: mrmini.mapred.PassOutcome
-	(*CopiedInput_Span)(nil),      // 10: mrmini.mapred.CopiedInput.Span
-	(*PassOutcome_Rejection)(nil), // 11: mrmini.mapred.PassOutcome.Rejection
-	(*JobSpec)(nil),               // 12: mrmini.mapred.JobSpec
-	(*Launch)(nil),                // 13: mrmini.mapred.Launch
-	(*Progress)(nil),              // 14: mrmini.mapred.Progress
-	(*Result)(nil),                // 15: mrmini.mapred.Result
-	(*TotalOrder)(nil),            // 16: mrmini.mapred.TotalOrder
-	(*FileRange)(nil),             // 17: mrmini.mapred.FileRange
-	(*Failure)(nil),               // 18: mrmini.mapred.Failure
+	(Pass_Output)(0),         // 0: mrmini.mapred.Pass.Output
+	(*Request)(nil),          // 1: mrmini.mapred.Request
+	(*Access)(nil),           // 2: mrmini.mapred.Access
+	(*Assignment)(nil),       // 3: mrmini.mapred.Assignment
+	(*Report)(nil),           // 4: mrmini.mapred.Report
+	(*Description)(nil),      // 5: mrmini.mapred.Description
+	(*Pass)(nil),             // 6: mrmini.mapred.Pass
+	(*CopiedInput)(nil),      // 7: mrmini.mapred.CopiedInput
+	(*CopiedFile)(nil),       // 8: mrmini.mapred.CopiedFile
+	(*PassOutcome)(nil),      // 9: mrmini.mapred.PassOutcome
+	(*CopiedInput_Span)(nil), // 10: mrmini.mapred.CopiedInput.Span
+	(*JobSpec)(nil),          // 11: mrmini.mapred.JobSpec
+	(*Launch)(nil),           // 12: mrmini.mapred.Launch
+	(*Progress)(nil),         // 13: mrmini.mapred.Progress
+	(*Result)(nil),           // 14: mrmini.mapred.Result
+	(*TotalOrder)(nil),       // 15: mrmini.mapred.TotalOrder
+	(*FileRange)(nil),        // 16: mrmini.mapred.FileRange
 }
 var file_mapredpb_worker_proto_depIdxs = []int32{
 	2,  // 0: mrmini.mapred.Request.access:type_name -> mrmini.mapred.Access
 	3,  // 1: mrmini.mapred.Request.assignment:type_name -> mrmini.mapred.Assignment
-	12, // 2: mrmini.mapred.Request.describe:type_name -> mrmini.mapred.JobSpec
+	11, // 2: mrmini.mapred.Request.describe:type_name -> mrmini.mapred.JobSpec
 	6,  // 3: mrmini.mapred.Request.pass:type_name -> mrmini.mapred.Pass
-	13, // 4: mrmini.mapred.Assignment.launch:type_name -> mrmini.mapred.Launch
-	14, // 5: mrmini.mapred.Report.progress:type_name -> mrmini.mapred.Progress
-	15, // 6: mrmini.mapred.Report.result:type_name -> mrmini.mapred.Result
+	12, // 4: mrmini.mapred.Assignment.launch:type_name -> mrmini.mapred.Launch
+	13, // 5: mrmini.mapred.Report.progress:type_name -> mrmini.mapred.Progress
+	14, // 6: mrmini.mapred.Report.result:type_name -> mrmini.mapred.Result
 	5,  // 7: mrmini.mapred.Report.description:type_name -> mrmini.mapred.Description
 	9,  // 8: mrmini.mapred.Report.outcome:type_name -> mrmini.mapred.PassOutcome
-	16, // 9: mrmini.mapred.Description.total_order:type_name -> mrmini.mapred.TotalOrder
+	15, // 9: mrmini.mapred.Description.total_order:type_name -> mrmini.mapred.TotalOrder
 	0,  // 10: mrmini.mapred.Pass.output:type_name -> mrmini.mapred.Pass.Output
 	7,  // 11: mrmini.mapred.Pass.input:type_name -> mrmini.mapred.CopiedInput
 	10, // 12: mrmini.mapred.CopiedInput.items:type_name -> mrmini.mapred.CopiedInput.Span
-	10, // 13: mrmini.mapred.CopiedInput.control:type_name -> mrmini.mapred.CopiedInput.Span
-	17, // 14: mrmini.mapred.CopiedFile.range:type_name -> mrmini.mapred.FileRange
-	15, // 15: mrmini.mapred.PassOutcome.result:type_name -> mrmini.mapred.Result
-	11, // 16: mrmini.mapred.PassOutcome.rejected:type_name -> mrmini.mapred.PassOutcome.Rejection
-	18, // 17: mrmini.mapred.PassOutcome.Rejection.failure:type_name -> mrmini.mapred.Failure
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	16, // 13: mrmini.mapred.CopiedFile.range:type_name -> mrmini.mapred.FileRange
+	14, // 14: mrmini.mapred.PassOutcome.result:type_name -> mrmini.mapred.Result
+	9,  // 15: mrmini.mapred.PassOutcome.rejected:type_name -> mrmini.mapred.PassOutcome
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_worker_proto_init() }
@@ -1218,7 +1117,7 @@ func file_mapredpb_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_worker_proto_rawDesc), len(file_mapredpb_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -57,7 +56,8 @@ func (r *Reader) explain(err error) error {
 }
 
 // FindBadFiles reads all of some ranges, and returns the files among them that
-// are damaged or cannot be read. It stops once it has more than most.
+// are damaged or cannot be read. It stops once it has more than most. A file
+// that is one record is left for its program to open.
 func (in *Input) FindBadFiles(ctx context.Context, ranges []*pb.FileRange, most int) ([]*BadFileError, error) {
 	r := in.NewReader(ctx, ranges...)
 	defer r.Close()
@@ -95,17 +95,7 @@ func (r *Reader) passOverMember() bool {
 
 func (r *Reader) readToEnd() error {
 	for r.NextFile() {
-		if r.file.Open == nil {
-			continue
-		}
-		whole, err := r.file.Open(r.ctx)
-		if err != nil {
-			return err
-		}
-		_, err = io.Copy(io.Discard, whole)
-		if err := errors.Join(err, whole.Close()); err != nil {
-			return err
-		}
+		continue
 	}
 	return r.err
 }

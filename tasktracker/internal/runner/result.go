@@ -17,7 +17,7 @@ import (
 )
 
 // largestResult keeps one worker from making its tracker's heartbeats too large
-// to send.
+// to send. Suspects are beside that, since the job's budget bounds them.
 const largestResult = 4 << 20
 
 func failure(state pb.State, message string) *pb.Result {
@@ -76,7 +76,7 @@ func exitHint(exit procgroup.Exit) string {
 
 // checked returns a worker's result if it is one that the JobTracker can use.
 func checked(result *pb.Result) *pb.Result {
-	switch size := proto.Size(result); {
+	switch size := proto.Size(result) - proto.Size(result.Suspects); {
 	case size > largestResult:
 		return failure(pb.State_FAILED, fmt.Sprintf("the worker's result takes %d bytes, and the limit is %d: "+
 			"use fewer or shorter counters and output files", size, largestResult))

@@ -4,77 +4,81 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 )
 
-// A kind is what a modelled record means to the modelled program.
-type kind int
+// A meaning is what a modelled record is to the modelled program.
+type meaning int
 
 const (
-	good       kind = iota
-	bad             // It always fails.
-	hangs           // It always hangs.
-	header          // The program takes any first line for one, and fails on a later one.
-	define          // It makes later uses pass.
-	use             // It fails unless a define came before.
-	opens           // It begins a record of several lines, in which the input must not end.
-	continues       // It fails outside such a record.
-	closes          // The same, and it ends the record.
-	stallsOnce      // It outlasts the timeout, the first time only.
-	slow            // It takes most of the timeout.
-	flaky           // It fails at random, as a record that calls a service does.
+	good       meaning = iota
+	bad                // It always fails.
+	badToo             // The same, with another message.
+	spoils             // It always fails, and later frail records then do.
+	frail              // It is good.
+	hangs              // It always hangs.
+	header             // The program takes any first line for one, and fails on a later one.
+	define             // It makes later uses pass.
+	use                // It fails unless a define came before.
+	opens              // It begins a record of several lines, in which the input must not end.
+	continues          // It fails outside such a record.
+	closes             // The same, and it ends the record.
+	stallsOnce         // It outlasts the timeout, the first time only.
+	calls              // It calls a service, which may fail at random.
+	needsTool          // It fails on a host that lacks the tool.
 )
 
-// flakiness is where a modelled program fails at random.
-type flakiness int
+func (m meaning) isBad() bool { return m == bad || m == badToo || m == spoils || m == hangs }
+
+// A habit is how a modelled program fails through no record's fault.
+type habit int
 
 const (
-	never flakiness = iota
-	atStart
-	atEnd
-	atAnyRecord
-	atFlakyRecords
+	steady habit = iota
+	failsAtStart
+	failsAtEnd
+	failsAtAnyRecord
+	failsAtCalls
+	failsInBatches // after each hundred records, and after the last
+	outageAtStart
+	outageAtWork // A header needs no service.
+	wearsOut
+	failsOnEverything
+	habits
 )
 
-const timeout = 10 * time.Minute
-
-// A model is a user's program and its input, on a clock of its own. It knows
-// nothing of the search.
+// A model is a user's program and its input. It knows nothing of the search.
 type model struct {
-	items      []kind
+	items      []meaning
 	fileStarts []int64 // ascending, from 0
+	options    Options
+	wholeFiles bool // each item is a file
 	hasHeader  bool
-	inProcess  bool
-	rejects    bool  // It is inProcess, and undoes the records on which it fails.
-	stateless  bool  // as the user has said, truthfully
 	readAhead  int64 // items that it reads before it works on the first of them
-	silent     bool  // All its failures look the same.
+	lookAhead  int64 // further items that it reads before it works on one
+	silent     bool  // It fails with no message.
+	chatty     bool  // No two of its messages are alike.
+	lacksTool  bool
 
-	flakiness              flakiness
-	flakyOneIn             int
+	habit                  habit
+	oneIn, lasts           int
 	outageStart, outageEnd int // in starts
-	startCost, recordCost  time.Duration
 
-	// Planted faults make the model treat a run as a faulty runner would.
-	fault func(*Run) (outcome *Outcome)
-	// trialTimeout, if set, is a planted short deadline for runs that are not kept.
-	trialTimeout time.Duration
+	// fault plants a bug between the search and the program.
+	fault func(*Run)
 
-	random  *rand.Rand
-	clock   time.Time
-	stalled map[int64]bool
-	counted int64
-	starts  int
-	fed     int
-	output  []int64 // of the last kept run
+	random   *rand.Rand
+	stalled  map[int64]bool
+	counted  int64
+	starts   int
+	fed      int
+	timeouts int
+	ran      map[int64]int  // how often each item was worked on
+	saved    map[int64]bool // files
+	output   []int64        // of the last kept run
+	spoilt   bool           // that run met a record that changed its state and then failed
 }
-
-func (m *model) now() time.Time { return m.clock }
-
-func (m *model) OneAtATime() bool { return m.inProcess }
 
 func (m *model) Count(_ context.Context, most int64) (int64, error) {
 	count := min(most, int64(len(m.items)))
@@ -82,11 +86,21 @@ func (m *model) Count(_ context.Context, most int64) (int64, error) {
 	return count, nil
 }
 
-func (m *model) Foreign(context.Context) (int64, error) { return 0, nil }
+func (m *model) Foreign(context.Context) (Items, error) { return nil, nil }
 
-func (m *model) Found(int, time.Duration) {}
+func (m *model) Progress(int, int64, int) {}
 
-func (m *model) fileStart(item int64) int64 {
+func (m *model) Start(item int64) (int64, error) {
+	if item < 0 || item >= m.counted {
+		return 0, fmt.Errorf("item %d has not been counted", item)
+	}
+	return m.startOf(item), nil
+}
+
+func (m *model) startOf(item int64) int64 {
+	if m.wholeFiles {
+		return item
+	}
 	at, found := slices.BinarySearch(m.fileStarts, item)
 	if !found {
 		at--
@@ -94,154 +108,147 @@ func (m *model) fileStart(item int64) int64 {
 	return m.fileStarts[at]
 }
 
-func (m *model) Context(item int64) (Context, error) {
-	switch {
-	case item < 0 || item >= m.counted:
-		return Context{}, fmt.Errorf("item %d has not been counted", item)
-	case m.stateless:
-		return Context{Origin: item, Head: None}, nil
-	}
-	return Context{Origin: m.fileStart(item), Head: m.fileStart(item)}, nil
-}
-
-// A line is an item as a run feeds it.
-type line struct{ item, number, file int64 }
-
-func (m *model) linesOf(run Run) []line {
-	var lines []line
-	if run.Head != None {
-		lines = append(lines, line{run.Head, run.From - 1, m.fileStart(run.Head)})
-	}
-	for item := run.From; item < run.To; item++ {
-		if _, omitted := slices.BinarySearch(run.Omit, item); !omitted {
-			lines = append(lines, line{item, item, m.fileStart(item)})
-		}
-	}
-	if run.Control != None {
-		lines = append(lines, line{run.Control, run.To, m.fileStart(run.Suspect)})
-	}
-	return lines
-}
-
 func (m *model) Run(_ context.Context, run Run) (Outcome, error) {
 	if m.starts > 200_000 {
 		return Outcome{}, errors.New("the search does not end")
 	}
-	if !run.Keep && max(run.To-1, run.Control, run.Suspect) >= m.counted {
-		return Outcome{}, fmt.Errorf("%+v has items that have not been counted", run)
-	}
-	if run.Keep {
-		run = Run{Keep: true, Omit: run.Omit, Tolerance: run.Tolerance, To: int64(len(m.items)), Head: None, Control: None, PaceFrom: None}
-		m.output = nil
-	}
 	if m.fault != nil {
-		if outcome := m.fault(&run); outcome != nil {
-			return *outcome, nil
+		m.fault(&run)
+	}
+	var items []int64
+	for _, r := range run.Items {
+		if run.Output != Keep && (r.From < 0 || r.To > m.counted) {
+			return Outcome{}, fmt.Errorf("%+v has items that have not been counted", run)
+		}
+		for item := r.From; item < min(r.To, int64(len(m.items))); item++ {
+			items = append(items, item)
 		}
 	}
-	outcome := Outcome{Reached: run.From}
-	for lines := m.linesOf(run); ; {
-		inFile := 0
-		for inFile < len(lines) && lines[inFile].file == lines[0].file {
-			inFile++
-		}
-		m.start(run, lines[:inFile], &outcome)
-		if lines = lines[inFile:]; len(lines) == 0 || outcome.Failure != nil {
-			return outcome, nil
-		}
+	if run.Output == Keep {
+		m.output, m.spoilt = nil, false
 	}
+	outcome := Outcome{Undone: m.options.Stateless}
+	for from := 0; outcome.Err == nil && (from < len(items) || from == 0 && run.PlaceOf != nil); {
+		to := from
+		for to < len(items) && (run.PlaceOf != nil || m.startOf(items[to]) == m.startOf(items[from])) {
+			to++
+		}
+		if run.Output == Keep && m.saved[items[from]] {
+			m.output = append(m.output, items[from])
+		} else {
+			m.start(run, items[from:to], int64(from), &outcome)
+		}
+		from = max(1, to)
+	}
+	if run.Output == Save && outcome.Err == nil {
+		m.saved[items[0]] = true
+	}
+	return outcome, nil
 }
 
-func (m *model) flakes(where flakiness) bool {
-	return m.flakiness == where && m.random.IntN(m.flakyOneIn) == 0
+func (m *model) chance(h habit) bool { return m.habit == h && m.random.IntN(m.oneIn) == 0 }
+
+func (m *model) outage(h habit) bool {
+	return m.habit == h && m.outageStart <= m.starts && m.starts < m.outageEnd
 }
 
-// start models one start of the program.
-func (m *model) start(run Run, lines []line, outcome *Outcome) {
+type programState struct{ defined, open, spoilt bool }
+
+const timedOut = "timed out"
+
+// start models one start of the program, on the items from a position of a run.
+func (m *model) start(run Run, items []int64, first int64, outcome *Outcome) {
 	m.starts++
-	m.clock = m.clock.Add(m.startCost)
-	fail := func(at int, cause string) {
-		if m.silent && !outcome.Hung {
-			cause = "exit 1"
+	failure := func(at int, cause string) Failure {
+		f := Failure{Err: errors.New(cause), Kind: KindOf("exit 1", cause), Read: first}
+		switch {
+		case cause == timedOut:
+			m.timeouts, f.Kind = m.timeouts+1, Hang
+		case m.silent:
+			f.Kind = KindOf("exit 1", "")
+		case m.chatty:
+			f.Kind = Kind(m.random.Uint32()<<2 | 2)
 		}
-		outcome.Failure = errors.New(cause)
-		if len(lines) > 0 {
-			outcome.Reached = lines[m.lastRead(run, lines, at)].number + 1
+		if len(items) > 0 {
+			f.Read = m.read(run, first, int64(len(items)), int64(at))
 		}
+		return f
 	}
-	if m.flakes(atStart) || m.outageStart <= m.starts && m.starts < m.outageEnd {
-		fail(0, "no connection")
+	if m.chance(failsAtStart) || m.outage(outageAtStart) {
+		outcome.Failure = failure(0, "no connection")
 		return
 	}
 	var state programState
-	for at, line := range lines {
+	for at, item := range items {
 		if m.hasHeader && at == 0 {
 			continue
 		}
 		m.fed++
-		cause := m.work(run, line.item, &state)
-		outcome.Hung = cause == "timed out"
-		if cause != "" && !outcome.Hung && m.rejects && len(outcome.Rejected) < run.Tolerance {
-			outcome.Rejected = append(outcome.Rejected, Finding{line.item, errors.New(cause)})
-			if len(outcome.Rejected) < run.Tolerance {
-				continue
+		m.ran[item]++
+		cause := m.work(item, at, &state)
+		if cause == "" {
+			if run.Output == Keep {
+				m.output = append(m.output, item)
 			}
+			continue
 		}
-		if cause != "" {
-			fail(at, cause)
+		f, rejected := failure(at, cause), outcome.Rejected
+		isExpected := m.options.Stateless || len(rejected) == 0 || f.Kind == rejected[0].Kind || slices.Contains(run.KnownKinds, f.Kind)
+		if len(rejected) == run.Tolerance || cause == timedOut || !isExpected {
+			outcome.Failure = f
 			return
 		}
-		if run.Keep {
-			m.output = append(m.output, line.item)
-		}
+		outcome.Rejected, m.spoilt = append(rejected, f), m.spoilt || run.Output == Keep && !m.options.Stateless
 	}
 	if state.open {
-		fail(len(lines)-1, "unexpected end of input")
-	} else if m.flakes(atEnd) {
-		fail(len(lines)-1, "no connection")
+		outcome.Failure = failure(len(items)-1, "unexpected end of input")
+	} else if m.chance(failsAtEnd) || m.chance(failsInBatches) {
+		outcome.Failure = failure(len(items)-1, "no connection")
 	}
 }
 
-// lastRead returns the last line that the program has read when it works on one.
-func (m *model) lastRead(run Run, lines []line, at int) int {
+// read returns how many items of a run the program has read when it works on one of a start's.
+func (m *model) read(run Run, first, count, at int64) int64 {
 	const buffer = 90 // what one read of a full pipe gives
-	isPaced := func(at int) bool { return run.PaceFrom != None && lines[at].number >= run.PaceFrom }
-	chunk := max(1, m.readAhead)
-	last := int(min(int64(len(lines)), (int64(at)/chunk+1)*chunk) - 1)
-	for !m.inProcess && last+1 < len(lines) && (last+1)%buffer != 0 && !isPaced(last+1) {
-		last++
+	isPaced := func(position int64) bool {
+		return run.PaceFrom != nil && *run.PaceFrom <= position && position <= *run.PaceFrom+PacedItems
 	}
-	return last
+	chunk := max(1, m.readAhead)
+	read := min(count, (at/chunk+1)*chunk+m.lookAhead)
+	for !m.options.OneAtATime && read < count && read%buffer != 0 && !isPaced(first+read) {
+		read++
+	}
+	return first + read
 }
-
-type programState struct{ defined, open bool }
 
 // work returns why the program fails on an item, or "".
-func (m *model) work(run Run, item int64, state *programState) string {
-	took, patience := m.recordCost, timeout
-	if !run.Keep && m.trialTimeout > 0 {
-		patience = m.trialTimeout
-	}
-	cause := ""
-	switch kind := m.items[item]; {
-	case m.flakes(atAnyRecord), kind == flaky && m.flakes(atFlakyRecords):
-		cause = "no connection"
-	case kind == bad, kind == header, (kind == continues || kind == closes) && !state.open:
-		cause = "cannot parse"
-	case kind == use && !state.defined:
-		cause = "not defined"
-	case kind == hangs, kind == stallsOnce && !m.stalled[item]:
-		m.stalled[item], took = true, math.MaxInt64
-	case kind == slow, kind == stallsOnce:
-		took = timeout / 2
-	case kind == define:
+func (m *model) work(item int64, at int, state *programState) string {
+	switch meaning := m.items[item]; {
+	case m.chance(failsAtAnyRecord), meaning == calls && m.chance(failsAtCalls), at%100 == 99 && m.chance(failsInBatches),
+		m.outage(outageAtWork), m.habit == failsOnEverything:
+		return "no connection"
+	case m.habit == wearsOut && at >= m.lasts:
+		return "worn out"
+	case meaning == bad, meaning == header, (meaning == continues || meaning == closes) && !state.open:
+		return "cannot parse"
+	case meaning == spoils:
+		state.spoilt = true
+		return "cannot parse"
+	case meaning == badToo:
+		return "no such field"
+	case meaning == frail && state.spoilt:
+		return "nil map"
+	case meaning == use && !state.defined:
+		return "not defined"
+	case meaning == needsTool && m.lacksTool:
+		return "cannot convert"
+	case meaning == hangs, meaning == stallsOnce && !m.stalled[item]:
+		m.stalled[item] = true
+		return timedOut
+	case meaning == define:
 		state.defined = true
-	case kind == opens, kind == closes:
-		state.open = kind == opens
+	case meaning == opens, meaning == closes:
+		state.open = meaning == opens
 	}
-	m.clock = m.clock.Add(min(took, patience))
-	if took > patience {
-		return "timed out"
-	}
-	return cause
+	return ""
 }

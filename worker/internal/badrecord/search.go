@@ -9,163 +9,217 @@ import (
 	"time"
 )
 
-// mostRejected bounds the suspects that one run gathers.
-const mostRejected = 100_000
+// Options describe a program, and what its job asks for.
+type Options struct {
+	// OneAtATime says that the program finishes each item before it takes the next,
+	// and CanReject that it can go on after one that it fails on.
+	OneAtATime, CanReject bool
+	// Stateless is the user's word that no item's work depends on earlier ones.
+	Stateless bool
+	Budget    int
+	// Tries, unless 0, is how many failures make an item bad. RetryDelay is the pause
+	// after the first, and doubles.
+	Tries      int
+	RetryDelay time.Duration
+	// FailedBefore says that an earlier attempt has failed, perhaps by chance.
+	FailedBefore bool
+}
 
-// checkEvery is how many convictions may rest on the failure of an earlier item
-// that nobody has found yet. That would come out in the end, but it wastes time,
-// and must not be what exhausts the budget.
-const checkEvery = 8
+// A Finding is a bad item.
+type Finding struct {
+	Item int64
+	Failure
+	// OnlyIfLast says that the program gets past the item if more input follows.
+	OnlyIfLast bool
+}
 
 // ErrBudget means that more items are bad than may be skipped.
 var ErrBudget = errors.New("more bad records than the budget allows")
 
-// A search is the state of Skip or First.
-type search struct {
+// A Search serves one attempt.
+type Search struct {
+	Options
 	program Program
-	now     func() time.Time
-	rigor   rigor
+	ctx     context.Context
+	// err is the first from program. After it nothing is run, and nothing is skipped.
+	err error
 
-	skipped  []int64 // ascending
-	failures map[int64]error
-	rejected map[int64]bool // by the last run, and so no use as controls
-	control  control
+	found []Finding // ascending
+	// doubt is what is known so far of the failure that is being looked into.
+	doubt UnexplainedError
 
-	// careful is set once a shortcut has led to an innocent item, as it does when
-	// items depend on earlier ones. Guesses are then made in the real place, and
-	// each run has a process of its own.
-	careful bool
-	// window is how far before a failure's end guessing begins.
-	window int64
-	// inPlaceTime is what the repeats in the real place have taken.
-	inPlaceTime time.Duration
-	// readsAhead is what the last trial showed of the program.
-	readsAhead bool
-	// likely is the last suspect that failed by itself while a control passed.
-	likely *Finding
+	// See confirm.go.
+	knownKinds              []Kind
+	byChance                int // the most failures in a row that were not an item's fault
+	itemsPassed, runsPassed int64
+	knownGood               []int64 // the last control, if any
 }
 
-func newSearch(program Program, now func() time.Time, rigor rigor) *search {
-	return &search{
-		program: program, now: now, rigor: rigor, window: firstWindow,
-		failures: map[int64]error{}, rejected: map[int64]bool{}, control: control{item: None},
+// New returns a search that lasts no longer than ctx.
+func New(ctx context.Context, program Program, options Options) *Search {
+	s := &Search{Options: options, program: program, ctx: ctx}
+	if options.FailedBefore {
+		s.byChance = 1
 	}
+	return s
 }
 
-// Skip takes the outcome of a kept run of the whole input. It runs the program
-// until a kept run's output is that of the input without its bad items, and
-// returns those in order. With ErrBudget it returns those that it found. A failure
-// that it cannot lay on an item is an *UnexplainedError.
-func Skip(ctx context.Context, program Program, now func() time.Time, budget int, outcome Outcome) ([]Finding, error) {
-	s := newSearch(program, now, toSkip)
-	for run, began := (Run{Keep: true}), now(); ; {
-		last, all, err := s.convictCauses(ctx, run.From, outcome)
-		checkIsDue := len(s.skipped) > budget || len(s.skipped)%checkEvery == 0
-		if err == nil && checkIsDue && last != None && !program.OneAtATime() {
-			last, err = s.convictEarlier(ctx, last)
+// Found returns the bad items that are known, in order.
+func (s *Search) Found() []Finding { return s.found }
+
+// Skip runs the program until a kept run's output is that of the input without its
+// bad items. A failure that no item explains is an *UnexplainedError.
+func (s *Search) Skip() error {
+	for from := int64(0); s.err == nil; {
+		if len(s.found) > s.Budget {
+			return ErrBudget
 		}
+		run := s.runFrom(from)
+		outcome := s.run(run)
 		switch {
-		case err != nil:
-			return nil, err
-		case len(s.skipped) > budget:
-			return s.findings(), ErrBudget
-		case run.Keep && all && outcome.Failure == nil && !outcome.NotUndone:
-			return s.findings(), nil
-		}
-		if outcome.Failure == nil {
-			last = None
-		} else if err := s.tellProgress(ctx, last, budget, now().Sub(began)); err != nil {
-			return nil, err
-		}
-		began = now()
-		if run, err = s.nextRun(ctx, last); err != nil {
-			return nil, err
-		}
-		if !s.careful {
-			run.Tolerance = Tolerance(budget - len(s.skipped))
-		}
-		if outcome, err = program.Run(ctx, run); err != nil {
-			return nil, err
+		case outcome.Err == nil && len(outcome.Rejected) == 0:
+			if run.Output == Keep {
+				return s.err
+			}
+			from = 0
+		case s.skipRejected(run.Items, outcome.Rejected):
+			if run.Output == Keep && outcome.Err == nil && outcome.Undone {
+				return nil
+			}
+			from = 0
+		default:
+			bad, ok := s.find(run, from, append(outcome.Rejected, outcome.Failure)[0])
+			if !ok || s.hasWornOut(bad) {
+				return s.unexplained()
+			}
+			s.skip(bad)
+			if from = 0; s.count(bad.Item+2) > bad.Item+1 {
+				from = s.origin(bad.Item + 1)
+			}
 		}
 	}
+	return s.err
 }
 
-// Tolerance returns the Run.Tolerance that suits what is left of a budget.
-func Tolerance(budget int) int { return min(budget, mostRejected) + 1 }
-
-// nextRun returns the run that looks for the next bad item after one that ended a
-// run. It need not repeat what the items behind that one cannot depend on. With no
-// such item, or none behind it, it is the run that is kept.
-func (s *search) nextRun(ctx context.Context, last int64) (Run, error) {
-	whole := Run{Keep: true, Omit: slices.Clone(s.skipped)}
-	if last == None {
-		return whole, nil
+// runFrom returns the run that looks for bad items from one on. Only one from the
+// start can be kept. Where a failure is likely it is paced, which spares a second run.
+func (s *Search) runFrom(from int64) Run {
+	run := Run{Output: Keep, Items: s.appendKept(nil, 0, math.MaxInt64)}
+	if from > 0 {
+		run = Run{Items: s.appendKept(s.head(from), from, s.count(math.MaxInt64))}
 	}
-	count, err := s.program.Count(ctx, last+2)
-	if err != nil || count < last+2 {
-		return whole, err
+	if last := len(s.found) - 1; last >= 0 {
+		run.PaceFrom = new(s.appendKept(s.head(from), from, s.found[last].Item).Len())
+	} else if s.FailedBefore {
+		run.PaceFrom = new(int64(0))
 	}
-	next, err := s.program.Context(last + 1)
-	if err != nil || next.Origin == 0 {
-		return whole, err
+	if s.CanReject {
+		run.Tolerance, run.KnownKinds = min(s.Budget-len(s.found), mostRejected), s.knownKinds
 	}
-	if count, err = s.program.Count(ctx, math.MaxInt64); err != nil {
-		return whole, err
-	}
-	return s.runOf(next.Origin, count)
+	return run
 }
 
-// First returns the first bad item of a kept run that failed. Since nothing is
-// dropped on its word, it asks for less evidence than Skip, and at the end of ctx
-// it settles for what it has. It returns an *UnexplainedError if there is none.
-func First(ctx context.Context, program Program, now func() time.Time, failed Outcome) (Finding, error) {
-	s := newSearch(program, now, toExplain)
-	item, err := s.convictCause(ctx, 0, failed)
-	if err == nil {
-		item, err = s.convictEarlier(ctx, item)
+// Check takes the bad items that another attempt has found, and reports whether they
+// all fail here too, in the same way. Skip then need not search for them. One that
+// passes ends the check, since those after it may have failed for its absence.
+func (s *Search) Check(suspects []Finding) (allFail bool, _ error) {
+	if len(suspects) == 0 {
+		return true, nil
 	}
-	switch {
-	case err == nil:
-		return Finding{item, s.failures[item]}, nil
-	case ctx.Err() != nil && s.likely != nil:
-		return *s.likely, nil
+	if last := suspects[len(suspects)-1].Item; s.count(last+1) <= last {
+		return false, s.err
 	}
-	return Finding{}, err
+	if s.CanReject && s.skipTogether(suspects, true) {
+		return true, nil
+	}
+	for _, suspect := range suspects {
+		before, runs, kind := s.head(suspect.Item), 1, suspect.Kind
+		if kind.isSilent() && kind != Hang { // The failure might have any cause.
+			before, runs = s.before(suspect.Item), min(failuresOfAKnownKind, s.failuresNeeded(kind))
+		}
+		for range runs {
+			suspect.Failure = s.run(Run{Items: before.then(suspect.Item)}).Failure
+			if suspect.Kind != kind || suspect.Read <= before.Len() {
+				return false, s.err
+			}
+		}
+		s.skip(suspect)
+	}
+	return s.err == nil, s.err
 }
 
-func (s *search) add(bad Finding) {
-	at, _ := slices.BinarySearch(s.skipped, bad.Item)
-	s.skipped = slices.Insert(s.skipped, at, bad.Item)
-	s.failures[bad.Item] = bad.Failure
+// skip adds a bad item. It puts back the later ones whose runs included it, since it
+// may have caused their failures.
+func (s *Search) skip(bad Finding) {
+	at, end := s.indexOf(bad.Item), s.indexOf(bad.Item)
+	for end < len(s.found) && s.origin(s.found[end].Item) <= bad.Item {
+		end++
+	}
+	if s.err == nil {
+		s.found = slices.Replace(s.found, at, end, bad)
+	}
 }
 
-func (s *search) isSkipped(item int64) bool { return s.failures[item] != nil }
-
-func (s *search) findings() []Finding {
-	findings := make([]Finding, len(s.skipped))
-	for i, item := range s.skipped {
-		findings[i] = Finding{item, s.failures[item]}
-	}
-	return findings
+// indexOf returns how many bad items precede an item.
+func (s *Search) indexOf(item int64) int {
+	at, _ := slices.BinarySearchFunc(s.found, Finding{Item: item}, byItem)
+	return at
 }
 
-// tellProgress estimates the rest of the search from the time that the last bad
-// item took, and from the share of bad items so far.
-func (s *search) tellProgress(ctx context.Context, last int64, budget int, took time.Duration) error {
-	const leastForAShare = 3
-	found := len(s.skipped)
-	if found < leastForAShare {
-		s.program.Found(found, 0)
-		return nil
+// appendKept appends the items of a range that are not skipped.
+func (s *Search) appendKept(list Items, from, to int64) Items {
+	for _, bad := range s.found[s.indexOf(from):s.indexOf(max(from, to))] {
+		list, from = list.Append(from, bad.Item), bad.Item+1
 	}
-	count, countErr := s.program.Count(ctx, math.MaxInt64)
-	needs, err := s.program.Context(last)
-	done, left := float64(last+1), float64(count-last-1)
-	toCome := min(float64(found)*left/done, float64(budget-found))
-	if needs.Origin == 0 {
-		// Each costs runs over all that precedes it. Count half of the time for those.
-		toCome *= 1 + left/done/4
-	}
-	s.program.Found(found, time.Duration(toCome*float64(took)))
-	return cmp.Or(countErr, err)
+	return list.Append(from, to)
 }
+
+// origin returns the first item on which an item's work may depend, but for its head.
+func (s *Search) origin(item int64) int64 {
+	if s.Stateless {
+		return item
+	}
+	return s.start(item)
+}
+
+// firstBefore returns the first n items that an item's start of the program gets before it.
+func (s *Search) firstBefore(item, n int64) Items {
+	from := s.start(item)
+	to := from + n
+	for at := s.indexOf(from); at < len(s.found) && s.found[at].Item < to; at++ {
+		to++
+	}
+	return s.appendKept(nil, from, min(to, item))
+}
+
+// head returns the items that begin a run which has an item out of its place. There are
+// two, since the program may take the first for a header, and then does no work on it.
+func (s *Search) head(item int64) Items { return s.firstBefore(item, 2) }
+
+// before returns the items that put an item in its real place.
+func (s *Search) before(item int64) Items {
+	return s.appendKept(s.head(s.origin(item)), s.origin(item), item)
+}
+
+func (s *Search) run(run Run) (outcome Outcome) {
+	if s.err == nil {
+		outcome, s.err = s.program.Run(s.ctx, run)
+	}
+	return outcome
+}
+
+func (s *Search) count(most int64) (count int64) {
+	if s.err == nil {
+		count, s.err = s.program.Count(s.ctx, most)
+	}
+	return count
+}
+
+func (s *Search) start(item int64) (first int64) {
+	if s.err == nil && item > 0 {
+		first, s.err = s.program.Start(item)
+	}
+	return first
+}
+
+func byItem(a, b Finding) int { return cmp.Compare(a.Item, b.Item) }

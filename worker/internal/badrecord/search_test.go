@@ -3,6 +3,7 @@ package badrecord
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,58 +11,79 @@ import (
 	"time"
 )
 
+var (
+	firstSeed = flag.Uint64("first-seed", 0, "of the modelled tasks")
+	seeds     = flag.Uint64("seeds", 5000, "how many tasks to model")
+)
+
 const noBudget = 1 << 20
 
-func newModel(items ...kind) *model {
+func newModel(items ...meaning) *model {
 	return &model{
-		items: items, fileStarts: []int64{0}, startCost: 20 * time.Millisecond, recordCost: time.Microsecond,
-		random: rand.New(rand.NewPCG(1, 1)), stalled: map[int64]bool{},
+		items: items, fileStarts: []int64{0}, options: Options{Budget: noBudget},
+		random: rand.New(rand.NewPCG(1, 1)), stalled: map[int64]bool{}, ran: map[int64]int{},
 	}
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // randomModel draws a program, and an input that it passes but for the bad records.
-func randomModel(random *rand.Rand) *model {
-	m := newModel()
+func randomModel(seed uint64) *model {
+	m, random := newModel(), rand.New(rand.NewPCG(1, seed))
 	m.random, m.fileStarts = random, nil
-	m.inProcess = random.IntN(4) == 0
-	hasState := random.IntN(2) == 0
+	switch random.IntN(8) {
+	case 0, 1:
+		m.options.OneAtATime, m.options.CanReject = true, true
+	case 2:
+		m.options.OneAtATime, m.wholeFiles = true, true
+	case 3:
+		m.lookAhead = 1 + random.Int64N(3)
+	case 4:
+		m.readAhead = pick(random, 2, 1+random.Int64N(400), 1<<40)
+	}
+	hasState := !m.wholeFiles && random.IntN(2) == 0
 	m.hasHeader = hasState && random.IntN(3) == 0
-	m.rejects, m.stateless = m.inProcess && !hasState, !hasState && random.IntN(2) == 0
-	if !m.inProcess {
-		m.readAhead = pick[int64](random, 0, 0, 0, 2, 1+random.Int64N(400), 1<<40)
-	}
-	m.startCost = pick(random, time.Microsecond, 20*time.Millisecond)
-	m.recordCost = pick(random, time.Microsecond, time.Microsecond, 300*time.Millisecond)
-	m.flakiness = pick(random, never, never, never, atStart, atEnd, atAnyRecord, atFlakyRecords)
-	m.flakyOneIn = pick(random, 5, 50)
-	if random.IntN(8) == 0 {
-		m.outageStart = random.IntN(60)
-		m.outageEnd = m.outageStart + pick(random, 1, 5, 30, 1<<30)
-	}
-	// The two limits that the package's comment states.
-	byChance := m.flakiness != never || m.outageEnd > 0
-	odd := pick(random, bad, bad, hangs, stallsOnce, slow)
-	isSlow := max(m.startCost, m.recordCost) > time.Microsecond || odd != bad
-	m.silent = random.IntN(2) == 0 && (!byChance || !hasState || !isSlow)
+	m.options.Stateless = !hasState && random.IntN(2) == 0
+	m.silent = !m.options.CanReject && random.IntN(3) == 0
+	m.chatty = !m.silent && random.IntN(8) == 0
 
-	phrases := [][]kind{{good}, {good}, {good}, {flaky}}
-	switch {
-	case hasState && !byChance && random.IntN(2) == 0:
-		phrases = append(phrases, pick(random, []kind{opens, closes}, []kind{opens, continues, continues, closes}))
-	case hasState:
-		phrases = append(phrases, []kind{use})
+	if random.IntN(3) > 0 {
+		m.habit = habit(random.IntN(int(habits)))
 	}
-	rare := []kind{bad, bad, bad, bad, odd}
-	rareOneIn := pick(random, 3, 20, 100, 1<<30)
-	for range pick(random, 1, 1, 1, 3) {
+	// A second host cannot tell a silent failure by chance from the first host's.
+	m.lacksTool = random.IntN(8) == 0 && (!m.silent || m.habit == steady)
+	m.oneIn = map[habit]int{failsAtStart: 3, failsAtEnd: 2, failsAtCalls: 5, failsInBatches: 5}[m.habit]
+	if m.wholeFiles || m.oneIn == 0 { // Each file has its own start and end.
+		m.oneIn = pick(random, 5, 50, 1000)
+	}
+	m.lasts = pick(random, 1, 2, 3, 40)
+	m.outageStart = random.IntN(60)
+	m.outageEnd = m.outageStart + pick(random, 1, 5, 30, 1<<30)
+
+	phrases, rare := [][]meaning{{good}, {good}, {good}, {calls}}, []meaning{bad, bad, bad, badToo, needsTool}
+	rare = append(rare, pick(random, bad, bad, hangs, stallsOnce))
+	if hasState {
+		switch random.IntN(4) {
+		case 0:
+			phrases = append(phrases, pick(random, []meaning{opens, closes}, []meaning{opens, continues, continues, closes},
+				slices.Concat([]meaning{opens}, slices.Repeat([]meaning{continues}, 20), []meaning{closes})))
+		case 1:
+			phrases, rare = append(phrases, []meaning{frail}), append(rare, spoils, spoils)
+		default:
+			phrases = append(phrases, []meaning{use})
+		}
+	}
+	rareOneIn, files := pick(random, 3, 20, 100, 1000, 1<<30), pick(random, 1, 1, 1, 3)
+	if m.options.CanReject {
+		files = 1
+	}
+	for range files {
 		m.fileStarts = append(m.fileStarts, int64(len(m.items)))
 		if m.hasHeader {
 			m.items = append(m.items, header)
 		}
-		m.items = append(m.items, pick(random, good, good, bad), good, define)
-		for range pick(random, 1, 10, 40, random.IntN(min(400, 8*rareOneIn))) {
+		m.items = append(m.items, pick(random, good, good, bad), good, good, define)
+		for range pick(random, 1, 10, 40, random.IntN(min(400, 8*rareOneIn)), random.IntN(min(4000, 3*rareOneIn))) {
 			if random.IntN(rareOneIn) == 0 {
 				m.items = append(m.items, pick(random, rare...))
 			} else {
@@ -72,101 +94,127 @@ func randomModel(random *rand.Rand) *model {
 	return m
 }
 
-// skip runs an attempt as the engine does.
-func (m *model) skip(budget int) ([]Finding, error) {
-	m.counted = 0
-	first, _ := m.Run(context.Background(), Run{Keep: true, Tolerance: Tolerance(budget)})
-	return Skip(context.Background(), m, m.now, budget, first)
+// attempt runs an attempt as the engine does. With checkOnly it may end early.
+func (m *model) attempt(handed []Finding, checkOnly bool) (found []Finding, agrees bool, err error) {
+	m.counted, m.saved = 0, map[int64]bool{}
+	s := New(context.Background(), m, m.options)
+	handed = slices.Clone(handed)
+	for i := range handed {
+		handed[i].Failure = Failure{Kind: handed[i].Kind}
+	}
+	if agrees, err = s.Check(handed); err != nil || agrees && checkOnly {
+		return s.Found(), agrees, err
+	}
+	if m.wholeFiles {
+		err = s.SaveFiles()
+	}
+	if err == nil {
+		err = s.Skip()
+	}
+	return s.Found(), false, err
 }
 
-// check runs a job's attempts, and returns whether one succeeded and what is wrong.
-func (m *model) check() (succeeded bool, _ error) {
-	for range 4 {
-		found, err := m.skip(noBudget)
-		if _, unexplained := errors.AsType[*UnexplainedError](err); unexplained {
-			continue
-		}
-		if err != nil {
+func itemsOf(found []Finding) (items []int64) {
+	for _, finding := range found {
+		items = append(items, finding.Item)
+	}
+	return items
+}
+
+// task runs attempts as the JobTracker does, and returns whether one won and what is wrong.
+// A host that lacks the tool is checked by one that has it.
+func (m *model) task() (succeeded bool, _ error) {
+	var found []Finding
+	for failures, checkOnly := 0, false; failures < 4; {
+		var agrees bool
+		var err error
+		found, agrees, err = m.attempt(found, checkOnly)
+		_, unexplained := errors.AsType[*UnexplainedError](err)
+		switch {
+		case unexplained:
+			failures, checkOnly, m.options.FailedBefore = failures+1, false, true
+		case err != nil:
 			return false, err
-		}
-		var skipped, want, wantOutput []int64
-		for _, finding := range found {
-			skipped = append(skipped, finding.Item)
-		}
-		for item, kind := range m.items {
-			if kind == bad || kind == hangs {
-				want = append(want, int64(item))
-			} else if kind != header {
-				wantOutput = append(wantOutput, int64(item))
+		case m.lacksTool && !agrees:
+			m.lacksTool, checkOnly = false, len(found) > 0
+			if checkOnly {
+				continue
 			}
+			fallthrough
+		default:
+			return true, m.judge(found)
 		}
-		if !slices.Equal(skipped, want) || !slices.Equal(m.output, wantOutput) {
-			return true, fmt.Errorf("skipped %v, want %v; the output has %d records, want %d", skipped, want, len(m.output), len(wantOutput))
-		}
-		return true, nil
 	}
 	return false, nil
 }
 
-// isSteady reports whether nothing but bad records can stand in the way of success.
-func (m *model) isSteady() bool {
-	hanging := len(slices.DeleteFunc(slices.Clone(m.items), func(k kind) bool { return k != hangs }))
-	return hanging < mostHungControls && m.flakiness == never && m.outageEnd == 0 && !slices.Contains(m.items, stallsOnce) && !slices.Contains(m.items, opens)
+func (m *model) judge(found []Finding) error {
+	var want, wantOutput []int64
+	for item, meaning := range m.items {
+		if meaning.isBad() {
+			want = append(want, int64(item))
+		} else if meaning != header {
+			wantOutput = append(wantOutput, int64(item))
+		}
+	}
+	switch {
+	case !slices.Equal(itemsOf(found), want):
+		return fmt.Errorf("skipped %v, want %v", itemsOf(found), want)
+	case !slices.Equal(m.output, wantOutput):
+		return fmt.Errorf("the output has %d records, want %d", len(m.output), len(wantOutput))
+	case m.spoilt:
+		return errors.New("the output is from a run that met a bad record")
+	case slices.ContainsFunc(found, func(f Finding) bool { return f.Err == nil }):
+		return errors.New("a skipped record has no error")
+	}
+	return nil
 }
 
-// The models are always the same. Among fresh ones, a good record that fails one time in
-// five would now and then fail nine times in a row, which no search can tell from a bad one.
+// mustSucceed reports whether nothing but bad records can stand in the way of success.
+func (m *model) mustSucceed() bool {
+	const mostHangs = 2 // More may be all the controls that are tried.
+	hanging := len(slices.DeleteFunc(slices.Clone(m.items), func(k meaning) bool { return k != hangs }))
+	return hanging <= mostHangs && m.habit == steady && !slices.Contains(m.items, stallsOnce) && !slices.Contains(m.items, opens)
+}
+
 func TestNoGoodRecordIsSkipped(t *testing.T) {
-	const seeds = uint64(5000)
 	successes := 0
-	for seed := range seeds {
-		m := randomModel(rand.New(rand.NewPCG(1, seed)))
-		succeeded, err := m.check()
-		if err == nil && !succeeded && m.isSteady() {
-			err = errors.New("the job failed")
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		m := randomModel(seed)
+		succeeded, err := m.task()
+		if err == nil && !succeeded && m.mustSucceed() {
+			err = errors.New("the task failed")
 		}
 		if err != nil {
-			t.Fatalf("model %d: %v\n%+v", seed, err, *m)
+			m = randomModel(seed)
+			m.items = m.items[:min(len(m.items), 60)]
+			t.Errorf("model %d: %.300v\n%+v", seed, err, *m)
 		}
 		if succeeded {
 			successes++
 		}
 	}
-	t.Logf("%d of %d jobs succeeded", successes, seeds)
+	t.Logf("%d of %d tasks succeeded", successes, *seeds)
 }
 
-// The faults are planted between the search and the program, where each takes away
-// a piece of evidence.
+// Each fault takes a piece of evidence away, so the models must show it.
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	for name, plant := range map[string]func(*model){
-		"trials have a short deadline": func(m *model) { m.trialTimeout = time.Second },
-		"suspects are presumed guilty after 30 s": func(m *model) {
-			began := m.clock
-			m.fault = func(run *Run) *Outcome {
-				if inPlace := !run.Keep && run.Suspect > run.From; !inPlace || m.clock.Sub(began) < 30*time.Second {
-					return nil
-				}
-				return &Outcome{Failure: errors.New("exit 1"), Reached: run.Suspect + 1}
-			}
-		},
-		"trials end at the suspect, also inside a record": func(m *model) {
-			m.fault = func(run *Run) *Outcome {
-				if !run.Keep && run.Suspect > run.From {
-					run.To = min(run.To, run.Suspect+1)
-				}
-				return nil
-			}
+		"two failures are enough":        func(m *model) { m.options.Tries = 2 },
+		"state is taken to be absent":    func(m *model) { m.options.Stateless = true },
+		"a program is taken at its pace": func(m *model) { m.fault = func(run *Run) { run.Items = dropItemAfterPace(*run) } },
+		"a run goes on after any failure": func(m *model) {
+			m.fault = func(run *Run) { run.KnownKinds = append(run.KnownKinds, KindOf("exit 1", "nil map")) }
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(20_000) {
-				sound, planted := randomModel(rand.New(rand.NewPCG(seed, 0))), randomModel(rand.New(rand.NewPCG(seed, 0)))
+				planted := randomModel(seed)
 				plant(planted)
-				if succeeded, err := planted.check(); succeeded && err != nil {
-					if _, err := sound.check(); err != nil {
-						t.Fatalf("model %d, with no fault planted: %v\n%+v", seed, err, *sound)
+				if succeeded, err := planted.task(); succeeded && err != nil {
+					if _, err := randomModel(seed).task(); err != nil {
+						t.Fatalf("model %d, with no fault planted: %v", seed, err)
 					}
-					t.Logf("model %d: %v", seed, err)
 					return
 				}
 			}
@@ -175,41 +223,118 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	}
 }
 
+// dropItemAfterPace takes from a short run the item that must be left unread.
+func dropItemAfterPace(run Run) Items {
+	if run.Output == Discard && run.PaceFrom != nil && run.Items.Len() == *run.PaceFrom+2 {
+		return run.Items.first(*run.PaceFrom + 1)
+	}
+	return run.Items
+}
+
 func dirtyModel(records, badEvery int) *model {
-	m := newModel(make([]kind, records)...)
+	m := newModel(make([]meaning, records)...)
 	for i := badEvery / 2; i < records; i += badEvery {
 		m.items[i] = bad
 	}
 	return m
 }
 
+func (m *model) succeed(t *testing.T) {
+	t.Helper()
+	if succeeded, err := m.task(); !succeeded || err != nil {
+		t.Fatal(succeeded, err)
+	}
+}
+
 func TestCost(t *testing.T) {
-	const records, badEvery = 50_000, 1000
-	for _, stateless := range []bool{false, true} {
+	const records, badEvery, badRecords = 50_000, 1000, 50
+	for name, c := range map[string]struct {
+		options               Options
+		readAhead             int64
+		mostStarts, mostFeeds int
+	}{
+		"a line at a time":   {mostStarts: 4*badRecords + 8},
+		"stateless":          {options: Options{Stateless: true}, mostStarts: 4*badRecords + 8, mostFeeds: 3},
+		"two tries":          {options: Options{Tries: 2}, mostStarts: 2*badRecords + 2},
+		"reads ahead":        {readAhead: 100, mostStarts: 33 * badRecords},
+		"rejects":            {options: Options{OneAtATime: true, CanReject: true}, mostStarts: 10, mostFeeds: 3},
+		"rejects, stateless": {options: Options{OneAtATime: true, CanReject: true, Stateless: true}, mostStarts: 9, mostFeeds: 2},
+	} {
 		m := dirtyModel(records, badEvery)
-		m.stateless = stateless
-		if succeeded, err := m.check(); !succeeded || err != nil {
-			t.Fatal(succeeded, err)
-		}
-		if most := 12 * records / badEvery; m.starts > most {
-			t.Errorf("stateless %v: %d starts, want at most %d", stateless, m.starts, most)
-		}
-		if stateless && m.fed > 4*records {
-			t.Errorf("%d records were fed, want at most %d", m.fed, 4*records)
+		m.options, m.readAhead = c.options, c.readAhead
+		m.options.Budget = noBudget
+		if m.succeed(t); m.starts > c.mostStarts || c.mostFeeds > 0 && m.fed > c.mostFeeds*records {
+			t.Errorf("%s: %d starts were fed %d records", name, m.starts, m.fed)
 		}
 	}
 }
 
+func TestACheckTakesOneStartForEachSuspect(t *testing.T) {
+	m := dirtyModel(5000, 500)
+	found, _, err := m.attempt(nil, false)
+	m.starts = 0
+	if _, agrees, checkErr := m.attempt(found, true); !agrees || m.starts != 10 || errors.Join(err, checkErr) != nil {
+		t.Errorf("the check agrees: %v, after %d starts (%v, %v)", agrees, m.starts, err, checkErr)
+	}
+}
+
+func TestAHangIsWaitedForThreeTimesAtItsRecord(t *testing.T) {
+	m := newModel(good, good, good, good, hangs, good, hangs, good)
+	// The first run is not paced, and so shows no place.
+	if m.succeed(t); m.timeouts != 1+2*3 {
+		t.Errorf("two hanging records took %d timeouts", m.timeouts)
+	}
+}
+
+func TestGoodFilesRunOnceButForAFewControls(t *testing.T) {
+	for wantControls, items := range map[int][]meaning{
+		0: {bad, good, bad, bad, good, good, good},
+		1: {good, good, bad, good},
+		2: {good, good, bad, bad},
+	} {
+		m := newModel(items...)
+		m.wholeFiles, m.options.OneAtATime = true, true
+		m.succeed(t)
+		controls := 0
+		for item, meaning := range items {
+			if meaning == good {
+				controls += m.ran[int64(item)] - 1
+			}
+		}
+		if controls != wantControls {
+			t.Errorf("%v: good files ran %d more times, want %d", items, controls, wantControls)
+		}
+	}
+}
+
+func TestRepeatsWaitEverLonger(t *testing.T) {
+	m := dirtyModel(10, 10)
+	m.options.Tries, m.options.RetryDelay = 4, time.Second
+	var delays []time.Duration
+	m.fault = func(run *Run) {
+		if run.Delay > 0 {
+			delays = append(delays, run.Delay/time.Second)
+		}
+	}
+	if m.succeed(t); !slices.Equal(delays, []time.Duration{1, 2, 4}) {
+		t.Errorf("the delays were %d s", delays)
+	}
+}
+
 func TestBudget(t *testing.T) {
-	for _, rejects := range []bool{false, true} {
+	for _, way := range []func(*model){
+		func(*model) {},
+		func(m *model) { m.options.OneAtATime, m.options.CanReject = true, true },
+		func(m *model) { m.options.OneAtATime, m.wholeFiles = true, true },
+	} {
 		m := dirtyModel(100, 10)
-		m.inProcess, m.rejects = rejects, rejects
-		if found, err := m.skip(9); !errors.Is(err, ErrBudget) || len(found) != 10 || found[0].Item != 5 {
-			t.Errorf("with a budget of 9: found %v, %v", found, err)
+		way(m)
+		m.options.Budget = 9
+		if found, _, err := m.attempt(nil, false); !errors.Is(err, ErrBudget) || len(found) != 10 || found[0].Item != 5 {
+			t.Errorf("with a budget of 9: found %v, %v", itemsOf(found), err)
 		}
-		if found, err := m.skip(10); err != nil || len(found) != 10 {
-			t.Errorf("with a budget of 10: found %v, %v", found, err)
-		}
+		m.options.Budget = 10
+		m.succeed(t)
 	}
 }
 
@@ -217,24 +342,43 @@ func TestFirstFindsTheFirst(t *testing.T) {
 	for _, readAhead := range []int64{0, 500, 1 << 40} {
 		m := dirtyModel(5000, 700)
 		m.readAhead = readAhead
-		failed, _ := m.Run(t.Context(), Run{Keep: true})
-		if first, err := First(t.Context(), m, m.now, failed); err != nil || first.Item != 350 {
-			t.Errorf("reading %d ahead: got %v, %v; want item 350", readAhead, first, err)
+		s := New(t.Context(), m, m.options)
+		if err := s.First(time.Hour); err == nil || !slices.Equal(itemsOf(s.Found()), []int64{350}) {
+			t.Errorf("reading %d ahead: got %v, %v; want item 350", readAhead, s.Found(), err)
 		}
 	}
 }
 
 func TestReasons(t *testing.T) {
-	for want, m := range map[Reason]*model{
-		NoInputNeeded: {items: []kind{good, good, good}, outageEnd: 1 << 30},
-		NoControl:     {items: []kind{bad, bad, bad}},
-		Unsteady:      {items: []kind{good, good, good}, outageEnd: 4},
-		CutShort:      {items: []kind{good, opens, continues, continues, closes, bad, good}, readAhead: 1 << 40},
+	for want, change := range map[Reason]func(*model){
+		NoInputNeeded: func(m *model) { m.habit, m.outageEnd = outageAtStart, 1<<30 },
+		NoControl:     func(m *model) { m.habit = failsOnEverything },
+		Unsteady:      func(m *model) { m.habit, m.outageEnd = outageAtWork, 4 },
+		InContext:     func(m *model) { m.habit, m.lasts = wearsOut, 4 },
+		CutShort: func(m *model) {
+			m.items, m.readAhead, m.silent = []meaning{good, good, opens, continues, closes, opens, bad, closes}, 1<<40, true
+		},
 	} {
-		m.fileStarts = []int64{0}
-		_, err := m.skip(noBudget)
+		m := newModel(make([]meaning, 6)...)
+		change(m)
+		_, _, err := m.attempt(nil, false)
 		if got, ok := errors.AsType[*UnexplainedError](err); !ok || got.Reason != want {
 			t.Errorf("%v: got %#v, want reason %d", m.items, err, want)
 		}
+	}
+}
+
+func TestKindsIgnoreParticulars(t *testing.T) {
+	kind := KindOf("code 1", `KeyError: 'user' in line 12 of "a \" b"`)
+	for message, same := range map[string]bool{
+		`KeyError: 'id' in line 0x7f of ""`:   true,
+		`ValueError: 'user' in line 12 of ""`: false,
+	} {
+		if got := KindOf("code 1", message) == kind; got != same {
+			t.Errorf("%s is of the same kind: %v", message, got)
+		}
+	}
+	if KindOf("code 2", "x") == KindOf("code 1", "x") || kind.isSilent() || !KindOf("code 1", " 12 'a'").isSilent() {
+		t.Error("the status does not count, or silence is misjudged")
 	}
 }

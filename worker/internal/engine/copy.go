@@ -1,205 +1,217 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
+	"io"
 	"slices"
 
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/input/record"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
 	"github.com/mrmini/mrmini/worker/internal/badrecord/inputcopy"
 )
 
-// foreignSample is how many records of the job's input are read in search of some
-// that are not the task's own.
-const foreignSample = 16
-
-// An inputCopy holds an attempt's input on local disk, as far as a search has
-// asked for it, so that any stretch can be run again. A group is copied as its
-// pairs. A record is a pair whose key is its place.
+// An inputCopy holds an attempt's input on local disk, as far as a search has asked
+// for it, so that any stretch can be run again. A group is copied as its pairs. A record
+// is a pair whose key is its place; the first of each file follows a pair with no key,
+// which holds the input.File.
 type inputCopy struct {
+	*inputcopy.Copy
 	runner *runner
-	// own and foreign hold items. Foreign ones come from other tasks' input.
-	own, foreign, files *inputcopy.Copy
 
-	// copyItem adds one more item to own. After the last it returns false.
-	copyItem func() (bool, error)
-	ended    bool
-	split    *input.Reader // nil for a reduce
-	notes    [][]byte      // of a reduce
-	sampled  bool
+	own      int64                // items of the task's input; any after them are foreign
+	copyItem func() (bool, error) // adds one more of those; it is nil after the last
+	notes    [][]byte             // of a reduce
 
-	file     *input.File // the last that was added to files
-	filesKey place       // where it lies there
-	key      []byte
+	file *input.File // the last that was added
+	last place
+	key  []byte
 }
 
-func (r *runner) newInputCopy() (_ *inputCopy, err error) {
-	c := &inputCopy{runner: r}
-	for _, created := range []**inputcopy.Copy{&c.own, &c.foreign, &c.files} {
-		if *created, err = inputcopy.Create(r.scratch[0]); err != nil {
-			c.close()
-			return nil, err
-		}
-	}
-	return c, nil
+// A place is where a record stands in the input.
+type place struct {
+	FileStart, FileEnd int64 // of the pair that holds its file
+	FirstItem          int64 // of that file
+	Offset, Line       int64
+	Unended            int64 // 1 or 0
 }
 
-func (c *inputCopy) close() {
-	for _, created := range []*inputcopy.Copy{c.own, c.foreign, c.files} {
-		if created != nil {
-			created.Remove()
-		}
+func (p *place) numbers() [6]*int64 {
+	return [...]*int64{&p.FileStart, &p.FileEnd, &p.FirstItem, &p.Offset, &p.Line, &p.Unended}
+}
+
+func (p place) append(key []byte) []byte {
+	for _, number := range p.numbers() {
+		key = binary.AppendVarint(key, *number)
 	}
-	if c.split != nil {
-		c.split.Close()
+	return key
+}
+
+func parsePlace(key []byte) (p place) {
+	for _, number := range p.numbers() {
+		var size int
+		*number, size = binary.Varint(key)
+		key = key[size:]
 	}
+	return p
 }
 
 // count copies up to most items, and returns how many of them there are.
 func (c *inputCopy) count(ctx context.Context, most int64) (int64, error) {
-	for !c.ended && c.own.Items() < most {
-		more, err := c.copyItem()
-		if err != nil {
+	for c.copyItem != nil && c.own < most {
+		switch more, err := c.copyItem(); {
+		case err != nil:
 			return 0, err
-		}
-		if more {
-			c.own.EndItem()
-		}
-		c.ended = !more
-		if worthMeasuring(c.own.Items()) && ctx.Err() != nil {
+		case !more:
+			c.copyItem = nil
+		case worthMeasuring(c.own) && ctx.Err() != nil:
 			return 0, ctx.Err()
+		default:
+			c.EndItem()
+			c.own++
 		}
 	}
-	return min(most, c.own.Items()), cmp.Or(c.own.Flush(), c.files.Flush())
+	return min(most, c.own), c.Flush()
 }
 
-// startOnRecords makes count copy a map's input, as a pass would number it.
-func (c *inputCopy) startOnRecords(ctx context.Context, pass *pb.Pass) {
-	r := c.runner
-	in := r.openSplit(ctx, pass, newCursor(r.gauge, &pb.Pass{}))
-	c.split = in.split
+// copyRecords makes count copy a map's input.
+func (c *inputCopy) copyRecords(in *Records) {
 	c.copyItem = func() (bool, error) {
 		for in.file == nil || !in.advance() {
 			if !in.NextFile() {
-				return false, c.split.Err()
+				return false, in.split.Err()
 			}
 		}
-		return true, c.addRecord(c.own, in.file, in.record)
+		return true, c.addRecord(in.file, in.record)
 	}
 }
 
-// addRecord adds a record to the current item of own or foreign.
-func (c *inputCopy) addRecord(to *inputcopy.Copy, file *input.File, added *record.Record) error {
+func (c *inputCopy) addRecord(file *input.File, added *record.Record) error {
 	if file != c.file {
 		encoded, err := file.Marshal()
 		if err != nil {
 			return err
 		}
-		start := c.files.Size()
-		c.files.Add(nil, encoded)
-		c.file, c.filesKey = file, place{FileStart: start, FileEnd: c.files.Size(), FirstItem: to.Items()}
+		start := c.Size
+		c.Add(nil, encoded)
+		c.file, c.last = file, place{FileStart: start, FileEnd: c.Size, FirstItem: c.Items}
 	}
-	at := c.filesKey
-	at.Offset, at.Line = added.Offset, added.Line
+	c.last.Offset, c.last.Line, c.last.Unended = added.Offset, added.Line, 0
 	if added.Unended {
-		at.Unended = 1
+		c.last.Unended = 1
 	}
-	c.key = at.append(c.key[:0])
-	to.Add(c.key, added.Data)
+	c.key = c.last.append(c.key[:0])
+	c.Add(c.key, added.Data)
 	return nil
 }
 
-// startOnGroups makes count copy a reducer's input.
-func (c *inputCopy) startOnGroups(ctx context.Context) error {
-	r := c.runner
-	if err := r.fetch(ctx); err != nil {
-		return err
-	}
-	pairs := r.fetched.Records()
-	groups := newGroups(r.program, pairs, newCursor(r.gauge, &pb.Pass{}))
+// copyGroups makes count copy a reducer's input.
+func (c *inputCopy) copyGroups(groups *Groups, failure func() error) {
 	c.notes = groups.Notes
 	c.copyItem = func() (bool, error) {
-		if !groups.Next() {
-			return false, pairs.Err()
-		}
+		more := groups.Next()
 		for groups.NextValue() {
-			c.own.Add(groups.ValueKey(), groups.Value())
+			c.Add(groups.ValueKey(), groups.Value())
 		}
-		return true, pairs.Err()
+		return more, failure()
 	}
-	return nil
 }
 
-// countForeign copies a few records of the job's other maps. A reducer has no way
-// to another's groups.
-func (c *inputCopy) countForeign(ctx context.Context) (int64, error) {
+// addSample adds about n records of some files, less the task's own.
+func (c *inputCopy) addSample(ctx context.Context, files []storage.Info, n int) (err error) {
 	r := c.runner
-	if c.sampled || !r.isMap() || r.launch.Job.Maps == 1 {
-		return c.foreign.Items(), nil
-	}
-	c.sampled = true
-	// Trouble with other tasks' input is theirs to report. Here it only means fewer
-	// controls.
-	files, _, _ := r.input.List(ctx, texts(r.launch.Job.Spec.Inputs))
-	_ = c.addSample(ctx, files, foreignSample)
-	return c.foreign.Items(), cmp.Or(c.foreign.Flush(), c.files.Flush())
-}
-
-// addSample adds about n records of some files to foreign, less the task's own.
-func (c *inputCopy) addSample(ctx context.Context, files []storage.Info, n int) error {
-	ownFile, ownKey := c.file, c.filesKey
-	defer func() { c.file, c.filesKey = ownFile, ownKey }()
-	var addErr error
-	err := c.runner.input.Sample(ctx, files, n, func(file *input.File, sampled record.Record) {
-		if addErr == nil && !c.isOwn(file, sampled.Offset) {
-			addErr = c.addRecord(c.foreign, file, &sampled)
-			c.foreign.EndItem()
+	sampleErr := r.input.Sample(ctx, files, n, func(file *input.File, sampled record.Record) {
+		isOwn := slices.ContainsFunc(r.launch.GetSplit().GetRanges(), func(own *pb.FileRange) bool {
+			inRange := own.Length == own.FileSize || own.Offset <= sampled.Offset && sampled.Offset < own.Offset+own.Length
+			return inRange && bytes.Equal(own.Path, file.Range.Path)
+		})
+		if err == nil && !isOwn {
+			err = c.addRecord(file, &sampled)
+			c.EndItem()
 		}
 	})
-	return cmp.Or(err, addErr, c.foreign.Flush(), c.files.Flush())
+	return cmp.Or(sampleErr, err, c.Flush())
 }
 
-func (c *inputCopy) isOwn(file *input.File, offset int64) bool {
-	return slices.ContainsFunc(c.runner.launch.GetSplit().GetRanges(), func(r *pb.FileRange) bool {
-		inRange := r.Length == r.FileSize || r.Offset <= offset && offset < r.Offset+r.Length
-		return string(r.Path) == string(file.Range.Path) && inRange
-	})
-}
-
-// span locates one item that has been counted, or a foreign one.
-func (c *inputCopy) span(item int64) (*pb.CopiedInput_Span, error) {
-	if item < 0 {
-		return c.foreign.Span(-1-item, -item)
+// input returns some items as a pass takes them.
+func (c *inputCopy) input(items badrecord.Items) (*pb.CopiedInput, error) {
+	in := &pb.CopiedInput{Path: []byte(c.Data.Name()), Notes: c.notes}
+	for _, r := range items {
+		span, err := c.Span(r.From, r.To)
+		if err != nil {
+			return nil, err
+		}
+		in.Items = append(in.Items, span)
 	}
-	return c.own.Span(item, item+1)
+	return in, nil
 }
 
-// read calls visit for each pair of an item, until it returns false.
-func (c *inputCopy) read(item int64, visit func(key, value []byte) bool) error {
-	span, err := c.span(item)
+// read returns the pairs of an item, standing on the first. A record has just that one.
+func (c *inputCopy) read(item int64) (*inputcopy.Reader, error) {
+	span, err := c.Span(item, item+1)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	pairs := &c.runner.copies.items
-	pairs.Reset(span)
-	for pairs.Next() && visit(pairs.Key(), pairs.Value()) {
-		c.runner.gauge.reads++
+	pairs := inputcopy.NewReader(c.Data, span)
+	if pairs.Next() && c.runner.isMap() && len(pairs.Key()) == 0 {
+		pairs.Next()
 	}
-	return pairs.Err()
+	return pairs, pairs.Err()
 }
 
-// locate returns where a record of the task's own stands.
-func (c *inputCopy) locate(item int64) (at place, file *input.File, err error) {
-	err = c.read(item, func(key, _ []byte) bool {
-		at = parsePlace(key)
-		return false
-	})
-	if err != nil {
-		return at, nil, err
+// A copiedRecord is one that has been read back.
+type copiedRecord struct {
+	place
+	file *input.File
+	data []byte
+}
+
+func (c *inputCopy) record(item int64) (copied copiedRecord, err error) {
+	pairs, err := c.read(item)
+	if err == nil {
+		copied.place, copied.data = parsePlace(pairs.Key()), pairs.Value()
+		copied.file, err = c.runner.fileAt(c.Data, copied.place)
 	}
-	file, err = c.runner.fileOf(c.files.Path(), at)
-	return at, file, err
+	return copied, err
+}
+
+// fileAt returns the file of a place in a copy. It is the same pointer as the last, if the same file.
+func (r *runner) fileAt(data io.ReaderAt, at place) (_ *input.File, err error) {
+	if r.copiedFile == nil || r.copiedFileStart != at.FileStart {
+		pairs := inputcopy.NewReader(data, &inputcopy.Span{Start: at.FileStart, End: at.FileEnd})
+		if !pairs.Next() {
+			return nil, pairs.Err()
+		}
+		r.copiedFileStart = at.FileStart
+		r.copiedFile, err = r.input.UnmarshalFile(pairs.Value())
+	}
+	return r.copiedFile, err
+}
+
+// copiedRecords returns the source of a map's copied input. An error ends it early.
+func (r *runner) copiedRecords(data io.ReaderAt, pairs *inputcopy.Reader, standIn []byte, err *error) *listSource {
+	source := &listSource{next: func() (file *input.File, _ record.Record) {
+		for *err == nil && pairs.Next() {
+			key := pairs.Key()
+			if len(key) == 0 {
+				continue
+			}
+			if standIn != nil && !r.WholeFiles { // A whole file is opened by its place.
+				key = standIn
+			}
+			at := parsePlace(key)
+			file, *err = r.fileAt(data, at)
+			return file, record.Record{Data: pairs.Value(), Offset: at.Offset, Line: at.Line, Unended: at.Unended == 1}
+		}
+		return nil, record.Record{}
+	}}
+	if standIn != nil && !source.peek() && *err == nil {
+		source.emptyFile, *err = r.fileAt(data, parsePlace(standIn))
+	}
+	return source
 }

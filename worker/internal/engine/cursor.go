@@ -1,95 +1,83 @@
 package engine
 
 import (
-	"math"
+	"slices"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
 )
 
-// A Cursor numbers the items of a pass, which are records or groups, and decides
+// A Cursor counts the items of a pass, which are records or groups, and decides
 // which of them the program sees. Through it a program helps in the search for
 // bad ones.
 type Cursor struct {
-	gauge    *gauge
-	item     int64   // the current one
-	omitted  bool    // the program does not get the current item
-	omit     []int64 // ascending, and after item
-	given    int64   // records or groups that the program has had and not rejected
-	paceFrom int64
-	searched bool
+	// Searched says that a search may follow a failure. A program that passes items on
+	// through a buffer should then call SetRead.
+	Searched bool
+	// Undoes says that an InProcess program should hold back what each item emits until
+	// the item has passed.
+	Undoes bool
 
-	// See Reject.
-	sampling       bool // failures are passed over and forgotten
-	tolerance      int64
-	rejected       []*pb.PassOutcome_Rejection
-	notUndone      bool
-	expectsRejects bool
+	gauge   *gauge
+	pass    *pb.Pass
+	outcome *pb.PassOutcome
+	item    int64   // the number of the next in the input
+	omit    []int64 // ascending, from item on
+	omitted bool    // the program does not get the current item
+	given   int64
 }
 
 func newCursor(g *gauge, pass *pb.Pass) *Cursor {
-	c := &Cursor{
-		gauge: g, item: pass.FirstItem - 1, omit: pass.Omit, paceFrom: math.MaxInt64,
-		sampling: pass.Output == pb.Pass_SAMPLE, tolerance: pass.Tolerance, expectsRejects: len(pass.Omit) > 0,
-	}
-	if pass.PaceFrom != nil {
-		c.paceFrom = *pass.PaceFrom
-	}
-	g.reached = pass.FirstItem
-	return c
+	g.itemsRead = 0
+	return &Cursor{gauge: g, pass: pass, outcome: &pb.PassOutcome{}, omit: pass.Omit}
 }
 
-// Item returns the number of the current item.
-func (c *Cursor) Item() int64 { return c.item }
+// Position returns how many items the program was given before the current one.
+func (c *Cursor) Position() int64 { return c.given - 1 }
 
-// Searched reports whether a search may follow a failure. A program that passes
-// items on through a buffer should then call SetReached.
-func (c *Cursor) Searched() bool { return c.searched }
+// SetRead takes the number of items of which the user's program has read a byte.
+// Until then the engine takes it to have read all that it was given.
+func (c *Cursor) SetRead(items int64) { c.gauge.itemsRead = items }
 
-// SetReached takes one more than the last item of which the user's program has
-// read a byte. Until then the engine takes it to have read all that it was given.
-func (c *Cursor) SetReached(item int64) { c.gauge.reached = item }
-
-// PaceFrom returns the item from which on a command must get each only when it
-// has read the one before, and whether there is one.
-func (c *Cursor) PaceFrom() (item int64, paced bool) { return c.paceFrom, c.paceFrom != math.MaxInt64 }
+// Paced returns the first and last position at which a command must get an item only
+// when it has read the one before, and whether there are any.
+func (c *Cursor) Paced() (first, last int64, any bool) {
+	return c.pass.GetPaceFrom(), c.pass.GetPaceFrom() + badrecord.PacedItems, c.pass.PaceFrom != nil
+}
 
 // Reject tells the engine that an InProcess program has failed on the current
 // item, and whether it has undone all that the item emitted and counted. If the
 // answer is true the program goes on; otherwise it returns err.
-//
-// Undoing needs each item's output to be held back, which clean input should not
-// pay for. So holding starts only after the first rejection. If that one could
-// not be undone the pass ends, and the next omits it and holds from its start.
 func (c *Cursor) Reject(err error, undone bool) (goOn bool) {
-	if c.sampling || c.tolerance == 0 {
-		return c.sampling
+	rejected := c.outcome.Rejected
+	if int64(len(rejected)) == c.pass.Tolerance {
+		return c.pass.Output == pb.Pass_SAMPLE
 	}
-	c.tolerance--
-	c.given--
-	c.rejected = append(c.rejected, &pb.PassOutcome_Rejection{Item: c.item, Failure: failed(err).Failure})
-	startAgain := !undone && !c.expectsRejects
-	c.notUndone = c.notUndone || !undone
-	c.expectsRejects = true
-	return c.tolerance > 0 && !startAgain
+	kind := uint32(kindOf(err))
+	if !c.Undoes && len(rejected) > 0 && kind != rejected[0].Kind && !slices.Contains(c.pass.KnownKinds, kind) {
+		return false
+	}
+	c.outcome.Rejected = append(rejected, &pb.PassOutcome{Result: failed(err), Kind: kind, Read: c.given})
+	// Without the user's word, the program may have state that cannot be undone.
+	c.outcome.NotUndone = c.outcome.NotUndone || !undone || !c.Undoes
+	return true
 }
 
-// ExpectsRejects reports whether it pays to hold back what each item emits until
-// the item has passed.
-func (c *Cursor) ExpectsRejects() bool { return c.expectsRejects }
+// passed returns how many items the program has had and not rejected.
+func (c *Cursor) passed() int64 { return c.given - int64(len(c.outcome.Rejected)) }
 
 // nextItem moves to the next item.
 func (c *Cursor) nextItem() {
-	c.omitted = c.omitsNext()
-	if c.omitted {
+	if c.omitted = c.omitsNext(); c.omitted {
 		c.omit = c.omit[1:]
 	}
 	c.item++
 }
 
-func (c *Cursor) omitsNext() bool { return len(c.omit) > 0 && c.omit[0] == c.item+1 }
+func (c *Cursor) omitsNext() bool { return len(c.omit) > 0 && c.omit[0] == c.item }
 
-// give notes that the program gets a record or group of the current item.
+// give notes that the program gets the current item.
 func (c *Cursor) give() {
 	c.given++
-	c.gauge.reached = c.item + 1
+	c.gauge.itemsRead = c.given
 }

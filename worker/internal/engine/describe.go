@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -13,6 +13,8 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/input/plan"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
+	"github.com/mrmini/mrmini/worker/internal/badrecord/inputcopy"
 )
 
 // Boundaries decide only how even the parts are, so they are not worth much
@@ -74,35 +76,31 @@ func chooseBoundaries(ctx context.Context, program Program, files []storage.Info
 	if err != nil {
 		return nil, err
 	}
-	sample, err := r.newInputCopy()
-	if err != nil {
+	sample := &inputCopy{runner: r}
+	sample.Copy, err = inputcopy.Create(scratch)
+	defer sample.Close()
+	if err := cmp.Or(err, sample.addSample(ctx, files, min(100_000, 1000*reducers))); err != nil {
 		return nil, err
 	}
-	defer sample.close()
-	if err := sample.addSample(ctx, files, min(100_000, 1000*reducers)); err != nil {
+	all := badrecord.Items{}.Append(0, sample.Items)
+	pass := &pb.Pass{Output: pb.Pass_SAMPLE}
+	if pass.Input, err = sample.input(all); err != nil {
 		return nil, err
 	}
-	records, err := sample.foreign.Span(0, sample.foreign.Items())
-	if err != nil {
-		return nil, err
-	}
-	copied := &pb.CopiedInput{Items: []*pb.CopiedInput_Span{records}, Files: sample.files.Path()}
-	pass := &pb.Pass{Output: pb.Pass_SAMPLE, Input: copied}
 	for began := time.Now(); time.Since(began) < sampleRetryTime; {
-		outcome, _ := r.reporter.watch(ctx, samplePatience, func(ctx context.Context) *pb.PassOutcome {
-			return supervisor.run(ctx, pass, true)
+		outcome := r.reporter.watch(ctx, samplePatience, func(ctx context.Context) *pb.PassOutcome {
+			return supervisor.run(ctx, pass)
 		})
 		if outcome.Result.State == pb.State_SUCCEEDED {
 			return outcome.Boundaries, nil
 		}
-		if !outcome.FromItem {
+		if outcome.Kind == 0 {
 			return nil, resultError{outcome.Result}
 		}
-		if outcome.Reached == 0 {
+		if outcome.Read == 0 {
 			break
 		}
-		pass.Omit = append(pass.Omit, outcome.Reached-1)
-		slices.Sort(pass.Omit)
+		pass.Omit = append(pass.Omit, outcome.Read-1+int64(len(pass.Omit)))
 	}
 	return newKeySample(reducers).boundaries(reducers), nil
 }

@@ -17,9 +17,9 @@ import (
 // stores and only read atomically. Watchers can bear a stale value, and a lost
 // increment still changes the word.
 type gauge struct {
-	reads    uint64 // records and values read
-	reached  int64  // one more than the last item that the program has read
-	fraction uint64 // of the input, as the bits of a float64
+	reads     uint64 // records and values read
+	itemsRead int64  // by the program
+	fraction  uint64 // of the input, as the bits of a float64
 
 	_ [128]byte // A script's reader and writer run on different cores.
 
@@ -54,7 +54,7 @@ func mapGauge(file *os.File) (*gauge, error) {
 func (g *gauge) activity() uint64 { return atomic.LoadUint64(&g.reads) + atomic.LoadUint64(&g.ticks) }
 
 // rewind readies the gauge for another attempt. Of the other words only changes count.
-func (g *gauge) rewind() { g.reached, g.fraction = 0, 0 }
+func (g *gauge) rewind() { g.itemsRead, g.fraction = 0, 0 }
 
 func (g *gauge) setFraction(done, total int64) {
 	g.fraction = math.Float64bits(min(1, float64(done)/float64(max(1, total))))

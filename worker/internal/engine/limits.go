@@ -10,6 +10,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/proc"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
 )
 
 const watchInterval = 20 * time.Millisecond
@@ -37,9 +38,9 @@ func runChecked(ctx context.Context, run func(context.Context) *pb.PassOutcome, 
 // task timeout, as it would with skipping off, and yet the JobTracker does not end
 // the attempt before the record can be skipped.
 func (r *reporter) watch(ctx context.Context, timeout time.Duration, run func(context.Context) *pb.PassOutcome,
-) (outcome *pb.PassOutcome, hung bool) {
+) *pb.PassOutcome {
 	if timeout == 0 {
-		return run(ctx), false
+		return run(ctx)
 	}
 	// Silence is counted in ticks and not read from the clock, so that it does not
 	// grow while this process is frozen as well.
@@ -59,9 +60,22 @@ func (r *reporter) watch(ctx context.Context, timeout time.Duration, run func(co
 		}
 	})
 	if breach == nil || outcome.Result.State == pb.State_SUCCEEDED {
-		return outcome, false
+		return outcome
 	}
-	return &pb.PassOutcome{Result: failed(breach), FromItem: true, Reached: outcome.Reached}, true
+	return &pb.PassOutcome{Result: failed(breach), Kind: uint32(badrecord.Hang), Read: outcome.Read}
+}
+
+// Allow gives the program some time, in which it need show no progress, and then calls timeIsUp,
+// unless stop is called first. Time that it is frozen, or waits for storage, does not count.
+func (t *Task) Allow(left time.Duration, timeIsUp func()) (stop func()) {
+	return every(watchInterval, func() {
+		if t.gauge.waiting.Load() == 0 {
+			left -= watchInterval
+		}
+		if t.Progress(); left <= 0 {
+			timeIsUp()
+		}
+	})
 }
 
 // The limit on memory
@@ -86,9 +100,9 @@ func (r *runner) withMemoryLimit(run passRunner) passRunner {
 		return run
 	}
 	meter := &proc.MemoryMeter{ExceptUnforked: r.program.Traits().InProcess}
-	return func(ctx context.Context, pass *pb.Pass, fresh bool) *pb.PassOutcome {
+	return func(ctx context.Context, pass *pb.Pass) *pb.PassOutcome {
 		var pauseUntil time.Time
-		runPass := func(ctx context.Context) *pb.PassOutcome { return run(ctx, pass, fresh) }
+		runPass := func(ctx context.Context) *pb.PassOutcome { return run(ctx, pass) }
 		outcome, breach := runChecked(ctx, runPass, func() (err error) {
 			if began := time.Now(); began.After(pauseUntil) {
 				err = checkMemory(meter, limit)
@@ -99,7 +113,7 @@ func (r *runner) withMemoryLimit(run passRunner) passRunner {
 		if breach == nil {
 			return outcome
 		}
-		return &pb.PassOutcome{Result: failed(breach), FromItem: FromRecord(breach), Reached: outcome.Reached}
+		return &pb.PassOutcome{Result: failed(breach), Kind: uint32(kindOf(breach)), Read: outcome.Read}
 	}
 }
 

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/input/record"
 )
@@ -14,6 +16,8 @@ type listSource struct {
 	file, nextFile *input.File
 	record         record.Record
 	pending        bool // record is of nextFile, and Next has not given it
+	// emptyFile, if set, comes first, with no records.
+	emptyFile *input.File
 }
 
 func (s *listSource) peek() bool {
@@ -25,9 +29,9 @@ func (s *listSource) peek() bool {
 }
 
 func (s *listSource) NextFile() bool {
-	more := s.peek()
-	s.file = s.nextFile
-	return more
+	s.peek()
+	s.file, s.emptyFile = cmp.Or(s.emptyFile, s.nextFile), nil
+	return s.file != nil
 }
 
 func (s *listSource) Next() bool {

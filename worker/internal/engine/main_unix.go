@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -86,11 +84,11 @@ func runAttempt(program Program, supervisor *supervisor, shared *connections) (*
 	stopReporting := r.reporter.start()
 	defer stopReporting()
 	ctx, inProcess := r.reporter.observeStorage(context.Background()), program.Traits().InProcess
-	runPass := func(ctx context.Context, pass *pb.Pass, _ bool) *pb.PassOutcome { return r.run(ctx, pass) }
+	runPass := r.run
 	switch {
-	case inProcess && r.needsSupervisor():
+	// The attempt must outlive its program, but not in a replay, whose output goes to this process's stdout.
+	case inProcess && (r.mayRunAgain() || r.Memory > 0 && !r.assignment.Replay):
 		runPass = supervisor.run
-		defer supervisor.close()
 		// The stacks that matter are the child's, so wait for it to log them.
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGTERM)
@@ -100,7 +98,7 @@ func runAttempt(program Program, supervisor *supervisor, shared *connections) (*
 	}
 	runPass = r.withMemoryLimit(runPass)
 	if !r.mayRunAgain() {
-		result := runPass(ctx, &pb.Pass{}, true).Result
+		result := runPass(ctx, &pb.Pass{}).Result
 		return result, context.Cause(ctx)
 	}
 
@@ -110,8 +108,7 @@ func runAttempt(program Program, supervisor *supervisor, shared *connections) (*
 	return result, context.Cause(ctx)
 }
 
-// serveSupervisor is the life of a supervisor's child: it runs passes until it is
-// killed.
+// serveSupervisor is the life of a supervisor's child: it runs one pass.
 func serveSupervisor(link *workerproc.Link, program Program, request *pb.Request) error {
 	defer dumpStacksOnSIGTERM()()
 	gaugeFile := os.NewFile(workerproc.FirstFile, "gauge")
@@ -121,40 +118,14 @@ func serveSupervisor(link *workerproc.Link, program Program, request *pb.Request
 	}
 	reporter := newReporter(gauge, link.Send)
 	r, err := newRunner(program, request, reporter, &connections{})
+	outcome := &pb.PassOutcome{Result: resultOf(err)}
 	if err == nil {
 		r.collectWithinLimit()
+		stopReporting := reporter.start()
+		outcome = r.run(reporter.observeStorage(context.Background()), request.Pass)
+		stopReporting()
 	}
-	for pass := request.Pass; ; pass = link.Next().Pass {
-		var outcome *pb.PassOutcome
-		switch {
-		case err != nil:
-			outcome = &pb.PassOutcome{Result: failed(err)}
-		case pass.Output == pb.Pass_KEEP:
-			stopReporting := reporter.start()
-			outcome = r.run(reporter.observeStorage(context.Background()), pass)
-			stopReporting()
-		default:
-			outcome = runRepeatedly(r, pass)
-		}
-		if err := link.Send(&pb.Report{Kind: &pb.Report_Outcome{Outcome: outcome}}); err != nil {
-			return err
-		}
-	}
-}
-
-// runRepeatedly spares a round trip to the supervisor for each repeat, which would
-// cost far more than the user's code.
-func runRepeatedly(r *runner, pass *pb.Pass) *pb.PassOutcome {
-	first := r.run(context.Background(), pass)
-	last := first
-	for repeated := int32(1); repeated <= pass.Repeats && first.FromItem; repeated++ {
-		if last.Reached != first.Reached || !proto.Equal(last.Result, first.Result) {
-			break
-		}
-		last = r.run(context.Background(), pass)
-		last.Repeated = repeated
-	}
-	return last
+	return link.Send(&pb.Report{Kind: &pb.Report_Outcome{Outcome: outcome}})
 }
 
 // dumpStacksOnSIGTERM makes a job that is stopped for being stuck show where, until

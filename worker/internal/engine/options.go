@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/input/record"
 )
 
 // Options are a job's settings, with those that the engine obeys parsed.
@@ -13,7 +14,9 @@ type Options struct {
 	Memory, SortMemory, RecordLimit    int64
 	Timeout, ShuffleStall, ExplainTime time.Duration
 	SkipRecords, SkipKeys, Stateless   bool
-	SkipBudget, SkipFiles              int
+	SkipBudget, SkipFiles, Tries       int
+	RetryDelay                         time.Duration
+	WholeFiles                         bool // each file is one record
 
 	Codec           string // of part files
 	LazyOutput      bool
@@ -50,6 +53,9 @@ func configure[V ~string | ~[]byte](program Program, unchecked map[string]V) (Op
 		Stateless:       config.Stateless.Get(s),
 		SkipBudget:      config.SkipBudget.Get(s),
 		SkipFiles:       config.SkipFiles.Get(s),
+		Tries:           config.Tries.Get(s),
+		RetryDelay:      config.RetryDelay.Get(s),
+		WholeFiles:      config.RecordFormat.Get(s) == record.WholeFile,
 		Codec:           config.PartCodec(s),
 		LazyOutput:      config.LazyOutput.Get(s),
 		PartitionColumn: config.PartitionOutput.Get(s),

@@ -12,6 +12,7 @@ import (
 	"errors"
 
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
 )
 
 // A Program is a user's job as the engine sees it.
@@ -54,9 +55,9 @@ type Traits struct {
 	// InProcess says that user code runs in this process, one record at a time:
 	// it can crash the process, and cannot be cancelled.
 	InProcess bool
-	// MapHasState and ReduceHasState say that an InProcess program carries state
-	// from one item to the next, which a bad one may have changed.
-	MapHasState, ReduceHasState bool
+	// MapHasState says that an InProcess program is known to carry state from one
+	// record to the next.
+	MapHasState bool
 	// IndependentOfCuts says that what reducers get does not depend on where the
 	// input is cut.
 	IndependentOfCuts bool
@@ -72,6 +73,8 @@ type UserError struct {
 	// FromRecord says that one record or group may be the cause. It is false for
 	// a combiner, for a command that could not start, and past a limit of the job.
 	FromRecord bool
+	// Kind is that of such a failure, if the words of Err do not tell it.
+	Kind badrecord.Kind
 	// FailsJob says that no attempt of any task can do better.
 	FailsJob bool
 }
@@ -80,6 +83,18 @@ type UserError struct {
 func FromRecord(err error) bool {
 	user, ok := errors.AsType[*UserError](err)
 	return ok && user.FromRecord
+}
+
+// kindOf returns 0 unless err may be the fault of one record or group.
+func kindOf(err error) badrecord.Kind {
+	user, ok := errors.AsType[*UserError](err)
+	switch {
+	case !ok || !user.FromRecord:
+		return 0
+	case user.Kind != 0:
+		return user.Kind
+	}
+	return badrecord.KindOf("", user.Error())
 }
 
 func (e *UserError) Error() string { return e.Err.Error() }

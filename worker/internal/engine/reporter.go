@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -30,10 +29,13 @@ type reporter struct {
 	state   *pb.Progress // all that the gauge does not show
 	task    *Task        // the call whose status is shown, or nil
 	sent    *pb.Progress
-	watched uint64 // activity that watch has added
-	notice  *pb.Notice
+	watched uint64    // activity that watch has added
 	relayed time.Time // when a child last reported, while one runs
 	outage  error     // why a call to storage waits, or nil
+
+	// See searching.
+	search      *pb.Progress
+	searchShare float32
 }
 
 func newReporter(g *gauge, send func(*pb.Report) error) *reporter {
@@ -63,7 +65,6 @@ func (r *reporter) report() {
 func (r *reporter) reportLocked() {
 	progress := proto.CloneOf(r.state)
 	progress.Activity = r.gauge.activity() + uint64(progress.InputBytes) + r.watched
-	progress.Notice = r.notice
 	waitsForMaps := progress.Phase == pb.Progress_SHUFFLE && progress.Waiting
 	waitsForStorage := r.gauge.waiting.Load() > 0
 	childIsSilent := !r.relayed.IsZero() && time.Since(r.relayed) > waitingExpiry
@@ -73,6 +74,12 @@ func (r *reporter) reportLocked() {
 	}
 	if r.task != nil {
 		progress.Status = r.task.currentStatus()
+	}
+	if r.search != nil && progress.Phase != pb.Progress_SHUFFLE {
+		if progress.Fraction <= 2*r.searchShare { // A run that gets much further has outdated the estimate.
+			progress.Fraction = r.search.Fraction
+		}
+		progress.Phase, progress.Status = pb.Progress_SEARCH, r.search.Status
 	}
 	if waitsForStorage && r.outage != nil {
 		progress.Status = "it waits for storage: " + r.outage.Error()
@@ -101,17 +108,16 @@ func (r *reporter) enter(phase pb.Progress_Phase, task *Task) {
 	r.reportLocked()
 }
 
-// searching enters the search for bad records, unless it is the phase already,
-// and shows a status unless that is empty.
-func (r *reporter) searching(status string) {
+// searching makes the search for bad records the phase from now on. It has got through a share
+// of the input, and a fraction of its time.
+func (r *reporter) searching(status string, share, fraction float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.state.Phase != pb.Progress_SEARCH {
-		r.state = &pb.Progress{Phase: pb.Progress_SEARCH, Fraction: r.sent.Fraction, InputBytes: r.state.InputBytes}
-		r.task = nil
+	isNew := r.search == nil
+	r.search, r.searchShare = &pb.Progress{Status: status, Fraction: float32(fraction)}, float32(share)
+	if isNew {
 		r.reportLocked()
 	}
-	r.state.Status = cmp.Or(status, r.state.Status)
 }
 
 // showAsActive shows the attempt as active and returns true, unless it waits for map
@@ -124,13 +130,6 @@ func (r *reporter) showAsActive() bool {
 	}
 	r.watched++
 	return true
-}
-
-// notify tells the user something at once. An attempt does that only once.
-func (r *reporter) notify(notice *pb.Notice) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.notice = cmp.Or(r.notice, notice)
 }
 
 // set replaces all that the gauge does not show.

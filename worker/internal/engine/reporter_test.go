@@ -7,6 +7,7 @@ import (
 	"time"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
 )
 
 func TestReportsFollowChangesAndNotLife(t *testing.T) {
@@ -56,7 +57,7 @@ func TestTheWatchdogGivesTheWholeTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newReporter(testGauge(t), ignoreReport)
 		hangs := func(silences ...time.Duration) bool {
-			_, hung := r.watch(t.Context(), time.Minute, func(ctx context.Context) *pb.PassOutcome {
+			outcome := r.watch(t.Context(), time.Minute, func(ctx context.Context) *pb.PassOutcome {
 				for _, silence := range silences {
 					select {
 					case <-time.After(silence):
@@ -67,7 +68,7 @@ func TestTheWatchdogGivesTheWholeTimeout(t *testing.T) {
 				}
 				return &pb.PassOutcome{Result: resultOf(nil)}
 			})
-			return hung
+			return outcome.Kind == uint32(badrecord.Hang)
 		}
 		if hangs(59*time.Second, 59*time.Second) || !hangs(61*time.Second) {
 			t.Error("a watch does not end at the timeout")

@@ -16,6 +16,8 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
+	"github.com/mrmini/mrmini/worker/internal/badrecord/inputcopy"
 )
 
 // A runner runs the passes of one attempt, in this process.
@@ -35,7 +37,11 @@ type runner struct {
 	reporter   *reporter
 
 	fetched *shuffle.Input // a reducer's input, once it has it
-	copies  copyReader
+	saved   savedFiles
+
+	// See fileAt.
+	copiedFile      *input.File
+	copiedFileStart int64
 }
 
 // connections are shared by the attempts of one process, which are all of one job. To reach
@@ -77,6 +83,10 @@ func (r *runner) close() {
 	if r.fetched != nil {
 		_ = r.fetched.Close()
 	}
+	for _, file := range r.saved.byName {
+		file.task.removeTempDirs()
+	}
+	r.saved.stdout.Close()
 	_ = r.store.Close()
 }
 
@@ -104,19 +114,30 @@ func (r *runner) run(ctx context.Context, pass *pb.Pass) *pb.PassOutcome {
 		r.scratch = texts(pass.ScratchDirs)
 	}
 	cursor := newCursor(r.gauge, pass)
-	cursor.searched = r.mayRunAgain()
-	outcome := &pb.PassOutcome{}
+	cursor.Searched, cursor.Undoes = r.mayRunAgain(), r.Stateless && pass.Tolerance > 0
+	outcome := cursor.outcome
 	var err error
-	if pass.Output == pb.Pass_KEEP {
+	switch pass.Output {
+	case pb.Pass_KEEP:
 		outcome.Result, err = r.runAndKeep(ctx, pass, cursor)
-	} else {
-		outcome.Boundaries, err = r.runOnCopy(ctx, pass, cursor)
-		outcome.Result = resultOf(err)
+	case pb.Pass_SAVE:
+		err = r.runAndSave(ctx, pass, cursor)
+	default:
+		task := r.newTask(ctx, io.Discard)
+		defer task.removeTempDirs()
+		outcome.Boundaries, err = r.runOnCopy(task, pass, cursor)
 	}
-	outcome.FromItem, outcome.Reached = FromRecord(err), atomic.LoadInt64(&r.gauge.reached)
-	outcome.Rejected, outcome.NotUndone = cursor.rejected, cursor.notUndone
+	kind := kindOf(err)
+	if r.WholeFiles && r.skipsFiles() && input.IsBadFile(err) {
+		kind = unreadable
+	}
+	outcome.Result = cmp.Or(outcome.Result, resultOf(err))
+	outcome.Kind, outcome.Read = uint32(kind), atomic.LoadInt64(&r.gauge.itemsRead)
 	return outcome
 }
+
+// unreadable is the kind of failure of a whole file, which only its program opens.
+var unreadable = badrecord.KindOf("", "unreadable")
 
 func resultOf(err error) *pb.Result {
 	if err != nil {
@@ -126,24 +147,27 @@ func resultOf(err error) *pb.Result {
 }
 
 // runOnCopy runs a pass whose output is thrown away or sampled.
-func (r *runner) runOnCopy(ctx context.Context, pass *pb.Pass, cursor *Cursor) (boundaries [][]byte, err error) {
-	task := r.newTask(ctx, io.Discard)
-	defer task.removeTempDirs()
+func (r *runner) runOnCopy(task *Task, pass *pb.Pass, cursor *Cursor) (boundaries [][]byte, err error) {
+	data, err := os.Open(string(pass.Input.Path))
+	if err != nil {
+		return nil, err
+	}
+	defer data.Close()
+	pairs := inputcopy.NewReader(data, pass.Input.Items...)
 	if !r.isMap() {
-		pairs := r.copiedPairs(pass.Input)
 		groups := newGroups(r.program, pairs, cursor)
 		groups.Notes = pass.Input.Notes
 		err := r.program.Reduce(task, groups, lineOutput(task, io.Discard))
 		return nil, cmp.Or(pairs.Err(), err)
 	}
-	source, sourceErr := r.copiedRecords(pass.Input)
-	in := newRecords(source, cursor)
+	var fileErr error
+	in := newRecords(r.copiedRecords(data, pairs, pass.Input.Place, &fileErr), cursor)
 	if pass.Output == pb.Pass_SAMPLE {
 		boundaries, err = sampleBoundaries(task, func(out *Output) error { return r.program.Map(task, in, out) })
 	} else {
 		err = r.program.Map(task, in, lineOutput(task, io.Discard))
 	}
-	return boundaries, cmp.Or(sourceErr(), err)
+	return boundaries, cmp.Or(fileErr, pairs.Err(), err)
 }
 
 // runAndKeep runs a pass on the attempt's own input. The result is never nil, and
@@ -151,6 +175,7 @@ func (r *runner) runOnCopy(ctx context.Context, pass *pb.Pass, cursor *Cursor) (
 func (r *runner) runAndKeep(ctx context.Context, pass *pb.Pass, cursor *Cursor) (*pb.Result, error) {
 	task := r.newTask(ctx, os.Stderr)
 	defer task.removeTempDirs()
+	task.saved = r.saved.byName
 	stage := &stage{runner: r}
 	var digest uint64
 	var err error
@@ -190,7 +215,7 @@ func (r *runner) mapInput(task *Task, pass *pb.Pass, cursor *Cursor, out *Output
 	defer in.split.Close()
 	in.split.Warn = task.WarnOnce
 	err := r.program.Map(task, in, out)
-	task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, cursor.given)
+	task.Add(pb.StandardCounter_MAP_INPUT_RECORDS, cursor.passed())
 	task.Add(pb.StandardCounter_MAP_INPUT_BYTES, in.split.Consumed())
 	return cmp.Or(in.split.Err(), err)
 }
@@ -232,7 +257,7 @@ func (r *runner) reduce(task *Task, cursor *Cursor, stage *stage) (digest uint64
 		groups.total = r.fetched.Counters.Get(pb.StandardCounter_REDUCE_INPUT_RECORDS)
 		err := r.program.Reduce(task, groups, out)
 		task.Add(pb.StandardCounter_REDUCE_INPUT_RECORDS, -groups.notes)
-		task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, cursor.given)
+		task.Add(pb.StandardCounter_REDUCE_INPUT_GROUPS, cursor.passed())
 		for counter, n := range r.fetched.Counters.Standard {
 			task.Add(pb.StandardCounter(counter), n)
 		}

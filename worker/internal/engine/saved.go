@@ -10,6 +10,8 @@ import (
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/skipreport"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
 )
 
 // A savedItem is something skipped, as input for another job: some text, for a file of the
@@ -19,42 +21,90 @@ type savedItem struct {
 	preamble, text []byte
 }
 
-func savedRecord(in *input.Input, file *input.File, data []byte) (item savedItem) {
-	if file.Open != nil {
-		return savedFile(file.Name)
-	}
-	item.name, item.preamble, item.text = in.Save(file, data)
-	return item
-}
-
-// savedKeyLine appends to line.
-func savedKeyLine(t *Task, line []byte) savedItem {
-	return savedItem{name: skipreport.Keys, text: append(line, cmp.Or(config.RecordDelimiter.Get(t.Settings), "\n")...)}
-}
-
-func savedFile(name string) savedItem {
-	return savedItem{name: skipreport.Files, text: []byte(name + "\n")}
-}
-
-// addSaved stages a piece for each run of items that go to the same file. It holds one item
-// at a time.
-func (s *stage) addSaved(ctx context.Context, items iter.Seq[savedItem]) error {
-	next, stop := iter.Pull(items)
+// save stages what was skipped: a piece for each run of items that go to the same file.
+func (a *searchedAttempt) save(ctx context.Context, to *stage, bad []badrecord.Finding) (readErr error) {
+	next, stop := iter.Pull(func(yield func(savedItem) bool) { readErr = a.eachSaved(ctx, bad, yield) })
 	defer stop()
 	for item, more := next(); more; {
 		name, preamble := item.name, item.preamble
-		err := s.add(ctx, name, func(w io.Writer) error {
-			for ; more && item.name == name && bytes.Equal(item.preamble, preamble); item, more = next() {
-				if _, err := w.Write(item.text); err != nil {
-					return err
-				}
+		err := to.add(ctx, name, func(w io.Writer) (err error) {
+			for ; err == nil && more && item.name == name && bytes.Equal(item.preamble, preamble); item, more = next() {
+				_, err = w.Write(item.text)
 			}
-			return nil
+			return err
 		})
+		if err != nil {
+			stop()
+			return err
+		}
+		to.files[len(to.files)-1].Preamble = preamble
+	}
+	return readErr
+}
+
+func (a *searchedAttempt) eachSaved(ctx context.Context, bad []badrecord.Finding, yield func(savedItem) bool) error {
+	more, task := true, a.newTask(ctx, io.Discard)
+	defer func() { a.kept.Notices = append(a.kept.Notices, task.notices...) }()
+	for _, file := range a.badFiles {
+		more = more && yield(savedItem{name: skipreport.Files, text: []byte(file.Name + "\n")})
+	}
+	var headed *input.File // the last record's file, with any header that its program takes
+	for _, finding := range bad {
+		pairs, err := a.copy.read(finding.Item)
+		if err != nil || !more {
+			return err
+		}
+		if finding.OnlyIfLast {
+			task.Warn(a.worded(goesOnAsJQDoes + ", " + dropsOthers))
+		}
+		switch {
+		case !a.isMap():
+			end := cmp.Or(config.RecordDelimiter.Get(a.Settings), "\n")
+			for has := true; has && more; has = pairs.Next() {
+				a.kept.Counters.Add(pb.StandardCounter_REDUCE_SKIPPED_RECORDS, 1)
+				a.kept.Counters.Add(pb.StandardCounter_REDUCE_INPUT_RECORDS, -1)
+				line := a.program.AppendLine(task, nil, pairs.Key(), pairs.Value())
+				more = yield(savedItem{name: skipreport.Keys, text: append(line, end...)})
+			}
+			err = pairs.Err()
+		case a.WholeFiles:
+			more = yield(savedItem{name: skipreport.Files, text: append(pairs.Value(), '\n')})
+		default:
+			if headed, err = a.withHeader(task, finding, headed); err == nil {
+				name, preamble, text := a.input.Save(headed, pairs.Value())
+				more = yield(savedItem{name, preamble, text})
+			}
+		}
 		if err != nil {
 			return err
 		}
-		s.files[len(s.files)-1].Preamble = preamble
 	}
 	return nil
+}
+
+// withHeader returns a bad record's file, or last if that is the same. If the job names no
+// header, a command may yet take the first line for one. It then fails otherwise, or not at
+// all, when the record comes first.
+func (a *searchedAttempt) withHeader(task *Task, bad badrecord.Finding, last *input.File) (*input.File, error) {
+	at, err := a.copy.record(bad.Item)
+	file := at.file
+	if err != nil || last != nil && last.Name == file.Name {
+		return last, err
+	}
+	if file.Header != nil || file.Range.Offset > 0 || bad.Item == at.FirstItem || a.program.Traits().InProcess || bad.Kind == badrecord.Hang {
+		return file, nil
+	}
+	alone, err := a.Run(task.ctx, badrecord.Run{Items: badrecord.Items{}.Append(bad.Item, bad.Item+1)})
+	extension := input.Extension(file.Name)
+	switch isTable := file.Dialect == nil && (extension == ".csv" || extension == ".tsv"); {
+	case err == nil && isTable && alone.Kind != bad.Kind:
+		first, err := a.copy.record(at.FirstItem)
+		headed := *file
+		headed.Header = first.data
+		return &headed, err
+	case err == nil && alone.Err == nil:
+		task.Warn("a skipped record passes when it comes first; if the program takes the first line for a header, " +
+			"put that line before the saved records, or give --format csv")
+	}
+	return file, err
 }

@@ -1,201 +1,201 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/badrecord"
+	"github.com/mrmini/mrmini/worker/internal/badrecord/inputcopy"
 )
 
-// longSearch is the time from which the user is told how long a search will take.
-const longSearch = time.Minute
-
-// A passRunner runs passes: in this process, or under a supervisor in others. If
-// fresh is false it may use a process that has served an earlier pass.
-type passRunner func(ctx context.Context, pass *pb.Pass, fresh bool) *pb.PassOutcome
+// A passRunner runs passes: in this process, or under a supervisor in others.
+type passRunner func(ctx context.Context, pass *pb.Pass) *pb.PassOutcome
 
 // A searchedAttempt is an attempt as the badrecord.Program of a search.
 type searchedAttempt struct {
-	runner  *runner
+	*runner
 	runPass passRunner
-	timeout time.Duration // after which silence is a hang; 0 is never
-	began   time.Time
 
-	badFiles []*input.BadFileError // which every pass leaves out
+	badFiles          []*input.BadFileError // which every pass leaves out
+	lookedForBadFiles bool
+	copy              *inputCopy     // nil until the search counts items
+	split             *input.Reader  // that the copy of a map reads
+	share             func() float64 // of the input that the copy has
+	kept              *pb.Result     // of the last pass that was kept
 
-	input *inputCopy // nil until a pass has failed
-	kept  *pb.Result // of the last pass that was kept
+	// These give the estimate.
+	began       time.Time
+	runs        int
+	quickestRun time.Duration
 }
 
 func (a *searchedAttempt) close() {
-	if a.input != nil {
-		a.input.close()
+	if a.copy != nil {
+		a.copy.Close()
 	}
-	a.runner.copies.close()
+	if a.split != nil {
+		a.split.Close()
+	}
 }
 
-// startSearch prepares for the other methods of a badrecord.Program.
-func (a *searchedAttempt) startSearch(ctx context.Context) (err error) {
-	r := a.runner
-	r.reporter.searching("")
-	if a.input, err = r.newInputCopy(); err != nil {
-		return err
+func (a *searchedAttempt) newPass() *pb.Pass { return &pb.Pass{OmitFiles: a.badFileNames()} }
+
+func (a *searchedAttempt) Count(ctx context.Context, most int64) (_ int64, err error) {
+	if a.copy != nil {
+		return a.copy.count(ctx, most)
 	}
-	if !r.isMap() {
-		return a.input.startOnGroups(ctx)
+	a.copy = &inputCopy{runner: a.runner}
+	if a.copy.Copy, err = inputcopy.Create(a.scratch[0]); err != nil {
+		return 0, err
 	}
-	a.input.startOnRecords(ctx, a.newPass())
-	return nil
+	if cursor := newCursor(a.gauge, &pb.Pass{}); a.isMap() {
+		in := a.openSplit(ctx, a.newPass(), cursor)
+		a.split, a.share = in.split, func() float64 { return float64(in.split.Consumed()+1) / float64(in.splitBytes+1) }
+		a.copy.copyRecords(in)
+	} else if err = a.fetch(ctx); err == nil {
+		pairs, total := a.fetched.Records(), a.fetched.Counters.Get(pb.StandardCounter_REDUCE_INPUT_RECORDS)
+		groups := newGroups(a.program, pairs, cursor)
+		a.share = func() float64 { return float64(groups.read+1) / float64(total+1) }
+		a.copy.copyGroups(groups, pairs.Err)
+		a.reporter.enter(pb.Progress_REDUCE, nil)
+	} else {
+		return 0, err
+	}
+	return a.copy.count(ctx, most)
 }
 
-func (a *searchedAttempt) newPass() *pb.Pass {
-	pass := &pb.Pass{}
-	for _, bad := range a.badFiles {
-		pass.OmitFiles = append(pass.OmitFiles, []byte(bad.Name))
+func (a *searchedAttempt) Start(item int64) (int64, error) {
+	if !a.isMap() || a.program.Traits().InProcess {
+		return 0, nil
 	}
-	return pass
+	at, err := a.copy.record(item) // A command starts anew for each file.
+	return at.FirstItem, err
 }
 
-func (a *searchedAttempt) OneAtATime() bool { return a.runner.program.Traits().InProcess }
-
-func (a *searchedAttempt) Count(ctx context.Context, most int64) (int64, error) {
-	return a.input.count(ctx, most)
+// Foreign has nothing for a reducer, which has no way to another's groups.
+func (a *searchedAttempt) Foreign(ctx context.Context) (badrecord.Items, error) {
+	const sampled, tried = 16, 4
+	c := a.copy
+	if a.isMap() && a.launch.Job.Maps > 1 && c.Items == c.own {
+		// Trouble with other tasks' input is theirs to report.
+		files, _, _ := a.input.List(ctx, texts(a.launch.Job.Spec.Inputs))
+		_ = c.addSample(ctx, files, sampled)
+	}
+	var spread badrecord.Items
+	for item := c.own; item < c.Items; item += max(1, (c.Items-c.own)/tried) {
+		spread = spread.Append(item, item+1)
+	}
+	return spread, c.Flush()
 }
 
-func (a *searchedAttempt) Foreign(ctx context.Context) (int64, error) {
-	return a.input.countForeign(ctx)
-}
-
-func (a *searchedAttempt) Context(item int64) (needs badrecord.Context, err error) {
-	r := a.runner
-	if r.isMap() {
-		at, _, err := a.input.locate(item)
-		if err != nil {
-			return needs, err
-		}
-		needs.Head = at.FirstItem // The program may take it for a header.
-		if !a.OneAtATime() {
-			needs.Origin = at.FirstItem // A command starts anew for each file.
-		}
+// Progress shows the search's likely share of its time, if the rest of the input is as dirty.
+// Starts take the same time throughout. Feeding them grows with what precedes each bad item,
+// unless that is not run again.
+func (a *searchedAttempt) Progress(found int, suspect int64, runsLeft int) {
+	done := min(1, a.share()*float64(suspect+1)/float64(a.copy.own))
+	toCome := min(1/done, float64(a.budget()+1)/float64(found+1))
+	spent := time.Since(a.began)
+	starts := a.quickestRun * time.Duration(a.runs)
+	feeding := float64(spent-starts) * max(toCome, 1/done)
+	if first, _ := a.Start(suspect); first == 0 && !a.Stateless {
+		feeding *= toCome
 	}
-	if r.Stateless {
-		needs.Origin = item
-		if !r.isMap() || a.OneAtATime() {
-			needs.Head = badrecord.None
-		}
-	}
-	return needs, nil
-}
-
-func (a *searchedAttempt) Found(count int, left time.Duration) {
-	r := a.runner
-	r.reporter.searching(fmt.Sprintf("bad %ss found so far: %d", r.itemName(), count))
-	if left == 0 || time.Since(a.began)+left < longSearch {
-		return
-	}
-	text := fmt.Sprintf("%v has found %s, and at that rate its search will take about %v more",
-		r.attempt.Task, printable.Count(count, "bad "+r.itemName()), left.Round(10*time.Second))
-	// The flag spares the runs over all that precedes each, which matter if they are long.
-	const longPrefix = 10_000
-	if !r.Stateless && a.input.own.Items() > longPrefix {
-		text += fmt.Sprintf("; if the program's work on a %s does not depend on earlier ones, "+
-			"--stateless makes it faster", r.itemName())
-	}
-	r.reporter.notify(&pb.Notice{Topic: "long-search", Text: text})
+	total := float64(starts+a.quickestRun*time.Duration(runsLeft))*toCome + feeding
+	a.reporter.searching(fmt.Sprintf("bad %ss found so far: %d", a.itemName(), found), done, float64(spent)/total)
 }
 
 func (a *searchedAttempt) Run(ctx context.Context, run badrecord.Run) (badrecord.Outcome, error) {
-	pass := a.newPass()
-	pass.Omit, pass.Repeats = run.Omit, int32(run.Repeats)
-	if a.runner.mayReject() {
-		pass.Tolerance = int64(run.Tolerance)
+	if run.Delay > 0 {
+		stop := every(reportInterval, func() { a.reporter.showAsActive() })
+		_ = sleep.For(ctx, run.Delay) // The pass ends with ctx too.
+		stop()
 	}
-	var err error
-	if run.Keep {
-		err = a.removeOutput(ctx)
-	} else {
-		err = a.setInput(pass, run)
+	outcome, err := a.runOnce(ctx, run)
+	failed := err != nil || outcome.Err != nil || len(outcome.Rejected) > 0
+	if failed && a.skipsFiles() && !a.lookedForBadFiles {
+		// A damaged file may give the program garbage before the damage shows.
+		if err := a.findBadFiles(ctx); err != nil {
+			return badrecord.Outcome{}, err
+		}
+		if len(a.badFiles) > 0 {
+			return a.runOnce(ctx, run)
+		}
 	}
-	if err != nil {
-		return badrecord.Outcome{}, err
-	}
-	passed, hung := a.runner.reporter.watch(ctx, a.timeout, func(ctx context.Context) *pb.PassOutcome {
-		return a.runPass(ctx, pass, run.Keep || run.Fresh)
-	})
-	if run.Keep {
-		a.kept = passed.Result
-	}
-	if ctx.Err() != nil {
-		return badrecord.Outcome{}, ctx.Err()
-	}
-	return outcomeOf(passed, hung)
+	return outcome, err
 }
 
-// outcomeOf sorts the end of a pass into what an item may have caused, and what not.
-func outcomeOf(passed *pb.PassOutcome, hung bool) (badrecord.Outcome, error) {
-	outcome := badrecord.Outcome{
-		Hung: hung, Reached: passed.Reached, Repeated: int(passed.Repeated), NotUndone: passed.NotUndone,
+func (a *searchedAttempt) runOnce(ctx context.Context, run badrecord.Run) (outcome badrecord.Outcome, _ error) {
+	pass, err := a.passOf(ctx, run)
+	if err != nil {
+		return outcome, err
 	}
-	for _, rejected := range passed.Rejected {
-		failure := resultError{&pb.Result{State: pb.State_FAILED, Failure: rejected.Failure}}
-		outcome.Rejected = append(outcome.Rejected, badrecord.Finding{Item: rejected.Item, Failure: failure})
+	var timeout time.Duration // Unless items are skipped the JobTracker judges a hang, as in any attempt.
+	if a.skipsItems() {
+		timeout = a.Timeout
+	}
+	began := time.Now()
+	passed := a.reporter.watch(ctx, timeout, func(ctx context.Context) *pb.PassOutcome { return a.runPass(ctx, pass) })
+	took := time.Since(began)
+	a.runs, a.quickestRun = a.runs+1, min(cmp.Or(a.quickestRun, took), took)
+	if run.Output == badrecord.Keep {
+		a.kept = passed.Result
 	}
 	switch {
-	case passed.Result.State == pb.State_SUCCEEDED:
-	case passed.FromItem:
-		outcome.Failure = resultError{passed.Result}
-	default:
+	case ctx.Err() != nil:
+		return outcome, ctx.Err()
+	case passed.Kind != 0:
+		outcome.Failure = failureOf(passed)
+	case passed.Result.State != pb.State_SUCCEEDED:
 		return outcome, resultError{passed.Result}
 	}
+	for _, rejected := range passed.Rejected {
+		outcome.Rejected = append(outcome.Rejected, failureOf(rejected))
+	}
+	outcome.Undone = !passed.NotUndone
 	return outcome, nil
 }
 
-// setInput makes a pass read a run's items from the copy, and discard its output.
-func (a *searchedAttempt) setInput(pass *pb.Pass, run badrecord.Run) error {
-	in := &pb.CopiedInput{Files: a.input.files.Path(), Notes: a.input.notes}
-	pass.Output, pass.Input, pass.FirstItem = pb.Pass_DISCARD, in, run.From
-	if run.PaceFrom != badrecord.None {
-		pass.PaceFrom = &run.PaceFrom
+func failureOf(passed *pb.PassOutcome) badrecord.Failure {
+	return badrecord.Failure{Err: resultError{passed.Result}, Kind: badrecord.Kind(passed.Kind), Read: passed.Read}
+}
+
+var passOutputs = [...]pb.Pass_Output{
+	badrecord.Discard: pb.Pass_DISCARD, badrecord.Keep: pb.Pass_KEEP, badrecord.Save: pb.Pass_SAVE,
+}
+
+func (a *searchedAttempt) passOf(ctx context.Context, run badrecord.Run) (pass *pb.Pass, err error) {
+	pass = a.newPass()
+	pass.Output, pass.PaceFrom, pass.Tolerance = passOutputs[run.Output], run.PaceFrom, int64(run.Tolerance)
+	for _, kind := range run.KnownKinds {
+		pass.KnownKinds = append(pass.KnownKinds, uint32(kind))
 	}
-	var errs [4]error
-	if run.From < run.To {
-		in.Items = make([]*pb.CopiedInput_Span, 1)
-		in.Items[0], errs[0] = a.input.own.Span(run.From, run.To)
+	if run.Output == badrecord.Keep {
+		pass.Omit = run.Items.Gaps()
+		return pass, a.removeOutput(ctx)
 	}
-	if run.Head != badrecord.None {
-		var head *pb.CopiedInput_Span
-		head, errs[1] = a.input.span(run.Head)
-		in.Items = slices.Insert(in.Items, 0, head)
-		pass.FirstItem--
+	if pass.Input, err = a.copy.input(run.Items); err == nil && run.PlaceOf != nil && a.isMap() {
+		var at copiedRecord
+		at, err = a.copy.record(*run.PlaceOf)
+		pass.Input.Place = at.append(nil)
 	}
-	if run.Control != badrecord.None {
-		in.Control, errs[2] = a.input.span(run.Control)
-	}
-	if a.runner.isMap() {
-		var at place
-		at, _, errs[3] = a.input.locate(run.Suspect)
-		in.SuspectPlace = at.append(nil)
-	}
-	return errors.Join(errs[:]...)
+	return pass, err
 }
 
 // removeOutput removes what the last kept pass wrote, or had begun to.
 func (a *searchedAttempt) removeOutput(ctx context.Context) error {
-	r := a.runner
 	if a.kept == nil {
 		return nil
 	}
-	if r.isMap() && r.launch.Job.Reduces > 0 {
-		if err := os.RemoveAll(string(r.assignment.OutputFile)); err != nil {
+	if a.isMap() && a.launch.Job.Reduces > 0 {
+		if err := os.RemoveAll(string(a.assignment.OutputFile)); err != nil {
 			return err
 		}
 	}
-	return r.committer.Discard(ctx, r.launch.Attempt, a.kept.Files)
+	return a.committer.Discard(ctx, a.launch.Attempt, a.kept.Files)
 }

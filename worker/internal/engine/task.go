@@ -36,8 +36,12 @@ type Task struct {
 	// User is for a program that counts from one goroutine. Others call Count.
 	User Counters
 
+	// SaveStdout, if set, takes a copy of what a mapper prints. See TakeSaved.
+	SaveStdout io.Writer
+
 	ctx   context.Context
 	gauge *gauge
+	saved map[string]savedFile
 
 	mu        sync.Mutex
 	standard  pb.Counters

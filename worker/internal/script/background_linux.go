@@ -170,7 +170,7 @@ func (r *runningCommand) judgeBackground(failures []syscall.WaitStatus, stopped,
 			earlier.attempt = r.engine.Attempt
 			earlier.err = fmt.Errorf("a background process of %v %s, so the output may not be whole%s",
 				r.command, describeExit(status), r.lastWords())
-			return &engine.UserError{Err: earlier.err, Hint: hintBackground, FromRecord: true}
+			return &engine.UserError{Err: earlier.err, Hint: hintBackground, FromRecord: true, Kind: r.kindOf(status)}
 		}
 	}
 	if stopped {

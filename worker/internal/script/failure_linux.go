@@ -10,11 +10,13 @@ import (
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
 // A shell's exit codes.
 const (
+	exitCannotRun  = 126
 	exitNotFound   = 127
 	exitSignalBase = 128 // plus the number of the signal that killed its child
 )
@@ -100,7 +102,22 @@ func (r *runningCommand) exitError(status syscall.WaitStatus) error {
 		text += " and no message; if that only means that grep matched nothing, " +
 			c.adviceToAccept("grep PATTERN", code)
 	}
-	return &engine.UserError{Err: fmt.Errorf("%v %s%s", c, text, r.lastWords()), Hint: hint, FromRecord: true}
+	return &engine.UserError{
+		Err: fmt.Errorf("%v %s%s", c, text, r.lastWords()), Hint: hint, Kind: r.kindOf(status),
+		// A program that is missing or cannot run is its host's fault, even if only some records need it.
+		FromRecord: code != exitNotFound && code != exitCannotRun,
+	}
+}
+
+func (r *runningCommand) kindOf(status syscall.WaitStatus) badrecord.Kind {
+	return badrecord.KindOf(describeExit(status), string(r.stderrFilter.lastLines(1)))
+}
+
+func (r *runningCommand) timeoutError() error {
+	return &engine.UserError{
+		Err:  fmt.Errorf("%v timed out after %v", r.command, r.commandTimeout),
+		Hint: "if it is only slow, raise --timeout", FromRecord: true, Kind: badrecord.Hang,
+	}
 }
 
 // adviceToAccept says how to accept an exit code from one stage. It does not name

@@ -33,16 +33,20 @@ type itemStart struct{ item, position int64 }
 
 // beginItem must come before each line of an item is added to w.
 func (t *feedTracker) beginItem(w *lineWriter) error {
-	item := t.cursor.Item()
+	item := t.cursor.Position()
 	if len(t.starts) > 0 && t.starts[len(t.starts)-1].item == item {
 		return nil
 	}
 	t.starts = append(t.starts, itemStart{item, t.written + int64(len(w.batch))})
-	if from, _ := t.cursor.PaceFrom(); item < from {
+	first, last, paced := t.cursor.Paced()
+	if !paced || item < first || item > last {
 		return nil
 	}
 	if err := w.flush(); err != nil {
 		return err
+	}
+	if item == last {
+		defer enlarge(t.stdin.theirs)
 	}
 	return waitUntilEmpty(t.stdin.ours)
 }
@@ -69,7 +73,7 @@ func (t *feedTracker) report() {
 	unread, err := unreadBytes(t.stdin.theirs.Fd()) // It has been blocking since the command got it.
 	if err == nil && len(t.starts) > 0 {
 		read := max(1, t.startsBefore(t.written-unread))
-		t.cursor.SetReached(t.starts[read-1].item + 1)
+		t.cursor.SetRead(t.starts[read-1].item + 1)
 	}
 }
 

@@ -45,6 +45,13 @@ func (t *task) mapFile(in *engine.Records, take func(line []byte) error) error {
 		}
 		return t.passRecords(in, take)
 	}
+	if saved, err := t.engine.TakeSaved(file.Name); saved != nil || err != nil {
+		lines := &lineSplitter{options: t.options, take: take}
+		if in.Next() && err == nil {
+			_, err = io.Copy(lines, saved)
+		}
+		return cmp.Or(err, lines.finish())
+	}
 	cmd := *t.mapper
 	cmd.env, cmd.cursor, cmd.file = fileVariables(file), in.Cursor, file.Name
 	return t.runWithHeader(cmd, header, *cmp.Or(file.Dialect, &record.Dialect{}), func(w *lineWriter) error {

@@ -51,6 +51,7 @@ type options struct {
 	hadoopTasks       bool
 	reporterPrefix    string
 	backgroundTimeout time.Duration
+	commandTimeout    time.Duration // 0 is none
 	anyExitIsOK       bool
 	okExitCodes       []int
 
@@ -86,6 +87,7 @@ func newOptions(script *pb.Script, settings config.Settings) *options {
 		hadoopTasks:       config.HadoopTasks.Get(settings),
 		reporterPrefix:    config.ReporterPrefix.Get(settings),
 		backgroundTimeout: config.BackgroundTimeout.Get(settings),
+		commandTimeout:    config.CommandTimeout.Get(settings),
 		anyExitIsOK:       !config.ExitIsFailure.Get(settings),
 		okExitCodes:       config.ExitOK.Get(settings),
 		hadoopLines:       script.HadoopLines,

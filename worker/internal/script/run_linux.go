@@ -31,17 +31,24 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 	if err := r.start(); err != nil {
 		return err
 	}
+	if t.commandTimeout > 0 {
+		defer t.engine.Allow(t.commandTimeout, func() { abort(r.timeoutError()) })()
+	}
 
 	stdin := &lineWriter{options: t.options, out: r.stdin.ours}
 	tracker := &feedTracker{cursor: cmd.cursor, stdin: r.stdin}
-	if cmd.cursor != nil && cmd.cursor.Searched() {
+	if cmd.cursor != nil && cmd.cursor.Searched {
 		stdin.out, stdin.onItem = tracker, func() error { return tracker.beginItem(stdin) }
 	}
 	stdout := &lineSplitter{options: t.options, take: take}
+	var output io.Writer = stdout
+	if t.engine.SaveStdout != nil {
+		output = io.MultiWriter(stdout, t.engine.SaveStdout)
+	}
 	var copying sync.WaitGroup
 	for _, work := range []func() error{
 		func() error { return r.writeInput(feed, stdin) },
-		func() error { return r.drain(r.stdout.ours, stdout) },
+		func() error { return r.drain(r.stdout.ours, output) },
 		func() error { return cmp.Or(r.drain(r.stderr.ours, stderr), stderr.finish()) },
 	} {
 		copying.Go(func() {
@@ -138,19 +145,22 @@ func (r *runningCommand) start() (err error) {
 	return err
 }
 
-// sizePipes lets the command and the worker each do several batches in a turn. A pipe takes
-// memory only as it fills, and works if the kernel refuses. A paced run needs a stdin of one buffer.
+// sizePipes gives a paced run the stdin of one buffer that it needs.
 func (r *runningCommand) sizePipes() error {
-	_, _ = unix.FcntlInt(r.stdout.theirs.Fd(), unix.F_SETPIPE_SZ, 4*batchSize)
+	enlarge(r.stdout.theirs)
 	if cursor := r.command.cursor; cursor != nil {
-		if _, paced := cursor.PaceFrom(); paced {
+		if _, last, paced := cursor.Paced(); paced && cursor.Position() < last {
 			_, err := unix.FcntlInt(r.stdin.theirs.Fd(), unix.F_SETPIPE_SZ, os.Getpagesize())
 			return err
 		}
 	}
-	_, _ = unix.FcntlInt(r.stdin.theirs.Fd(), unix.F_SETPIPE_SZ, 4*batchSize)
+	enlarge(r.stdin.theirs)
 	return nil
 }
+
+// enlarge lets the command and the worker each do several batches in a turn. A pipe takes
+// memory only as it fills, and works if the kernel refuses.
+func enlarge(pipe *os.File) { _, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, 4*batchSize) }
 
 func (r *runningCommand) close() {
 	for _, end := range []*os.File{r.stdin.ours, r.stdin.theirs, r.stdout.ours, r.stderr.ours, r.jobLog} {

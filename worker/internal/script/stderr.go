@@ -152,6 +152,9 @@ func (t *task) noteStderr(cmd command, stderr *stderrFilter) {
 	if cmd.file != "" {
 		source += " on " + printable.Line(cmd.file)
 	}
+	if t.engine.SkipRecords {
+		source += ", which succeeded, so that nothing it complains of was skipped"
+	}
 	t.engine.Add(pb.StandardCounter_COMMANDS_WITH_STDERR, 1)
 	t.engine.WarnOnce(pb.StderrTopic, source+": "+sample)
 }

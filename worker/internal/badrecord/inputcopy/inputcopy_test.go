@@ -2,7 +2,6 @@ package inputcopy
 
 import (
 	"bytes"
-	"os"
 	"slices"
 	"testing"
 )
@@ -12,8 +11,7 @@ func FuzzAnySpanReadsBack(f *testing.F) {
 	f.Add([]byte("a b\n\nc\nd  e"), uint8(1), uint8(4))
 	f.Add(bytes.Repeat([]byte("x"), 2*bufferSize), uint8(0), uint8(1))
 	f.Fuzz(func(t *testing.T, text []byte, a, b uint8) {
-		dir := t.TempDir()
-		s, err := Create(dir)
+		s, err := Create(t.TempDir())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -35,18 +33,14 @@ func FuzzAnySpanReadsBack(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var r Reader
-		defer r.Close()
+		defer s.Close()
+		r := NewReader(s.Data, span, &Span{}, span)
 		var got []string
-		for r.Reset(span, nil, span); r.Next(); {
+		for r.Next() {
 			got = append(got, string(r.Key())+"\n"+string(r.Value()))
 		}
 		if want = slices.Concat(want, want); r.Err() != nil || !slices.Equal(got, want) {
 			t.Errorf("got %.50q, %v; want %.50q", got, r.Err(), want)
-		}
-		s.Remove()
-		if left, _ := os.ReadDir(dir); len(left) > 0 {
-			t.Errorf("Remove left %v", left)
 		}
 	})
 }
@@ -56,7 +50,7 @@ func TestATruncatedCopyIsAnError(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.Remove()
+	defer s.Close()
 	s.Add([]byte("key"), []byte("value"))
 	s.EndItem()
 	if err := s.Flush(); err != nil {
@@ -64,13 +58,11 @@ func TestATruncatedCopyIsAnError(t *testing.T) {
 	}
 	span, _ := s.Span(0, 1)
 	for size := span.End - 1; size >= 0; size-- {
-		if err := s.data.Truncate(size); err != nil {
+		if err := s.Data.Truncate(size); err != nil {
 			t.Fatal(err)
 		}
-		var r Reader
-		if r.Reset(span); r.Next() || r.Err() == nil {
+		if r := NewReader(s.Data, span); r.Next() || r.Err() == nil {
 			t.Errorf("%d bytes read as a whole spool", size)
 		}
-		r.Close()
 	}
 }
