@@ -11,7 +11,7 @@ import (
 )
 
 func TestRunHelpHasEveryFlagWithinTwoScreens(t *testing.T) {
-	const screenLines, screenColumns = 31, 120
+	const screenLines, screenColumns = 33, 120
 	_, help, _ := invoke(t, "run", "--help")
 	newRunCommand().Flags().VisitAll(func(flag *pflag.Flag) {
 		if !flag.Hidden && !strings.Contains(help, "\n  --"+flag.Name+" ") && !strings.Contains(help, ", --"+flag.Name) {

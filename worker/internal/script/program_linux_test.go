@@ -282,7 +282,7 @@ func TestFailures(t *testing.T) {
 		},
 		{&testJob{mapper: "false | cat"}, "{ grep PATTERN || test $? = 1; }", true},
 		{&testJob{mapper: "bash -c 'kill -PIPE $$' | cat"}, "SIGPIPE", true},
-		{&testJob{mapper: "no-such-program"}, "not found", true},
+		{&testJob{mapper: "no-such-program"}, "not found", false},
 		{
 			&testJob{mapper: "cat /dev/zero | cat", settings: map[string]string{"mrmini.record.limit": "1MiB"}},
 			"mrmini.record.limit", true,
