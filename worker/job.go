@@ -72,8 +72,7 @@ type Job[V any] struct {
 
 	// MapSetup and MapFinish are called before a map's first record and after its
 	// last. A job that carries state from record to record must reset it in
-	// MapSetup: that is how mrmini knows to start over when a bad record may have
-	// changed it.
+	// MapSetup: that is how mrmini knows to give it each file whole.
 	MapSetup, MapFinish func(m *Mapper[V]) error
 
 	// ReduceSetup and ReduceFinish are the same for a reducer and its keys.

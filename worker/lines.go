@@ -8,55 +8,32 @@ import (
 // writeSize is how much output is gathered before it is written.
 const writeSize = 256 << 10
 
-// A lineBuffer gathers output lines. Those of the current record or key can be
-// rolled back, up to holdLimit: see undo.go.
+// A lineBuffer gathers output lines.
 type lineBuffer struct {
-	out          io.Writer
-	data         []byte
-	committed    int  // the bytes of data that are from earlier records
-	wrotePending bool // some of the current record's output has gone to out
+	out  io.Writer
+	data []byte
 
 	linesWritten, bytesWritten int64
 }
 
-// limitPending must follow each append to data.
-func (b *lineBuffer) limitPending() error {
-	if len(b.data)-b.committed < holdLimit {
+// flushIfFull must follow each append to data.
+func (b *lineBuffer) flushIfFull() error {
+	if len(b.data) < writeSize {
 		return nil
 	}
-	b.wrotePending = true
 	return b.flush()
 }
 
-// add adds text. What is too long to be rolled back is not copied either.
+// add adds text, without a copy if it is long.
 func (b *lineBuffer) add(text []byte) error {
-	if len(text) < holdLimit {
+	if len(text) < writeSize {
 		b.data = append(b.data, text...)
-		return b.limitPending()
+		return b.flushIfFull()
 	}
-	b.wrotePending = true
 	if err := b.flush(); err != nil {
 		return err
 	}
 	return b.writeOut(text)
-}
-
-// commit makes the current record's output final.
-func (b *lineBuffer) commit() error {
-	b.committed = len(b.data)
-	b.wrotePending = false
-	if b.committed < writeSize {
-		return nil
-	}
-	return b.flush()
-}
-
-// rollBack forgets the current record's output, and reports whether that was all of it.
-func (b *lineBuffer) rollBack() (complete bool) {
-	complete = !b.wrotePending
-	b.data = b.data[:b.committed]
-	b.wrotePending = false
-	return complete
 }
 
 func (b *lineBuffer) flush() error {
@@ -65,7 +42,6 @@ func (b *lineBuffer) flush() error {
 	}
 	err := b.writeOut(b.data)
 	b.data = b.data[:0]
-	b.committed = 0
 	return err
 }
 
@@ -78,7 +54,7 @@ func (b *lineBuffer) writeOut(text []byte) error {
 
 // addLine adds a pair to a buffer as a line of text.
 func (p *program[V]) addLine(b *lineBuffer, key []byte, value V) error {
-	if len(key) >= holdLimit {
+	if len(key) >= writeSize {
 		return p.addLongLine(b, key, value)
 	}
 	data, err := p.appendLine(b.data, key, value)
@@ -86,7 +62,7 @@ func (p *program[V]) addLine(b *lineBuffer, key []byte, value V) error {
 		return codecError(err, skippable)
 	}
 	b.data = append(data, '\n')
-	return b.limitPending()
+	return b.flushIfFull()
 }
 
 // addLongLine is addLine without a copy of the key.

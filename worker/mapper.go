@@ -3,9 +3,11 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/badrecord"
 	"github.com/mrmini/mrmini/worker/internal/combine"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
@@ -35,11 +37,6 @@ type Mapper[V any] struct {
 	inShuffle  bool
 	pairsAdded int64
 	bytesAdded int64
-
-	// For undoing a bad record's output: see undo.go.
-	holding        bool   // pairs wait in held until their record has passed
-	held           []byte // encoded keys and values in turn, each after its size
-	pairsCommitted int64  // pairsAdded, as it was before the current record
 }
 
 var errShuffleInUse = userError("Combine or Partition", fatal,
@@ -47,8 +44,8 @@ var errShuffleInUse = userError("Combine or Partition", fatal,
 
 // Emit adds a pair to the map's output.
 func (m *Mapper[V]) Emit(key []byte, value V) {
-	m.engine.Progress()
-	if m.table == nil || m.holding {
+	m.trace()
+	if m.table == nil {
 		if err := m.emitEncoded(key, value); err != nil {
 			m.fail(err)
 		}
@@ -104,9 +101,6 @@ func (m *Mapper[V]) emitEncoded(key []byte, value V) error {
 	if err != nil {
 		return codecError(err, skippable)
 	}
-	if m.holding {
-		return m.hold(key, m.encoded)
-	}
 	return m.addEncoded(key, m.encoded)
 }
 
@@ -123,7 +117,6 @@ func (p *program[V]) Map(t *engine.Task, in *engine.Records, out *engine.Output)
 	if err := m.mapAll(); err != nil {
 		return err
 	}
-	m.holding = false
 	if err := m.runHook("MapFinish", skippable, p.job.MapFinish); err != nil {
 		return err
 	}
@@ -135,7 +128,7 @@ func (p *program[V]) Map(t *engine.Task, in *engine.Records, out *engine.Output)
 	}
 	t.Add(pb.StandardCounter_MAP_OUTPUT_RECORDS, m.pairsAdded+m.lines.linesWritten)
 	t.Add(pb.StandardCounter_MAP_OUTPUT_BYTES, m.bytesAdded+m.lines.bytesWritten)
-	return t.User.CheckNames()
+	return nil
 }
 
 func (m *Mapper[V]) runHook(name string, s severity, hook func(*Mapper[V]) error) error {
@@ -144,30 +137,25 @@ func (m *Mapper[V]) runHook(name string, s severity, hook func(*Mapper[V]) error
 
 // mapAll maps every record, and goes on after those that the engine lets it skip.
 func (m *Mapper[V]) mapAll() error {
-	m.holding = m.in.Cursor.Undoes && m.out.Partitions() > 0
 	for {
 		returned := m.catchPanic(m.mapUntilFailure)
 		err := m.rootCause(m.errorAfter("Map", skippable, returned))
-		if !engine.FromRecord(err) {
+		failure, byUser := errors.AsType[*engine.UserError](err)
+		if !byUser || !failure.FromRecord {
 			return err
 		}
-		undone := m.rollBackRecord()
-		if !m.in.Cursor.Reject(err, undone) {
+		// A message that repeats its record would make each failure one of a new kind.
+		failure.Kind = badrecord.KindOf("", strings.ReplaceAll(failure.Error(), string(m.in.Record()), ""))
+		if m.firstErr = nil; !m.in.Cursor.Reject(err, m.leftTrace) {
 			return fmt.Errorf("%w (at offset %d of %s)", err, m.Offset(), m.File())
 		}
 	}
 }
 
 // mapUntilFailure is the loop over records. It returns only Map's own error, and
-// leaves any other for rootCause. Its first commit is of MapSetup's output.
+// leaves any other for rootCause.
 func (m *Mapper[V]) mapUntilFailure() error {
-	for !m.failed() {
-		if err := m.commitRecord(); err != nil {
-			m.fail(err)
-		}
-		if m.firstErr != nil || !m.nextRecord() {
-			break
-		}
+	for !m.failed() && m.nextRecord() {
 		record := m.in.Record()
 		if m.in.File().Open != nil {
 			var err error
@@ -177,6 +165,7 @@ func (m *Mapper[V]) mapUntilFailure() error {
 			}
 		}
 		m.row.startRecord()
+		m.leftTrace = false
 		if err := m.program.job.Map(m, clip(record)); err != nil {
 			return err
 		}

@@ -46,7 +46,7 @@ var (
 
 // addLineTo is addLine with the partition as a first field, which the engine takes off.
 func (p *program[V]) addLineTo(t *Task, partition string, key []byte, value V) error {
-	t.engine.Progress()
+	t.trace()
 	if t.engine.PartitionColumn == "" {
 		return errNotPartitioned
 	}
@@ -66,5 +66,5 @@ func (p *program[V]) addLineTo(t *Task, partition string, key []byte, value V) e
 		b.data = append(b.data, piece...)
 		b.data = append(b.data, '\n')
 	}
-	return b.limitPending()
+	return b.flushIfFull()
 }

@@ -25,7 +25,7 @@ type Reducer[V any] struct {
 
 // Emit writes a line of the key, a tab and the value as text.
 func (r *Reducer[V]) Emit(key []byte, value V) {
-	r.engine.Progress()
+	r.trace()
 	if err := r.program.addLine(&r.lines, key, value); err != nil {
 		r.fail(err)
 	}
@@ -34,7 +34,7 @@ func (r *Reducer[V]) Emit(key []byte, value V) {
 // Write writes text of any form, which should end with a line end. It makes a
 // Reducer an io.Writer, as for fmt.Fprintf.
 func (r *Reducer[V]) Write(text []byte) (int, error) {
-	r.engine.Progress()
+	r.trace()
 	if err := r.lines.add(text); err != nil {
 		r.fail(err)
 		return 0, err
@@ -57,7 +57,7 @@ func (p *program[V]) Reduce(t *engine.Task, in *engine.Groups, out *engine.Outpu
 		return err
 	}
 	t.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, r.lines.linesWritten)
-	return t.User.CheckNames()
+	return nil
 }
 
 // reduceAll reduces every key, and goes on after those that the engine lets it skip.
@@ -71,28 +71,19 @@ func (r *Reducer[V]) reduceAll() error {
 		if !engine.FromRecord(err) {
 			return err
 		}
-		undone := r.rollBack()
-		if !r.in.Cursor.Reject(err, undone) {
+		if r.firstErr = nil; !r.in.Cursor.Reject(err, r.leftTrace) {
 			return fmt.Errorf(`%w (at the key "%s")`, err, printable.Short(r.Key(), 80))
 		}
 	}
 }
 
 // reduceUntilFailure is the loop over keys. It returns only Reduce's own error,
-// and leaves any other for errorAfter. Its first commit is of ReduceSetup's output.
+// and leaves any other for errorAfter.
 func (r *Reducer[V]) reduceUntilFailure() error {
 	job := &r.program.job
 	values := r.values // A method value allocates, so it is made once.
-	for r.firstErr == nil {
-		r.engine.User.Commit()
-		if err := r.lines.commit(); err != nil {
-			r.fail(err)
-			break
-		}
-		if !r.in.Next() {
-			break
-		}
-		r.ranged = false
+	for r.firstErr == nil && r.in.Next() {
+		r.ranged, r.leftTrace = false, false
 		if job.Combine != nil {
 			if err := r.combineValues(); err != nil {
 				r.fail(err)

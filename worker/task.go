@@ -26,7 +26,13 @@ type Task struct {
 	engine      *engine.Task
 	firstErr    error // see fail
 	panicLogged bool
+	leftTrace   bool       // the current record or key has emitted or counted
 	lines       lineBuffer // the output of a reducer, or of a map in a job with none
+}
+
+func (t *Task) trace() {
+	t.leftTrace = true
+	t.engine.Progress()
 }
 
 // Settings returns the job's settings.
@@ -35,7 +41,7 @@ func (t *Task) Settings() Settings { return Settings{t.engine.Settings} }
 // Count adds n to a counter, which the job's status shows summed over its
 // tasks. A job may have 1,000 counters.
 func (t *Task) Count(group, name string, n int64) {
-	t.engine.Progress()
+	t.trace()
 	if err := t.engine.User.Add(group, name, n); err != nil {
 		t.fail(err)
 	}

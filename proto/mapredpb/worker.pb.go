@@ -812,10 +812,10 @@ type PassOutcome struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Result *Result                `protobuf:"bytes,1,opt,name=result,proto3" json:"result,omitempty"`
 	// Of the result's failure, if that may be the fault of one item; otherwise 0.
-	Kind      uint32         `protobuf:"fixed32,2,opt,name=kind,proto3" json:"kind,omitempty"`
-	Read      int64          `protobuf:"varint,3,opt,name=read,proto3" json:"read,omitempty"`
-	Rejected  []*PassOutcome `protobuf:"bytes,4,rep,name=rejected,proto3" json:"rejected,omitempty"`
-	NotUndone bool           `protobuf:"varint,5,opt,name=not_undone,json=notUndone,proto3" json:"not_undone,omitempty"`
+	Kind     uint32         `protobuf:"fixed32,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Read     int64          `protobuf:"varint,3,opt,name=read,proto3" json:"read,omitempty"`
+	Rejected []*PassOutcome `protobuf:"bytes,4,rep,name=rejected,proto3" json:"rejected,omitempty"`
+	Tainted  bool           `protobuf:"varint,5,opt,name=tainted,proto3" json:"tainted,omitempty"`
 	// Of a SAMPLE.
 	Boundaries    [][]byte `protobuf:"bytes,6,rep,name=boundaries,proto3" json:"boundaries,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -880,9 +880,9 @@ func (x *PassOutcome) GetRejected() []*PassOutcome {
 	return nil
 }
 
-func (x *PassOutcome) GetNotUndone() bool {
+func (x *PassOutcome) GetTainted() bool {
 	if x != nil {
-		return x.NotUndone
+		return x.Tainted
 	}
 	return false
 }
@@ -1024,14 +1024,13 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"\tdelimiter\x18\x04 \x01(\fR\tdelimiter\x12\x16\n" +
 	"\x06quoted\x18\x05 \x01(\bR\x06quoted\x12\x16\n" +
 	"\x06escape\x18\x06 \x01(\rR\x06escape\x12\"\n" +
-	"\rstarts_at_cut\x18\a \x01(\bR\vstartsAtCut\"\xdb\x01\n" +
+	"\rstarts_at_cut\x18\a \x01(\bR\vstartsAtCut\"\xd6\x01\n" +
 	"\vPassOutcome\x12-\n" +
 	"\x06result\x18\x01 \x01(\v2\x15.mrmini.mapred.ResultR\x06result\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\aR\x04kind\x12\x12\n" +
 	"\x04read\x18\x03 \x01(\x03R\x04read\x126\n" +
-	"\brejected\x18\x04 \x03(\v2\x1a.mrmini.mapred.PassOutcomeR\brejected\x12\x1d\n" +
-	"\n" +
-	"not_undone\x18\x05 \x01(\bR\tnotUndone\x12\x1e\n" +
+	"\brejected\x18\x04 \x03(\v2\x1a.mrmini.mapred.PassOutcomeR\brejected\x12\x18\n" +
+	"\atainted\x18\x05 \x01(\bR\atainted\x12\x1e\n" +
 	"\n" +
 	"boundaries\x18\x06 \x03(\fR\n" +
 	"boundariesB)Z'github.com/mrmini/mrmini/proto/mapredpbb\x06proto3"

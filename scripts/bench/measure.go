@@ -63,7 +63,7 @@ func (b *bench) measure(ctx context.Context, r row) error {
 					return err
 				}
 			}
-			if want = cmp.Or(want, got); got != want {
+			if want = cmp.Or(want, got); got != want && !c.otherSize {
 				return fmt.Errorf("the outputs differ: %s wrote %+v, and not %+v", c.name, got, want)
 			}
 			samples[i] = append(samples[i], s)

@@ -14,10 +14,12 @@ type row struct {
 // A contender is up to three bash scripts, of which one is timed. They read the
 // directory $in, leave their result as $out/part-*, and may use the directory $tmp.
 type contender struct {
-	name    string
-	peer    string   // the program that it needs, if that may be missing
-	data    *dataset // in place of the row's
-	cluster string   // the flags of "mrmini cluster start", if each run needs a new cluster
+	name string
+	peer string   // the program that it needs, if that may be missing
+	data *dataset // in place of the row's
+	// otherSize says that its data has other lines, so that its output cannot agree.
+	otherSize bool
+	cluster   string // the flags of "mrmini cluster start", if each run needs a new cluster
 
 	before, timed string
 	after         string // what it prints is shown
@@ -109,14 +111,18 @@ var rows = []row{
 	}},
 	{"skip-many", "Python, 100 bad lines in 100,000", events(100_000, 100), sameLines, []contender{
 		python(skip),
-		python("").clean(events(100_000, 0), 40),
+		python("").clean(events(100_000, 0), 30),
 	}},
-	{"skip-stateless", "the same in one gzip file", events(100_000, 100).packed("gzip"), sameLines, []contender{
+	{"skip-stateless", "Python, 1,000 bad lines in 1,000,000 in one gzip file", events(1_000_000, 1000).packed("gzip"), sameLines, []contender{
 		python(skip + " --stateless"),
-		python("").clean(events(100_000, 0).packed("gzip"), 15),
+		python(skip + " --stateless").tenth(events(100_000, 100).packed("gzip")),
 	}},
 	{"skip-go", "Go, 1,000 bad lines in 1,000,000", events(1_000_000, 1000, "{}"), sameLines, []contender{
 		goField(skip),
+		goField("").clean(events(1_000_000, 0), 3),
+	}},
+	{"skip-go-stateless", "the same with --stateless", events(1_000_000, 1000, "{}"), sameLines, []contender{
+		goField(skip + " --stateless"),
 		goField("").clean(events(1_000_000, 0), 2),
 	}},
 }
@@ -199,6 +205,13 @@ func python(flags string) contender {
 
 func goField(flags string) contender {
 	return contender{name: "skipping", before: buildJob("field"), timed: runLocal + `"$tmp/job" ` + flags}
+}
+
+// tenth makes c the run on a tenth of the data. Time that grows linearly is 10 times
+// that, and the target leaves room for noise.
+func (c contender) tenth(data *dataset) contender {
+	c.name, c.data, c.otherSize, c.speed = "a tenth of it", data, true, 1.0/12
+	return c
 }
 
 // clean makes c the run without bad lines, which skipping may take so many times

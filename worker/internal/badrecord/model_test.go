@@ -127,7 +127,7 @@ func (m *model) Run(_ context.Context, run Run) (Outcome, error) {
 	if run.Output == Keep {
 		m.output, m.spoilt = nil, false
 	}
-	outcome := Outcome{Undone: m.options.Stateless}
+	outcome := Outcome{Tainted: !m.options.Stateless}
 	for from := 0; outcome.Err == nil && (from < len(items) || from == 0 && run.PlaceOf != nil); {
 		to := from
 		for to < len(items) && (run.PlaceOf != nil || m.startOf(items[to]) == m.startOf(items[from])) {

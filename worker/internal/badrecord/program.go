@@ -87,8 +87,8 @@ const (
 type Outcome struct {
 	// Rejected are the failures that the program went on after.
 	Rejected []Failure
-	// Undone says that they have left no trace in the output.
-	Undone bool
+	// Tainted says that they may have left a trace in the output.
+	Tainted bool
 	// Failure is the one that ended the run. It is zero if there was none.
 	Failure
 }

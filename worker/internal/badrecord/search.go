@@ -83,7 +83,7 @@ func (s *Search) Skip() error {
 			}
 			from = 0
 		case s.skipRejected(run.Items, outcome.Rejected):
-			if run.Output == Keep && outcome.Err == nil && outcome.Undone {
+			if run.Output == Keep && outcome.Err == nil && !outcome.Tainted {
 				return nil
 			}
 			from = 0

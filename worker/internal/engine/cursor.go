@@ -14,17 +14,15 @@ type Cursor struct {
 	// Searched says that a search may follow a failure. A program that passes items on
 	// through a buffer should then call SetRead.
 	Searched bool
-	// Undoes says that an InProcess program should hold back what each item emits until
-	// the item has passed.
-	Undoes bool
 
-	gauge   *gauge
-	pass    *pb.Pass
-	outcome *pb.PassOutcome
-	item    int64   // the number of the next in the input
-	omit    []int64 // ascending, from item on
-	omitted bool    // the program does not get the current item
-	given   int64
+	stateless bool
+	gauge     *gauge
+	pass      *pb.Pass
+	outcome   *pb.PassOutcome
+	item      int64   // the number of the next in the input
+	omit      []int64 // ascending, from item on
+	omitted   bool    // the program does not get the current item
+	given     int64
 }
 
 func newCursor(g *gauge, pass *pb.Pass) *Cursor {
@@ -46,20 +44,20 @@ func (c *Cursor) Paced() (first, last int64, any bool) {
 }
 
 // Reject tells the engine that an InProcess program has failed on the current
-// item, and whether it has undone all that the item emitted and counted. If the
-// answer is true the program goes on; otherwise it returns err.
-func (c *Cursor) Reject(err error, undone bool) (goOn bool) {
+// item, and whether that has emitted or counted anything. If the answer is true the
+// program goes on; otherwise it returns err.
+func (c *Cursor) Reject(err error, leftTrace bool) (goOn bool) {
 	rejected := c.outcome.Rejected
 	if int64(len(rejected)) == c.pass.Tolerance {
 		return c.pass.Output == pb.Pass_SAMPLE
 	}
 	kind := uint32(kindOf(err))
-	if !c.Undoes && len(rejected) > 0 && kind != rejected[0].Kind && !slices.Contains(c.pass.KnownKinds, kind) {
+	if !c.stateless && len(rejected) > 0 && kind != rejected[0].Kind && !slices.Contains(c.pass.KnownKinds, kind) {
 		return false
 	}
 	c.outcome.Rejected = append(rejected, &pb.PassOutcome{Result: failed(err), Kind: kind, Read: c.given})
-	// Without the user's word, the program may have state that cannot be undone.
-	c.outcome.NotUndone = c.outcome.NotUndone || !undone || !c.Undoes
+	// Without the user's word, it may also have changed some state that cannot be seen.
+	c.outcome.Tainted = c.outcome.Tainted || leftTrace || !c.stateless
 	return true
 }
 

@@ -103,7 +103,7 @@ func (r *runner) isMap() bool { return r.attempt.Task.Kind == id.Map }
 func (r *runner) newTask(ctx context.Context, log io.Writer) *Task {
 	return &Task{
 		Job: r.launch.Job, Attempt: r.attempt, Options: r.Options, Access: r.access,
-		ScratchDirs: r.scratch, Log: log, User: Counters{byName: map[counterName]*counter{}},
+		ScratchDirs: r.scratch, Log: log, User: Counters{},
 		ctx: ctx, gauge: r.gauge,
 	}
 }
@@ -114,7 +114,7 @@ func (r *runner) run(ctx context.Context, pass *pb.Pass) *pb.PassOutcome {
 		r.scratch = texts(pass.ScratchDirs)
 	}
 	cursor := newCursor(r.gauge, pass)
-	cursor.Searched, cursor.Undoes = r.mayRunAgain(), r.Stateless && pass.Tolerance > 0
+	cursor.Searched, cursor.stateless = r.mayRunAgain(), r.Stateless
 	outcome := cursor.outcome
 	var err error
 	switch pass.Output {

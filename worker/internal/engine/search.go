@@ -151,13 +151,14 @@ func (a *searchedAttempt) runOnce(ctx context.Context, run badrecord.Run) (outco
 		return outcome, ctx.Err()
 	case passed.Kind != 0:
 		outcome.Failure = failureOf(passed)
+	case passed.Tainted && run.Output == badrecord.Keep: // Any other failure may be a rejected item's doing.
 	case passed.Result.State != pb.State_SUCCEEDED:
 		return outcome, resultError{passed.Result}
 	}
 	for _, rejected := range passed.Rejected {
 		outcome.Rejected = append(outcome.Rejected, failureOf(rejected))
 	}
-	outcome.Undone = !passed.NotUndone
+	outcome.Tainted = passed.Tainted
 	return outcome, nil
 }
 

@@ -75,12 +75,9 @@ func (t *Task) Add(counter pb.StandardCounter, n int64) {
 	t.standard.Add(counter, n)
 }
 
-// Count is User.Add under a lock, with the names checked at once.
+// Count is User.Add under a lock.
 func (t *Task) Count(group, name string, n int64) error {
 	t.Progress()
-	if err := (counterName{group, name}).check(); err != nil {
-		return err
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.User.Add(group, name, n)

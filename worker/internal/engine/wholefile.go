@@ -62,8 +62,8 @@ func (t *Task) TakeSaved(name string) (stdout io.Reader, err error) {
 		t.WarnOnce(notice.Topic, notice.Text)
 	}
 	t.sideFiles = append(t.sideFiles, saved.task.sideFiles...)
-	for name, counter := range saved.task.User.byName {
-		if err := t.Count(name.group, name.name, counter.total+counter.pending); err != nil {
+	for name, total := range saved.task.User {
+		if err := t.Count(name.group, name.name, *total); err != nil {
 			return nil, err
 		}
 	}
