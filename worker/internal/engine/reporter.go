@@ -114,6 +114,7 @@ func (r *reporter) searching(status string, share, fraction float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	isNew := r.search == nil
+	r.state.Phase, r.state.Fraction = pb.Progress_SEARCH, 0 // The gauge is of the last kept pass, until the next.
 	r.search, r.searchShare = &pb.Progress{Status: status, Fraction: float32(fraction)}, float32(share)
 	if isNew {
 		r.reportLocked()

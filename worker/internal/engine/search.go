@@ -63,7 +63,7 @@ func (a *searchedAttempt) Count(ctx context.Context, most int64) (_ int64, err e
 		groups := newGroups(a.program, pairs, cursor)
 		a.share = func() float64 { return float64(groups.read+1) / float64(total+1) }
 		a.copy.copyGroups(groups, pairs.Err)
-		a.reporter.enter(pb.Progress_REDUCE, nil)
+		a.reporter.enter(pb.Progress_REDUCE, nil) // The shuffle is over.
 	} else {
 		return 0, err
 	}
@@ -94,20 +94,21 @@ func (a *searchedAttempt) Foreign(ctx context.Context) (badrecord.Items, error) 
 	return spread, c.Flush()
 }
 
-// Progress shows the search's likely share of its time, if the rest of the input is as dirty.
-// Starts take the same time throughout. Feeding them grows with what precedes each bad item,
-// unless that is not run again.
+// Progress shows the search's likely share of its time, if the rest of the input is about as
+// dirty. Later bad items need fewer starts than the first. Feeding those grows with what
+// precedes each item, unless that is not run again.
 func (a *searchedAttempt) Progress(found int, suspect int64, runsLeft int) {
-	done := min(1, a.share()*float64(suspect+1)/float64(a.copy.own))
-	toCome := min(1/done, float64(a.budget()+1)/float64(found+1))
+	const extraForTheFirst = 5
+	done, soFar := min(1, a.share()*float64(suspect+1)/float64(a.copy.own)), float64(found+1)
+	growth := min(1+(1/done-1)*(soFar-0.5)/soFar, float64(a.budget()+1)/soFar) // of the number of bad items
+	starts := float64(max(2, a.runs+runsLeft-extraForTheFirst))*growth + extraForTheFirst
 	spent := time.Since(a.began)
-	starts := a.quickestRun * time.Duration(a.runs)
-	feeding := float64(spent-starts) * max(toCome, 1/done)
+	feeding := float64(spent-a.quickestRun*time.Duration(a.runs)) / done
 	if first, _ := a.Start(suspect); first == 0 && !a.Stateless {
-		feeding *= toCome
+		feeding *= growth
 	}
-	total := float64(starts+a.quickestRun*time.Duration(runsLeft))*toCome + feeding
-	a.reporter.searching(fmt.Sprintf("bad %ss found so far: %d", a.itemName(), found), done, float64(spent)/total)
+	fraction := float64(spent) / (starts*float64(a.quickestRun) + feeding)
+	a.reporter.searching(fmt.Sprintf("bad %ss found so far: %d", a.itemName(), found), done, fraction)
 }
 
 func (a *searchedAttempt) Run(ctx context.Context, run badrecord.Run) (badrecord.Outcome, error) {
