@@ -103,7 +103,7 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 				maxAttempts: cmp.Or(config.Tries.Get(settings), config.MapAttempts.Get(settings)),
 				tolerated:   config.MapFailuresPercent.Get(settings) * maps / 100,
 				speculative: config.MapSpeculation.Get(settings),
-				skips:       config.SkipMapRecords.Get(settings) > 0,
+				skips:       config.SkipMapRecords.Get(settings) > 0 || config.SkipFiles.Get(settings) > 0,
 			},
 			id.Reduce: {
 				tasks:       make([]task, reduces),

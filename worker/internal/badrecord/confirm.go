@@ -38,7 +38,7 @@ func (s *Search) repeats(suspect Finding, passed *int64, failsAgain func(n int) 
 	needed := s.failuresNeeded(suspect.Kind)
 	weighsOdds := s.Tries == 0 && suspect.Kind != Hang
 	for n := 0; n == 0 || 1+n < needed || weighsOdds && waysToPlace(n, *passed) < odds; n++ {
-		s.program.Progress(len(s.found), suspect.Item, max(1, needed-1-n))
+		s.progress(suspect.Item, needed-1-n)
 		if !failsAgain(n) || s.err != nil {
 			return false
 		}

@@ -51,11 +51,11 @@ func (s *Search) First(limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(s.ctx, limit)
 	defer cancel()
 	s.ctx, s.Tries = ctx, failuresOfAKnownKind // Nothing is dropped on its word.
-	bad, ok := s.find(run, 0, failure)
-	if !ok {
+	if bad, ok := s.find(run, 0, failure); ok {
+		s.found = []Finding{bad}
+	} else if s.err == nil || ctx.Err() != nil {
 		return &s.doubt
 	}
-	s.found = []Finding{bad}
 	return failure.Err
 }
 

@@ -69,7 +69,7 @@ func (s *Search) retry(suspects []*suspectFile, afterControl bool) []*suspectFil
 			f.controls++
 		}
 		if left := s.failuresNeeded(f.Kind) - f.failures; left > 0 || s.Tries == 0 {
-			s.program.Progress(len(s.found), f.Item, max(1, left))
+			s.progress(f.Item, left)
 			again := s.run(Run{Items: Items{}.add(f.Item), Output: Save, Delay: s.delayOf(f.failures - 1)})
 			if again.Err == nil {
 				s.byChance = max(s.byChance, f.failures)

@@ -16,7 +16,7 @@ func (s *Search) find(run Run, from int64, failure Failure) (Finding, bool) {
 		}
 		last := run.Items.At(failure.Read - 1)
 		s.count(last + 1)
-		s.program.Progress(len(s.found), last, s.failuresNeeded(failure.Kind))
+		s.progress(last, s.failuresNeeded(failure.Kind))
 		from = min(last, max(from, s.start(last)))
 		fed := s.appendKept(s.head(from), from, last+1)
 		if s.showsPlace(run, failure) {

@@ -104,10 +104,11 @@ func (s *Search) Skip() error {
 // runFrom returns the run that looks for bad items from one on. Only one from the
 // start can be kept. Where a failure is likely it is paced, which spares a second run.
 func (s *Search) runFrom(from int64) Run {
-	run := Run{Output: Keep, Items: s.appendKept(nil, 0, math.MaxInt64)}
+	output, end := Keep, int64(math.MaxInt64)
 	if from > 0 {
-		run = Run{Items: s.appendKept(s.head(from), from, s.count(math.MaxInt64))}
+		output, end = Discard, s.count(end)
 	}
+	run := Run{Output: output, Items: s.appendKept(s.head(from), from, end)}
 	if last := len(s.found) - 1; last >= 0 {
 		run.PaceFrom = new(s.appendKept(s.head(from), from, s.found[last].Item).Len())
 	} else if s.FailedBefore {
@@ -220,6 +221,12 @@ func (s *Search) start(item int64) (first int64) {
 		first, s.err = s.program.Start(item)
 	}
 	return first
+}
+
+func (s *Search) progress(suspect int64, runsLeft int) {
+	if s.err == nil {
+		s.program.Progress(len(s.found), suspect, max(1, runsLeft))
+	}
 }
 
 func byItem(a, b Finding) int { return cmp.Compare(a.Item, b.Item) }

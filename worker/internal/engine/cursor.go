@@ -39,7 +39,7 @@ func (c *Cursor) SetRead(items int64) { c.gauge.itemsRead = items }
 
 // Paced returns the first and last position at which a command must get an item only
 // when it has read the one before, and whether there are any.
-func (c *Cursor) Paced() (first, last int64, any bool) {
+func (c *Cursor) Paced() (first, last int64, ok bool) {
 	return c.pass.GetPaceFrom(), c.pass.GetPaceFrom() + badrecord.PacedItems, c.pass.PaceFrom != nil
 }
 
