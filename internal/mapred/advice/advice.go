@@ -41,6 +41,8 @@ func skipOption(spec *pb.JobSpec, kind id.Kind) string {
 		return ""
 	case spec.GetProgram().GetScript().GetHadoopLines(): // a streaming job has only Hadoop's flags
 		return "-D " + setting.Name + "=1"
+	case err == nil && kind == id.Map && config.RecordFormat.Get(settings) == "file":
+		return "--skip-bad-files N"
 	}
 	return "--skip-bad-records N"
 }

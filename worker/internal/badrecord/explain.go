@@ -29,6 +29,9 @@ const (
 	PassesAlone
 )
 
+// IsOutOfTime reports whether a longer search might have found a bad item.
+func (r Reason) IsOutOfTime() bool { return r >= NotRepeated }
+
 // An UnexplainedError is a failure that no single item is known to explain.
 type UnexplainedError struct {
 	Failure error

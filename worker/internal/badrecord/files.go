@@ -5,12 +5,17 @@ import (
 	"slices"
 )
 
-// When each item is a file with a start of its own, a failure needs no search. The file is
-// tried again between those that follow, which are its controls.
+// When each item is a file with a start of its own, a failure needs no search, and is in its
+// real place with nothing before or after it. The file is tried again between those that
+// follow, which are its controls. A good file runs twice only where none follows.
 
 const (
-	// leastControls is how many files must pass after a suspect's first failure.
-	leastControls = 2
+	// leastControls is how many files must pass after a suspect's first failure, and
+	// leastPasses how many in all.
+	leastControls, leastPasses = 2, 4
+	// oddsForASteadyProgram are enough until a failure by chance is seen. More would take
+	// many controls in a small task.
+	oddsForASteadyProgram = 1e4
 	// mostSuspects ends the wait for a file that passes, in case none will.
 	mostSuspects = 8
 )
@@ -27,39 +32,48 @@ func (s *Search) SaveFiles() error {
 	files := s.appendKept(nil, 0, s.count(math.MaxInt64))
 	for i := int64(0); i < files.Len() && len(s.found) <= s.Budget && s.err == nil; i++ {
 		file := files.At(i)
-		if failure := s.run(Run{Items: Items{}.add(file), Output: Save}).Failure; failure.Err != nil {
+		if failure := s.save(file, 0); failure.Err != nil {
 			suspects = append(suspects, &suspectFile{Finding: Finding{Item: file, Failure: failure}, failures: 1})
 		} else {
-			s.knownGood = []int64{file}
 			suspects = s.retry(suspects, true)
 		}
-		if len(suspects) >= mostSuspects || i == files.Len()-1 {
-			if !s.settle(suspects) {
-				return s.unexplained()
+		if len(suspects) < mostSuspects && i < files.Len()-1 {
+			continue
+		}
+		for len(suspects) > 0 && s.err == nil {
+			lacksControl := slices.ContainsFunc(suspects, s.lacksControl)
+			if s.doubt.Failure = suspects[0].Err; lacksControl {
+				if _, ok := s.findControl(nil, suspects[0].Item); !ok {
+					s.note(NoControl, suspects[0].Item)
+					return s.unexplained()
+				}
+				s.runsPassed++
 			}
-			suspects = nil
+			suspects = s.retry(suspects, lacksControl)
 		}
 	}
 	return s.err
 }
 
-// settle retries some suspects with no new files between. Where they lack controls, a
-// good file runs again before each of their last tries.
-func (s *Search) settle(suspects []*suspectFile) bool {
-	for len(suspects) > 0 && s.err == nil {
-		needsControl := slices.ContainsFunc(suspects, func(f *suspectFile) bool {
-			return f.controls < leastControls && s.failuresNeeded(f.Kind)-f.failures <= leastControls-f.controls
-		})
-		if first := suspects[0]; needsControl {
-			s.doubt = UnexplainedError{Failure: first.Err}
-			if _, ok := s.findControl(nil, first.Item); !ok {
-				s.giveUp(NoControl, first.Item)
-				return false
-			}
-		}
-		suspects = s.retry(suspects, needsControl)
+// save runs a file that has failed so many times.
+func (s *Search) save(file int64, failures int) Failure {
+	run := Run{Items: Items{}.with(file), Output: Save}
+	if failures > 0 {
+		run.Delay = s.delayOf(failures - 1)
 	}
-	return true
+	failure := s.run(run).Failure
+	if failure.Err == nil {
+		s.knownGood, s.runsPassed, s.chanceFailures = &file, s.runsPassed+1, s.chanceFailures+failures
+	}
+	return failure
+}
+
+// lacksControl reports whether a good file must pass before a suspect's next try. The controls
+// come late, so that an outage cannot begin after them.
+func (s *Search) lacksControl(f *suspectFile) bool {
+	isLate := s.failuresNeeded(f.Kind)-f.failures <= leastControls
+	weighsOdds := s.Tries == 0 && f.Kind != Hang
+	return isLate && (f.controls < leastControls || weighsOdds && (s.runsPassed < leastPasses || s.chanceFailures > 0))
 }
 
 // retry runs each suspect once more, and returns those that are not yet settled.
@@ -68,18 +82,19 @@ func (s *Search) retry(suspects []*suspectFile, afterControl bool) []*suspectFil
 		if afterControl {
 			f.controls++
 		}
-		if left := s.failuresNeeded(f.Kind) - f.failures; left > 0 || s.Tries == 0 {
-			s.progress(f.Item, left)
-			again := s.run(Run{Items: Items{}.add(f.Item), Output: Save, Delay: s.delayOf(f.failures - 1)})
+		if s.Tries == 0 || f.failures < s.Tries {
+			s.progress(f.Item, s.failuresNeeded(f.Kind)-f.failures)
+			again := s.save(f.Item, f.failures)
 			if again.Err == nil {
-				s.byChance = max(s.byChance, f.failures)
 				return true
 			}
 			if f.failures++; again.Kind != f.Kind {
 				f.Kind = varied
 			}
 		}
-		isBad := f.failures >= s.failuresNeeded(f.Kind) && f.controls >= leastControls
+		// Each failure by chance is one more occasion for a mistake.
+		odds := max(oddsForASteadyProgram, oddsNeeded*float64(s.chanceFailures))
+		isBad := f.controls >= leastControls && s.beyondChance(f.Kind, f.failures, s.runsPassed, odds)
 		if isBad {
 			s.skip(f.Finding)
 			s.learn(f.Kind)

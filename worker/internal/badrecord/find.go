@@ -20,11 +20,13 @@ func (s *Search) find(run Run, from int64, failure Failure) (Finding, bool) {
 		from = min(last, max(from, s.start(last)))
 		fed := s.appendKept(s.head(from), from, last+1)
 		if s.showsPlace(run, failure) {
+			s.itemsPassed += fed.Len() - 1
 			suspect := Finding{Item: last, Failure: failure}
-			if s.itemsPassed += fed.Len() - 1; s.stopsAt(suspect) {
+			if s.confirmByPacing(suspect) && !s.hasWornOut(suspect) {
 				return suspect, s.err == nil
 			}
-			return s.findByHalving(fed, original)
+			suspect, ok := s.findByHalving(fed, original)
+			return suspect, ok && !s.hasWornOut(suspect) && s.err == nil
 		}
 		run = Run{Items: fed, PaceFrom: new(max(0, fed.Len()-PacedItems))}
 		failure = s.run(run).Failure
@@ -57,7 +59,7 @@ func (s *Search) findByHalving(fed Items, failure Failure) (Finding, bool) {
 			passes = middle
 		}
 	}
-	return s.failsOnlyWith(Finding{Item: fed.At(fails - 1), Failure: failure})
+	return s.confirmByTurns(Finding{Item: fed.At(fails - 1), Failure: failure})
 }
 
 // findControl returns an item that passes in a suspect's place, after some others.
@@ -69,7 +71,7 @@ func (s *Search) findControl(before Items, suspect int64) (control int64, ok boo
 			return false
 		}
 		control, tried[item] = item, true
-		failure := s.run(Run{Items: before.then(item), PlaceOf: &suspect}).Failure
+		failure := s.run(Run{Items: before.with(item), PlaceOf: &suspect}).Failure
 		if failure.Kind == Hang {
 			hangs++
 		} else if failure.Err != nil {
@@ -77,8 +79,10 @@ func (s *Search) findControl(before Items, suspect int64) (control int64, ok boo
 		}
 		return failure.Err == nil
 	}
-	if len(s.knownGood) > 0 && passes(s.knownGood[0]) {
+	if known := s.knownGood; known != nil && passes(*known) {
 		return control, true
+	} else if known != nil && before == nil {
+		s.chanceFailures++
 	}
 	const farthest = 8192
 	for _, distance := range []int64{1, -1, 2, 3, 16, 128, 1024, farthest} {
@@ -92,7 +96,7 @@ func (s *Search) findControl(before Items, suspect int64) (control int64, ok boo
 		}
 	}
 	if ok {
-		s.knownGood = []int64{control}
+		s.knownGood = &control
 	}
 	return control, ok
 }

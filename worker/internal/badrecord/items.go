@@ -30,10 +30,10 @@ func (l Items) Append(from, to int64) Items {
 	return append(l, Range{from, to, l.Len() + to - from})
 }
 
-func (l Items) add(item int64) Items { return l.Append(item, item+1) }
+func (l Items) appendItem(item int64) Items { return l.Append(item, item+1) }
 
-// then is add, but leaves l's array alone.
-func (l Items) then(item int64) Items { return slices.Clip(l).add(item) }
+// with is appendItem, but leaves l's array alone.
+func (l Items) with(item int64) Items { return slices.Clip(l).appendItem(item) }
 
 // rangeOf returns the index of the range that holds a position.
 func (l Items) rangeOf(position int64) int {

@@ -1,6 +1,7 @@
 package badrecord
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,10 @@ type model struct {
 	lookAhead  int64 // further items that it reads before it works on one
 	silent     bool  // It fails with no message.
 	chatty     bool  // No two of its messages are alike.
+	vague      bool  // It says the same of an input that ends too soon as of a bad record.
 	lacksTool  bool
+	longEvery  int64 // Every so many items, one fills the buffer of a program that reads ahead.
+	spoiltSays string
 
 	habit                  habit
 	oneIn, lasts           int
@@ -170,7 +174,7 @@ func (m *model) start(run Run, items []int64, first int64, outcome *Outcome) {
 			f.Kind = Kind(m.random.Uint32()<<2 | 2)
 		}
 		if len(items) > 0 {
-			f.Read = m.read(run, first, int64(len(items)), int64(at))
+			f.Read = m.read(run, first, items, int64(at))
 		}
 		return f
 	}
@@ -201,20 +205,23 @@ func (m *model) start(run Run, items []int64, first int64, outcome *Outcome) {
 		outcome.Rejected, m.spoilt = append(rejected, f), m.spoilt || run.Output == Keep && !m.options.Stateless
 	}
 	if state.open {
-		outcome.Failure = failure(len(items)-1, "unexpected end of input")
+		outcome.Failure = failure(len(items)-1, map[bool]string{true: "cannot parse", false: "unexpected end of input"}[m.vague])
 	} else if m.chance(failsAtEnd) || m.chance(failsInBatches) {
 		outcome.Failure = failure(len(items)-1, "no connection")
 	}
 }
 
 // read returns how many items of a run the program has read when it works on one of a start's.
-func (m *model) read(run Run, first, count, at int64) int64 {
+func (m *model) read(run Run, first int64, items []int64, at int64) int64 {
 	const buffer = 90 // what one read of a full pipe gives
 	isPaced := func(position int64) bool {
 		return run.PaceFrom != nil && *run.PaceFrom <= position && position <= *run.PaceFrom+PacedItems
 	}
-	chunk := max(1, m.readAhead)
+	chunk, count := max(1, m.readAhead), int64(len(items))
 	read := min(count, (at/chunk+1)*chunk+m.lookAhead)
+	if long := slices.IndexFunc(items[at:read], func(item int64) bool { return m.longEvery > 0 && item > 0 && item%m.longEvery == 0 }); long >= 0 {
+		read = at + int64(long) + 1
+	}
 	for !m.options.OneAtATime && read < count && read%buffer != 0 && !isPaced(first+read) {
 		read++
 	}
@@ -237,7 +244,7 @@ func (m *model) work(item int64, at int, state *programState) string {
 	case meaning == badToo:
 		return "no such field"
 	case meaning == frail && state.spoilt:
-		return "nil map"
+		return cmp.Or(m.spoiltSays, "nil map")
 	case meaning == use && !state.defined:
 		return "not defined"
 	case meaning == needsTool && m.lacksTool:

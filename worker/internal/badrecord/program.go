@@ -8,14 +8,14 @@
 // # Why no good item is skipped
 //
 // An item is bad if the program always fails at it, after the good items before it.
-// Each way to confirm one shows all of this:
+// The ways to confirm one (confirm.go, rejected.go, files.go) each show this:
 //
 //  1. The program has failed at the item in its real place. So an item that only
 //     needs an earlier one is kept. If an earlier item turns out to be bad, it may
 //     have been the cause, and the later one is put back.
-//  2. It fails there again and again, in the same way (see repeats). So chance is
+//  2. It fails there again and again, in the same way (repeats.go). So chance is
 //     not the cause.
-//  3. Each of those times it passes another item. So it is not broken, and no
+//  3. Between those failures it passes other items. So it is not broken, and no
 //     service is down.
 //  4. It fails also with little before the item, and whatever follows. So it has not
 //     worn out, and the item does not just begin a record of several lines.
@@ -101,7 +101,8 @@ type Failure struct {
 	Read int64
 }
 
-// A Kind is the same for failures that seem to have the same cause. It is never 0.
+// A Kind is the same for failures that seem to have the same cause. It is a hash above
+// two bits: one for silent, and one that only KindOf sets, so that it is never 0.
 type Kind uint32
 
 // A silent kind says only how the program ended, and so may have any cause.

@@ -48,18 +48,20 @@ type Search struct {
 	// doubt is what is known so far of the failure that is being looked into.
 	doubt UnexplainedError
 
-	// See confirm.go.
+	// See repeats.go.
 	knownKinds              []Kind
-	byChance                int // the most failures in a row that were not an item's fault
+	chanceFailures          int // those that were no item's fault
 	itemsPassed, runsPassed int64
-	knownGood               []int64 // the last control, if any
+
+	knownGood *int64 // the last control, if any
+	goodHead  Items  // the last that passed by itself
 }
 
 // New returns a search that lasts no longer than ctx.
 func New(ctx context.Context, program Program, options Options) *Search {
 	s := &Search{Options: options, program: program, ctx: ctx}
 	if options.FailedBefore {
-		s.byChance = 1
+		s.chanceFailures = 1
 	}
 	return s
 }
@@ -82,17 +84,18 @@ func (s *Search) Skip() error {
 				return s.err
 			}
 			from = 0
-		case s.skipRejected(run.Items, outcome.Rejected):
+		case s.skipRejected(run.Items, outcome):
 			if run.Output == Keep && outcome.Err == nil && !outcome.Tainted {
 				return nil
 			}
 			from = 0
 		default:
 			bad, ok := s.find(run, from, append(outcome.Rejected, outcome.Failure)[0])
-			if !ok || s.hasWornOut(bad) {
+			if !ok {
 				return s.unexplained()
 			}
 			s.skip(bad)
+			// Go on from the next item, or from where its start begins. After the last, make the run to keep.
 			if from = 0; s.count(bad.Item+2) > bad.Item+1 {
 				from = s.origin(bad.Item + 1)
 			}
@@ -127,10 +130,11 @@ func (s *Search) Check(suspects []Finding) (allFail bool, _ error) {
 	if len(suspects) == 0 {
 		return true, nil
 	}
-	if last := suspects[len(suspects)-1].Item; s.count(last+1) <= last {
+	last := suspects[len(suspects)-1].Item
+	if s.count(last+1) <= last {
 		return false, s.err
 	}
-	if s.CanReject && s.skipTogether(suspects, true) {
+	if s.CanReject && s.skipIf(suspects, last+3, func(good Items) bool { return s.rejectsEach(suspects, good, 0) }) {
 		return true, nil
 	}
 	for _, suspect := range suspects {
@@ -139,7 +143,7 @@ func (s *Search) Check(suspects []Finding) (allFail bool, _ error) {
 			before, runs = s.before(suspect.Item), min(failuresOfAKnownKind, s.failuresNeeded(kind))
 		}
 		for range runs {
-			suspect.Failure = s.run(Run{Items: before.then(suspect.Item)}).Failure
+			suspect.Failure = s.run(Run{Items: before.with(suspect.Item)}).Failure
 			if suspect.Kind != kind || suspect.Read <= before.Len() {
 				return false, s.err
 			}

@@ -40,10 +40,12 @@ func randomModel(seed uint64) *model {
 		m.lookAhead = 1 + random.Int64N(3)
 	case 4:
 		m.readAhead = pick(random, 2, 1+random.Int64N(400), 1<<40)
+		m.longEvery = pick(random, 0, 0, 4+random.Int64N(4))
 	}
 	hasState := !m.wholeFiles && random.IntN(2) == 0
 	m.hasHeader = hasState && random.IntN(3) == 0
 	m.options.Stateless = !hasState && random.IntN(2) == 0
+	m.vague = hasState && random.IntN(2) == 0
 	m.silent = !m.options.CanReject && random.IntN(3) == 0
 	m.chatty = !m.silent && random.IntN(8) == 0
 
@@ -53,7 +55,7 @@ func randomModel(seed uint64) *model {
 	// A second host cannot tell a silent failure by chance from the first host's.
 	m.lacksTool = random.IntN(8) == 0 && (!m.silent || m.habit == steady)
 	m.oneIn = map[habit]int{failsAtStart: 3, failsAtEnd: 2, failsAtCalls: 5, failsInBatches: 5}[m.habit]
-	if m.wholeFiles || m.oneIn == 0 { // Each file has its own start and end.
+	if m.oneIn == 0 {
 		m.oneIn = pick(random, 5, 50, 1000)
 	}
 	m.lasts = pick(random, 1, 2, 3, 40)
@@ -253,10 +255,10 @@ func TestCost(t *testing.T) {
 		readAhead             int64
 		mostStarts, mostFeeds int
 	}{
-		"a line at a time":   {mostStarts: 4*badRecords + 8},
-		"stateless":          {options: Options{Stateless: true}, mostStarts: 4*badRecords + 8, mostFeeds: 3},
-		"two tries":          {options: Options{Tries: 2}, mostStarts: 2*badRecords + 2},
-		"reads ahead":        {readAhead: 100, mostStarts: 33 * badRecords},
+		"a line at a time":   {mostStarts: 4*badRecords + 9},
+		"stateless":          {options: Options{Stateless: true}, mostStarts: 4*badRecords + 9, mostFeeds: 3},
+		"two tries":          {options: Options{Tries: 2}, mostStarts: 2*badRecords + 3},
+		"reads ahead":        {readAhead: 100, mostStarts: 40 * badRecords},
 		"rejects":            {options: Options{OneAtATime: true, CanReject: true}, mostStarts: 10, mostFeeds: 3},
 		"rejects, stateless": {options: Options{OneAtATime: true, CanReject: true, Stateless: true}, mostStarts: 9, mostFeeds: 2},
 	} {
@@ -267,6 +269,12 @@ func TestCost(t *testing.T) {
 			t.Errorf("%s: %d starts were fed %d records", name, m.starts, m.fed)
 		}
 	}
+}
+
+func TestSpoiltStateCostsNoRecordWhateverItsMessage(t *testing.T) {
+	m := newModel(good, good, good, spoils, good, frail, good, frail, good, spoils, good)
+	m.options.OneAtATime, m.options.CanReject, m.spoiltSays = true, true, "cannot parse"
+	m.succeed(t)
 }
 
 func TestACheckTakesOneStartForEachSuspect(t *testing.T) {
@@ -290,7 +298,8 @@ func TestGoodFilesRunOnceButForAFewControls(t *testing.T) {
 	for wantControls, items := range map[int][]meaning{
 		0: {bad, good, bad, bad, good, good, good},
 		1: {good, good, bad, good},
-		2: {good, good, bad, bad},
+		2: {good, good, good, good, bad, bad},
+		3: {good, bad},
 	} {
 		m := newModel(items...)
 		m.wholeFiles, m.options.OneAtATime = true, true

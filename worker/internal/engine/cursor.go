@@ -26,7 +26,7 @@ type Cursor struct {
 }
 
 func newCursor(g *gauge, pass *pb.Pass) *Cursor {
-	g.itemsRead = 0
+	g.itemsRead, g.rejected = 0, 0
 	return &Cursor{gauge: g, pass: pass, outcome: &pb.PassOutcome{}, omit: pass.Omit}
 }
 
@@ -56,6 +56,7 @@ func (c *Cursor) Reject(err error, leftTrace bool) (goOn bool) {
 		return false
 	}
 	c.outcome.Rejected = append(rejected, &pb.PassOutcome{Result: failed(err), Kind: kind, Read: c.given})
+	c.gauge.rejected++
 	// Without the user's word, it may also have changed some state that cannot be seen.
 	c.outcome.Tainted = c.outcome.Tainted || leftTrace || !c.stateless
 	return true

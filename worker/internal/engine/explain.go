@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	sayWhatRecordsAre = "say what its records are with --format csv, --record-lines or --format file"
+	sayWhatRecordsAre = "say what the records are with --format csv, --record-lines or --format file"
 	waitForTheService = "if it calls a service that is down or limits its rate, give --retry-delay or --max-tasks"
 	goesOnAsJQDoes    = "the program goes on after a bad ITEM, and fails only if that is its last, as jq does"
 	dropsOthers       = "so it may have dropped others, of which only its stderr tells; to have them all found, " +
@@ -55,17 +55,17 @@ func (a *searchedAttempt) explain(ctx context.Context, err error, bad []badrecor
 		reason := reasons[why.Reason]
 		if a.skipsItems() {
 			reason.text = "nothing was skipped, because " + reason.text
-		} else if why.Reason < badrecord.NotRepeated {
+		} else if !why.Reason.IsOutOfTime() {
 			reason.text = "skipping is unlikely to help, because " + reason.text
 		} else if why.Reason == badrecord.Unconfirmed {
 			result.Failure.Kind = pb.Failure_BAD_RECORD
 		}
 		if addHint(result, a.worded(reason.text)); reason.showsSuspect {
-			a.show(ctx, result, badrecord.Finding{Item: why.Suspect})
+			a.show(ctx, result, badrecord.Finding{Item: why.Suspect}, why.Reason == badrecord.NoControl)
 		}
 	case !a.skipsItems() && len(bad) > 0:
 		result.Failure.Kind = pb.Failure_BAD_RECORD
-		a.show(ctx, result, bad[0])
+		a.show(ctx, result, bad[0], false)
 	}
 	return result
 }
@@ -74,8 +74,9 @@ func (a *searchedAttempt) worded(text string) string {
 	return strings.ReplaceAll(text, "ITEM", a.itemName())
 }
 
-// show adds an item to a failure, and names a cut in its file that may be the real cause.
-func (a *searchedAttempt) show(ctx context.Context, result *pb.Result, bad badrecord.Finding) {
+// show adds an item to a failure, and names a cut in its file that may be the real cause. If all
+// items fail in its place, that may be so for the second too.
+func (a *searchedAttempt) show(ctx context.Context, result *pb.Result, bad badrecord.Finding, allFail bool) {
 	if found, _ := a.describe(ctx, []badrecord.Finding{bad}); len(found) > len(a.badFiles) {
 		result.Failure.Record = found[len(a.badFiles)]
 	}
@@ -90,9 +91,9 @@ func (a *searchedAttempt) show(ctx context.Context, result *pb.Result, bad badre
 	if err != nil {
 		return
 	}
-	file, side := at.file, "first record after"
-	if end := file.Range.Offset + file.Range.Length; !file.StartsAtCut || bad.Item != at.FirstItem {
-		side = "last record before"
+	file, side := at.file, "just after"
+	if end := file.Range.Offset + file.Range.Length; !file.StartsAtCut || bad.Item != at.FirstItem && !allFail {
+		side = "just before"
 		if file.Dialect != nil || end == file.Range.FileSize || at.Offset+int64(len(at.data)+len("\r\n")) < end {
 			return
 		}
@@ -102,7 +103,7 @@ func (a *searchedAttempt) show(ctx context.Context, result *pb.Result, bad badre
 		cure = "raise --split-size to "
 	}
 	result.Failure.Kind = pb.Failure_OTHER // To skip it would lose a record that may be good.
-	addHint(result, fmt.Sprintf("this is the %s a cut in the file, at offset %d; if the program needs the lines "+
+	addHint(result, fmt.Sprintf("this record is %s a cut in the file, at offset %d; if the program needs the lines "+
 		"on both sides, %s, or to keep the file whole %s%d", side, at.Offset, sayWhatRecordsAre, cure, file.Range.FileSize))
 }
 

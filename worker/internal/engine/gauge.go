@@ -19,6 +19,7 @@ import (
 type gauge struct {
 	reads     uint64 // records and values read
 	itemsRead int64  // by the program
+	rejected  int64  // of those
 	fraction  uint64 // of the input, as the bits of a float64
 
 	_ [128]byte // A script's reader and writer run on different cores.

@@ -55,7 +55,9 @@ func (a *searchedAttempt) eachSaved(ctx context.Context, bad []badrecord.Finding
 			return err
 		}
 		if finding.OnlyIfLast {
-			task.Warn(a.worded(goesOnAsJQDoes + ", " + dropsOthers))
+			text := a.worded(goesOnAsJQDoes + ", " + dropsOthers)
+			task.Warn(text)
+			task.WarnOnce(pb.StderrTopic, text) // The summary shows it beside what was dropped.
 		}
 		switch {
 		case !a.isMap():
@@ -90,6 +92,9 @@ func (a *searchedAttempt) withHeader(task *Task, bad badrecord.Finding, last *in
 	file := at.file
 	if err != nil || last != nil && last.Name == file.Name {
 		return last, err
+	}
+	if file.StartsAtCut && bad.Item == at.FirstItem {
+		task.Warn("a skipped record is just after a cut in its file; if it may be part of a longer one, " + sayWhatRecordsAre)
 	}
 	if file.Header != nil || file.Range.Offset > 0 || bad.Item == at.FirstItem || a.program.Traits().InProcess || bad.Kind == badrecord.Hang {
 		return file, nil

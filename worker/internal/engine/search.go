@@ -147,9 +147,12 @@ func (a *searchedAttempt) runOnce(ctx context.Context, run badrecord.Run) (outco
 	if run.Output == badrecord.Keep {
 		a.kept = passed.Result
 	}
-	switch {
+	switch rejected := int(a.gauge.rejected); {
 	case ctx.Err() != nil:
 		return outcome, ctx.Err()
+	case rejected > len(passed.Rejected): // A crash has taken them with it, so stop at the last.
+		run.Tolerance = rejected - 1
+		return a.runOnce(ctx, run)
 	case passed.Kind != 0:
 		outcome.Failure = failureOf(passed)
 	case passed.Tainted && run.Output == badrecord.Keep: // Any other failure may be a rejected item's doing.

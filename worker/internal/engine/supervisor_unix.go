@@ -43,7 +43,7 @@ func (s *supervisor) run(ctx context.Context, pass *pb.Pass) *pb.PassOutcome {
 		}
 	}
 	gauge := s.reporter.gauge
-	gauge.itemsRead = 0
+	gauge.itemsRead, gauge.rejected = 0, 0
 	child, err := workerproc.Start(ctx, command, &pb.Request{Access: s.request.Access, Kind: s.request.Kind, Pass: pass})
 	if err != nil {
 		return &pb.PassOutcome{Result: failed(fmt.Errorf("start a copy of the job's process: %w", err))}

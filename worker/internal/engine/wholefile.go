@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 
@@ -13,9 +14,10 @@ import (
 // that is kept. So a bad file leaves nothing, and no good file runs twice.
 
 type savedFiles struct {
-	stdout *os.File // of one pass after another
-	size   int64
-	byName map[string]savedFile
+	stdout    *os.File // of one pass after another
+	size      int64
+	byName    map[string]savedFile
+	sideFiles map[string]string // the input file of each
 }
 
 type savedFile struct {
@@ -27,7 +29,7 @@ type savedFile struct {
 func (r *runner) runAndSave(ctx context.Context, pass *pb.Pass, cursor *Cursor) (err error) {
 	saved := &r.saved
 	if saved.stdout == nil {
-		saved.byName = map[string]savedFile{}
+		saved.byName, saved.sideFiles = map[string]savedFile{}, map[string]string{}
 		if saved.stdout, err = os.CreateTemp(r.scratch[0], "saved-"); err != nil {
 			return err
 		}
@@ -39,6 +41,15 @@ func (r *runner) runAndSave(ctx context.Context, pass *pb.Pass, cursor *Cursor) 
 	if _, err := r.runOnCopy(task, pass, cursor); err != nil {
 		task.removeTempDirs()
 		return err
+	}
+	for _, side := range task.sideFiles {
+		if other, taken := saved.sideFiles[side.name]; taken {
+			return &UserError{
+				Err:  fmt.Errorf("the mapper wrote a side file named %s for both %s and %s", side.name, other, r.copiedFile.Name),
+				Hint: "name it after $map_input_file, so that a bad file's can be left out", FailsJob: true,
+			}
+		}
+		saved.sideFiles[side.name] = r.copiedFile.Name
 	}
 	size, err := stdout.Seek(0, io.SeekCurrent)
 	saved.byName[r.copiedFile.Name] = savedFile{task, io.NewSectionReader(saved.stdout, saved.size, size)}

@@ -24,6 +24,7 @@ const mostInFlight = 8 * batchSize
 type feedTracker struct {
 	cursor *engine.Cursor
 	stdin  pipe
+	before int64 // the cursor's position when the command started
 
 	starts  []itemStart // of the items that may be unread, and one before
 	written int64
@@ -70,6 +71,9 @@ func (t *feedTracker) startsBefore(position int64) int {
 // report is called once the command has ended. One that has read nothing counts
 // as having reached its first item.
 func (t *feedTracker) report() {
+	if t.cursor.Position() == t.before { // It had no items, so none of another start's is at fault.
+		t.cursor.SetRead(0)
+	}
 	unread, err := unreadBytes(t.stdin.theirs.Fd()) // It has been blocking since the command got it.
 	if err == nil && len(t.starts) > 0 {
 		read := max(1, t.startsBefore(t.written-unread))

@@ -38,6 +38,7 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 	stdin := &lineWriter{options: t.options, out: r.stdin.ours}
 	tracker := &feedTracker{cursor: cmd.cursor, stdin: r.stdin}
 	if cmd.cursor != nil && cmd.cursor.Searched {
+		tracker.before = cmd.cursor.Position()
 		stdin.out, stdin.onItem = tracker, func() error { return tracker.beginItem(stdin) }
 	}
 	stdout := &lineSplitter{options: t.options, take: take}

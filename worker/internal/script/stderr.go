@@ -153,7 +153,7 @@ func (t *task) noteStderr(cmd command, stderr *stderrFilter) {
 		source += " on " + printable.Line(cmd.file)
 	}
 	if t.engine.SkipRecords {
-		source += ", which succeeded, so that nothing it complains of was skipped"
+		source += ", which went on, so a record that it complains of is not in _skipped"
 	}
 	t.engine.Add(pb.StandardCounter_COMMANDS_WITH_STDERR, 1)
 	t.engine.WarnOnce(pb.StderrTopic, source+": "+sample)

@@ -110,6 +110,9 @@ func describeRecord(f *fields, record *pb.BadRecord) {
 	switch {
 	case record == nil:
 		return
+	case record.Kind == skipreport.File:
+		f.add("file", "%s", record.File)
+		return
 	case len(record.File) == 0:
 		f.add("key", "%s", printable.Short(record.Text, longestLine))
 		return
