@@ -214,6 +214,7 @@ func TestScriptSearchesLeaveNoTrace(t *testing.T) {
 		"-D", "mapred.output.key.comparator.class=key-field", "-D", "mapred.text.key.comparator.options=-nr")
 	checkText(t, "the output", s.output("out"), "3\tthree\n1\tone\n")
 	checkText(t, "the side file", s.read("out/seen"), "1\tone\n2\ttwo\n02\tbad\n3\tthree\n")
-	checkText(t, "the skipped records", s.read("out/_skipped/records"), "bad\n2\ttwo\n02\tbad\n")
+	checkText(t, "the skipped records", s.read("out/_skipped/records"), "bad\n")
+	checkText(t, "the skipped keys", s.read("out/_skipped/keys"), "2\ttwo\n02\tbad\n")
 	checkScriptCounter(t, job, "mapped", 4)
 }

@@ -23,6 +23,16 @@ func (s *sandbox) checkSkipPlaces(want ...string) {
 	}
 }
 
+// checkSkippedFiles checks the list that another job can take as --inputs-from.
+func (s *sandbox) checkSkippedFiles(names ...string) {
+	s.t.Helper()
+	var want strings.Builder
+	for _, name := range names {
+		want.WriteString(s.path(name) + "\n")
+	}
+	checkText(s.t, "_skipped/files", s.read("out/_skipped/files"), want.String())
+}
+
 func TestSkipLeavesOutAWholeCSVRow(t *testing.T) {
 	t.Parallel()
 	const header, before, bad, after = "id,note\n", "1,\"two\nlines\"\n", "2,\"fine\nbad\nfine\"\n", "3,x\n"
@@ -35,7 +45,7 @@ func TestSkipLeavesOutAWholeCSVRow(t *testing.T) {
 			mapper := "sed -e '1{/^id,note$/!q4}' -e /bad/q3"
 			s.runJob(skipArgs(append(flags, "--mapper", mapper, "--reducers", "0")...)...)
 			checkText(t, "the output", s.output("out"), header+before+after)
-			checkText(t, "_skipped/records", s.read("out/_skipped/records"), bad)
+			checkText(t, "_skipped/records", s.read("out/_skipped/records"), header+bad)
 			s.checkSkipPlaces("record in/a.csv:4")
 		})
 	}
@@ -60,6 +70,7 @@ func TestSkipLeavesOutAWholeFile(t *testing.T) {
 	s.runJob(skipArgs("--format", "file", "--mapper", "sed /bad/q3", "--reducers", "0")...)
 	checkText(t, "the output", s.output("out"), "a1\na2\nc1\n")
 	s.checkSkipPlaces("record in/b:1")
+	s.checkSkippedFiles("in/b")
 }
 
 func TestStatelessSearchFeedsTheInputAFewTimes(t *testing.T) {
@@ -82,8 +93,9 @@ func TestStatelessSearchFeedsTheInputAFewTimes(t *testing.T) {
 	if fed > 4*len(d.text) {
 		t.Errorf("the mapper was fed %d bytes of an input of %d", fed, len(d.text))
 	}
-	const forTheTask = 12 // its first and last run, and the control's
-	if len(starts) > 12*len(bad)+forTheTask {
+	// A failure with no message must happen nine times, after one that does not show its place.
+	const forEachRecord, forTheTask = 10, 5
+	if len(starts) > forEachRecord*len(bad)+forTheTask {
 		t.Errorf("%d bad records took %d starts", len(bad), len(starts))
 	}
 }
@@ -124,6 +136,7 @@ func TestSkipBadFilesLosesNoNeighbour(t *testing.T) {
 			job := s.runJob(append(c.program, "--input", "in", "--output", "out", "--skip-bad-files", "2")...)
 			checkText(t, "the output", s.output("out"), c.want)
 			s.checkSkipPlaces("file in/b.gz:0", "file in/d.gz:0")
+			s.checkSkippedFiles("in/b.gz", "in/d.gz")
 			if files, records := job.counter("MAP_SKIPPED_FILES"), job.counter("MAP_INPUT_RECORDS"); files != 2 || records != 3 {
 				t.Errorf("%d files were skipped and %d records read, want 2 and 3", files, records)
 			}
