@@ -102,6 +102,7 @@ func TestSkipGoRecords(t *testing.T) {
 	}{
 		"errors and panics": {bad: errorsAndPanics},
 		"many splits":       {bad: errorsAndPanics, args: []string{"--split-size", "4KiB", "--reducers", "2"}},
+		"stateless":         {bad: errorsAndPanics, args: []string{"--stateless"}},
 		"crashes":           {bad: map[int]string{0: "do:exit0", 7: "lost do:error", 8: "lost do:exit3", 999: "common do:signal"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -127,6 +128,55 @@ func TestSkipGoStateIsNotSpoiled(t *testing.T) {
 	s.checkSkipped(s.runJob(skipArgs(buildJob(t, fragileJob), "--reducers", "0")...), d)
 	want := strings.Join(strings.Fields(d.clean), "\t1\n") + "\t1\n(lines)\t98\n"
 	checkText(t, "the output", s.output("out"), want)
+}
+
+func TestSkipGoPackageStateKeepsNoTrace(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.env = append(s.env, "FRAGILE=numbers")
+	d := makeDirty(12, func(i int) string { return fmt.Sprint("w", i) }, map[int]string{3: "do:error", 8: "do:error"})
+	s.write("in", d.text)
+	s.checkSkipped(s.runJob(skipArgs(buildJob(t, fragileJob), "--reducers", "0")...), d)
+	var want strings.Builder
+	for i, word := range strings.Fields(d.clean) {
+		fmt.Fprintf(&want, "%s\t%d\n%[1]s\t1\n", word, i+1)
+	}
+	checkText(t, "the output", s.output("out"), want.String())
+}
+
+func TestSkipGoKeepsARecordThatFailsOnSpoiltState(t *testing.T) {
+	t.Parallel()
+	// The bad record returns an error, so the first of these fails in just the same way.
+	for _, how := range []string{"error", "panic", "exit3"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t)
+			s.env = append(s.env, "FRAGILE=spoils")
+			d := makeDirty(12, func(i int) string {
+				if i == 8 {
+					return "if-spoilt:" + how
+				}
+				return fmt.Sprint("w", i)
+			}, map[int]string{4: "do:error"})
+			s.write("in", d.text)
+			s.checkSkipped(s.runJob(skipArgs(buildJob(t, fragileJob))...), d)
+			s.checkWordCount("out", d.clean)
+		})
+	}
+}
+
+func TestStatelessGoRecordLeavesNoTrace(t *testing.T) {
+	t.Parallel()
+	s, d := newSandbox(t), dirtyWords(12, map[int]string{4: "lost common do:error", 11: "lost do:panic"})
+	s.write("in", d.text)
+	job := s.runJob(skipArgs(buildJob(t, fragileJob), "--stateless", "--reducers", "0")...)
+	s.checkSkipped(job, d)
+	words := strings.Fields(d.clean)
+	checkText(t, "the output", s.output("out"), strings.Join(words, "\t1\n")+"\t1\n")
+	want := map[string]int64{"words": int64(len(words))}
+	if got, emitted := job.Counters["fragile"], job.counter("MAP_OUTPUT_RECORDS"); !maps.Equal(got, want) || emitted != want["words"] {
+		t.Errorf("the job emitted %d records and counted %v, want %v for both", emitted, got, want)
+	}
 }
 
 func TestSkipGoGroups(t *testing.T) {
@@ -322,7 +372,7 @@ func TestSkipOffStillShowsTheRecord(t *testing.T) {
 func TestARecordThatCannotBeSkippedIsStillShown(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ mapper, place, why string }{
-		"every record fails": {"sed q3", "line 1, offset 0", "every record that was tried fails"},
+		"every record fails": {"sed q3", "line 1, offset 0", "every record that was tried here fails"},
 		"after another":      {`sed '/good/h; /bad/{x;/good/q3;x}'`, "line 3, offset 12", "only known to fail after the ones before it"},
 	} {
 		t.Run(name, func(t *testing.T) {

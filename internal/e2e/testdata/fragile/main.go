@@ -18,6 +18,12 @@ import (
 	"github.com/mrmini/mrmini/worker"
 )
 
+// These are state of which no set-up function tells.
+var (
+	numbered int64
+	spoilt   bool
+)
+
 func main() {
 	job := worker.Job[int64]{Values: worker.Int64, Map: countWords, Combine: add, Reduce: writeCount}
 	var lines int64
@@ -26,6 +32,20 @@ func main() {
 		job.MapSetup = func(*worker.Mapper[int64]) error { lines = 0; return nil }
 		job.Map = func(m *worker.Mapper[int64], line []byte) error { lines++; return countWords(m, line) }
 		job.MapFinish = func(m *worker.Mapper[int64]) error { m.Emit([]byte("(lines)"), lines); return nil }
+	case "numbers":
+		job.Map = func(m *worker.Mapper[int64], line []byte) error {
+			numbered++
+			m.Emit(line, numbered)
+			return countWords(m, line)
+		}
+	case "spoils":
+		job.Map = func(m *worker.Mapper[int64], line []byte) error {
+			if how, ok := bytes.CutPrefix(line, []byte("if-spoilt:")); ok && spoilt {
+				return fail(string(how))
+			}
+			spoilt = spoilt || bytes.Contains(line, []byte("do:"))
+			return countWords(m, line)
+		}
 	case "sets-up":
 		job.MapSetup = func(*worker.Mapper[int64]) error { return nil }
 	case "finishes":
