@@ -40,6 +40,10 @@ type chaosJob struct {
 	skipped string
 	// partitions, if set, takes the place of parts: the job overwrites, with partitioned output.
 	partitions map[string]string
+	// text is the input, if a host fails some of its good lines.
+	text string
+	// nodes begins with the one that no fault touches. They are numbered from 0.
+	nodes []int
 }
 
 func storageOfJob(number int) (inStore, onS3 bool) { return number%3 == 0, number%3 == 2 }
@@ -55,15 +59,22 @@ func (c *chaos) prepareJob(number int, random *rand.Rand) *chaosJob {
 		{"word count", []string{"wordcount"}, false, chaosCounts},
 		{"sort", []string{"sort"}, false, func(text string) []string { return []string{sortLines(text)} }},
 		{"script", []string{"--mapper", chaosIndexer, "--reducer", "cat"}, false, chaosIndex},
-		{"script with bad records", []string{"--mapper", chaosIndexer, "--reducer", "cat"}, true, chaosIndex},
+		{bareHostJob, nil, true, chaosIndex},
 		{"Go job with bad records", []string{buildJob(c.t, fragileJob)}, true, chaosCounts},
 	}
 	program := programs[number%len(programs)]
-	text, clean, bad := chaosInput(random, program.dirty)
+	toolLines := 0
+	if program.name == bareHostJob {
+		toolLines = chaosToolLines
+	}
+	text, clean, bad := chaosInput(random, program.dirty, toolLines)
 	inStore, onS3 := storageOfJob(number)
 	job := &chaosJob{
 		name: program.name + " on local files", inStore: inStore, onS3: onS3, dir: "job",
-		records: strings.Count(clean, "\n"), parts: program.expect(clean), skipped: bad,
+		records: strings.Count(clean, "\n"), parts: program.expect(clean), skipped: bad, nodes: random.Perm(chaosNodes),
+	}
+	if program.name == bareHostJob {
+		job.text, program.args = text, bareHostArgs(job.nodes[1]+1)
 	}
 	c.write("job/in", text)
 	// Every other three rounds, which cover each kind of storage.
@@ -93,16 +104,20 @@ func (c *chaos) prepareJob(number int, random *rand.Rand) *chaosJob {
 		"--split-size", fmt.Sprint(chaosInputSize/chaosMaps), "--reducers", fmt.Sprint(chaosReducers),
 		"-D", "mapred.reduce.slowstart.completed.maps="+[]string{"0.05", "1"}[random.IntN(2)])
 	if program.dirty {
-		job.args = append(job.args, "--skip-bad-records", fmt.Sprint(strings.Count(bad, "\n")))
+		job.args = append(job.args, "--skip-bad-records", fmt.Sprint(strings.Count(bad, "\n")+toolLines))
 	}
 	return job
 }
 
 // chaosInput returns numbered lines, and the same parted into good and bad ones.
-func chaosInput(random *rand.Rand, dirty bool) (text, clean, bad string) {
+func chaosInput(random *rand.Rand, dirty bool, toolLines int) (text, clean, bad string) {
 	var lines []string
 	for line := range strings.Lines(sampleText(random.Uint64(), chaosInputSize)) {
 		lines = append(lines, fmt.Sprint(len(lines), " ", line))
+	}
+	for i := range toolLines {
+		needy := &lines[i*len(lines)/toolLines+random.IntN(len(lines)/toolLines)]
+		*needy = strings.TrimSuffix(*needy, "\n") + chaosTool
 	}
 	for i := 0; dirty && i < 2; i++ {
 		victim := &lines[i*len(lines)/2+random.IntN(len(lines)/2)]
@@ -186,6 +201,9 @@ func (c *chaos) checkJob(job *chaosJob, status jobStatus) {
 		c.t.Fatalf("beside the output are %q", got)
 	}
 
+	if job.text != "" {
+		c.allowForALoneHost(job, status)
+	}
 	if job.partitions == nil {
 		c.checkParts(job)
 	} else if got := c.partitions("job/out"); !maps.Equal(got, job.partitions) {

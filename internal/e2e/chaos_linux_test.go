@@ -170,7 +170,7 @@ func (c *chaos) plan(random *rand.Rand, job *chaosJob, allowed func(fault) bool)
 	slices.SortStableFunc(faults, func(a, b fault) int { return c.planned[a.name] - c.planned[b.name] })
 
 	var strikes []strike
-	nodes := random.Perm(chaosNodes)
+	nodes := job.nodes
 	for _, f := range faults[:min(faultsPerJob, len(faults))] {
 		c.planned[f.name]++
 		s := strike{
