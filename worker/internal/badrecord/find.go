@@ -15,21 +15,24 @@ func (s *Search) find(run Run, from int64, failure Failure) (Finding, bool) {
 			return s.giveUp(NoInputNeeded, 0)
 		}
 		last := run.Items.At(failure.Read - 1)
-		s.count(last + 1)
+		end := s.count(last + 2)
 		s.progress(last, s.failuresNeeded(failure.Kind))
 		from = min(last, max(from, s.start(last)))
-		fed := s.appendKept(s.head(from), from, last+1)
-		if s.showsPlace(run, failure) {
-			s.itemsPassed += fed.Len() - 1
-			suspect := Finding{Item: last, Failure: failure}
-			if s.confirmByPacing(suspect) && !s.hasWornOut(suspect) {
-				return suspect, s.err == nil
-			}
-			suspect, ok := s.findByHalving(fed, original)
-			return suspect, ok && !s.hasWornOut(suspect) && s.err == nil
+		if !s.showsPlace(run, failure) {
+			fed := s.appendKept(s.head(from), from, end)
+			run = Run{Items: fed, PaceFrom: new(max(0, fed.Len()-PacedItems))}
+			failure = s.run(run).Failure
+			continue
 		}
-		run = Run{Items: fed, PaceFrom: new(max(0, fed.Len()-PacedItems))}
-		failure = s.run(run).Failure
+		s.itemsPassed += failure.Read - 1
+		suspect := Finding{Item: last, Failure: failure}
+		// If it has read all of a run that was cut short, the cut may be the cause.
+		mayBeTheCut := failure.Read == run.Items.Len() && end > last+1
+		if !mayBeTheCut && s.confirmByPacing(suspect) && !s.hasWornOut(suspect) {
+			return suspect, s.err == nil
+		}
+		suspect, ok := s.findByHalving(s.appendKept(s.head(from), from, last+1), original)
+		return suspect, ok && !s.hasWornOut(suspect) && s.err == nil
 	}
 }
 

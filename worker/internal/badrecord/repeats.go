@@ -21,15 +21,16 @@ const (
 const oddsNeeded = 1e6
 
 func (s *Search) failuresNeeded(kind Kind) int {
+	extra := min(s.chanceFailures, 3) // for a program that is known to be flaky
 	switch {
 	case s.Tries > 0:
 		return s.Tries
 	case kind == Hang:
-		return failuresOfAHang + min(s.chanceFailures, failuresOfAHang)
+		return failuresOfAHang + extra
 	case s.chanceFailures == 0 && slices.Contains(s.knownKinds, kind):
 		return failuresOfAKnownKind
 	}
-	return failuresOfANewKind
+	return failuresOfANewKind + extra
 }
 
 // beyondChance reports whether an item has failed often enough, beside some passes. Hangs

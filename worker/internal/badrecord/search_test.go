@@ -202,11 +202,21 @@ func TestNoGoodRecordIsSkipped(t *testing.T) {
 // Each fault takes a piece of evidence away, so the models must show it.
 func TestPlantedFaultsAreCaught(t *testing.T) {
 	for name, plant := range map[string]func(*model){
-		"two failures are enough":        func(m *model) { m.options.Tries = 2 },
-		"state is taken to be absent":    func(m *model) { m.options.Stateless = true },
-		"a program is taken at its pace": func(m *model) { m.fault = func(run *Run) { run.Items = dropItemAfterPace(*run) } },
-		"a run goes on after any failure": func(m *model) {
-			m.fault = func(run *Run) { run.KnownKinds = append(run.KnownKinds, KindOf("exit 1", "nil map")) }
+		"two failures are enough":     func(m *model) { m.options.Tries = 2 },
+		"state is taken to be absent": func(m *model) { m.options.Stateless = true },
+		"the head is not tried by itself": func(m *model) {
+			m.fault = func(run *Run) {
+				if run.Output == Discard && run.PlaceOf == nil && run.PaceFrom == nil && run.Items.Len() == 2 {
+					run.Items = nil
+				}
+			}
+		},
+		"nothing follows the suspect": func(m *model) {
+			m.fault = func(run *Run) {
+				if run.PlaceOf != nil {
+					run.Items = run.Items.first(2)
+				}
+			}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -223,14 +233,6 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 			t.Error("no model shows the fault")
 		})
 	}
-}
-
-// dropItemAfterPace takes from a short run the item that must be left unread.
-func dropItemAfterPace(run Run) Items {
-	if run.Output == Discard && run.PaceFrom != nil && run.Items.Len() == *run.PaceFrom+2 {
-		return run.Items.first(*run.PaceFrom + 1)
-	}
-	return run.Items
 }
 
 func dirtyModel(records, badEvery int) *model {
