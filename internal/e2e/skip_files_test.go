@@ -116,7 +116,7 @@ func TestAFileThatCrashesTheCommandLeavesNothing(t *testing.T) {
 		"good ones follow": {what: map[string]string{"a": "crash", "d": "signal"}},
 		"the last":         {what: map[string]string{"h": "crash"}, controls: 2},
 		"with a reducer":   {what: map[string]string{"c": "crash"}, flags: []string{"--reducers", "1", "--reducer", "cat"}},
-		"alone in a task":  {what: map[string]string{"c": "crash"}, flags: []string{"--split-size", "1"}, controls: 2},
+		"alone in a task":  {what: map[string]string{"c": "crash"}, flags: []string{"--split-size", "1"}, controls: 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

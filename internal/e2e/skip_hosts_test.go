@@ -114,9 +114,9 @@ func TestASecondSoundHostOnlyChecks(t *testing.T) {
 	checkText(t, "the output", s.output("out"), d.clean)
 	starts := []int{s.countLines("starts/first"), s.countLines("starts/second")}
 	// The search needs nine failures for the first record, and four for each other. Its first
-	// run is not paced, its last passes, and one more shows whether there is a header.
-	if slices.Sort(starts); starts[0] != 3 || starts[1] > 9+4+4+3 {
-		t.Errorf("the hosts had %v starts, want one for each of 3 suspects, and at most 20 for the search", starts)
+	// run is not paced, its last passes, one tries the head, and one shows whether there is a header.
+	if slices.Sort(starts); starts[0] != 3 || starts[1] > 9+4+4+4 {
+		t.Errorf("the hosts had %v starts, want one for each of 3 suspects, and at most 21 for the search", starts)
 	}
 	if failed := job.counter("NUM_FAILED_MAPS"); failed != 0 || len(s.events(job.ID, "attempt-agreed")) != 1 {
 		t.Errorf("want one check that agrees, and no failure:\n%s", s.run("job", "events", job.ID))
