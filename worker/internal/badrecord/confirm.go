@@ -12,15 +12,6 @@ func (s *Search) confirmByPacing(suspect Finding) bool {
 	if s.firstBefore(suspect.Item, 3).Len() < 3 {
 		return false // It may wear out after two.
 	}
-	// A program that reads ahead might be dying of the head, so that must pass by itself. For
-	// a hang, which is repeated little, it must pass often.
-	const passesForAHang = 40
-	for !slices.Equal(head, s.goodHead) || suspect.Kind == Hang && s.itemsPassed < passesForAHang {
-		if s.run(Run{Items: head}).Err != nil {
-			return false
-		}
-		s.goodHead, s.itemsPassed = head, s.itemsPassed+head.Len()
-	}
 	return s.repeats(suspect, &s.itemsPassed, func(n int) bool {
 		before := head
 		if n == 0 && suspect.Kind == Hang {
@@ -33,8 +24,23 @@ func (s *Search) confirmByPacing(suspect Finding) bool {
 			s.note(PassesAlone, suspect.Item)
 		}
 		s.itemsPassed += max(0, again.Read-1)
-		return again.Kind == suspect.Kind && again.Read == before.Len()+1
+		return again.Kind == suspect.Kind && again.Read == before.Len()+1 && (n > 0 || s.passesByItself(head, suspect.Kind))
 	})
+}
+
+// passesByItself makes sure that a program which reads ahead is not dying of the head, or of an
+// outage. For a known kind of failure, it is enough that the head has passed before. For a hang,
+// which is repeated little, it must pass often.
+func (s *Search) passesByItself(head Items, kind Kind) bool {
+	const passesForAHang = 40
+	shown := slices.Equal(head, s.goodHead) && slices.Contains(s.knownKinds, kind)
+	for ; !shown; shown = kind != Hang || s.itemsPassed >= passesForAHang {
+		if s.run(Run{Items: head}).Err != nil {
+			return false
+		}
+		s.goodHead, s.itemsPassed = head, s.itemsPassed+head.Len()
+	}
+	return true
 }
 
 // confirmByTurns is the slow way. In the suspect's real place (1), the program runs without
@@ -84,6 +90,9 @@ func (s *Search) failsOutOfPlace(suspect Finding, first Items, good int64) (Find
 	for to := item + 2; to <= end && s.start(to-1) <= item; to++ {
 		if !fails(s.appendKept(first, item, to)) {
 			return s.giveUp(CutShort, item)
+		}
+		if suspect.Kind.isSilent() && first.Len() > 0 && fails(first) { // An outage would look the same.
+			return s.giveUp(Unsteady, item)
 		}
 	}
 	return suspect, s.err == nil

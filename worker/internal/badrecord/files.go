@@ -13,8 +13,8 @@ const (
 	// leastControls is how many files must pass after a suspect's first failure, and
 	// leastPasses how many in all.
 	leastControls, leastPasses = 2, 4
-	// oddsForASteadyProgram are enough until a failure by chance is seen. More would take
-	// many controls in a small task.
+	// oddsForASteadyProgram are enough where no good file follows, unless a failure by chance
+	// has been seen. More would take many controls.
 	oddsForASteadyProgram = 1e4
 	// mostSuspects ends the wait for a file that passes, in case none will.
 	mostSuspects = 8
@@ -92,8 +92,10 @@ func (s *Search) retry(suspects []*suspectFile, afterControl bool) []*suspectFil
 				f.Kind = varied
 			}
 		}
-		// Each failure by chance is one more occasion for a mistake.
-		odds := max(oddsForASteadyProgram, oddsNeeded*float64(s.chanceFailures))
+		odds := oddsNeeded * float64(1+s.chanceFailures) // Each was one more occasion for a mistake.
+		if !afterControl && s.chanceFailures == 0 {
+			odds = oddsForASteadyProgram
+		}
 		isBad := f.controls >= leastControls && s.beyondChance(f.Kind, f.failures, s.runsPassed, odds)
 		if isBad {
 			s.skip(f.Finding)
