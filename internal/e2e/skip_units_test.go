@@ -94,7 +94,8 @@ func TestStatelessSearchFeedsTheInputAFewTimes(t *testing.T) {
 		t.Errorf("the mapper was fed %d bytes of an input of %d", fed, len(d.text))
 	}
 	// A failure with no message must happen nine times, after one that does not show its place.
-	const forEachRecord, forTheTask = 10, 5
+	// The head runs by itself too.
+	const forEachRecord, forTheTask = 11, 5
 	if len(starts) > forEachRecord*len(bad)+forTheTask {
 		t.Errorf("%d bad records took %d starts", len(bad), len(starts))
 	}
