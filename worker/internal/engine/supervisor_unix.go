@@ -27,6 +27,8 @@ type supervisor struct {
 
 // run is a passRunner. Only a kept pass is logged.
 func (s *supervisor) run(ctx context.Context, pass *pb.Pass) *pb.PassOutcome {
+	gauge := s.reporter.gauge
+	gauge.itemsRead, gauge.rejected = 0, 0
 	command := workerproc.Command{
 		Argv: append([]string{workerproc.Self()}, os.Args[1:]...), Files: []*os.File{s.gaugeFile}, SamePriority: true,
 	}
@@ -42,8 +44,6 @@ func (s *supervisor) run(ctx context.Context, pass *pb.Pass) *pb.PassOutcome {
 			pass.ScratchDirs = append(pass.ScratchDirs, []byte(dir))
 		}
 	}
-	gauge := s.reporter.gauge
-	gauge.itemsRead, gauge.rejected = 0, 0
 	child, err := workerproc.Start(ctx, command, &pb.Request{Access: s.request.Access, Kind: s.request.Kind, Pass: pass})
 	if err != nil {
 		return &pb.PassOutcome{Result: failed(fmt.Errorf("start a copy of the job's process: %w", err))}
