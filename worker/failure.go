@@ -26,8 +26,8 @@ func userError(part string, s severity, err error) error {
 func codecError(err error, s severity) error { return userError("the Values codec", s, err) }
 
 // fail keeps the error of a method that cannot return one, such as Emit, until
-// the job's function returns. The first error stays,
-// unless skipping the record would forget it, and with it a later one that is fatal.
+// the job's function returns. The first error stays, unless skipping the record
+// would forget it, and with it a later one that is fatal.
 func (t *Task) fail(err error) {
 	if t.firstErr == nil || (engine.FromRecord(t.firstErr) && !engine.FromRecord(err)) {
 		t.firstErr = err

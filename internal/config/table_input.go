@@ -79,3 +79,9 @@ var escape = unit[byte]{"a character", func(value string) (byte, error) {
 	}
 	return value[0], nil
 }}
+
+// StatesRecords reports whether a job has said what a record is, so that its files may be cut.
+func StatesRecords(settings Settings) bool {
+	return RecordFormat.IsSet(settings) || RecordLines.IsSet(settings) ||
+		SplitSize.IsSet(settings) || RecordDelimiter.Get(settings) != ""
+}

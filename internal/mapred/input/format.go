@@ -26,13 +26,18 @@ func Extension(name string) string {
 	return strings.ToLower(path.Ext(name))
 }
 
+// IsNamedTable reports whether a file is named as CSV or TSV.
+func IsNamedTable(name string) bool {
+	extension := Extension(name)
+	return extension == ".csv" || extension == ".tsv"
+}
+
 // formatOf chooses a file's format: in the planner or, for a member of an archive, when
 // the member is met.
 func (in *Input) formatOf(name string) string {
-	extension := Extension(name)
-	switch isTable := extension == ".csv" || extension == ".tsv"; {
+	switch isTable := IsNamedTable(name); {
 	case in.format == byName && isTable:
-		return extension[1:]
+		return Extension(name)[1:]
 	case in.format == "" && in.forCommands && (isTable || isSaved(name)):
 		return record.PlainRows
 	case in.format == "" && in.forCommands:

@@ -69,9 +69,7 @@ func (s *Scheduler) searchAdvice(j *job, kind id.Kind) (advice string) {
 	if !config.Stateless.IsSet(j.settings) && config.RecordFormat.Get(j.settings) != "file" {
 		advice += "; " + stateless + " is faster, if the program's work on a record does not depend on earlier ones"
 	}
-	mayCut := config.RecordFormat.IsSet(j.settings) || config.RecordLines.IsSet(j.settings) ||
-		config.SplitSize.IsSet(j.settings) || config.RecordDelimiter.Get(j.settings) != ""
-	if kind == id.Map && spec.MapsLinesTogether() && !mayCut && len(j.maps().tasks) < s.MapSlots() {
+	if kind == id.Map && spec.MapsLinesTogether() && !config.StatesRecords(j.settings) && len(j.maps().tasks) < s.MapSlots() {
 		advice += "; a --format, such as --format lines, lets idle slots share a file"
 	}
 	if !config.Tries.IsSet(j.settings) {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -79,7 +78,10 @@ func chooseBoundaries(ctx context.Context, program Program, files []storage.Info
 	sample := &inputCopy{runner: r}
 	sample.Copy, err = inputcopy.Create(scratch)
 	defer sample.Close()
-	if err := cmp.Or(err, sample.addSample(ctx, files, min(100_000, 1000*reducers))); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := sample.addSample(ctx, files, min(100_000, 1000*reducers)); err != nil {
 		return nil, err
 	}
 	all := badrecord.Items{}.Append(0, sample.Items)

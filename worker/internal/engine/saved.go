@@ -34,7 +34,7 @@ func (a *searchedAttempt) save(ctx context.Context, to *stage, bad []badrecord.F
 			return err
 		})
 		if err != nil {
-			stop()
+			stop() // now, since it sets the result
 			return err
 		}
 		to.files[len(to.files)-1].Preamble = preamble
@@ -100,8 +100,7 @@ func (a *searchedAttempt) withHeader(task *Task, bad badrecord.Finding, last *in
 		return file, nil
 	}
 	alone, err := a.Run(task.ctx, badrecord.Run{Items: badrecord.Items{}.Append(bad.Item, bad.Item+1)})
-	extension := input.Extension(file.Name)
-	switch isTable := file.Dialect == nil && (extension == ".csv" || extension == ".tsv"); {
+	switch isTable := file.Dialect == nil && input.IsNamedTable(file.Name); {
 	case err == nil && isTable && alone.Kind != bad.Kind:
 		first, err := a.copy.record(at.FirstItem)
 		headed := *file

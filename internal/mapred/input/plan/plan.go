@@ -56,9 +56,7 @@ func OptionsOf(spec *pb.JobSpec, settings config.Settings, mapSlots int) Options
 	if config.InputFormat.Get(settings) == "n-line" {
 		o.LinesPerMap = config.LinesPerMap.Get(settings)
 	}
-	recordsAreStated := config.RecordFormat.IsSet(settings) || config.RecordLines.IsSet(settings) ||
-		config.SplitSize.IsSet(settings) || config.RecordDelimiter.Get(settings) != ""
-	o.WholeFiles = spec.MapsLinesTogether() && !recordsAreStated
+	o.WholeFiles = spec.MapsLinesTogether() && !config.StatesRecords(settings)
 	return o
 }
 
