@@ -95,6 +95,7 @@ func TestSlowDashboardShowsBadRecords(t *testing.T) {
 	first := c.submit(skipping...)
 	open(first)
 	tab.Wait("#skipped", "skipped 1 input record", input+", line 2", "<bad>")
+	c.waitEnd(first, "SUCCEEDED") // the page lists a record as soon as its task has won
 	c.run("fs", "rm", "-r", "/skips")
 	open(first)
 	tab.Wait("#skipped", "skipped 1 input record", input+", line 2", "<bad>") // from the journal
