@@ -54,6 +54,9 @@ func HasRows(settings Settings) bool {
 	return format == "csv" || format == "tsv" || format == "auto"
 }
 
+// FilesAreRecords reports whether a job takes each whole file as one record.
+func FilesAreRecords(settings Settings) bool { return RecordFormat.Get(settings) == "file" }
+
 // recordSize reads Hadoop's default, which stands for no limit, as the largest limit.
 var recordSize = unit[int64]{"size, or bytes", func(value string) (int64, error) {
 	const largest = 1 << 30

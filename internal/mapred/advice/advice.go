@@ -41,7 +41,7 @@ func skipOption(spec *pb.JobSpec, kind id.Kind) string {
 		return ""
 	case spec.GetProgram().GetScript().GetHadoopLines(): // a streaming job has only Hadoop's flags
 		return "-D " + setting.Name + "=1"
-	case err == nil && kind == id.Map && config.RecordFormat.Get(settings) == "file":
+	case err == nil && kind == id.Map && config.FilesAreRecords(settings):
 		return "--skip-bad-files N"
 	}
 	return "--skip-bad-records N"

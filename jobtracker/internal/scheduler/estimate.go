@@ -66,7 +66,7 @@ func (s *Scheduler) searchAdvice(j *job, kind id.Kind) (advice string) {
 	if spec.GetProgram().GetScript().GetHadoopLines() {
 		stateless, tries = "-D "+config.Stateless.Name+"=true", "-D "+config.Tries.Name+"=2"
 	}
-	if !config.Stateless.IsSet(j.settings) && config.RecordFormat.Get(j.settings) != "file" {
+	if !config.Stateless.IsSet(j.settings) && !config.FilesAreRecords(j.settings) {
 		advice += "; " + stateless + " is faster, if the program's work on a record does not depend on earlier ones"
 	}
 	if kind == id.Map && spec.MapsLinesTogether() && !config.StatesRecords(j.settings) && len(j.maps().tasks) < s.MapSlots() {

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/mapred/input/record"
 )
 
 // Options are a job's settings, with those that the engine obeys parsed.
@@ -55,7 +54,7 @@ func configure[V ~string | ~[]byte](program Program, unchecked map[string]V) (Op
 		SkipFiles:       config.SkipFiles.Get(s),
 		Tries:           config.Tries.Get(s),
 		RetryDelay:      config.RetryDelay.Get(s),
-		WholeFiles:      config.RecordFormat.Get(s) == record.WholeFile,
+		WholeFiles:      config.FilesAreRecords(s),
 		Codec:           config.PartCodec(s),
 		LazyOutput:      config.LazyOutput.Get(s),
 		PartitionColumn: config.PartitionOutput.Get(s),

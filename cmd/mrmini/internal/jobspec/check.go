@@ -7,7 +7,6 @@ import (
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
-	"github.com/mrmini/mrmini/internal/mapred/input/record"
 )
 
 // checkSettings refuses a job whose program and settings do not go together.
@@ -21,7 +20,7 @@ func (s *Submission) checkSettings() error {
 	} else if script != nil && len(dropped) > 0 {
 		return errors.New(dropped[0])
 	}
-	if script != nil && script.Mapper == nil && config.RecordFormat.Get(s.Settings) == record.WholeFile {
+	if script != nil && script.Mapper == nil && config.FilesAreRecords(s.Settings) {
 		return errors.New("--format file gives each file to a mapper, and the job has none")
 	}
 	return cmp.Or(input.CheckSettings(s.Settings), s.checkSkipping())

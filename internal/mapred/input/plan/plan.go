@@ -46,7 +46,7 @@ func OptionsOf(spec *pb.JobSpec, settings config.Settings, mapSlots int) Options
 	o := Options{
 		SplitSize:       config.SplitSize.Get(settings),
 		MinSplitSize:    config.MinSplitSize.Get(settings),
-		FilesAreRecords: config.RecordFormat.Get(settings) == record.WholeFile,
+		FilesAreRecords: config.FilesAreRecords(settings),
 		SkipsFiles:      config.SkipFiles.Get(settings) > 0,
 		SkipsRecords:    config.SkipMapRecords.Get(settings) > 0,
 		MapSlots:        mapSlots,
