@@ -84,8 +84,12 @@ func (c *Client) Rename(ctx context.Context, from, to string) error {
 }
 
 // RenameOver moves what is at to to aside, and from to to: both in one step, or neither.
-func (c *Client) RenameOver(ctx context.Context, from, to, aside string) error {
+// In that step the files with the relative paths of keep move from the old directory into the new.
+func (c *Client) RenameOver(ctx context.Context, from, to, aside string, keep ...string) error {
 	request := &hdfspb.RenameRequest{Request: newRequest(), From: clean(from), To: clean(to), Aside: clean(aside)}
+	for _, name := range keep {
+		request.Keep = append(request.Keep, []byte(name))
+	}
 	_, err := call(ctx, c, c.namenode.Rename, request)
 	return pathError("rename", from, err)
 }

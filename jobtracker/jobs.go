@@ -166,7 +166,7 @@ func (s *service) KillJob(ctx context.Context, request *pb.JobRequest) (*pb.JobS
 }
 
 // RemoveJob expires one job now. The next round of expiry frees its space.
-func (s *service) RemoveJob(_ context.Context, request *pb.JobRequest) (*pb.RemoveResponse, error) {
+func (s *service) RemoveJob(ctx context.Context, request *pb.JobRequest) (*pb.RemoveResponse, error) {
 	job, err := parseJob(request.Job)
 	if err != nil {
 		return nil, err
@@ -177,6 +177,9 @@ func (s *service) RemoveJob(_ context.Context, request *pb.JobRequest) (*pb.Remo
 	}
 	if current.State == pb.State_RUNNING {
 		return nil, refuse(codes.FailedPrecondition, fmt.Errorf("%s has not ended: kill it first", job))
+	}
+	if err := s.free(ctx, job, "a user asked for that"); err != nil {
+		return nil, err
 	}
 	return &pb.RemoveResponse{}, historyError(s.journal.Remove(job))
 }

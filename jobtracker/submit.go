@@ -1,12 +1,10 @@
 package jobtracker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,8 +17,7 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/input"
-	"github.com/mrmini/mrmini/internal/mapred/input/list"
-	"github.com/mrmini/mrmini/internal/mapred/input/plan"
+	"github.com/mrmini/mrmini/internal/mapred/planner"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -38,44 +35,69 @@ func (s *service) SubmitJob(ctx context.Context, request *pb.SubmitRequest) (*pb
 	if err != nil {
 		return nil, historyError(err)
 	}
-	var advice string
+	var planned planner.Result
 	if !found {
-		if job, advice, err = s.planAndAccept(ctx, request); err != nil {
+		if job, planned, err = s.planAndAccept(ctx, request); err != nil {
 			return nil, err
 		}
 	}
-	current, _, err := s.status(job)
-	if err == nil && advice != "" {
-		current = proto.CloneOf(current)
-		current.PlanAdvice = advice
+	current := planned.UpToDate
+	if current == nil {
+		if current, _, err = s.status(job); err != nil {
+			return nil, err
+		}
 	}
-	return current, err
+	current = proto.CloneOf(current)
+	current.PlanNotes = planned.Notes
+	return current, nil
 }
 
 // planAndAccept does all of a submit that grows with the job. It makes a job only for
 // a caller that still waits.
-func (s *service) planAndAccept(ctx context.Context, request *pb.SubmitRequest) (_ id.Job, advice string, _ error) {
-	if err := s.loop.do(func(time.Time) {}); err != nil { // No plan is worth making while no change is taken.
-		return id.Job{}, "", err
+func (s *service) planAndAccept(ctx context.Context, request *pb.SubmitRequest) (job id.Job, planned planner.Result, _ error) {
+	var slots int
+	// No plan is worth making while no change is taken.
+	if err := s.loop.do(func(time.Time) { slots = s.loop.scheduler.MapSlots() }); err != nil {
+		return job, planned, err
 	}
-	planned, advice, refusal := s.plan(ctx, request.Spec)
-	if refusal == nil {
-		refusal = planError(s.checkSpec(request.Spec)) // Shipped files may have been swept meanwhile.
+	settings, err := s.settle(request.Spec)
+	if err != nil {
+		return job, planned, planError(err)
+	}
+	var afresh []string
+	if request.Resume != "" {
+		job, whyNot, err := s.resume(ctx, request, settings)
+		if err != nil || whyNot == "" {
+			return job, planned, err
+		}
+		afresh = []string{"Starting afresh: " + whyNot}
+	}
+	store := s.files.ForJob(settings)
+	defer store.Close()
+	planned, refusal := planner.Plan(ctx, store, request.Spec, settings, slots)
+	if planned.Notes = append(afresh, planned.Notes...); refusal == nil {
+		refusal = s.checkSpec(request.Spec) // Shipped files may have been swept meanwhile.
+	}
+	if refusal = planError(refusal); refusal == nil {
+		refusal = s.freeOutput(ctx, string(request.Spec.Output))
+	}
+	if planned.UpToDate != nil {
+		return job, planned, refusal
 	}
 	if refusal == nil {
-		planned.Token = request.Token
-		release, err := s.journal.StoreSplits(ctx, planned)
+		planned.Plan.Token, planned.Plan.ResumeKey = request.Token, request.ResumeKey
+		release, err := s.journal.StoreSplits(ctx, planned.Plan)
 		defer release()
 		if err != nil {
 			refusal = refuse(codes.ResourceExhausted,
-				fmt.Errorf("cannot store the job's %d splits: %w", len(planned.Splits), err))
+				fmt.Errorf("cannot store the job's %d splits: %w", len(planned.Plan.Splits), err))
 		}
 	}
 	if ctx.Err() != nil {
-		return id.Job{}, "", status.FromContextError(ctx.Err()).Err()
+		return job, planned, status.FromContextError(ctx.Err()).Err()
 	}
-	job, err := s.accept(request.Token, planned, refusal)
-	return job, advice, err
+	job, err = s.accept(request.Token, planned.Plan, refusal)
+	return job, planned, err
 }
 
 // accept makes a job of a plan, unless its token has one or it was refused.
@@ -97,89 +119,23 @@ func (s *service) accept(token string, planned *pb.Plan, refusal error) (job id.
 	return job, refusal
 }
 
-// plan returns a job's plan, and any advice on it for the submitter.
-func (s *service) plan(ctx context.Context, spec *pb.JobSpec) (_ *pb.Plan, advice string, err error) {
-	defer func() { err = planError(err) }()
+// settle checks a spec, and merges the cluster's settings into it.
+func (s *service) settle(spec *pb.JobSpec) (config.Settings, error) {
 	if err := s.checkSpec(spec); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	settings, err := config.Check(spec.Settings)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	settings = settings.Over(s.settings)
-	if err := input.CheckSettings(settings); err != nil {
-		return nil, "", err
-	}
 	spec.Settings, spec.Name = settings.Bytes(), printable.Short(spec.Name, maxNameLen)
 	if size := int64(proto.Size(spec)); size > config.MaxSpecBytes {
-		return nil, "", fmt.Errorf("the job's paths, settings and commands take %s, past the limit of %s; "+
+		return nil, fmt.Errorf("the job's paths, settings and commands take %s, past the limit of %s; "+
 			"name directories or globs as input, and ship large values as files",
 			config.FormatSize(size), config.FormatSize(config.MaxSpecBytes))
 	}
-
-	store := s.files.ForJob(settings)
-	defer store.Close()
-	var patterns []string
-	for _, pattern := range spec.Inputs {
-		patterns = append(patterns, string(pattern))
-	}
-	// Without this, the client would wait for minutes on credentials that have expired here.
-	if err := store.CheckAccess(ctx, append(patterns, string(spec.Output))); err != nil {
-		return nil, "", err
-	}
-	in := input.New(store, settings, spec.Program.GetScript())
-	files, _, err := in.List(ctx, patterns)
-	if err != nil {
-		return nil, "", err
-	}
-	old, err := checkOutput(ctx, store, string(spec.Output), settings, files)
-	if err != nil {
-		return nil, "", err
-	}
-	if len(spec.Fingerprint) > 0 && !bytes.Equal(spec.FingerprintedListing, list.Digest(files)) {
-		spec.Fingerprint = nil // It would describe an input that the job does not read.
-	}
-	var slots int
-	if err := s.loop.look(func() { slots = s.loop.scheduler.MapSlots() }); err != nil {
-		return nil, "", err
-	}
-	job := &pb.Job{Spec: spec}
-	if job.FirstHeader, err = in.FindFirstHeader(ctx, files); err != nil {
-		return nil, "", err
-	}
-	maps, err := plan.New(ctx, store, in, files, plan.OptionsOf(spec, settings, slots))
-	if err != nil {
-		return nil, "", err
-	}
-	reducers := plan.Reducers(files, settings)
-	if spec.TotalOrder != nil && !config.Reducers.IsSet(settings) {
-		reducers = len(spec.TotalOrder.Boundaries) + 1
-	}
-	spec.Inputs, job.Reduces = thinInputs(spec.Inputs), int32(reducers)
-	planned := &pb.Plan{Job: job, Splits: maps.Splits, SeenOutput: old.Digest}
-	job.CompressMapOutput = compressesMapOutput(planned, settings)
-	return planned, maps.Advice, checkSize(len(maps.Splits), reducers, spec.TotalOrder)
-}
-
-var errExists = errors.New("already exists")
-
-// checkOutput returns what a job that overwrites is to replace.
-func checkOutput(ctx context.Context, files storage.FS, output string, settings config.Settings, in []storage.Info,
-) (old commit.Sighting, err error) {
-	if config.Overwrites(settings) {
-		if err := commit.CheckReplaceable(ctx, files, output, in); err != nil {
-			return old, err
-		}
-		return commit.Sight(ctx, files, output)
-	}
-	switch _, err := files.Stat(ctx, output); {
-	case err == nil:
-		return old, fmt.Errorf("output %s %w; remove it, or choose another", output, errExists)
-	case !errors.Is(err, fs.ErrNotExist):
-		return old, fmt.Errorf("cannot use the output: %w", err)
-	}
-	return old, nil
+	return settings, input.CheckSettings(settings)
 }
 
 // planError gives a refusal its code. Only a stop is Unavailable, on which a
@@ -188,7 +144,7 @@ func planError(err error) error {
 	switch {
 	case err == nil || errors.Is(err, errStopping):
 		return err
-	case errors.Is(err, errExists), errors.Is(err, commit.ErrNotReplaceable), errors.Is(err, scheduler.ErrClaimed):
+	case errors.Is(err, planner.ErrExists), errors.Is(err, commit.ErrNotReplaceable), errors.Is(err, scheduler.ErrClaimed):
 		return refuse(codes.AlreadyExists, err)
 	case errors.Is(err, fs.ErrNotExist):
 		return refuse(codes.NotFound, err)
@@ -223,23 +179,6 @@ func (s *service) checkSpec(spec *pb.JobSpec) error {
 	if total > config.MaxShippedBytes {
 		return fmt.Errorf("the job ships %s, past the limit of %s; pass large files as input",
 			config.FormatSize(total), config.FormatSize(config.MaxShippedBytes))
-	}
-	return nil
-}
-
-func checkSize(maps, reducers int, order *pb.TotalOrder) error {
-	boundaries := order.GetBoundaries()
-	switch {
-	case reducers > config.MaxReducers:
-		return fmt.Errorf("%d reducers are past the limit of %d", reducers, config.MaxReducers)
-	case maps+reducers > config.MaxTasks:
-		return fmt.Errorf("%d maps and %d reducers are past the limit of %d tasks; raise --split-size",
-			maps, reducers, config.MaxTasks)
-	case maps*reducers > config.MaxShufflePairs:
-		return fmt.Errorf("%d maps times %d reducers is past the limit of %d; raise --split-size or lower --reducers",
-			maps, reducers, config.MaxShufflePairs)
-	case reducers > 0 && len(boundaries) >= reducers || !slices.IsSortedFunc(boundaries, bytes.Compare):
-		return errors.New("the boundaries of a total order must ascend, and be fewer than the reducers")
 	}
 	return nil
 }

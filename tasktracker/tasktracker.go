@@ -151,6 +151,7 @@ func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key)
 	s.runner, err = runner.New(runner.Config{
 		Name:     cfg.Name,
 		Worker:   cfg.Worker,
+		MapSlots: cfg.MapSlots,
 		Access:   access,
 		Settings: settings,
 		Files:    pb.NewJobTrackerClient(files),

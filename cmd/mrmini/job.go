@@ -50,8 +50,8 @@ published, and the job does not change.`
 			onJob.command("status", "Show how a job stands, why it waits or failed, and its counters", printStatus)),
 		withJSON(finalJSON,
 			onJob.command("wait", "Show a job's progress until it ends, and exit 0 if it succeeded", waitJob)),
-		withJSON(finalJSON, onJob.command("kill", "End a job, its processes and its files", killJob)),
-		onJob.command("rm", "Take a job that has ended out of the history; its output stays", removeJob),
+		withJSON(finalJSON, onJob.command("kill", "End a job and its processes; --resume can still take up its finished work", killJob)),
+		onJob.command("rm", "Take a job that has ended out of the history, with any work that it kept; its output stays", removeJob),
 		withJSON("print a JSON array, or with --follow an object a line", events),
 		onAttempt.command("logs", "Print the log of a running or ended attempt", printLog),
 		replay)

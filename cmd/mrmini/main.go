@@ -38,7 +38,7 @@ func newRootCommand() *cobra.Command {
 	root := newGroup("mrmini", "A miniature MapReduce runtime with full fault tolerance",
 		`  mrmini run wordcount --input README.md --output out
   mrmini cluster start`,
-		newRunCommand(), newStreamingCommand(), newHadoopCommand(), newJobCommand(), newFsCommand(),
+		newRunCommand(), newEachCommand(), newStreamingCommand(), newHadoopCommand(), newJobCommand(), newFsCommand(),
 		newClusterCommand(), newTrackerCommand(), newNodeCommand(),
 		newConfigCommand(), newCompletionCommand(), newVersionCommand(),
 		newJobTrackerCommand(), newTaskTrackerCommand(), newNameNodeCommand(), newDataNodeCommand(), newWorkerCommand())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 
@@ -34,7 +35,7 @@ in a directory that holds the files that they name by a relative path and those 
 			}
 			command := commandWithout(cmd, cmp.Or(job.Builtin, job.Binary),
 				"input", furtherInput, "inputs-from", "null", "output", "overwrite", "if-changed", "resume")
-			flags.adjust = func(target *jobcmd.Target) { target.Command = command }
+			flags.adjust = func(target *jobcmd.Target) { target.Rerun.Bare = command }
 			return runJob(cmd, job, flags.runOptions)
 		},
 	}
@@ -45,8 +46,8 @@ in a directory that holds the files that they name by a relative path and those 
 
 // runOptions say how to run a job, as against what the job is.
 type runOptions struct {
-	local, detach, json bool
-	piped               bool // the job needs Target.RunPiped
+	local, detach, json, dryRun bool
+	piped                       bool // the job needs Target.RunPiped
 	// adjust, if set, changes how the target reports.
 	adjust func(*jobcmd.Target)
 }
@@ -57,12 +58,16 @@ func runJob(cmd *cobra.Command, job jobspec.Job, options runOptions) error {
 	if err != nil {
 		return err
 	}
-	target.Quiet = config.Quiet.Get(job.Settings)
+	target.Quiet, target.Rerun.Words = config.Quiet.Get(job.Settings), os.Args
 	if options.adjust != nil {
 		options.adjust(target)
 	}
 	var result *render.Job
 	switch {
+	case options.dryRun && (options.piped || options.json):
+		return usageError("--dry-run prints a plan as text, and reads no pipe: leave out --json, and name files")
+	case options.dryRun:
+		err = target.DryRun(cmd.Context(), job, cmd.OutOrStdout())
 	case options.piped:
 		result, err = target.RunPiped(cmd.Context(), job, cmd.InOrStdin(), cmd.OutOrStdout())
 		if errors.Is(err, syscall.EPIPE) {

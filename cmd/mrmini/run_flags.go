@@ -54,6 +54,7 @@ func (f *runFlags) table() flagTable {
 			{"partition-output NAME", config.PartitionOutput.Info, ""},
 			{"compress gzip|zstd", config.OutputCodec.Info, ""},
 			{"overwrite", config.Overwrite.Info, ""},
+			{"overwrite-partitions", config.OverwritePartitions.Info, ""},
 			{"if-changed", config.IfChanged.Info, ""},
 		}},
 		{"Bad data and failures", []flagRow{
@@ -68,6 +69,7 @@ func (f *runFlags) table() flagTable {
 			{"cluster DIR", nil, ""},
 			{"local", &f.local, "run embedded although there is a cluster"},
 			{"detach", &f.detach, "print the job's id, and leave it to the cluster"},
+			{"dry-run", &f.dryRun, "check the job, print its plan and what would be redone, and run nothing"},
 			{"resume", config.Resume.Info, ""},
 			{"priority high|normal|low", config.Priority.Info, ""},
 			{"max-tasks N", config.RunningLimit.Info, ""},
@@ -79,9 +81,9 @@ func (f *runFlags) table() flagTable {
 	}
 }
 
-// settingHelp returns a setting's help, with the flag of "mrmini run" that sets it.
+// settingHelp returns a setting's help, with the flag of "mrmini run" or "mrmini each" that sets it.
 func settingHelp(setting *config.Info) string {
-	for _, row := range new(runFlags).table().rows() {
+	for _, row := range append(new(runFlags).table().rows(), new(runFlags).eachTable().rows()...) {
 		if row.value == setting {
 			return setting.Help + " (--" + row.name() + ")"
 		}

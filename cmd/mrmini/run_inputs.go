@@ -13,14 +13,14 @@ import (
 // furtherInput is the flag that respellInputs gives to B and C in "--input A B C".
 const furtherInput = "further-input"
 
-// respellInputs marks the words that directly follow an --input of "mrmini run".
+// respellInputs marks the words that directly follow an --input of "mrmini run" or "mrmini each".
 // The flag parser would lump them with stray words, such as the second half of a
 // command that lacks its quotes.
 func respellInputs(args []string) []string {
 	command := slices.IndexFunc(args, func(arg string) bool {
-		return arg == "run" || arg == "fs" || arg == "streaming"
+		return arg == "run" || arg == "each" || arg == "fs" || arg == "streaming"
 	})
-	if command < 0 || args[command] != "run" {
+	if command < 0 || args[command] != "run" && args[command] != "each" {
 		return args
 	}
 	respelled := slices.Clone(args)

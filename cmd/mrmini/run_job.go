@@ -18,17 +18,22 @@ import (
 
 // job returns the job that a command line asks for.
 func (f *runFlags) job(cmd *cobra.Command, args []string) (job jobspec.Job, err error) {
-	job = jobspec.Job{Name: f.name, Output: f.output, Env: f.env}
+	f.onlyOrders = len(args) == 0 && (cmd.Flag("sort-by").Changed || cmd.Flag("group-by").Changed)
+	job.Inputs, args = f.takePaths(args)
+	if err := f.setProgram(&job, args); err != nil {
+		return job, err
+	}
+	return f.completeJob(cmd, f.table(), job)
+}
+
+// completeJob adds the flags of a table to a job that has its program and its --input.
+func (f *runFlags) completeJob(cmd *cobra.Command, table flagTable, job jobspec.Job) (_ jobspec.Job, err error) {
+	job.Name, job.Output, job.Env = f.name, f.output, f.env
 	for _, path := range f.files {
 		job.Files = append(job.Files, jobspec.ParseFile(path, false))
 	}
 	for _, path := range f.archives {
 		job.Files = append(job.Files, jobspec.ParseFile(path, true))
-	}
-	f.onlyOrders = len(args) == 0 && (cmd.Flag("sort-by").Changed || cmd.Flag("group-by").Changed)
-	job.Inputs, args = f.takePaths(args)
-	if err := f.setProgram(&job, args); err != nil {
-		return job, err
 	}
 	if job.LiteralInputs, err = f.readList(cmd.InOrStdin()); err != nil {
 		return job, err
@@ -44,7 +49,7 @@ func (f *runFlags) job(cmd *cobra.Command, args []string) (job jobspec.Job, err 
 			return job, usageError("--cmdenv %q is not NAME=value", pair)
 		}
 	}
-	if job.Settings, err = f.table().settings(cmd); err != nil {
+	if job.Settings, err = table.settings(cmd); err != nil {
 		return job, err
 	}
 	if cmd.Flag("skip-bad-records").Changed {

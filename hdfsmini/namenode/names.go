@@ -48,6 +48,11 @@ func (s *service) MkdirAll(_ context.Context, request *hdfspb.MkdirRequest) (*hd
 
 func (s *service) Rename(_ context.Context, request *hdfspb.RenameRequest) (*hdfspb.Done, error) {
 	return s.serve(request.GetRequest(), func(tx namespace.Tx) error {
+		for _, name := range request.GetKeep() {
+			if err := tx.Rename(string(request.GetTo())+"/"+string(name), string(request.GetFrom())+"/"+string(name)); err != nil {
+				return err
+			}
+		}
 		if aside := request.GetAside(); len(aside) > 0 {
 			if err := tx.Rename(string(request.GetTo()), string(aside)); err != nil {
 				return err

@@ -3,6 +3,7 @@ package config
 // Limits that are not settings.
 const (
 	MaxTasks        = 1_000_000
+	MaxEachFiles    = 500_000 // the input of "mrmini each"
 	MaxReducers     = 10_000
 	MaxShufflePairs = 100_000_000 // maps times reducers
 	MaxCounters     = 1_000       // a job's own

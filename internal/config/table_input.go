@@ -54,8 +54,11 @@ func HasRows(settings Settings) bool {
 	return format == "csv" || format == "tsv" || format == "auto"
 }
 
-// FilesAreRecords reports whether a job takes each whole file as one record.
-func FilesAreRecords(settings Settings) bool { return RecordFormat.Get(settings) == "file" }
+// FilesAreRecords reports whether a job takes each whole file as one record, which it
+// may skip. "mrmini each" does so in any format, unless it is to skip the records within.
+func FilesAreRecords(settings Settings) bool {
+	return RecordFormat.Get(settings) == "file" || IsEach(settings) && SkipMapRecords.Get(settings) == 0
+}
 
 // recordSize reads Hadoop's default, which stands for no limit, as the largest limit.
 var recordSize = unit[int64]{"size, or bytes", func(value string) (int64, error) {

@@ -64,9 +64,19 @@ var (
 	SkipBudget = define("mrmini.skip.budget", atLeast(0), "1000",
 		"most records and groups that a job's winning attempts may skip")
 	Resume = define("mrmini.resume", boolean, "false",
-		"continue an interrupted embedded run, if nothing has changed")
+		"continue a job that failed, was killed or was interrupted, if nothing has changed")
+	ResumeRetention = define("mrmini.resume.retain", duration(time.Hour, 0), "168h",
+		"how long a job that failed or was killed keeps its finished work for --resume")
 	TrustUnseen = define("mrmini.trust.unseen", boolean, "false",
 		"let --if-changed and --resume take what they cannot see to be unchanged")
 	TrustPaths = define("mrmini.trust.paths", list, "",
 		"files and directories, such as logs, that --if-changed and --resume do not compare")
 )
+
+// RecordBudget returns how many records and groups a job may skip.
+func RecordBudget(settings Settings) int {
+	if SkipMapRecords.Get(settings) == 0 && SkipReduceGroups.Get(settings) == 0 {
+		return 0
+	}
+	return SkipBudget.Get(settings)
+}

@@ -13,6 +13,12 @@ var (
 		"replace an earlier job's output, on success only")
 	IfChanged = define("mrmini.output.if.changed", boolean, "false",
 		"overwrite, unless this same job made the output from this same input")
+	OverwritePartitions = define("mrmini.output.overwrite.partitions", boolean, "false",
+		"replace the partitions that this job writes, and keep the others")
+	RetrySkipped = define("mrmini.output.retry.skipped", boolean, "false",
+		"run again the files that were skipped or had records skipped, even if the program has changed")
+	OutputName = define("mrmini.output.name", oneLine, "",
+		"for mrmini each, the name of a file's output, made of {path}, {dir}, {name} and {stem}")
 
 	PartitionOutput = define("mrmini.output.partition", columnName, "",
 		"an output line's first field chooses the directory NAME=VALUE")
@@ -44,11 +50,19 @@ func PartCodec(settings Settings) string {
 	return OutputCodec.Get(settings)
 }
 
+// CodecExtensions end the names of the files that a value of OutputCodec compresses.
+var CodecExtensions = map[string]string{"gzip": ".gz", "zstd": ".zst", "deflate": ".deflate"}
+
 // Quiet is the client's alone.
 var Quiet = define("mrmini.quiet", boolean, "false", "print only warnings and errors")
 
 // Overwrites reports whether a job may replace its output.
-func Overwrites(settings Settings) bool { return Overwrite.Get(settings) || IfChanged.Get(settings) }
+func Overwrites(settings Settings) bool {
+	return Overwrite.Get(settings) || IfChanged.Get(settings) || OverwritePartitions.Get(settings) || RetrySkipped.Get(settings)
+}
+
+// IsEach reports whether a job makes one output from each input file, as "mrmini each" does.
+func IsEach(settings Settings) bool { return OutputName.IsSet(settings) }
 
 // columnName needs no escaping in a path, and is not hidden from readers.
 // Every task parses it, and a regular expression for it takes milliseconds to compile.

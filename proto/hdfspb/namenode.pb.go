@@ -758,7 +758,9 @@ type RenameRequest struct {
 	From    []byte                 `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
 	To      []byte                 `protobuf:"bytes,3,opt,name=to,proto3" json:"to,omitempty"`
 	// If set, what is at "to" moves here first, in the same step.
-	Aside         []byte `protobuf:"bytes,4,opt,name=aside,proto3" json:"aside,omitempty"`
+	Aside []byte `protobuf:"bytes,4,opt,name=aside,proto3" json:"aside,omitempty"`
+	// With aside: the relative paths of files that first move from "to" into "from".
+	Keep          [][]byte `protobuf:"bytes,5,rep,name=keep,proto3" json:"keep,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -817,6 +819,13 @@ func (x *RenameRequest) GetTo() []byte {
 func (x *RenameRequest) GetAside() []byte {
 	if x != nil {
 		return x.Aside
+	}
+	return nil
+}
+
+func (x *RenameRequest) GetKeep() [][]byte {
+	if x != nil {
+		return x.Keep
 	}
 	return nil
 }
@@ -2255,12 +2264,13 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\acorrupt\x18\x05 \x01(\bR\acorrupt\"<\n" +
 	"\fMkdirRequest\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x06R\arequest\x12\x12\n" +
-	"\x04path\x18\x02 \x01(\fR\x04path\"c\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\"w\n" +
 	"\rRenameRequest\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x06R\arequest\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\fR\x04from\x12\x0e\n" +
 	"\x02to\x18\x03 \x01(\fR\x02to\x12\x14\n" +
-	"\x05aside\x18\x04 \x01(\fR\x05aside\"[\n" +
+	"\x05aside\x18\x04 \x01(\fR\x05aside\x12\x12\n" +
+	"\x04keep\x18\x05 \x03(\fR\x04keep\"[\n" +
 	"\rRemoveRequest\x12\x18\n" +
 	"\arequest\x18\x01 \x01(\x06R\arequest\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12\x1c\n" +

@@ -14,12 +14,26 @@ func (x *JobSpec) ShippedFiles() []*ShippedFile {
 	return files
 }
 
+// FileCounts returns the counts with which a job of "mrmini each" begins.
+func (x *Plan) FileCounts() *FileCounts {
+	kept := int64(len(x.Kept))
+	counts := &FileCounts{Total: kept, Kept: kept, KeptSkipped: x.KeptCounters.Get(StandardCounter_MAP_SKIPPED_FILES)}
+	for _, split := range x.Splits {
+		counts.Total += int64(len(split.Ranges))
+	}
+	return counts
+}
+
 // StderrTopic is that of a Notice with a sample of what an attempt's commands wrote on
 // stderr. A job's summary shows the winners' samples, with COMMANDS_WITH_STDERR.
 const StderrTopic = "stderr"
 
+// LeftFilesTopic is that of a Notice from an attempt that printed nothing, and left files in its
+// working directory. A job's summary shows it if the whole output is empty.
+const LeftFilesTopic = "left-files"
+
 // IsWarning reports whether a job shows the notice as soon as it has it.
-func (x *Notice) IsWarning() bool { return x.Topic != StderrTopic }
+func (x *Notice) IsWarning() bool { return x.Topic != StderrTopic && x.Topic != LeftFilesTopic }
 
 // WarningTexts returns the text of every warning, with or without a topic.
 func (x *Result) WarningTexts() []string {

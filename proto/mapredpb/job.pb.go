@@ -308,7 +308,7 @@ func (x Failure_Scope) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Scope.Descriptor instead.
 func (Failure_Scope) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{14, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{18, 0}
 }
 
 // Kind tells apart the causes on which others act. They never go by the message.
@@ -359,7 +359,7 @@ func (x Failure_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Kind.Descriptor instead.
 func (Failure_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{14, 1}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{18, 1}
 }
 
 type Progress_Phase int32
@@ -415,7 +415,7 @@ func (x Progress_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Progress_Phase.Descriptor instead.
 func (Progress_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{18, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{22, 0}
 }
 
 type FetchProblem_Kind int32
@@ -469,7 +469,7 @@ func (x FetchProblem_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FetchProblem_Kind.Descriptor instead.
 func (FetchProblem_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{19, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{23, 0}
 }
 
 // JobSpec is what a client asks for.
@@ -500,9 +500,12 @@ type JobSpec struct {
 	// tracker's: NAME=value, or a bare NAME that is to be unset.
 	ShellEnv [][]byte `protobuf:"bytes,20,rep,name=shell_env,json=shellEnv,proto3" json:"shell_env,omitempty"`
 	// The user's Go job has a MapSetup or a MapFinish.
-	MapHasState   bool `protobuf:"varint,21,opt,name=map_has_state,json=mapHasState,proto3" json:"map_has_state,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	MapHasState bool `protobuf:"varint,21,opt,name=map_has_state,json=mapHasState,proto3" json:"map_has_state,omitempty"`
+	// For "mrmini each": names the program and all that it uses. It is the same in two
+	// jobs only if they make the same of the same file.
+	ProgramVersion string `protobuf:"bytes,22,opt,name=program_version,json=programVersion,proto3" json:"program_version,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *JobSpec) Reset() {
@@ -624,6 +627,13 @@ func (x *JobSpec) GetMapHasState() bool {
 		return x.MapHasState
 	}
 	return false
+}
+
+func (x *JobSpec) GetProgramVersion() string {
+	if x != nil {
+		return x.ProgramVersion
+	}
+	return ""
 }
 
 type Program struct {
@@ -1122,7 +1132,10 @@ type Split struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Ranges []*FileRange           `protobuf:"bytes,1,rep,name=ranges,proto3" json:"ranges,omitempty"`
 	// Host labels that store the data.
-	Hosts         []string `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	Hosts []string `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// For "mrmini each": a few other files, which can show that the program works if
+	// the task's own do not.
+	Controls      []*FileRange `protobuf:"bytes,3,rep,name=controls,proto3" json:"controls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1171,6 +1184,13 @@ func (x *Split) GetHosts() []string {
 	return nil
 }
 
+func (x *Split) GetControls() []*FileRange {
+	if x != nil {
+		return x.Controls
+	}
+	return nil
+}
+
 type FileRange struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Path   []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1187,7 +1207,12 @@ type FileRange struct {
 	// Why the file could not be planned. The task lists it as a bad file.
 	Unreadable string `protobuf:"bytes,10,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
 	// One of record.Formats. A stored plan may have none.
-	Format        string `protobuf:"bytes,11,opt,name=format,proto3" json:"format,omitempty"`
+	Format string `protobuf:"bytes,11,opt,name=format,proto3" json:"format,omitempty"`
+	// These are for "mrmini each". The first two are as in a Source.
+	OutputName    []byte `protobuf:"bytes,12,opt,name=output_name,json=outputName,proto3" json:"output_name,omitempty"`
+	SourceVersion []byte `protobuf:"bytes,13,opt,name=source_version,json=sourceVersion,proto3" json:"source_version,omitempty"`
+	// The output lists this very file as skipped, so its failure needs no proof.
+	SkippedBefore bool `protobuf:"varint,14,opt,name=skipped_before,json=skippedBefore,proto3" json:"skipped_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1290,6 +1315,27 @@ func (x *FileRange) GetFormat() string {
 		return x.Format
 	}
 	return ""
+}
+
+func (x *FileRange) GetOutputName() []byte {
+	if x != nil {
+		return x.OutputName
+	}
+	return nil
+}
+
+func (x *FileRange) GetSourceVersion() []byte {
+	if x != nil {
+		return x.SourceVersion
+	}
+	return nil
+}
+
+func (x *FileRange) GetSkippedBefore() bool {
+	if x != nil {
+		return x.SkippedBefore
+	}
+	return false
 }
 
 // Result is how an attempt ended.
@@ -1552,7 +1598,9 @@ type StagedFile struct {
 	PartTags []string `protobuf:"bytes,5,rep,name=part_tags,json=partTags,proto3" json:"part_tags,omitempty"`
 	// What a joined file begins with, such as a header. It is not part of the staged
 	// content, and only pieces that have the same one are joined.
-	Preamble      []byte `protobuf:"bytes,6,opt,name=preamble,proto3" json:"preamble,omitempty"`
+	Preamble []byte `protobuf:"bytes,6,opt,name=preamble,proto3" json:"preamble,omitempty"`
+	// For "mrmini each": the input file that a joined piece tells of.
+	Source        []byte `protobuf:"bytes,7,opt,name=source,proto3" json:"source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1629,6 +1677,288 @@ func (x *StagedFile) GetPreamble() []byte {
 	return nil
 }
 
+func (x *StagedFile) GetSource() []byte {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+// Kept is finished work with which a job begins: a part of the old output that the
+// new one takes over.
+type Kept struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For "mrmini each": the input file that it was made from.
+	Source *Source     `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Files  []*KeptFile `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
+	// What the old output says of the input that this part lacks.
+	Skipped       []*Piece `protobuf:"bytes,3,rep,name=skipped,proto3" json:"skipped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Kept) Reset() {
+	*x = Kept{}
+	mi := &file_mapredpb_job_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Kept) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Kept) ProtoMessage() {}
+
+func (x *Kept) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Kept.ProtoReflect.Descriptor instead.
+func (*Kept) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Kept) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *Kept) GetFiles() []*KeptFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Kept) GetSkipped() []*Piece {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
+// Source is an input file of "mrmini each". The manifest stores it.
+type Source struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// A hash that changes with the file. It is empty if changes cannot be seen.
+	Version []byte `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// The relative path of its output, which is a file or a directory.
+	OutputName []byte `protobuf:"bytes,3,opt,name=output_name,json=outputName,proto3" json:"output_name,omitempty"`
+	// The JobSpec's program_version that made it.
+	ProgramVersion string `protobuf:"bytes,4,opt,name=program_version,json=programVersion,proto3" json:"program_version,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Source) Reset() {
+	*x = Source{}
+	mi := &file_mapredpb_job_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Source) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Source) ProtoMessage() {}
+
+func (x *Source) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Source.ProtoReflect.Descriptor instead.
+func (*Source) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Source) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Source) GetVersion() []byte {
+	if x != nil {
+		return x.Version
+	}
+	return nil
+}
+
+func (x *Source) GetOutputName() []byte {
+	if x != nil {
+		return x.OutputName
+	}
+	return nil
+}
+
+func (x *Source) GetProgramVersion() string {
+	if x != nil {
+		return x.ProgramVersion
+	}
+	return ""
+}
+
+// KeptFile is a file of the old output, as it was when the job was planned.
+type KeptFile struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Size       int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	ModifiedNs int64                  `protobuf:"varint,3,opt,name=modified_ns,json=modifiedNs,proto3" json:"modified_ns,omitempty"`
+	VersionTag []byte                 `protobuf:"bytes,4,opt,name=version_tag,json=versionTag,proto3" json:"version_tag,omitempty"`
+	// Empty if it is not known.
+	Sha256        []byte `protobuf:"bytes,5,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeptFile) Reset() {
+	*x = KeptFile{}
+	mi := &file_mapredpb_job_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeptFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeptFile) ProtoMessage() {}
+
+func (x *KeptFile) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeptFile.ProtoReflect.Descriptor instead.
+func (*KeptFile) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *KeptFile) GetName() []byte {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *KeptFile) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *KeptFile) GetModifiedNs() int64 {
+	if x != nil {
+		return x.ModifiedNs
+	}
+	return 0
+}
+
+func (x *KeptFile) GetVersionTag() []byte {
+	if x != nil {
+		return x.VersionTag
+	}
+	return nil
+}
+
+func (x *KeptFile) GetSha256() []byte {
+	if x != nil {
+		return x.Sha256
+	}
+	return nil
+}
+
+// Piece is a part of a file in "_skipped/". Its fields are as in a StagedFile.
+type Piece struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Preamble      []byte                 `protobuf:"bytes,2,opt,name=preamble,proto3" json:"preamble,omitempty"`
+	Content       []byte                 `protobuf:"bytes,3,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Piece) Reset() {
+	*x = Piece{}
+	mi := &file_mapredpb_job_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Piece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Piece) ProtoMessage() {}
+
+func (x *Piece) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Piece.ProtoReflect.Descriptor instead.
+func (*Piece) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Piece) GetName() []byte {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *Piece) GetPreamble() []byte {
+	if x != nil {
+		return x.Preamble
+	}
+	return nil
+}
+
+func (x *Piece) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One line that names the cause.
@@ -1647,7 +1977,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_mapredpb_job_proto_msgTypes[14]
+	mi := &file_mapredpb_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +1989,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[14]
+	mi := &file_mapredpb_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +2002,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{14}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Failure) GetMessage() string {
@@ -1735,7 +2065,7 @@ type BadRecord struct {
 
 func (x *BadRecord) Reset() {
 	*x = BadRecord{}
-	mi := &file_mapredpb_job_proto_msgTypes[15]
+	mi := &file_mapredpb_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1747,7 +2077,7 @@ func (x *BadRecord) String() string {
 func (*BadRecord) ProtoMessage() {}
 
 func (x *BadRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[15]
+	mi := &file_mapredpb_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1760,7 +2090,7 @@ func (x *BadRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadRecord.ProtoReflect.Descriptor instead.
 func (*BadRecord) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{15}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *BadRecord) GetFile() []byte {
@@ -1816,7 +2146,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_mapredpb_job_proto_msgTypes[16]
+	mi := &file_mapredpb_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +2158,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[16]
+	mi := &file_mapredpb_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +2171,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{16}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Counters) GetStandard() []int64 {
@@ -1869,7 +2199,7 @@ type Counter struct {
 
 func (x *Counter) Reset() {
 	*x = Counter{}
-	mi := &file_mapredpb_job_proto_msgTypes[17]
+	mi := &file_mapredpb_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1881,7 +2211,7 @@ func (x *Counter) String() string {
 func (*Counter) ProtoMessage() {}
 
 func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[17]
+	mi := &file_mapredpb_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1894,7 +2224,7 @@ func (x *Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counter.ProtoReflect.Descriptor instead.
 func (*Counter) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{17}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Counter) GetGroup() string {
@@ -1935,14 +2265,16 @@ type Progress struct {
 	FetchProblems []*FetchProblem `protobuf:"bytes,7,rep,name=fetch_problems,json=fetchProblems,proto3" json:"fetch_problems,omitempty"`
 	// A fetch from another tracker has succeeded since the oldest UNREACHABLE
 	// problem began.
-	ReachedPeer   bool `protobuf:"varint,8,opt,name=reached_peer,json=reachedPeer,proto3" json:"reached_peer,omitempty"`
+	ReachedPeer bool `protobuf:"varint,8,opt,name=reached_peer,json=reachedPeer,proto3" json:"reached_peer,omitempty"`
+	// How many of its split's files a map is through with.
+	FilesDone     int64 `protobuf:"varint,10,opt,name=files_done,json=filesDone,proto3" json:"files_done,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_mapredpb_job_proto_msgTypes[18]
+	mi := &file_mapredpb_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1954,7 +2286,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[18]
+	mi := &file_mapredpb_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1967,7 +2299,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{18}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Progress) GetPhase() Progress_Phase {
@@ -2026,6 +2358,13 @@ func (x *Progress) GetReachedPeer() bool {
 	return false
 }
 
+func (x *Progress) GetFilesDone() int64 {
+	if x != nil {
+		return x.FilesDone
+	}
+	return 0
+}
+
 // FetchProblem says that a reducer lacks a map's output and cannot get it.
 type FetchProblem struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2038,7 +2377,7 @@ type FetchProblem struct {
 
 func (x *FetchProblem) Reset() {
 	*x = FetchProblem{}
-	mi := &file_mapredpb_job_proto_msgTypes[19]
+	mi := &file_mapredpb_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2389,7 @@ func (x *FetchProblem) String() string {
 func (*FetchProblem) ProtoMessage() {}
 
 func (x *FetchProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[19]
+	mi := &file_mapredpb_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2402,7 @@ func (x *FetchProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchProblem.ProtoReflect.Descriptor instead.
 func (*FetchProblem) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{19}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *FetchProblem) GetMapAttempt() string {
@@ -2123,7 +2462,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_mapredpb_job_proto_msgTypes[20]
+	mi := &file_mapredpb_job_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2135,7 +2474,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[20]
+	mi := &file_mapredpb_job_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2148,7 +2487,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{20}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Attempt) GetId() string {
@@ -2288,15 +2627,20 @@ type JobStatus struct {
 	// The first few of the records, keys and files that were skipped or, if the job
 	// passed a budget, found. A stored status may list none.
 	Skipped []*BadRecord `protobuf:"bytes,30,rep,name=skipped,proto3" json:"skipped,omitempty"`
-	// In the answer to a submit: how the job could use more of the slots.
-	PlanAdvice    string `protobuf:"bytes,31,opt,name=plan_advice,json=planAdvice,proto3" json:"plan_advice,omitempty"`
+	// In the answer to a submit: what the user should know of the plan.
+	PlanNotes []string `protobuf:"bytes,32,rep,name=plan_notes,json=planNotes,proto3" json:"plan_notes,omitempty"`
+	// For a job that failed or was killed: until when its finished work is kept for a
+	// resume. It is 0 if none is kept, and 1 while that is being removed.
+	ResumableUntilMs int64 `protobuf:"varint,33,opt,name=resumable_until_ms,json=resumableUntilMs,proto3" json:"resumable_until_ms,omitempty"`
+	// Only for "mrmini each".
+	Files         *FileCounts `protobuf:"bytes,34,opt,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobStatus) Reset() {
 	*x = JobStatus{}
-	mi := &file_mapredpb_job_proto_msgTypes[21]
+	mi := &file_mapredpb_job_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2308,7 +2652,7 @@ func (x *JobStatus) String() string {
 func (*JobStatus) ProtoMessage() {}
 
 func (x *JobStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[21]
+	mi := &file_mapredpb_job_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2321,7 +2665,7 @@ func (x *JobStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobStatus.ProtoReflect.Descriptor instead.
 func (*JobStatus) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{21}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *JobStatus) GetId() string {
@@ -2429,11 +2773,97 @@ func (x *JobStatus) GetSkipped() []*BadRecord {
 	return nil
 }
 
-func (x *JobStatus) GetPlanAdvice() string {
+func (x *JobStatus) GetPlanNotes() []string {
 	if x != nil {
-		return x.PlanAdvice
+		return x.PlanNotes
 	}
-	return ""
+	return nil
+}
+
+func (x *JobStatus) GetResumableUntilMs() int64 {
+	if x != nil {
+		return x.ResumableUntilMs
+	}
+	return 0
+}
+
+func (x *JobStatus) GetFiles() *FileCounts {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+// FileCounts count the input files of "mrmini each". Kept and done files do not overlap.
+type FileCounts struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Total int64                  `protobuf:"varint,1,opt,name=total,proto3" json:"total,omitempty"`
+	// Their results come from the old output.
+	Kept int64 `protobuf:"varint,2,opt,name=kept,proto3" json:"kept,omitempty"`
+	// This job is through with them, or an attempt that still runs is.
+	Done int64 `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
+	// Those of the kept ones that were skipped. MAP_SKIPPED_FILES includes them.
+	KeptSkipped   int64 `protobuf:"varint,4,opt,name=kept_skipped,json=keptSkipped,proto3" json:"kept_skipped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileCounts) Reset() {
+	*x = FileCounts{}
+	mi := &file_mapredpb_job_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileCounts) ProtoMessage() {}
+
+func (x *FileCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileCounts.ProtoReflect.Descriptor instead.
+func (*FileCounts) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *FileCounts) GetTotal() int64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *FileCounts) GetKept() int64 {
+	if x != nil {
+		return x.Kept
+	}
+	return 0
+}
+
+func (x *FileCounts) GetDone() int64 {
+	if x != nil {
+		return x.Done
+	}
+	return 0
+}
+
+func (x *FileCounts) GetKeptSkipped() int64 {
+	if x != nil {
+		return x.KeptSkipped
+	}
+	return 0
 }
 
 type TaskCounts struct {
@@ -2449,7 +2879,7 @@ type TaskCounts struct {
 
 func (x *TaskCounts) Reset() {
 	*x = TaskCounts{}
-	mi := &file_mapredpb_job_proto_msgTypes[22]
+	mi := &file_mapredpb_job_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2461,7 +2891,7 @@ func (x *TaskCounts) String() string {
 func (*TaskCounts) ProtoMessage() {}
 
 func (x *TaskCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[22]
+	mi := &file_mapredpb_job_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2474,7 +2904,7 @@ func (x *TaskCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskCounts.ProtoReflect.Descriptor instead.
 func (*TaskCounts) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{22}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *TaskCounts) GetTotal() int32 {
@@ -2517,7 +2947,7 @@ type DroppedTask struct {
 
 func (x *DroppedTask) Reset() {
 	*x = DroppedTask{}
-	mi := &file_mapredpb_job_proto_msgTypes[23]
+	mi := &file_mapredpb_job_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2529,7 +2959,7 @@ func (x *DroppedTask) String() string {
 func (*DroppedTask) ProtoMessage() {}
 
 func (x *DroppedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[23]
+	mi := &file_mapredpb_job_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2542,7 +2972,7 @@ func (x *DroppedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedTask.ProtoReflect.Descriptor instead.
 func (*DroppedTask) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{23}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DroppedTask) GetId() string {
@@ -2585,7 +3015,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_mapredpb_job_proto_msgTypes[24]
+	mi := &file_mapredpb_job_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2597,7 +3027,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[24]
+	mi := &file_mapredpb_job_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2610,7 +3040,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{24}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Event) GetSequence() int64 {
@@ -2666,7 +3096,7 @@ var File_mapredpb_job_proto protoreflect.FileDescriptor
 
 const file_mapredpb_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12mapredpb/job.proto\x12\rmrmini.mapred\"\xc6\x04\n" +
+	"\x12mapredpb/job.proto\x12\rmrmini.mapred\"\xef\x04\n" +
 	"\aJobSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06inputs\x18\x02 \x03(\fR\x06inputs\x12\x16\n" +
@@ -2682,7 +3112,8 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	" \x01(\fR\vfingerprint\x123\n" +
 	"\x15fingerprinted_listing\x18\v \x01(\fR\x14fingerprintedListing\x12\x1b\n" +
 	"\tshell_env\x18\x14 \x03(\fR\bshellEnv\x12\"\n" +
-	"\rmap_has_state\x18\x15 \x01(\bR\vmapHasState\x1a;\n" +
+	"\rmap_has_state\x18\x15 \x01(\bR\vmapHasState\x12'\n" +
+	"\x0fprogram_version\x18\x16 \x01(\tR\x0eprogramVersion\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\x94\x01\n" +
@@ -2724,10 +3155,11 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\ffirst_header\x18\a \x01(\v2\x15.mrmini.mapred.HeaderR\vfirstHeader\".\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\fR\x04file\x12\x10\n" +
-	"\x03row\x18\x02 \x01(\fR\x03row\"O\n" +
+	"\x03row\x18\x02 \x01(\fR\x03row\"\x85\x01\n" +
 	"\x05Split\x120\n" +
 	"\x06ranges\x18\x01 \x03(\v2\x18.mrmini.mapred.FileRangeR\x06ranges\x12\x14\n" +
-	"\x05hosts\x18\x02 \x03(\tR\x05hosts\"\xcf\x02\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x124\n" +
+	"\bcontrols\x18\x03 \x03(\v2\x18.mrmini.mapred.FileRangeR\bcontrols\"\xbe\x03\n" +
 	"\tFileRange\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
@@ -2741,7 +3173,11 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"unreadable\x18\n" +
 	" \x01(\tR\n" +
 	"unreadable\x12\x16\n" +
-	"\x06format\x18\v \x01(\tR\x06formatJ\x04\b\b\x10\t\"\xbd\x03\n" +
+	"\x06format\x18\v \x01(\tR\x06format\x12\x1f\n" +
+	"\voutput_name\x18\f \x01(\fR\n" +
+	"outputName\x12%\n" +
+	"\x0esource_version\x18\r \x01(\fR\rsourceVersion\x12%\n" +
+	"\x0eskipped_before\x18\x0e \x01(\bR\rskippedBeforeJ\x04\b\b\x10\t\"\xbd\x03\n" +
 	"\x06Result\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.mrmini.mapred.StateR\x05state\x123\n" +
 	"\bcounters\x18\x02 \x01(\v2\x17.mrmini.mapred.CountersR\bcounters\x120\n" +
@@ -2760,7 +3196,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x05files\x18\x03 \x03(\fR\x05files\"2\n" +
 	"\x06Notice\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\xa2\x01\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\xba\x01\n" +
 	"\n" +
 	"StagedFile\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
@@ -2768,7 +3204,30 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x06sha256\x18\x03 \x01(\fR\x06sha256\x12\x1b\n" +
 	"\tupload_id\x18\x04 \x01(\tR\buploadId\x12\x1b\n" +
 	"\tpart_tags\x18\x05 \x03(\tR\bpartTags\x12\x1a\n" +
-	"\bpreamble\x18\x06 \x01(\fR\bpreamble\"\xc4\x02\n" +
+	"\bpreamble\x18\x06 \x01(\fR\bpreamble\x12\x16\n" +
+	"\x06source\x18\a \x01(\fR\x06source\"\x94\x01\n" +
+	"\x04Kept\x12-\n" +
+	"\x06source\x18\x01 \x01(\v2\x15.mrmini.mapred.SourceR\x06source\x12-\n" +
+	"\x05files\x18\x02 \x03(\v2\x17.mrmini.mapred.KeptFileR\x05files\x12.\n" +
+	"\askipped\x18\x03 \x03(\v2\x14.mrmini.mapred.PieceR\askipped\"\x80\x01\n" +
+	"\x06Source\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\fR\aversion\x12\x1f\n" +
+	"\voutput_name\x18\x03 \x01(\fR\n" +
+	"outputName\x12'\n" +
+	"\x0fprogram_version\x18\x04 \x01(\tR\x0eprogramVersion\"\x8c\x01\n" +
+	"\bKeptFile\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x1f\n" +
+	"\vmodified_ns\x18\x03 \x01(\x03R\n" +
+	"modifiedNs\x12\x1f\n" +
+	"\vversion_tag\x18\x04 \x01(\fR\n" +
+	"versionTag\x12\x16\n" +
+	"\x06sha256\x18\x05 \x01(\fR\x06sha256\"Q\n" +
+	"\x05Piece\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\fR\x04name\x12\x1a\n" +
+	"\bpreamble\x18\x02 \x01(\fR\bpreamble\x12\x18\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\"\xc4\x02\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x122\n" +
 	"\x05scope\x18\x02 \x01(\x0e2\x1c.mrmini.mapred.Failure.ScopeR\x05scope\x12\x12\n" +
@@ -2798,7 +3257,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\aCounter\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\tR\x05group\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\x03R\x05value\"\xfc\x02\n" +
+	"\x05value\x18\x03 \x01(\x03R\x05value\"\x9b\x03\n" +
 	"\bProgress\x123\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x1d.mrmini.mapred.Progress.PhaseR\x05phase\x12\x1a\n" +
 	"\bfraction\x18\x02 \x01(\x02R\bfraction\x12\x1a\n" +
@@ -2808,7 +3267,10 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\vinput_bytes\x18\x06 \x01(\x03R\n" +
 	"inputBytes\x12B\n" +
 	"\x0efetch_problems\x18\a \x03(\v2\x1b.mrmini.mapred.FetchProblemR\rfetchProblems\x12!\n" +
-	"\freached_peer\x18\b \x01(\bR\vreachedPeer\"C\n" +
+	"\freached_peer\x18\b \x01(\bR\vreachedPeer\x12\x1d\n" +
+	"\n" +
+	"files_done\x18\n" +
+	" \x01(\x03R\tfilesDone\"C\n" +
 	"\x05Phase\x12\f\n" +
 	"\bSTARTING\x10\x00\x12\a\n" +
 	"\x03MAP\x10\x01\x12\v\n" +
@@ -2848,7 +3310,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\vunreachable\x18\r \x01(\bR\vunreachable\x12\x16\n" +
 	"\x06checks\x18\x0e \x01(\bR\x06checks\x12\x18\n" +
 	"\achecked\x18\x0f \x01(\bR\achecked\x12!\n" +
-	"\fnotice_topic\x18\x1e \x01(\tR\vnoticeTopic\"\xce\x04\n" +
+	"\fnotice_topic\x18\x1e \x01(\tR\vnoticeTopic\"\xb1\x05\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12*\n" +
@@ -2865,9 +3327,17 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x0efailed_attempt\x18\f \x01(\tR\rfailedAttempt\x124\n" +
 	"\adropped\x18\r \x03(\v2\x1a.mrmini.mapred.DroppedTaskR\adropped\x12!\n" +
 	"\fmore_dropped\x18\x0e \x01(\x05R\vmoreDropped\x122\n" +
-	"\askipped\x18\x1e \x03(\v2\x18.mrmini.mapred.BadRecordR\askipped\x12\x1f\n" +
-	"\vplan_advice\x18\x1f \x01(\tR\n" +
-	"planAdvice\"l\n" +
+	"\askipped\x18\x1e \x03(\v2\x18.mrmini.mapred.BadRecordR\askipped\x12\x1d\n" +
+	"\n" +
+	"plan_notes\x18  \x03(\tR\tplanNotes\x12,\n" +
+	"\x12resumable_until_ms\x18! \x01(\x03R\x10resumableUntilMs\x12/\n" +
+	"\x05files\x18\" \x01(\v2\x19.mrmini.mapred.FileCountsR\x05filesJ\x04\b\x1f\x10 \"m\n" +
+	"\n" +
+	"FileCounts\x12\x14\n" +
+	"\x05total\x18\x01 \x01(\x03R\x05total\x12\x12\n" +
+	"\x04kept\x18\x02 \x01(\x03R\x04kept\x12\x12\n" +
+	"\x04done\x18\x03 \x01(\x03R\x04done\x12!\n" +
+	"\fkept_skipped\x18\x04 \x01(\x03R\vkeptSkipped\"l\n" +
 	"\n" +
 	"TaskCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\x05R\x05total\x12\x12\n" +
@@ -2938,7 +3408,7 @@ func file_mapredpb_job_proto_rawDescGZIP() []byte {
 }
 
 var file_mapredpb_job_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_mapredpb_job_proto_goTypes = []any{
 	(State)(0),               // 0: mrmini.mapred.State
 	(StandardCounter)(0),     // 1: mrmini.mapred.StandardCounter
@@ -2961,22 +3431,27 @@ var file_mapredpb_job_proto_goTypes = []any{
 	(*Suspects)(nil),         // 18: mrmini.mapred.Suspects
 	(*Notice)(nil),           // 19: mrmini.mapred.Notice
 	(*StagedFile)(nil),       // 20: mrmini.mapred.StagedFile
-	(*Failure)(nil),          // 21: mrmini.mapred.Failure
-	(*BadRecord)(nil),        // 22: mrmini.mapred.BadRecord
-	(*Counters)(nil),         // 23: mrmini.mapred.Counters
-	(*Counter)(nil),          // 24: mrmini.mapred.Counter
-	(*Progress)(nil),         // 25: mrmini.mapred.Progress
-	(*FetchProblem)(nil),     // 26: mrmini.mapred.FetchProblem
-	(*Attempt)(nil),          // 27: mrmini.mapred.Attempt
-	(*JobStatus)(nil),        // 28: mrmini.mapred.JobStatus
-	(*TaskCounts)(nil),       // 29: mrmini.mapred.TaskCounts
-	(*DroppedTask)(nil),      // 30: mrmini.mapred.DroppedTask
-	(*Event)(nil),            // 31: mrmini.mapred.Event
-	nil,                      // 32: mrmini.mapred.JobSpec.SettingsEntry
+	(*Kept)(nil),             // 21: mrmini.mapred.Kept
+	(*Source)(nil),           // 22: mrmini.mapred.Source
+	(*KeptFile)(nil),         // 23: mrmini.mapred.KeptFile
+	(*Piece)(nil),            // 24: mrmini.mapred.Piece
+	(*Failure)(nil),          // 25: mrmini.mapred.Failure
+	(*BadRecord)(nil),        // 26: mrmini.mapred.BadRecord
+	(*Counters)(nil),         // 27: mrmini.mapred.Counters
+	(*Counter)(nil),          // 28: mrmini.mapred.Counter
+	(*Progress)(nil),         // 29: mrmini.mapred.Progress
+	(*FetchProblem)(nil),     // 30: mrmini.mapred.FetchProblem
+	(*Attempt)(nil),          // 31: mrmini.mapred.Attempt
+	(*JobStatus)(nil),        // 32: mrmini.mapred.JobStatus
+	(*FileCounts)(nil),       // 33: mrmini.mapred.FileCounts
+	(*TaskCounts)(nil),       // 34: mrmini.mapred.TaskCounts
+	(*DroppedTask)(nil),      // 35: mrmini.mapred.DroppedTask
+	(*Event)(nil),            // 36: mrmini.mapred.Event
+	nil,                      // 37: mrmini.mapred.JobSpec.SettingsEntry
 }
 var file_mapredpb_job_proto_depIdxs = []int32{
 	8,  // 0: mrmini.mapred.JobSpec.program:type_name -> mrmini.mapred.Program
-	32, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
+	37, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
 	11, // 2: mrmini.mapred.JobSpec.files:type_name -> mrmini.mapred.ShippedFile
 	12, // 3: mrmini.mapred.JobSpec.total_order:type_name -> mrmini.mapred.TotalOrder
 	11, // 4: mrmini.mapred.Program.binary:type_name -> mrmini.mapred.ShippedFile
@@ -2988,35 +3463,40 @@ var file_mapredpb_job_proto_depIdxs = []int32{
 	7,  // 10: mrmini.mapred.Job.spec:type_name -> mrmini.mapred.JobSpec
 	14, // 11: mrmini.mapred.Job.first_header:type_name -> mrmini.mapred.Header
 	16, // 12: mrmini.mapred.Split.ranges:type_name -> mrmini.mapred.FileRange
-	0,  // 13: mrmini.mapred.Result.state:type_name -> mrmini.mapred.State
-	23, // 14: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
-	21, // 15: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
-	20, // 16: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
-	19, // 17: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
-	22, // 18: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
-	18, // 19: mrmini.mapred.Result.suspects:type_name -> mrmini.mapred.Suspects
-	3,  // 20: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
-	22, // 21: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
-	4,  // 22: mrmini.mapred.Failure.kind:type_name -> mrmini.mapred.Failure.Kind
-	24, // 23: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
-	5,  // 24: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
-	26, // 25: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
-	6,  // 26: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
-	0,  // 27: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
-	17, // 28: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
-	25, // 29: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
-	0,  // 30: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
-	29, // 31: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
-	29, // 32: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
-	24, // 33: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
-	30, // 34: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
-	22, // 35: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
-	15, // 36: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	16, // 13: mrmini.mapred.Split.controls:type_name -> mrmini.mapred.FileRange
+	0,  // 14: mrmini.mapred.Result.state:type_name -> mrmini.mapred.State
+	27, // 15: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
+	25, // 16: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
+	20, // 17: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
+	19, // 18: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
+	26, // 19: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
+	18, // 20: mrmini.mapred.Result.suspects:type_name -> mrmini.mapred.Suspects
+	22, // 21: mrmini.mapred.Kept.source:type_name -> mrmini.mapred.Source
+	23, // 22: mrmini.mapred.Kept.files:type_name -> mrmini.mapred.KeptFile
+	24, // 23: mrmini.mapred.Kept.skipped:type_name -> mrmini.mapred.Piece
+	3,  // 24: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
+	26, // 25: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
+	4,  // 26: mrmini.mapred.Failure.kind:type_name -> mrmini.mapred.Failure.Kind
+	28, // 27: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
+	5,  // 28: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
+	30, // 29: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
+	6,  // 30: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
+	0,  // 31: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
+	17, // 32: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
+	29, // 33: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
+	0,  // 34: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
+	34, // 35: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
+	34, // 36: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
+	28, // 37: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
+	35, // 38: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
+	26, // 39: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
+	33, // 40: mrmini.mapred.JobStatus.files:type_name -> mrmini.mapred.FileCounts
+	15, // 41: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_job_proto_init() }
@@ -3035,7 +3515,7 @@ func file_mapredpb_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_job_proto_rawDesc), len(file_mapredpb_job_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   26,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

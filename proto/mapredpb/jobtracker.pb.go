@@ -62,8 +62,14 @@ func (*RemoveResponse) Descriptor() ([]byte, []int) {
 type SubmitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Chosen by the client. Requests with the same token make one job.
-	Token         string   `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
-	Spec          *JobSpec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
+	Token string   `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Spec  *JobSpec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
+	// It is stored for a later client, to tell whether that may resume the job. A job
+	// with none keeps no work when it fails.
+	ResumeKey []byte `protobuf:"bytes,3,opt,name=resume_key,json=resumeKey,proto3" json:"resume_key,omitempty"`
+	// If set, this job goes on with the spec's settings, unless its work is gone. Any
+	// other work that is kept for the same output is freed.
+	Resume        string `protobuf:"bytes,4,opt,name=resume,proto3" json:"resume,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -112,6 +118,116 @@ func (x *SubmitRequest) GetSpec() *JobSpec {
 	return nil
 }
 
+func (x *SubmitRequest) GetResumeKey() []byte {
+	if x != nil {
+		return x.ResumeKey
+	}
+	return nil
+}
+
+func (x *SubmitRequest) GetResume() string {
+	if x != nil {
+		return x.Resume
+	}
+	return ""
+}
+
+type LastJobRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Output        []byte                 `protobuf:"bytes,1,opt,name=output,proto3" json:"output,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LastJobRequest) Reset() {
+	*x = LastJobRequest{}
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LastJobRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LastJobRequest) ProtoMessage() {}
+
+func (x *LastJobRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LastJobRequest.ProtoReflect.Descriptor instead.
+func (*LastJobRequest) Descriptor() ([]byte, []int) {
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LastJobRequest) GetOutput() []byte {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+type LastJob struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Status        *JobStatus             `protobuf:"bytes,1,opt,name=status,proto3" json:"status,omitempty"`
+	ResumeKey     []byte                 `protobuf:"bytes,2,opt,name=resume_key,json=resumeKey,proto3" json:"resume_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LastJob) Reset() {
+	*x = LastJob{}
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LastJob) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LastJob) ProtoMessage() {}
+
+func (x *LastJob) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LastJob.ProtoReflect.Descriptor instead.
+func (*LastJob) Descriptor() ([]byte, []int) {
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *LastJob) GetStatus() *JobStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+func (x *LastJob) GetResumeKey() []byte {
+	if x != nil {
+		return x.ResumeKey
+	}
+	return nil
+}
+
 type JobRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
@@ -121,7 +237,7 @@ type JobRequest struct {
 
 func (x *JobRequest) Reset() {
 	*x = JobRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -133,7 +249,7 @@ func (x *JobRequest) String() string {
 func (*JobRequest) ProtoMessage() {}
 
 func (x *JobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -146,7 +262,7 @@ func (x *JobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRequest.ProtoReflect.Descriptor instead.
 func (*JobRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{2}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *JobRequest) GetJob() string {
@@ -164,7 +280,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -176,7 +292,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -189,7 +305,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{3}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
 }
 
 type WatchRequest struct {
@@ -205,7 +321,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -217,7 +333,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -230,7 +346,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{4}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WatchRequest) GetJob() string {
@@ -265,7 +381,7 @@ type JobUpdate struct {
 
 func (x *JobUpdate) Reset() {
 	*x = JobUpdate{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -277,7 +393,7 @@ func (x *JobUpdate) String() string {
 func (*JobUpdate) ProtoMessage() {}
 
 func (x *JobUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -290,7 +406,7 @@ func (x *JobUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobUpdate.ProtoReflect.Descriptor instead.
 func (*JobUpdate) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *JobUpdate) GetEvents() []*Event {
@@ -316,7 +432,7 @@ type AttemptPage struct {
 
 func (x *AttemptPage) Reset() {
 	*x = AttemptPage{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +444,7 @@ func (x *AttemptPage) String() string {
 func (*AttemptPage) ProtoMessage() {}
 
 func (x *AttemptPage) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +457,7 @@ func (x *AttemptPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptPage.ProtoReflect.Descriptor instead.
 func (*AttemptPage) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{6}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AttemptPage) GetAttempts() []*Attempt {
@@ -360,7 +476,7 @@ type DroppedPage struct {
 
 func (x *DroppedPage) Reset() {
 	*x = DroppedPage{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -372,7 +488,7 @@ func (x *DroppedPage) String() string {
 func (*DroppedPage) ProtoMessage() {}
 
 func (x *DroppedPage) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -385,7 +501,7 @@ func (x *DroppedPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedPage.ProtoReflect.Descriptor instead.
 func (*DroppedPage) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{7}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DroppedPage) GetTasks() []*DroppedTask {
@@ -406,7 +522,7 @@ type AttemptDetail struct {
 
 func (x *AttemptDetail) Reset() {
 	*x = AttemptDetail{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -418,7 +534,7 @@ func (x *AttemptDetail) String() string {
 func (*AttemptDetail) ProtoMessage() {}
 
 func (x *AttemptDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -431,7 +547,7 @@ func (x *AttemptDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptDetail.ProtoReflect.Descriptor instead.
 func (*AttemptDetail) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{8}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AttemptDetail) GetAttempt() *Attempt {
@@ -456,7 +572,7 @@ type ListTrackersRequest struct {
 
 func (x *ListTrackersRequest) Reset() {
 	*x = ListTrackersRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +584,7 @@ func (x *ListTrackersRequest) String() string {
 func (*ListTrackersRequest) ProtoMessage() {}
 
 func (x *ListTrackersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +597,7 @@ func (x *ListTrackersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrackersRequest.ProtoReflect.Descriptor instead.
 func (*ListTrackersRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{9}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{11}
 }
 
 type RefreshTrackersRequest struct {
@@ -492,7 +608,7 @@ type RefreshTrackersRequest struct {
 
 func (x *RefreshTrackersRequest) Reset() {
 	*x = RefreshTrackersRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -504,7 +620,7 @@ func (x *RefreshTrackersRequest) String() string {
 func (*RefreshTrackersRequest) ProtoMessage() {}
 
 func (x *RefreshTrackersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -517,7 +633,7 @@ func (x *RefreshTrackersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshTrackersRequest.ProtoReflect.Descriptor instead.
 func (*RefreshTrackersRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{10}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{12}
 }
 
 type TrackerList struct {
@@ -530,7 +646,7 @@ type TrackerList struct {
 
 func (x *TrackerList) Reset() {
 	*x = TrackerList{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +658,7 @@ func (x *TrackerList) String() string {
 func (*TrackerList) ProtoMessage() {}
 
 func (x *TrackerList) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +671,7 @@ func (x *TrackerList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerList.ProtoReflect.Descriptor instead.
 func (*TrackerList) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{11}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TrackerList) GetTrackers() []*TrackerStatus {
@@ -586,7 +702,7 @@ type TrackerStatus struct {
 
 func (x *TrackerStatus) Reset() {
 	*x = TrackerStatus{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -598,7 +714,7 @@ func (x *TrackerStatus) String() string {
 func (*TrackerStatus) ProtoMessage() {}
 
 func (x *TrackerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -611,7 +727,7 @@ func (x *TrackerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerStatus.ProtoReflect.Descriptor instead.
 func (*TrackerStatus) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{12}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *TrackerStatus) GetName() string {
@@ -700,7 +816,7 @@ type FileRequest struct {
 
 func (x *FileRequest) Reset() {
 	*x = FileRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +828,7 @@ func (x *FileRequest) String() string {
 func (*FileRequest) ProtoMessage() {}
 
 func (x *FileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +841,7 @@ func (x *FileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileRequest.ProtoReflect.Descriptor instead.
 func (*FileRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{13}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FileRequest) GetSha256() string {
@@ -744,7 +860,7 @@ type HasFileResponse struct {
 
 func (x *HasFileResponse) Reset() {
 	*x = HasFileResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +872,7 @@ func (x *HasFileResponse) String() string {
 func (*HasFileResponse) ProtoMessage() {}
 
 func (x *HasFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +885,7 @@ func (x *HasFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HasFileResponse.ProtoReflect.Descriptor instead.
 func (*HasFileResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{14}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HasFileResponse) GetStored() bool {
@@ -788,7 +904,7 @@ type PutFileResponse struct {
 
 func (x *PutFileResponse) Reset() {
 	*x = PutFileResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +916,7 @@ func (x *PutFileResponse) String() string {
 func (*PutFileResponse) ProtoMessage() {}
 
 func (x *PutFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +929,7 @@ func (x *PutFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutFileResponse.ProtoReflect.Descriptor instead.
 func (*PutFileResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{15}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PutFileResponse) GetSha256() string {
@@ -832,7 +948,7 @@ type MapOutputs struct {
 
 func (x *MapOutputs) Reset() {
 	*x = MapOutputs{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +960,7 @@ func (x *MapOutputs) String() string {
 func (*MapOutputs) ProtoMessage() {}
 
 func (x *MapOutputs) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +973,7 @@ func (x *MapOutputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutputs.ProtoReflect.Descriptor instead.
 func (*MapOutputs) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{16}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *MapOutputs) GetOutputs() []*MapOutput {
@@ -887,7 +1003,7 @@ type MapOutput struct {
 
 func (x *MapOutput) Reset() {
 	*x = MapOutput{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +1015,7 @@ func (x *MapOutput) String() string {
 func (*MapOutput) ProtoMessage() {}
 
 func (x *MapOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +1028,7 @@ func (x *MapOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutput.ProtoReflect.Descriptor instead.
 func (*MapOutput) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{17}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *MapOutput) GetMap() int32 {
@@ -969,10 +1085,19 @@ var File_mapredpb_jobtracker_proto protoreflect.FileDescriptor
 const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\n" +
 	"\x19mapredpb/jobtracker.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\x1a\x16mapredpb/tracker.proto\"\x10\n" +
-	"\x0eRemoveResponse\"Q\n" +
+	"\x0eRemoveResponse\"\x88\x01\n" +
 	"\rSubmitRequest\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12*\n" +
-	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\"\x1e\n" +
+	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\x12\x1d\n" +
+	"\n" +
+	"resume_key\x18\x03 \x01(\fR\tresumeKey\x12\x16\n" +
+	"\x06resume\x18\x04 \x01(\tR\x06resume\"(\n" +
+	"\x0eLastJobRequest\x12\x16\n" +
+	"\x06output\x18\x01 \x01(\fR\x06output\"Z\n" +
+	"\aLastJob\x120\n" +
+	"\x06status\x18\x01 \x01(\v2\x18.mrmini.mapred.JobStatusR\x06status\x12\x1d\n" +
+	"\n" +
+	"resume_key\x18\x02 \x01(\fR\tresumeKey\"\x1e\n" +
 	"\n" +
 	"JobRequest\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\"\x11\n" +
@@ -1025,12 +1150,15 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\aattempt\x18\x04 \x01(\tR\aattempt\x12\x18\n" +
 	"\atracker\x18\x05 \x01(\tR\atracker\x12\x18\n" +
 	"\aaddress\x18\x06 \x01(\tR\aaddress\x12\x1a\n" +
-	"\bdoubtful\x18\a \x01(\bR\bdoubtful2\xbb\t\n" +
+	"\bdoubtful\x18\a \x01(\bR\bdoubtful2\x80\n" +
+	"\n" +
 	"\n" +
 	"JobTracker\x12=\n" +
 	"\aConnect\x12\x18.mrmini.mapred.Heartbeat\x1a\x14.mrmini.mapred.Order(\x010\x01\x12C\n" +
 	"\tSubmitJob\x12\x1c.mrmini.mapred.SubmitRequest\x1a\x18.mrmini.mapred.JobStatus\x12=\n" +
-	"\x06GetJob\x12\x19.mrmini.mapred.JobRequest\x1a\x18.mrmini.mapred.JobStatus\x12F\n" +
+	"\x06GetJob\x12\x19.mrmini.mapred.JobRequest\x1a\x18.mrmini.mapred.JobStatus\x12C\n" +
+	"\n" +
+	"GetLastJob\x12\x1d.mrmini.mapred.LastJobRequest\x1a\x16.mrmini.mapred.LastJob\x12F\n" +
 	"\bListJobs\x12\x1e.mrmini.mapred.ListJobsRequest\x1a\x18.mrmini.mapred.JobStatus0\x01\x12C\n" +
 	"\bWatchJob\x12\x1b.mrmini.mapred.WatchRequest\x1a\x18.mrmini.mapred.JobUpdate0\x01\x12>\n" +
 	"\aKillJob\x12\x19.mrmini.mapred.JobRequest\x1a\x18.mrmini.mapred.JobStatus\x12E\n" +
@@ -1059,88 +1187,93 @@ func file_mapredpb_jobtracker_proto_rawDescGZIP() []byte {
 	return file_mapredpb_jobtracker_proto_rawDescData
 }
 
-var file_mapredpb_jobtracker_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_mapredpb_jobtracker_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_mapredpb_jobtracker_proto_goTypes = []any{
 	(*RemoveResponse)(nil),         // 0: mrmini.mapred.RemoveResponse
 	(*SubmitRequest)(nil),          // 1: mrmini.mapred.SubmitRequest
-	(*JobRequest)(nil),             // 2: mrmini.mapred.JobRequest
-	(*ListJobsRequest)(nil),        // 3: mrmini.mapred.ListJobsRequest
-	(*WatchRequest)(nil),           // 4: mrmini.mapred.WatchRequest
-	(*JobUpdate)(nil),              // 5: mrmini.mapred.JobUpdate
-	(*AttemptPage)(nil),            // 6: mrmini.mapred.AttemptPage
-	(*DroppedPage)(nil),            // 7: mrmini.mapred.DroppedPage
-	(*AttemptDetail)(nil),          // 8: mrmini.mapred.AttemptDetail
-	(*ListTrackersRequest)(nil),    // 9: mrmini.mapred.ListTrackersRequest
-	(*RefreshTrackersRequest)(nil), // 10: mrmini.mapred.RefreshTrackersRequest
-	(*TrackerList)(nil),            // 11: mrmini.mapred.TrackerList
-	(*TrackerStatus)(nil),          // 12: mrmini.mapred.TrackerStatus
-	(*FileRequest)(nil),            // 13: mrmini.mapred.FileRequest
-	(*HasFileResponse)(nil),        // 14: mrmini.mapred.HasFileResponse
-	(*PutFileResponse)(nil),        // 15: mrmini.mapred.PutFileResponse
-	(*MapOutputs)(nil),             // 16: mrmini.mapred.MapOutputs
-	(*MapOutput)(nil),              // 17: mrmini.mapred.MapOutput
-	(*JobSpec)(nil),                // 18: mrmini.mapred.JobSpec
-	(*Event)(nil),                  // 19: mrmini.mapred.Event
-	(*JobStatus)(nil),              // 20: mrmini.mapred.JobStatus
-	(*Attempt)(nil),                // 21: mrmini.mapred.Attempt
-	(*DroppedTask)(nil),            // 22: mrmini.mapred.DroppedTask
-	(*Launch)(nil),                 // 23: mrmini.mapred.Launch
-	(*LocalDir)(nil),               // 24: mrmini.mapred.LocalDir
-	(*Heartbeat)(nil),              // 25: mrmini.mapred.Heartbeat
-	(*AttemptRequest)(nil),         // 26: mrmini.mapred.AttemptRequest
-	(*Chunk)(nil),                  // 27: mrmini.mapred.Chunk
-	(*Order)(nil),                  // 28: mrmini.mapred.Order
+	(*LastJobRequest)(nil),         // 2: mrmini.mapred.LastJobRequest
+	(*LastJob)(nil),                // 3: mrmini.mapred.LastJob
+	(*JobRequest)(nil),             // 4: mrmini.mapred.JobRequest
+	(*ListJobsRequest)(nil),        // 5: mrmini.mapred.ListJobsRequest
+	(*WatchRequest)(nil),           // 6: mrmini.mapred.WatchRequest
+	(*JobUpdate)(nil),              // 7: mrmini.mapred.JobUpdate
+	(*AttemptPage)(nil),            // 8: mrmini.mapred.AttemptPage
+	(*DroppedPage)(nil),            // 9: mrmini.mapred.DroppedPage
+	(*AttemptDetail)(nil),          // 10: mrmini.mapred.AttemptDetail
+	(*ListTrackersRequest)(nil),    // 11: mrmini.mapred.ListTrackersRequest
+	(*RefreshTrackersRequest)(nil), // 12: mrmini.mapred.RefreshTrackersRequest
+	(*TrackerList)(nil),            // 13: mrmini.mapred.TrackerList
+	(*TrackerStatus)(nil),          // 14: mrmini.mapred.TrackerStatus
+	(*FileRequest)(nil),            // 15: mrmini.mapred.FileRequest
+	(*HasFileResponse)(nil),        // 16: mrmini.mapred.HasFileResponse
+	(*PutFileResponse)(nil),        // 17: mrmini.mapred.PutFileResponse
+	(*MapOutputs)(nil),             // 18: mrmini.mapred.MapOutputs
+	(*MapOutput)(nil),              // 19: mrmini.mapred.MapOutput
+	(*JobSpec)(nil),                // 20: mrmini.mapred.JobSpec
+	(*JobStatus)(nil),              // 21: mrmini.mapred.JobStatus
+	(*Event)(nil),                  // 22: mrmini.mapred.Event
+	(*Attempt)(nil),                // 23: mrmini.mapred.Attempt
+	(*DroppedTask)(nil),            // 24: mrmini.mapred.DroppedTask
+	(*Launch)(nil),                 // 25: mrmini.mapred.Launch
+	(*LocalDir)(nil),               // 26: mrmini.mapred.LocalDir
+	(*Heartbeat)(nil),              // 27: mrmini.mapred.Heartbeat
+	(*AttemptRequest)(nil),         // 28: mrmini.mapred.AttemptRequest
+	(*Chunk)(nil),                  // 29: mrmini.mapred.Chunk
+	(*Order)(nil),                  // 30: mrmini.mapred.Order
 }
 var file_mapredpb_jobtracker_proto_depIdxs = []int32{
-	18, // 0: mrmini.mapred.SubmitRequest.spec:type_name -> mrmini.mapred.JobSpec
-	19, // 1: mrmini.mapred.JobUpdate.events:type_name -> mrmini.mapred.Event
-	20, // 2: mrmini.mapred.JobUpdate.status:type_name -> mrmini.mapred.JobStatus
-	21, // 3: mrmini.mapred.AttemptPage.attempts:type_name -> mrmini.mapred.Attempt
-	22, // 4: mrmini.mapred.DroppedPage.tasks:type_name -> mrmini.mapred.DroppedTask
-	21, // 5: mrmini.mapred.AttemptDetail.attempt:type_name -> mrmini.mapred.Attempt
-	23, // 6: mrmini.mapred.AttemptDetail.launch:type_name -> mrmini.mapred.Launch
-	12, // 7: mrmini.mapred.TrackerList.trackers:type_name -> mrmini.mapred.TrackerStatus
-	24, // 8: mrmini.mapred.TrackerStatus.dirs:type_name -> mrmini.mapred.LocalDir
-	17, // 9: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
-	25, // 10: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
-	1,  // 11: mrmini.mapred.JobTracker.SubmitJob:input_type -> mrmini.mapred.SubmitRequest
-	2,  // 12: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
-	3,  // 13: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
-	4,  // 14: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
-	2,  // 15: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
-	2,  // 16: mrmini.mapred.JobTracker.RemoveJob:input_type -> mrmini.mapred.JobRequest
-	2,  // 17: mrmini.mapred.JobTracker.ListDropped:input_type -> mrmini.mapred.JobRequest
-	2,  // 18: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
-	26, // 19: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
-	26, // 20: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
-	9,  // 21: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
-	10, // 22: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
-	13, // 23: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
-	27, // 24: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
-	13, // 25: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
-	2,  // 26: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
-	28, // 27: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
-	20, // 28: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
-	20, // 29: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
-	20, // 30: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
-	5,  // 31: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
-	20, // 32: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
-	0,  // 33: mrmini.mapred.JobTracker.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
-	7,  // 34: mrmini.mapred.JobTracker.ListDropped:output_type -> mrmini.mapred.DroppedPage
-	6,  // 35: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
-	8,  // 36: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
-	27, // 37: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
-	11, // 38: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
-	11, // 39: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
-	14, // 40: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
-	15, // 41: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
-	27, // 42: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
-	16, // 43: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
-	27, // [27:44] is the sub-list for method output_type
-	10, // [10:27] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	20, // 0: mrmini.mapred.SubmitRequest.spec:type_name -> mrmini.mapred.JobSpec
+	21, // 1: mrmini.mapred.LastJob.status:type_name -> mrmini.mapred.JobStatus
+	22, // 2: mrmini.mapred.JobUpdate.events:type_name -> mrmini.mapred.Event
+	21, // 3: mrmini.mapred.JobUpdate.status:type_name -> mrmini.mapred.JobStatus
+	23, // 4: mrmini.mapred.AttemptPage.attempts:type_name -> mrmini.mapred.Attempt
+	24, // 5: mrmini.mapred.DroppedPage.tasks:type_name -> mrmini.mapred.DroppedTask
+	23, // 6: mrmini.mapred.AttemptDetail.attempt:type_name -> mrmini.mapred.Attempt
+	25, // 7: mrmini.mapred.AttemptDetail.launch:type_name -> mrmini.mapred.Launch
+	14, // 8: mrmini.mapred.TrackerList.trackers:type_name -> mrmini.mapred.TrackerStatus
+	26, // 9: mrmini.mapred.TrackerStatus.dirs:type_name -> mrmini.mapred.LocalDir
+	19, // 10: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
+	27, // 11: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
+	1,  // 12: mrmini.mapred.JobTracker.SubmitJob:input_type -> mrmini.mapred.SubmitRequest
+	4,  // 13: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
+	2,  // 14: mrmini.mapred.JobTracker.GetLastJob:input_type -> mrmini.mapred.LastJobRequest
+	5,  // 15: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
+	6,  // 16: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
+	4,  // 17: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
+	4,  // 18: mrmini.mapred.JobTracker.RemoveJob:input_type -> mrmini.mapred.JobRequest
+	4,  // 19: mrmini.mapred.JobTracker.ListDropped:input_type -> mrmini.mapred.JobRequest
+	4,  // 20: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
+	28, // 21: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
+	28, // 22: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
+	11, // 23: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
+	12, // 24: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
+	15, // 25: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
+	29, // 26: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
+	15, // 27: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
+	4,  // 28: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
+	30, // 29: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
+	21, // 30: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
+	21, // 31: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
+	3,  // 32: mrmini.mapred.JobTracker.GetLastJob:output_type -> mrmini.mapred.LastJob
+	21, // 33: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
+	7,  // 34: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
+	21, // 35: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
+	0,  // 36: mrmini.mapred.JobTracker.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
+	9,  // 37: mrmini.mapred.JobTracker.ListDropped:output_type -> mrmini.mapred.DroppedPage
+	8,  // 38: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
+	10, // 39: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
+	29, // 40: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
+	13, // 41: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
+	13, // 42: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
+	16, // 43: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
+	17, // 44: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
+	29, // 45: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
+	18, // 46: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
+	29, // [29:47] is the sub-list for method output_type
+	11, // [11:29] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_jobtracker_proto_init() }
@@ -1156,7 +1289,7 @@ func file_mapredpb_jobtracker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_jobtracker_proto_rawDesc), len(file_mapredpb_jobtracker_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

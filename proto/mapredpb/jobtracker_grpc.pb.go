@@ -24,6 +24,7 @@ const (
 	JobTracker_Connect_FullMethodName         = "/mrmini.mapred.JobTracker/Connect"
 	JobTracker_SubmitJob_FullMethodName       = "/mrmini.mapred.JobTracker/SubmitJob"
 	JobTracker_GetJob_FullMethodName          = "/mrmini.mapred.JobTracker/GetJob"
+	JobTracker_GetLastJob_FullMethodName      = "/mrmini.mapred.JobTracker/GetLastJob"
 	JobTracker_ListJobs_FullMethodName        = "/mrmini.mapred.JobTracker/ListJobs"
 	JobTracker_WatchJob_FullMethodName        = "/mrmini.mapred.JobTracker/WatchJob"
 	JobTracker_KillJob_FullMethodName         = "/mrmini.mapred.JobTracker/KillJob"
@@ -54,9 +55,12 @@ type JobTrackerClient interface {
 	// fails with InvalidArgument for a bad spec or a limit, NotFound for missing
 	// input, and AlreadyExists for an output that exists or is claimed.
 	//
-	// Planning may take minutes, and ends if the call does.
+	// Planning may take minutes, and ends if the call does. If the plan shows that the
+	// output is up to date, no job is made, and the status has no id.
 	SubmitJob(ctx context.Context, in *SubmitRequest, opts ...grpc.CallOption) (*JobStatus, error)
 	GetJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*JobStatus, error)
+	// GetLastJob returns the latest job for an output. It is empty if there is none.
+	GetLastJob(ctx context.Context, in *LastJobRequest, opts ...grpc.CallOption) (*LastJob, error)
 	// ListJobs gives the jobs in the history, oldest first.
 	ListJobs(ctx context.Context, in *ListJobsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[JobStatus], error)
 	// WatchJob sends the events so far and the status, then changes, and ends
@@ -65,8 +69,8 @@ type JobTrackerClient interface {
 	// KillJob returns the status once the job has ended. It fails with
 	// FailedPrecondition if the job ended otherwise.
 	KillJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*JobStatus, error)
-	// RemoveJob takes a job out of the history. It fails with FailedPrecondition
-	// if the job has not ended.
+	// RemoveJob frees the work that a job has kept, and takes it out of the history.
+	// It fails with FailedPrecondition if the job has not ended.
 	RemoveJob(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (*RemoveResponse, error)
 	// ListDropped gives a job's dropped tasks in id order.
 	ListDropped(ctx context.Context, in *JobRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DroppedPage], error)
@@ -123,6 +127,16 @@ func (c *jobTrackerClient) GetJob(ctx context.Context, in *JobRequest, opts ...g
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(JobStatus)
 	err := c.cc.Invoke(ctx, JobTracker_GetJob_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *jobTrackerClient) GetLastJob(ctx context.Context, in *LastJobRequest, opts ...grpc.CallOption) (*LastJob, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LastJob)
+	err := c.cc.Invoke(ctx, JobTracker_GetLastJob_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -349,9 +363,12 @@ type JobTrackerServer interface {
 	// fails with InvalidArgument for a bad spec or a limit, NotFound for missing
 	// input, and AlreadyExists for an output that exists or is claimed.
 	//
-	// Planning may take minutes, and ends if the call does.
+	// Planning may take minutes, and ends if the call does. If the plan shows that the
+	// output is up to date, no job is made, and the status has no id.
 	SubmitJob(context.Context, *SubmitRequest) (*JobStatus, error)
 	GetJob(context.Context, *JobRequest) (*JobStatus, error)
+	// GetLastJob returns the latest job for an output. It is empty if there is none.
+	GetLastJob(context.Context, *LastJobRequest) (*LastJob, error)
 	// ListJobs gives the jobs in the history, oldest first.
 	ListJobs(*ListJobsRequest, grpc.ServerStreamingServer[JobStatus]) error
 	// WatchJob sends the events so far and the status, then changes, and ends
@@ -360,8 +377,8 @@ type JobTrackerServer interface {
 	// KillJob returns the status once the job has ended. It fails with
 	// FailedPrecondition if the job ended otherwise.
 	KillJob(context.Context, *JobRequest) (*JobStatus, error)
-	// RemoveJob takes a job out of the history. It fails with FailedPrecondition
-	// if the job has not ended.
+	// RemoveJob frees the work that a job has kept, and takes it out of the history.
+	// It fails with FailedPrecondition if the job has not ended.
 	RemoveJob(context.Context, *JobRequest) (*RemoveResponse, error)
 	// ListDropped gives a job's dropped tasks in id order.
 	ListDropped(*JobRequest, grpc.ServerStreamingServer[DroppedPage]) error
@@ -399,6 +416,9 @@ func (UnimplementedJobTrackerServer) SubmitJob(context.Context, *SubmitRequest) 
 }
 func (UnimplementedJobTrackerServer) GetJob(context.Context, *JobRequest) (*JobStatus, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetJob not implemented")
+}
+func (UnimplementedJobTrackerServer) GetLastJob(context.Context, *LastJobRequest) (*LastJob, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetLastJob not implemented")
 }
 func (UnimplementedJobTrackerServer) ListJobs(*ListJobsRequest, grpc.ServerStreamingServer[JobStatus]) error {
 	return status.Error(codes.Unimplemented, "method ListJobs not implemented")
@@ -502,6 +522,24 @@ func _JobTracker_GetJob_Handler(srv interface{}, ctx context.Context, dec func(i
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(JobTrackerServer).GetJob(ctx, req.(*JobRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _JobTracker_GetLastJob_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LastJobRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobTrackerServer).GetLastJob(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobTracker_GetLastJob_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobTrackerServer).GetLastJob(ctx, req.(*LastJobRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -712,6 +750,10 @@ var JobTracker_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetJob",
 			Handler:    _JobTracker_GetJob_Handler,
+		},
+		{
+			MethodName: "GetLastJob",
+			Handler:    _JobTracker_GetLastJob_Handler,
 		},
 		{
 			MethodName: "KillJob",

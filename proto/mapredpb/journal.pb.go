@@ -23,18 +23,26 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Plan is the part of a job that never changes.
+// Plan is the part of a job that only a Resumption changes.
 type Plan struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Job         *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	Token       string                 `protobuf:"bytes,2,opt,name=token,proto3" json:"token,omitempty"`
 	SubmittedMs int64                  `protobuf:"varint,3,opt,name=submitted_ms,json=submittedMs,proto3" json:"submitted_ms,omitempty"`
 	Splits      []*Split               `protobuf:"bytes,4,rep,name=splits,proto3" json:"splits,omitempty"`
-	// Names the splits, if they were stored ahead of the plan.
+	// Names the splits and what is kept, if they were stored ahead of the plan.
 	SplitSet string `protobuf:"bytes,5,opt,name=split_set,json=splitSet,proto3" json:"split_set,omitempty"`
 	// For a job that overwrites, a digest of the files that its output held when it was
 	// planned. A stored plan may have none.
-	SeenOutput    []byte `protobuf:"bytes,6,opt,name=seen_output,json=seenOutput,proto3" json:"seen_output,omitempty"`
+	SeenOutput []byte  `protobuf:"bytes,6,opt,name=seen_output,json=seenOutput,proto3" json:"seen_output,omitempty"`
+	Kept       []*Kept `protobuf:"bytes,7,rep,name=kept,proto3" json:"kept,omitempty"`
+	// The totals of what the kept parts lack.
+	KeptCounters *Counters `protobuf:"bytes,8,opt,name=kept_counters,json=keptCounters,proto3" json:"kept_counters,omitempty"`
+	// As in the SubmitRequest.
+	ResumeKey []byte `protobuf:"bytes,9,opt,name=resume_key,json=resumeKey,proto3" json:"resume_key,omitempty"`
+	// Attempts with a lower number were made before the job was last resumed. Their
+	// failures no longer count.
+	ResumedFrom   int32 `protobuf:"varint,10,opt,name=resumed_from,json=resumedFrom,proto3" json:"resumed_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -111,6 +119,88 @@ func (x *Plan) GetSeenOutput() []byte {
 	return nil
 }
 
+func (x *Plan) GetKept() []*Kept {
+	if x != nil {
+		return x.Kept
+	}
+	return nil
+}
+
+func (x *Plan) GetKeptCounters() *Counters {
+	if x != nil {
+		return x.KeptCounters
+	}
+	return nil
+}
+
+func (x *Plan) GetResumeKey() []byte {
+	if x != nil {
+		return x.ResumeKey
+	}
+	return nil
+}
+
+func (x *Plan) GetResumedFrom() int32 {
+	if x != nil {
+		return x.ResumedFrom
+	}
+	return 0
+}
+
+// Resumption makes a job that has ended run again. It replaces the plan, but for its
+// splits and what is kept, and takes back the verdict and the final status.
+type Resumption struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Plan          *Plan                  `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	OldToken      string                 `protobuf:"bytes,2,opt,name=old_token,json=oldToken,proto3" json:"old_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resumption) Reset() {
+	*x = Resumption{}
+	mi := &file_mapredpb_journal_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resumption) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resumption) ProtoMessage() {}
+
+func (x *Resumption) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_journal_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resumption.ProtoReflect.Descriptor instead.
+func (*Resumption) Descriptor() ([]byte, []int) {
+	return file_mapredpb_journal_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Resumption) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *Resumption) GetOldToken() string {
+	if x != nil {
+		return x.OldToken
+	}
+	return ""
+}
+
 // Verdict is how a job will end. Once it is journalled nothing changes a
 // winner, and only a failure to publish changes the verdict.
 type Verdict struct {
@@ -118,13 +208,15 @@ type Verdict struct {
 	State         State                  `protobuf:"varint,1,opt,name=state,proto3,enum=mrmini.mapred.State" json:"state,omitempty"`
 	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
 	FailedAttempt string                 `protobuf:"bytes,3,opt,name=failed_attempt,json=failedAttempt,proto3" json:"failed_attempt,omitempty"`
+	// What the job has staged is of no use to a resume.
+	WorkLost      bool `protobuf:"varint,4,opt,name=work_lost,json=workLost,proto3" json:"work_lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_mapredpb_journal_proto_msgTypes[1]
+	mi := &file_mapredpb_journal_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -136,7 +228,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_journal_proto_msgTypes[1]
+	mi := &file_mapredpb_journal_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -149,7 +241,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_mapredpb_journal_proto_rawDescGZIP(), []int{1}
+	return file_mapredpb_journal_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Verdict) GetState() State {
@@ -171,6 +263,13 @@ func (x *Verdict) GetFailedAttempt() string {
 		return x.FailedAttempt
 	}
 	return ""
+}
+
+func (x *Verdict) GetWorkLost() bool {
+	if x != nil {
+		return x.WorkLost
+	}
+	return false
 }
 
 type TrackerRecord struct {
@@ -195,7 +294,7 @@ type TrackerRecord struct {
 
 func (x *TrackerRecord) Reset() {
 	*x = TrackerRecord{}
-	mi := &file_mapredpb_journal_proto_msgTypes[2]
+	mi := &file_mapredpb_journal_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -207,7 +306,7 @@ func (x *TrackerRecord) String() string {
 func (*TrackerRecord) ProtoMessage() {}
 
 func (x *TrackerRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_journal_proto_msgTypes[2]
+	mi := &file_mapredpb_journal_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -220,7 +319,7 @@ func (x *TrackerRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerRecord.ProtoReflect.Descriptor instead.
 func (*TrackerRecord) Descriptor() ([]byte, []int) {
-	return file_mapredpb_journal_proto_rawDescGZIP(), []int{2}
+	return file_mapredpb_journal_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TrackerRecord) GetName() string {
@@ -296,7 +395,7 @@ type DrainingHosts struct {
 
 func (x *DrainingHosts) Reset() {
 	*x = DrainingHosts{}
-	mi := &file_mapredpb_journal_proto_msgTypes[3]
+	mi := &file_mapredpb_journal_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -308,7 +407,7 @@ func (x *DrainingHosts) String() string {
 func (*DrainingHosts) ProtoMessage() {}
 
 func (x *DrainingHosts) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_journal_proto_msgTypes[3]
+	mi := &file_mapredpb_journal_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -321,7 +420,7 @@ func (x *DrainingHosts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainingHosts.ProtoReflect.Descriptor instead.
 func (*DrainingHosts) Descriptor() ([]byte, []int) {
-	return file_mapredpb_journal_proto_rawDescGZIP(), []int{3}
+	return file_mapredpb_journal_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *DrainingHosts) GetHosts() []string {
@@ -335,7 +434,7 @@ var File_mapredpb_journal_proto protoreflect.FileDescriptor
 
 const file_mapredpb_journal_proto_rawDesc = "" +
 	"\n" +
-	"\x16mapredpb/journal.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"\xd7\x01\n" +
+	"\x16mapredpb/journal.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"\x80\x03\n" +
 	"\x04Plan\x12$\n" +
 	"\x03job\x18\x01 \x01(\v2\x12.mrmini.mapred.JobR\x03job\x12\x14\n" +
 	"\x05token\x18\x02 \x01(\tR\x05token\x12!\n" +
@@ -343,11 +442,22 @@ const file_mapredpb_journal_proto_rawDesc = "" +
 	"\x06splits\x18\x04 \x03(\v2\x14.mrmini.mapred.SplitR\x06splits\x12\x1b\n" +
 	"\tsplit_set\x18\x05 \x01(\tR\bsplitSet\x12\x1f\n" +
 	"\vseen_output\x18\x06 \x01(\fR\n" +
-	"seenOutputJ\x04\b\x14\x10\x15\"r\n" +
+	"seenOutput\x12'\n" +
+	"\x04kept\x18\a \x03(\v2\x13.mrmini.mapred.KeptR\x04kept\x12<\n" +
+	"\rkept_counters\x18\b \x01(\v2\x17.mrmini.mapred.CountersR\fkeptCounters\x12\x1d\n" +
+	"\n" +
+	"resume_key\x18\t \x01(\fR\tresumeKey\x12!\n" +
+	"\fresumed_from\x18\n" +
+	" \x01(\x05R\vresumedFromJ\x04\b\x14\x10\x15\"R\n" +
+	"\n" +
+	"Resumption\x12'\n" +
+	"\x04plan\x18\x01 \x01(\v2\x13.mrmini.mapred.PlanR\x04plan\x12\x1b\n" +
+	"\told_token\x18\x02 \x01(\tR\boldToken\"\x8f\x01\n" +
 	"\aVerdict\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.mrmini.mapred.StateR\x05state\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12%\n" +
-	"\x0efailed_attempt\x18\x03 \x01(\tR\rfailedAttempt\"\x81\x02\n" +
+	"\x0efailed_attempt\x18\x03 \x01(\tR\rfailedAttempt\x12\x1b\n" +
+	"\twork_lost\x18\x04 \x01(\bR\bworkLost\"\x81\x02\n" +
 	"\rTrackerRecord\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x18\n" +
@@ -373,25 +483,31 @@ func file_mapredpb_journal_proto_rawDescGZIP() []byte {
 	return file_mapredpb_journal_proto_rawDescData
 }
 
-var file_mapredpb_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_mapredpb_journal_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_mapredpb_journal_proto_goTypes = []any{
 	(*Plan)(nil),          // 0: mrmini.mapred.Plan
-	(*Verdict)(nil),       // 1: mrmini.mapred.Verdict
-	(*TrackerRecord)(nil), // 2: mrmini.mapred.TrackerRecord
-	(*DrainingHosts)(nil), // 3: mrmini.mapred.DrainingHosts
-	(*Job)(nil),           // 4: mrmini.mapred.Job
-	(*Split)(nil),         // 5: mrmini.mapred.Split
-	(State)(0),            // 6: mrmini.mapred.State
+	(*Resumption)(nil),    // 1: mrmini.mapred.Resumption
+	(*Verdict)(nil),       // 2: mrmini.mapred.Verdict
+	(*TrackerRecord)(nil), // 3: mrmini.mapred.TrackerRecord
+	(*DrainingHosts)(nil), // 4: mrmini.mapred.DrainingHosts
+	(*Job)(nil),           // 5: mrmini.mapred.Job
+	(*Split)(nil),         // 6: mrmini.mapred.Split
+	(*Kept)(nil),          // 7: mrmini.mapred.Kept
+	(*Counters)(nil),      // 8: mrmini.mapred.Counters
+	(State)(0),            // 9: mrmini.mapred.State
 }
 var file_mapredpb_journal_proto_depIdxs = []int32{
-	4, // 0: mrmini.mapred.Plan.job:type_name -> mrmini.mapred.Job
-	5, // 1: mrmini.mapred.Plan.splits:type_name -> mrmini.mapred.Split
-	6, // 2: mrmini.mapred.Verdict.state:type_name -> mrmini.mapred.State
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	5, // 0: mrmini.mapred.Plan.job:type_name -> mrmini.mapred.Job
+	6, // 1: mrmini.mapred.Plan.splits:type_name -> mrmini.mapred.Split
+	7, // 2: mrmini.mapred.Plan.kept:type_name -> mrmini.mapred.Kept
+	8, // 3: mrmini.mapred.Plan.kept_counters:type_name -> mrmini.mapred.Counters
+	0, // 4: mrmini.mapred.Resumption.plan:type_name -> mrmini.mapred.Plan
+	9, // 5: mrmini.mapred.Verdict.state:type_name -> mrmini.mapred.State
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_journal_proto_init() }
@@ -406,7 +522,7 @@ func file_mapredpb_journal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_journal_proto_rawDesc), len(file_mapredpb_journal_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

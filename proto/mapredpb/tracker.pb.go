@@ -402,7 +402,9 @@ type LocalDir struct {
 	Path      string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	FreeBytes int64                  `protobuf:"varint,2,opt,name=free_bytes,json=freeBytes,proto3" json:"free_bytes,omitempty"`
 	// Why it takes no new files; empty when it does.
-	Problem       string `protobuf:"bytes,3,opt,name=problem,proto3" json:"problem,omitempty"`
+	Problem string `protobuf:"bytes,3,opt,name=problem,proto3" json:"problem,omitempty"`
+	// That problem is a lack of room.
+	Full          bool `protobuf:"varint,4,opt,name=full,proto3" json:"full,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -456,6 +458,13 @@ func (x *LocalDir) GetProblem() string {
 		return x.Problem
 	}
 	return ""
+}
+
+func (x *LocalDir) GetFull() bool {
+	if x != nil {
+		return x.Full
+	}
+	return false
 }
 
 // Order is a message to a tracker. Every heartbeat is answered by at least
@@ -804,12 +813,13 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\rAttemptReport\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x123\n" +
 	"\bprogress\x18\x02 \x01(\v2\x17.mrmini.mapred.ProgressR\bprogress\x12-\n" +
-	"\x06result\x18\x03 \x01(\v2\x15.mrmini.mapred.ResultR\x06result\"W\n" +
+	"\x06result\x18\x03 \x01(\v2\x15.mrmini.mapred.ResultR\x06result\"k\n" +
 	"\bLocalDir\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1d\n" +
 	"\n" +
 	"free_bytes\x18\x02 \x01(\x03R\tfreeBytes\x12\x18\n" +
-	"\aproblem\x18\x03 \x01(\tR\aproblem\"\xee\x01\n" +
+	"\aproblem\x18\x03 \x01(\tR\aproblem\x12\x12\n" +
+	"\x04full\x18\x04 \x01(\bR\x04full\"\xee\x01\n" +
 	"\x05Order\x12/\n" +
 	"\x06launch\x18\x01 \x01(\v2\x15.mrmini.mapred.LaunchH\x00R\x06launch\x12)\n" +
 	"\x04kill\x18\x02 \x01(\v2\x13.mrmini.mapred.KillH\x00R\x04kill\x12\"\n" +

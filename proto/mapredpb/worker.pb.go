@@ -264,7 +264,9 @@ type Assignment struct {
 	// files, each named after its attempt.
 	OutputDirs [][]byte `protobuf:"bytes,5,rep,name=output_dirs,json=outputDirs,proto3" json:"output_dirs,omitempty"`
 	// Run a map in the foreground: print its records on stdout, and stage nothing.
-	Replay        bool `protobuf:"varint,6,opt,name=replay,proto3" json:"replay,omitempty"`
+	Replay bool `protobuf:"varint,6,opt,name=replay,proto3" json:"replay,omitempty"`
+	// No other attempt that runs on the tracker has the same number.
+	Slot          int32 `protobuf:"varint,7,opt,name=slot,proto3" json:"slot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -339,6 +341,13 @@ func (x *Assignment) GetReplay() bool {
 		return x.Replay
 	}
 	return false
+}
+
+func (x *Assignment) GetSlot() int32 {
+	if x != nil {
+		return x.Slot
+	}
+	return 0
 }
 
 // Report is a message from a worker: progress, then one result or description,
@@ -965,7 +974,7 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"jobtracker\x18\x02 \x01(\tR\n" +
 	"jobtracker\x12\x1a\n" +
 	"\bnamenode\x18\x03 \x01(\tR\bnamenode\x12\x12\n" +
-	"\x04host\x18\x04 \x01(\tR\x04host\"\xd2\x01\n" +
+	"\x04host\x18\x04 \x01(\tR\x04host\"\xe6\x01\n" +
 	"\n" +
 	"Assignment\x12-\n" +
 	"\x06launch\x18\x01 \x01(\v2\x15.mrmini.mapred.LaunchR\x06launch\x12\x18\n" +
@@ -975,7 +984,8 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"outputFile\x12\x1f\n" +
 	"\voutput_dirs\x18\x05 \x03(\fR\n" +
 	"outputDirs\x12\x16\n" +
-	"\x06replay\x18\x06 \x01(\bR\x06replay\"\x86\x02\n" +
+	"\x06replay\x18\x06 \x01(\bR\x06replay\x12\x12\n" +
+	"\x04slot\x18\a \x01(\x05R\x04slot\"\x86\x02\n" +
 	"\x06Report\x125\n" +
 	"\bprogress\x18\x01 \x01(\v2\x17.mrmini.mapred.ProgressH\x00R\bprogress\x12/\n" +
 	"\x06result\x18\x02 \x01(\v2\x15.mrmini.mapred.ResultH\x00R\x06result\x12>\n" +

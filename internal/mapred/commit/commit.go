@@ -64,12 +64,14 @@ type Committer interface {
 	// Fenced returns a Committer that asks fence before each change. It is for a
 	// JobTracker that may be frozen within a step, and wake after another has taken over.
 	Fenced(fence Fence) Committer
+	// With returns a Committer whose Verify and Publish know a plan's splits, and what it
+	// keeps of the old output.
+	With(splits []*pb.Split, kept []*pb.Kept) Committer
 
 	// An attempt's side.
 
 	// Create begins the attempt's nth file, which is to have the given name in
-	// the output. Files are numbered from 0, and each is finished before the
-	// next is begun.
+	// the output. Files are numbered from 0, and begun in about that order.
 	Create(ctx context.Context, attempt string, n int, name string) (File, error)
 	// Discard removes an attempt's files, so that it can start again from 0. They
 	// are the known ones, and any that a crashed process began or finished
@@ -86,14 +88,29 @@ type Options struct {
 	Overwrite bool
 	// Fingerprint, if any, becomes the FingerprintFile.
 	Fingerprint []byte
+	// KeepsPartitions is set if the job replaces only those partitions that it writes.
+	KeepsPartitions bool
+	// ProgramVersion is empty unless the job is one of "mrmini each". It and SkipRules go
+	// into the Manifest.
+	ProgramVersion, SkipRules string
+
+	splits []*pb.Split
+	kept   []*pb.Kept
 }
+
+func (o Options) hasManifest() bool { return o.Overwrite || o.ProgramVersion != "" }
 
 // OptionsOf returns those of a job that has been planned.
 func OptionsOf(job *pb.Job) Options {
 	settings, err := config.Check(job.GetSpec().GetSettings())
+	if err != nil {
+		settings = nil
+	}
 	return Options{
 		Job: job.Id, Output: string(job.GetSpec().GetOutput()), Staging: string(job.Staging),
-		Overwrite: err == nil && config.Overwrites(settings), Fingerprint: job.GetSpec().GetFingerprint(),
+		Overwrite: config.Overwrites(settings), Fingerprint: job.GetSpec().GetFingerprint(),
+		KeepsPartitions: config.OverwritePartitions.Get(settings),
+		ProgramVersion:  job.GetSpec().GetProgramVersion(), SkipRules: SkipRules(settings),
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/skipreport"
@@ -25,22 +25,28 @@ var (
 )
 
 // An entry is a file of the output. It is one attempt's file, which is put in place as it
-// is, or else the JobTracker writes it: its content, and then many attempts' pieces, joined.
+// is, or one that the old output keeps. Or else the JobTracker writes it: its content, and then
+// many pieces, joined.
 type entry struct {
 	name    string
 	size    int64
 	sha256  []byte // if it is known
 	content []byte
-	pieces  []string // paths of staged files
-	// attempt and staged are set for one attempt's file.
+	pieces  []*piece
+	// attempt and staged are set for one attempt's file, which is its only piece.
 	attempt string
 	staged  *pb.StagedFile
+	kept    *pb.KeptFile
 	// placed describes the file once it is where it belongs.
 	placed storage.Info
 }
 
-// isJoined reports whether many tasks contribute to the file of this name.
-func isJoined(name string) bool { return strings.HasPrefix(name, skipreport.Dir+"/") }
+// A piece is staged at a path, or else is kept and has its content.
+type piece struct {
+	*pb.StagedFile
+	path    string
+	content []byte
+}
 
 func entryOf(name string, content []byte) *entry {
 	digest := sha256.Sum256(content)
@@ -51,35 +57,72 @@ func entryOf(name string, content []byte) *entry {
 // success marker.
 func (o Options) listEntries(winners []*pb.Attempt, stagedPath func(attempt string, n int, name string) string,
 ) ([]*entry, error) {
-	var entries []*entry
-	byName := map[string]*entry{successMarker: {}}
+	entries, toJoin := o.keptEntries(winners)
 	if len(o.Fingerprint) > 0 {
-		byName[FingerprintFile] = entryOf(FingerprintFile, o.Fingerprint)
-		entries = append(entries, byName[FingerprintFile])
+		entries = append(entries, entryOf(FingerprintFile, o.Fingerprint))
 	}
-	joinedNames := skipreport.JoinedNames(winners)
+	taken := map[string]bool{successMarker: true, manifestFile: o.hasManifest()}
+	for _, e := range entries {
+		taken[e.name] = true
+	}
 	for _, winner := range winners {
 		for n, file := range winner.Result.GetFiles() {
-			name := cmp.Or(joinedNames[file], string(file.Name))
-			e := byName[name]
-			if e == nil {
-				e = &entry{name: name, content: file.Preamble, size: int64(len(file.Preamble))}
-				byName[name] = e
-				entries = append(entries, e)
-			} else if !isJoined(name) {
+			name := string(file.Name)
+			staged := &piece{StagedFile: file, path: stagedPath(winner.Id, n, name)}
+			switch {
+			case skipreport.IsJoined(name):
+				toJoin = append(toJoin, staged)
+			case taken[name]:
 				return nil, fmt.Errorf("%s wrote a file named %s, and the output already has one; "+
 					"put the task's id in the name", winner.Id, name)
-			}
-			if !isJoined(name) {
-				e.sha256, e.attempt, e.staged = file.Sha256, winner.Id, file
-			}
-			e.size += file.Size
-			if file.Size > 0 || !isJoined(name) {
-				e.pieces = append(e.pieces, stagedPath(winner.Id, n, string(file.Name)))
+			default:
+				taken[name] = true
+				entries = append(entries, &entry{
+					name: name, size: file.Size, sha256: file.Sha256, attempt: winner.Id, staged: file, pieces: []*piece{staged},
+				})
 			}
 		}
 	}
-	return entries, nil
+	return append(entries, join(toJoin)...), nil
+}
+
+// join puts pieces in the order of their sources, if they have any. The output is then the same
+// whichever of them were kept.
+func join(pieces []*piece) (entries []*entry) {
+	slices.SortStableFunc(pieces, func(a, b *piece) int { return bytes.Compare(a.Source, b.Source) })
+	all := &pb.Result{}
+	for _, p := range pieces {
+		all.Files = append(all.Files, p.StagedFile)
+	}
+	joinedNames, byName := skipreport.JoinedNames([]*pb.Attempt{{Result: all}}), map[string]*entry{}
+	for _, p := range pieces {
+		name := cmp.Or(joinedNames[p.StagedFile], string(p.Name))
+		if byName[name] == nil {
+			byName[name] = &entry{name: name, content: p.Preamble, size: int64(len(p.Preamble))}
+			entries = append(entries, byName[name])
+		}
+		if e := byName[name]; p.Size > 0 {
+			e.size, e.pieces = e.size+p.Size, append(e.pieces, p)
+		}
+	}
+	return entries
+}
+
+func (p *piece) writeTo(ctx context.Context, out io.Writer, files storage.FS) (int64, error) {
+	if p.path == "" {
+		return io.Copy(out, bytes.NewReader(p.content))
+	}
+	return copyFile(ctx, out, files, p.path)
+}
+
+// stagedPaths returns those of an entry's pieces.
+func (e *entry) stagedPaths() (paths []string) {
+	for _, p := range e.pieces {
+		if p.path != "" {
+			paths = append(paths, p.path)
+		}
+	}
+	return paths
 }
 
 // writeTo writes an entry's content and its pieces, and learns its digest on the way.
@@ -90,8 +133,8 @@ func (e *entry) writeTo(ctx context.Context, out io.Writer, files storage.FS) er
 	if err != nil {
 		return err
 	}
-	for _, piece := range e.pieces {
-		n, err := copyFile(ctx, out, files, piece)
+	for _, p := range e.pieces {
+		n, err := p.writeTo(ctx, out, files)
 		if err != nil {
 			return err
 		}

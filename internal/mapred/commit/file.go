@@ -30,7 +30,7 @@ type stagedFile struct {
 
 func (o Options) newFile(name string, out io.Writer, finish func(*pb.StagedFile) error, abort func()) File {
 	file := &stagedFile{out: out, finish: finish, abort: abort, entry: &pb.StagedFile{Name: []byte(name)}}
-	if o.Overwrite {
+	if o.hasManifest() {
 		file.digest = sha256.New()
 		file.out = io.MultiWriter(out, file.digest)
 	}

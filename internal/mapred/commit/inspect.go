@@ -55,22 +55,27 @@ type Sighting struct {
 	// Digest covers each file's name, size and time. Every host gets the same one. It is
 	// journalled, so what goes into it must not change.
 	Digest []byte
+	// Files holds all but directories, by relative path. A symbolic link is Unreadable.
+	Files  map[string]storage.Info
 	newest time.Time // zero if there was no file
 }
 
 // Sight lists an output, which need not exist.
 func Sight(ctx context.Context, files storage.FS, output string) (seen Sighting, err error) {
 	digest := sha256.New()
+	seen.Files = map[string]storage.Info{}
 	err = walk(ctx, files, output, func(name string, file storage.Info) error {
 		switch {
 		case name == claimFile:
 			return fs.SkipDir
 		case isLink(file.Path): // Only the link would be replaced.
 			fmt.Fprintf(digest, "%q\n", file.Path)
+			seen.Files[name] = storage.Info{Path: file.Path, Unreadable: errors.New("it is a symbolic link")}
 			return fs.SkipDir
 		case file.Dir:
 			return nil
-		case file.Version.Scope != 0: // Another host would see another tag.
+		}
+		if seen.Files[name] = file; file.Version.Scope != 0 { // Another host would see another tag.
 			file.Version.Tag = ""
 		}
 		fmt.Fprintf(digest, "%q %d %d %q\n", file.Path, file.Size, file.Modified.UnixNano(), file.Version.Tag)
@@ -98,6 +103,18 @@ func CheckUnchanged(ctx context.Context, files storage.FS, output string, digest
 		"to replace what is there now, run the job again", printable.Line(output))
 }
 
+// IsMarker reports whether a file of an output, by its relative path, is one that publishing adds.
+func IsMarker(name string, file storage.Info) bool {
+	isLabel := file.Size == 0 && strings.HasPrefix(name, labelPrefix+"job_") && !strings.Contains(name, "/")
+	return isLabel || name == successMarker || name == manifestFile || name == FingerprintFile
+}
+
+// IsWhole reports whether the output was published to the end.
+func (s Sighting) IsWhole() bool {
+	_, succeeded := s.Files[successMarker]
+	return succeeded
+}
+
 // CheckIntact returns an error that says what has been done to an output, unless it holds
 // just the files in its Manifest, with their content. It reads only those that the
 // Manifest no longer Describes.
@@ -120,11 +137,11 @@ func CheckIntact(ctx context.Context, files storage.FS, output string) error {
 	err = walk(ctx, files, output, func(name string, file storage.Info) error {
 		switch published, listed := missing[name]; {
 		case file.Dir && dirs[name]:
-		case listed && !file.Dir && (name == successMarker || published.matches(ctx, files, file)):
+		case listed && !file.Dir && (name == successMarker || published.Matches(ctx, files, file)):
 			delete(missing, name)
 		case listed:
 			return changed(name)
-		case name != manifestFile && (file.Dir || file.Size > 0 || !strings.HasPrefix(name, labelPrefix)):
+		case file.Dir || !IsMarker(name, file):
 			return fmt.Errorf("%s has been added to it", printable.Line(name))
 		}
 		return nil

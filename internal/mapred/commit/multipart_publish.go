@@ -16,6 +16,7 @@ import (
 // A publication is one call of an uploader's Publish.
 type publication struct {
 	uploader
+	winners []*pb.Attempt
 	entries []*entry
 	// own is the label of what the JobTracker writes. It says who the winners are.
 	own string
@@ -32,7 +33,7 @@ func (u uploader) Publish(ctx context.Context, winners []*pb.Attempt) error {
 			e.pieces, e.staged = nil, nil // It has no upload.
 		}
 	}
-	p := publication{uploader: u, entries: entries, own: u.label(winnersDigest(winners))}
+	p := publication{uploader: u, winners: winners, entries: entries, own: u.label(winnersDigest(winners))}
 	if done, err := p.isDone(ctx); done || err != nil {
 		return inDoubt(err)
 	}
@@ -127,11 +128,14 @@ func (p publication) checkCanReplace(ctx context.Context) error {
 	if err := CheckReplaceable(ctx, p.files, p.Output, nil); err != nil {
 		return err
 	}
+	if err := p.checkKept(ctx, p.files, p.entries); err != nil {
+		return err
+	}
 	return forEach(p.entries, func(e *entry) error {
 		if e.staged != nil {
 			return explainLoss(e, p.client.CheckUpload(ctx, p.inOutput(e.name), e.staged.UploadId))
 		}
-		return forEach(e.pieces, func(piece string) error {
+		return forEach(e.stagedPaths(), func(piece string) error {
 			_, err := p.files.Stat(ctx, piece)
 			return explainLoss(e, err)
 		})
@@ -149,7 +153,6 @@ func explainLoss(e *entry, err error) error {
 // listOutput lists the output's objects, but for the two markers and those of some entries.
 func (u uploader) listOutput(ctx context.Context, but []*entry) ([]string, error) {
 	known := map[string]bool{u.inOutput(claimFile): true, u.inOutput(storage.IncompleteMarker): true}
-	known[u.inOutput(manifestFile)] = u.Overwrite // It will be written over.
 	for _, e := range but {
 		known[u.inOutput(e.name)] = true
 	}
@@ -159,7 +162,7 @@ func (u uploader) listOutput(ctx context.Context, but []*entry) ([]string, error
 
 // fill makes the output hold the entries and nothing else, and then says so.
 func (p publication) fill(ctx context.Context) error {
-	err := forEach(p.entries, func(e *entry) error {
+	err := forEach(slices.DeleteFunc(slices.Clone(p.entries), isKept), func(e *entry) error {
 		object, err := p.place(ctx, e)
 		e.placed = storage.ObjectInfo(object)
 		return explainLoss(e, err)
@@ -167,7 +170,15 @@ func (p publication) fill(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	others, err := p.listOutput(ctx, p.entries)
+	var last []*entry
+	if p.hasManifest() {
+		manifest, err := p.manifestOf(ctx, p.files, p.winners, p.entries)
+		if err != nil {
+			return err
+		}
+		last = append(last, manifest)
+	}
+	others, err := p.listOutput(ctx, slices.Concat(p.entries, last))
 	if err != nil {
 		return err
 	}
@@ -177,8 +188,8 @@ func (p publication) fill(ctx context.Context) error {
 	if err := forEach(others, func(path string) error { return p.remove(ctx, path) }); err != nil {
 		return err
 	}
-	if p.Overwrite {
-		if err := p.write(ctx, manifestOf(p.entries), p.own); err != nil {
+	for _, manifest := range last {
+		if err := p.write(ctx, manifest, p.own); err != nil {
 			return err
 		}
 	}

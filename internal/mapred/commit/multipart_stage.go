@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -32,7 +33,7 @@ func fileID(attempt string, n int, name string) string {
 
 // stagedPath returns where a file is uploaded to.
 func (u uploader) stagedPath(attempt string, n int, name string) string {
-	if isJoined(name) {
+	if skipreport.IsJoined(name) {
 		return storage.Join(u.Staging, "pieces/"+fileID(attempt, n, name))
 	}
 	return storage.Join(u.Output, name)
@@ -70,7 +71,7 @@ func (u uploader) finish(ctx context.Context, out *s3.Writer, staged *pb.StagedF
 		out.Abort()
 		return nil
 	}
-	if isJoined(string(staged.Name)) { // Publish has to read it.
+	if skipreport.IsJoined(string(staged.Name)) { // Publish has to read it.
 		return u.complete(ctx, out)
 	}
 	err := out.Close()

@@ -35,7 +35,10 @@ type renamer struct {
 	// For a job that overwrites: see rename_overwrite.go.
 	replaced    string
 	permissions storage.PermissionFS // nil if files has none
-	fence       Fence                // for changes of permissions; files asks it by itself
+	// One of these is files, and takes over what is kept.
+	linker storage.LinkFS
+	merger storage.MergeFS
+	fence  Fence // for changes through those three; files asks it by itself
 }
 
 // ByRename returns the Committer for a job whose output is in files.
@@ -47,6 +50,8 @@ func ByRename(files storage.RenameFS, job *pb.Job) Committer {
 	if r.Overwrite {
 		r.unpublished, r.published = storage.Join(r.result, labelPrefix+r.Job), r.inOutput(labelPrefix+r.Job)
 		r.permissions, _ = files.(storage.PermissionFS)
+		r.linker, _ = files.(storage.LinkFS)
+		r.merger, _ = files.(storage.MergeFS)
 	}
 	return r
 }
@@ -122,7 +127,18 @@ func (r renamer) CleanUp(ctx context.Context) error {
 	if errors.Is(err, syscall.ENOTDIR) { // Prepare failed for the same reason
 		return nil
 	}
+	if err == nil && r.linker != nil {
+		r.settleManifest(ctx)
+	}
 	return err
+}
+
+// settleManifest follows the removal of the old output: see PublishedFile.Kept. If it fails, the
+// next job only has to read the kept files.
+func (r renamer) settleManifest(ctx context.Context) {
+	if isOwn, _ := r.exists(ctx, r.published); isOwn {
+		_ = r.fence.then(ctx, func() error { return r.linker.Touch(ctx, r.inOutput(manifestFile)) })
+	}
 }
 
 func (r renamer) Create(ctx context.Context, attempt string, n int, name string) (File, error) {

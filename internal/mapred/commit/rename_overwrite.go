@@ -61,8 +61,9 @@ func (r renamer) keepPermissions(ctx context.Context, changes ...func() error) e
 	return nil
 }
 
-// replaceOutput puts the result directory in the place of an output that exists.
-func (r renamer) replaceOutput(ctx context.Context) error {
+// replaceOutput puts the result directory in the place of an output that exists. The files
+// that toMerge names come along.
+func (r renamer) replaceOutput(ctx context.Context, toMerge []string) error {
 	// Something else may have been put there since the job was accepted.
 	if err := CheckReplaceable(ctx, r.files, r.Output, nil); err != nil {
 		return err
@@ -72,6 +73,9 @@ func (r renamer) replaceOutput(ctx context.Context) error {
 	}
 	if err := r.copyPermissions(ctx); err != nil {
 		return err
+	}
+	if len(toMerge) > 0 {
+		return r.fence.then(ctx, func() error { return r.merger.Merge(ctx, r.result, r.Output, r.replaced, toMerge) })
 	}
 	err := r.files.Replace(ctx, r.result, r.Output, r.replaced)
 	if err == nil {

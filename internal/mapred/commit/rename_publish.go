@@ -31,8 +31,13 @@ func (r renamer) Verify(ctx context.Context, winners []*pb.Attempt, readAll bool
 	if err != nil {
 		return err
 	}
-	for _, e := range entries {
-		for _, path := range append(e.pieces, storage.Join(r.result, e.name)) {
+	if r.merger != nil { // A link is checked once it is made.
+		if err := r.checkKept(ctx, r.files, entries); err != nil {
+			return err
+		}
+	}
+	for _, e := range slices.DeleteFunc(entries, isKept) {
+		for _, path := range append(e.stagedPaths(), storage.Join(r.result, e.name)) {
 			err := r.checkReadable(ctx, path, readAll)
 			if errors.Is(err, storage.ErrCorrupt) {
 				return fmt.Errorf("the data of %s was lost %w; run the job again", printable.Line(e.name), errAltered)
@@ -81,18 +86,30 @@ func (r renamer) gatherAndRename(ctx context.Context, winners []*pb.Attempt, ent
 	if err := r.claimResult(ctx, winners); err != nil {
 		return err
 	}
-	if err := r.assemble(ctx, entries); err != nil {
+	if err := r.assemble(ctx, winners, entries); err != nil {
 		return fmt.Errorf("its files could not be gathered: %w", err)
+	}
+	var toMerge []string
+	for _, e := range entries {
+		if r.merges(e) {
+			toMerge = append(toMerge, e.name)
+		}
+	}
+	if len(toMerge) > 0 {
+		return r.replaceOutput(ctx, toMerge)
 	}
 	err := r.files.Rename(ctx, r.result, r.Output)
 	if errors.Is(err, fs.ErrExist) && r.Overwrite {
-		return r.replaceOutput(ctx)
+		return r.replaceOutput(ctx, nil)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return createdMeanwhile(r.Output)
 	}
 	return err
 }
+
+// merges reports whether an entry joins the result only as that becomes the output.
+func (r renamer) merges(e *entry) bool { return isKept(e) && r.merger != nil }
 
 // isInPlace reports whether the result directory has become the output.
 func (r renamer) isInPlace(ctx context.Context, entries []*entry) (bool, error) {
@@ -131,10 +148,10 @@ func (r renamer) claimResult(ctx context.Context, winners []*pb.Attempt) error {
 
 // assemble makes the result directory complete and durable. Once that is complete
 // it stays untouched, since a rename that was given up on may yet take effect.
-func (r renamer) assemble(ctx context.Context, entries []*entry) error {
+func (r renamer) assemble(ctx context.Context, winners []*pb.Attempt, entries []*entry) error {
 	err := r.findAll(ctx, r.result, entries)
 	if errors.Is(err, errAltered) {
-		err = r.placeAll(ctx, entries)
+		err = r.placeAll(ctx, winners, entries)
 	}
 	if err != nil {
 		return err
@@ -157,7 +174,7 @@ func (r renamer) dirsOf(entries []*entry) []string {
 	return slices.Sorted(maps.Keys(dirs))
 }
 
-func (r renamer) placeAll(ctx context.Context, entries []*entry) error {
+func (r renamer) placeAll(ctx context.Context, winners []*pb.Attempt, entries []*entry) error {
 	// The result may have seemed incomplete because it was renamed just then, and
 	// must not be made again.
 	if err := r.Check(ctx); err != nil {
@@ -169,8 +186,8 @@ func (r renamer) placeAll(ctx context.Context, entries []*entry) error {
 		}
 	}
 	for i, e := range entries {
-		if e.name == successMarker && r.Overwrite {
-			if err := r.writeManifest(ctx, entries[:i]); err != nil {
+		if e.name == successMarker && r.hasManifest() {
+			if err := r.writeManifest(ctx, winners, entries[:i]); err != nil {
 				return err
 			}
 		}
@@ -181,11 +198,16 @@ func (r renamer) placeAll(ctx context.Context, entries []*entry) error {
 	return nil
 }
 
-func (r renamer) place(ctx context.Context, e *entry) error {
-	if e.staged == nil {
+func (r renamer) place(ctx context.Context, e *entry) (err error) {
+	switch path := storage.Join(r.result, e.name); {
+	case r.merges(e):
+	case isKept(e):
+		err = r.fence.then(ctx, func() error { return r.linker.Link(ctx, r.inOutput(e.name), path) })
+	case e.staged != nil:
+		err = r.files.Rename(ctx, e.pieces[0].path, path)
+	default:
 		return r.writeAfresh(ctx, e)
 	}
-	err := r.files.Rename(ctx, e.pieces[0], storage.Join(r.result, e.name))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
 		return nil // moved before a crash, or else findAll will say so
 	}
@@ -194,14 +216,18 @@ func (r renamer) place(ctx context.Context, e *entry) error {
 
 // writeManifest lists entries that have been gathered. Renaming their directory
 // will not change their versions, as renaming each of them did.
-func (r renamer) writeManifest(ctx context.Context, entries []*entry) error {
+func (r renamer) writeManifest(ctx context.Context, winners []*pb.Attempt, entries []*entry) error {
 	if err := r.copyPermissions(ctx); err != nil { // Done later, it would change their versions.
 		return err
 	}
 	if err := r.findAll(ctx, r.result, entries); err != nil {
 		return err
 	}
-	return r.writeAfresh(ctx, manifestOf(entries))
+	manifest, err := r.manifestOf(ctx, r.files, winners, entries)
+	if err != nil {
+		return err
+	}
+	return r.writeAfresh(ctx, manifest)
 }
 
 // writeAfresh makes or replaces a file of the result. It removes only a file that it has
@@ -229,7 +255,13 @@ func (r renamer) writeAfresh(ctx context.Context, e *entry) error {
 // findAll checks that dir holds every entry at its size, and notes how each is placed.
 func (r renamer) findAll(ctx context.Context, dir string, entries []*entry) (err error) {
 	for _, e := range entries {
+		if r.merges(e) && dir == r.result {
+			continue
+		}
 		e.placed, err = r.files.Stat(ctx, storage.Join(dir, e.name))
+		if isKept(e) && (isAbsent(err) || err == nil && e.placed.Modified.UnixNano() != e.kept.ModifiedNs) {
+			return e.keptChanged()
+		}
 		if isAbsent(err) {
 			return fmt.Errorf("%s was removed %w", e.name, errAltered)
 		}

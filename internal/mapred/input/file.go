@@ -29,17 +29,33 @@ type File struct {
 	// Open is set if the file is one record. It gives the stored bytes, which a program
 	// gets in place of the record's data.
 	Open func(context.Context) (io.ReadCloser, error)
+	// CheckUnchanged is set with Open, for a program that opens the file itself.
+	CheckUnchanged func(context.Context) error
+	// Unpack is set with Open if the file has a format too, and reads the records within it.
+	Unpack func(context.Context) *Reader
 }
 
 func (in *Input) newFile(name string, planned *pb.FileRange) *File {
 	file := &File{Name: name, Range: planned}
-	if in.plannedFormat(planned) == record.WholeFile {
-		file.Open = func(ctx context.Context) (io.ReadCloser, error) {
-			source, err := openSource(ctx, in.fsys, planned)
-			if err != nil {
-				return nil, err
-			}
-			return wholeSource{source, source.stored()}, nil
+	hasRecords := in.plannedFormat(planned) != record.WholeFile
+	if hasRecords && !in.wholeFiles {
+		return file
+	}
+	file.Open = func(ctx context.Context) (io.ReadCloser, error) {
+		source, err := openSource(ctx, in.fsys, planned)
+		if err != nil {
+			return nil, err
+		}
+		return wholeSource{source, source.stored()}, nil
+	}
+	file.CheckUnchanged = func(ctx context.Context) error {
+		return (&source{ctx: ctx, fsys: in.fsys, planned: planned}).statAndCompare()
+	}
+	if hasRecords {
+		file.Unpack = func(ctx context.Context) *Reader {
+			within := *in
+			within.wholeFiles = false
+			return within.NewReader(ctx, planned)
 		}
 	}
 	return file

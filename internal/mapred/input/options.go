@@ -22,6 +22,8 @@ type Input struct {
 	format string
 	// forCommands says that the records go to the commands of "mrmini run".
 	forCommands bool
+	// wholeFiles makes each file one record, whatever its format. See File.Unpack.
+	wholeFiles bool
 }
 
 const byName = "auto"
@@ -33,7 +35,7 @@ func New(fsys storage.FS, settings config.Settings, script *pb.Script) *Input {
 	if err != nil {
 		panic("input: unchecked settings: " + err.Error())
 	}
-	in := &Input{fsys: fsys, forCommands: script != nil && !script.HadoopLines}
+	in := &Input{fsys: fsys, forCommands: script != nil && !script.HadoopLines, wholeFiles: config.FilesAreRecords(settings)}
 	in.listing = list.Options{
 		Recursive:             config.Recursive.Get(settings),
 		IgnoresSubdirectories: config.IgnoreSubdirectories.Get(settings),
@@ -41,6 +43,9 @@ func New(fsys storage.FS, settings config.Settings, script *pb.Script) *Input {
 		HidesUnderscore:       !config.ReadUnderscore.Get(settings),
 		SkipsFiles:            config.SkipFiles.Get(settings) > 0,
 		Refuse:                in.refuseByName,
+	}
+	if config.IsEach(settings) {
+		in.listing.MostFiles = config.MaxEachFiles
 	}
 	header := config.Header.Get(settings)
 	hidesHeader := header == "drop" || header == "keep" && script != nil && script.Mapper == nil

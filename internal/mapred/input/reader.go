@@ -125,6 +125,9 @@ func (r *Reader) Consumed() int64 {
 	return r.finished + min(max(0, position-planned.Offset), planned.Length)
 }
 
+// RangesLeft returns how many ranges have yet to be opened.
+func (r *Reader) RangesLeft() int { return len(r.ranges) }
+
 // Close releases the open file. After the first call it does nothing.
 func (r *Reader) Close() {
 	r.ranges = nil

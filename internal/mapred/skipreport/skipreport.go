@@ -23,6 +23,9 @@ const (
 	Files   = Dir + "/files"   // the names of whole or damaged files
 )
 
+// IsJoined reports whether many tasks contribute to the output's file of this name.
+func IsJoined(name string) bool { return strings.HasPrefix(name, Dir+"/") }
+
 // The kinds of thing that an output can lack.
 const (
 	Record = "record"
@@ -60,6 +63,19 @@ func Write(w io.Writer, row Row) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(row)
+}
+
+// Count returns how many rows of each kind a report, or a part of one, has.
+func Count(report io.Reader) (map[string]int64, error) {
+	counts := map[string]int64{}
+	for rows := json.NewDecoder(report); rows.More(); {
+		var row Row
+		if err := rows.Decode(&row); err != nil {
+			return counts, err
+		}
+		counts[row.Kind]++
+	}
+	return counts, nil
 }
 
 // JoinedNames takes a job's winners in task order, maps first, and returns the path in the

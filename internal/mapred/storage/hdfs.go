@@ -196,8 +196,12 @@ func (h *hdfs) Rename(ctx context.Context, from, to string) error {
 }
 
 func (h *hdfs) Replace(ctx context.Context, from, to, aside string) error {
+	return h.Merge(ctx, from, to, aside, nil)
+}
+
+func (h *hdfs) Merge(ctx context.Context, from, to, aside string, keep []string) error {
 	return h.do(ctx, from, func(client *hdfsmini.Client, ctx context.Context, name string) error {
-		return client.RenameOver(ctx, name, nameInStore(to), nameInStore(aside))
+		return client.RenameOver(ctx, name, nameInStore(to), nameInStore(aside), keep...)
 	})
 }
 

@@ -71,6 +71,24 @@ type RenameFS interface {
 	SyncDir(ctx context.Context, path string) error
 }
 
+// A RenameFS takes files of an old directory into the one that replaces it in one of two ways.
+// Neither changes the old directory while it has its name.
+type (
+	// A LinkFS gives a file a second name.
+	LinkFS interface {
+		// Link gives the file at from the free name to as well, or else a copy with its time.
+		Link(ctx context.Context, from, to string) error
+		// Touch sets a file's modification time to now, by the file system's clock.
+		Touch(ctx context.Context, path string) error
+	}
+	// A MergeFS moves them as it replaces the directory.
+	MergeFS interface {
+		// Merge is Replace, and in the same step moves some files, by their relative paths,
+		// from the old directory into the new.
+		Merge(ctx context.Context, from, to, aside string, keep []string) error
+	}
+)
+
 // UploadFS is an FS that takes files as multipart uploads, which stay invisible until
 // someone completes them. That is the other way to commit output.
 type UploadFS interface {
@@ -119,6 +137,9 @@ type Info struct {
 	Pinned bool
 	// Identity is the same for every path to a local file, and otherwise zero.
 	Identity Identity
+	// Relative is set for a job's input. It is the path below the directory, or the fixed
+	// part of the glob, that found the file; for a file that was named, its name.
+	Relative string
 }
 
 // A Version tells a file from the others that its path has named, even those of

@@ -60,20 +60,22 @@ func (e *encoder) record(record scheduler.Record) {
 		e.put(metaBucket, nil, drainingKey, message)
 	case *pb.Plan:
 		e.put(jobsBucket, job, idKey, jobRecord(record.Job))
-		// The splits are stored apart, so that one can be read without the others.
-		e.put(jobsBucket, job, planKey, &pb.Plan{
-			Job: message.Job, Token: message.Token, SubmittedMs: message.SubmittedMs,
-			SeenOutput: message.SeenOutput,
-		})
+		e.plan(record.Job, message)
 		if message.SplitSet != "" {
 			e.put(jobsBucket, job, splitSetKey, &pb.Plan{SplitSet: message.SplitSet})
 		} else {
 			for i, split := range message.Splits {
 				e.put(jobsBucket, job, numberedKey(splitPrefix, int64(i)), split)
 			}
+			for i, kept := range message.Kept {
+				e.put(jobsBucket, job, numberedKey(keptPrefix, int64(i)), kept)
+			}
 		}
-		e.put(tokensBucket, nil, []byte(message.Token), jobRecord(record.Job))
 		e.put(metaBucket, nil, nextKey, jobRecord(id.Job{Stamp: record.Job.Stamp, Number: record.Job.Number + 1}))
+	case *pb.Resumption:
+		e.batch = append(e.batch, write{bucket: tokensBucket, key: []byte(message.OldToken)},
+			write{jobsBucket, job, verdictKey, nil}, write{jobsBucket, job, statusKey, nil})
+		e.plan(record.Job, message.Plan)
 	case *pb.Attempt:
 		attempt, err := id.ParseAttempt(message.Id)
 		e.err = errors.Join(e.err, err)
@@ -85,6 +87,15 @@ func (e *encoder) record(record scheduler.Record) {
 	case *pb.JobStatus:
 		e.put(jobsBucket, job, statusKey, message)
 	}
+}
+
+// plan leaves out what grows with the job, which is stored apart so that the rest can be read without it.
+func (e *encoder) plan(job id.Job, plan *pb.Plan) {
+	e.put(jobsBucket, jobKey(job), planKey, &pb.Plan{
+		Job: plan.Job, Token: plan.Token, SubmittedMs: plan.SubmittedMs, SeenOutput: plan.SeenOutput,
+		KeptCounters: plan.KeptCounters, ResumeKey: plan.ResumeKey, ResumedFrom: plan.ResumedFrom,
+	})
+	e.put(tokensBucket, nil, []byte(plan.Token), jobRecord(job))
 }
 
 func (b Batch) apply(tx *boltfile.Tx) (err error) {

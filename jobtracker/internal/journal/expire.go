@@ -15,7 +15,7 @@ import (
 const keysPerDelete, bytesPerDelete = 10_000, 64 << 20
 
 // Expire deletes the jobs that ended before a time, and all but the last most
-// to have ended. bbolt reuses their pages, so the file stays bounded. It
+// to have ended, unless they are resumable. bbolt reuses their pages, so the file stays bounded. It
 // returns the hashes of the shipped files that the remaining jobs use.
 func (j *Journal) Expire(ctx context.Context, before time.Time, most int) (shipped map[string]bool, err error) {
 	type entry struct {
@@ -28,7 +28,7 @@ func (j *Journal) Expire(ctx context.Context, before time.Time, most int) (shipp
 		return j.eachJob(tx, func(job id.Job, bucket *boltfile.Bucket) error {
 			plan, planErr := readPlan(bucket)
 			status, statusErr := get[pb.JobStatus](bucket, statusKey)
-			if status == nil {
+			if !isSettled(status) {
 				running = append(running, entry{job, plan, 0})
 			} else {
 				ended = append(ended, entry{job, plan, status.EndedMs})

@@ -9,11 +9,12 @@
 //	           "padding" -> Chunk of zeros, left by a crash in MakeRoom
 //	trackers   name -> TrackerRecord
 //	tokens     submit token -> JobRequest naming its job
-//	splits     name of a split set -> a bucket: "s" map -> Split
+//	splits     name of a split set -> a bucket: "s" map -> Split, "k" number -> Kept
 //	jobs       job number -> a bucket:
 //	             "i" -> JobRequest naming the job
-//	             "p" -> Plan without splits
+//	             "p" -> Plan without splits and what is kept
 //	             "s" map -> Split, unless there is a "t"
+//	             "k" number -> Kept, likewise
 //	             "t" -> Plan with only the name of its split set
 //	             "a" kind task number -> Attempt
 //	             "e" sequence -> Event
@@ -68,7 +69,7 @@ var (
 	expiredKey  = []byte("~") // sorts last, and so is deleted last
 )
 
-const splitPrefix, attemptPrefix, eventPrefix = 's', 'a', 'e'
+const splitPrefix, keptPrefix, attemptPrefix, eventPrefix = 's', 'k', 'a', 'e'
 
 // ErrNotFound says that the history has no such job or attempt.
 var ErrNotFound = errors.New("is not in the history")

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -37,10 +38,12 @@ func (j *Journal) History() (history scheduler.History, err error) {
 			return err
 		}
 		return j.eachJob(tx, func(job id.Job, bucket *boltfile.Bucket) error {
-			if bucket.Get(statusKey) != nil {
-				return nil
+			final, err := get[pb.JobStatus](bucket, statusKey)
+			if err != nil || isSettled(final) {
+				return err
 			}
-			past, err := readJob(job, bucket)
+			past, err := readJob(job, bucket, final == nil)
+			past.Final = final
 			history.Jobs = append(history.Jobs, past)
 			return err
 		})
@@ -48,9 +51,41 @@ func (j *Journal) History() (history scheduler.History, err error) {
 	return history, err
 }
 
-func readJob(job id.Job, bucket *boltfile.Bucket) (past scheduler.JobHistory, err error) {
+// isSettled reports whether a job with this final status, if any, has ended and kept no work.
+func isSettled(final *pb.JobStatus) bool { return final != nil && final.ResumableUntilMs == 0 }
+
+// JobHistory returns what a scheduler needs to resume a job.
+func (j *Journal) JobHistory(job id.Job) (past scheduler.JobHistory, err error) {
+	err = j.viewJob(job, func(bucket *boltfile.Bucket) error {
+		past, err = readJob(job, bucket, true)
+		return err
+	})
+	return past, err
+}
+
+// LastJob returns the latest job for an output with its plan, or a nil plan.
+func (j *Journal) LastJob(output []byte) (last id.Job, plan *pb.Plan, err error) {
+	err = j.db.View(func(tx *boltfile.Tx) error {
+		return j.eachJob(tx, func(job id.Job, bucket *boltfile.Bucket) error {
+			other, err := readPlan(bucket)
+			if bytes.Equal(other.GetJob().GetSpec().GetOutput(), output) {
+				last, plan = job, other
+			}
+			return err
+		})
+	})
+	return last, plan, err
+}
+
+func readJob(job id.Job, bucket *boltfile.Bucket, withTasks bool) (past scheduler.JobHistory, err error) {
 	past.ID = job
-	if past.Plan, err = readPlan(bucket); err != nil {
+	// The id's key follows those of the events.
+	cursor := bucket.Cursor()
+	cursor.Seek(idKey)
+	if last, _ := cursor.Prev(); len(last) > 0 && last[0] == eventPrefix {
+		past.Events = int64(binary.BigEndian.Uint64(last[1:])) + 1
+	}
+	if past.Plan, err = readPlan(bucket); err != nil || !withTasks {
 		return past, err
 	}
 	if past.Verdict, err = get[pb.Verdict](bucket, verdictKey); err != nil {
@@ -66,17 +101,14 @@ func readJob(job id.Job, bucket *boltfile.Bucket) (past scheduler.JobHistory, er
 	if len(past.Plan.Splits) != int(past.Plan.Job.GetMaps()) {
 		return past, fmt.Errorf("%w: %s has lost some of its splits", boltfile.ErrDamaged, job)
 	}
-	// The id's key follows those of the events.
-	cursor := bucket.Cursor()
-	cursor.Seek(idKey)
-	if last, _ := cursor.Prev(); len(last) > 0 && last[0] == eventPrefix {
-		past.Events = int64(binary.BigEndian.Uint64(last[1:])) + 1
+	if past.Plan.Kept, _, err = scan[pb.Kept](splits, []byte{keptPrefix}, math.MaxInt); err != nil {
+		return past, err
 	}
 	past.Attempts, _, err = scan[pb.Attempt](bucket, []byte{attemptPrefix}, math.MaxInt)
 	return past, err
 }
 
-// readPlan returns a job's plan without its splits.
+// readPlan returns a job's plan without its splits and what it keeps.
 func readPlan(bucket *boltfile.Bucket) (*pb.Plan, error) {
 	plan := &pb.Plan{}
 	return plan, boltfile.Decode(planKey, bucket.Get(planKey), plan)

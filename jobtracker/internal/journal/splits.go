@@ -1,10 +1,13 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/mapred/id"
@@ -12,29 +15,21 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// StoreSplits writes a large plan's splits ahead of it, a page in each
+// StoreSplits writes a large plan's splits and what it keeps ahead of it, a page in each
 // transaction, and sets its SplitSet. It leaves a small plan as it is.
 //
 // The caller calls release, after an error too, once the plan is journalled or
 // never will be. Expire then deletes the splits unless a job has them.
 func (j *Journal) StoreSplits(ctx context.Context, plan *pb.Plan) (release func(), err error) {
-	pages := slices.Collect(rpc.Pages(plan.Splits))
-	if len(pages) <= 1 {
+	if len(rpc.FirstPage(plan.Splits)) == len(plan.Splits) && len(rpc.FirstPage(plan.Kept)) == len(plan.Kept) {
 		return func() {}, nil
 	}
 	plan.SplitSet = rand.Text()
 	release = j.hold(plan.SplitSet)
-	first := 0
-	for _, page := range pages {
-		if err := ctx.Err(); err != nil {
-			return release, err
-		}
-		if err := j.storePage(plan.SplitSet, first, page); err != nil {
-			return release, err
-		}
-		first += len(page)
+	if err := storePages(ctx, j, plan.SplitSet, keptPrefix, plan.Kept); err != nil {
+		return release, err
 	}
-	return release, nil
+	return release, storePages(ctx, j, plan.SplitSet, splitPrefix, plan.Splits)
 }
 
 func (j *Journal) hold(set string) (release func()) {
@@ -48,20 +43,26 @@ func (j *Journal) hold(set string) (release func()) {
 	}
 }
 
-func (j *Journal) storePage(set string, first int, page []*pb.Split) error {
-	return j.db.Update(func(tx *boltfile.Tx) error {
-		bucket, err := tx.Bucket(splitsBucket).CreateBucketIfNotExists([]byte(set))
-		if err != nil {
-			return err
-		}
-		bucket.FillPages() // Nothing is ever put between these keys.
-		for i, split := range page {
-			if err := boltfile.Put(bucket, numberedKey(splitPrefix, int64(first+i)), split); err != nil {
+func storePages[M proto.Message](ctx context.Context, j *Journal, set string, prefix byte, records []M) error {
+	first := 0
+	for page := range rpc.Pages(records) {
+		err := j.db.Update(func(tx *boltfile.Tx) error {
+			bucket, err := tx.Bucket(splitsBucket).CreateBucketIfNotExists([]byte(set))
+			if err != nil {
 				return err
 			}
+			bucket.FillPages() // Nothing is ever put between these keys.
+			for i := 0; err == nil && i < len(page); i++ {
+				err = boltfile.Put(bucket, numberedKey(prefix, int64(first+i)), page[i])
+			}
+			return err
+		})
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
 		}
-		return nil
-	})
+		first += len(page)
+	}
+	return nil
 }
 
 // Split returns the input of a map, and nil for a reduce.

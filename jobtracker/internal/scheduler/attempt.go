@@ -198,6 +198,7 @@ func (s *Scheduler) reactToLoss(t *task, kind pb.Failure_Kind, why string) {
 	switch j := t.job; {
 	case j.verdict != nil:
 	case kind == pb.Failure_DISK_FULL:
+		s.makeRoom(nil)
 		s.pauseLaunches(t, why)
 	case j.work == 0:
 		s.start(j, Inspect)

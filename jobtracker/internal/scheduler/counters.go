@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -99,10 +100,16 @@ func (c *counters) list() []*pb.Counter {
 	return all
 }
 
-// enforceLimits fails a job whose newest winner takes its totals past a limit.
+// enforceLimits fails a job whose newest winner takes its totals past a limit, or a file's name
+// that another has.
 func (s *Scheduler) enforceLimits(winner *attempt) {
 	j := winner.task.job
+	files := winner.record.Result.GetFiles()
+	clash := slices.IndexFunc(files, func(file *pb.StagedFile) bool { return j.writers[string(file.Name)] > 1 })
 	switch skipped, badFiles := j.counters.skipped, j.counters.badFiles; {
+	case clash >= 0:
+		s.failJob(winner, "%s wrote a file named %s, and so did another task; put the task's id in the name or, "+
+			"for one output from each input file, use 'mrmini each'", winner.task.id(), printable.Line(files[clash].Name))
 	case skipped > j.skipBudget:
 		s.failJob(winner, "the job found %d bad records so far, past its budget of %d; "+
 			"fix the program or the data, or raise --skip-bad-records (%s)",

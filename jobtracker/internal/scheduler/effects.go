@@ -34,8 +34,8 @@ type Effects struct {
 
 // A Record is a write to the journal. Message is a *pb.TrackerRecord, the
 // *pb.DrainingHosts, or one of Job's: a *pb.Plan, *pb.Attempt, *pb.Event,
-// *pb.Verdict, or the *pb.JobStatus that ends it. A record replaces an earlier one
-// for the same thing.
+// *pb.Verdict, the *pb.JobStatus that ends it, or a *pb.Resumption. A record replaces
+// an earlier one for the same thing.
 type Record struct {
 	Job     id.Job
 	Message proto.Message
@@ -55,15 +55,17 @@ type Step int
 
 // A job is prepared, published if it succeeds, and cleaned up. In between, it is
 // inspected when an attempt is lost: that fails if its staging directory is gone.
+// One that fails may be retained, which is the same check, and cleaned up later.
 const (
 	Prepare Step = iota + 1
 	Publish
 	CleanUp
 	Inspect
+	Retain
 )
 
 func (s Step) String() string {
-	return [...]string{"none", "prepare", "publish", "clean up", "inspect"}[s]
+	return [...]string{"none", "prepare", "publish", "clean up", "inspect", "retain"}[s]
 }
 
 // Work is a step for one job.
@@ -82,8 +84,9 @@ type Work struct {
 	Winners []*pb.Attempt
 	// Dropped holds, for Publish, the tolerated failures, in the same order.
 	Dropped []*pb.DroppedTask
-	// Splits holds, for Publish, the input as it was planned. It must not be changed.
+	// Splits and Kept are the plan's, for Publish. They must not be changed.
 	Splits []*pb.Split
+	Kept   []*pb.Kept
 }
 
 // A MapOutputChange replaces what reducers know of one map.

@@ -19,6 +19,9 @@ const (
 func (s *Scheduler) noteSearch(a *attempt) {
 	j, p := a.task.job, a.task.phase()
 	e := routine("search-started", "%s is looking for the record that makes it fail", a).of(a)
+	if config.FilesAreRecords(j.settings) {
+		e.text = a.String() + " tries a file again that it has failed on"
+	}
 	e.notice = j.maps().estimateAt == 0 && j.reduces().estimateAt == 0
 	s.tell(j, e)
 	if a.searched = true; p.estimateAt == 0 {
@@ -26,10 +29,11 @@ func (s *Scheduler) noteSearch(a *attempt) {
 	}
 }
 
-// estimate warns a job once, if its search for bad records has long to go.
+// estimate warns a job once, if its search for bad records has long to go. A job that
+// counts files shows its own time left.
 func (s *Scheduler) estimate(j *job, kind id.Kind) {
 	p := &j.phases[kind]
-	if !p.skips || p.estimateAt == 0 || s.uptime < p.estimateAt || j.warned.has(estimateTopic) {
+	if !p.skips || j.files != nil || p.estimateAt == 0 || s.uptime < p.estimateAt || j.warned.has(estimateTopic) {
 		return
 	}
 	var searcher *attempt

@@ -145,6 +145,8 @@ func (s *Scheduler) reconcileJobs(t *tracker, names []string) {
 		jobID, _ := id.ParseJob(name)
 		if j := s.activeJob(jobID); j != nil {
 			j.visited.add(t)
+		} else if j := s.keeperOf(jobID); j != nil {
+			j.visited.add(t)
 		} else {
 			s.order(t, &pb.Order{Kind: &pb.Order_Purge{Purge: name}})
 		}
@@ -177,6 +179,9 @@ func (s *Scheduler) noteDirs(t *tracker, dirs []*pb.LocalDir) {
 				t.name(), dir.Path, dir.Problem).on(t))
 		} else if dir.Problem == "" && failedBefore {
 			s.tellAll(notice("dir-back", "%s uses its local dir %s again", t.name(), dir.Path).on(t))
+		}
+		if dir.Full {
+			s.makeRoom(t)
 		}
 	}
 	t.dirs = dirs
@@ -221,7 +226,7 @@ func (s *Scheduler) noteAttempt(t *tracker, report *pb.AttemptReport) {
 		if result != nil {
 			s.noteResult(a, result)
 		}
-	case result.GetState() == pb.State_SUCCEEDED && kind == id.Map && s.winningOutput(name) == nil:
+	case result.GetState() == pb.State_SUCCEEDED && kind == id.Map && s.winningOutput(name) == nil && s.keeperOf(attemptID.Task.Job) == nil:
 		s.order(t, &pb.Order{Kind: &pb.Order_Discard{Discard: name}})
 	}
 }

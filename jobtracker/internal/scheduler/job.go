@@ -2,9 +2,11 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -24,6 +26,8 @@ type job struct {
 	firstNumber int
 	// killAsked is set when a user waits for the job to end.
 	killAsked bool
+	// final is set once it has ended, if it is resumable.
+	final *pb.JobStatus
 
 	phases [len(kinds)]phase
 	// unstartedOn lists, for each host, the maps whose input it stores. Maps
@@ -43,7 +47,10 @@ type job struct {
 	unreachable orderedSet[*tracker] // did not serve its map output
 
 	counters counters
-	warned   orderedSet[string] // the topics of its warnings
+	files    *pb.FileCounts // nil unless it is a job of "mrmini each"; of its winners
+	// writers counts the winners that have a file of each name, but for the joined ones.
+	writers map[string]int
+	warned  orderedSet[string] // the topics of its warnings
 	// pastBudget is what each attempt that passed a budget had found to skip, by name.
 	pastBudget map[string][]*pb.BadRecord
 	unchecked  orderedSet[*task] // whose winner awaits a second host
@@ -117,12 +124,13 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 		unstartedOn:     map[string][]*task{},
 		pastBudget:      map[string][]*pb.BadRecord{},
 		failures:        map[*tracker]int{},
+		writers:         map[string]int{},
 		counters:        counters{user: map[counterName]userTotal{}},
 		priority:        config.Priority.Get(settings),
 		limit:           config.RunningLimit.Get(settings),
 		slowstart:       int(math.Ceil(config.Slowstart.Get(settings) * float64(maps))),
 		trackerFailures: config.TrackerFailures.Get(settings),
-		skipBudget:      int64(config.SkipBudget.Get(settings)),
+		skipBudget:      int64(config.RecordBudget(settings)),
 		badFileBudget:   int64(config.SkipFiles.Get(settings)),
 		retryDelay:      config.RetryDelay.Get(settings),
 		timeout:         config.TaskTimeout.Get(settings),
@@ -138,6 +146,11 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 			j.unstartedOn[host] = append(j.unstartedOn[host], &j.maps().tasks[i])
 		}
 	}
+	j.counters.addResult(plan.KeptCounters, +1)
+	j.counters.addSkips(plan.KeptCounters, +1)
+	if config.IsEach(settings) {
+		j.files = plan.FileCounts()
+	}
 	return j, nil
 }
 
@@ -146,6 +159,23 @@ func (j *job) reduces() *phase { return &j.phases[id.Reduce] }
 func (j *job) output() string  { return string(j.plan.Job.GetSpec().GetOutput()) }
 func (j *job) hasShuffle() bool {
 	return len(j.reduces().tasks) > 0
+}
+
+// winners returns the winning attempts in task order, maps first.
+func (j *job) winners() (winners []*attempt) {
+	for _, kind := range kinds {
+		for i := range j.phases[kind].tasks {
+			if winner := j.phases[kind].tasks[i].winner; winner != nil {
+				winners = append(winners, winner)
+			}
+		}
+	}
+	return winners
+}
+
+func (j *job) doneSoFar() string {
+	return fmt.Sprintf("%d of %s and %d of %s done", j.maps().done, printable.Count(len(j.maps().tasks), "map"),
+		j.reduces().done, printable.Count(len(j.reduces().tasks), "reduce"))
 }
 
 // mayStart reports whether attempts of a kind may be launched.

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -33,11 +35,8 @@ func (s *Scheduler) Submit(now time.Time, plan *pb.Plan, stagingDir StagingDirFu
 	if err != nil {
 		return id.Job{}, err
 	}
-	for _, other := range s.jobs {
-		if within(j.output(), other.output()) || within(other.output(), j.output()) {
-			return id.Job{}, fmt.Errorf("output %s %w by %s, which is running and will write %s",
-				printable.Line(j.output()), ErrClaimed, other.id, printable.Line(other.output()))
-		}
+	if err := s.checkUnclaimed(j.output()); err != nil {
+		return id.Job{}, err
 	}
 	s.nextJob.Number++
 	plan.SubmittedMs = s.now.UnixMilli()
@@ -49,6 +48,16 @@ func (s *Scheduler) Submit(now time.Time, plan *pb.Plan, stagingDir StagingDirFu
 		printable.Count(len(j.maps().tasks), "map"), printable.Count(len(j.reduces().tasks), "reduce")))
 	s.start(j, Prepare)
 	return j.id, nil
+}
+
+func (s *Scheduler) checkUnclaimed(output string) error {
+	for _, other := range s.jobs {
+		if within(output, other.output()) || within(other.output(), output) {
+			return fmt.Errorf("output %s %w by %s, which is running and will write %s",
+				printable.Line(output), ErrClaimed, other.id, printable.Line(other.output()))
+		}
+	}
+	return nil
 }
 
 func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
@@ -76,7 +85,7 @@ func killedByUser() *pb.Verdict {
 // WorkDone answers the Work that was last given for a job.
 func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 	s.advance(now)
-	j := s.job(jobID)
+	j := cmp.Or(s.job(jobID), s.resumableJob(jobID))
 	step := j.work
 	j.work, j.storageWait = 0, storageWait{}
 	switch {
@@ -84,14 +93,23 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 		if failure != nil {
 			s.tell(j, notice("warning", "the staging directory was left behind: %s", printable.Line(failure.Error())))
 		}
-		s.finish(j)
+		if j.final != nil {
+			s.freed(j)
+		} else {
+			s.finish(j)
+		}
 	case step == Publish:
 		if failure != nil {
 			message := "cannot publish the output: " + printable.Line(failure.Error())
-			j.verdict = &pb.Verdict{State: pb.State_FAILED, Error: message}
+			j.verdict = &pb.Verdict{State: pb.State_FAILED, Error: message, WorkLost: true}
 			s.journal(j, j.verdict)
 		}
 		s.start(j, CleanUp)
+	case step == Retain && failure == nil:
+		s.finish(j)
+	case step == Retain:
+		j.verdict.WorkLost = true
+		s.decide(j, j.verdict)
 	case j.verdict != nil: // its end was decided during the step
 		s.conclude(j)
 	case step == Inspect:
@@ -126,7 +144,8 @@ func (s *Scheduler) failJob(cause *attempt, format string, args ...any) {
 	s.decide(cause.task.job, verdict)
 }
 
-// decide fixes how a job ends, and lets go of all that it has on trackers.
+// decide fixes how a job ends, and lets go of all that it has on trackers, but for the map
+// output that a resume would need.
 func (s *Scheduler) decide(j *job, verdict *pb.Verdict) {
 	j.verdict = verdict
 	s.journal(j, verdict)
@@ -140,19 +159,28 @@ func (s *Scheduler) decide(j *job, verdict *pb.Verdict) {
 			t.winner.tracker.outputs.remove(t)
 		}
 	}
-	for t := range j.visited.all() {
-		s.order(t, &pb.Order{Kind: &pb.Order_Purge{Purge: j.id.String()}})
+	if !j.keepsWork() || !j.hasShuffle() {
+		s.purge(j)
 	}
 	if j.work == 0 {
 		s.conclude(j)
 	}
 }
 
+func (s *Scheduler) purge(j *job) {
+	for t := range j.visited.all() {
+		s.order(t, &pb.Order{Kind: &pb.Order_Purge{Purge: j.id.String()}})
+	}
+}
+
 // conclude starts to carry out a job's verdict.
 func (s *Scheduler) conclude(j *job) {
-	if j.verdict.State == pb.State_SUCCEEDED {
+	switch {
+	case j.verdict.State == pb.State_SUCCEEDED:
 		s.start(j, Publish)
-	} else {
+	case j.keepsWork():
+		s.start(j, Retain)
+	default:
 		s.start(j, CleanUp)
 	}
 }
@@ -164,13 +192,11 @@ func (s *Scheduler) start(j *job, step Step) {
 		Recovered: j.recovered, SeenOutput: j.plan.SeenOutput, SubmittedMs: j.plan.SubmittedMs,
 	}
 	if step == Publish {
-		work.Splits = j.plan.Splits
+		work.Splits, work.Kept = j.plan.Splits, j.plan.Kept
+		for _, winner := range j.winners() {
+			work.Winners = append(work.Winners, winner.record)
+		}
 		for _, kind := range kinds {
-			for i := range j.phases[kind].tasks {
-				if winner := j.phases[kind].tasks[i].winner; winner != nil {
-					work.Winners = append(work.Winners, winner.record)
-				}
-			}
 			for _, t := range j.phases[kind].dropped {
 				work.Dropped = append(work.Dropped, t.asDropped())
 			}
@@ -189,6 +215,10 @@ func (s *Scheduler) finish(j *job) {
 		text = "the output is in " + printable.Line(j.output())
 	}
 	s.tell(j, routine("job-"+strings.ToLower(status.State.String()), "%s", text))
+	if j.keepsWork() {
+		status.ResumableUntilMs = s.now.Add(config.ResumeRetention.Get(j.settings)).UnixMilli()
+		s.addResumable(j.id, j.plan.Job, status, j.events).visited = j.visited
+	}
 	s.journal(j, status)
 	s.jobs = slices.DeleteFunc(s.jobs, func(other *job) bool { return other == j })
 	s.yielding = nil

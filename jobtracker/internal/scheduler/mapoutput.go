@@ -103,7 +103,7 @@ func (s *Scheduler) reconcileOutputs(t *tracker, names []string) {
 	for _, name := range names {
 		if a := s.winningOutput(name); a != nil && a.tracker == t && a.record.OutputLost == "" {
 			held[a] = true
-		} else if s.running[name] == nil {
+		} else if attemptID, _ := id.ParseAttempt(name); s.running[name] == nil && s.keeperOf(attemptID.Task.Job) == nil {
 			s.order(t, &pb.Order{Kind: &pb.Order_Discard{Discard: name}})
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -16,7 +15,7 @@ type History struct {
 	NextJob  id.Job
 	Trackers []*pb.TrackerRecord
 	Draining []string     // hosts, sorted
-	Jobs     []JobHistory // those that have not ended, oldest first
+	Jobs     []JobHistory // those that have not ended or are resumable, oldest first
 	// Outage is why the JobTracker starts again from the journal although its
 	// process has lived on. It is empty after a restart.
 	Outage string
@@ -29,6 +28,8 @@ type JobHistory struct {
 	Verdict  *pb.Verdict   // nil if there is none
 	Attempts []*pb.Attempt // by kind, task and number
 	Events   int64         // how many there are
+	// Final is nil unless the job has ended. History then leaves out its splits and attempts.
+	Final *pb.JobStatus
 }
 
 // restore rebuilds the state. Journalled assignments hold for one expiry
@@ -53,14 +54,16 @@ func (s *Scheduler) restore(history History, resume bool) error {
 		how, resume = fmt.Sprintf("was held up, since %s, and carries on", history.Outage), true
 	}
 	for _, past := range history.Jobs {
+		if past.Final != nil {
+			s.addResumable(past.ID, past.Plan.Job, past.Final, past.Events)
+			continue
+		}
 		j, err := s.restoreJob(past)
 		if err != nil {
 			return fmt.Errorf("the history of %s contradicts itself: %w", past.ID, err)
 		}
 		s.jobs = append(s.jobs, j)
-		s.tell(j, notice("jobtracker-restarted", "the JobTracker %s with %d of %s and %d of %s done", how,
-			j.maps().done, printable.Count(len(j.maps().tasks), "map"),
-			j.reduces().done, printable.Count(len(j.reduces().tasks), "reduce")))
+		s.tell(j, notice("jobtracker-restarted", "the JobTracker %s with %s", how, j.doneSoFar()))
 		switch {
 		case past.Verdict != nil:
 			s.decide(j, past.Verdict)
@@ -88,7 +91,7 @@ func (s *Scheduler) restoreJob(past JobHistory) (*job, error) {
 		return nil, err
 	}
 	j.events, j.staged, j.recovered = past.Events, len(past.Attempts) > 0, true
-	j.firstNumber = firstNumberAt(s.now.Sub(time.UnixMilli(past.Plan.SubmittedMs)))
+	j.firstNumber = max(firstNumberAt(s.now.Sub(time.UnixMilli(past.Plan.SubmittedMs))), int(past.Plan.ResumedFrom))
 	for _, record := range past.Attempts {
 		attemptID, err := id.ParseAttempt(record.Id)
 		if err != nil {
@@ -98,7 +101,11 @@ func (s *Scheduler) restoreJob(past JobHistory) (*job, error) {
 		if index >= len(tasks) || attemptID.Number < tasks[index].nextNumber {
 			return nil, fmt.Errorf("%s is out of sequence", record.Id)
 		}
-		if err := s.addAttempt(&tasks[index], attemptID.Number, record).restore(); err != nil {
+		a := s.addAttempt(&tasks[index], attemptID.Number, record)
+		if attemptID.Number >= int(past.Plan.ResumedFrom) || record.Result.GetState() == pb.State_SUCCEEDED {
+			a.charge()
+		}
+		if err := a.restore(); err != nil {
 			return nil, err
 		}
 	}
@@ -118,7 +125,6 @@ func firstNumberAt(age time.Duration) int {
 
 func (a *attempt) restore() error {
 	t, record := a.task, a.record
-	a.charge()
 	t.job.noteTopic(record.NoticeTopic)
 	t.job.noteWarnings(record.Result)
 	wins := record.State == pb.State_SUCCEEDED

@@ -1,7 +1,7 @@
 // Package scheduler makes every scheduling and recovery decision of the
 // JobTracker, as a pure state machine.
 //
-// Events are method calls, each with the time: Submit, Kill, WorkDone,
+// Events are method calls, each with the time: Submit, Kill, Resume, Free, WorkDone,
 // WorkWaitsForStorage, Heartbeat, Disconnect, SetHosts, SetDraining, Forget and Tick. They
 // change the state and collect effects. After any number of them the caller ends
 // the turn with Flush, and carries out the Effects that it returns.
@@ -43,6 +43,8 @@ type Scheduler struct {
 	nextJob id.Job
 	jobs    []*job              // not yet ended, oldest first
 	running map[string]*attempt // by name
+	// resumable holds the jobs that have ended and keep their work: see resumable.go.
+	resumable []*job
 
 	trackers []*tracker // in name order
 	byName   map[string]*tracker
@@ -93,6 +95,7 @@ func (s *Scheduler) Tick(now time.Time) {
 	s.noticeSilence()
 	s.forgetOldTrackers()
 	s.reviseGraylist()
+	s.freeExpired()
 	for _, j := range s.jobs {
 		s.timeOut(j)
 		s.endPauses(j)

@@ -81,10 +81,24 @@ func (s *Scheduler) status(j *job) *pb.JobStatus {
 		Output: []byte(j.output()), SubmittedMs: j.plan.SubmittedMs,
 		Maps: j.maps().counts(), Reduces: j.reduces().counts(), Counters: j.counters.list(), Waiting: s.whyWaiting(j),
 	}
-	status.Skipped = j.firstSkipped()
+	status.Skipped, status.Files = j.firstSkipped(), j.fileCounts()
 	status.Dropped = j.firstDropped()
 	status.MoreDropped = int32(len(j.maps().dropped) + len(j.reduces().dropped) - len(status.Dropped))
 	return status
+}
+
+// fileCounts adds to the winners' files those that running attempts are through with.
+func (j *job) fileCounts() *pb.FileCounts {
+	if j.files == nil {
+		return nil
+	}
+	counts := proto.CloneOf(j.files)
+	for a := range j.maps().running.all() {
+		if t := a.task; !t.done() && a == t.running[0] {
+			counts.Done += a.progress.GetFilesDone()
+		}
+	}
+	return counts
 }
 
 // firstDropped stops early, since a job may drop a million tasks, each with a

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -45,16 +46,17 @@ func (s *Scheduler) pauseLaunches(t *task, cause string) {
 }
 
 // WorkWaitsForStorage answers the Work that was last given for a job, if storage was down
-// or full. The Work is given again after a pause. Inspect is never held up.
+// or full. The Work is given again after a pause. Inspect and Retain are never held up.
 //
 // An outage is waited out however long it lasts. A full disk gets as many tries
 // as a task does, and then fails the step.
 func (s *Scheduler) WorkWaitsForStorage(now time.Time, jobID id.Job, cause error) {
 	s.advance(now)
-	j := s.job(jobID)
+	j := cmp.Or(s.job(jobID), s.resumableJob(jobID))
 	text := printable.Short(cause.Error(), maxReasonLen)
 	tries, pause := 0, shortestPause
 	if errors.Is(cause, ErrDiskFull) {
+		s.makeRoom(nil)
 		tries = j.storageWait.tries + 1
 		pause = sleep.Doubled(shortestPause, longestPause, tries)
 	}
@@ -118,5 +120,6 @@ func (s Step) activity() string {
 		Prepare: "creating the staging directory",
 		Publish: "publishing the output",
 		CleanUp: "removing the staging directory",
+		Retain:  "keeping the finished work",
 	}[s]
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -115,6 +116,14 @@ func (t *task) countOutcome(sign int) {
 	t.phase().done += sign
 	if t.winner != nil {
 		t.job.counters.addResult(t.winner.record.Result.GetCounters(), int64(sign))
+		for _, file := range t.winner.record.Result.GetFiles() {
+			if !skipreport.IsJoined(string(file.Name)) {
+				t.job.writers[string(file.Name)] += sign
+			}
+		}
+	}
+	if t.job.files != nil {
+		t.job.files.Done += int64(sign * len(t.split().GetRanges()))
 	}
 	if t.unchecked() {
 		t.job.unchecked.keep(t, sign > 0)

@@ -25,7 +25,7 @@ func Run(ctx context.Context, work scheduler.Work, committer commit.Committer, f
 			return err
 		}
 		return committer.Prepare(ctx)
-	case scheduler.Inspect:
+	case scheduler.Inspect, scheduler.Retain:
 		return committer.Check(ctx)
 	case scheduler.Publish:
 		return publish(ctx, work, committer, files)
@@ -37,6 +37,7 @@ func Run(ctx context.Context, work scheduler.Work, committer commit.Committer, f
 
 // publish makes its checks first, unless the output may be in place already.
 func publish(ctx context.Context, work scheduler.Work, committer commit.Committer, files storage.FS) error {
+	committer = committer.With(work.Splits, work.Kept)
 	err := committer.Check(ctx)
 	stagingGone := errors.Is(err, commit.ErrStagingGone)
 	switch {
@@ -67,9 +68,10 @@ func checkPublishable(ctx context.Context, work scheduler.Work, committer commit
 	return checkOldOutput(ctx, work, files)
 }
 
-// checkOldOutput keeps a job that a backup has revived from replacing a newer output.
+// checkOldOutput keeps a job that a backup has revived from replacing a newer output, and
+// one that keeps partitions from removing any that it does not know of.
 func checkOldOutput(ctx context.Context, work scheduler.Work, files storage.FS) error {
-	if !work.Recovered || !commit.OptionsOf(work.Planned).Overwrite {
+	if options := commit.OptionsOf(work.Planned); !options.KeepsPartitions && (!work.Recovered || !options.Overwrite) {
 		return nil
 	}
 	output := string(work.Planned.Spec.Output)
@@ -79,7 +81,7 @@ func checkOldOutput(ctx context.Context, work scheduler.Work, files storage.FS) 
 // Report gives the scheduler what Run returned.
 func Report(s *scheduler.Scheduler, now time.Time, work scheduler.Work, err error) {
 	switch {
-	case work.Step == scheduler.Inspect && !errors.Is(err, commit.ErrStagingGone):
+	case (work.Step == scheduler.Inspect || work.Step == scheduler.Retain) && !errors.Is(err, commit.ErrStagingGone):
 		s.WorkDone(now, work.Job, nil) // any other trouble is for the attempts to report
 	case errors.Is(err, commit.ErrNotSynced) && !errors.Is(err, storage.ErrUnavailable):
 		s.Warn(now, work.Job, err)

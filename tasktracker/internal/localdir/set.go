@@ -215,7 +215,7 @@ func (s *Set) Status() ([]*pb.LocalDir, error) {
 	for _, d := range s.disks {
 		status := &pb.LocalDir{Path: printable.Line(d.path), FreeBytes: d.free}
 		if d.problem != nil {
-			status.Problem = printable.Line(d.problem.Error())
+			status.Problem, status.Full = printable.Line(d.problem.Error()), d.dir.Err() == nil
 		}
 		dirs = append(dirs, status)
 	}

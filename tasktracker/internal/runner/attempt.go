@@ -30,6 +30,7 @@ type attempt struct {
 	job    *job
 	name   id.Attempt
 	launch *pb.Launch
+	slot   int
 	// The cause of ctx's end is an *interruption. The first one counts.
 	ctx       context.Context
 	interrupt context.CancelCauseFunc

@@ -147,7 +147,7 @@ func (e *execution) prepare() (*pb.Assignment, error) {
 	e.log, e.job.logRetention = tasklog.New(logFile, config.LogLimit.Get(settings)), config.LogRetention.Get(settings)
 	r.mu.Unlock()
 
-	assignment := &pb.Assignment{Launch: e.launch, Tracker: r.config.Name}
+	assignment := &pb.Assignment{Launch: e.launch, Tracker: r.config.Name, Slot: int32(e.slot)}
 	for _, dir := range e.lease.Dirs {
 		scratch := dir.Scratch(e.name)
 		err := dir.Do(func() error { return cmp.Or(localdir.Mkdir(dir.Job(job)), localdir.Mkdir(scratch)) })

@@ -21,6 +21,7 @@ import (
 type Config struct {
 	Name     string
 	Worker   []string // the command that runs what is compiled into mrmini
+	MapSlots int
 	Access   *pb.Access
 	Settings config.Settings
 	Files    pb.JobTrackerClient // the source of shipped files
@@ -129,10 +130,27 @@ func (r *Runner) launch(name id.Attempt, launch *pb.Launch) {
 		return
 	}
 	j.launched[name] = true
-	a := &attempt{runner: r, job: j, name: name, launch: launch, progress: &pb.Progress{}}
+	a := &attempt{runner: r, job: j, name: name, launch: launch, slot: r.freeSlot(name.Task.Kind), progress: &pb.Progress{}}
 	a.ctx, a.interrupt = context.WithCancelCause(j.ctx)
 	r.attempts[name] = a
 	r.workFor(j, a.supervise)
+}
+
+// freeSlot returns the least number that no running attempt has. Those of reduces follow those
+// of maps, so that a reducer that only waits never pushes a map's number past the map slots.
+func (r *Runner) freeSlot(kind id.Kind) int {
+	taken := map[int]bool{}
+	for _, a := range r.attempts {
+		taken[a.slot] = taken[a.slot] || a.result == nil
+	}
+	slot := 0
+	if kind == id.Reduce {
+		slot = r.config.MapSlots
+	}
+	for taken[slot] {
+		slot++
+	}
+	return slot
 }
 
 func (r *Runner) kill(name id.Attempt, kill *pb.Kill) {

@@ -32,10 +32,13 @@ func (s *Search) SaveFiles() error {
 	files := s.appendKept(nil, 0, s.count(math.MaxInt64))
 	for i := int64(0); i < files.Len() && len(s.found) <= s.Budget && s.err == nil; i++ {
 		file := files.At(i)
-		if failure := s.save(file, 0); failure.Err != nil {
-			suspects = append(suspects, &suspectFile{Finding: Finding{Item: file, Failure: failure}, failures: 1})
-		} else {
+		switch failure := s.save(file, 0); {
+		case failure.Err == nil:
 			suspects = s.retry(suspects, true)
+		case s.KnownBad != nil && s.KnownBad(file):
+			s.skipAgain(Finding{Item: file, Failure: failure})
+		default:
+			suspects = append(suspects, &suspectFile{Finding: Finding{Item: file, Failure: failure}, failures: 1})
 		}
 		if len(suspects) < mostSuspects && i < files.Len()-1 {
 			continue
@@ -53,6 +56,17 @@ func (s *Search) SaveFiles() error {
 		}
 	}
 	return s.err
+}
+
+// skipAgain takes a file that is known to be bad, and has failed once more. To leave it out loses
+// nothing that the output had, so it needs no controls, and only the tries that the user asks for.
+func (s *Search) skipAgain(bad Finding) {
+	for failures := 1; failures < s.Tries && bad.Err != nil; failures++ {
+		bad.Failure = s.save(bad.Item, failures)
+	}
+	if bad.Err != nil {
+		s.skip(bad)
+	}
 }
 
 // save runs a file that has failed so many times.

@@ -23,6 +23,8 @@ type Options struct {
 	RetryDelay time.Duration
 	// FailedBefore says that an earlier attempt has failed, perhaps by chance.
 	FailedBefore bool
+	// KnownBad, if set, tells the whole files that an earlier job has shown to be bad.
+	KnownBad func(item int64) bool
 }
 
 // A Finding is a bad item.

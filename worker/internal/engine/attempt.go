@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/badrecord"
 )
 
-func (r *runner) skipsFiles() bool { return r.isMap() && r.SkipFiles > 0 }
+// skipsFiles holds for "mrmini each" even with a budget of 0, so that a file that fails is tried
+// again by itself.
+func (r *runner) skipsFiles() bool { return r.isMap() && (r.SkipFiles > 0 || r.Each && r.WholeFiles) }
 
 func (r *runner) skipsItems() bool {
 	return r.isMap() && r.SkipRecords || !r.isMap() && r.SkipKeys || r.WholeFiles && r.skipsFiles()
@@ -54,7 +57,7 @@ func (a *searchedAttempt) run(ctx context.Context) *pb.Result {
 	search := badrecord.New(ctx, a, badrecord.Options{
 		OneAtATime: inProcess || a.isMap() && a.WholeFiles, CanReject: inProcess && a.skipsItems(),
 		Stateless: a.Stateless, Budget: a.budget(), Tries: a.Tries, RetryDelay: a.RetryDelay,
-		FailedBefore: a.launch.FailedBefore,
+		FailedBefore: a.launch.FailedBefore, KnownBad: a.wasSkippedBefore,
 	})
 	checkedOnly, err := a.runSearch(ctx, search)
 	bad, result := search.Found(), a.kept
@@ -110,6 +113,11 @@ func (a *searchedAttempt) runSearch(ctx context.Context, search *badrecord.Searc
 	return false, search.Skip()
 }
 
+func (a *searchedAttempt) wasSkippedBefore(item int64) bool {
+	at, err := a.copy.record(item)
+	return err == nil && at.file.Range.SkippedBefore
+}
+
 var errFileBudget = errors.New("more bad files than the budget allows")
 
 func (a *searchedAttempt) findBadFiles(ctx context.Context) (err error) {
@@ -137,6 +145,10 @@ func (a *searchedAttempt) overBudget(found []*pb.BadRecord, ofFiles bool) *pb.Re
 	}
 	failure.Err = fmt.Errorf("this task alone has more bad %ss than the budget of %d (%s); the first fails with: %s",
 		name, budget.Get(a.Settings), budget.Name, found[0].Error)
+	if name == skipreport.File && a.SkipFiles == 0 {
+		failure.Err = fmt.Errorf("on %s, %s", printable.Line(found[0].File), found[0].Error)
+		failure.Hint = "mend the file or the program or, to go on without such files, give --skip-bad-files N"
+	}
 	result := failed(failure)
 	result.Skipped, result.Failure.Record = found, found[0]
 	return result

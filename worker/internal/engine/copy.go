@@ -138,6 +138,17 @@ func (c *inputCopy) addSample(ctx context.Context, files []storage.Info, n int) 
 	return cmp.Or(sampleErr, err, c.Flush())
 }
 
+// addControls adds the first record of each of some files. Trouble with them is for their own tasks to report.
+func (c *inputCopy) addControls(ctx context.Context, files []*pb.FileRange) {
+	for _, file := range files {
+		reader := c.runner.input.NewReader(ctx, file)
+		if reader.NextFile() && reader.Next() && c.addRecord(reader.File(), reader.Record()) == nil {
+			c.EndItem()
+		}
+		reader.Close()
+	}
+}
+
 // input returns some items as a pass takes them.
 func (c *inputCopy) input(items badrecord.Items) (*pb.CopiedInput, error) {
 	in := &pb.CopiedInput{Path: []byte(c.Data.Name()), Notes: c.notes}

@@ -21,6 +21,7 @@ type gauge struct {
 	itemsRead int64  // by the program
 	rejected  int64  // of those
 	fraction  uint64 // of the input, as the bits of a float64
+	filesDone int64  // the most that a pass has been through
 
 	_ [128]byte // A script's reader and writer run on different cores.
 
@@ -55,7 +56,7 @@ func mapGauge(file *os.File) (*gauge, error) {
 func (g *gauge) activity() uint64 { return atomic.LoadUint64(&g.reads) + atomic.LoadUint64(&g.ticks) }
 
 // rewind readies the gauge for another attempt. Of the other words only changes count.
-func (g *gauge) rewind() { g.itemsRead, g.fraction = 0, 0 }
+func (g *gauge) rewind() { g.itemsRead, g.fraction, g.filesDone = 0, 0, 0 }
 
 func (g *gauge) setFraction(done, total int64) {
 	g.fraction = math.Float64bits(min(1, float64(done)/float64(max(1, total))))

@@ -16,6 +16,7 @@ type Options struct {
 	SkipBudget, SkipFiles, Tries       int
 	RetryDelay                         time.Duration
 	WholeFiles                         bool // each file is one record
+	Each                               bool // each file has an output of its own, and there are no parts
 
 	Codec           string // of part files
 	LazyOutput      bool
@@ -55,6 +56,7 @@ func configure[V ~string | ~[]byte](program Program, unchecked map[string]V) (Op
 		Tries:           config.Tries.Get(s),
 		RetryDelay:      config.RetryDelay.Get(s),
 		WholeFiles:      config.FilesAreRecords(s),
+		Each:            config.IsEach(s),
 		Codec:           config.PartCodec(s),
 		LazyOutput:      config.LazyOutput.Get(s),
 		PartitionColumn: config.PartitionOutput.Get(s),

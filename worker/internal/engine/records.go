@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/mrmini/mrmini/internal/mapred/input"
@@ -26,6 +27,7 @@ type Records struct {
 	// The gauge shows how far the program is in the task's own input.
 	split      *input.Reader // nil for any other source
 	splitBytes int64
+	splitFiles int
 	reads      int64
 }
 
@@ -51,8 +53,18 @@ func (r *runner) openSplit(ctx context.Context, pass *pb.Pass, cursor *Cursor) *
 		split.LeaveOut[string(name)] = true
 	}
 	in := newRecords(split, cursor)
-	in.split, in.splitBytes = split, r.launch.GetSplit().Bytes()
+	in.split, in.splitBytes, in.splitFiles = split, r.launch.GetSplit().Bytes(), split.RangesLeft()
 	return in
+}
+
+// Within calls use with the records within the current file, which is a whole one with a format.
+// They are no items of a search.
+func (r *Records) Within(t *Task, use func(*Records) error) error {
+	reader := r.file.Unpack(t.ctx)
+	defer reader.Close()
+	reader.Warn = t.WarnOnce
+	err := use(newRecords(reader, newCursor(new(gauge), &pb.Pass{})))
+	return cmp.Or(reader.Err(), err)
 }
 
 // NextFile moves to the next file, past any unread records of this one.
@@ -62,7 +74,9 @@ func (r *Records) NextFile() bool {
 		continue
 	}
 	for r.source.NextFile() {
-		r.file = r.source.File()
+		if r.file = r.source.File(); r.split != nil {
+			r.Cursor.gauge.filesDone = max(r.Cursor.gauge.filesDone, int64(r.splitFiles-r.split.RangesLeft()-1))
+		}
 		if !r.Cursor.omitsNext() {
 			return true
 		}

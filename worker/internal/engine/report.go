@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -27,16 +26,10 @@ func (a *searchedAttempt) addReport(ctx context.Context, bad []badrecord.Finding
 		return err
 	}
 	stage := &stage{runner: a.runner, files: result.Files}
-	if err := a.save(ctx, stage, bad); err != nil {
-		return err
+	for _, row := range skipped {
+		result.Counters.Add(skipCounters[row.Kind], 1)
 	}
-	err = stage.add(ctx, skipreport.Name, func(w io.Writer) (err error) {
-		for _, row := range skipped {
-			err = cmp.Or(err, skipreport.Write(w, skipreport.RowOf(row)))
-			result.Counters.Add(skipCounters[row.Kind], 1)
-		}
-		return err
-	})
+	err = a.save(ctx, stage, bad, skipped)
 	result.Files, result.Skipped = stage.files, skipped[:min(len(skipped), pb.MostSkipped)]
 	return err
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -72,6 +73,7 @@ func (r *reporter) reportLocked() {
 	if progress.Phase == pb.Progress_MAP || progress.Phase == pb.Progress_REDUCE {
 		progress.Fraction = r.gauge.loadFraction()
 	}
+	progress.FilesDone = atomic.LoadInt64(&r.gauge.filesDone)
 	if r.task != nil {
 		progress.Status = r.task.currentStatus()
 	}

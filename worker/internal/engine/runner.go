@@ -102,7 +102,7 @@ func (r *runner) isMap() bool { return r.attempt.Task.Kind == id.Map }
 
 func (r *runner) newTask(ctx context.Context, log io.Writer) *Task {
 	return &Task{
-		Job: r.launch.Job, Attempt: r.attempt, Options: r.Options, Access: r.access,
+		Job: r.launch.Job, Attempt: r.attempt, Slot: int(r.assignment.GetSlot()), Options: r.Options, Access: r.access,
 		ScratchDirs: r.scratch, Log: log, User: Counters{},
 		ctx: ctx, gauge: r.gauge,
 	}
@@ -226,7 +226,13 @@ func (r *runner) mapSplit(task *Task, pass *pb.Pass, cursor *Cursor, stage *stag
 	switch {
 	case r.assignment.Replay:
 		stdout := bufio.NewWriter(os.Stdout)
-		return 0, cmp.Or(call(lineOutput(task, stdout)), stdout.Flush())
+		err := call(lineOutput(task, stdout))
+		for i := 0; r.Each && i < len(task.sideFiles); i++ {
+			err = cmp.Or(err, task.sideFiles[i].copyTo(stdout))
+		}
+		return 0, cmp.Or(err, stdout.Flush())
+	case r.Each:
+		return 0, call(lineOutput(task, io.Discard))
 	case r.launch.Job.Reduces == 0:
 		return 0, stage.addPart(task, call)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
@@ -19,16 +20,21 @@ import (
 type savedItem struct {
 	name           string
 	preamble, text []byte
+	source         []byte // as in a pb.StagedFile
 }
 
-// save stages what was skipped: a piece for each run of items that go to the same file.
-func (a *searchedAttempt) save(ctx context.Context, to *stage, bad []badrecord.Finding) (readErr error) {
-	next, stop := iter.Pull(func(yield func(savedItem) bool) { readErr = a.eachSaved(ctx, bad, yield) })
+// save stages what was skipped, and then the rows of its report: a piece for each run of items
+// that go to the same file.
+func (a *searchedAttempt) save(ctx context.Context, to *stage, bad []badrecord.Finding, rows []*pb.BadRecord) (readErr error) {
+	next, stop := iter.Pull(func(yield func(savedItem) bool) { readErr = a.eachSaved(ctx, bad, rows, yield) })
 	defer stop()
 	for item, more := next(); more; {
-		name, preamble := item.name, item.preamble
+		name, preamble, source := item.name, item.preamble, item.source
 		err := to.add(ctx, name, func(w io.Writer) (err error) {
-			for ; err == nil && more && item.name == name && bytes.Equal(item.preamble, preamble); item, more = next() {
+			for ; err == nil && more && item.name == name; item, more = next() {
+				if !bytes.Equal(item.preamble, preamble) || !bytes.Equal(item.source, source) {
+					break
+				}
 				_, err = w.Write(item.text)
 			}
 			return err
@@ -37,19 +43,33 @@ func (a *searchedAttempt) save(ctx context.Context, to *stage, bad []badrecord.F
 			stop() // now, since it sets the result
 			return err
 		}
-		to.files[len(to.files)-1].Preamble = preamble
+		staged := to.files[len(to.files)-1]
+		staged.Preamble, staged.Source = preamble, source
 	}
 	return readErr
 }
 
-func (a *searchedAttempt) eachSaved(ctx context.Context, bad []badrecord.Finding, yield func(savedItem) bool) error {
+// sourceOf returns, for "mrmini each", the stored file that has a name or holds a member of that name.
+func (a *searchedAttempt) sourceOf(name []byte) []byte {
+	for _, file := range a.launch.GetSplit().GetRanges() {
+		if a.Each && strings.HasPrefix(string(name)+"/", string(file.Path)+"/") {
+			return file.Path
+		}
+	}
+	return nil
+}
+
+// eachSaved takes rows that describe the bad files, and then the findings.
+func (a *searchedAttempt) eachSaved(ctx context.Context, bad []badrecord.Finding, rows []*pb.BadRecord, yield func(savedItem) bool,
+) error {
 	more, task := true, a.newTask(ctx, io.Discard)
 	defer func() { a.kept.Notices = append(a.kept.Notices, task.notices...) }()
 	for _, file := range a.badFiles {
-		more = more && yield(savedItem{name: skipreport.Files, text: []byte(file.Name + "\n")})
+		more = more && yield(savedItem{name: skipreport.Files, text: []byte(file.Name + "\n"), source: a.sourceOf([]byte(file.Name))})
 	}
 	var headed *input.File // the last record's file, with any header that its program takes
-	for _, finding := range bad {
+	for i, finding := range bad {
+		source := a.sourceOf(rows[len(a.badFiles)+i].File)
 		pairs, err := a.copy.read(finding.Item)
 		if err != nil || !more {
 			return err
@@ -70,16 +90,23 @@ func (a *searchedAttempt) eachSaved(ctx context.Context, bad []badrecord.Finding
 			}
 			err = pairs.Err()
 		case a.WholeFiles:
-			more = yield(savedItem{name: skipreport.Files, text: append(pairs.Value(), '\n')})
+			more = yield(savedItem{name: skipreport.Files, text: append(pairs.Value(), '\n'), source: source})
 		default:
 			if headed, err = a.withHeader(task, finding, headed); err == nil {
 				name, preamble, text := a.input.Save(headed, pairs.Value())
-				more = yield(savedItem{name, preamble, text})
+				more = yield(savedItem{name, preamble, text, source})
 			}
 		}
 		if err != nil {
 			return err
 		}
+	}
+	for i := 0; more && i < len(rows); i++ {
+		var line bytes.Buffer
+		if err := skipreport.Write(&line, skipreport.RowOf(rows[i])); err != nil {
+			return err
+		}
+		more = yield(savedItem{name: skipreport.Name, text: line.Bytes(), source: a.sourceOf(rows[i].File)})
 	}
 	return nil
 }

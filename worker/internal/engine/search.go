@@ -82,6 +82,12 @@ func (a *searchedAttempt) Start(item int64) (int64, error) {
 func (a *searchedAttempt) Foreign(ctx context.Context) (badrecord.Items, error) {
 	const sampled, tried = 16, 4
 	c := a.copy
+	if a.Each {
+		if c.Items == c.own {
+			c.addControls(ctx, a.launch.Split.Controls)
+		}
+		return badrecord.Items{}.Append(c.own, c.Items), c.Flush()
+	}
 	if a.isMap() && a.launch.Job.Maps > 1 && c.Items == c.own {
 		// Trouble with other tasks' input is theirs to report.
 		files, _, _ := a.input.List(ctx, texts(a.launch.Job.Spec.Inputs))

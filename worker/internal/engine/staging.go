@@ -8,20 +8,24 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const partBuffer = 256 << 10
 
-var extensions = map[string]string{"gzip": ".gz", "zstd": ".zst", "deflate": ".deflate"}
+// filesAtOnce is how many side files are staged at a time. Each waits for a disk or a store.
+const filesAtOnce = 8
 
-// A stage hands an attempt's files to the job's committer, one at a time.
+// A stage hands an attempt's files to the job's committer.
 type stage struct {
 	runner *runner
 	files  []*pb.StagedFile
@@ -72,7 +76,7 @@ func (s *stage) addPartFile(ctx context.Context, dir string, write func(io.Write
 }
 
 func (s *stage) nameOf(kind string) string {
-	return fmt.Sprintf("%s-%05d%s", kind, s.runner.attempt.Task.Index, extensions[s.runner.Codec])
+	return fmt.Sprintf("%s-%05d%s", kind, s.runner.attempt.Task.Index, config.CodecExtensions[s.runner.Codec])
 }
 
 // add stages what write writes, as it is.
@@ -80,14 +84,30 @@ func (s *stage) add(ctx context.Context, name string, write func(io.Writer) erro
 	return (&newFile{stage: s, ctx: ctx, name: name}).fill(write)
 }
 
-// addSideFiles stages the files that the program published.
+// addSideFiles stages the files that the program published. Those of "mrmini each" take the
+// place of parts, and so are compressed as they would be.
 func (s *stage) addSideFiles(ctx context.Context, files []sideFile) error {
-	for _, side := range files {
-		if err := s.add(ctx, side.name, side.copyTo); err != nil {
-			return err
-		}
+	var codec string
+	if s.runner.Each {
+		codec = s.runner.Codec
 	}
-	return nil
+	first := len(s.files)
+	s.files = append(s.files, make([]*pb.StagedFile, len(files))...)
+	var taken atomic.Int64
+	var lanes errgroup.Group
+	for range min(filesAtOnce, len(files)) {
+		lanes.Go(func() error {
+			lane := &stage{runner: s.runner}
+			for i := int(taken.Add(1) - 1); i < len(files); i = int(taken.Add(1) - 1) {
+				lane.files = s.files[:first+i] // Its next file then has this number, and this place.
+				if err := (&newFile{stage: lane, ctx: ctx, name: files[i].name, codec: codec}).fill(files[i].copyTo); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return lanes.Wait()
 }
 
 func (f sideFile) copyTo(w io.Writer) error {
@@ -134,7 +154,7 @@ func (f *newFile) fill(write func(io.Writer) error) (err error) {
 	if err == nil {
 		err = f.writeHeader(nil)
 	}
-	if err == nil && extensions[f.codec] != "" {
+	if err == nil && config.CodecExtensions[f.codec] != "" {
 		err = f.compressor.Close()
 	}
 	if err != nil {
@@ -204,7 +224,7 @@ func (s *stage) meter() *meter { return s.runner.fs.meterOf(string(s.runner.laun
 
 func (s *stage) compress(w io.Writer, codec string) (_ io.Writer, err error) {
 	switch {
-	case extensions[codec] == "":
+	case config.CodecExtensions[codec] == "":
 		return w, nil
 	case s.compressor != nil:
 		s.compressor.Reset(w)

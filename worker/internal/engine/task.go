@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -26,6 +27,8 @@ const (
 type Task struct {
 	Job     *pb.Job
 	Attempt id.Attempt
+	// Slot is a number that no other attempt on the tracker has.
+	Slot int
 	Options
 	// Access leads to the cluster. It is nil for a call outside one.
 	Access *pb.Access
@@ -125,6 +128,17 @@ func (t *Task) Publish(name, path string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.sideFiles = append(t.sideFiles, sideFile{name, path})
+}
+
+// SideFileClash is the error for a name that two starts of a task's commands have both given to a
+// file. It takes what each was started for.
+func SideFileClash(name, first, second string) error {
+	return &UserError{
+		Err: fmt.Errorf("a side file named %s was written for both %s and %s",
+			printable.Line(name), printable.Line(first), printable.Line(second)),
+		Hint:     "give each a name of its own; for one output from each input file, use 'mrmini each'",
+		FailsJob: true,
+	}
 }
 
 func (t *Task) removeTempDirs() {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 
@@ -44,16 +43,13 @@ func (r *runner) runAndSave(ctx context.Context, pass *pb.Pass, cursor *Cursor) 
 	}
 	for _, side := range task.sideFiles {
 		if other, taken := saved.sideFiles[side.name]; taken {
-			return &UserError{
-				Err:  fmt.Errorf("the mapper wrote a side file named %s for both %s and %s", side.name, other, r.copiedFile.Name),
-				Hint: "name it after $map_input_file, so that a bad file's can be left out", FailsJob: true,
-			}
+			return SideFileClash(side.name, other, r.copiedFile.Name)
 		}
 		saved.sideFiles[side.name] = r.copiedFile.Name
 	}
 	size, err := stdout.Seek(0, io.SeekCurrent)
 	saved.byName[r.copiedFile.Name] = savedFile{task, io.NewSectionReader(saved.stdout, saved.size, size)}
-	saved.size += size
+	saved.size, r.gauge.filesDone = saved.size+size, int64(len(saved.byName))
 	return err
 }
 

@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/base/shell"
@@ -11,7 +12,8 @@ import (
 
 // A command is a program to run, with its part in the job.
 type command struct {
-	role    string // mapper, combiner or reducer
+	role    string // mapper, combiner, reducer or, for "mrmini each", command
+	shown   string // as the user wrote it
 	argv    []string
 	isShell bool
 	text    *shell.Text // nil unless it is a line of shell that can be parsed
@@ -20,6 +22,7 @@ type command struct {
 	env    variables      // beyond the task's
 	file   string         // a mapper's input
 	cursor *engine.Cursor // numbers the items of its input; a combiner has none
+	stdout io.Writer      // if set, it gets what the command prints, which is then not taken as lines
 }
 
 // newCommand returns nil for a nil spec.
@@ -28,16 +31,14 @@ func newCommand(role string, spec *pb.Command) *command {
 		return nil
 	}
 	c := &command{role: role, argv: spec.Words()}
-	if line, isShell := shell.Line(c.argv); isShell {
-		c.isShell = true
-		c.text, _ = shell.Parse(line) // What the parser does not understand is left to bash.
+	if c.shown, c.isShell = shell.Line(c.argv); c.isShell {
+		c.text, _ = shell.Parse(c.shown) // What the parser does not understand is left to bash.
 	}
 	return c
 }
 
 func (c command) String() string {
-	line, _ := shell.Line(c.argv)
-	return fmt.Sprintf("the %s `%s`", c.role, printable.Short(line, 80))
+	return fmt.Sprintf("the %s `%s`", c.role, printable.Short(c.shown, 80))
 }
 
 // argvToRun returns the command's words, with what its shell needs to report every

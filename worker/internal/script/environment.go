@@ -82,6 +82,7 @@ func (v variables) setTaskFacts(t *engine.Task) {
 	v.set(strconv.Itoa(int(t.Job.Maps)), "mapred.map.tasks", "mapreduce.job.maps")
 	v.set(strconv.Itoa(int(t.Job.Reduces)), "mapred.reduce.tasks", "mapreduce.job.reduces")
 	v.set(string(spec.Output), "mapred.output.dir", "mapreduce.output.fileoutputformat.outputdir")
+	v.set(strconv.Itoa(t.Slot), "MRMINI_SLOT")
 	v.set(spec.Name, "mapred.job.name", "mapreduce.job.name")
 	inputs := bytes.Join(spec.Inputs, []byte(","))
 	v.set(string(inputs), "mapred.input.dir", "mapreduce.input.fileinputformat.inputdir")

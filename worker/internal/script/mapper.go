@@ -5,6 +5,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/input/record"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/worker/internal/engine"
@@ -35,10 +36,7 @@ func (t *task) runMapper(in *engine.Records, emit pairFunc) error {
 
 func (t *task) mapFile(in *engine.Records, take func(line []byte) error) error {
 	file := in.File()
-	var header []byte
-	if t.keepHeader {
-		header = file.Header
-	}
+	header := t.headerOf(file)
 	if t.mapper == nil {
 		if err := t.setHeader(header); err != nil {
 			return err
@@ -55,14 +53,29 @@ func (t *task) mapFile(in *engine.Records, take func(line []byte) error) error {
 	cmd := *t.mapper
 	cmd.env, cmd.cursor, cmd.file = fileVariables(file), in.Cursor, file.Name
 	return t.runWithHeader(cmd, header, *cmp.Or(file.Dialect, &record.Dialect{}), func(w *lineWriter) error {
-		if file.Open != nil {
-			return t.feedWholeFile(w, in)
+		if file.Open == nil {
+			return t.feedWithHeader(w, in)
 		}
-		if err := w.writeHeader(header); err != nil {
-			return err
+		if !in.Next() {
+			return nil
 		}
-		return t.feedRecords(w, in)
+		return t.copyFile(w.out, file)
 	}, take)
+}
+
+// headerOf returns the header that commands are to get, or nil.
+func (t *task) headerOf(file *input.File) []byte {
+	if !t.keepHeader {
+		return nil
+	}
+	return file.Header
+}
+
+func (t *task) feedWithHeader(w *lineWriter, in *engine.Records) error {
+	if err := w.writeHeader(t.headerOf(in.File())); err != nil {
+		return err
+	}
+	return t.feedRecords(w, in)
 }
 
 // passRecords stands in for a mapper. A record of several lines stays one, except
@@ -119,15 +132,13 @@ func (t *task) feedRecords(w *lineWriter, in *engine.Records) error {
 	return nil
 }
 
-func (t *task) feedWholeFile(w *lineWriter, in *engine.Records) error {
-	if !in.Next() {
-		return nil
-	}
-	file, err := in.File().Open(t.engine.Context())
+// copyFile writes the bytes of a whole file.
+func (t *task) copyFile(w io.Writer, whole *input.File) error {
+	file, err := whole.Open(t.engine.Context())
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	_, err = io.Copy(w.out, file)
+	_, err = io.Copy(w, file)
 	return err
 }

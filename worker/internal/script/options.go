@@ -7,6 +7,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/placeholder"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -46,6 +47,8 @@ type options struct {
 	aggregates                bool     // in place of a reducer
 	order                     order
 	sortMemory                int64
+	// placeholders is nil unless the job is one of "mrmini each", whose command is the mapper.
+	placeholders *placeholder.Command
 
 	// hadoopTasks means that commands get Hadoop's variables, and a combiner may change keys.
 	hadoopTasks       bool
@@ -96,6 +99,12 @@ func newOptions(script *pb.Script, settings config.Settings) *options {
 	}
 	o.settingVariables, _ = settings.Environment() // Submit has told of those that do not fit.
 	o.readInputSettings(settings)
+	if config.IsEach(settings) {
+		o.placeholders, _ = placeholder.Parse(o.mapper.argv) // The planner has refused what this would.
+		written := o.mapper
+		o.mapper = newCommand("command", pb.NewCommand(o.placeholders.Argv))
+		o.mapper.shown = written.shown
+	}
 
 	// Without Hadoop's rules a line changes only on request, so a separator that
 	// is not set is the one that the line already has.

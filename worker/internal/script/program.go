@@ -34,6 +34,9 @@ func (p *program) readOptions(t *engine.Task) {
 }
 
 func (p *program) Map(engineTask *engine.Task, in *engine.Records, out *engine.Output) error {
+	if p.readOptions(engineTask); p.placeholders != nil {
+		return p.mapEach(engineTask, in)
+	}
 	return p.runTask(engineTask, func(t *task) (err error) {
 		if out.Partitions() == 0 {
 			return t.newPart(out).fill(t.mapPartSeparator, func(emit pairFunc) error {

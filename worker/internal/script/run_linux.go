@@ -43,7 +43,9 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 	}
 	stdout := &lineSplitter{options: t.options, take: take}
 	var output io.Writer = stdout
-	if t.engine.SaveStdout != nil {
+	if cmd.stdout != nil {
+		output = cmd.stdout
+	} else if t.engine.SaveStdout != nil {
 		output = io.MultiWriter(stdout, t.engine.SaveStdout)
 	}
 	var copying sync.WaitGroup
@@ -93,9 +95,12 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 	}
 	if stdout.looksBinary() {
 		t.engine.WarnOnce("binary-output", fmt.Sprintf("%v prints binary data, but its output is taken as lines, "+
-			"which may be sorted and get a last line end; write files to $mapreduce_task_output_dir instead", cmd))
+			"which may be sorted and get a last line end; 'mrmini each' keeps a command's output byte for byte", cmd))
 	}
-	return stdout.finish()
+	if t.printed = t.printed || r.printed; cmd.stdout != nil {
+		return nil
+	}
+	return cmp.Or(stdout.finish(), t.takeSideFiles(cmd))
 }
 
 // A runningCommand is a command that has been started.
@@ -110,6 +115,7 @@ type runningCommand struct {
 	stderrFilter          *stderrFilter
 
 	inputCut bool // the command ended while writeInput had more for it
+	printed  bool // on stdout
 }
 
 type pipe struct{ ours, theirs *os.File }
@@ -194,7 +200,9 @@ func (r *runningCommand) drain(pipe *os.File, to io.Writer) error {
 		if err != nil {
 			return err
 		}
-		r.engine.Progress()
+		if r.engine.Progress(); pipe == r.stdout.ours {
+			r.printed = true
+		}
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return err
 		}

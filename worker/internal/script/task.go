@@ -2,11 +2,6 @@ package script
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/mrmini/mrmini/internal/mapred/input/record"
 	"github.com/mrmini/mrmini/worker/internal/engine"
@@ -18,6 +13,9 @@ type task struct {
 	engine  *engine.Task
 	env     variables // of every command
 	sideDir string    // where commands write files for the job's output
+	// sideFiles has, for each such file's name, what the start that wrote it was for.
+	sideFiles map[string]string
+	printed   bool // a command has written on stdout
 
 	// See header.go.
 	header     []byte // of the task's output, once it has one
@@ -28,10 +26,10 @@ type task struct {
 	fieldsNote string
 }
 
-// runTask does some work, and then publishes its side files.
+// runTask does some work with directories and an environment of its own.
 func (p *program) runTask(engineTask *engine.Task, work func(*task) error) (err error) {
 	p.readOptions(engineTask)
-	t := &task{program: p, engine: engineTask}
+	t := &task{program: p, engine: engineTask, sideFiles: map[string]string{}}
 	if t.sideDir, err = engineTask.TempDir(); err != nil {
 		return err
 	}
@@ -41,7 +39,8 @@ func (p *program) runTask(engineTask *engine.Task, work func(*task) error) (err 
 	if err := work(t); err != nil {
 		return err
 	}
-	return t.publishSideFiles()
+	t.noteLeftFiles()
+	return nil
 }
 
 // shuffleTo returns a function that adds a pair to the map's output.
@@ -92,29 +91,4 @@ func (t *task) eachPair(in *engine.Groups, visit pairFunc) error {
 		}
 	}
 	return nil
-}
-
-// publishSideFiles adds to the job's output what the commands have left in
-// $mapreduce_task_output_dir.
-func (t *task) publishSideFiles() error {
-	return filepath.WalkDir(t.sideDir, func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // A command may remove the directory.
-		}
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		name, err := filepath.Rel(t.sideDir, path)
-		if err != nil {
-			return err
-		}
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-			return &engine.UserError{
-				Err:  fmt.Errorf("%q in $mapreduce_task_output_dir is not a file, so it cannot be published", name),
-				Hint: "keep working files in $TMPDIR",
-			}
-		}
-		t.engine.Publish(name, path)
-		return nil
-	})
 }

@@ -71,13 +71,19 @@ func (c *Client) Jobs(ctx context.Context) ([]*pb.JobStatus, error) {
 	return collect(c.jobTracker.ListJobs(ctx, &pb.ListJobsRequest{}))
 }
 
-// Kill returns once the job has ended and its files are gone.
+// LastJob returns the latest job for an output. Its status is nil if there is none.
+func (c *Client) LastJob(ctx context.Context, output []byte) (*pb.LastJob, error) {
+	last, err := c.jobTracker.GetLastJob(ctx, &pb.LastJobRequest{Output: output})
+	return last, fromRPC(err)
+}
+
+// Kill returns once the job has ended.
 func (c *Client) Kill(ctx context.Context, job string) (*pb.JobStatus, error) {
 	status, err := c.jobTracker.KillJob(ctx, &pb.JobRequest{Job: job})
 	return status, fromRPC(err)
 }
 
-// Remove takes a job that has ended out of the history.
+// Remove takes a job that has ended out of the history, and frees any work that it has kept.
 func (c *Client) Remove(ctx context.Context, job string) error {
 	_, err := c.jobTracker.RemoveJob(ctx, &pb.JobRequest{Job: job})
 	return fromRPC(err)

@@ -17,14 +17,14 @@ import (
 // submitPatience is how long a submit goes on trying once it has lost the JobTracker.
 const submitPatience = time.Minute
 
-// Submit makes one job of a spec and its files, however often the JobTracker restarts meanwhile.
-// onOutage gets a line if it goes away. Planning has no deadline, since it may
+// Submit makes one job of a request and its files, however often the JobTracker restarts meanwhile.
+// It gives the request its token. onOutage gets a line if it goes away. Planning has no deadline, since it may
 // have to read the whole input.
 func (c *Client) Submit(
-	ctx context.Context, spec *pb.JobSpec, files []*jobfiles.Parcel, onOutage func(line string),
+	ctx context.Context, request *pb.SubmitRequest, files []*jobfiles.Parcel, onOutage func(line string),
 ) (*pb.JobStatus, error) {
 	const mayExist = "'mrmini job list' shows whether it was accepted"
-	request := &pb.SubmitRequest{Token: rand.Text(), Spec: spec}
+	request.Token = rand.Text()
 	var lost time.Time
 	var outage outage
 	for {

@@ -34,7 +34,8 @@ type daemons struct {
 	client     *client.Client
 }
 
-// A mode says what becomes of a job that the journal has as running.
+// A mode says what becomes of a job that the journal has as running. One that is killed keeps
+// its finished work, like any other.
 type mode bool
 
 const (
@@ -42,17 +43,12 @@ const (
 	killJobs mode = false
 )
 
-// startDaemons returns once the tracker has registered, and any job that is to
-// be killed is gone. The tracker gets the given number of each kind of slot.
+// startDaemons returns once the tracker has registered. It gets the given number of each kind of slot.
 func startDaemons(ctx context.Context, dir stateDir, slots int, mode mode) (*daemons, error) {
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
 	d := &daemons{dir: dir}
-	err := d.start(ctx, slots, mode)
-	if err == nil && mode == killJobs {
-		err = d.awaitJobs(ctx)
-	}
-	if err != nil {
+	if err := d.start(ctx, slots, mode); err != nil {
 		return nil, fmt.Errorf("start the embedded JobTracker and TaskTracker in %s: %w",
 			dir, errors.Join(err, d.stop()))
 	}
@@ -97,15 +93,8 @@ func (d *daemons) start(ctx context.Context, slots int, mode mode) (err error) {
 
 func isRunning(job *pb.JobStatus) bool { return job.State == pb.State_RUNNING }
 
-func (d *daemons) awaitJobs(ctx context.Context) error {
-	jobs, err := d.client.Jobs(ctx)
-	for _, job := range jobs {
-		if err == nil && isRunning(job) {
-			_, err = d.client.Watch(ctx, &client.Watch{Job: job.Id})
-		}
-	}
-	return err
-}
+// holdsWork reports whether a job may have files beside its output, or map output.
+func holdsWork(job *pb.JobStatus) bool { return isRunning(job) || job.ResumableUntilMs != 0 }
 
 // recordJobs brings the directory's list of jobs up to date, and returns it.
 func (d *daemons) recordJobs(ctx context.Context) ([]*pb.JobStatus, error) {
@@ -119,13 +108,13 @@ func (d *daemons) recordJobs(ctx context.Context) ([]*pb.JobStatus, error) {
 	return jobs, d.dir.writeJobs(jobs)
 }
 
-// close records the jobs and stops the daemons. If every job has ended, it first
+// close records the jobs and stops the daemons. If no job holds any work, it first
 // waits for their intermediate files to go.
 func (d *daemons) close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
 	defer cancel()
 	jobs, err := d.recordJobs(ctx)
-	if err == nil && !slices.ContainsFunc(jobs, isRunning) {
+	if err == nil && !slices.ContainsFunc(jobs, holdsWork) {
 		if err = d.tracker.WaitIdle(ctx); err == nil {
 			err = os.RemoveAll(d.dir.path(unfinishedFile))
 		}

@@ -10,7 +10,7 @@
 //	daemons.log  their warnings, from the last time they ran
 //	settings     what the daemons ran with
 //	jobs         the status of each job, so that a listing starts no daemons
-//	unfinished   the job to resume and its fingerprint, until it has ended
+//	unfinished   there while a job runs or keeps its work
 //	address      where the JobTracker listens, while a run is on
 //
 // Whoever runs daemons on the directory holds a lock on it.
@@ -29,7 +29,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -91,10 +90,15 @@ func (d stateDir) read(name string, value any) (found bool) {
 	return err == nil && json.Unmarshal(data, value) == nil
 }
 
-// unfinished is the content of unfinishedFile. Job is empty until it is known.
+// unfinished is the content of unfinishedFile.
 type unfinished struct {
-	Job         string
-	Fingerprint fingerprint.Fingerprint
+	// HasDoubts says that the last run's fingerprint cannot show that nothing has changed.
+	HasDoubts bool
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func (d stateDir) writeJobs(jobs []*pb.JobStatus) (err error) {

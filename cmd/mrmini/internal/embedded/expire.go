@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/internal/config"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const (
@@ -17,38 +19,62 @@ const (
 	mostExpired = 16
 )
 
-// expire removes state directories that have gone unused, with the staged
-// output of their interrupted jobs. What it cannot remove is no reason to fail
-// the run in hand, and is tried again by a later one.
+// expire removes state directories that have gone unused, and frees the work whose time is up. What
+// it cannot remove is no reason to fail the run in hand, and is tried again by a later one.
 func expire(ctx context.Context) {
 	dirs, _ := allDirs()
 	removed := 0
 	for _, dir := range dirs {
-		if info, err := os.Stat(string(dir)); err != nil || time.Since(info.ModTime()) < retention {
+		info, err := os.Stat(string(dir))
+		if err != nil || removed == mostExpired {
+			continue
+		}
+		until := dir.workHolder().GetResumableUntilMs()
+		isUnused, isKept := time.Since(info.ModTime()) >= retention, until > time.Now().UnixMilli()
+		if isKept || !isUnused && until == 0 {
 			continue
 		}
 		if lock, _ := dir.tryLock(); lock != nil {
-			dir.discardJobs(ctx)
-			if ctx.Err() == nil && dir.remove() == nil {
+			dir.freeWork(ctx)
+			if ctx.Err() == nil && (!isUnused || dir.remove() == nil) {
 				removed++
 			}
 			lock.Close()
 		}
-		if removed == mostExpired {
-			return
-		}
 	}
 }
 
-// discardJobs has the JobTracker clean up after an interrupted job, as far as
-// its journal can still be read.
-func (d stateDir) discardJobs(ctx context.Context) {
+// workHolder returns the job that holds work, if one is recorded.
+func (d stateDir) workHolder() *pb.JobStatus {
+	if exists(d.path(unfinishedFile)) {
+		for _, job := range d.jobs() {
+			if holdsWork(job) {
+				return job
+			}
+		}
+	}
+	return nil
+}
+
+// freeWork has the JobTracker of a locked directory end and remove the jobs that hold work, as far
+// as its journal can still be read.
+func (d stateDir) freeWork(ctx context.Context) {
 	if !exists(d.path(unfinishedFile)) {
 		return
 	}
-	if daemons, err := startDaemons(ctx, d, 0, killJobs); err == nil {
-		_ = daemons.stop()
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	daemons, err := startDaemons(ctx, d, 0, killJobs)
+	if err != nil {
+		return
 	}
+	jobs, _ := daemons.client.Jobs(ctx)
+	for _, job := range jobs {
+		if ended, err := daemons.client.Watch(ctx, &client.Watch{Job: job.Id}); err == nil && holdsWork(ended) {
+			_ = daemons.client.Remove(ctx, job.Id)
+		}
+	}
+	_ = daemons.close()
 }
 
 func (d stateDir) remove() error {

@@ -15,7 +15,7 @@ import (
 func (d stateDir) interrupted() string {
 	flags := "--resume"
 	var last unfinished
-	if d.read(unfinishedFile, &last) && len(last.Fingerprint.Doubts()) > 0 {
+	if d.read(unfinishedFile, &last) && last.HasDoubts {
 		flags += " -D " + fingerprint.Trust + ", if nothing that it uses has changed,"
 	}
 	return "interrupted; the same command with " + flags + " continues it"

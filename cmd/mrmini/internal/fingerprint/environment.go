@@ -43,7 +43,7 @@ func (j *Job) inheritedEnvs() (envs []taskenv.Env) {
 	}
 	for _, variables := range trackers {
 		env := taskenv.Inherited(variables, j.Spec)
-		taskenv.Apply(env, "_", "OLDPWD", "PWD", "SHLVL", "TMPDIR") // The worker or the shell sets these.
+		taskenv.Apply(env, "_", "OLDPWD", "PWD", "SHLVL", "TMPDIR", "MRMINI_SLOT") // The worker or the shell sets these.
 		if !slices.ContainsFunc(envs, func(other taskenv.Env) bool { return maps.Equal(env, other) }) {
 			envs = append(envs, env)
 		}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
@@ -39,22 +40,64 @@ type storedFingerprint struct {
 	Format   int         `json:"format"`
 	Salt     string      `json:"salt"`
 	Versions Fingerprint `json:"versions"`
+	// ProgramVersion is the JobSpec's. It is set for "mrmini each", whose Versions leave out the input.
+	ProgramVersion string `json:"program_version,omitempty"`
 }
 
 // CompareWithOutput finds out whether the output is up to date. If not, it says why, unless
 // there is no output. It puts the fingerprint to publish into the job's Spec.
 func (j *Job) CompareWithOutput(ctx context.Context, store storage.FS) (upToDate bool, why string, err error) {
 	output := string(j.Spec.Output)
-	if err := j.learnContents(ctx, store); err != nil {
+	contents, err := commit.KnownContents(ctx, store, j.Inputs, true)
+	if err != nil {
 		return false, "", err
 	}
+	now, same, why, err := j.compare(ctx, store, j.ofInputs(contents).bounded("the input"), j.ofSpec())
+	if err != nil {
+		return false, "", err
+	}
+	if same {
+		if err := commit.CheckIntact(ctx, store, output); err != nil {
+			same, why = false, err.Error()
+		}
+	}
+	j.Spec.FingerprintedListing = list.Digest(j.Inputs)
+	j.Spec.Fingerprint, err = json.MarshalIndent(storedFingerprint{storedFormat, now.Salt, now.Versions, ""}, "", "  ")
+	return same, why, err
+}
+
+// CompareProgram is CompareWithOutput for "mrmini each", whose files the planner compares one by one.
+// It gives the Spec the output's ProgramVersion if the program is the same, and else a new one.
+func (j *Job) CompareProgram(ctx context.Context, store storage.FS) (why string, err error) {
+	spec := j.ofSpec(slices.Concat(toleranceSettings, []string{
+		config.RetrySkipped.Name, config.OutputName.Name, config.Recursive.Name, config.SplitSize.Name, config.Stateless.Name,
+	})...)
+	if words := j.Uses().Words; !words["mapred_input_dir"] && !words["mapreduce_input_fileinputformat_inputdir"] {
+		delete(spec, listOfInputs)
+	}
+	now, same, why, err := j.compare(ctx, store, Fingerprint{}, spec)
+	if err != nil {
+		return "", err
+	}
+	if !same || now.ProgramVersion == "" {
+		now.ProgramVersion = rand.Text()[:12]
+	}
+	j.Spec.ProgramVersion = now.ProgramVersion
+	j.Spec.Fingerprint, err = json.MarshalIndent(now, "", "  ")
+	return why, err
+}
+
+// compare returns the job's fingerprint, with the Salt and the ProgramVersion of the output's.
+func (j *Job) compare(ctx context.Context, store storage.FS, inputs, spec Fingerprint,
+) (now storedFingerprint, same bool, why string, err error) {
+	output := string(j.Spec.Output)
 	earlier, unknown := readFingerprint(ctx, store, output)
 	if unknown != nil {
 		earlier.Salt = rand.Text()
 	}
-	now, err := j.toStore(earlier.Salt)
-	if err != nil {
-		return false, "", err
+	now = storedFingerprint{storedFormat, earlier.Salt, inputs, earlier.ProgramVersion}
+	if err := j.addToStore(now, spec); err != nil {
+		return now, false, "", err
 	}
 	switch {
 	case errors.Is(unknown, fs.ErrNotExist):
@@ -66,16 +109,10 @@ func (j *Job) CompareWithOutput(ctx context.Context, store storage.FS) (upToDate
 	case earlier.Format < storedFormat:
 		why = "an earlier release made it, which recorded less of what it was made from"
 	default:
-		if why = j.WhyRedo(now, earlier.Versions); why == "" {
-			if err := commit.CheckIntact(ctx, store, output); err != nil {
-				why = err.Error()
-			}
-		}
-		upToDate = why == ""
+		why = j.WhyRedo(now.Versions, earlier.Versions)
+		same = why == ""
 	}
-	j.Spec.FingerprintedListing = list.Digest(j.Inputs)
-	j.Spec.Fingerprint, err = json.MarshalIndent(storedFingerprint{storedFormat, earlier.Salt, now}, "", "  ")
-	return upToDate, why, err
+	return now, same, why, nil
 }
 
 func readFingerprint(ctx context.Context, store storage.FS, output string) (stored storedFingerprint, err error) {
@@ -93,11 +130,12 @@ func readFingerprint(ctx context.Context, store storage.FS, output string) (stor
 	return stored, nil
 }
 
-func (j *Job) toStore(salt string) (Fingerprint, error) {
-	versions := j.ofInputs().bounded("the input")
+// addToStore adds the files that the job uses, and a spec's fingerprint, in their stored form.
+func (j *Job) addToStore(stored storedFingerprint, spec Fingerprint) error {
+	versions, salt := stored.Versions, stored.Salt
 	maps.Copy(versions, j.ofUsedFiles(j.Uses().Files).bounded("a file that the commands use"))
 	secrets, inherited := Fingerprint{}, map[string]string{}
-	for name, plain := range j.ofSpec() {
+	for name, plain := range spec {
 		if strings.HasPrefix(name, inheritedKind) {
 			inherited[name], versions[name] = plain, version(salt, plain)[:4]
 		} else {
@@ -111,11 +149,11 @@ func (j *Job) toStore(salt string) (Fingerprint, error) {
 	for name, plain := range secrets {
 		hashed, err := pbkdf2.Key(sha256.New, plain, []byte(salt), hashRounds, 16)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		versions[name] = hex.EncodeToString(hashed)
 	}
-	return versions, nil
+	return nil
 }
 
 // bounded returns f, or if it is too large, its doubts and one entry for it all.
@@ -128,39 +166,4 @@ func (f Fingerprint) bounded(name string) Fingerprint {
 		few.doubt(doubts[0])
 	}
 	return few
-}
-
-// learnContents looks up the inputs in the manifests of the jobs that wrote them. An
-// input that is known by its content does not change when it is published again
-// with the same bytes. One that has been touched since is known by its version, and
-// one that has no version is read.
-func (j *Job) learnContents(ctx context.Context, store storage.FS) (err error) {
-	published := map[string]commit.PublishedFile{}
-	searched := map[string]bool{}
-	j.contents = map[string][]byte{}
-	for _, file := range j.Inputs {
-		dir, _ := storage.Split(file.Path)
-		abovePartition, _ := storage.Split(dir)
-		for _, output := range []string{dir, abovePartition} {
-			if searched[output] {
-				continue
-			}
-			searched[output] = true
-			manifest, err := commit.ReadManifest(ctx, store, output)
-			if err != nil {
-				continue // Versions will do.
-			}
-			for _, entry := range manifest.Files {
-				published[storage.Join(output, string(entry.Name))] = entry
-			}
-		}
-		if entry := published[file.Path]; len(entry.SHA256) > 0 && entry.Describes(file) {
-			j.contents[file.Path] = entry.SHA256
-		} else if file.Version.Tag == "" {
-			if j.contents[file.Path], err = commit.HashFile(ctx, store, file.Path); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

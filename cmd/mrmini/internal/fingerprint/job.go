@@ -2,6 +2,7 @@ package fingerprint
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -33,8 +34,9 @@ type Job struct {
 	TrustsUnseen bool
 	TrustedPaths []string
 
-	used     *uses.List        // made on first use
-	contents map[string][]byte // by path, the SHA-256 of those inputs for which it is known
+	// These are made on first use.
+	used     *uses.List
+	toResume Fingerprint
 }
 
 // Trackers are what can be seen of a cluster's trackers.
@@ -50,34 +52,62 @@ type InputCopy struct {
 	SHA256 []byte
 }
 
+const listOfInputs = "the list of inputs"
+
 // smallFile is the size up to which a file that has no Version is always read.
 const smallFile = 1 << 20
 
 // schedulingSettings decide only when a job's tasks run, and so not its output.
 var schedulingSettings = []string{
 	config.Priority.Name, config.RunningLimit.Name, config.RunningMapLimit.Name, config.RunningReduceLimit.Name,
-	config.RetryDelay.Name,
+	config.RetryDelay.Name, config.ResumeRetention.Name,
 }
 
-// ToResume returns what must be the same for an interrupted run to go on. That is not
+// toleranceSettings decide what fails, and what may be skipped. They do not change what a task
+// that has succeeded has made of the rest, so they may differ where its work is kept by itself.
+var toleranceSettings = []string{
+	config.SkipBudget.Name, config.SkipMapRecords.Name, config.SkipReduceGroups.Name, config.SkipFiles.Name,
+	config.Tries.Name, config.CommandTimeout.Name, config.TaskTimeout.Name, config.Memory.Name,
+}
+
+// WhyNotResume says why the work of a job with an earlier resume key cannot be kept, or returns "".
+func (j *Job) WhyNotResume(key []byte) string {
+	var earlier Fingerprint
+	if err := json.Unmarshal(key, &earlier); err != nil {
+		return "nothing tells what it was made from"
+	}
+	return j.WhyRedo(j.ToResume(), earlier)
+}
+
+// ResumeKey returns ToResume as the JobTracker stores it.
+func (j *Job) ResumeKey() []byte {
+	key, _ := json.Marshal(j.ToResume()) // Strings cannot fail.
+	return key
+}
+
+// ToResume returns what must be the same for a job to be resumed. That is not
 // so of markers, with which tasks wait for something, or note how far they have come.
 func (j *Job) ToResume() Fingerprint {
+	if j.toResume != nil {
+		return j.toResume
+	}
 	files := maps.Clone(j.Uses().Files)
 	maps.DeleteFunc(files, func(path string, kind uses.Kind) bool {
 		info, err := os.Stat(path)
 		return kind == uses.Marker || kind == uses.Data && err == nil && info.Size() == 0
 	})
-	f := j.ofSpec()
-	maps.Copy(f, j.ofUsedFiles(files))
-	maps.Copy(f, j.ofInputs())
-	return f
+	j.toResume = j.ofSpec(toleranceSettings...)
+	maps.Copy(j.toResume, j.ofUsedFiles(files))
+	maps.Copy(j.toResume, j.ofInputs(nil).bounded("the input"))
+	return j.toResume
 }
 
-func (j *Job) ofInputs() Fingerprint {
+// ofInputs takes, by path, the SHA-256 of those inputs for which it is known.
+func (j *Job) ofInputs(contents map[string][]byte) Fingerprint {
 	f := Fingerprint{}
 	readings := map[string]int{} // a file that is named twice is read twice
 	for _, file := range j.Inputs {
-		content, known := j.contents[file.Path]
+		content, known := contents[file.Path]
 		for _, copied := range j.Copies {
 			if copied.Path == file.Path {
 				file.Path, content, known = copied.Origin, copied.SHA256, true
@@ -96,8 +126,9 @@ func (j *Job) ofInputs() Fingerprint {
 	return f
 }
 
-// ofSpec covers what tasks are told, and what they inherit.
-func (j *Job) ofSpec() Fingerprint {
+// ofSpec covers what tasks are told, and what they inherit. Some settings, and the
+// schedulingSettings, count only if the commands name them.
+func (j *Job) ofSpec(unlessNamed ...string) Fingerprint {
 	program, script := j.Spec.Program, j.Spec.Program.GetScript()
 	f := Fingerprint{
 		"the job's name": version(j.Name),
@@ -108,7 +139,7 @@ func (j *Job) ofSpec() Fingerprint {
 		f.add("the shipped file", string(file.Name), file.Sha256, file.Packing)
 	}
 	for key, value := range j.Settings {
-		if !slices.Contains(schedulingSettings, key) || j.namesSetting(key) {
+		if !slices.Contains(schedulingSettings, key) && !slices.Contains(unlessNamed, key) || j.namesSetting(key) {
 			f.add("the setting", key, value)
 		}
 	}
@@ -119,7 +150,9 @@ func (j *Job) ofSpec() Fingerprint {
 	for name, command := range map[string]*pb.Command{
 		"the mapper": script.GetMapper(), "the combiner": script.GetCombiner(), "the reducer": script.GetReducer(),
 	} {
-		if command != nil {
+		if command != nil && config.IsEach(j.Settings) {
+			f["the command"] = version(command.Argv)
+		} else if command != nil {
 			f[name] = version(command.Argv)
 		}
 	}
@@ -127,7 +160,7 @@ func (j *Job) ofSpec() Fingerprint {
 		named := slices.DeleteFunc(slices.Clone(j.Spec.Inputs), func(path []byte) bool {
 			return slices.ContainsFunc(j.Copies, func(copied InputCopy) bool { return copied.Path == string(path) })
 		})
-		f["the list of inputs"], f["the output's path"] = version(named), version(j.Spec.Output)
+		f[listOfInputs], f["the output's path"] = version(named), version(j.Spec.Output)
 		j.addEnvironment(f)
 	}
 	return f

@@ -17,7 +17,7 @@ func (t *Target) Status(ctx context.Context, job id.Job) (*render.Job, error) {
 	return t.gatherAfter(ctx, job, (*client.Client).Status)
 }
 
-// Kill ends a job, and returns it once its processes and files are gone.
+// Kill ends a job, and returns it once it has ended.
 func (t *Target) Kill(ctx context.Context, job id.Job) (*render.Job, error) {
 	return t.gatherAfter(ctx, job, (*client.Client).Kill)
 }
@@ -40,7 +40,7 @@ func (c connection) gather(ctx context.Context, status *pb.JobStatus) (*render.J
 	if c.interrupted != "" && status.State == pb.State_RUNNING {
 		status.Waiting = c.interrupted
 	}
-	job := &render.Job{Status: status, Flags: c.Flags, Printed: c.printed, Command: c.Command}
+	job := &render.Job{Status: status, Flags: c.Flags, Printed: c.printed, Rerun: c.Rerun}
 	err := c.AddDropped(ctx, status)
 	if err == nil {
 		job.Attempts, err = c.Attempts(ctx, c.job)

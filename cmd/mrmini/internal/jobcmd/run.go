@@ -4,23 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/errkind"
-	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
-
-// ErrUpToDate is what Run and Detach return when --if-changed finds nothing to do.
-var ErrUpToDate = errors.New("the output is up to date")
 
 // Run runs a job to its end, like Wait.
 func (t *Target) Run(ctx context.Context, job jobspec.Job) (ended *render.Job, err error) {
@@ -28,79 +19,68 @@ func (t *Target) Run(ctx context.Context, job jobspec.Job) (ended *render.Job, e
 		return t.runEmbedded(ctx, job)
 	}
 	err = t.onceOnCluster(func(c *client.Client) error {
-		status, err := t.submitToCluster(ctx, c, job)
+		started, err := t.submitToCluster(ctx, c, job)
 		if err != nil {
 			return err
 		}
-		running := connection{Client: c, Target: t, job: status.Id}
-		ended, err = running.wait(ctx, 0)
+		running := connection{Client: c, Target: t, job: started.Id}
+		ended, err = running.wait(ctx, started.pastEvents)
 		return running.leaveRunning(err)
 	})
 	return ended, err
 }
 
 // Detach leaves a job to the cluster, which t must have.
-func (t *Target) Detach(ctx context.Context, job jobspec.Job) (started *render.Job, err error) {
+func (t *Target) Detach(ctx context.Context, job jobspec.Job) (detached *render.Job, err error) {
 	err = t.onceOnCluster(func(c *client.Client) error {
-		status, err := t.submitToCluster(ctx, c, job)
+		started, err := t.submitToCluster(ctx, c, job)
 		if err == nil {
-			started = &render.Job{Status: status}
+			detached = &render.Job{Status: started.JobStatus}
 		}
 		return err
 	})
+	return detached, err
+}
+
+func (t *Target) submitToCluster(ctx context.Context, c *client.Client, job jobspec.Job) (*startedJob, error) {
+	t.note("Running on the cluster in %s", t.Cluster.Dir)
+	if _, err := t.lookAtCluster(ctx, c, &job); err != nil {
+		return nil, err
+	}
+	s, err := t.prepare(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	started, err := t.submit(ctx, c, s, "")
+	if err == nil && t.Cluster.Dashboard != "" {
+		// The token stays out of logs and cron mail.
+		t.note("Watch it at %s", t.Cluster.DashboardURL(started.Id, render.IsTerminal(t.Log)))
+	}
 	return started, err
 }
 
-func (t *Target) submitToCluster(ctx context.Context, c *client.Client, job jobspec.Job) (*pb.JobStatus, error) {
-	t.note("Running on the cluster in %s", t.Cluster.Dir)
-	job.OnOtherHosts = t.Cluster.Local == nil
-	// A cluster that is down is an error now, where later it is waited for.
-	var trackers []*pb.TrackerStatus
-	err := c.AcrossFailover(ctx, func() (err error) {
+// lookAtCluster tells a job of the trackers, and returns them. A cluster that is down is an
+// error now, where later it is waited for.
+func (t *Target) lookAtCluster(ctx context.Context, c *client.Client, job *jobspec.Job) (trackers []*pb.TrackerStatus, err error) {
+	err = c.AcrossFailover(ctx, func() (err error) {
 		trackers, err = c.Trackers(ctx)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	if config.Overwrites(job.Settings.Over(t.Cluster.Settings)) {
-		job.Trackers = t.describeTrackers(trackers)
-	}
-	var status *pb.JobStatus
-	err = t.submit(ctx, job, func(s *jobspec.Submission, onOutage func(string)) (err error) {
-		if s.Resume {
-			t.note("Starting afresh: only an embedded run is resumed, since a cluster's jobs go on by themselves")
-		}
-		status, err = c.Submit(ctx, s.Spec, s.Parcels, onOutage)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	t.noteStart(status)
-	if t.Cluster.Dashboard != "" {
-		// The token stays out of logs and cron mail.
-		t.note("Watch it at %s", t.Cluster.DashboardURL(status.Id, render.IsTerminal(t.Log)))
-	}
-	return status, nil
-}
-
-func (t *Target) noteStart(status *pb.JobStatus) {
-	t.note("%s", render.Started(status))
-	if status.PlanAdvice != "" {
-		t.note("%s", status.PlanAdvice)
-	}
+	job.OnOtherHosts, job.Trackers = t.Cluster.Local == nil, t.describeTrackers(trackers)
+	return trackers, err
 }
 
 func (t *Target) runEmbedded(ctx context.Context, job jobspec.Job) (ended *render.Job, err error) {
 	t.note("Running embedded, without a cluster (slots: %d map, %[1]d reduce)", embedded.Slots())
-	var run *embedded.Run
-	err = t.submit(ctx, job, func(s *jobspec.Submission, _ func(string)) (err error) {
-		run, err = embedded.Start(ctx, s)
-		return interruptedOr(ctx, err)
-	})
+	s, err := t.prepare(ctx, job)
 	if err != nil {
 		return nil, err
+	}
+	defer s.Close()
+	run, err := embedded.Start(ctx, s, t.warn)
+	if err != nil {
+		return nil, interruptedOr(ctx, err)
 	}
 	defer func() {
 		// Of a printed job, only the logs of a failure are worth keeping.
@@ -108,36 +88,54 @@ func (t *Target) runEmbedded(ctx context.Context, job jobspec.Job) (ended *rende
 			t.warn("cannot tidy up after the run: " + err.Error())
 		}
 	}()
-	if run.Afresh != "" {
-		t.note("Starting afresh: %s", run.Afresh)
-	}
-	if run.Resumed {
-		t.note("%s", render.Resumed(run.Job))
-	} else {
-		t.noteStart(run.Job)
-	}
-	err = run.Monitor(ctx, func(ctx context.Context, c *client.Client) error {
-		ended, err = connection{Client: c, Target: t, job: run.Job.Id}.wait(ctx, run.PastEvents)
+	var started *startedJob
+	err = run.Monitor(ctx, func(ctx context.Context, c *client.Client) (err error) {
+		if started, err = t.submitEmbedded(ctx, c, job, s, run.Interrupted); err != nil {
+			return interruptedOr(ctx, err)
+		}
+		if err := run.Record(ctx); err != nil {
+			return err
+		}
+		ended, err = connection{Client: c, Target: t, job: started.Id}.wait(ctx, started.pastEvents)
 		return err
 	})
-	if ended == nil && !t.piped {
-		return nil, withResumeCommand(err, run.Doubts)
+	if started != nil && ended == nil && !t.piped {
+		return nil, fmt.Errorf("%w. %s", err, t.Rerun.AfterInterruption())
 	}
 	return ended, err
 }
 
-// withResumeCommand adds to the error of an embedded run the command that continues it.
-func withResumeCommand(err error, doubts []string) error {
-	advice, command := "; to continue", slices.Clone(os.Args)
-	if !slices.Contains(command, "--resume") {
-		command = append(command, "--resume")
+// submitEmbedded first lets an interrupted job end. If that has published the output, it is either
+// the job to resume, or else the new one must be checked against what is there now.
+func (t *Target) submitEmbedded(ctx context.Context, c *client.Client, job jobspec.Job, s *jobspec.Submission, interrupted string,
+) (*startedJob, error) {
+	last, err := c.LastJob(ctx, s.Spec.Output)
+	if err != nil {
+		return nil, err
 	}
-	if len(doubts) > 0 {
-		advice = ", but --resume alone would discard it, as " + doubts[0] + ". To continue if nothing has changed"
-		command = append(command, "-D", fingerprint.Trust)
+	if last.Status == nil || last.Status.State != pb.State_RUNNING && last.Status.Id != interrupted {
+		return t.submit(ctx, c, s, interrupted)
 	}
-	return fmt.Errorf("%w. Finished work is kept%s, run this in the same directory:\n  %s",
-		err, advice, render.CommandLine(command...))
+	ending, past := connection{Client: c, Target: t, job: last.Status.Id}, &client.Watch{Job: last.Status.Id}
+	if err := ending.catchUp(ctx, past); err != nil {
+		return nil, err
+	}
+	ended, err := ending.follow(ctx, past.NextEvent)
+	switch {
+	case err != nil:
+		return nil, err
+	case ended.Status.State != pb.State_SUCCEEDED:
+		return t.submit(ctx, c, s, ending.job)
+	case s.Resume && s.WhyNotResume(last.ResumeKey) == "":
+		t.note("%s", render.Resumed(ended.Status))
+		return &startedJob{ended.Status, past.NextEvent}, nil
+	}
+	t.note("The interrupted %s had done all its tasks, and has now published its output", ending.job)
+	if s, err = t.prepare(ctx, job); err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	return t.submit(ctx, c, s, "")
 }
 
 func interruptedOr(ctx context.Context, err error) error {
@@ -145,42 +143,4 @@ func interruptedOr(ctx context.Context, err error) error {
 		return errkind.Errorf(client.ErrInterrupted, "interrupted")
 	}
 	return err
-}
-
-// submit checks and packs a job, and has send give it to a JobTracker.
-func (t *Target) submit(
-	ctx context.Context, job jobspec.Job, send func(s *jobspec.Submission, onOutage func(line string)) error,
-) error {
-	job.StateDirs = []string{cluster.StateDir()}
-	if t.Cluster != nil {
-		job.StateDirs = append(job.StateDirs, t.Cluster.Dir)
-	}
-	s, err := jobspec.Prepare(ctx, job, t.access(), t.Defaults())
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	for _, warning := range s.Warnings {
-		t.warn(warning)
-	}
-	if s.UpToDate {
-		t.note("Nothing to do: this same job made %s from this same input", s.Spec.Output)
-		return ErrUpToDate
-	}
-	if s.Outdated != "" {
-		t.note("Making the output again: %s", s.Outdated)
-	}
-	if s.SkipsRecords() {
-		t.note("Skipping bad records, within a budget of %d (%s)",
-			config.SkipBudget.Get(s.Settings), config.SkipBudget.Name)
-	}
-	const longestSilence = 10 * time.Second
-	slow := time.AfterFunc(longestSilence, func() {
-		t.note("Still submitting: the input is listed and cut into splits, which may mean reading it; Ctrl-C ends that")
-	})
-	defer slow.Stop()
-	return send(s, func(line string) {
-		slow.Stop() // It would give the wrong reason.
-		t.say(line)
-	})
 }

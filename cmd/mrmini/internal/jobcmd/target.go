@@ -23,8 +23,7 @@ type Target struct {
 	// Cluster is nil for embedded runs.
 	Cluster *cluster.Cluster
 	Flags   render.ClusterFlags
-	// Command is for render.Job.
-	Command []string
+	Rerun   render.Rerun
 	// Log gets progress, warnings and summaries.
 	Log io.Writer
 	// Quiet keeps all but warnings and errors out of Log.

@@ -23,7 +23,24 @@ func (s *Submission) checkSettings() error {
 	if script != nil && script.Mapper == nil && config.FilesAreRecords(s.Settings) {
 		return errors.New("--format file gives each file to a mapper, and the job has none")
 	}
-	return cmp.Or(input.CheckSettings(s.Settings), s.checkSkipping())
+	return cmp.Or(input.CheckSettings(s.Settings), s.checkSkipping(), s.checkOutputSettings())
+}
+
+func (s *Submission) checkOutputSettings() error {
+	isEach, keepsPartitions := config.IsEach(s.Settings), config.OverwritePartitions.Get(s.Settings)
+	hasParts := config.PartitionOutput.IsSet(s.Settings) || config.OutputHeader.IsSet(s.Settings) || config.Reducers.Get(s.Settings) > 0 &&
+		config.Reducers.IsSet(s.job.Settings)
+	switch {
+	case isEach && (hasParts || len(s.job.Script.Commands()) != 1 || s.job.Script.Mapper == nil):
+		return fmt.Errorf("%s is for mrmini each, which has one command, and no reducers or part files", config.OutputName.Name)
+	case !isEach && config.RetrySkipped.Get(s.Settings):
+		return fmt.Errorf("%s is for mrmini each; give a job's _skipped/records to another as input", config.RetrySkipped.Name)
+	case keepsPartitions && !config.PartitionOutput.IsSet(s.Settings):
+		return errors.New("--overwrite-partitions needs --partition-output NAME")
+	case keepsPartitions && config.Overwrite.Get(s.job.Settings):
+		return errors.New("--overwrite removes the partitions that --overwrite-partitions keeps: give one or the other")
+	}
+	return nil
 }
 
 // keyFieldSettings are the long way to what --group-by and --sort-by say.

@@ -27,7 +27,8 @@ type Submission struct {
 	Resume   bool
 	Warnings []string
 	// For a job with --if-changed, UpToDate says that there is nothing to do.
-	// Otherwise Outdated says why there is, unless the output does not exist.
+	// Otherwise Outdated says why there is, unless the output does not exist. For "mrmini each"
+	// it tells only of the program, and the planner of the rest.
 	UpToDate bool
 	Outdated string
 
@@ -109,7 +110,12 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) (err error)
 		}
 	}
 	s.Spec.Name = printable.Line(cmp.Or(s.Name, s.job.programName()))
-	if config.IfChanged.Get(s.Settings) {
+	if config.IsEach(s.Settings) {
+		s.Outdated, err = s.CompareProgram(ctx, store)
+		if !config.IfChanged.Get(s.Settings) || config.RetrySkipped.Get(s.Settings) {
+			s.Outdated = ""
+		}
+	} else if config.IfChanged.Get(s.Settings) {
 		s.UpToDate, s.Outdated, err = s.CompareWithOutput(ctx, store)
 	}
 	return err
@@ -117,6 +123,9 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) (err error)
 
 func (s *Submission) chooseReducers() int {
 	script := s.job.Script
+	if config.IsEach(s.Settings) {
+		return 0
+	}
 	// A script may count on seeing every key, as it would in Hadoop.
 	scriptReduces := script.GetReducer() != nil || script.GetAggregate() || script.GetHadoopLines()
 	if !config.Reducers.IsSet(s.Settings) && (scriptReduces || s.sortsWhole()) {

@@ -12,7 +12,7 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// bars are a map bar and a reduce bar. What is written appears above them.
+// bars are a map bar and a reduce bar, or one for files. What is written appears above them.
 type bars struct {
 	*mpb.Progress
 	status atomic.Pointer[pb.JobStatus]
@@ -23,25 +23,29 @@ type bars struct {
 func newBars(terminal io.Writer, status *pb.JobStatus) *bars {
 	b := &bars{redraw: make(chan any), ended: make(chan any)}
 	b.Progress = mpb.New(mpb.WithOutput(terminal), mpb.WithManualRefresh(b.redraw), mpb.WithShutdownNotifier(b.ended))
-	b.add("map", (*pb.JobStatus).GetMaps)
+	addTasks := func(name string, pick func(*pb.JobStatus) *pb.TaskCounts) {
+		b.add(name, pick, func(s *pb.JobStatus) string { return fmt.Sprintf("%3d%%  %s", percent(pick(s)), tally(pick(s))) })
+	}
+	if status.Files != nil {
+		b.add("files", filesAsTasks, new(fileClock).describe)
+		return b
+	}
+	addTasks("map", (*pb.JobStatus).GetMaps)
 	if status.Reduces.GetTotal() > 0 {
-		b.add("reduce", (*pb.JobStatus).GetReduces)
+		addTasks("reduce", (*pb.JobStatus).GetReduces)
 	}
 	return b
 }
 
 // add makes a bar that draws the latest status. It keeps no count of its own,
 // because it must be able to go back from full when finished work is lost.
-func (b *bars) add(name string, pick func(*pb.JobStatus) *pb.TaskCounts) {
+func (b *bars) add(name string, pick func(*pb.JobStatus) *pb.TaskCounts, describe func(*pb.JobStatus) string) {
 	const width = 40
 	fill := func(w io.Writer, s decor.Statistics) error {
 		_, err := io.WriteString(w, drawBar(pick(b.status.Load()), min(width, s.AvailableWidth)))
 		return err
 	}
-	label := func(decor.Statistics) string {
-		counts := pick(b.status.Load())
-		return fmt.Sprintf("%3d%%  %s", percent(counts), tally(counts))
-	}
+	label := func(decor.Statistics) string { return describe(b.status.Load()) }
 	// Add fails only once the terminal has, when there is nobody to tell.
 	_, _ = b.Add(0, mpb.BarFillerFunc(fill), mpb.BarWidth(width),
 		mpb.PrependDecorators(decor.Name(fmt.Sprintf("%7s ", name))), mpb.AppendDecorators(decor.Any(label)))

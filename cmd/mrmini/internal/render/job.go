@@ -19,9 +19,7 @@ type Job struct {
 	Flags   ClusterFlags
 	// Printed says that the output goes to standard output, and is not kept.
 	Printed bool
-	// Command holds the words that run the job again, given an input and an output.
-	// It is nil if they are not known.
-	Command []string
+	Rerun   Rerun
 }
 
 func named(status *pb.JobStatus) string {
@@ -30,17 +28,17 @@ func named(status *pb.JobStatus) string {
 
 // Started returns the line for a job that has just been submitted.
 func Started(status *pb.JobStatus) string {
+	if files := status.Files; files != nil {
+		return fmt.Sprintf("Started %s: %s in %s", named(status), printable.Count(files.Total-files.Kept, "file"),
+			printable.Count(status.Maps.GetTotal(), "map"))
+	}
 	return fmt.Sprintf("Started %s: %s, %s", named(status), printable.Count(status.Maps.GetTotal(), "map"),
 		printable.Count(status.Reduces.GetTotal(), "reduce"))
 }
 
-// Resumed returns the line for an interrupted job that has been taken up again.
+// Resumed returns the line for a job that has been taken up again.
 func Resumed(status *pb.JobStatus) string {
-	kept := printable.Number(status.Maps.GetDone()) + " of " + printable.Count(status.Maps.GetTotal(), "map")
-	if reduces := status.Reduces; reduces.GetTotal() > 0 {
-		kept += " and " + printable.Number(reduces.Done) + " of " + printable.Count(reduces.Total, "reduce")
-	}
-	return fmt.Sprintf("Resuming %s, with %s done", named(status), kept)
+	return fmt.Sprintf("Resuming %s, with %s done", named(status), finished(status))
 }
 
 // Summary says how the job stands or ended, and explains a failure.
@@ -58,6 +56,7 @@ func (j *Job) Summary() string {
 	default:
 		fmt.Fprintf(&f, "%s after %s\n", title, elapsed(status))
 		j.explainFailure(&f)
+		j.describeKeptWork(&f)
 	}
 	return f.String()
 }
@@ -82,7 +81,11 @@ func (j *Job) describeProgress(f *fields) {
 	status := j.Status
 	f.add("output", "%s", status.Output)
 	f.add("maps", "%s", tasks(status.Maps))
-	f.add("reduces", "%s", tasks(status.Reduces))
+	if status.Files != nil {
+		f.add("files", "%v", countFiles(status))
+	} else {
+		f.add("reduces", "%s", tasks(status.Reduces))
+	}
 	if status.Waiting != "" {
 		f.add("waiting", "%s", status.Waiting)
 	}

@@ -19,6 +19,8 @@ type jobJSON struct {
 	Ended     time.Time                   `json:"ended,omitzero"`
 	Maps      tasksJSON                   `json:"maps"`
 	Reduces   tasksJSON                   `json:"reduces"`
+	Files     *filesJSON                  `json:"files,omitempty"` // only for "mrmini each"
+	Resumable time.Time                   `json:"resumable_until,omitzero"`
 	Counters  map[string]map[string]int64 `json:"counters"`
 	Dropped   []droppedJSON               `json:"dropped"`
 	Skipped   []skippedJSON               `json:"skipped"` // the first few
@@ -137,9 +139,9 @@ func statusJSON(s *pb.JobStatus) jobJSON {
 	return jobJSON{
 		ID: s.Id, Name: s.Name, State: s.State.String(), Error: s.Error, Waiting: s.Waiting,
 		Output: string(s.Output), Submitted: moment(s.SubmittedMs), Ended: moment(s.EndedMs),
-		Maps:     tasksJSON{s.Maps.GetTotal(), s.Maps.GetDone(), s.Maps.GetRunning()},
-		Reduces:  tasksJSON{s.Reduces.GetTotal(), s.Reduces.GetDone(), s.Reduces.GetRunning()},
-		Counters: counters, Culprit: s.FailedAttempt,
+		Maps:    tasksJSON{s.Maps.GetTotal(), s.Maps.GetDone(), s.Maps.GetRunning()},
+		Reduces: tasksJSON{s.Reduces.GetTotal(), s.Reduces.GetDone(), s.Reduces.GetRunning()},
+		Files:   countFiles(s), Resumable: moment(s.ResumableUntilMs), Counters: counters, Culprit: s.FailedAttempt,
 		Skipped: each(s.Skipped, func(r *pb.BadRecord) skippedJSON {
 			return skippedJSON{r.Kind, recordJSON{string(r.File), r.Line, r.Offset, string(r.Text)}, r.Error}
 		}),

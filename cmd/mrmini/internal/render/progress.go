@@ -49,6 +49,7 @@ type Progress struct {
 	failure  string // the last notice of a failed attempt
 	line     string // the last plain line of progress
 	lineTime time.Time
+	clock    fileClock
 
 	waitingSince time.Time // when status.Waiting became what it is
 	waitingShown string
@@ -152,7 +153,7 @@ func (p *Progress) refresh(context.Context) {
 	defer p.mu.Unlock()
 	if time.Since(p.window) >= noticeWindow {
 		p.endWindow()
-		if n := len(p.searching); n > 0 {
+		if n := len(p.searching); n > 0 && p.status.GetFiles() == nil {
 			p.print(fmt.Sprintf("the search for bad records goes on in %s: %s",
 				printable.Count(n, "task"), p.flags.Command("job", "status", p.job)))
 		}
@@ -183,7 +184,9 @@ func (p *Progress) refreshBars() {
 
 func (p *Progress) refreshLine() {
 	line := "map " + share(p.status.Maps)
-	if p.status.Reduces.GetTotal() > 0 {
+	if p.status.Files != nil {
+		line = "files " + p.clock.describe(p.status)
+	} else if p.status.Reduces.GetTotal() > 0 {
 		line += "  reduce " + share(p.status.Reduces)
 	}
 	if line != p.line && time.Since(p.lineTime) >= lineInterval {

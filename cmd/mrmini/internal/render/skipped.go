@@ -17,7 +17,7 @@ import (
 func (j *Job) IsClean() bool {
 	leftOut := j.standard(pb.StandardCounter_MAP_SKIPPED_RECORDS) + j.standard(pb.StandardCounter_MAP_SKIPPED_FILES) +
 		j.standard(pb.StandardCounter_REDUCE_SKIPPED_GROUPS)
-	return j.Status.State == pb.State_SUCCEEDED && leftOut == 0 && len(j.Status.Dropped) == 0
+	return j.Status.State == pb.State_SUCCEEDED && leftOut == 0 && len(j.Status.Dropped) == 0 && j.leftFile() == ""
 }
 
 // describeSkipped tells what a job that has succeeded has left out.
@@ -31,7 +31,7 @@ func (j *Job) describeSkipped(f *fields) {
 		skipped = append(skipped, printable.Count(n, "bad key group")+" with "+printable.Count(records, "record"))
 	}
 	files := j.standard(pb.StandardCounter_MAP_SKIPPED_FILES)
-	if files > 0 {
+	if files > 0 && j.Status.Files == nil {
 		f.add("skipped", "%s", printable.Count(files, "bad file"))
 	}
 	saved, where := j.savedFiles(), ""
@@ -72,6 +72,15 @@ func (j *Job) savedFiles() map[string]string {
 // describeRerun tells how to give the repaired job just the records, and the list of files,
 // that this one has skipped. Either path may be empty.
 func (j *Job) describeRerun(f *fields, records, list string) {
+	if j.Status.Files != nil {
+		if j.Rerun.Words == nil {
+			f.add("next", "after a repair, --retry-skipped runs just those files")
+		} else {
+			f.add("next", "after a repair, this runs just those files:")
+			f.add("next", "%s", j.Rerun.with("--retry-skipped", "--resume"))
+		}
+		return
+	}
 	var input []string
 	if records != "" {
 		input = []string{"--input", records}
@@ -87,12 +96,12 @@ func (j *Job) describeRerun(f *fields, records, list string) {
 	case input == nil:
 	case list == "" && !strings.HasSuffix(records, "*"):
 		f.add("next", "give %s as --input to the repaired job, with the same flags", records)
-	case j.Command == nil:
+	case j.Rerun.Bare == nil:
 		f.add("next", "give the repaired job the same flags, and this input: %s", CommandLine(input...))
 	default:
 		output := []string{"--output", string(j.Status.Output) + "-repaired"}
 		f.add("next", "after the repair, this runs the job on just what was skipped:")
-		f.add("next", "%s", CommandLine(slices.Concat(j.Command, input, output)...))
+		f.add("next", "%s", CommandLine(slices.Concat(j.Rerun.Bare, input, output)...))
 	}
 }
 

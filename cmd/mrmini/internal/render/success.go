@@ -11,18 +11,12 @@ import (
 
 func (j *Job) describeSuccess(f *fields) {
 	status := j.Status
-	f.add("input", "%s (%s) read by %s", printable.Count(j.standard(pb.StandardCounter_MAP_INPUT_RECORDS), "record"),
-		config.FormatSize(j.standard(pb.StandardCounter_MAP_INPUT_BYTES)),
-		printable.Count(status.Maps.GetTotal(), "map"))
-	written := pb.StandardCounter_REDUCE_OUTPUT_RECORDS
-	if status.Reduces.GetTotal() == 0 {
-		written = pb.StandardCounter_MAP_OUTPUT_RECORDS
+	if status.Files != nil {
+		f.add("files", "%v", countFiles(status))
+		f.add("output", "in %s", status.Output)
+	} else {
+		j.describeRecords(f)
 	}
-	place := "in " + string(status.Output)
-	if j.Printed {
-		place = "on standard output"
-	}
-	f.add("output", "%s %s", printable.Count(j.standard(written), "record"), place)
 	j.describeRecoveries(f)
 	j.describeSkipped(f)
 	var dropped []string
@@ -36,6 +30,42 @@ func (j *Job) describeSuccess(f *fields) {
 	j.list(f, "dropped", dropped)
 	j.describeSkew(f)
 	j.describeStderr(f)
+}
+
+func (j *Job) describeRecords(f *fields) {
+	status := j.Status
+	f.add("input", "%s (%s) read by %s", printable.Count(j.standard(pb.StandardCounter_MAP_INPUT_RECORDS), "record"),
+		config.FormatSize(j.standard(pb.StandardCounter_MAP_INPUT_BYTES)),
+		printable.Count(status.Maps.GetTotal(), "map"))
+	place := "in " + string(status.Output)
+	if j.Printed {
+		place = "on standard output"
+	}
+	f.add("output", "%s %s", printable.Count(j.recordsWritten(), "record"), place)
+	if left := j.leftFile(); left != "" {
+		f.add("output", "the commands printed nothing, and the files that they left in their working directory, "+
+			"such as %s, were dropped", left)
+		f.add("next", "for one output from each input file, use: mrmini each 'COMMAND {in} {out}'")
+	}
+}
+
+func (j *Job) recordsWritten() int64 {
+	if j.Status.Reduces.GetTotal() == 0 {
+		return j.standard(pb.StandardCounter_MAP_OUTPUT_RECORDS)
+	}
+	return j.standard(pb.StandardCounter_REDUCE_OUTPUT_RECORDS)
+}
+
+// leftFile names a file that a job with no output has left in a working directory, or returns "".
+func (j *Job) leftFile() string {
+	for _, attempt := range j.Attempts {
+		for _, notice := range attempt.Result.GetNotices() {
+			if notice.Topic == pb.LeftFilesTopic && j.recordsWritten() == 0 {
+				return notice.Text
+			}
+		}
+	}
+	return ""
 }
 
 func (j *Job) describeRecoveries(f *fields) {

@@ -36,9 +36,14 @@ func Pattern(userText string) (string, error) {
 }
 
 // match returns what a pattern names: the file of that very name, or else the
-// matches of the glob that follows its longest existing directory.
+// matches of the glob that follows its longest existing directory. It sets the root.
 func (l *listing) match(pattern string) ([]storage.Info, error) {
 	base, err := l.fsys.Stat(l.ctx, pattern)
+	defer func() {
+		if l.root = base.Path; !base.Dir {
+			l.root, _ = storage.Split(pattern)
+		}
+	}()
 	if err == nil || !absent(err) || !glob.HasSyntax(pattern) {
 		return []storage.Info{base}, err
 	}

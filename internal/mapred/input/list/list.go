@@ -33,6 +33,8 @@ type Options struct {
 	// HidesUnderscore leaves out every name that starts with _, as Hadoop does.
 	HidesUnderscore bool
 	SkipsFiles      bool
+	// MostFiles, unless 0, is the limit of "mrmini each".
+	MostFiles int
 	// Refuse, if set, returns why a file cannot be read, where that is quick to tell.
 	Refuse func(context.Context, storage.Info) error
 }
@@ -94,6 +96,7 @@ type listing struct {
 	// matched holds the current pattern's matches. Each is added once, also if
 	// another of them is a directory above it, as with **.
 	matched     map[string]bool
+	root        string          // the directory below which that pattern finds files
 	checkedDirs map[string]bool // by checkOutputAbove
 	flatGlob    string          // one for which --recursive does nothing
 	hiddenPaths []string
@@ -183,6 +186,15 @@ func (l *listing) addFile(file storage.Info) error {
 	if file.Size == 0 && storage.IsLocal(file.Path) && l.hasData(file.Path) {
 		return l.addProblem(file.Path, errNoSize)
 	}
+	return l.take(file)
+}
+
+func (l *listing) take(file storage.Info) error {
+	if l.MostFiles > 0 && len(l.files) == l.MostFiles {
+		return fmt.Errorf("the input has more than %s files, the limit of mrmini each; give a part of it to each of several runs",
+			printable.Number(l.MostFiles))
+	}
+	file.Relative = strings.TrimPrefix(file.Path, storage.Join(l.root, ""))
 	l.files = append(l.files, file)
 	return nil
 }
@@ -193,8 +205,7 @@ func (l *listing) addBadFile(file storage.Info, cause error) error {
 	if !l.SkipsFiles || file.Dir {
 		return l.addProblem(file.Path, cause)
 	}
-	l.files = append(l.files, storage.Info{Path: file.Path, Unreadable: cause})
-	return nil
+	return l.take(storage.Info{Path: file.Path, Unreadable: cause})
 }
 
 func (l *listing) hasData(path string) bool {

@@ -2,8 +2,10 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -31,6 +33,7 @@ type Options struct {
 	// has not said what a record is.
 	WholeFiles      bool
 	FilesAreRecords bool
+	HasMapper       bool // which is a command
 	// KeepsEmpty gives an empty file a map too.
 	KeepsEmpty               bool
 	SkipsFiles, SkipsRecords bool
@@ -47,6 +50,7 @@ func OptionsOf(spec *pb.JobSpec, settings config.Settings, mapSlots int) Options
 		SplitSize:       config.SplitSize.Get(settings),
 		MinSplitSize:    config.MinSplitSize.Get(settings),
 		FilesAreRecords: config.FilesAreRecords(settings),
+		HasMapper:       spec.GetProgram().GetScript().GetMapper() != nil,
 		SkipsFiles:      config.SkipFiles.Get(settings) > 0,
 		SkipsRecords:    config.SkipMapRecords.Get(settings) > 0,
 		MapSlots:        mapSlots,
@@ -89,7 +93,11 @@ func New(ctx context.Context, fsys storage.FS, in *input.Input, files []storage.
 		return Plan{}, err
 	}
 	splits := dropEmptyRanges(p.packer.splits)
-	return Plan{splits, p.advice(list.TotalSize(files), len(splits))}, locate(ctx, fsys, splits)
+	advice := p.advice(list.TotalSize(files), len(splits))
+	if len(splits) == 1 && p.MapSlots > 1 && p.HasMapper {
+		advice = cmp.Or(advice, p.adviceOnList(ctx, splits[0]))
+	}
+	return Plan{splits, advice}, locate(ctx, fsys, splits)
 }
 
 func (p *planner) addFiles(ctx context.Context, files []storage.Info) error {
@@ -147,6 +155,28 @@ func (p *planner) advice(total int64, maps int) string {
 	}
 	return fmt.Sprintf("One map reads all %s of %s, since its lines may belong together; %s shares it among the slots",
 		config.FormatSize(file.Size), printable.Line(file.Path), flag)
+}
+
+var pathOrURL = regexp.MustCompile(`^([a-z][a-z0-9]*://|\.{0,2}/)\S|^[^\s,;:"{<]*(/[^\s,]*[a-zA-Z][^\s,]*|\.[a-zA-Z]\w{1,4})$`)
+
+// adviceOnList tells how to share out the only split, if its first lines all name things to work on.
+// Such a list is short, and each line may be long work.
+func (p *planner) adviceOnList(ctx context.Context, split *pb.Split) string {
+	const linesRead = 20
+	reader := p.in.NewReader(ctx, split.Ranges[0])
+	defer reader.Close()
+	lines := 0
+	for reader.NextFile(); lines < linesRead && reader.Next(); lines++ {
+		if !pathOrURL.Match(reader.Record().Data) {
+			return ""
+		}
+	}
+	if lines < 2 {
+		return ""
+	}
+	return fmt.Sprintf("One map gets all of %s, which looks like a list of paths or URLs; -D %s=n-line gives each line "+
+		"a map of its own, and 'mrmini each CMD --inputs-from LIST' runs a command on each file of a list",
+		printable.Line(split.Ranges[0].Path), config.InputFormat.Name)
 }
 
 // dropEmptyRanges removes what align has emptied.

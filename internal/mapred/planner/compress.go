@@ -1,4 +1,4 @@
-package jobtracker
+package planner
 
 import (
 	"github.com/mrmini/mrmini/internal/config"

@@ -1,4 +1,4 @@
-package jobtracker
+package planner
 
 // keptInputBytes is well over what an environment variable can hold.
 const keptInputBytes = 256 << 10

@@ -1,4 +1,4 @@
-package jobtracker
+package planner
 
 import (
 	"fmt"

@@ -1,0 +1,90 @@
+package script
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mrmini/mrmini/internal/base/printable"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/worker/internal/engine"
+)
+
+// This file deals with the files that commands leave.
+
+// takeSideFiles adds to the job's output what a start has left in $mapreduce_task_output_dir. It
+// moves that away, so that a later start cannot write over it unnoticed.
+func (t *task) takeSideFiles(cmd command) error {
+	if left, err := os.ReadDir(t.sideDir); err == nil && len(left) == 0 {
+		return nil
+	}
+	taken, err := t.engine.TempDir()
+	if err != nil {
+		return err
+	}
+	taken = filepath.Join(taken, "side")
+	if err := os.Rename(t.sideDir, taken); err != nil && !errors.Is(err, fs.ErrNotExist) { // A command may remove it.
+		return err
+	}
+	start := cmp.Or(cmd.file, "the "+cmd.role)
+	err = walkFiles(taken, func(name, path string) error {
+		if other, found := t.sideFiles[name]; found {
+			return engine.SideFileClash(name, other, start)
+		}
+		t.sideFiles[name] = start
+		t.engine.Publish(name, path)
+		return nil
+	})
+	return cmp.Or(err, os.Mkdir(t.sideDir, 0o700))
+}
+
+// walkFiles visits the files below dir, if that exists, each with its relative path too.
+func walkFiles(dir string, visit func(name, path string) error) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		name := strings.TrimPrefix(path, dir+"/")
+		if !entry.Type().IsRegular() {
+			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+				return &engine.UserError{
+					Err:  fmt.Errorf("%q, which was left for the output, is not a file, so it cannot be published", name),
+					Hint: "keep working files in $TMPDIR",
+				}
+			}
+		}
+		return visit(name, path)
+	})
+}
+
+// leftFiles returns the names in the working directory that were not shipped, but for Python's cache.
+func (t *task) leftFiles() (names []string) {
+	entries, _ := os.ReadDir(".") // The tracker notices a directory that is gone.
+	for _, entry := range entries {
+		isShipped := slices.ContainsFunc(t.engine.Job.Spec.Files, func(file *pb.ShippedFile) bool {
+			return strings.HasPrefix(string(file.Name)+"/", entry.Name()+"/")
+		})
+		if !isShipped && entry.Name() != "__pycache__" {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// noteLeftFiles tells of files that may be all that a task was meant to make.
+func (t *task) noteLeftFiles() {
+	if t.printed || len(t.sideFiles) > 0 || t.placeholders != nil {
+		return
+	}
+	if left := t.leftFiles(); len(left) > 0 {
+		t.engine.WarnOnce(pb.LeftFilesTopic, printable.Line(left[0]))
+	}
+}
