@@ -37,7 +37,7 @@ func (t *task) environment() (variables, error) {
 	env := variables(taskenv.Inherited(os.Environ(), spec))
 	// `bash -c` runs ~/.bashrc if it takes itself for the first shell of an ssh
 	// session. This says that there is one above it. (--norc would not be inherited.)
-	env["SHLVL"] = "1"
+	env["SHLVL"], env["PWD"] = "1", workDir
 	if !t.hadoopLines {
 		env["PATH"] += ":." // The shell then finds a shipped script by its bare name.
 	}

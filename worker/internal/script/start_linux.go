@@ -27,27 +27,36 @@ func (c command) start(env variables, jobLog string, stdin, stdout, stderr *os.F
 	if len(c.argv) == 0 || slices.ContainsFunc(c.argv, holdsNUL) {
 		return 0, &engine.UserError{Err: fmt.Errorf("%v is empty or holds a NUL", c)}
 	}
+	child := exec.Cmd{Env: append(env.list(), c.env.list()...), Stdin: stdin, Stdout: stdout, Stderr: stderr}
+	process := c.startSimple(env, child)
+	if process == nil {
+		var err error
+		if process, err = c.startArgv(env, jobLog, child); err != nil {
+			return 0, c.startError(err)
+		}
+	}
+	pid := process.Pid
+	_ = process.Release() // It only closes a handle.
+	return pid, nil
+}
+
+func (c command) startArgv(env variables, jobLog string, model exec.Cmd) (*os.Process, error) {
 	path, err := c.find(env["PATH"])
 	if err != nil {
-		return 0, c.startError(err)
+		return nil, err
 	}
 	start := func(path string, argv []string) (*os.Process, error) {
-		child := exec.Cmd{Path: path, Args: argv, Env: append(env.list(), c.env.list()...)}
-		child.Stdin, child.Stdout, child.Stderr = stdin, stdout, stderr
+		child := model
+		child.Path, child.Args = path, argv
 		err := child.Start()
 		return child.Process, err
 	}
-	child, err := start(path, c.argvToRun(jobLog))
+	process, err := start(path, c.argvToRun(jobLog))
 	if errors.Is(err, syscall.ENOEXEC) {
 		// Shells and Java take a file with no #! line for a shell script.
-		child, err = start("/bin/sh", slices.Concat([]string{"sh", path}, c.argv[1:]))
+		return start("/bin/sh", slices.Concat([]string{"sh", path}, c.argv[1:]))
 	}
-	if err != nil {
-		return 0, c.startError(err)
-	}
-	pid := child.Pid
-	_ = child.Release() // It only closes a handle.
-	return pid, nil
+	return process, err
 }
 
 // find looks for the program in the task's directory and then on the PATH: the

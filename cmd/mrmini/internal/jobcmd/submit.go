@@ -100,7 +100,7 @@ func (t *Target) submit(ctx context.Context, c *client.Client, s *jobspec.Submis
 		request.ResumeKey = s.ResumeKey()
 	}
 	var whyAfresh string
-	request.Resume, whyAfresh = chooseResume(s, last, last.Status.GetId() == interrupted)
+	request.Resume, whyAfresh = chooseResume(s, last, interrupted != "" && last.Status.GetId() == interrupted)
 
 	const longestSilence = 10 * time.Second
 	slow := time.AfterFunc(longestSilence, func() {

@@ -1,0 +1,106 @@
+package script
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/mrmini/mrmini/internal/mapred/placeholder"
+)
+
+// Bash takes longer to start than many a tool does to deal with a small file. So, as in make, a
+// line that is one program with plain arguments is started without it.
+
+// builtinPrograms are bash's own commands that may be on PATH too, and differ there.
+var builtinPrograms = []string{
+	"[", "alias", "bg", "cd", "command", "echo", "false", "fc", "fg", "getopts", "hash", "jobs", "kill", "printf", "pwd",
+	"read", "test", "true", "type", "ulimit", "umask", "unalias", "wait",
+}
+
+// startSimple starts a simple command as bash would, with child's environment and files, but for
+// those that it redirects. It returns nil if anything is left to bash, a failure too.
+func (c command) startSimple(env variables, child exec.Cmd) *os.Process {
+	// The parser reads a CR as a space, and has stand-ins for bytes that are not UTF-8.
+	if c.text == nil || len(c.text.File.Stmts) != 1 || !utf8.ValidString(c.text.Source) || strings.Contains(c.text.Source, "\r") {
+		return nil
+	}
+	statement := c.text.File.Stmts[0]
+	call, isCall := statement.Cmd.(*syntax.CallExpr)
+	if !isCall || len(call.Assigns) > 0 || statement.Negated || statement.Background {
+		return nil
+	}
+	isPlain := true
+	for _, word := range call.Args {
+		child.Args = append(child.Args, c.plainText(word.Parts, false, &isPlain))
+	}
+	name := child.Args[0]
+	if !isPlain || slices.Contains(builtinPrograms, name) || env["BASH_FUNC_"+name+"%%"] != "" {
+		return nil
+	}
+	for _, redirect := range statement.Redirs {
+		path := c.plainText(redirect.Word.Parts, false, &isPlain)
+		// Only a placeholder will do: bash gives its own meaning to some other paths.
+		if !isPlain || redirect.N != nil || redirect.Op != syntax.RdrIn && redirect.Op != syntax.RdrOut ||
+			!slices.Contains([]string{c.env[placeholder.InVariable], c.env[placeholder.OutVariable]}, path) {
+			return nil
+		}
+		flags := map[syntax.RedirOperator]int{syntax.RdrIn: os.O_RDONLY, syntax.RdrOut: os.O_WRONLY | os.O_CREATE | os.O_TRUNC}
+		file, err := os.OpenFile(path, flags[redirect.Op], 0o666)
+		if err != nil {
+			return nil
+		}
+		defer file.Close()
+		if redirect.Op == syntax.RdrIn {
+			child.Stdin = file
+		} else {
+			child.Stdout = file
+		}
+	}
+	if child.Path = name; !strings.Contains(name, "/") {
+		child.Path = lookPath(name, env["PATH"])
+	}
+	if child.Path == "" || child.Start() != nil {
+		return nil
+	}
+	return child.Process
+}
+
+// lookPath returns the program that bash would find, or "".
+func lookPath(name, searchPath string) string {
+	for dir := range strings.SplitSeq(searchPath, ":") {
+		if path, err := exec.LookPath(cmp.Or(dir, ".") + "/" + name); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// plainText returns what some parts of a word stand for. It clears isPlain if they need any
+// expansion but that of a quoted variable of this start.
+func (c command) plainText(parts []syntax.WordPart, isQuoted bool, isPlain *bool) (text string) {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			text += part.Value
+			*isPlain = *isPlain && !strings.Contains(part.Value, `\`) && (isQuoted || !strings.ContainsAny(part.Value, "*?[{~"))
+		case *syntax.SglQuoted:
+			text += part.Value
+			*isPlain = *isPlain && !part.Dollar
+		case *syntax.DblQuoted:
+			text += c.plainText(part.Parts, true, isPlain)
+			*isPlain = *isPlain && !part.Dollar
+		case *syntax.ParamExp:
+			if *isPlain = *isPlain && isQuoted && part.Short && part.Param != nil && c.env[part.Param.Value] != ""; *isPlain {
+				text += c.env[part.Param.Value]
+			}
+		default:
+			*isPlain = false
+		}
+	}
+	return text
+}
