@@ -23,7 +23,7 @@ import (
 const partBuffer = 256 << 10
 
 // filesAtOnce is how many side files are staged at a time. Each waits for a disk or a store.
-const filesAtOnce = 8
+const filesAtOnce = 16
 
 // A stage hands an attempt's files to the job's committer.
 type stage struct {
@@ -97,7 +97,7 @@ func (s *stage) addSideFiles(ctx context.Context, files []sideFile) error {
 	var lanes errgroup.Group
 	for range min(filesAtOnce, len(files)) {
 		lanes.Go(func() error {
-			lane := &stage{runner: s.runner}
+			lane := &stage{runner: s.runner, buffer: bufio.NewWriterSize(nil, partBuffer/filesAtOnce)}
 			for i := int(taken.Add(1) - 1); i < len(files); i = int(taken.Add(1) - 1) {
 				lane.files = s.files[:first+i] // Its next file then has this number, and this place.
 				if err := (&newFile{stage: lane, ctx: ctx, name: files[i].name, codec: codec}).fill(files[i].copyTo); err != nil {

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -105,13 +107,17 @@ func (t *Task) WarnOnce(topic, text string) {
 // TempDir makes an empty directory, which the engine removes after the call. It is in
 // the worker's $TMPDIR, so its path is short.
 func (t *Task) TempDir() (string, error) {
+	dir := t.TempPath()
+	return dir, os.Mkdir(dir, 0o700)
+}
+
+// TempPath is TempDir for a path at which the caller is to put something.
+func (t *Task) TempPath() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	dir, err := os.MkdirTemp("", "")
-	if err == nil {
-		t.tempDirs = append(t.tempDirs, dir)
-	}
-	return dir, err
+	path := filepath.Join(os.TempDir(), rand.Text()[:10])
+	t.tempDirs = append(t.tempDirs, path)
+	return path
 }
 
 // NewSorter returns a Sorter that spills to ScratchDirs and shows its progress.

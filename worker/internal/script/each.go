@@ -9,9 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/placeholder"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
@@ -19,39 +20,70 @@ import (
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
-// mapEach is Map for "mrmini each". The output of each stored file is a side file, or a directory
-// of them. Each finds the same empty directories, so its output does not depend on the files that
-// share its task.
+// mapEach is Map for "mrmini each". The output of each stored file is a side file, or a directory of them.
 func (p *program) mapEach(engineTask *engine.Task, in *engine.Records) error {
 	for more := in.NextFile(); more; {
 		file := in.File()
 		saved, err := engineTask.TakeSaved(file.Name)
+		if err != nil {
+			return err
+		}
 		if saved != nil {
 			in.Next()
 			more = in.NextFile()
-		} else if err == nil {
-			err = p.runTask(engineTask, func(t *task) error {
-				out := &fileOutput{task: t, path: filepath.Join(t.sideDir, string(file.Range.OutputName))}
-				err := os.MkdirAll(filepath.Dir(out.path), 0o777)
-				// The members of an archive come one after another.
-				for ; err == nil && more && bytes.Equal(in.File().Range.Path, file.Range.Path); more = err == nil && in.NextFile() {
-					err = out.add(in)
-				}
-				return out.finish(err)
-			})
+			continue
 		}
+		out, err := p.newFileOutput(engineTask, string(file.Range.OutputName))
 		if err != nil {
+			return err
+		}
+		// The members of an archive come one after another.
+		for ; more && bytes.Equal(in.File().Range.Path, file.Range.Path); more = err == nil && in.NextFile() {
+			err = out.add(in)
+		}
+		if err := out.finish(err); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// eachDirs serve all the files of an attempt, since to make and remove directories costs as much as
+// a quick command. They and the working directory are cleared after each file, so that no output
+// depends on the files that share its task. The tracker removes them.
+type eachDirs struct {
+	attempt   id.Attempt
+	temp, out string
+	env       *environment
+	parents   map[string]bool // the directories that have been made for an {out}
+}
+
 // A fileOutput is the output of one stored file.
 type fileOutput struct {
 	*task
-	path   string
-	starts int
+	name, path string // in the job's output, and here
+	starts     int
+}
+
+func (p *program) newFileOutput(engineTask *engine.Task, name string) (_ *fileOutput, err error) {
+	t := &task{program: p, engine: engineTask}
+	if p.each == nil || p.each.attempt != engineTask.Attempt {
+		dirs := &eachDirs{attempt: engineTask.Attempt, parents: map[string]bool{}}
+		if t.sideDir, err = os.MkdirTemp("", ""); err != nil {
+			return nil, err
+		}
+		dirs.out, dirs.temp = t.sideDir, t.sideDir+".tmp"
+		if dirs.env, err = t.environment(dirs.temp); err != nil {
+			return nil, err
+		}
+		p.each = dirs
+	}
+	t.sideDir, t.env = p.each.out, p.each.env
+	o := &fileOutput{task: t, name: name, path: filepath.Join(t.sideDir, name)}
+	for dir := filepath.Dir(o.path); dir != t.sideDir; dir = filepath.Dir(dir) {
+		p.each.parents[dir] = true
+	}
+	return o, cmp.Or(os.MkdirAll(p.each.temp, 0o700), os.MkdirAll(filepath.Dir(o.path), 0o777), os.RemoveAll(o.path))
 }
 
 // add runs the command on the current file.
@@ -124,9 +156,9 @@ func (o *fileOutput) start(cmd command, feed func(*lineWriter) error) error {
 		return err
 	}
 	failure := &engine.UserError{Err: fmt.Errorf("%v left nothing at {out}", cmd), FromRecord: true, Kind: leftNothing}
-	if others, _ := os.ReadDir(filepath.Dir(o.path)); len(others) > 0 {
+	if strays := o.strays(); len(strays) > 0 {
 		failure.Err = fmt.Errorf("%w, but %s beside it; move that to {out}, or make {out} a directory and write into it",
-			failure.Err, printable.Line(others[0].Name()))
+			failure.Err, printable.Line(filepath.Base(strays[0])))
 	}
 	return failure
 }
@@ -141,26 +173,63 @@ func appendTo(path string, write func(io.Writer) error) error {
 	return cmp.Or(write(file), file.Close())
 }
 
-// finish clears the working directory and, unless the command has failed, publishes the output.
+// strays returns the paths of what the command has left beside {out}.
+func (o *fileOutput) strays() []string {
+	return slices.DeleteFunc(entriesOf(filepath.Dir(o.path)), func(path string) bool { return path == o.path || o.each.parents[path] })
+}
+
+func entriesOf(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // A command may remove it.
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(dir, entry.Name()))
+	}
+	return paths
+}
+
+// finish publishes the output, unless the command has failed, and clears the directories.
 func (o *fileOutput) finish(failure error) error {
-	left := o.leftFiles()
-	for _, name := range left {
-		failure = cmp.Or(failure, os.RemoveAll(name))
-	}
-	if failure != nil {
-		return failure
-	}
-	if len(left) > 0 && !o.printed && !o.placeholders.HasOut {
+	left, strays := o.leftFiles(), o.strays()
+	if failure == nil && len(strays) > 0 {
+		o.engine.WarnOnce("dropped", fmt.Sprintf("%v left %s beside {out}, and that was dropped; to keep several files, "+
+			"make {out} a directory and write into it", o.mapper, printable.Line(filepath.Base(strays[0]))))
+	} else if failure == nil && len(left) > 0 && !o.printed && !o.placeholders.HasOut {
 		o.engine.WarnOnce("dropped", fmt.Sprintf("%v printed nothing, and %s, which it left in its working directory, "+
 			"was dropped; have it write to {out}", o.mapper, printable.Line(left[0])))
 	}
-	return walkFiles(o.sideDir, func(name, path string) error {
-		if path == o.path || strings.HasPrefix(path, o.path+"/") {
-			o.engine.Publish(name, path)
-		} else {
-			o.engine.WarnOnce("dropped", fmt.Sprintf("%v left %s beside {out}, and that was dropped; to keep several files, "+
-				"make {out} a directory and write into it", o.mapper, printable.Line(name)))
-		}
-		return nil
+	if failure == nil {
+		failure = o.publish()
+	}
+	for _, path := range slices.Concat(left, strays, entriesOf(o.each.temp)) {
+		failure = cmp.Or(failure, os.RemoveAll(path))
+	}
+	return failure
+}
+
+// publish moves the output out of the way of the next.
+func (o *fileOutput) publish() error {
+	held := o.engine.TempPath()
+	err := walkFiles(o.path, func(name, path string) error {
+		o.engine.Publish(filepath.Join(o.name, name), filepath.Join(held, name))
+		return copyIfLink(path)
+	})
+	return cmp.Or(err, os.Rename(o.path, held))
+}
+
+// copyIfLink puts a copy in the place of a symbolic link, whose target may be about to go.
+func copyIfLink(path string) error {
+	if _, err := os.Readlink(path); err != nil {
+		return nil //nolint:nilerr // It is no link.
+	}
+	target, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	return appendTo(path, func(w io.Writer) error {
+		_, err := io.Copy(w, target)
+		return err
 	})
 }

@@ -23,12 +23,14 @@ import (
 // variables are part or all of a command's environment.
 type variables map[string]string
 
-// environment returns the variables of a task's commands.
-func (t *task) environment() (variables, error) {
-	tempDir, err := t.engine.TempDir()
-	if err != nil {
-		return nil, err
-	}
+// An environment is that of a task's commands, with what each start would otherwise work out again.
+type environment struct {
+	variables
+	pairs    []string
+	programs map[string]string // the paths of those that have been found on PATH, by name
+}
+
+func (t *task) environment(tempDir string) (*environment, error) {
 	workDir, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -60,7 +62,7 @@ func (t *task) environment() (variables, error) {
 			}
 		}
 	}
-	return env, nil
+	return &environment{env, env.list(), map[string]string{}}, nil
 }
 
 // fileVariables returns the variables that name a mapper's input.

@@ -23,16 +23,12 @@ func (t *task) takeSideFiles(cmd command) error {
 	if left, err := os.ReadDir(t.sideDir); err == nil && len(left) == 0 {
 		return nil
 	}
-	taken, err := t.engine.TempDir()
-	if err != nil {
-		return err
-	}
-	taken = filepath.Join(taken, "side")
+	taken := t.engine.TempPath()
 	if err := os.Rename(t.sideDir, taken); err != nil && !errors.Is(err, fs.ErrNotExist) { // A command may remove it.
 		return err
 	}
 	start := cmp.Or(cmd.file, "the "+cmd.role)
-	err = walkFiles(taken, func(name, path string) error {
+	err := walkFiles(taken, func(name, path string) error {
 		if other, found := t.sideFiles[name]; found {
 			return engine.SideFileClash(name, other, start)
 		}
@@ -43,16 +39,16 @@ func (t *task) takeSideFiles(cmd command) error {
 	return cmp.Or(err, os.Mkdir(t.sideDir, 0o700))
 }
 
-// walkFiles visits the files below dir, if that exists, each with its relative path too.
-func walkFiles(dir string, visit func(name, path string) error) error {
-	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+// walkFiles visits the files at or below top, if that exists, each with its path relative to top too.
+func walkFiles(top string, visit func(name, path string) error) error {
+	return filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		name := strings.TrimPrefix(path, dir+"/")
+		name, _ := filepath.Rel(top, path) // Both are absolute.
 		if !entry.Type().IsRegular() {
 			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 				return &engine.UserError{
@@ -81,7 +77,7 @@ func (t *task) leftFiles() (names []string) {
 
 // noteLeftFiles tells of files that may be all that a task was meant to make.
 func (t *task) noteLeftFiles() {
-	if t.printed || len(t.sideFiles) > 0 || t.placeholders != nil {
+	if t.printed || len(t.sideFiles) > 0 {
 		return
 	}
 	if left := t.leftFiles(); len(left) > 0 {

@@ -18,6 +18,7 @@ func Program() engine.Program { return &program{} }
 
 type program struct {
 	*options // read on first use
+	each     *eachDirs
 	// backgroundFailure is the latest of any call. See judgeBackground.
 	backgroundFailure struct {
 		attempt id.Attempt

@@ -24,7 +24,7 @@ var builtinPrograms = []string{
 
 // startSimple starts a simple command as bash would, with child's environment and files, but for
 // those that it redirects. It returns nil if anything is left to bash, a failure too.
-func (c command) startSimple(env variables, child exec.Cmd) *os.Process {
+func (c command) startSimple(env *environment, child exec.Cmd) *os.Process {
 	// The parser reads a CR as a space, and has stand-ins for bytes that are not UTF-8.
 	if c.text == nil || len(c.text.File.Stmts) != 1 || !utf8.ValidString(c.text.Source) || strings.Contains(c.text.Source, "\r") {
 		return nil
@@ -39,7 +39,7 @@ func (c command) startSimple(env variables, child exec.Cmd) *os.Process {
 		child.Args = append(child.Args, c.plainText(word.Parts, false, &isPlain))
 	}
 	name := child.Args[0]
-	if !isPlain || slices.Contains(builtinPrograms, name) || env["BASH_FUNC_"+name+"%%"] != "" {
+	if !isPlain || slices.Contains(builtinPrograms, name) || env.variables["BASH_FUNC_"+name+"%%"] != "" {
 		return nil
 	}
 	for _, redirect := range statement.Redirs {
@@ -62,7 +62,7 @@ func (c command) startSimple(env variables, child exec.Cmd) *os.Process {
 		}
 	}
 	if child.Path = name; !strings.Contains(name, "/") {
-		child.Path = lookPath(name, env["PATH"])
+		child.Path = env.lookPath(name)
 	}
 	if child.Path == "" || child.Start() != nil {
 		return nil
@@ -71,13 +71,13 @@ func (c command) startSimple(env variables, child exec.Cmd) *os.Process {
 }
 
 // lookPath returns the program that bash would find, or "".
-func lookPath(name, searchPath string) string {
-	for dir := range strings.SplitSeq(searchPath, ":") {
-		if path, err := exec.LookPath(cmp.Or(dir, ".") + "/" + name); err == nil {
-			return path
+func (e *environment) lookPath(name string) string {
+	for dir := range strings.SplitSeq(e.variables["PATH"], ":") {
+		if e.programs[name] == "" {
+			e.programs[name], _ = exec.LookPath(cmp.Or(dir, ".") + "/" + name)
 		}
 	}
-	return ""
+	return e.programs[name]
 }
 
 // plainText returns what some parts of a word stand for. It clears isPlain if they need any

@@ -22,16 +22,16 @@ import (
 )
 
 // start starts the command and returns its pid, for the caller to wait for.
-func (c command) start(env variables, jobLog string, stdin, stdout, stderr *os.File) (int, error) {
+func (c command) start(env *environment, jobLog string, stdin, stdout, stderr *os.File) (int, error) {
 	holdsNUL := func(word string) bool { return strings.Contains(word, "\x00") }
 	if len(c.argv) == 0 || slices.ContainsFunc(c.argv, holdsNUL) {
 		return 0, &engine.UserError{Err: fmt.Errorf("%v is empty or holds a NUL", c)}
 	}
-	child := exec.Cmd{Env: append(env.list(), c.env.list()...), Stdin: stdin, Stdout: stdout, Stderr: stderr}
+	child := exec.Cmd{Env: slices.Concat(env.pairs, c.env.list()), Stdin: stdin, Stdout: stdout, Stderr: stderr}
 	process := c.startSimple(env, child)
 	if process == nil {
 		var err error
-		if process, err = c.startArgv(env, jobLog, child); err != nil {
+		if process, err = c.startArgv(env.variables, jobLog, child); err != nil {
 			return 0, c.startError(err)
 		}
 	}

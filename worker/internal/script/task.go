@@ -11,8 +11,8 @@ import (
 type task struct {
 	*program
 	engine  *engine.Task
-	env     variables // of every command
-	sideDir string    // where commands write files for the job's output
+	env     *environment // of every command
+	sideDir string       // where commands write files for the job's output
 	// sideFiles has, for each such file's name, what the start that wrote it was for.
 	sideFiles map[string]string
 	printed   bool // a command has written on stdout
@@ -33,7 +33,11 @@ func (p *program) runTask(engineTask *engine.Task, work func(*task) error) (err 
 	if t.sideDir, err = engineTask.TempDir(); err != nil {
 		return err
 	}
-	if t.env, err = t.environment(); err != nil {
+	tempDir, err := engineTask.TempDir()
+	if err != nil {
+		return err
+	}
+	if t.env, err = t.environment(tempDir); err != nil {
 		return err
 	}
 	if err := work(t); err != nil {
