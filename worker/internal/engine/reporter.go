@@ -106,8 +106,11 @@ func (r *reporter) observeStorage(ctx context.Context) context.Context {
 func (r *reporter) enter(phase pb.Progress_Phase, task *Task) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.state, r.task = &pb.Progress{Phase: phase, InputBytes: r.state.InputBytes}, task
-	r.reportLocked()
+	state := &pb.Progress{Phase: phase, InputBytes: r.state.InputBytes}
+	urgent := state.IsUrgentAfter(r.state)
+	if r.state, r.task = state, task; urgent {
+		r.reportLocked()
+	}
 }
 
 // searching makes the search for bad records the phase from now on. It has got through a share

@@ -23,7 +23,7 @@ import (
 const partBuffer = 256 << 10
 
 // filesAtOnce is how many side files are staged at a time. Each waits for a disk or a store.
-const filesAtOnce = 16
+const filesAtOnce = 8
 
 // A stage hands an attempt's files to the job's committer.
 type stage struct {
