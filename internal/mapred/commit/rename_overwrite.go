@@ -71,9 +71,6 @@ func (r renamer) replaceOutput(ctx context.Context, toMerge []string) error {
 	if err := r.Check(ctx); err != nil {
 		return err
 	}
-	if err := r.copyPermissions(ctx); err != nil {
-		return err
-	}
 	if len(toMerge) > 0 {
 		return r.fence.then(ctx, func() error { return r.merger.Merge(ctx, r.result, r.Output, r.replaced, toMerge) })
 	}

@@ -152,6 +152,8 @@ func (r renamer) assemble(ctx context.Context, winners []*pb.Attempt, entries []
 	err := r.findAll(ctx, r.result, entries)
 	if errors.Is(err, errAltered) {
 		err = r.placeAll(ctx, winners, entries)
+	} else if err == nil {
+		err = r.copyPermissions(ctx) // They may have changed since an earlier try.
 	}
 	if err != nil {
 		return err
@@ -161,7 +163,7 @@ func (r renamer) assemble(ctx context.Context, winners []*pb.Attempt, entries []
 			return err
 		}
 	}
-	return r.findAll(ctx, r.result, entries)
+	return r.findAll(ctx, r.result, slices.DeleteFunc(slices.Clone(entries), isKept)) // Those have just been found.
 }
 
 // dirsOf returns the directories that the entries are gathered in.

@@ -6,7 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mrmini/mrmini/internal/base/durable"
 )
@@ -16,6 +19,9 @@ var (
 	errNotRegular   = errors.New("it is a pipe, socket or device, which a retried task could not read again; " +
 		"copy its data to a file")
 )
+
+// ReadDir looks at its entries in batches, several at a time.
+const statBatch, statsAtOnce = 64, 4
 
 // local is the RenameFS of this host.
 type local struct{}
@@ -65,19 +71,24 @@ func (l local) ReadDir(ctx context.Context, path string) ([]Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	infos := make([]Info, 0, len(entries))
-	for _, entry := range entries {
-		child := Join(path, entry.Name())
-		info, err := l.Stat(ctx, child)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // removed since the directory was read
-		}
-		if err != nil {
-			info = Info{Path: child, Unreadable: errors.Unwrap(err)}
-		}
-		infos = append(infos, info)
+	infos := make([]Info, len(entries))
+	var stats errgroup.Group // A listing is nearly all stats, and on NFS each is a round trip.
+	stats.SetLimit(statsAtOnce)
+	for first := 0; first < len(entries); first += statBatch {
+		stats.Go(func() error {
+			for i := first; i < min(first+statBatch, len(entries)); i++ {
+				child := Join(path, entries[i].Name())
+				if info, err := l.Stat(ctx, child); err == nil {
+					infos[i] = info
+				} else if !errors.Is(err, fs.ErrNotExist) { // It may have been removed since the directory was read.
+					infos[i] = Info{Path: child, Unreadable: errors.Unwrap(err)}
+				}
+			}
+			return nil
+		})
 	}
-	return infos, nil
+	err = stats.Wait()
+	return slices.DeleteFunc(infos, func(info Info) bool { return info.Path == "" }), err
 }
 
 func (local) Open(_ context.Context, path string) (File, error) { return openLocal(path) }

@@ -35,17 +35,32 @@ const (
 type permissions struct {
 	mode         fs.FileMode // with its type
 	owner, group int
-	acls         map[string]string // by the name of the extended attribute
+	acls         map[string]string // by the name of the extended attribute; nil until withACLs
+
+	path string // of the file that has them
+	file Identity
 }
 
-func readPermissions(path string) (permissions, error) {
+func statPermissions(path string) (permissions, error) {
 	stat, err := os.Lstat(path)
 	if err != nil {
 		return permissions{}, err
 	}
 	raw := stat.Sys().(*syscall.Stat_t)
-	acls, err := readACLs(path)
-	return permissions{mode: stat.Mode(), owner: int(raw.Uid), group: int(raw.Gid), acls: acls}, err
+	return permissions{mode: stat.Mode(), owner: int(raw.Uid), group: int(raw.Gid), path: path, file: identity(stat)}, nil
+}
+
+func (p permissions) withACLs() (_ permissions, err error) {
+	p.acls, err = readACLs(p.path)
+	return p, err
+}
+
+func readPermissions(path string) (permissions, error) {
+	p, err := statPermissions(path)
+	if err != nil {
+		return p, err
+	}
+	return p.withACLs()
 }
 
 // groupMatters reports whether another group would change who may do what.
@@ -107,14 +122,22 @@ func (local) CopyPermissions(from, to string) error {
 	}
 	top := old["."]
 	return walkRelative(to, func(name string, now permissions) error {
-		if name == "." {
-			return top.applyTo(to)
-		}
 		want, found := old[name]
+		if found && want.file == now.file { // It is a link to the old file.
+			return nil
+		}
 		if !found || want.mode.Type() != now.mode.Type() {
 			if want, found = strictest[now.mode.Type()]; !found {
 				want = now
 			}
+		}
+		want, wantErr := want.withACLs()
+		now, nowErr := now.withACLs()
+		if err := errors.Join(wantErr, nowErr); err != nil {
+			return err
+		}
+		if name == "." {
+			return want.applyTo(to)
 		}
 		// What the directory hands down to new files holds here too.
 		want.mode = now.mode&^othersBits | want.mode&othersBits
@@ -157,7 +180,7 @@ func walkRelative(dir string, visit func(name string, p permissions) error) erro
 			return err
 		}
 		name, relErr := filepath.Rel(dir, path)
-		p, err := readPermissions(path)
+		p, err := statPermissions(path)
 		if err := errors.Join(relErr, err); err != nil {
 			return err
 		}

@@ -49,10 +49,12 @@ func (t *LocalTree) Holds(path string) bool {
 	t.held[path] = false // This ends the climb at the root, and a loop of links.
 	parent := filepath.Dir(path)
 	held := t.Holds(parent)
-	if stat, err := os.Lstat(path); err == nil && !held {
+	stat, err := os.Lstat(path)
+	if err == nil && !held {
 		held = t.members[identity(stat)]
 	}
-	if target, err := os.Readlink(path); err == nil && !held {
+	if err == nil && !held && stat.Mode()&fs.ModeSymlink != 0 {
+		target, _ := os.Readlink(path) // If it has just gone, that leads to the parent.
 		if !filepath.IsAbs(target) {
 			target = Join(parent, target)
 		}
