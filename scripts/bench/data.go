@@ -60,7 +60,7 @@ func (b *bench) generate(ctx context.Context, d *dataset) (string, error) {
 		}
 		forgetPeakMemory()
 	}
-	_, err := bash(ctx, `cd "$in"; sync -- *; cat -- * >/dev/null`, "in="+dir)
+	_, err := bash(ctx, `cd "$in"; sync -f .; find . -type f -exec cat {} + >/dev/null`, "in="+dir)
 	return dir, err
 }
 

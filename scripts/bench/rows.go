@@ -79,6 +79,19 @@ var rows = []row{
 		// A mapper reads standard input, which sha256sum calls "-".
 		gnuParallel(`cd "$in"; printf '%s\n' * | parallel -j 2 sha256sum | sed 's/  .*/  -/'`, 1.5),
 	}},
+	{"each", "an output for each of 5,000 files", smallFiles(5000), sameBytes, []contender{
+		{name: "mrmini", timed: eachFile + `"$in"`},
+		{
+			name: "parallel", peer: "parallel", speed: 3,
+			timed: `export PARALLEL_HOME=$tmp TMPDIR=$tmp; mkdir "$out"; cd "$in"
+				printf '%s\n' * | parallel -j 2 'cut -c 1-40 {} >"$out"/{}'`,
+		},
+	}},
+	{"each-again", "the same for 100,000 files, of which 1% are new", smallFiles(100_000), sameBytes, []contender{
+		{name: "the second run", before: eachFile + `"$in/*[1-9]" "$in/*[1-9]0"`, timed: eachFile + `"$in"`},
+		{name: "a first run", timed: eachFile + `"$in"`, speed: 10},
+		{name: "one of a tenth", timed: eachFile + `"$in"`, data: smallFiles(10_000), otherSize: true},
+	}},
 	{"tiny-tasks", "1,000 one-line tasks", numbers(1000), sameAsInput, []contender{
 		embedded(taskPerLine),
 		gnuParallel(`parallel -j 2 echo <"$in/part-00000"`, 0.5),
@@ -130,6 +143,7 @@ var rows = []row{
 const (
 	runLocal     = `mrmini run --local --input "$in" --output "$out" `
 	runOnCluster = `mrmini run --input "$in" --output "$out" `
+	eachFile     = `mrmini each 'cut -c 1-40 {in} >{out}' --local --if-changed --output "$out" --input `
 	taskPerLine  = "--mapper cat -Dmrmini.input.format=n-line"
 	skip         = "--skip-bad-records 100000" // enough at any scale
 	putInput     = `mrmini fs put "$in" /in`
