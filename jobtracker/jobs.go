@@ -171,17 +171,20 @@ func (s *service) RemoveJob(ctx context.Context, request *pb.JobRequest) (*pb.Re
 	if err != nil {
 		return nil, err
 	}
-	current, _, err := s.status(job)
-	if err != nil {
-		return nil, err
+	for { // A job may be resumed at any time until its work is gone.
+		current, _, err := s.status(job)
+		switch {
+		case err != nil:
+			return nil, err
+		case current.State == pb.State_RUNNING:
+			return nil, refuse(codes.FailedPrecondition, fmt.Errorf("%s has not ended: kill it first", job))
+		case current.ResumableUntilMs == 0:
+			return &pb.RemoveResponse{}, historyError(s.journal.Remove(job))
+		}
+		if err := s.free(ctx, job, "a user asked for that"); err != nil {
+			return nil, err
+		}
 	}
-	if current.State == pb.State_RUNNING {
-		return nil, refuse(codes.FailedPrecondition, fmt.Errorf("%s has not ended: kill it first", job))
-	}
-	if err := s.free(ctx, job, "a user asked for that"); err != nil {
-		return nil, err
-	}
-	return &pb.RemoveResponse{}, historyError(s.journal.Remove(job))
 }
 
 // WatchMapOutputs keeps a reducer informed, for as long as its job runs tasks.

@@ -35,6 +35,9 @@ func (s *service) resume(ctx context.Context, request *pb.SubmitRequest, setting
 		return job, "", err
 	}
 	past, err := s.journal.JobHistory(job)
+	if err == nil && !bytes.Equal(past.Plan.Job.Spec.Output, request.Spec.Output) {
+		return job, fmt.Sprintf("%s had another output", job), nil
+	}
 	if err == nil {
 		err = s.checkResumable(ctx, past.Plan, settings)
 	}

@@ -22,6 +22,7 @@ type attempt struct {
 
 	progress *pb.Progress
 	searched bool // for bad records
+	forgiven bool // it began before its job was last resumed
 	// In uptime: when it was launched or restored, last reported, and last made
 	// progress.
 	added, reported, lastActive time.Duration
@@ -68,7 +69,7 @@ func (s *Scheduler) launch(t *task, on *tracker) *attempt {
 func (s *Scheduler) addAttempt(t *task, number int, record *pb.Attempt) *attempt {
 	a := &attempt{
 		record: record, task: t, tracker: s.trackerNamed(record.Tracker),
-		added: s.uptime, lastActive: s.uptime, versionChanges: -1,
+		added: s.uptime, lastActive: s.uptime, versionChanges: -1, forgiven: number < int(t.job.plan.ResumedFrom),
 	}
 	t.nextNumber = number + 1
 	if t.attempts++; t.attempts == 1 {
@@ -116,17 +117,19 @@ func (s *Scheduler) end(a *attempt, state pb.State, reason string) {
 // the record, so that recovery arrives at the same counts.
 func (a *attempt) charge() {
 	t, result, reported := a.task, a.record.Result, a.record.Result.GetState()
-	if hasSuspects(result) {
+	if hasSuspects(result) && (!a.forgiven || reported == pb.State_SUCCEEDED) {
 		t.suspects = result.Suspects
 	}
+	overruled := a.record.State == pb.State_FAILED && reported == pb.State_SUCCEEDED && !a.record.Checks
+	t.disputed = t.disputed || overruled
 	switch {
+	case a.forgiven:
 	case a.record.Checks:
 		if a.record.State == pb.State_FAILED || a.record.State == pb.State_LOST {
 			t.failedChecks = append(t.failedChecks, a.host())
 		}
 	case a.record.State == pb.State_FAILED:
 		t.failures++
-		t.disputed = t.disputed || reported == pb.State_SUCCEEDED
 		if result.GetFailure().GetScope() == pb.Failure_JOB {
 			t.job.pastBudget[a.record.Id], t.overBudget = result.Skipped, a
 		}

@@ -108,7 +108,7 @@ func (s *Scheduler) enforceLimits(winner *attempt) {
 	clash := slices.IndexFunc(files, func(file *pb.StagedFile) bool { return j.writers[string(file.Name)] > 1 })
 	switch skipped, badFiles := j.counters.skipped, j.counters.badFiles; {
 	case clash >= 0:
-		s.failJob(winner, "%s wrote a file named %s, and so did another task; put the task's id in the name or, "+
+		s.failJobForGood(winner, "%s wrote a file named %s, and so did another task; put the task's id in the name or, "+
 			"for one output from each input file, use 'mrmini each'", winner.task.id(), printable.Line(files[clash].Name))
 	case skipped > j.skipBudget:
 		s.failJob(winner, "the job found %d bad records so far, past its budget of %d; "+
@@ -118,7 +118,7 @@ func (s *Scheduler) enforceLimits(winner *attempt) {
 		s.failJob(winner, "the job found %d bad files so far, past its budget of %d; "+
 			"mend the files, or raise --skip-bad-files (%s)", badFiles, j.badFileBudget, config.SkipFiles.Name)
 	case len(j.counters.user) > config.MaxCounters:
-		s.failJob(winner, "with %s the job has %d counters, past the limit of %d; do not name counters after data",
+		s.failJobForGood(winner, "with %s the job has %d counters, past the limit of %d; do not name counters after data",
 			winner.task.id(), len(j.counters.user), config.MaxCounters)
 	}
 }

@@ -144,6 +144,12 @@ func (s *Scheduler) failJob(cause *attempt, format string, args ...any) {
 	s.decide(cause.task.job, verdict)
 }
 
+// failJobForGood is for a fault in what has won, on which a resumed job would fail at once.
+func (s *Scheduler) failJobForGood(cause *attempt, format string, args ...any) {
+	s.decide(cause.task.job,
+		&pb.Verdict{State: pb.State_FAILED, Error: fmt.Sprintf(format, args...), FailedAttempt: cause.record.Id, WorkLost: true})
+}
+
 // decide fixes how a job ends, and lets go of all that it has on trackers, but for the map
 // output that a resume would need.
 func (s *Scheduler) decide(j *job, verdict *pb.Verdict) {

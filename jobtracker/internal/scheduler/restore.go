@@ -55,7 +55,9 @@ func (s *Scheduler) restore(history History, resume bool) error {
 	}
 	for _, past := range history.Jobs {
 		if past.Final != nil {
-			s.addResumable(past.ID, past.Plan.Job, past.Final, past.Events)
+			if j := s.addResumable(past.ID, past.Plan.Job, past.Final, past.Events); past.Final.ResumableUntilMs == beingFreed {
+				s.start(j, CleanUp)
+			}
 			continue
 		}
 		j, err := s.restoreJob(past)
@@ -102,9 +104,7 @@ func (s *Scheduler) restoreJob(past JobHistory) (*job, error) {
 			return nil, fmt.Errorf("%s is out of sequence", record.Id)
 		}
 		a := s.addAttempt(&tasks[index], attemptID.Number, record)
-		if attemptID.Number >= int(past.Plan.ResumedFrom) || record.Result.GetState() == pb.State_SUCCEEDED {
-			a.charge()
-		}
+		a.charge()
 		if err := a.restore(); err != nil {
 			return nil, err
 		}

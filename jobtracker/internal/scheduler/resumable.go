@@ -86,6 +86,9 @@ func (s *Scheduler) Resume(now time.Time, past JobHistory, token string, spec *p
 	if err != nil {
 		return err
 	}
+	for t := range ended.visited.all() { // A journal that is from a backup may not know of them all.
+		j.visited.add(t)
+	}
 	s.dropResumable(ended)
 	at, _ := slices.BinarySearchFunc(s.jobs, j, func(a, b *job) int { return a.id.Number - b.id.Number })
 	s.jobs = slices.Insert(s.jobs, at, j)
@@ -121,11 +124,9 @@ func (s *Scheduler) startFreeing(j *job, why string) {
 	if j.work != 0 {
 		return
 	}
-	if j.final.ResumableUntilMs != beingFreed { // as it is after a restart
-		j.final.ResumableUntilMs = beingFreed
-		s.journal(j, j.final)
-		s.tell(j, routine("work-freed", "its finished work is removed: %s", why))
-	}
+	j.final.ResumableUntilMs = beingFreed
+	s.journal(j, j.final)
+	s.tell(j, routine("work-freed", "its finished work is removed: %s", why))
 	s.purge(j)
 	s.start(j, CleanUp)
 }

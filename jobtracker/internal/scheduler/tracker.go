@@ -194,7 +194,7 @@ func (s *Scheduler) hangUp(t *tracker) {
 // forgetOldTrackers drops trackers that were lost before the oldest history, or
 // that the operator has given up, at a moment when no job can refer to them.
 func (s *Scheduler) forgetOldTrackers() {
-	if len(s.jobs) > 0 {
+	if len(s.jobs)+len(s.resumable) > 0 {
 		return
 	}
 	s.trackers = slices.DeleteFunc(s.trackers, func(t *tracker) bool {

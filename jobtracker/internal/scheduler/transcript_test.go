@@ -53,6 +53,8 @@ var commands = map[string]func(*world, line){
 	// Jobs. After hold, each slow step waits for a work-done or a held-up.
 	"submit": submit,
 	"kill":   func(w *world, l line) { w.scheduler.Kill(w.now, w.job(l.number("job", 1))) },
+	"resume": resume,
+	"free":   func(w *world, l line) { w.scheduler.Free(w.now, w.job(l.number("job", 1)), "a user asked") },
 	"hold":   func(w *world, _ line) { w.holdWork = true },
 	"work-done": func(w *world, l line) {
 		var failure error
@@ -85,6 +87,9 @@ var commands = map[string]func(*world, line){
 	"health": onTrackers(func(w *world, l line, t *fakeTracker) {
 		t.unhealthy = l.d.Input
 		w.beat(t)
+	}),
+	"disk-fills": onTrackers(func(w *world, _ line, t *fakeTracker) {
+		w.send(t, &pb.Heartbeat{Dirs: []*pb.LocalDir{{Path: "/local", Problem: "it is full", Full: true}}})
 	}),
 
 	// Hosts, by the names of their trackers.
@@ -149,7 +154,7 @@ func submit(w *world, l line) {
 	if l.d.HasArg("output") {
 		output = l.text("output")
 	}
-	plan := &pb.Plan{Token: fmt.Sprint(l.number("token", w.submits)), Job: &pb.Job{
+	plan := &pb.Plan{Token: fmt.Sprint(l.number("token", w.submits)), ResumeKey: []byte(l.text("key")), Job: &pb.Job{
 		Spec: &pb.JobSpec{Output: []byte(output), Settings: l.settings().Bytes()}, Reduces: int32(l.number("reduces", 0)),
 	}}
 	if l.d.HasArg("script") {
@@ -173,6 +178,15 @@ func submit(w *world, l line) {
 	}
 }
 
+// resume gives a job the settings below the command, in place of its own.
+func resume(w *world, l line) {
+	past := must(w.journal.JobHistory(w.job(l.number("job", 1))))
+	spec := &pb.JobSpec{Output: past.Plan.Job.Spec.Output, Settings: l.settings().Bytes()}
+	if err := w.scheduler.Resume(w.now, past, past.Plan.Token+"+", spec); err != nil {
+		w.print("refused: %v", err)
+	}
+}
+
 // succeed reports a map with the given version of its output, or a reducer
 // that has read the given version of each map. The default version is 1.
 func succeed(w *world, l line, t *fakeTracker, name string) {
@@ -182,6 +196,9 @@ func succeed(w *world, l line, t *fakeTracker, name string) {
 	}
 	for _, topic := range l.list("topics") {
 		result.Notices = append(result.Notices, &pb.Notice{Topic: topic, Text: topic + " in " + name})
+	}
+	for _, file := range l.list("files") {
+		result.Files = append(result.Files, &pb.StagedFile{Name: []byte(file)})
 	}
 	result.Counters.Add(pb.StandardCounter_MAP_SKIPPED_RECORDS, int64(l.number("skipped", 0)))
 	result.Counters.Add(pb.StandardCounter_MAP_SKIPPED_FILES, int64(l.number("bad-files", 0)))
@@ -251,6 +268,9 @@ func status(w *world, l line) {
 		s = must(w.journal.FinalStatus(job))
 	}
 	w.print("%s, maps %d/%d, reduces %d/%d", s.State, s.Maps.Done, s.Maps.Total, s.Reduces.Done, s.Reduces.Total)
+	if s.ResumableUntilMs != 0 {
+		w.print("resumable for %v", max(0, time.UnixMilli(s.ResumableUntilMs).Sub(w.now)))
+	}
 	if s.Waiting != "" {
 		w.print("waiting: %s", s.Waiting)
 	}
