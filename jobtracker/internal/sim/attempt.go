@@ -52,7 +52,7 @@ func newAttempt(t *tracker, launch *pb.Launch) *attempt {
 	a.bad = j.badRecords(attemptID.Task, t)
 	if attemptID.Task.Kind == id.Reduce {
 		a.sources, a.shuffling = make([]source, j.maps), true
-	} else if attemptID.Task.Index == j.poisonMap {
+	} else if attemptID.Task.Index == j.poisonMap && j.resumes < 2 {
 		a.fails = true
 	}
 	return a

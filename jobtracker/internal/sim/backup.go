@@ -36,7 +36,7 @@ func backUpJournal(w *world, t *tracker) (restore func()) {
 		for i, j := range w.jobs {
 			w.checker.noteRestore(j)
 			switch ended := j.final != nil; {
-			case jobs[i].final != nil:
+			case jobs[i].gone():
 			case (ended || j.overwrites) && w.oneIn(2):
 				j.writeAsAnotherJob(w, fmt.Sprint("a newer job's, at ", w.now))
 				j.overtaken = true
@@ -44,6 +44,7 @@ func backUpJournal(w *world, t *tracker) (restore func()) {
 				restoreNames(w, staged, j.id)
 			}
 			j.id, j.accepted, j.final, j.seen = jobs[i].id, jobs[i].accepted, jobs[i].final, jobs[i].seen
+			j.resumes, j.budget = jobs[i].resumes, jobs[i].budget
 		}
 		w.checker.account = account
 		for _, t := range w.trackers { // A drain that has been ended since is back.

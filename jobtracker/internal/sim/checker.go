@@ -42,6 +42,7 @@ type entry struct {
 	outputLost bool
 	tracker    string
 	doubted    bool // its tracker has been suspect since it began
+	forgiven   bool // its job has been resumed since it began
 	suspects   []int64
 	// It is a check; it is a checked winner; it succeeded, and was failed for what it skipped.
 	checks, checked, overruled bool
@@ -77,7 +78,7 @@ func (c *checker) count(task id.Task, state pb.State) (n int) {
 // failures counts the attempts that a task has used up.
 func (c *checker) failures(task id.Task) (n int) {
 	for _, e := range c.tasks[task] {
-		if e.state == pb.State_FAILED && !e.checks {
+		if e.state == pb.State_FAILED && !e.checks && !e.forgiven {
 			n++
 		}
 	}
@@ -129,10 +130,9 @@ func (c *checker) checkRecords(records []scheduler.Record) {
 		case *pb.Verdict:
 			c.checkVerdict(c.jobWithID(record.Job), message)
 		case *pb.JobStatus:
-			j := c.jobWithID(record.Job)
-			c.w.require(j.final == nil && message.State == c.verdicts[j.id],
-				"%s ends against its verdict, or twice", j.id)
-			j.final = message
+			c.checkFinal(c.jobWithID(record.Job), message)
+		case *pb.Resumption:
+			c.checkResumption(c.jobWithID(record.Job), message.Plan)
 		}
 	}
 	for _, winner := range checked {
@@ -168,6 +168,9 @@ func (c *checker) checkAttempt(record *pb.Attempt) id.Task {
 	task := attemptID.Task
 	if c.entryOf(record.Id) == nil {
 		c.tasks[task] = append(c.tasks[task], entry{name: record.Id, tracker: record.Tracker})
+		if !record.Checks {
+			c.checkNotRedone(task)
+		}
 		if task.Kind == id.Map {
 			c.checkPriority(c.jobWithID(task.Job))
 		}
@@ -292,6 +295,10 @@ func (c *checker) checkHistory(history scheduler.History) {
 func (c *checker) compareStates(live, recovered *scheduler.Scheduler) {
 	c.w.require(slices.Equal(live.Jobs(), recovered.Jobs()),
 		"the jobs are %v, and after recovery %v", live.Jobs(), recovered.Jobs())
+	for _, j := range c.w.jobs {
+		c.w.require(slices.Equal(live.Resumable(j.output), recovered.Resumable(j.output)),
+			"recovery changes whether %s keeps work", j.id)
+	}
 	for _, jobID := range live.Jobs() {
 		want, got := durablePart(live.Status(jobID)), durablePart(recovered.Status(jobID))
 		c.w.require(proto.Equal(got, want), "the status is\n%v\nand after recovery\n%v", want, got)

@@ -60,6 +60,7 @@ var faults = []fault{
 	{hostDrain, drainHost},
 	{"host forgotten", forgetHost},
 	{"job kill", killJob},
+	{"kept work freed", freeWork},
 	{masterCrash, func(w *world, _ *tracker) func() {
 		if w.master.scheduler != nil {
 			w.master.crash(crashIdle)

@@ -15,7 +15,11 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const taskTimeout = 4 * time.Second
+const (
+	taskTimeout = 4 * time.Second
+	// keptName is a file that every other job's output has.
+	keptName = "kept"
+)
 
 // A job is a user's program, and the client that submits it.
 type job struct {
@@ -30,8 +34,10 @@ type job struct {
 	randomKeys                   bool // each run of a map gives different output
 	// One attempt in failEvery fails, and one in hangEvery hangs; 0 is none.
 	failEvery, hangEvery int
-	poisonMap            int // fails every time; -1 is none
+	poisonMap            int // fails every time until the second resume; -1 is none
 	overwrites           bool
+	keeps                bool // keptName, of the output that it replaces
+	resumable            bool
 	// With skipping, record 0 of one task in badEvery is bad; 0 is no skipping.
 	badEvery, budget int
 
@@ -44,6 +50,7 @@ type job struct {
 	accepted bool // the client has heard so
 	killed   bool // the JobTracker has been asked to, or restarted without recovery
 	troubled bool // something has gone wrong that it was told of
+	resumes  int
 	final    *pb.JobStatus
 
 	// What a restored journal may have forgotten: that its end was decided or its output
@@ -84,7 +91,7 @@ func newJob(w *world, index int) *job {
 	}
 	if w.oneIn(3) {
 		j.badEvery, j.budget = pick(w, 1, 3, 100), pick(w, 1, 4, 1000, 1000)
-		j.settings[config.SkipBudget.Name] = strconv.Itoa(j.budget)
+		j.settings[config.SkipBudget.Name], j.settings[config.SkipMapRecords.Name] = strconv.Itoa(j.budget), "1"
 	}
 	j.settings[config.RetryDelay.Name] = pick(w, "0", "0", "500ms")
 	j.priority = pick(w, 2, 3, 3, 4)
@@ -103,13 +110,17 @@ func newJob(w *world, index int) *job {
 		if !w.oneIn(4) {
 			j.writeAsAnotherJob(w, "an older job's")
 		}
+		j.keeps = w.oneIn(2)
+		j.settings[config.OverwritePartitions.Name] = strconv.FormatBool(j.keeps && w.oneIn(2))
 	}
+	j.resumable = !w.oneIn(3)
+	j.settings[config.ResumeRetention.Name] = pick(w, "1s", "5s")
 	return j
 }
 
 func (j *job) writeAsAnotherJob(w *world, content string) {
 	w.must(w.files.RemoveAll(context.Background(), j.output))
-	j.standing = &standingOutput{files: map[string]string{"_SUCCESS": "", partName(0): content}}
+	j.standing = &standingOutput{files: map[string]string{"_SUCCESS": "", partName(0): content, keptName: content}}
 	for _, name := range slices.Sorted(maps.Keys(j.standing.files)) {
 		w.files.WriteFile(storage.Join(j.output, name), []byte(j.standing.files[name]))
 	}
@@ -128,6 +139,13 @@ func (j *job) plan(w *world) *pb.Plan {
 		old, err := commit.Sight(context.Background(), w.files, j.output)
 		w.must(err)
 		plan.SeenOutput, j.seen = old.Digest, j.standing
+		if file, exists := old.Files[keptName]; exists && j.keeps {
+			kept := &pb.KeptFile{Name: []byte(keptName), Size: file.Size, ModifiedNs: file.Modified.UnixNano()}
+			plan.Kept = []*pb.Kept{{Files: []*pb.KeptFile{kept}}}
+		}
+	}
+	if j.resumable {
+		plan.ResumeKey = []byte("key")
 	}
 	return plan
 }

@@ -142,6 +142,7 @@ func (m *master) step() {
 	})
 	m.connections = slices.DeleteFunc(m.connections, m.receive)
 	submitted := m.submitJobs()
+	m.resumeJobs()
 	for _, request := range m.requests {
 		request()
 	}

@@ -38,6 +38,10 @@ func (c *checker) hasPublished(j *job) bool {
 // wantedOutput returns the content of each file of a job's output, by name.
 func (c *checker) wantedOutput(j *job) map[string]string {
 	want := map[string]string{"_SUCCESS": ""}
+	if j.keeps && j.seen != nil && j.seen.files[keptName] != "" {
+		want[keptName] = j.seen.files[keptName]
+		c.w.reached.add(fileKept)
+	}
 	var versions []uint64
 	for i := range j.maps {
 		version, dropped := c.outcome(id.Task{Job: j.id, Kind: id.Map, Index: i}, j.reduces == 0)
@@ -118,6 +122,9 @@ func (c *checker) finish() {
 			"the history has %v for %s (%v)", stored, j.id, err)
 		if succeeded {
 			c.checkTotals(j)
+		}
+		if succeeded && j.resumes > 1 {
+			c.w.reached.add(succeededAfterResumes)
 		}
 		if c.w.weather.sparesTrackers() && j.failEvery+j.hangEvery+j.badEvery == 0 && j.poisonMap < 0 {
 			c.checkNothingRanTwice(j)

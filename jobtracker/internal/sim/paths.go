@@ -32,6 +32,9 @@ const (
 	drainHeldUp              path = "draining tracker still needed"
 	lowJobPassedOver         path = "lower job passed over"
 	overBudgetConfirmed      path = "task over the skip budget, with attempts left"
+	resumeRefused            path = "resume refused"
+	succeededAfterResumes    path = "success after several resumes"
+	fileKept                 path = "file of the old output kept"
 )
 
 var modelPaths = []path{
@@ -39,6 +42,7 @@ var modelPaths = []path{
 	restartedWithoutRecovery, submitRepeated, messagesLost,
 	streamRefused, outputDiscarded, zombieKeptOut, ranExactlyOnce,
 	limitReached, lowJobPassedOver, drainHeldUp, overBudgetConfirmed,
+	resumeRefused, succeededAfterResumes, fileKept,
 }
 
 // eventPaths are those that the scheduler tells of: a kind of event, and a
@@ -65,6 +69,7 @@ var eventPaths = []struct{ kind, phrase string }{
 	{"job-failed", "was lost after it was written"},
 	{"attempt-agreed", ""}, {"attempt-failed", "may lack"}, {"attempt-failed", "each reject"}, {"check-waived", ""},
 	{"attempt-killed", "nothing left to check"}, {"job-failed", "past its budget"}, {"retry-delayed", ""},
+	{"job-resumed", ""}, {"work-freed", "time is up"}, {"work-freed", "a user"}, {"work-freed", "the room"},
 	{"job-succeeded", ""}, {"job-failed", ""}, {"job-killed", ""},
 }
 

@@ -101,7 +101,7 @@ func (w *world) step() {
 
 func (w *world) settled() bool {
 	for _, j := range w.jobs {
-		if j.final == nil || !j.accepted {
+		if !j.gone() || !j.accepted {
 			return false
 		}
 	}
@@ -115,7 +115,7 @@ func (w *world) settled() bool {
 
 func (w *world) unsettled() (text string) {
 	for _, j := range w.jobs {
-		if j.final == nil {
+		if !j.gone() {
 			text += fmt.Sprintf("\n%s: %v", j.token, w.master.scheduler.Status(j.id))
 		}
 	}

@@ -34,6 +34,7 @@ func (c *checker) checkSecondHost(first entry, agrees func(entry) bool) {
 			switch on := c.w.trackerNamed(e.tracker); {
 			case other == task && on.host != host && agrees(e):
 				return
+			case e.forgiven:
 			case other == task && e.checks && (e.state == pb.State_FAILED || e.state == pb.State_LOST):
 				failedChecks[on.host]++
 			case other.Job == task.Job && e.state == pb.State_FAILED && !e.checks:

@@ -24,8 +24,8 @@ var (
 
 // A Step is the moment before or after a call that changes the FS.
 type Step struct {
-	Op    string // create, write, close, mkdir, rename, exchange, remove or syncdir
-	Path  string // for a rename, the old one
+	Op    string // create, write, close, mkdir, rename, exchange, link, touch, remove or syncdir
+	Path  string // for a rename or a link, the old one
 	After bool
 }
 
@@ -237,6 +237,29 @@ func (m *FS) Replace(ctx context.Context, from, to, aside string) error {
 		return err
 	}
 	return m.Rename(ctx, from, aside)
+}
+
+// Link implements storage.LinkFS. Unlike on a disk, the file's version stays as it is.
+func (m *FS) Link(_ context.Context, from, to string) error {
+	return m.change("link", from, func() error {
+		if n := m.find(from); n != nil {
+			return m.attach(to, n)
+		}
+		return fs.ErrNotExist
+	})
+}
+
+// Touch implements storage.LinkFS.
+func (m *FS) Touch(_ context.Context, path string) error {
+	return m.change("touch", path, func() error {
+		n := m.find(path)
+		if n == nil {
+			return fs.ErrNotExist
+		}
+		m.clock++
+		n.modified = m.clock
+		return nil
+	})
 }
 
 // RemoveAll implements storage.RenameFS.

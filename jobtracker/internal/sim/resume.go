@@ -1,0 +1,80 @@
+package sim
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+const mostResumes = 3
+
+// gone reports whether a job has ended, and keeps no work.
+func (j *job) gone() bool { return j.final != nil && j.final.ResumableUntilMs == 0 }
+
+// resumeJobs has users ask to resume jobs, perhaps with another budget. It does not look at
+// the storage first, since that may change just after any look.
+func (m *master) resumeJobs() {
+	for _, j := range m.w.jobs {
+		if !j.accepted || j.final == nil || j.gone() || j.resumes == mostResumes || !m.w.oneIn(20) {
+			continue
+		}
+		past, err := m.disk().JobHistory(j.id)
+		m.w.must(err)
+		spec, settings := proto.CloneOf(past.Plan.Job.Spec), maps.Clone(j.settings)
+		if j.badEvery > 0 {
+			settings[config.SkipBudget.Name] = pick(m.w, "1", "4", "1000")
+		}
+		spec.Settings = settings.Bytes()
+		if err := m.scheduler.Resume(m.w.now, past, past.Plan.Token+"+", spec); errors.Is(err, scheduler.ErrNotResumable) {
+			m.w.reached.add(resumeRefused)
+		} else {
+			m.w.must(err)
+			delete(m.mapOutputs, j.id)
+		}
+	}
+}
+
+func freeWork(w *world, _ *tracker) (cure func()) {
+	if j := pick(w, w.jobs...); j.final != nil {
+		j.killed = true
+		w.master.requests = append(w.master.requests, func() { w.master.scheduler.Free(w.now, j.id, "a user asked") })
+	}
+	return nil
+}
+
+func (c *checker) checkResumption(j *job, plan *pb.Plan) {
+	c.w.require(j.final.GetResumableUntilMs() > 1, "%s is resumed, although it keeps no work", j.id)
+	j.final, j.resumes, c.verdicts[j.id] = nil, j.resumes+1, pb.State_RUNNING
+	j.budget, _ = strconv.Atoi(string(plan.Job.Spec.Settings[config.SkipBudget.Name])) // 0 without skipping
+	for task, entries := range c.tasks {
+		for i := range entries {
+			entries[i].forgiven = entries[i].forgiven || task.Job == j.id
+		}
+	}
+}
+
+// checkFinal sees a job end, and sees each later change to the work that it keeps.
+func (c *checker) checkFinal(j *job, final *pb.JobStatus) {
+	c.w.require(!j.gone() && final.State == c.verdicts[j.id], "%s ends against its verdict, or twice", j.id)
+	if j.final == nil && !j.overtaken {
+		keeps := j.resumable && final.State != pb.State_SUCCEEDED && final.Maps.Done > 0
+		c.w.require(keeps == (final.ResumableUntilMs != 0), "%s is resumable until %d", j.id, final.ResumableUntilMs)
+	}
+	j.final = proto.CloneOf(final)
+}
+
+// checkNotRedone sees each new attempt that is no check. Of the tasks that won before a
+// resume, only a map may run again, and only if a tracker's fault may have cost its output.
+func (c *checker) checkNotRedone(task id.Task) {
+	hasWon := slices.ContainsFunc(c.tasks[task], func(e entry) bool { return e.forgiven && e.state == pb.State_SUCCEEDED })
+	mayBeLost := task.Kind == id.Map && c.jobWithID(task.Job).reduces > 0 && !c.w.weather.sparesTrackers()
+	c.w.require(!hasWon || mayBeLost, "%s runs again, although it won before its job was resumed", task)
+}
