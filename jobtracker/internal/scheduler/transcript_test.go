@@ -88,6 +88,7 @@ var commands = map[string]func(*world, line){
 		t.unhealthy = l.d.Input
 		w.beat(t)
 	}),
+	"has-files": onTrackers(func(w *world, l line, t *fakeTracker) { t.jobs[w.job(l.number("job", 1)).String()] = true }),
 	"disk-fills": onTrackers(func(w *world, _ line, t *fakeTracker) {
 		w.send(t, &pb.Heartbeat{Dirs: []*pb.LocalDir{{Path: "/local", Problem: "it is full", Full: true}}})
 	}),
