@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
-	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // maxLosses ends a task that kills whatever it runs on.
 const maxLosses = 20
+
+// joinedPrefix begins the names for which skipreport.IsJoined holds. That package does I/O.
+const joinedPrefix = "_skipped/"
 
 type task struct {
 	job   *job
@@ -117,7 +120,7 @@ func (t *task) countOutcome(sign int) {
 	if t.winner != nil {
 		t.job.counters.addResult(t.winner.record.Result.GetCounters(), int64(sign))
 		for _, file := range t.winner.record.Result.GetFiles() {
-			if !skipreport.IsJoined(string(file.Name)) {
+			if !strings.HasPrefix(string(file.Name), joinedPrefix) {
 				t.job.writers[string(file.Name)] += sign
 			}
 		}
