@@ -27,6 +27,8 @@ var (
 	ErrInDoubt = errors.New("cannot tell whether the output is in place")
 	// ErrNotSynced marks an error of Publish that came with the output in place.
 	ErrNotSynced = errors.New("the output is in place, but a power cut could still take its name away")
+	// ErrInTheWay marks an error of Publish that a later call gets past, once something has been moved.
+	ErrInTheWay = errors.New("the output's name is taken")
 	// ErrOutOfReach marks an error of Verify for a file whose holders are away.
 	ErrOutOfReach = errors.New("a staged file is out of reach")
 	// ErrStagingGone is the error of Check when what Prepare made is not there.

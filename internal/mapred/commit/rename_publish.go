@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -103,7 +104,7 @@ func (r renamer) gatherAndRename(ctx context.Context, winners []*pb.Attempt, ent
 		return r.replaceOutput(ctx, nil)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return createdMeanwhile(r.Output)
+		return errkind.Mark(ErrInTheWay, createdMeanwhile(r.Output))
 	}
 	return err
 }

@@ -1,12 +1,14 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,7 +25,11 @@ func (l local) Link(ctx context.Context, from, to string) error {
 		return err
 	}
 	defer in.Close()
-	out, err := l.Create(ctx, to)
+	partial := filepath.Join(filepath.Dir(to), ".mrmini-copy") // A repeat after a crash removes it.
+	if err := l.RemoveAll(ctx, partial); err != nil {
+		return err
+	}
+	out, err := l.Create(ctx, partial)
 	if err != nil {
 		return err
 	}
@@ -31,10 +37,10 @@ func (l local) Link(ctx context.Context, from, to string) error {
 	if _, err := io.Copy(out, in); err != nil {
 		return err
 	}
-	if err := os.Chtimes(to, time.Time{}, in.Info().Modified); err != nil {
+	if err := cmp.Or(os.Chtimes(partial, time.Time{}, in.Info().Modified), out.Close()); err != nil {
 		return err
 	}
-	return out.Close()
+	return l.Rename(ctx, partial, to)
 }
 
 func (local) Touch(_ context.Context, path string) error {

@@ -101,10 +101,12 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 	case step == Publish:
 		if failure != nil {
 			message := "cannot publish the output: " + printable.Line(failure.Error())
-			j.verdict = &pb.Verdict{State: pb.State_FAILED, Error: message, WorkLost: true}
+			j.verdict = &pb.Verdict{State: pb.State_FAILED, Error: message, WorkLost: !errors.Is(failure, ErrWorkIntact)}
 			s.journal(j, j.verdict)
+			s.conclude(j)
+		} else {
+			s.start(j, CleanUp)
 		}
-		s.start(j, CleanUp)
 	case step == Retain && failure == nil:
 		s.finish(j)
 	case step == Retain:

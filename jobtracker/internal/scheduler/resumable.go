@@ -24,6 +24,9 @@ const beingFreed = 1
 // ErrNotResumable says that a job's work is being freed, or that it has been resumed already.
 var ErrNotResumable = errors.New("its work is no longer kept")
 
+// ErrWorkIntact marks a failure of Publish after which that can be tried again.
+var ErrWorkIntact = errors.New("the staged files are intact")
+
 // keepsWork reports whether a job that has its verdict is to be resumable.
 func (j *job) keepsWork() bool {
 	return j.verdict.State != pb.State_SUCCEEDED && !j.verdict.WorkLost && len(j.plan.ResumeKey) > 0 &&

@@ -88,6 +88,8 @@ func Report(s *scheduler.Scheduler, now time.Time, work scheduler.Work, err erro
 		s.WorkDone(now, work.Job, nil)
 	case errors.Is(err, commit.ErrOutOfReach):
 		s.PublishNotBegun(now, work.Job, err)
+	case errors.Is(err, commit.ErrInTheWay):
+		s.WorkDone(now, work.Job, errkind.Mark(scheduler.ErrWorkIntact, err))
 	case diskspace.IsFull(err):
 		s.WorkWaitsForStorage(now, work.Job, errkind.Mark(scheduler.ErrDiskFull, err))
 	case errors.Is(err, storage.ErrUnavailable), errors.Is(err, commit.ErrInDoubt):
