@@ -16,11 +16,11 @@ import (
 // Bash takes longer to start than many a tool does to deal with a small file. So, as in make, a
 // line that is one program with plain arguments is started without it.
 
-// builtinPrograms are bash's own commands that may be on PATH too, and differ there.
-var builtinPrograms = []string{
-	"[", "alias", "bg", "cd", "command", "echo", "false", "fc", "fg", "getopts", "hash", "jobs", "kill", "printf", "pwd",
-	"read", "test", "true", "type", "ulimit", "umask", "unalias", "wait",
-}
+// builtins are bash's own commands. They come before any program or shipped file of the same name.
+var builtins = strings.Fields(`. : [ alias bg bind break builtin caller cd command compgen complete compopt continue declare
+	dirs disown echo enable eval exec exit export false fc fg getopts hash help history jobs kill let local logout mapfile
+	popd printf pushd pwd read readarray readonly return set shift shopt source suspend test times trap true type typeset
+	ulimit umask unalias unset wait`)
 
 // startSimple starts a simple command as bash would, with child's environment and files, but for
 // those that it redirects. It returns nil if anything is left to bash, a failure too.
@@ -39,7 +39,9 @@ func (c command) startSimple(env *environment, child exec.Cmd) *os.Process {
 		child.Args = append(child.Args, c.plainText(word.Parts, false, &isPlain))
 	}
 	name := child.Args[0]
-	if !isPlain || slices.Contains(builtinPrograms, name) || env.variables["BASH_FUNC_"+name+"%%"] != "" {
+	isSet := func(variable string) bool { return env.variables[variable] != "" }
+	if !isPlain || slices.Contains(builtins, name) || strings.Contains(env.variables["PATH"], "~") ||
+		slices.ContainsFunc([]string{"BASH_FUNC_" + name + "%%", "BASH_ENV", "BASHOPTS", "SHELLOPTS"}, isSet) {
 		return nil
 	}
 	for _, redirect := range statement.Redirs {
@@ -64,7 +66,7 @@ func (c command) startSimple(env *environment, child exec.Cmd) *os.Process {
 	if child.Path = name; !strings.Contains(name, "/") {
 		child.Path = env.lookPath(name)
 	}
-	if child.Path == "" || child.Start() != nil {
+	if child.Env = append(child.Env, "_="+child.Path); child.Path == "" || child.Start() != nil {
 		return nil
 	}
 	return child.Process
