@@ -41,10 +41,10 @@ func (p *planner) keepPartitions(ctx context.Context) error {
 	column, contents := config.PartitionOutput.Get(p.settings), p.oldContents(ctx)
 	for _, name := range names {
 		file := p.old.Files[name]
-		top, _, _ := strings.Cut(name, "/")
+		top, _, isDir := strings.Cut(name, "/")
 		switch {
 		case commit.IsMarker(name, file) || name == storage.IncompleteMarker:
-		case strings.HasPrefix(name, "part-") || partitions[top] && !strings.HasPrefix(top, column+"="):
+		case !isDir && strings.HasPrefix(name, "part-") || partitions[top] && !strings.HasPrefix(top, column+"="):
 			return fmt.Errorf("%s holds %s, and so is not partitioned by %s; choose another output, or give --overwrite",
 				output, printable.Line(top), column)
 		case file.Unreadable != nil:
