@@ -23,9 +23,8 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [" + strings.Join(examples.Names(), "|") + "|./GO-JOB] --input PATH... --output DIR",
 		Short: "Run a built-in job, a compiled Go job, or commands as mapper and reducer",
-		Long: `Run a built-in job, a compiled Go job, or commands as mapper and reducer: on the
-cluster if one is named or started, and otherwise embedded in this process. Commands go through bash with pipefail,
-in a directory that holds the files that they name by a relative path and those of --file.`,
+		Long: `Run a built-in job, a compiled Go job, or commands as mapper and reducer: on the cluster if there is one, or
+else embedded. Commands are bash with pipefail, and run beside the files of --file and those named by a relative path.`,
 		Example: `  mrmini run wordcount --input README.md --output out
   mrmini run --mapper 'python3 map.py' --reducer 'uniq -c' --input 'logs/*.gz' --output counts`,
 		RunE: func(cmd *cobra.Command, args []string) error {

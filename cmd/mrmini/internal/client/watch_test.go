@@ -90,7 +90,7 @@ func TestWatchSeesEachEventOnceThroughOutages(t *testing.T) {
 func TestSubmitRepeatsOneToken(t *testing.T) {
 	c, jobTracker := dialShaky(t)
 	outages := 0
-	job, err := c.Submit(t.Context(), nil, nil, func(string) { outages++ })
+	job, err := c.Submit(t.Context(), &pb.SubmitRequest{}, nil, func(string) { outages++ })
 	if job.GetId() != "accepted" || outages != 1 {
 		t.Fatalf("got %v, %v after %d outages, want the job after one", job, err, outages)
 	}

@@ -29,7 +29,11 @@ func expire(ctx context.Context) {
 		if err != nil || removed == mostExpired {
 			continue
 		}
-		until := dir.workHolder().GetResumableUntilMs()
+		job := dir.workHolder()
+		until := job.GetResumableUntilMs()
+		if job != nil && isRunning(job) { // If the lock is free, it was interrupted.
+			until = info.ModTime().Add(config.ResumeRetention.Get(dir.settings())).UnixMilli()
+		}
 		isUnused, isKept := time.Since(info.ModTime()) >= retention, until > time.Now().UnixMilli()
 		if isKept || !isUnused && until == 0 {
 			continue

@@ -8,11 +8,15 @@ import (
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
+	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // interrupted says why a job waits that has not ended and has no run, and how it goes on.
 func (d stateDir) interrupted() string {
+	if config.ResumeRetention.Get(d.settings()) == 0 {
+		return "interrupted, and keeps no work"
+	}
 	flags := "--resume"
 	var last unfinished
 	if d.read(unfinishedFile, &last) && last.HasDoubts {

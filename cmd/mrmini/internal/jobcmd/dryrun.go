@@ -12,6 +12,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input/list"
@@ -50,7 +51,7 @@ func (t *Target) DryRun(ctx context.Context, job jobspec.Job, out io.Writer) err
 	if err != nil {
 		return err
 	}
-	resumed, whyAfresh := chooseResume(s, last, t.Cluster == nil && last.Status != nil && last.Status.State == pb.State_RUNNING)
+	resumed, whyAfresh := chooseResume(s, last, isRunning(last))
 	if resumed != "" {
 		t.note("%s", strings.Replace(render.Resumed(last.Status), "Resuming", "Would resume", 1))
 		return nil
@@ -83,7 +84,8 @@ func (t *Target) DryRun(ctx context.Context, job jobspec.Job, out io.Writer) err
 	return nil
 }
 
-// lastJob is Client.LastJob for a target whose embedded daemons do not run.
+// lastJob is Client.LastJob for a target whose embedded daemons do not run. Like a submit, it
+// fails if a job is at work on the output, so one that it returns as running was interrupted.
 func (t *Target) lastJob(ctx context.Context, output []byte) (last *pb.LastJob, err error) {
 	jobs, err := t.Jobs(ctx, false)
 	at := slices.IndexFunc(jobs, func(job *pb.JobStatus) bool { return bytes.Equal(job.Output, output) })
@@ -91,8 +93,14 @@ func (t *Target) lastJob(ctx context.Context, output []byte) (last *pb.LastJob, 
 		return &pb.LastJob{}, err
 	}
 	err = t.withJob(ctx, jobs[at].Id, func(c connection) (err error) {
-		last, err = c.LastJob(ctx, output)
+		if last, err = c.LastJob(ctx, output); isRunning(last) && c.interrupted == "" {
+			return errkind.Errorf(client.ErrOutputExists, "%s is running, and will write %s", last.Status.Id, output)
+		}
 		return err
 	})
 	return last, err
+}
+
+func isRunning(last *pb.LastJob) bool {
+	return last.GetStatus() != nil && last.Status.State == pb.State_RUNNING
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -99,7 +100,7 @@ func (t *Target) runEmbedded(ctx context.Context, job jobspec.Job) (ended *rende
 		ended, err = connection{Client: c, Target: t, job: started.Id}.wait(ctx, started.pastEvents)
 		return err
 	})
-	if started != nil && ended == nil && !t.piped {
+	if started != nil && ended == nil && !t.piped && config.ResumeRetention.Get(s.Settings) > 0 {
 		return nil, fmt.Errorf("%w. %s", err, t.Rerun.AfterInterruption())
 	}
 	return ended, err

@@ -20,10 +20,11 @@ type Rerun struct {
 // with returns the command line with one switch, and without another.
 func (r Rerun) with(flag, without string) string {
 	words := slices.DeleteFunc(slices.Clone(r.Words), func(word string) bool { return word == flag || word == without })
-	if words = append(words, flag); r.Doubt != "" && flag == "--resume" {
-		words = append(words, "-D", config.TrustUnseen.Name+"=true")
+	added, end := []string{flag}, slices.Index(append(words, "--"), "--") // No flag may follow "--".
+	if r.Doubt != "" && flag == "--resume" {
+		added = append(added, "-D", config.TrustUnseen.Name+"=true")
 	}
-	return CommandLine(words...)
+	return CommandLine(slices.Insert(words, end, added...)...)
 }
 
 // AfterInterruption returns the advice for an embedded run that was cut short.
