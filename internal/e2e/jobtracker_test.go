@@ -121,7 +121,7 @@ func TestJobTrackerWithRecoveryOffKillsRunningJobs(t *testing.T) {
 	c.kill("jobtracker")
 	c.restart("jobtracker")
 	checkContains(t, c.waitEnd(w.id, "KILLED").Error, "mapred.jobtracker.restart.recover")
-	w.waitClean()
+	w.free()
 	if c.exists(w.out) {
 		t.Error("a killed job has output")
 	}

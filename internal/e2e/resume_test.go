@@ -120,7 +120,7 @@ func TestResumeKeepsFinishedReduces(t *testing.T) {
 	run.waitStderr("Started")
 	s.waitJob(s.jobs()[0].ID, "a reduce is done", func(job jobStatus) bool { return job.Reduces.Done == 1 })
 	run.signal(syscall.SIGKILL)
-	checkContains(t, run.wait().stderr, "Starting afresh: there is no interrupted run")
+	checkContains(t, run.wait().stderr, "Starting afresh: there is no unfinished job")
 
 	s.write("open", "")
 	checkContains(t, s.expect(0, args...).stderr, "1 of 2 reduces")
@@ -199,6 +199,8 @@ func TestAnInterruptedJobCanBeKilled(t *testing.T) {
 	h := newHalfRun(t)
 	h.interrupt(os.Interrupt)
 	h.run("job", "kill", h.id)
+	h.waitEnd(h.id, "KILLED")
+	h.run("job", "rm", h.id)
 	h.checkTidy()
 	checkContains(t, h.finish("--resume"), "Starting afresh")
 	h.checkEarlyMapsRan(2)

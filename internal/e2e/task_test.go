@@ -32,7 +32,7 @@ func TestRetriesGoElsewhereUntilAttemptsRunOut(t *testing.T) {
 		if runs := w.runs(task); len(runs) != 5 || c.exists(w.out) {
 			t.Errorf("%s has the runs %v, want 5 and no output", task, runs)
 		}
-		w.waitClean()
+		w.free()
 	}
 }
 
@@ -199,14 +199,14 @@ func TestJobsShareSlotsFairly(t *testing.T) {
 	second.succeeds()
 }
 
-func TestKilledJobLeavesNothing(t *testing.T) {
+func TestKilledJobLeavesNothingOnceItIsRemoved(t *testing.T) {
 	t.Parallel()
 	c := startSmallCluster(t, 2)
 	w := c.submitWitness(8, `if ((${task#m} >= 3)); then trap '' TERM; hold never & hold never; fi`)
 	w.waitRuns("m*", 5)
 	c.run("job", "kill", w.id)
 	c.waitEnd(w.id, "KILLED")
-	w.waitClean()
+	w.free()
 	waitUntil(t, "only the daemons are left", func() bool { return len(c.processes()) == len(c.status().Processes) })
 	if c.exists(w.out) {
 		t.Error("a killed job has output")

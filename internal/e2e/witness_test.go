@@ -219,3 +219,11 @@ func (w *witness) waitClean() {
 		w.t.Errorf("%q is left beside the output", hidden)
 	}
 }
+
+// free is waitClean for a job that has not succeeded. Its processes must go by themselves.
+func (w *witness) free() {
+	w.t.Helper()
+	waitUntil(w.t, "its processes are gone", func() bool { return w.scriptsRunning() == 0 })
+	w.run("job", "rm", w.id)
+	w.waitClean()
+}
