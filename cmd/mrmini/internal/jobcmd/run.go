@@ -53,7 +53,7 @@ func (t *Target) submitToCluster(ctx context.Context, c *client.Client, job jobs
 		return nil, err
 	}
 	defer s.Close()
-	started, err := t.submit(ctx, c, s, "")
+	started, err := t.submit(ctx, c, s, nil)
 	if err == nil && t.Cluster.Dashboard != "" {
 		// The token stays out of logs and cron mail.
 		t.note("Watch it at %s", t.Cluster.DashboardURL(started.Id, render.IsTerminal(t.Log)))
@@ -91,11 +91,8 @@ func (t *Target) runEmbedded(ctx context.Context, job jobspec.Job) (ended *rende
 	}()
 	var started *startedJob
 	err = run.Monitor(ctx, func(ctx context.Context, c *client.Client) (err error) {
-		if started, err = t.submitEmbedded(ctx, c, job, s, run.Interrupted); err != nil {
+		if started, err = t.submitEmbedded(ctx, c, job, s, run); err != nil {
 			return interruptedOr(ctx, err)
-		}
-		if err := run.Record(ctx); err != nil {
-			return err
 		}
 		ended, err = connection{Client: c, Target: t, job: started.Id}.wait(ctx, started.pastEvents)
 		return err
@@ -108,14 +105,14 @@ func (t *Target) runEmbedded(ctx context.Context, job jobspec.Job) (ended *rende
 
 // submitEmbedded first lets an interrupted job end. If that has published the output, it is either
 // the job to resume, or else the new one must be checked against what is there now.
-func (t *Target) submitEmbedded(ctx context.Context, c *client.Client, job jobspec.Job, s *jobspec.Submission, interrupted string,
+func (t *Target) submitEmbedded(ctx context.Context, c *client.Client, job jobspec.Job, s *jobspec.Submission, run *embedded.Run,
 ) (*startedJob, error) {
 	last, err := c.LastJob(ctx, s.Spec.Output)
 	if err != nil {
 		return nil, err
 	}
-	if last.Status == nil || last.Status.State != pb.State_RUNNING && last.Status.Id != interrupted {
-		return t.submit(ctx, c, s, interrupted)
+	if last.Status == nil || last.Status.State != pb.State_RUNNING && last.Status.Id != run.Interrupted {
+		return t.submit(ctx, c, s, run)
 	}
 	ending, past := connection{Client: c, Target: t, job: last.Status.Id}, &client.Watch{Job: last.Status.Id}
 	if err := ending.catchUp(ctx, past); err != nil {
@@ -126,7 +123,8 @@ func (t *Target) submitEmbedded(ctx context.Context, c *client.Client, job jobsp
 	case err != nil:
 		return nil, err
 	case ended.Status.State != pb.State_SUCCEEDED:
-		return t.submit(ctx, c, s, ending.job)
+		run.Interrupted = ending.job // Its run may have died before it was recorded.
+		return t.submit(ctx, c, s, run)
 	case s.Resume && s.WhyNotResume(last.ResumeKey) == "":
 		t.note("%s", render.Resumed(ended.Status))
 		return &startedJob{ended.Status, past.NextEvent}, nil
@@ -136,7 +134,8 @@ func (t *Target) submitEmbedded(ctx context.Context, c *client.Client, job jobsp
 		return nil, err
 	}
 	defer s.Close()
-	return t.submit(ctx, c, s, "")
+	run.Interrupted = ""
+	return t.submit(ctx, c, s, run)
 }
 
 func interruptedOr(ctx context.Context, err error) error {

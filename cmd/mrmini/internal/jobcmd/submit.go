@@ -9,6 +9,7 @@ import (
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -85,8 +86,8 @@ type startedJob struct {
 	pastEvents int64 // those from before it was resumed
 }
 
-// submit gives a job to a JobTracker. interrupted is the job, if any, that an embedded run had left running.
-func (t *Target) submit(ctx context.Context, c *client.Client, s *jobspec.Submission, interrupted string) (*startedJob, error) {
+// submit gives a job to a JobTracker. run is nil for that of a cluster.
+func (t *Target) submit(ctx context.Context, c *client.Client, s *jobspec.Submission, run *embedded.Run) (*startedJob, error) {
 	var last *pb.LastJob
 	err := c.AcrossFailover(ctx, func() (err error) {
 		last, err = c.LastJob(ctx, s.Spec.Output)
@@ -100,7 +101,7 @@ func (t *Target) submit(ctx context.Context, c *client.Client, s *jobspec.Submis
 		request.ResumeKey = s.ResumeKey()
 	}
 	var whyAfresh string
-	request.Resume, whyAfresh = chooseResume(s, last, interrupted != "" && last.Status.GetId() == interrupted)
+	request.Resume, whyAfresh = chooseResume(s, last, run != nil && last.Status != nil && last.Status.Id == run.Interrupted)
 
 	const longestSilence = 10 * time.Second
 	slow := time.AfterFunc(longestSilence, func() {
@@ -111,6 +112,9 @@ func (t *Target) submit(ctx context.Context, c *client.Client, s *jobspec.Submis
 		slow.Stop() // It would give the wrong reason.
 		t.say(line)
 	})
+	if err == nil && run != nil {
+		err = run.Record(ctx) // Whoever is shown the job's id must be able to find it.
+	}
 	switch {
 	case err != nil:
 		return nil, err
