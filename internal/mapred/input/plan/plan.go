@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -94,7 +95,7 @@ func New(ctx context.Context, fsys storage.FS, in *input.Input, files []storage.
 	}
 	splits := dropEmptyRanges(p.packer.splits)
 	advice := p.advice(list.TotalSize(files), len(splits))
-	if len(splits) == 1 && p.MapSlots > 1 && p.HasMapper {
+	if len(splits) == 1 && p.MapSlots > 1 && p.HasMapper && splits[0].Bytes() <= 2*minSplit {
 		advice = cmp.Or(advice, p.adviceOnList(ctx, splits[0]))
 	}
 	return Plan{splits, advice}, locate(ctx, fsys, splits)
@@ -162,7 +163,9 @@ var pathOrURL = regexp.MustCompile(`^([a-z][a-z0-9]*://|\.{0,2}/)\S|^[^\s,;:"{<]
 // adviceOnList tells how to share out the only split, if its first lines all name things to work on.
 // Such a list is short, and each line may be long work.
 func (p *planner) adviceOnList(ctx context.Context, split *pb.Split) string {
-	const linesRead = 20
+	const linesRead, patience = 20, 3 * time.Second // A note is not worth waiting out an outage for.
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	reader := p.in.NewReader(ctx, split.Ranges[0])
 	defer reader.Close()
 	lines := 0
