@@ -107,6 +107,7 @@ func TestARevivedJobReplacesNoNewerOutputAndPublishesNoLostData(t *testing.T) {
 
 	c.run("job", "kill", queued)
 	c.run("job", "kill", staged)
+	c.run("job", "rm", staged)
 	waitUntil(t, "the staged block is deleted", func() bool { return replicas() < before })
 	c.write("gate", "")
 	c.runJob(overwrite("cat", c.write("newer", "n\n"), "out")...)

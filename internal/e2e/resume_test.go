@@ -86,6 +86,7 @@ func TestResumeAfterAKillRunsNoFinishedMapTwice(t *testing.T) {
 	checkContains(t, h.expect(1, "job", "events", h.id, "--follow").stdout, "attempt-succeeded")
 	checkText(t, "the replay", h.run("job", "replay", h.job(h.id).Attempts[0].ID), "key\t0\n")
 	h.write("ran", "0\n1\n2\n")
+	checkContains(t, h.run(append(slices.Clip(h.args), "--resume", "--dry-run")...), "Would resume "+h.id)
 	h.expect(1, append(slices.Clip(h.args), "--input", "mistyped")...)
 	h.write("out", "in the way")
 	checkContains(t, h.expect(1, append(slices.Clip(h.args), "--resume")...).stderr, "exists")

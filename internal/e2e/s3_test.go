@@ -123,7 +123,7 @@ func checkS3Refusals(s s3Sandbox) {
 	s.bucket.Put("in/text", "a b\n")
 	refused := func(args []string, wanted ...string) {
 		s.t.Helper()
-		got := s.try(append([]string{"run", "wordcount"}, args...)...)
+		got := s.try(append([]string{"run", "wordcount", "-D", "mrmini.resume.retain=0"}, args...)...)
 		if got.code == 0 {
 			s.t.Fatalf("%q is not refused", args)
 		}
@@ -297,6 +297,7 @@ func checkS3Kill(s s3Sandbox) {
 	waitUntil(s.t, "a part is being sent", sending.Load)
 	c.run("job", "kill", id)
 	c.waitEnd(id, "KILLED")
+	c.run("job", "rm", id)
 	s.checkBucket(nil)
 }
 

@@ -83,10 +83,11 @@ func skipArgs(args ...string) []string {
 	}, args)
 }
 
-// failJob runs a job that must fail, and returns what it printed.
+// failJob runs a job that must fail, and returns what it printed. The job keeps no work, so that
+// the text does not depend on which other maps had finished.
 func (s *sandbox) failJob(args ...string) string {
 	s.t.Helper()
-	got := s.expect(1, append([]string{"run", "-D", "mrmini.explain.limit=" + patience.String()}, args...)...)
+	got := s.expect(1, append([]string{"run", "-D", "mrmini.explain.limit=" + patience.String(), "-D", "mrmini.resume.retain=0"}, args...)...)
 	if s.exists("out") {
 		s.t.Error("the failed job left output")
 	}
