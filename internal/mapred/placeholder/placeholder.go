@@ -31,11 +31,13 @@ const (
 var (
 	// The first two forms are the shell's own, and are left as they are.
 	placeholders = regexp.MustCompile(`[$\\]?\{(in|out)\}`)
-	// While the command is read, a token takes the place of each. It is plain text to any shell.
-	tokens = regexp.MustCompile(`(MRMINI_IN|MRMINI_OUT)_PLACE_\d+_`)
+	// While the command is read, a token takes the place of each. It is plain text to any shell, and
+	// its dot ends the name of a variable before it.
+	tokens = regexp.MustCompile(`\.(MRMINI_IN|MRMINI_OUT)_PLACE_\d+_`)
 
-	shells     = regexp.MustCompile(`^(a|ba|da|k|z)?sh$`)
-	codeOption = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
+	// These match the words of a command, each with a space after it, if the next is shell code.
+	evaluates  = regexp.MustCompile(`^((builtin|command) )*(eval|trap) `)
+	startsCode = regexp.MustCompile(`(^|[ /])(a|ba|da|k|z)?sh ([-+]\S*[oO] \w+ |[-+]\S* )*-[a-z]*c[a-z]* ([-+]\S*[oO] \w+ |[-+]\S* )*$`)
 )
 
 // A Command is a line of shell with its placeholders replaced.
@@ -47,6 +49,9 @@ type Command struct {
 	inCode map[string]string
 }
 
+// codeMarks are in a word that is more than a path with a prefix or a suffix.
+const codeMarks = " \t\n'\"(;|&^<>"
+
 // Parse takes a command that runs a line of shell.
 func Parse(argv []string) (*Command, error) {
 	line, _ := shell.Line(argv)
@@ -56,8 +61,8 @@ func Parse(argv []string) (*Command, error) {
 		if variable == "" {
 			return found
 		}
-		c.HasIn, c.HasOut, count = c.HasIn || variable == InVariable, c.HasOut || variable == OutVariable, count+1
-		return fmt.Sprintf("%s_PLACE_%d_", variable, count)
+		count++
+		return fmt.Sprintf(".%s_PLACE_%d_", variable, count)
 	})
 	if count > 0 {
 		replacements, err := c.read(line)
@@ -66,7 +71,8 @@ func Parse(argv []string) (*Command, error) {
 		}
 		line = tokens.ReplaceAllStringFunc(line, func(token string) string { return replacements[token] })
 	}
-	c.Argv = shell.Argv(line)
+	// A command may also name the variables itself. A placeholder in a comment is gone.
+	c.Argv, c.HasIn, c.HasOut = shell.Argv(line), strings.Contains(line, InVariable), strings.Contains(line, OutVariable)
 	return c, nil
 }
 
@@ -89,10 +95,15 @@ func (c *Command) read(source string) (map[string]string, error) {
 			}
 		}
 	}
+	piped := map[syntax.Node]bool{}
 	for node := range syntax.Preorder(text.File) {
 		switch node := node.(type) {
+		case *syntax.BinaryCmd:
+			for within := range syntax.Preorder(node.X) {
+				piped[within] = piped[within] || node.Op == syntax.Pipe || node.Op == syntax.PipeAll
+			}
 		case *syntax.CallExpr:
-			err = errors.Join(err, c.readCall(text, node, forInnerShell))
+			err = errors.Join(err, c.readCall(text, node, piped[node], forInnerShell))
 		case *syntax.Redirect:
 			err = errors.Join(err, c.readDocument(text, node, replacements))
 		case *syntax.DblQuoted:
@@ -113,23 +124,19 @@ func (c *Command) read(source string) (map[string]string, error) {
 func variableOf(token string) string { return tokens.FindStringSubmatch(token)[1] }
 
 // readCall finds the arguments that are code.
-func (c *Command) readCall(text *shell.Text, call *syntax.CallExpr, forInnerShell map[string]string) error {
+func (c *Command) readCall(text *shell.Text, call *syntax.CallExpr, isPiped bool, forInnerShell map[string]string) error {
 	var words []string
 	for _, word := range call.Args {
 		// What the word's own $(...) holds is read by this shell.
 		words = append(words, text.Unquoted(withoutSubstitutions(word)))
 	}
-	program := func(word string) string { return path.Base(word) }
 	for i, word := range words {
 		own := tokens.FindAllString(word, -1)
-		before := words[:i]
-		isEvaluated := i > 0 && (words[0] == "eval" || words[0] == "trap")
-		isShellCode := i > 0 && codeOption.MatchString(words[i-1]) &&
-			slices.ContainsFunc(before, func(word string) bool { return shells.MatchString(program(word)) })
-		isRemote := slices.ContainsFunc(before, func(word string) bool { return program(word) == "ssh" })
+		before, prints := strings.Join(words[:i], " ")+" ", words[0] == "echo" || words[0] == "printf"
+		isRemote := slices.ContainsFunc(words[:i], func(word string) bool { return path.Base(word) == "ssh" })
 		switch {
 		case len(own) == 0:
-		case (isEvaluated || isShellCode) && !isRemote:
+		case (evaluates.MatchString(before) || startsCode.MatchString(before)) && !isRemote:
 			inner, err := c.read(word)
 			if err != nil {
 				return err
@@ -137,13 +144,19 @@ func (c *Command) readCall(text *shell.Text, call *syntax.CallExpr, forInnerShel
 			for _, token := range own {
 				forInnerShell[token] = inner[token]
 			}
-		case isRemote || strings.ContainsAny(word, " \t\n'\"(;") && words[0] != "echo" && words[0] != "printf":
-			for _, token := range own {
-				c.inCode[variableOf(token)] = words[0]
-			}
+		case isRemote || !prints && strings.ContainsAny(word, codeMarks):
+			c.noteInCode(word, words[0])
+		case prints && isPiped && strings.ContainsAny(word, codeMarks):
+			c.noteInCode(word, "a pipe")
 		}
 	}
 	return nil
+}
+
+func (c *Command) noteInCode(text, reader string) {
+	for _, token := range tokens.FindAllString(text, -1) {
+		c.inCode[variableOf(token)] = reader
+	}
 }
 
 // withoutSubstitutions returns a word with plain text in the place of each expansion.
@@ -165,8 +178,11 @@ func withoutSubstitutions(word *syntax.Word) *syntax.Word {
 	return &syntax.Word{Parts: plain(word.Parts)}
 }
 
-// readDocument deals with a here-document, in which quotes mean nothing.
+// readDocument deals with a here-string, and with a here-document, in which quotes mean nothing.
 func (c *Command) readDocument(text *shell.Text, redirect *syntax.Redirect, replacements map[string]string) error {
+	if word := text.Unquoted(withoutSubstitutions(redirect.Word)); redirect.Op == syntax.WordHdoc && strings.ContainsAny(word, codeMarks) {
+		c.noteInCode(word, "a here-string")
+	}
 	if redirect.Hdoc == nil {
 		return nil
 	}
