@@ -57,6 +57,7 @@ func (j *Job) Uses() *uses.List {
 		return j.used
 	}
 	j.used = uses.New(j.Shipped, string(j.Spec.Output))
+	j.used.IsEach = config.IsEach(j.Settings)
 	script := j.Spec.Program.GetScript()
 	for _, env := range j.inheritedEnvs() {
 		add := func(command *pb.Command, taskVariables []string) {

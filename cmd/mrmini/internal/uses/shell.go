@@ -116,6 +116,7 @@ func (r reader) addNode(node syntax.Node, surelyRuns bool) (handled []*syntax.Wo
 func (r reader) addCall(argv []string) {
 	operands := slices.DeleteFunc(slices.Clone(argv[1:]), isOption)
 	switch name := argv[0]; {
+	case r.IsEach && name == "cd" && slices.Equal(operands, []string{"{out}"}): // It holds only what the task makes.
 	case name == "cd" || name == "pushd":
 		dir := append(operands, r.get("HOME"))[0]
 		r.search("PWD", r.mustFind(r.paths(dir))...)

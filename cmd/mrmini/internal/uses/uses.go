@@ -40,6 +40,8 @@ type List struct {
 	Words map[string]bool
 	// Doubts say why the list may lack something.
 	Doubts []string
+	// IsEach is set before Add if {in} and {out} stand for paths in the job's own line.
+	IsEach bool
 
 	shipped     map[string]string
 	output      string

@@ -12,6 +12,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/mrmini/mrmini/internal/mapred/placeholder"
 )
 
 // These characters stand, within a word, for text that only a running task knows.
@@ -25,7 +27,8 @@ var (
 	// setByTask matches the variables that mrmini or bash give a value of the task's own.
 	setByTask = regexp.MustCompile(`^(mapred|map_input_|BASH|MRMINI_SLOT$|[$?!#_-]$|` +
 		`(S?RANDOM|SECONDS|REPLY|OPTARG|OLDPWD|MAPFILE|HOSTNAME|HOSTTYPE|MACHTYPE|OSTYPE|E?UID|PPID)$)`)
-	number = regexp.MustCompile(`\d+`)
+	number    = regexp.MustCompile(`\d+`)
+	inputWord = regexp.MustCompile(`\{in\}(\[[\dx,-]+\])?`)
 	// pathIdiom matches the programs, and then the options, whose output outputOf can work out.
 	// Any other option may change it, as --suffix does. So may the lack of one, for readlink.
 	pathIdiom = regexp.MustCompile(`^(basename |dirname |cd pwd (-P)*|readlink -[efm]|realpath (-[emP])*)$`)
@@ -78,7 +81,7 @@ func (r reader) get(name string) string {
 		return cmp.Or(r.zero, countedPath)
 	case name == "BASH_SOURCE":
 		return r.script
-	case strings.Trim(name, "0123456789@*") == "":
+	case strings.Trim(name, "0123456789@*") == "", r.IsEach && name == placeholder.InVariable:
 		return countedPath
 	case isAssigned && code != r.code && !filepath.IsAbs(value), !found && setByTask.MatchString(name):
 		return oneOf(value)
@@ -130,9 +133,20 @@ func (r reader) fields(words ...*syntax.Word) (all []string) {
 		if err != nil || r.hidesUnknown(word) {
 			fields = []string{r.literal(word)}
 		}
-		all = append(all, fields...)
+		for _, field := range fields {
+			all = append(all, r.withInput(field))
+		}
 	}
 	return all
+}
+
+// withInput takes {in} for a file that has been counted, so that a path which is made from it is doubted.
+// ImageMagick's {in}[0] is that file too.
+func (r reader) withInput(text string) string {
+	if !r.IsEach || r.script != "" {
+		return text
+	}
+	return inputWord.ReplaceAllString(text, countedPath)
 }
 
 // literal expands a word that is not split.
@@ -141,7 +155,7 @@ func (r reader) literal(word *syntax.Word) string {
 	if err != nil || word != nil && r.hidesUnknown(word) {
 		value = number.ReplaceAllString(value, someText) + someText
 	}
-	return value
+	return r.withInput(value)
 }
 
 // hidesUnknown reports whether a word may turn unknown text into some that seems known.
@@ -202,6 +216,8 @@ func (r reader) outputOf(substitution *syntax.CmdSubst) string {
 		return r.dir
 	case strings.HasPrefix(form, "mktemp"):
 		return r.get("TMPDIR") + "/" + someText
+	case form == "basename" && len(operands) > 0 && !isKnown(operands[0]) && len(r.searched["PWD"]) == 1:
+		return someText // By itself it leads only to what is shipped.
 	case !isIdiom && (form == "nproc" || r.script != ""): // In a script it is mostly a piece of a record.
 		return someText
 	case !isIdiom:
