@@ -71,7 +71,7 @@ func (p *planner) planEach(ctx context.Context) error {
 		then := before[file.Path]
 		delete(before, file.Path)
 		if reason := p.whyRun(ctx, r, then, retries); reason != "" {
-			r.SkippedBefore = reason == skippedBefore && then.skippedFiles > 0
+			r.SkippedBefore = reason == skippedBefore && then.skippedFiles > 0 && len(then.files) == 0
 			toRun, p.Changes = append(toRun, r), append(p.Changes, Change{file.Path, reason})
 		} else if p.keep(then); len(then.Skipped) == 0 {
 			spare = append(spare, r)

@@ -196,7 +196,9 @@ func (o *fileOutput) finish(failure error) error {
 		o.engine.WarnOnce("dropped", fmt.Sprintf("%v printed nothing, and %s, which it left in its working directory, "+
 			"was dropped; have it write to {out}", o.mapper, printable.Line(left[0])))
 	}
-	if failure == nil {
+	if failure != nil {
+		strays = append(strays, o.path)
+	} else if o.starts > 0 { // An archive may have no members.
 		failure = o.publish()
 	}
 	for _, path := range slices.Concat(left, strays, entriesOf(o.each.temp)) {
