@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -164,6 +165,20 @@ func TestEachFileFindsNothingOfAnother(t *testing.T) {
 		`printf %s "$seen" > {out}/seen; touch .left "$TMPDIR/left" {out}.stray; cp {in} {out}/d/copy; ! grep -q 00 {in}`, "--skip-bad-files", "1"))
 	s.checkOutputs("out", want)
 	checkContains(t, stderr, ".stray beside {out}, and that was dropped")
+}
+
+func TestEachTakesReadOnlyDirectories(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	if os.Geteuid() == 0 { // Root must give up its right to write anywhere.
+		s.mrmini = []string{"setpriv", "--bounding-set", "-dac_override", mrminiPath}
+		if err := exec.Command("setpriv", "--bounding-set", "-dac_override", "true").Run(); err != nil {
+			t.Skip(err)
+		}
+	}
+	s.write("in/a", "a")
+	s.run(eachArgs("mkdir -p left/d; cp {in} left/d; chmod -R a-w left; cp -Rp left {out}")...)
+	s.checkOutputs("out", map[string]string{"a/d/a": "a"})
 }
 
 func TestEachTellsOfOutputInTheWrongPlace(t *testing.T) {

@@ -202,14 +202,26 @@ func (o *fileOutput) finish(failure error) error {
 		failure = o.publish()
 	}
 	for _, path := range slices.Concat(left, strays, entriesOf(o.each.temp)) {
+		makeWritable(path)
 		failure = cmp.Or(failure, os.RemoveAll(path))
 	}
 	return failure
 }
 
+// makeWritable lets a tree be moved and removed. An unpacked archive may have read-only directories.
+func makeWritable(top string) {
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // The move or the removal will tell.
+		}
+		return nil
+	})
+}
+
 // publish moves the output out of the way of the next.
 func (o *fileOutput) publish() error {
 	held := o.engine.TempPath()
+	makeWritable(o.path)
 	err := walkFiles(o.path, func(name, path string) error {
 		o.engine.Publish(filepath.Join(o.name, name), filepath.Join(held, name))
 		return copyIfLink(path)
