@@ -91,9 +91,10 @@ func (tool modelTool) outputs(name string, file modelFile) map[string]string {
 
 // A modelOutput is what has been published. Its era counts the changes of its tool.
 type modelOutput struct {
-	tool    modelTool
-	era     int
-	results map[string]modelResult // by input file
+	tool       modelTool
+	era        int
+	results    map[string]modelResult // by input file
+	isTampered bool
 }
 
 type modelResult struct {
@@ -113,7 +114,7 @@ type forecast struct {
 }
 
 func (old modelOutput) forecast(inputs map[string]modelFile, tool modelTool, retries bool) forecast {
-	f := forecast{next: modelOutput{tool, old.era, map[string]modelResult{}}}
+	f := forecast{next: modelOutput{tool: tool, era: old.era, results: map[string]modelResult{}}}
 	if tool != old.tool {
 		f.next.era++
 	}
@@ -128,7 +129,8 @@ func (old modelOutput) forecast(inputs map[string]modelFile, tool modelTool, ret
 		}
 		f.next.results[name] = result
 	}
-	if f.needsSpare, f.fails = isSuspect && !passes, isSuspect && tool.broken; f.fails {
+	f.needsSpare, f.fails = isSuspect && !passes, isSuspect && tool.broken
+	if isUpToDate := f.runs == nil && len(inputs) == len(old.results) && !old.isTampered; isUpToDate || f.fails {
 		f.next = old
 	}
 	return f
@@ -217,7 +219,11 @@ func (h *eachHistory) change() {
 		delete(h.inputs, name)
 		h.move("in/"+name, "in/"+other)
 	default:
-		h.putInput(name, pickOne(h.random, "file", "file", "dir", "bad"))
+		kind := pickOne(h.random, "file", "file", "dir", "bad")
+		if kind == "dir" && !h.isAtomic { // MinIO does not list the objects below one that took their directory's name.
+			kind = "file"
+		}
+		h.putInput(name, kind)
 	}
 }
 
@@ -236,7 +242,8 @@ func (h *eachHistory) tamper() {
 		h.put("out/"+victim, "stray")
 	}
 	h.t.Logf("tamper with %s", victim)
-	for _, output := range h.possible {
+	for i, output := range h.possible {
+		h.possible[i].isTampered = true
 		for name, result := range output.results {
 			result.altered = result.altered || result.outputs[victim] != ""
 			output.results[name] = result
