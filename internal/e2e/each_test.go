@@ -23,10 +23,10 @@ func eachArgs(command string, flags ...string) []string {
 	return append([]string{"each", command, "--input", "in", "--recursive", "--output", "out"}, flags...)
 }
 
-func (s *sandbox) writeTree(dir string, files map[string]string) {
+func (s *sandbox) writeInputs(files map[string]string) {
 	s.t.Helper()
 	for name, content := range files {
-		s.write(dir+"/"+name, content)
+		s.write("in/"+name, content)
 	}
 }
 
@@ -75,7 +75,7 @@ func TestEachPassesBytesAsTheyAre(t *testing.T) {
 	files := map[string]string{
 		"binary": string(everyByte), "empty": "", "d/unended.csv": "\xef\xbb\xbfa\tb\r\n\r\nc", "d/packed.gz": gzipText(t, "a\n"),
 	}
-	s.writeTree("in", files)
+	s.writeInputs(files)
 	for _, command := range []string{"cat", "cp {in} {out}", "ln -s {in} {out}"} {
 		checkContains(t, s.each(fileCounts{4, 4, 0, 0}, eachArgs(command, "--overwrite")), "4: 4 done, 0 kept, 0 skipped")
 		s.checkOutputs("out", files)
@@ -93,7 +93,7 @@ func TestEachNeverRunsAName(t *testing.T) {
 	} {
 		files[name], thrice[name] = fmt.Sprint(i), strings.Repeat(fmt.Sprint(i), 3)
 	}
-	s.writeTree("in", files)
+	s.writeInputs(files)
 	s.run(eachArgs("cp {in} {out}")...) // This needs no shell.
 	s.checkOutputs("out", files)
 	s.run(eachArgs(`cat "{in}" > '{out}'; sh -c 'cat {in} >> "{out}"'; eval "cat '{in}' >> {out}"`, "--overwrite")...)
@@ -109,7 +109,7 @@ func TestEachNeverRunsAName(t *testing.T) {
 func TestEachNamesItsOutputs(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	s.writeTree("in", map[string]string{"a.tar.gz": "1", "d/e/b": "2"})
+	s.writeInputs(map[string]string{"a.tar.gz": "1", "d/e/b": "2"})
 	s.run(eachArgs(`echo "$(basename {in}) $(basename {out})" > {out}`, "--output-name", "x/{dir}/{stem}-{name}.txt")...)
 	s.checkOutputs("out", map[string]string{"x/a.tar-a.tar.gz.txt": "a.tar.gz a.tar-a.tar.gz.txt\n", "x/d/e/b-b.txt": "b b-b.txt\n"})
 	s.run("each", "cat", "--input", "in/d/*/b", "--input", "in/a.tar.gz", "--output", "globbed")
@@ -119,7 +119,7 @@ func TestEachNamesItsOutputs(t *testing.T) {
 func TestEachRefusesBeforeAnyWork(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	s.writeTree("in", map[string]string{"a.txt": "", "a/a.csv": ""})
+	s.writeInputs(map[string]string{"a.txt": "", "a/a.csv": ""})
 	s.write("other/a.txt", "")
 	s.write("made/_SUCCESS", "")
 	touch := "touch " + s.path("ran")
@@ -193,8 +193,8 @@ func TestEachSkipsFilesAndRetriesThem(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	good := map[string]string{"a": "a\n", "b": "b\n", "c": "c\n", "d": "d\n"}
-	s.writeTree("in", good)
-	s.writeTree("in", map[string]string{"crashes": "", "idles": ""})
+	s.writeInputs(good)
+	s.writeInputs(map[string]string{"crashes": "", "idles": ""})
 	const fragile = `case {in} in */crashes) echo half > {out}; kill -SEGV $$;; */idles) ;; *) cp {in} {out};; esac`
 	args := eachArgs(fragile, "--if-changed", "--skip-bad-files", "2")
 	checkContains(t, s.each(fileCounts{6, 4, 0, 2}, args), "left nothing at {out}", "--retry-skipped")
@@ -220,7 +220,7 @@ func TestEachSkipsFilesAndRetriesThem(t *testing.T) {
 // It runs alone, so that a good file is far from its timeout.
 func TestSlowEachSkipsAFileThatHangs(t *testing.T) {
 	s := newSandbox(t)
-	s.writeTree("in", map[string]string{"a": "0", "b": "0", "c": "0", "hangs": "1000"})
+	s.writeInputs(map[string]string{"a": "0", "b": "0", "c": "0", "hangs": "1000"})
 	s.each(fileCounts{4, 3, 0, 1}, eachArgs(`echo begun; sleep "$(cat)"`, "--timeout", "1s", "--skip-bad-files", "1"))
 	s.checkOutputs("out", map[string]string{"a": "begun\n", "b": "begun\n", "c": "begun\n", "_skipped/files": s.path("in/hangs") + "\n"})
 }
@@ -228,7 +228,7 @@ func TestSlowEachSkipsAFileThatHangs(t *testing.T) {
 func TestEachWithAFormat(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	s.writeTree("in", map[string]string{
+	s.writeInputs(map[string]string{
 		"a.gz": gzipText(t, "a\nb\n"), "empty": "", "table.csv": "h,i\n1,\"2\n3\"\n",
 		"two.tar": tarText(t, "m", "m\n", "d/n", "n\n"), "none.tar": tarText(t), "one.zip": zipText(t, "z", "z\n"),
 	})
@@ -251,7 +251,7 @@ func TestEachWithAFormat(t *testing.T) {
 func TestEachKeepsSkippedRecordsFileByFile(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	s.writeTree("in", map[string]string{"a.gz": gzipText(t, "a\nBAD a\nb\n"), "good": "g\nh\n", "t.csv": "h,i\nBAD,1\n2,3\n"})
+	s.writeInputs(map[string]string{"a.gz": gzipText(t, "a\nBAD a\nb\n"), "good": "g\nh\n", "t.csv": "h,i\nBAD,1\n2,3\n"})
 	run := func(want fileCounts, command, flag string) {
 		t.Helper()
 		s.each(want, eachArgs(command, "--format", "auto", "--output-name", "{stem}", "--skip-bad-records", "3", flag))
@@ -285,14 +285,14 @@ func TestEachFetchesARemoteFile(t *testing.T) {
 func TestEachAfterEachRedoesOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	s.writeTree("in", map[string]string{"a": "a1", "b": "b1", "d/c": "c1"})
+	s.writeInputs(map[string]string{"a": "a1", "b": "b1", "d/c": "c1"})
 	s.write("tool.sh", `tr a-z A-Z < "$1" > "$2"`)
 	first := eachArgs(`head -c 1; echo " $(basename "$mapreduce_map_input_file")"`, "--if-changed")
 	second := []string{"each", "sh tool.sh {in} {out}", "--input", "out", "--recursive", "--output", "last", "--if-changed"}
 	s.run(first...)
 	s.run(second...)
 
-	s.writeTree("in", map[string]string{"a": "a2", "b": "x1"}) // The output of a stays the same.
+	s.writeInputs(map[string]string{"a": "a2", "b": "x1"}) // The output of a stays the same.
 	checkContains(t, s.each(fileCounts{3, 2, 1, 0}, first), "1 kept, 2 changed")
 	s.each(fileCounts{3, 1, 2, 0}, second)
 	s.checkOutputs("last", map[string]string{"a": "A A\n", "b": "X B\n", "d/c": "C C\n"})
@@ -312,14 +312,15 @@ func TestEachKeepsNoOutputOfACommandThatReadsBesideItsFile(t *testing.T) {
 func TestSlowEachUsesAllSlotsAndSurvivesATracker(t *testing.T) {
 	t.Parallel()
 	c, files := startSmallCluster(t, 3), map[string]string{"a": "1", "b": "2", "c": "3"}
-	c.writeTree("in", files)
+	c.writeInputs(files)
 	check(t, os.Mkdir(c.path("begun"), 0o755))
 	run := c.start(eachArgs(fmt.Sprintf(`cat {in} >> {out}; touch '%s'/"$(basename {in})"; %s`, c.path("begun"), c.untilOpen()))...)
 	waitUntil(t, "all three files run at once", func() bool { return len(c.list("begun")) == 3 })
 	run.waitStderr("of 3: 0 done, 0 kept, 0 skipped")
 	c.kill(c.trackers()[0].Name)
+	run.waitStderr("lost")
 	c.write("open", "")
 	got := run.wait()
-	checkContains(t, got.stderr, "SUCCEEDED", "lost", "3: 3 done, 0 kept, 0 skipped")
+	checkContains(t, got.stderr, "SUCCEEDED", "3: 3 done, 0 kept, 0 skipped")
 	c.checkOutputs("out", files)
 }
