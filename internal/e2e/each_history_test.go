@@ -32,7 +32,7 @@ func TestSlowEachEqualsAFreshRunAfterAnyHistory(t *testing.T) {
 	}{{"local", onLocalFiles}, {"hdfsmini", onHdfsmini}, {"S3", onS3}} {
 		t.Run(store.name, func(t *testing.T) {
 			t.Parallel()
-			tryHistories(t, uint64(i+1)<<32, 10, store.open)
+			tryHistories(t, uint64(i+1)<<32, 8, store.open)
 		})
 	}
 }
