@@ -219,11 +219,7 @@ func (h *eachHistory) change() {
 		delete(h.inputs, name)
 		h.move("in/"+name, "in/"+other)
 	default:
-		kind := pickOne(h.random, "file", "file", "dir", "bad")
-		if kind == "dir" && !h.isAtomic { // MinIO does not list the objects below one that took their directory's name.
-			kind = "file"
-		}
-		h.putInput(name, kind)
+		h.putInput(name, pickOne(h.random, "file", "file", "dir", "bad"))
 	}
 }
 

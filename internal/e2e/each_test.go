@@ -282,6 +282,18 @@ func TestEachFetchesARemoteFile(t *testing.T) {
 	s.checkOutputs("out", map[string]string{"d/it's a.bin": "it's a.bin\n\x00\xff\r\n", "empty": "empty\n"})
 }
 
+func TestSlowEachReplacesADirectoryOnS3ByAFile(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t).withBucket(s3test.Start(t))
+	s.bucket.Put("in/a", "a")
+	s.run(s.paths("each", "mkdir {out}; cat > {out}/old", "--overwrite")...)
+	s.run(s.paths("each", "cat", "--overwrite")...)
+	s.bucket.Remove("out/a")
+	if left := s.bucket.Keys("out/a"); len(left) > 0 {
+		t.Errorf("%q are left of the old output", left)
+	}
+}
+
 func TestEachAfterEachRedoesOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

@@ -65,7 +65,7 @@ func (p publication) run(ctx context.Context) error {
 	if err := p.removePresent(ctx, p.inOutput(successMarker)); err != nil {
 		return err
 	}
-	if err := p.fill(ctx); err != nil {
+	if err := p.replace(ctx); err != nil {
 		return fmt.Errorf("%w; any old output may be partly replaced, and has no %s: run the job again",
 			err, successMarker)
 	}
@@ -158,6 +158,18 @@ func (u uploader) listOutput(ctx context.Context, but []*entry) ([]string, error
 	}
 	present, err := u.list(ctx, u.inOutput(""))
 	return slices.DeleteFunc(present, func(path string) bool { return known[path] }), err
+}
+
+// replace removes the old files first, since MinIO does not list those below a new file's name.
+func (p publication) replace(ctx context.Context) error {
+	others, err := p.listOutput(ctx, append(slices.Clip(p.entries), entryOf(manifestFile, nil)))
+	if err != nil {
+		return err
+	}
+	if err := forEach(others, func(path string) error { return p.remove(ctx, path) }); err != nil {
+		return err
+	}
+	return p.fill(ctx)
 }
 
 // fill makes the output hold the entries and nothing else, and then says so.
