@@ -146,11 +146,19 @@ func (c *Command) readCall(text *shell.Text, call *syntax.CallExpr, isPiped bool
 			}
 		case isRemote || !prints && strings.ContainsAny(word, codeMarks):
 			c.noteInCode(word, words[0])
-		case prints && isPiped && strings.ContainsAny(word, codeMarks):
+		case prints && isPiped && strings.ContainsAny(printedText(words), codeMarks):
 			c.noteInCode(word, "a pipe")
 		}
 	}
 	return nil
+}
+
+// printedText returns the characters that a call of echo or printf can print.
+func printedText(words []string) string {
+	if words[0] == "printf" {
+		return strings.Join(words[1:], "")
+	}
+	return strings.Join(slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word == "-n" }), " ")
 }
 
 func (c *Command) noteInCode(text, reader string) {

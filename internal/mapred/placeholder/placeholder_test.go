@@ -81,6 +81,9 @@ func TestNamesAreRefusedOnlyWhereTheyCouldBeCode(t *testing.T) {
 		`ssh host sh -c 'cat {in}'`:                    true,
 		"python3 <<E\nopen('{in}')\nE":                 true,
 		`sh <<< "cat {in}"`:                            true,
+		`echo cat {in} | sh`:                           true,
+		`printf 'cat %s' {in} | sh`:                    true,
+		`echo -n {in} | md5sum`:                        false,
 		`echo "cat {in}" | sh`:                         true,
 		`{ echo "plot '{in}'"; echo quit; } | gnuplot`: true,
 	} {

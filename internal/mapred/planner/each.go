@@ -234,7 +234,7 @@ func (p *planner) noteChanges() {
 	for _, change := range p.Changes {
 		counts[change.Reason]++
 	}
-	parts := []string{printable.Number(len(p.Plan.Kept)) + " kept"}
+	parts := []string{printable.Number(len(p.Plan.Kept)) + " unchanged"}
 	for _, reason := range []string{isNew, changed, otherProgram, outputAltered, skippedBefore, gone} {
 		if counts[reason] > 0 {
 			parts = append(parts, printable.Number(counts[reason])+" "+reason)

@@ -228,22 +228,3 @@ func (o *fileOutput) publish() error {
 	})
 	return cmp.Or(err, os.Rename(o.path, held))
 }
-
-// copyIfLink puts a copy in the place of a symbolic link, whose target may be about to go.
-func copyIfLink(path string) error {
-	if _, err := os.Readlink(path); err != nil {
-		return nil //nolint:nilerr // It is no link.
-	}
-	target, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer target.Close()
-	if err := os.Remove(path); err != nil {
-		return err
-	}
-	return appendTo(path, func(w io.Writer) error {
-		_, err := io.Copy(w, target)
-		return err
-	})
-}

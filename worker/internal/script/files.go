@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,19 +24,18 @@ func (t *task) takeSideFiles(cmd command) error {
 	if left, err := os.ReadDir(t.sideDir); err == nil && len(left) == 0 {
 		return nil
 	}
-	taken := t.engine.TempPath()
-	if err := os.Rename(t.sideDir, taken); err != nil && !errors.Is(err, fs.ErrNotExist) { // A command may remove it.
-		return err
-	}
-	start := cmp.Or(cmd.file, "the "+cmd.role)
-	err := walkFiles(taken, func(name, path string) error {
+	taken, start := t.engine.TempPath(), cmp.Or(cmd.file, "the "+cmd.role)
+	err := walkFiles(t.sideDir, func(name, path string) error {
 		if other, found := t.sideFiles[name]; found {
 			return engine.SideFileClash(name, other, start)
 		}
 		t.sideFiles[name] = start
-		t.engine.Publish(name, path)
-		return nil
+		t.engine.Publish(name, filepath.Join(taken, name))
+		return copyIfLink(path)
 	})
+	if err := os.Rename(t.sideDir, taken); err != nil && !errors.Is(err, fs.ErrNotExist) { // A command may remove it.
+		return err
+	}
 	return cmp.Or(err, os.Mkdir(t.sideDir, 0o700))
 }
 
@@ -58,6 +58,25 @@ func walkFiles(top string, visit func(name, path string) error) error {
 			}
 		}
 		return visit(name, path)
+	})
+}
+
+// copyIfLink puts a copy in the place of a symbolic link, whose target may be about to go.
+func copyIfLink(path string) error {
+	if _, err := os.Readlink(path); err != nil {
+		return nil //nolint:nilerr // It is no link.
+	}
+	target, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	return appendTo(path, func(w io.Writer) error {
+		_, err := io.Copy(w, target)
+		return err
 	})
 }
 

@@ -54,7 +54,11 @@ func (t *Target) prepare(ctx context.Context, job jobspec.Job) (*jobspec.Submiss
 
 // nothingToDo says so, with what the output lacks, and returns ErrUpToDate.
 func (t *Target) nothingToDo(ctx context.Context, s *jobspec.Submission) error {
-	t.note("Nothing to do: this same job made %s from this same input", s.Spec.Output)
+	why, advice := "this same job made %s from this same input", ""
+	if config.IsEach(s.Settings) {
+		why, advice = "no file is new or changed since %s was made", "; --retry-skipped tries again"
+	}
+	t.note("Nothing to do: "+why, s.Spec.Output)
 	store, path := storage.New(t.access(), s.Settings), storage.Join(string(s.Spec.Output), skipreport.Name)
 	defer store.Close()
 	report, err := store.Open(ctx, path)
@@ -71,10 +75,6 @@ func (t *Target) nothingToDo(ctx context.Context, s *jobspec.Submission) error {
 		if counts[kind] > 0 {
 			lacks = append(lacks, printable.Count(counts[kind], "skipped "+kind))
 		}
-	}
-	advice := ""
-	if config.IsEach(s.Settings) {
-		advice = "; --retry-skipped tries again"
 	}
 	t.note("It lacks %s, which %s lists%s", strings.Join(lacks, " and "), path, advice)
 	return ErrUpToDate
