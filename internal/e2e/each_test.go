@@ -305,7 +305,7 @@ func TestEachAfterEachRedoesOnlyWhatChanged(t *testing.T) {
 	s.run(second...)
 
 	s.writeInputs(map[string]string{"a": "a2", "b": "x1"}) // The output of a stays the same.
-	checkContains(t, s.each(fileCounts{3, 2, 1, 0}, first), "1 kept, 2 changed")
+	checkContains(t, s.each(fileCounts{3, 2, 1, 0}, first), "1 unchanged, 2 changed")
 	s.each(fileCounts{3, 1, 2, 0}, second)
 	s.checkOutputs("last", map[string]string{"a": "A A\n", "b": "X B\n", "d/c": "C C\n"})
 }
