@@ -2,6 +2,7 @@ package fingerprint
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
+	"github.com/mrmini/mrmini/internal/mapred/input/list"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -98,8 +100,26 @@ func (j *Job) ToResume() Fingerprint {
 	})
 	j.toResume = j.ofSpec(toleranceSettings...)
 	maps.Copy(j.toResume, j.ofUsedFiles(files))
-	maps.Copy(j.toResume, j.ofInputs(nil).bounded("the input"))
+	if len(j.Inputs) > mostStoredFiles && len(j.Copies) == 0 {
+		maps.Copy(j.toResume, j.ofInputsAsOne())
+	} else {
+		maps.Copy(j.toResume, j.ofInputs(nil).bounded("the input"))
+	}
 	return j.toResume
+}
+
+const inputHidesEdits = "the input's file system does not show every edit"
+
+// ofInputsAsOne sees what ofInputs does, at a fraction of the cost for many files.
+func (j *Job) ofInputsAsOne() Fingerprint {
+	f, tags := Fingerprint{}, sha256.New()
+	for _, file := range j.Inputs {
+		if fmt.Fprintf(tags, "%x\n", file.Version.Tag); file.Version.Tag == "" {
+			f.doubt(inputHidesEdits)
+		}
+	}
+	f["the input"] = version(list.Digest(j.Inputs), tags.Sum(nil))
+	return f
 }
 
 // ofInputs takes, by path, the SHA-256 of those inputs for which it is known.
@@ -120,7 +140,7 @@ func (j *Job) ofInputs(contents map[string][]byte) Fingerprint {
 		if known {
 			f.add(kind, file.Path, content)
 		} else if f.add(kind, file.Path, factsOf(file)); file.Version.Tag == "" {
-			f.doubt("the input's file system does not show every edit")
+			f.doubt(inputHidesEdits)
 		}
 	}
 	return f

@@ -80,6 +80,22 @@ func TestFingerprintSeesEditsBehindTheSameVariables(t *testing.T) {
 	}
 }
 
+func TestFingerprintSeesAnEditAmongManyInputs(t *testing.T) {
+	job := scriptJob(t)
+	job.Inputs = []string{"many"}
+	for i := range 300 {
+		write(t, fmt.Sprint("many/", i), "old")
+	}
+	before := prepare(t, job, nil).ToResume()
+	if got := prepare(t, job, nil).ToResume().ChangesSince(before); len(got) > 0 {
+		t.Errorf("got %q before any edit", got)
+	}
+	replaceUnseen(t, "many/150")
+	if got := fmt.Sprint(prepare(t, job, nil).ToResume().ChangesSince(before)); got != "[the input has changed]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestWhatIsUnseenIsRedoneUnlessTrusted(t *testing.T) {
 	for reason, hide := range map[string]func(*Job){
 		"uses eval":    func(job *Job) { job.Script.Mapper = ShellCommand("eval cat") },

@@ -16,7 +16,7 @@ import (
 )
 
 // checkReplaceable refuses to overwrite what is no output, or holds something that the
-// job needs. It comes after pack.
+// job needs; the planner sees to the input. It comes after pack.
 func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) error {
 	var needs []commit.Need
 	need := func(kind string, paths ...string) {
@@ -44,7 +44,7 @@ func (s *Submission) checkReplaceable(ctx context.Context, store storage.FS) err
 		need("the directory", dir)
 		need(string(uses.Data), used.Dirs[dir]...)
 	}
-	err := commit.CheckReplaceable(ctx, store, string(s.Spec.Output), s.Inputs, needs...)
+	err := commit.CheckReplaceable(ctx, store, string(s.Spec.Output), nil, needs...)
 	if errors.Is(err, commit.ErrNotReplaceable) {
 		return errkind.Mark(client.ErrOutputExists, err)
 	}
