@@ -84,8 +84,13 @@ func (c *Client) Rename(ctx context.Context, from, to string) error {
 }
 
 // RenameOver moves what is at to to aside, and from to to: both in one step, or neither.
-// In that step the files with the relative paths of keep move from the old directory into the new.
-func (c *Client) RenameOver(ctx context.Context, from, to, aside string, keep ...string) error {
+func (c *Client) RenameOver(ctx context.Context, from, to, aside string) error {
+	return c.RenameOverKeeping(ctx, from, to, aside, nil)
+}
+
+// RenameOverKeeping is RenameOver for directories. In the same step, the files with
+// the relative paths of keep move from the old directory into the new.
+func (c *Client) RenameOverKeeping(ctx context.Context, from, to, aside string, keep []string) error {
 	request := &hdfspb.RenameRequest{Request: newRequest(), From: clean(from), To: clean(to), Aside: clean(aside)}
 	for _, name := range keep {
 		request.Keep = append(request.Keep, []byte(name))

@@ -201,7 +201,7 @@ func (h *hdfs) Replace(ctx context.Context, from, to, aside string) error {
 
 func (h *hdfs) Merge(ctx context.Context, from, to, aside string, keep []string) error {
 	return h.do(ctx, from, func(client *hdfsmini.Client, ctx context.Context, name string) error {
-		return client.RenameOver(ctx, name, nameInStore(to), nameInStore(aside), keep...)
+		return client.RenameOverKeeping(ctx, name, nameInStore(to), nameInStore(aside), keep)
 	})
 }
 
