@@ -35,6 +35,9 @@ var (
 	// its dot ends the name of a variable before it.
 	tokens = regexp.MustCompile(`\.(MRMINI_IN|MRMINI_OUT)_PLACE_\d+_`)
 
+	namesIn  = regexp.MustCompile(`\b` + InVariable + `\b`)
+	namesOut = regexp.MustCompile(`\b` + OutVariable + `\b`)
+
 	// These match the words of a command, each with a space after it, if the next is shell code.
 	evaluates  = regexp.MustCompile(`^((builtin|command) )*(eval|trap) `)
 	startsCode = regexp.MustCompile(`(^|[ /])(a|ba|da|k|z)?sh ([-+]\S*[oO] \w+ |[-+]\S* )*-[a-z]*c[a-z]* ([-+]\S*[oO] \w+ |[-+]\S* )*$`)
@@ -72,7 +75,7 @@ func Parse(argv []string) (*Command, error) {
 		line = tokens.ReplaceAllStringFunc(line, func(token string) string { return replacements[token] })
 	}
 	// A command may also name the variables itself. A placeholder in a comment is gone.
-	c.Argv, c.HasIn, c.HasOut = shell.Argv(line), strings.Contains(line, InVariable), strings.Contains(line, OutVariable)
+	c.Argv, c.HasIn, c.HasOut = shell.Argv(line), namesIn.MatchString(line), namesOut.MatchString(line)
 	return c, nil
 }
 

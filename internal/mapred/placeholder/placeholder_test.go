@@ -105,6 +105,8 @@ func TestWhichPlaceholdersACommandHas(t *testing.T) {
 		`cat`:                           {false, false},
 		`cat # not {in} or {out}`:       {false, false},
 		`echo ${in} \{out}`:             {false, false},
+		`tr $MRMINI_INK $MRMINI_OUT_2`:  {false, false},
+		`tr $MY_MRMINI_IN $XMRMINI_OUT`: {false, false},
 		`cat {in}`:                      {true, false},
 		`cat > {out}`:                   {false, true},
 		`cp "$MRMINI_IN" "$MRMINI_OUT"`: {true, true},
