@@ -191,7 +191,8 @@ func withoutSubstitutions(word *syntax.Word) *syntax.Word {
 
 // readDocument deals with a here-string, and with a here-document, in which quotes mean nothing.
 func (c *Command) readDocument(text *shell.Text, redirect *syntax.Redirect, replacements map[string]string) error {
-	if word := text.Unquoted(withoutSubstitutions(redirect.Word)); redirect.Op == syntax.WordHdoc && strings.ContainsAny(word, codeMarks) {
+	word := text.Unquoted(withoutSubstitutions(redirect.Word))
+	if redirect.Op == syntax.WordHdoc && strings.ContainsAny(word, codeMarks) {
 		c.noteInCode(word, "a here-string")
 	}
 	if redirect.Hdoc == nil {

@@ -66,7 +66,8 @@ func (c command) startSimple(env *environment, child exec.Cmd) *os.Process {
 	if child.Path = name; !strings.Contains(name, "/") {
 		child.Path = env.lookPath(name)
 	}
-	if child.Env = append(child.Env, "_="+child.Path); child.Path == "" || child.Start() != nil {
+	child.Env = append(child.Env, "_="+child.Path)
+	if child.Path == "" || child.Start() != nil {
 		return nil
 	}
 	return child.Process

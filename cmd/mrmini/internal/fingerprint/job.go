@@ -114,7 +114,8 @@ const inputHidesEdits = "the input's file system does not show every edit"
 func (j *Job) ofInputsAsOne() Fingerprint {
 	f, tags := Fingerprint{}, sha256.New()
 	for _, file := range j.Inputs {
-		if fmt.Fprintf(tags, "%x\n", file.Version.Tag); file.Version.Tag == "" {
+		fmt.Fprintf(tags, "%x\n", file.Version.Tag)
+		if file.Version.Tag == "" {
 			f.doubt(inputHidesEdits)
 		}
 	}

@@ -111,7 +111,7 @@ func (t *Target) submitEmbedded(ctx context.Context, c *client.Client, job jobsp
 	if err != nil {
 		return nil, err
 	}
-	if last.Status == nil || last.Status.State != pb.State_RUNNING && last.Status.Id != run.Interrupted {
+	if last.Status == nil || !isRunning(last) && last.Status.Id != run.Interrupted {
 		return t.submit(ctx, c, s, run)
 	}
 	ending, past := connection{Client: c, Target: t, job: last.Status.Id}, &client.Watch{Job: last.Status.Id}
