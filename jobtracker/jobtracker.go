@@ -171,6 +171,7 @@ func (s *service) start(cfg Config, term replicate.Term) (*rungroup.Group, error
 	}
 	server := s.key.NewServer(s.log, term.ServerOptions...)
 	pb.RegisterJobTrackerServer(server, s)
+	pb.RegisterLenderServer(server, lender{loop: s.loop})
 	adminpb.RegisterBackupServer(server, backupService{master: s})
 	adminpb.RegisterNodesServer(server, nodeService{loop: s.loop})
 	group.Go(s.loop.run)

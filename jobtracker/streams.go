@@ -14,6 +14,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -70,6 +71,9 @@ func (s *service) sendOrders(ctx context.Context, stream pb.JobTracker_ConnectSe
 			return nil
 		case batch := <-box.batches:
 			for _, order := range append(opening, batch...) {
+				if launch := order.GetLaunch(); launch != nil {
+					launch.MasterView = storage.View()
+				}
 				if err := stream.Send(order); err != nil {
 					return err
 				}
@@ -118,7 +122,7 @@ func (s *service) probeAddress(ctx context.Context, address string, problem *ato
 		}
 		problem.Store(new(printable.Line(fmt.Sprintf(
 			"its advertised address cannot be reached (%v); "+
-				"give it an --advertise address that other hosts can reach, and open that port", err))))
+				"open that port to the other hosts, or give it an --advertise address that they can reach", err))))
 		if sleep.For(ctx, reprobePause) != nil {
 			return
 		}

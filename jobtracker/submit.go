@@ -1,10 +1,13 @@
 package jobtracker
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 	"time"
 
@@ -17,6 +20,7 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/input"
+	"github.com/mrmini/mrmini/internal/mapred/input/list"
 	"github.com/mrmini/mrmini/internal/mapred/planner"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
@@ -75,6 +79,7 @@ func (s *service) planAndAccept(ctx context.Context, request *pb.SubmitRequest) 
 	store := s.files.ForJob(settings)
 	defer store.Close()
 	planned, refusal := planner.Plan(ctx, store, request.Spec, settings, slots)
+	refusal = cmp.Or(checkSameFiles(request.ClientFiles, planned.Inputs, refusal), refusal)
 	if planned.Notes = append(afresh, planned.Notes...); refusal == nil {
 		refusal = s.checkSpec(request.Spec) // Shipped files may have been swept meanwhile.
 	}
@@ -98,6 +103,26 @@ func (s *service) planAndAccept(ctx context.Context, request *pb.SubmitRequest) 
 	}
 	job, err = s.accept(request.Token, planned.Plan, refusal)
 	return job, planned, err
+}
+
+// checkSameFiles refuses a job whose local paths mean other files here than to its client.
+func checkSameFiles(client *pb.ClientFiles, inputs []storage.Info, planErr error) error {
+	if client == nil || client.View == storage.View() {
+		return nil
+	}
+	var what string
+	_, err := os.Lstat(string(client.Witness))
+	isListed := planErr == nil || errors.Is(planErr, fs.ErrNotExist)
+	switch {
+	case len(client.Listing) > 0 && isListed && !bytes.Equal(client.Listing, list.Digest(inputs)):
+		what = "input"
+	case len(client.Witness) > 0 && err != nil:
+		what = "output"
+	default:
+		return nil
+	}
+	return fmt.Errorf("the JobTracker's host does not see the same files as this one at the %s's path: use hdfs:/// "+
+		"('mrmini fs put' copies files there), run this on that host, or give --hosts, which needs no shared disk", what)
 }
 
 // accept makes a job of a plan, unless its token has one or it was refused.

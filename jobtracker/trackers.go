@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"google.golang.org/grpc/codes"
 
+	"github.com/mrmini/mrmini/internal/base/hostlist"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -40,29 +37,25 @@ func (s *service) RefreshTrackers(ctx context.Context, _ *pb.RefreshTrackersRequ
 	return s.ListTrackers(ctx, nil)
 }
 
+// ReportEvent passes on what an agent or a launcher has seen.
+func (s *service) ReportEvent(_ context.Context, event *pb.Event) (*pb.ReportEventResponse, error) {
+	return &pb.ReportEventResponse{}, s.loop.do(func(now time.Time) { s.loop.scheduler.Report(now, event) })
+}
+
 func readHosts(settings config.Settings) (scheduler.Hosts, error) {
 	allow, allowErr := readHostFile(config.HostsFile, settings)
 	deny, denyErr := readHostFile(config.ExcludeFile, settings)
 	return scheduler.Hosts{Allow: allow, Deny: deny}, errors.Join(allowErr, denyErr)
 }
 
-// readHostFile returns the names in a file in which # starts a comment.
 func readHostFile(setting config.Setting[string], settings config.Settings) ([]string, error) {
 	path := setting.Get(settings)
 	if path == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
+	names, err := hostlist.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", setting.Name, err)
-	}
-	var names []string
-	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		line, _, _ = strings.Cut(line, "#")
-		names = append(names, strings.Fields(strings.ReplaceAll(line, ",", " "))...)
 	}
 	return names, nil
 }

@@ -319,6 +319,8 @@ const (
 	Failure_DISK_FULL Failure_Kind = 1
 	// Skipping would probably leave the record out.
 	Failure_BAD_RECORD Failure_Kind = 2
+	// A program is missing on its host, or cannot be started there.
+	Failure_CANNOT_RUN Failure_Kind = 3
 )
 
 // Enum value maps for Failure_Kind.
@@ -327,11 +329,13 @@ var (
 		0: "OTHER",
 		1: "DISK_FULL",
 		2: "BAD_RECORD",
+		3: "CANNOT_RUN",
 	}
 	Failure_Kind_value = map[string]int32{
 		"OTHER":      0,
 		"DISK_FULL":  1,
 		"BAD_RECORD": 2,
+		"CANNOT_RUN": 3,
 	}
 )
 
@@ -3227,7 +3231,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x05Piece\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x1a\n" +
 	"\bpreamble\x18\x02 \x01(\fR\bpreamble\x12\x18\n" +
-	"\acontent\x18\x03 \x01(\fR\acontent\"\xc4\x02\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\"\xd4\x02\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x122\n" +
 	"\x05scope\x18\x02 \x01(\x0e2\x1c.mrmini.mapred.Failure.ScopeR\x05scope\x12\x12\n" +
@@ -3238,12 +3242,14 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x05Scope\x12\v\n" +
 	"\aATTEMPT\x10\x00\x12\b\n" +
 	"\x04TASK\x10\x01\x12\a\n" +
-	"\x03JOB\x10\x02\"0\n" +
+	"\x03JOB\x10\x02\"@\n" +
 	"\x04Kind\x12\t\n" +
 	"\x05OTHER\x10\x00\x12\r\n" +
 	"\tDISK_FULL\x10\x01\x12\x0e\n" +
 	"\n" +
-	"BAD_RECORD\x10\x02\"\x89\x01\n" +
+	"BAD_RECORD\x10\x02\x12\x0e\n" +
+	"\n" +
+	"CANNOT_RUN\x10\x03\"\x89\x01\n" +
 	"\tBadRecord\x12\x12\n" +
 	"\x04file\x18\x01 \x01(\fR\x04file\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +

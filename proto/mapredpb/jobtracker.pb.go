@@ -59,6 +59,42 @@ func (*RemoveResponse) Descriptor() ([]byte, []int) {
 	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{0}
 }
 
+type ReportEventResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportEventResponse) Reset() {
+	*x = ReportEventResponse{}
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportEventResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportEventResponse) ProtoMessage() {}
+
+func (x *ReportEventResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportEventResponse.ProtoReflect.Descriptor instead.
+func (*ReportEventResponse) Descriptor() ([]byte, []int) {
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{1}
+}
+
 type SubmitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Chosen by the client. Requests with the same token make one job.
@@ -69,14 +105,16 @@ type SubmitRequest struct {
 	ResumeKey []byte `protobuf:"bytes,3,opt,name=resume_key,json=resumeKey,proto3" json:"resume_key,omitempty"`
 	// If set, this job goes on with the spec's settings, unless its work is gone. Any
 	// other work that is kept for the same output is freed.
-	Resume        string `protobuf:"bytes,4,opt,name=resume,proto3" json:"resume,omitempty"`
+	Resume string `protobuf:"bytes,4,opt,name=resume,proto3" json:"resume,omitempty"`
+	// Set if the job has local paths, and the client may be on another host.
+	ClientFiles   *ClientFiles `protobuf:"bytes,5,opt,name=client_files,json=clientFiles,proto3" json:"client_files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubmitRequest) Reset() {
 	*x = SubmitRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[1]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -88,7 +126,7 @@ func (x *SubmitRequest) String() string {
 func (*SubmitRequest) ProtoMessage() {}
 
 func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[1]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -101,7 +139,7 @@ func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitRequest.ProtoReflect.Descriptor instead.
 func (*SubmitRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{1}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SubmitRequest) GetToken() string {
@@ -132,6 +170,77 @@ func (x *SubmitRequest) GetResume() string {
 	return ""
 }
 
+func (x *SubmitRequest) GetClientFiles() *ClientFiles {
+	if x != nil {
+		return x.ClientFiles
+	}
+	return nil
+}
+
+// ClientFiles lets the JobTracker tell whether local paths mean to it what they do to the client.
+type ClientFiles struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The client's storage.View.
+	View uint64 `protobuf:"fixed64,1,opt,name=view,proto3" json:"view,omitempty"`
+	// The list.Digest of the input, if any of that is local.
+	Listing []byte `protobuf:"bytes,2,opt,name=listing,proto3" json:"listing,omitempty"`
+	// If set, a file that the client has just made on the way to the output.
+	Witness       []byte `protobuf:"bytes,3,opt,name=witness,proto3" json:"witness,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClientFiles) Reset() {
+	*x = ClientFiles{}
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClientFiles) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClientFiles) ProtoMessage() {}
+
+func (x *ClientFiles) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClientFiles.ProtoReflect.Descriptor instead.
+func (*ClientFiles) Descriptor() ([]byte, []int) {
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ClientFiles) GetView() uint64 {
+	if x != nil {
+		return x.View
+	}
+	return 0
+}
+
+func (x *ClientFiles) GetListing() []byte {
+	if x != nil {
+		return x.Listing
+	}
+	return nil
+}
+
+func (x *ClientFiles) GetWitness() []byte {
+	if x != nil {
+		return x.Witness
+	}
+	return nil
+}
+
 type LastJobRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Output        []byte                 `protobuf:"bytes,1,opt,name=output,proto3" json:"output,omitempty"`
@@ -141,7 +250,7 @@ type LastJobRequest struct {
 
 func (x *LastJobRequest) Reset() {
 	*x = LastJobRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -153,7 +262,7 @@ func (x *LastJobRequest) String() string {
 func (*LastJobRequest) ProtoMessage() {}
 
 func (x *LastJobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[2]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -166,7 +275,7 @@ func (x *LastJobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LastJobRequest.ProtoReflect.Descriptor instead.
 func (*LastJobRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{2}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LastJobRequest) GetOutput() []byte {
@@ -186,7 +295,7 @@ type LastJob struct {
 
 func (x *LastJob) Reset() {
 	*x = LastJob{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -198,7 +307,7 @@ func (x *LastJob) String() string {
 func (*LastJob) ProtoMessage() {}
 
 func (x *LastJob) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[3]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -211,7 +320,7 @@ func (x *LastJob) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LastJob.ProtoReflect.Descriptor instead.
 func (*LastJob) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{3}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LastJob) GetStatus() *JobStatus {
@@ -237,7 +346,7 @@ type JobRequest struct {
 
 func (x *JobRequest) Reset() {
 	*x = JobRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -249,7 +358,7 @@ func (x *JobRequest) String() string {
 func (*JobRequest) ProtoMessage() {}
 
 func (x *JobRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[4]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -262,7 +371,7 @@ func (x *JobRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobRequest.ProtoReflect.Descriptor instead.
 func (*JobRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{4}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *JobRequest) GetJob() string {
@@ -280,7 +389,7 @@ type ListJobsRequest struct {
 
 func (x *ListJobsRequest) Reset() {
 	*x = ListJobsRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -292,7 +401,7 @@ func (x *ListJobsRequest) String() string {
 func (*ListJobsRequest) ProtoMessage() {}
 
 func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[5]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -305,7 +414,7 @@ func (x *ListJobsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobsRequest.ProtoReflect.Descriptor instead.
 func (*ListJobsRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{5}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{7}
 }
 
 type WatchRequest struct {
@@ -321,7 +430,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -333,7 +442,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[6]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -346,7 +455,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{6}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WatchRequest) GetJob() string {
@@ -381,7 +490,7 @@ type JobUpdate struct {
 
 func (x *JobUpdate) Reset() {
 	*x = JobUpdate{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -393,7 +502,7 @@ func (x *JobUpdate) String() string {
 func (*JobUpdate) ProtoMessage() {}
 
 func (x *JobUpdate) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[7]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -406,7 +515,7 @@ func (x *JobUpdate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobUpdate.ProtoReflect.Descriptor instead.
 func (*JobUpdate) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{7}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *JobUpdate) GetEvents() []*Event {
@@ -432,7 +541,7 @@ type AttemptPage struct {
 
 func (x *AttemptPage) Reset() {
 	*x = AttemptPage{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +553,7 @@ func (x *AttemptPage) String() string {
 func (*AttemptPage) ProtoMessage() {}
 
 func (x *AttemptPage) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[8]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +566,7 @@ func (x *AttemptPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptPage.ProtoReflect.Descriptor instead.
 func (*AttemptPage) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{8}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AttemptPage) GetAttempts() []*Attempt {
@@ -476,7 +585,7 @@ type DroppedPage struct {
 
 func (x *DroppedPage) Reset() {
 	*x = DroppedPage{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -488,7 +597,7 @@ func (x *DroppedPage) String() string {
 func (*DroppedPage) ProtoMessage() {}
 
 func (x *DroppedPage) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[9]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -501,7 +610,7 @@ func (x *DroppedPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedPage.ProtoReflect.Descriptor instead.
 func (*DroppedPage) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{9}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DroppedPage) GetTasks() []*DroppedTask {
@@ -522,7 +631,7 @@ type AttemptDetail struct {
 
 func (x *AttemptDetail) Reset() {
 	*x = AttemptDetail{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -534,7 +643,7 @@ func (x *AttemptDetail) String() string {
 func (*AttemptDetail) ProtoMessage() {}
 
 func (x *AttemptDetail) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[10]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -547,7 +656,7 @@ func (x *AttemptDetail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptDetail.ProtoReflect.Descriptor instead.
 func (*AttemptDetail) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{10}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AttemptDetail) GetAttempt() *Attempt {
@@ -572,7 +681,7 @@ type ListTrackersRequest struct {
 
 func (x *ListTrackersRequest) Reset() {
 	*x = ListTrackersRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +693,7 @@ func (x *ListTrackersRequest) String() string {
 func (*ListTrackersRequest) ProtoMessage() {}
 
 func (x *ListTrackersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[11]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +706,7 @@ func (x *ListTrackersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrackersRequest.ProtoReflect.Descriptor instead.
 func (*ListTrackersRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{11}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{13}
 }
 
 type RefreshTrackersRequest struct {
@@ -608,7 +717,7 @@ type RefreshTrackersRequest struct {
 
 func (x *RefreshTrackersRequest) Reset() {
 	*x = RefreshTrackersRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +729,7 @@ func (x *RefreshTrackersRequest) String() string {
 func (*RefreshTrackersRequest) ProtoMessage() {}
 
 func (x *RefreshTrackersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[12]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +742,7 @@ func (x *RefreshTrackersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefreshTrackersRequest.ProtoReflect.Descriptor instead.
 func (*RefreshTrackersRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{12}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{14}
 }
 
 type TrackerList struct {
@@ -646,7 +755,7 @@ type TrackerList struct {
 
 func (x *TrackerList) Reset() {
 	*x = TrackerList{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +767,7 @@ func (x *TrackerList) String() string {
 func (*TrackerList) ProtoMessage() {}
 
 func (x *TrackerList) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[13]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +780,7 @@ func (x *TrackerList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerList.ProtoReflect.Descriptor instead.
 func (*TrackerList) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{13}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TrackerList) GetTrackers() []*TrackerStatus {
@@ -702,7 +811,7 @@ type TrackerStatus struct {
 
 func (x *TrackerStatus) Reset() {
 	*x = TrackerStatus{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +823,7 @@ func (x *TrackerStatus) String() string {
 func (*TrackerStatus) ProtoMessage() {}
 
 func (x *TrackerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[14]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,7 +836,7 @@ func (x *TrackerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrackerStatus.ProtoReflect.Descriptor instead.
 func (*TrackerStatus) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{14}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TrackerStatus) GetName() string {
@@ -816,7 +925,7 @@ type FileRequest struct {
 
 func (x *FileRequest) Reset() {
 	*x = FileRequest{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -828,7 +937,7 @@ func (x *FileRequest) String() string {
 func (*FileRequest) ProtoMessage() {}
 
 func (x *FileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[15]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -841,7 +950,7 @@ func (x *FileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileRequest.ProtoReflect.Descriptor instead.
 func (*FileRequest) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{15}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FileRequest) GetSha256() string {
@@ -860,7 +969,7 @@ type HasFileResponse struct {
 
 func (x *HasFileResponse) Reset() {
 	*x = HasFileResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +981,7 @@ func (x *HasFileResponse) String() string {
 func (*HasFileResponse) ProtoMessage() {}
 
 func (x *HasFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[16]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +994,7 @@ func (x *HasFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HasFileResponse.ProtoReflect.Descriptor instead.
 func (*HasFileResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{16}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *HasFileResponse) GetStored() bool {
@@ -904,7 +1013,7 @@ type PutFileResponse struct {
 
 func (x *PutFileResponse) Reset() {
 	*x = PutFileResponse{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1025,7 @@ func (x *PutFileResponse) String() string {
 func (*PutFileResponse) ProtoMessage() {}
 
 func (x *PutFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[17]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,7 +1038,7 @@ func (x *PutFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutFileResponse.ProtoReflect.Descriptor instead.
 func (*PutFileResponse) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{17}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PutFileResponse) GetSha256() string {
@@ -948,7 +1057,7 @@ type MapOutputs struct {
 
 func (x *MapOutputs) Reset() {
 	*x = MapOutputs{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1069,7 @@ func (x *MapOutputs) String() string {
 func (*MapOutputs) ProtoMessage() {}
 
 func (x *MapOutputs) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[18]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1082,7 @@ func (x *MapOutputs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutputs.ProtoReflect.Descriptor instead.
 func (*MapOutputs) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{18}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *MapOutputs) GetOutputs() []*MapOutput {
@@ -1003,7 +1112,7 @@ type MapOutput struct {
 
 func (x *MapOutput) Reset() {
 	*x = MapOutput{}
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1015,7 +1124,7 @@ func (x *MapOutput) String() string {
 func (*MapOutput) ProtoMessage() {}
 
 func (x *MapOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_jobtracker_proto_msgTypes[19]
+	mi := &file_mapredpb_jobtracker_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1028,7 +1137,7 @@ func (x *MapOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutput.ProtoReflect.Descriptor instead.
 func (*MapOutput) Descriptor() ([]byte, []int) {
-	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{19}
+	return file_mapredpb_jobtracker_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MapOutput) GetMap() int32 {
@@ -1085,13 +1194,19 @@ var File_mapredpb_jobtracker_proto protoreflect.FileDescriptor
 const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\n" +
 	"\x19mapredpb/jobtracker.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\x1a\x16mapredpb/tracker.proto\"\x10\n" +
-	"\x0eRemoveResponse\"\x88\x01\n" +
+	"\x0eRemoveResponse\"\x15\n" +
+	"\x13ReportEventResponse\"\xc7\x01\n" +
 	"\rSubmitRequest\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12*\n" +
 	"\x04spec\x18\x02 \x01(\v2\x16.mrmini.mapred.JobSpecR\x04spec\x12\x1d\n" +
 	"\n" +
 	"resume_key\x18\x03 \x01(\fR\tresumeKey\x12\x16\n" +
-	"\x06resume\x18\x04 \x01(\tR\x06resume\"(\n" +
+	"\x06resume\x18\x04 \x01(\tR\x06resume\x12=\n" +
+	"\fclient_files\x18\x05 \x01(\v2\x1a.mrmini.mapred.ClientFilesR\vclientFiles\"U\n" +
+	"\vClientFiles\x12\x12\n" +
+	"\x04view\x18\x01 \x01(\x06R\x04view\x12\x18\n" +
+	"\alisting\x18\x02 \x01(\fR\alisting\x12\x18\n" +
+	"\awitness\x18\x03 \x01(\fR\awitness\"(\n" +
 	"\x0eLastJobRequest\x12\x16\n" +
 	"\x06output\x18\x01 \x01(\fR\x06output\"Z\n" +
 	"\aLastJob\x120\n" +
@@ -1150,7 +1265,7 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"\aattempt\x18\x04 \x01(\tR\aattempt\x12\x18\n" +
 	"\atracker\x18\x05 \x01(\tR\atracker\x12\x18\n" +
 	"\aaddress\x18\x06 \x01(\tR\aaddress\x12\x1a\n" +
-	"\bdoubtful\x18\a \x01(\bR\bdoubtful2\x80\n" +
+	"\bdoubtful\x18\a \x01(\bR\bdoubtful2\xc9\n" +
 	"\n" +
 	"\n" +
 	"JobTracker\x12=\n" +
@@ -1169,7 +1284,8 @@ const file_mapredpb_jobtracker_proto_rawDesc = "" +
 	"GetAttempt\x12\x1d.mrmini.mapred.AttemptRequest\x1a\x1c.mrmini.mapred.AttemptDetail\x12@\n" +
 	"\aReadLog\x12\x1d.mrmini.mapred.AttemptRequest\x1a\x14.mrmini.mapred.Chunk0\x01\x12N\n" +
 	"\fListTrackers\x12\".mrmini.mapred.ListTrackersRequest\x1a\x1a.mrmini.mapred.TrackerList\x12T\n" +
-	"\x0fRefreshTrackers\x12%.mrmini.mapred.RefreshTrackersRequest\x1a\x1a.mrmini.mapred.TrackerList\x12E\n" +
+	"\x0fRefreshTrackers\x12%.mrmini.mapred.RefreshTrackersRequest\x1a\x1a.mrmini.mapred.TrackerList\x12G\n" +
+	"\vReportEvent\x12\x14.mrmini.mapred.Event\x1a\".mrmini.mapred.ReportEventResponse\x12E\n" +
 	"\aHasFile\x12\x1a.mrmini.mapred.FileRequest\x1a\x1e.mrmini.mapred.HasFileResponse\x12A\n" +
 	"\aPutFile\x12\x14.mrmini.mapred.Chunk\x1a\x1e.mrmini.mapred.PutFileResponse(\x01\x12=\n" +
 	"\aGetFile\x12\x1a.mrmini.mapred.FileRequest\x1a\x14.mrmini.mapred.Chunk0\x01\x12I\n" +
@@ -1187,93 +1303,98 @@ func file_mapredpb_jobtracker_proto_rawDescGZIP() []byte {
 	return file_mapredpb_jobtracker_proto_rawDescData
 }
 
-var file_mapredpb_jobtracker_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_mapredpb_jobtracker_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_mapredpb_jobtracker_proto_goTypes = []any{
 	(*RemoveResponse)(nil),         // 0: mrmini.mapred.RemoveResponse
-	(*SubmitRequest)(nil),          // 1: mrmini.mapred.SubmitRequest
-	(*LastJobRequest)(nil),         // 2: mrmini.mapred.LastJobRequest
-	(*LastJob)(nil),                // 3: mrmini.mapred.LastJob
-	(*JobRequest)(nil),             // 4: mrmini.mapred.JobRequest
-	(*ListJobsRequest)(nil),        // 5: mrmini.mapred.ListJobsRequest
-	(*WatchRequest)(nil),           // 6: mrmini.mapred.WatchRequest
-	(*JobUpdate)(nil),              // 7: mrmini.mapred.JobUpdate
-	(*AttemptPage)(nil),            // 8: mrmini.mapred.AttemptPage
-	(*DroppedPage)(nil),            // 9: mrmini.mapred.DroppedPage
-	(*AttemptDetail)(nil),          // 10: mrmini.mapred.AttemptDetail
-	(*ListTrackersRequest)(nil),    // 11: mrmini.mapred.ListTrackersRequest
-	(*RefreshTrackersRequest)(nil), // 12: mrmini.mapred.RefreshTrackersRequest
-	(*TrackerList)(nil),            // 13: mrmini.mapred.TrackerList
-	(*TrackerStatus)(nil),          // 14: mrmini.mapred.TrackerStatus
-	(*FileRequest)(nil),            // 15: mrmini.mapred.FileRequest
-	(*HasFileResponse)(nil),        // 16: mrmini.mapred.HasFileResponse
-	(*PutFileResponse)(nil),        // 17: mrmini.mapred.PutFileResponse
-	(*MapOutputs)(nil),             // 18: mrmini.mapred.MapOutputs
-	(*MapOutput)(nil),              // 19: mrmini.mapred.MapOutput
-	(*JobSpec)(nil),                // 20: mrmini.mapred.JobSpec
-	(*JobStatus)(nil),              // 21: mrmini.mapred.JobStatus
-	(*Event)(nil),                  // 22: mrmini.mapred.Event
-	(*Attempt)(nil),                // 23: mrmini.mapred.Attempt
-	(*DroppedTask)(nil),            // 24: mrmini.mapred.DroppedTask
-	(*Launch)(nil),                 // 25: mrmini.mapred.Launch
-	(*LocalDir)(nil),               // 26: mrmini.mapred.LocalDir
-	(*Heartbeat)(nil),              // 27: mrmini.mapred.Heartbeat
-	(*AttemptRequest)(nil),         // 28: mrmini.mapred.AttemptRequest
-	(*Chunk)(nil),                  // 29: mrmini.mapred.Chunk
-	(*Order)(nil),                  // 30: mrmini.mapred.Order
+	(*ReportEventResponse)(nil),    // 1: mrmini.mapred.ReportEventResponse
+	(*SubmitRequest)(nil),          // 2: mrmini.mapred.SubmitRequest
+	(*ClientFiles)(nil),            // 3: mrmini.mapred.ClientFiles
+	(*LastJobRequest)(nil),         // 4: mrmini.mapred.LastJobRequest
+	(*LastJob)(nil),                // 5: mrmini.mapred.LastJob
+	(*JobRequest)(nil),             // 6: mrmini.mapred.JobRequest
+	(*ListJobsRequest)(nil),        // 7: mrmini.mapred.ListJobsRequest
+	(*WatchRequest)(nil),           // 8: mrmini.mapred.WatchRequest
+	(*JobUpdate)(nil),              // 9: mrmini.mapred.JobUpdate
+	(*AttemptPage)(nil),            // 10: mrmini.mapred.AttemptPage
+	(*DroppedPage)(nil),            // 11: mrmini.mapred.DroppedPage
+	(*AttemptDetail)(nil),          // 12: mrmini.mapred.AttemptDetail
+	(*ListTrackersRequest)(nil),    // 13: mrmini.mapred.ListTrackersRequest
+	(*RefreshTrackersRequest)(nil), // 14: mrmini.mapred.RefreshTrackersRequest
+	(*TrackerList)(nil),            // 15: mrmini.mapred.TrackerList
+	(*TrackerStatus)(nil),          // 16: mrmini.mapred.TrackerStatus
+	(*FileRequest)(nil),            // 17: mrmini.mapred.FileRequest
+	(*HasFileResponse)(nil),        // 18: mrmini.mapred.HasFileResponse
+	(*PutFileResponse)(nil),        // 19: mrmini.mapred.PutFileResponse
+	(*MapOutputs)(nil),             // 20: mrmini.mapred.MapOutputs
+	(*MapOutput)(nil),              // 21: mrmini.mapred.MapOutput
+	(*JobSpec)(nil),                // 22: mrmini.mapred.JobSpec
+	(*JobStatus)(nil),              // 23: mrmini.mapred.JobStatus
+	(*Event)(nil),                  // 24: mrmini.mapred.Event
+	(*Attempt)(nil),                // 25: mrmini.mapred.Attempt
+	(*DroppedTask)(nil),            // 26: mrmini.mapred.DroppedTask
+	(*Launch)(nil),                 // 27: mrmini.mapred.Launch
+	(*LocalDir)(nil),               // 28: mrmini.mapred.LocalDir
+	(*Heartbeat)(nil),              // 29: mrmini.mapred.Heartbeat
+	(*AttemptRequest)(nil),         // 30: mrmini.mapred.AttemptRequest
+	(*Chunk)(nil),                  // 31: mrmini.mapred.Chunk
+	(*Order)(nil),                  // 32: mrmini.mapred.Order
 }
 var file_mapredpb_jobtracker_proto_depIdxs = []int32{
-	20, // 0: mrmini.mapred.SubmitRequest.spec:type_name -> mrmini.mapred.JobSpec
-	21, // 1: mrmini.mapred.LastJob.status:type_name -> mrmini.mapred.JobStatus
-	22, // 2: mrmini.mapred.JobUpdate.events:type_name -> mrmini.mapred.Event
-	21, // 3: mrmini.mapred.JobUpdate.status:type_name -> mrmini.mapred.JobStatus
-	23, // 4: mrmini.mapred.AttemptPage.attempts:type_name -> mrmini.mapred.Attempt
-	24, // 5: mrmini.mapred.DroppedPage.tasks:type_name -> mrmini.mapred.DroppedTask
-	23, // 6: mrmini.mapred.AttemptDetail.attempt:type_name -> mrmini.mapred.Attempt
-	25, // 7: mrmini.mapred.AttemptDetail.launch:type_name -> mrmini.mapred.Launch
-	14, // 8: mrmini.mapred.TrackerList.trackers:type_name -> mrmini.mapred.TrackerStatus
-	26, // 9: mrmini.mapred.TrackerStatus.dirs:type_name -> mrmini.mapred.LocalDir
-	19, // 10: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
-	27, // 11: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
-	1,  // 12: mrmini.mapred.JobTracker.SubmitJob:input_type -> mrmini.mapred.SubmitRequest
-	4,  // 13: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
-	2,  // 14: mrmini.mapred.JobTracker.GetLastJob:input_type -> mrmini.mapred.LastJobRequest
-	5,  // 15: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
-	6,  // 16: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
-	4,  // 17: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
-	4,  // 18: mrmini.mapred.JobTracker.RemoveJob:input_type -> mrmini.mapred.JobRequest
-	4,  // 19: mrmini.mapred.JobTracker.ListDropped:input_type -> mrmini.mapred.JobRequest
-	4,  // 20: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
-	28, // 21: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
-	28, // 22: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
-	11, // 23: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
-	12, // 24: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
-	15, // 25: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
-	29, // 26: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
-	15, // 27: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
-	4,  // 28: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
-	30, // 29: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
-	21, // 30: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
-	21, // 31: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
-	3,  // 32: mrmini.mapred.JobTracker.GetLastJob:output_type -> mrmini.mapred.LastJob
-	21, // 33: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
-	7,  // 34: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
-	21, // 35: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
-	0,  // 36: mrmini.mapred.JobTracker.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
-	9,  // 37: mrmini.mapred.JobTracker.ListDropped:output_type -> mrmini.mapred.DroppedPage
-	8,  // 38: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
-	10, // 39: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
-	29, // 40: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
-	13, // 41: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
-	13, // 42: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
-	16, // 43: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
-	17, // 44: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
-	29, // 45: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
-	18, // 46: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
-	29, // [29:47] is the sub-list for method output_type
-	11, // [11:29] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	22, // 0: mrmini.mapred.SubmitRequest.spec:type_name -> mrmini.mapred.JobSpec
+	3,  // 1: mrmini.mapred.SubmitRequest.client_files:type_name -> mrmini.mapred.ClientFiles
+	23, // 2: mrmini.mapred.LastJob.status:type_name -> mrmini.mapred.JobStatus
+	24, // 3: mrmini.mapred.JobUpdate.events:type_name -> mrmini.mapred.Event
+	23, // 4: mrmini.mapred.JobUpdate.status:type_name -> mrmini.mapred.JobStatus
+	25, // 5: mrmini.mapred.AttemptPage.attempts:type_name -> mrmini.mapred.Attempt
+	26, // 6: mrmini.mapred.DroppedPage.tasks:type_name -> mrmini.mapred.DroppedTask
+	25, // 7: mrmini.mapred.AttemptDetail.attempt:type_name -> mrmini.mapred.Attempt
+	27, // 8: mrmini.mapred.AttemptDetail.launch:type_name -> mrmini.mapred.Launch
+	16, // 9: mrmini.mapred.TrackerList.trackers:type_name -> mrmini.mapred.TrackerStatus
+	28, // 10: mrmini.mapred.TrackerStatus.dirs:type_name -> mrmini.mapred.LocalDir
+	21, // 11: mrmini.mapred.MapOutputs.outputs:type_name -> mrmini.mapred.MapOutput
+	29, // 12: mrmini.mapred.JobTracker.Connect:input_type -> mrmini.mapred.Heartbeat
+	2,  // 13: mrmini.mapred.JobTracker.SubmitJob:input_type -> mrmini.mapred.SubmitRequest
+	6,  // 14: mrmini.mapred.JobTracker.GetJob:input_type -> mrmini.mapred.JobRequest
+	4,  // 15: mrmini.mapred.JobTracker.GetLastJob:input_type -> mrmini.mapred.LastJobRequest
+	7,  // 16: mrmini.mapred.JobTracker.ListJobs:input_type -> mrmini.mapred.ListJobsRequest
+	8,  // 17: mrmini.mapred.JobTracker.WatchJob:input_type -> mrmini.mapred.WatchRequest
+	6,  // 18: mrmini.mapred.JobTracker.KillJob:input_type -> mrmini.mapred.JobRequest
+	6,  // 19: mrmini.mapred.JobTracker.RemoveJob:input_type -> mrmini.mapred.JobRequest
+	6,  // 20: mrmini.mapred.JobTracker.ListDropped:input_type -> mrmini.mapred.JobRequest
+	6,  // 21: mrmini.mapred.JobTracker.ListAttempts:input_type -> mrmini.mapred.JobRequest
+	30, // 22: mrmini.mapred.JobTracker.GetAttempt:input_type -> mrmini.mapred.AttemptRequest
+	30, // 23: mrmini.mapred.JobTracker.ReadLog:input_type -> mrmini.mapred.AttemptRequest
+	13, // 24: mrmini.mapred.JobTracker.ListTrackers:input_type -> mrmini.mapred.ListTrackersRequest
+	14, // 25: mrmini.mapred.JobTracker.RefreshTrackers:input_type -> mrmini.mapred.RefreshTrackersRequest
+	24, // 26: mrmini.mapred.JobTracker.ReportEvent:input_type -> mrmini.mapred.Event
+	17, // 27: mrmini.mapred.JobTracker.HasFile:input_type -> mrmini.mapred.FileRequest
+	31, // 28: mrmini.mapred.JobTracker.PutFile:input_type -> mrmini.mapred.Chunk
+	17, // 29: mrmini.mapred.JobTracker.GetFile:input_type -> mrmini.mapred.FileRequest
+	6,  // 30: mrmini.mapred.JobTracker.WatchMapOutputs:input_type -> mrmini.mapred.JobRequest
+	32, // 31: mrmini.mapred.JobTracker.Connect:output_type -> mrmini.mapred.Order
+	23, // 32: mrmini.mapred.JobTracker.SubmitJob:output_type -> mrmini.mapred.JobStatus
+	23, // 33: mrmini.mapred.JobTracker.GetJob:output_type -> mrmini.mapred.JobStatus
+	5,  // 34: mrmini.mapred.JobTracker.GetLastJob:output_type -> mrmini.mapred.LastJob
+	23, // 35: mrmini.mapred.JobTracker.ListJobs:output_type -> mrmini.mapred.JobStatus
+	9,  // 36: mrmini.mapred.JobTracker.WatchJob:output_type -> mrmini.mapred.JobUpdate
+	23, // 37: mrmini.mapred.JobTracker.KillJob:output_type -> mrmini.mapred.JobStatus
+	0,  // 38: mrmini.mapred.JobTracker.RemoveJob:output_type -> mrmini.mapred.RemoveResponse
+	11, // 39: mrmini.mapred.JobTracker.ListDropped:output_type -> mrmini.mapred.DroppedPage
+	10, // 40: mrmini.mapred.JobTracker.ListAttempts:output_type -> mrmini.mapred.AttemptPage
+	12, // 41: mrmini.mapred.JobTracker.GetAttempt:output_type -> mrmini.mapred.AttemptDetail
+	31, // 42: mrmini.mapred.JobTracker.ReadLog:output_type -> mrmini.mapred.Chunk
+	15, // 43: mrmini.mapred.JobTracker.ListTrackers:output_type -> mrmini.mapred.TrackerList
+	15, // 44: mrmini.mapred.JobTracker.RefreshTrackers:output_type -> mrmini.mapred.TrackerList
+	1,  // 45: mrmini.mapred.JobTracker.ReportEvent:output_type -> mrmini.mapred.ReportEventResponse
+	18, // 46: mrmini.mapred.JobTracker.HasFile:output_type -> mrmini.mapred.HasFileResponse
+	19, // 47: mrmini.mapred.JobTracker.PutFile:output_type -> mrmini.mapred.PutFileResponse
+	31, // 48: mrmini.mapred.JobTracker.GetFile:output_type -> mrmini.mapred.Chunk
+	20, // 49: mrmini.mapred.JobTracker.WatchMapOutputs:output_type -> mrmini.mapred.MapOutputs
+	31, // [31:50] is the sub-list for method output_type
+	12, // [12:31] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_jobtracker_proto_init() }
@@ -1289,7 +1410,7 @@ func file_mapredpb_jobtracker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_jobtracker_proto_rawDesc), len(file_mapredpb_jobtracker_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

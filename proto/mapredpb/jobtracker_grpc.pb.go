@@ -35,6 +35,7 @@ const (
 	JobTracker_ReadLog_FullMethodName         = "/mrmini.mapred.JobTracker/ReadLog"
 	JobTracker_ListTrackers_FullMethodName    = "/mrmini.mapred.JobTracker/ListTrackers"
 	JobTracker_RefreshTrackers_FullMethodName = "/mrmini.mapred.JobTracker/RefreshTrackers"
+	JobTracker_ReportEvent_FullMethodName     = "/mrmini.mapred.JobTracker/ReportEvent"
 	JobTracker_HasFile_FullMethodName         = "/mrmini.mapred.JobTracker/HasFile"
 	JobTracker_PutFile_FullMethodName         = "/mrmini.mapred.JobTracker/PutFile"
 	JobTracker_GetFile_FullMethodName         = "/mrmini.mapred.JobTracker/GetFile"
@@ -82,6 +83,9 @@ type JobTrackerClient interface {
 	ListTrackers(ctx context.Context, in *ListTrackersRequest, opts ...grpc.CallOption) (*TrackerList, error)
 	// RefreshTrackers reads the allow and deny files again.
 	RefreshTrackers(ctx context.Context, in *RefreshTrackersRequest, opts ...grpc.CallOption) (*TrackerList, error)
+	// ReportEvent adds news of a daemon or a host to the history of every running job.
+	// It gives the event its sequence number and its time.
+	ReportEvent(ctx context.Context, in *Event, opts ...grpc.CallOption) (*ReportEventResponse, error)
 	// HasFile tells whether shipped content is stored, and keeps it for an hour.
 	HasFile(ctx context.Context, in *FileRequest, opts ...grpc.CallOption) (*HasFileResponse, error)
 	PutFile(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Chunk, PutFileResponse], error)
@@ -288,6 +292,16 @@ func (c *jobTrackerClient) RefreshTrackers(ctx context.Context, in *RefreshTrack
 	return out, nil
 }
 
+func (c *jobTrackerClient) ReportEvent(ctx context.Context, in *Event, opts ...grpc.CallOption) (*ReportEventResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportEventResponse)
+	err := c.cc.Invoke(ctx, JobTracker_ReportEvent_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *jobTrackerClient) HasFile(ctx context.Context, in *FileRequest, opts ...grpc.CallOption) (*HasFileResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(HasFileResponse)
@@ -390,6 +404,9 @@ type JobTrackerServer interface {
 	ListTrackers(context.Context, *ListTrackersRequest) (*TrackerList, error)
 	// RefreshTrackers reads the allow and deny files again.
 	RefreshTrackers(context.Context, *RefreshTrackersRequest) (*TrackerList, error)
+	// ReportEvent adds news of a daemon or a host to the history of every running job.
+	// It gives the event its sequence number and its time.
+	ReportEvent(context.Context, *Event) (*ReportEventResponse, error)
 	// HasFile tells whether shipped content is stored, and keeps it for an hour.
 	HasFile(context.Context, *FileRequest) (*HasFileResponse, error)
 	PutFile(grpc.ClientStreamingServer[Chunk, PutFileResponse]) error
@@ -449,6 +466,9 @@ func (UnimplementedJobTrackerServer) ListTrackers(context.Context, *ListTrackers
 }
 func (UnimplementedJobTrackerServer) RefreshTrackers(context.Context, *RefreshTrackersRequest) (*TrackerList, error) {
 	return nil, status.Error(codes.Unimplemented, "method RefreshTrackers not implemented")
+}
+func (UnimplementedJobTrackerServer) ReportEvent(context.Context, *Event) (*ReportEventResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportEvent not implemented")
 }
 func (UnimplementedJobTrackerServer) HasFile(context.Context, *FileRequest) (*HasFileResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method HasFile not implemented")
@@ -689,6 +709,24 @@ func _JobTracker_RefreshTrackers_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _JobTracker_ReportEvent_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Event)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(JobTrackerServer).ReportEvent(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: JobTracker_ReportEvent_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(JobTrackerServer).ReportEvent(ctx, req.(*Event))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _JobTracker_HasFile_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(FileRequest)
 	if err := dec(in); err != nil {
@@ -774,6 +812,10 @@ var JobTracker_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RefreshTrackers",
 			Handler:    _JobTracker_RefreshTrackers_Handler,
+		},
+		{
+			MethodName: "ReportEvent",
+			Handler:    _JobTracker_ReportEvent_Handler,
 		},
 		{
 			MethodName: "HasFile",

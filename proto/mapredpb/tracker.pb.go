@@ -634,7 +634,9 @@ type Launch struct {
 	// If all the suspects are bad here too, the attempt has nothing more to do.
 	CheckOnly bool `protobuf:"varint,6,opt,name=check_only,json=checkOnly,proto3" json:"check_only,omitempty"`
 	// An earlier attempt of the task has failed, so its program may fail by chance.
-	FailedBefore  bool `protobuf:"varint,7,opt,name=failed_before,json=failedBefore,proto3" json:"failed_before,omitempty"`
+	FailedBefore bool `protobuf:"varint,7,opt,name=failed_before,json=failedBefore,proto3" json:"failed_before,omitempty"`
+	// The JobTracker's storage.View, set as the order is sent. Where it differs, local files may be lent.
+	MasterView    uint64 `protobuf:"fixed64,8,opt,name=master_view,json=masterView,proto3" json:"master_view,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -716,6 +718,13 @@ func (x *Launch) GetFailedBefore() bool {
 		return x.FailedBefore
 	}
 	return false
+}
+
+func (x *Launch) GetMasterView() uint64 {
+	if x != nil {
+		return x.MasterView
+	}
+	return 0
 }
 
 // Kill ends an attempt, if it still runs.
@@ -827,7 +836,7 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\adiscard\x18\x04 \x01(\tH\x00R\adiscard\x12\x16\n" +
 	"\x05purge\x18\x05 \x01(\tH\x00R\x05purge\x12)\n" +
 	"\x0fheartbeat_nanos\x18\x06 \x01(\x03H\x00R\x0eheartbeatNanosB\x06\n" +
-	"\x04kind\"\x90\x02\n" +
+	"\x04kind\"\xb1\x02\n" +
 	"\x06Launch\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12$\n" +
 	"\x03job\x18\x02 \x01(\v2\x12.mrmini.mapred.JobR\x03job\x12*\n" +
@@ -836,7 +845,9 @@ const file_mapredpb_tracker_proto_rawDesc = "" +
 	"\bsuspects\x18\x05 \x01(\v2\x17.mrmini.mapred.SuspectsR\bsuspects\x12\x1d\n" +
 	"\n" +
 	"check_only\x18\x06 \x01(\bR\tcheckOnly\x12#\n" +
-	"\rfailed_before\x18\a \x01(\bR\ffailedBefore\"U\n" +
+	"\rfailed_before\x18\a \x01(\bR\ffailedBefore\x12\x1f\n" +
+	"\vmaster_view\x18\b \x01(\x06R\n" +
+	"masterView\"U\n" +
 	"\x04Kill\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\tR\aattempt\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1b\n" +

@@ -2,7 +2,6 @@ package commit
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"hash"
 	"io"
 
@@ -55,8 +54,3 @@ func (f *stagedFile) Finish() (*pb.StagedFile, error) {
 }
 
 func (f *stagedFile) Abort() { f.abort() }
-
-func (o Options) notShared(advice string) error {
-	return fmt.Errorf("%w %s. Either that has been moved or removed, or its host does not share that path: %s",
-		ErrNotShared, o.Staging, advice)
-}

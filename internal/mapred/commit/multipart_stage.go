@@ -107,7 +107,8 @@ func (u uploader) beginUpload(ctx context.Context, path, label, record string) (
 func (u uploader) checkRunning(ctx context.Context) error {
 	running, err := u.client.Head(ctx, runningMarker(u.Staging))
 	if err == nil && !running.Exists() {
-		return u.notShared("give every host an AWS_ENDPOINT_URL of the same store")
+		return fmt.Errorf("%w %s. Either that has been moved or removed, or its host does not share that path: "+
+			"give every host an AWS_ENDPOINT_URL of the same store", ErrNotShared, u.Staging)
 	}
 	return err
 }

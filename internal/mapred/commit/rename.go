@@ -144,9 +144,6 @@ func (r renamer) settleManifest(ctx context.Context) {
 func (r renamer) Create(ctx context.Context, attempt string, n int, name string) (File, error) {
 	path := r.stagedPath(attempt, n, name)
 	writer, err := r.files.Create(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) && storage.IsLocal(path) {
-		return nil, r.notShared("write the output to hdfs:///, or mount one file system there on every host")
-	}
 	if err != nil {
 		return nil, err
 	}

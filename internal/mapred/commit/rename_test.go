@@ -211,11 +211,11 @@ func TestDiscardRemovesWhatACrashLeftAndNoMore(t *testing.T) {
 }
 
 func TestCreateNeverMakesTheStagingDirectory(t *testing.T) {
-	for output, want := range map[string]error{"/data/out": ErrNotShared, "hdfs:///data/out": fs.ErrNotExist} {
+	for _, output := range []string{"/data/out", "hdfs:///data/out"} {
 		files := memfs.New()
 		_, err := ByRename(files, newJob(output)).Create(t.Context(), "m0", 0, "part-00000")
-		if !errors.Is(err, want) || len(files.Paths()) > 0 {
-			t.Errorf("%s: got %v and the paths %q, want %q and none", output, err, files.Paths(), want)
+		if !errors.Is(err, fs.ErrNotExist) || len(files.Paths()) > 0 {
+			t.Errorf("%s: got %v and the paths %q, want no such file and none", output, err, files.Paths())
 		}
 	}
 }

@@ -78,7 +78,7 @@ func (s *source) statAndCompare() error {
 	info, err := s.fsys.Stat(s.ctx, string(s.planned.Path))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return changed(s.planned, "is gone, or is on a disk that this host does not share")
+		return changed(s.planned, "is gone")
 	case err != nil:
 		return err
 	}

@@ -27,6 +27,8 @@ var ErrExists = errors.New("already exists")
 type Result struct {
 	// Plan has its splits, what it keeps, and a Job with the spec and the reduces.
 	Plan *pb.Plan
+	// Inputs are the files that the job's paths name.
+	Inputs []storage.Info
 	// Notes are for the user.
 	Notes []string
 	// UpToDate is set if the job would leave the output as it is. It says how that stands.
@@ -51,6 +53,7 @@ func Plan(ctx context.Context, store *storage.Store, spec *pb.JobSpec, settings 
 	if err != nil {
 		return r, err
 	}
+	r.Inputs = files
 	old, err := CheckOutput(ctx, store, string(spec.Output), settings, files)
 	if err != nil {
 		return r, err
@@ -70,7 +73,7 @@ func Plan(ctx context.Context, store *storage.Store, spec *pb.JobSpec, settings 
 		err = p.planRun(ctx)
 	}
 	if err != nil {
-		return Result{}, err
+		return r, err
 	}
 	job.CompressMapOutput = compressesMapOutput(r.Plan, settings)
 	return p.Result, checkSize(len(r.Plan.Splits), int(job.Reduces), spec.TotalOrder)

@@ -23,6 +23,8 @@ type Store struct {
 	access  *pb.Access
 	remotes map[*Scheme]remoteFS
 	own     []remoteFS // those that Close closes
+
+	borrower *borrower // nil unless local paths are another host's
 }
 
 // New returns a Store, which connects to a file system at the first path there.
@@ -60,6 +62,9 @@ func (s *Store) Close() error {
 func (s *Store) FSOf(path string) FS {
 	if scheme := SchemeOf(path); scheme != Local {
 		return s.remotes[scheme]
+	}
+	if s.borrower != nil {
+		return s.borrower
 	}
 	return local{}
 }

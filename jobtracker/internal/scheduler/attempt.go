@@ -38,6 +38,14 @@ func (a *attempt) host() string { return a.tracker.record.Host }
 // String returns a short name for events, such as "map 7 on tracker-2".
 func (a *attempt) String() string { return fmt.Sprint(a.task, " on ", a.tracker.name()) }
 
+// Assignment returns what a running attempt was given. For any other the job is nil.
+func (s *Scheduler) Assignment(name string) (*pb.Job, *pb.Split) {
+	if a := s.running[name]; a != nil {
+		return a.task.job.plan.Job, a.task.split()
+	}
+	return nil, nil
+}
+
 func (s *Scheduler) launch(t *task, on *tracker) *attempt {
 	j := t.job
 	number := max(t.nextNumber, j.firstNumber)
@@ -136,6 +144,8 @@ func (a *attempt) charge() {
 		t.strikes = append(t.strikes, a.tracker)
 		t.unexplained = append(t.unexplained, failure{a.tracker, a.tracker.record.Incarnation})
 		t.job.countFailure(a.tracker, +1)
+	case a.record.State == pb.State_LOST && result.GetFailure().GetKind() == pb.Failure_CANNOT_RUN:
+		t.job.countFailure(a.tracker, t.job.trackerFailures)
 	case a.record.OutputLost != "" || a.record.State == pb.State_LOST && reported == pb.State_LOST:
 		t.losses++
 		t.strikes = append(t.strikes, a.tracker)
@@ -179,6 +189,8 @@ func (s *Scheduler) noteResult(a *attempt, result *pb.Result) {
 	switch {
 	case a.record.Checks && a.confirms(a.task.winner):
 		s.agree(a)
+	case result.Failure.GetKind() == pb.Failure_CANNOT_RUN && s.mayRunElsewhere(a):
+		s.passOver(a, message)
 	case result.State == pb.State_FAILED:
 		s.fail(a, message)
 	case result.State != pb.State_SUCCEEDED:

@@ -3,9 +3,11 @@ package scheduler
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -149,6 +151,12 @@ func (s *Scheduler) tell(j *job, e event) {
 		Kind: e.kind, Text: e.text, Attempt: e.attempt, Tracker: e.tracker, Notice: e.notice,
 	})
 	j.events++
+}
+
+// Report tells every job of something that was seen outside, such as a daemon's death.
+func (s *Scheduler) Report(now time.Time, news *pb.Event) {
+	s.advance(now)
+	s.tellAll(event{kind: news.Kind, text: printable.Short(news.Text, maxReasonLen), tracker: news.Tracker, notice: true})
 }
 
 // tellAll tells every job that still runs tasks.

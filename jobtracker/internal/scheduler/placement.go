@@ -97,6 +97,26 @@ func (t *task) isWelcomeOn(on *tracker) bool {
 	return t.strikesOn(on) == 0 && !t.job.barred.has(on) && (t.kind == id.Reduce || !t.job.unreachable.has(on))
 }
 
+// mayRunElsewhere reports whether another host has yet to show that it cannot run an attempt's job.
+func (s *Scheduler) mayRunElsewhere(a *attempt) bool {
+	return !a.record.Checks && slices.ContainsFunc(s.candidates(a.task.kind), func(on *tracker) bool {
+		return on.record.Host != a.host() && !a.task.job.barred.has(on)
+	})
+}
+
+// passOver follows an attempt whose host lacks the program. That bars the tracker from
+// the job at once, and uses up none of the task's attempts.
+func (s *Scheduler) passOver(a *attempt, why string) {
+	j := a.task.job
+	wasBarred := j.barred.has(a.tracker)
+	s.lose(a, why)
+	if !wasBarred {
+		advice := cmp.Or(a.record.Result.Failure.Hint, "make the program run there")
+		s.tell(j, notice("tracker-barred", "%s is barred from this job, whose program it cannot run: %s",
+			a.tracker.name(), advice).on(a.tracker))
+	}
+}
+
 func (t *task) strikesOn(on *tracker) int { return count(t.strikes, on) }
 
 func count[T comparable](items []T, wanted T) (n int) {

@@ -2,8 +2,8 @@
 // JobTracker, as a pure state machine.
 //
 // Events are method calls, each with the time: Submit, Kill, Resume, Free, WorkDone,
-// WorkWaitsForStorage, Heartbeat, Disconnect, SetHosts, SetDraining, Forget and Tick. They
-// change the state and collect effects. After any number of them the caller ends
+// WorkWaitsForStorage, Heartbeat, Disconnect, SetHosts, SetDraining, Forget, Report and Tick.
+// They change the state and collect effects. After any number of them the caller ends
 // the turn with Flush, and carries out the Effects that it returns.
 //
 // The package has no clock, goroutine, lock, file, socket or randomness, and no

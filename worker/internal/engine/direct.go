@@ -109,7 +109,7 @@ func (d *Direct) Run(files map[string]string) (parts [][]byte, err error) {
 // setInput puts files in a file system in memory, and makes them the map's split.
 func (d *Direct) setInput(files map[string]string) (err error) {
 	fs, split := memfs.New(), &pb.Split{}
-	d.runner.fs, d.runner.launch.Split = newMeteredFS(fs, d.task.gauge), split
+	d.runner.fs, d.runner.launch.Split = newMeteredFS(fs, func(string) bool { return false }, d.task.gauge), split
 	in := input.New(d.runner.fs, d.task.Settings, nil)
 	var listed []storage.Info
 	for _, name := range slices.Sorted(maps.Keys(files)) {

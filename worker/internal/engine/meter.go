@@ -35,11 +35,13 @@ func (m *meter) begin() (end func()) {
 // attempt's meters.
 type meteredFS struct {
 	storage.FS
+	isLent func(path string) bool
 	meters map[*storage.Scheme]*meter
+	lent   *meter // for local paths that are another host's
 }
 
-func newMeteredFS(fs storage.FS, g *gauge) *meteredFS {
-	m := &meteredFS{FS: fs, meters: map[*storage.Scheme]*meter{}}
+func newMeteredFS(fs storage.FS, isLent func(path string) bool, g *gauge) *meteredFS {
+	m := &meteredFS{FS: fs, isLent: isLent, meters: map[*storage.Scheme]*meter{}, lent: &meter{gauge: g, remote: true}}
 	for _, scheme := range storage.Schemes() {
 		m.meters[scheme] = &meter{gauge: g, remote: scheme != storage.Local}
 	}
@@ -49,12 +51,22 @@ func newMeteredFS(fs storage.FS, g *gauge) *meteredFS {
 // collect moves the counts so far to a task's counters.
 func (m *meteredFS) collect(t *Task) {
 	for scheme, meter := range m.meters {
-		t.Add(scheme.BytesRead, meter.read.Swap(0))
-		t.Add(scheme.BytesWritten, meter.written.Swap(0))
+		meter.collect(t, scheme)
 	}
+	m.lent.collect(t, storage.Local)
 }
 
-func (m *meteredFS) meterOf(path string) *meter { return m.meters[storage.SchemeOf(path)] }
+func (m *meter) collect(t *Task, scheme *storage.Scheme) {
+	t.Add(scheme.BytesRead, m.read.Swap(0))
+	t.Add(scheme.BytesWritten, m.written.Swap(0))
+}
+
+func (m *meteredFS) meterOf(path string) *meter {
+	if m.isLent(path) {
+		return m.lent
+	}
+	return m.meters[storage.SchemeOf(path)]
+}
 
 func (m *meteredFS) Stat(ctx context.Context, path string) (storage.Info, error) {
 	defer m.meterOf(path).begin()()

@@ -77,6 +77,8 @@ type UserError struct {
 	Kind badrecord.Kind
 	// FailsJob says that no attempt of any task can do better.
 	FailsJob bool
+	// CannotRun says that a program is missing on this host, or cannot be started here.
+	CannotRun bool
 }
 
 // FromRecord reports whether err may be the fault of one record or group.

@@ -36,10 +36,12 @@ func failed(err error) *pb.Result {
 		if user.FailsJob {
 			failure.Scope = pb.Failure_JOB
 		}
+		if user.CannotRun {
+			failure.Kind = pb.Failure_CANNOT_RUN
+		}
 	case errors.Is(err, input.ErrChanged):
 		failure.Scope = pb.Failure_JOB
-		failure.Hint = "run the job again once nothing writes to its input; " +
-			"on a cluster, every host must see the same file, as with hdfs:///"
+		failure.Hint = "run the job again once nothing writes to its input"
 	case errors.Is(err, input.ErrHeadersDiffer):
 		failure.Scope = pb.Failure_JOB
 		failure.Hint = "give --header keep and a mapper that reads cells by their names; " +

@@ -46,7 +46,10 @@ type runner struct {
 
 // connections are shared by the attempts of one process, which are all of one job. To reach
 // hdfsmini, above all among three NameNodes, costs more than a tiny task does.
-type connections struct{ store *storage.Store }
+type connections struct {
+	store  *storage.Store
+	lender storage.Lender
+}
 
 func newRunner(program Program, request *pb.Request, reporter *reporter, shared *connections) (*runner, error) {
 	assignment := request.GetAssignment()
@@ -59,14 +62,15 @@ func newRunner(program Program, request *pb.Request, reporter *reporter, shared 
 		return nil, err
 	}
 	if shared.store == nil {
-		shared.store = storage.New(request.Access, options.Settings)
+		shared.store, shared.lender = storage.New(request.Access, options.Settings), storage.NewLender(request.Access)
 	}
 	store := shared.store.ForJob(options.Settings)
+	store.Borrow(shared.lender, assignment.Launch)
 	committer, err := commit.For(store, assignment.Launch.Job)
 	if err != nil {
 		return nil, err
 	}
-	fs := newMeteredFS(store, reporter.gauge)
+	fs := newMeteredFS(store, store.IsLent, reporter.gauge)
 	in := input.New(fs, options.Settings, assignment.Launch.Job.GetSpec().GetProgram().GetScript())
 	in.FirstHeader = assignment.Launch.Job.GetFirstHeader()
 	return &runner{
@@ -104,7 +108,7 @@ func (r *runner) newTask(ctx context.Context, log io.Writer) *Task {
 	return &Task{
 		Job: r.launch.Job, Attempt: r.attempt, Slot: int(r.assignment.GetSlot()), Options: r.Options, Access: r.access,
 		ScratchDirs: r.scratch, Log: log, User: Counters{},
-		ctx: ctx, gauge: r.gauge,
+		ctx: ctx, gauge: r.gauge, isLent: r.fs.isLent,
 	}
 }
 

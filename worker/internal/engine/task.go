@@ -13,6 +13,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
+	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -44,9 +45,10 @@ type Task struct {
 	// SaveStdout, if set, takes a copy of what a mapper prints. See TakeSaved.
 	SaveStdout io.Writer
 
-	ctx   context.Context
-	gauge *gauge
-	saved map[string]savedFile
+	ctx    context.Context
+	gauge  *gauge
+	isLent func(path string) bool
+	saved  map[string]savedFile
 
 	mu        sync.Mutex
 	standard  pb.Counters
@@ -60,6 +62,9 @@ type sideFile struct{ name, path string }
 
 // Context ends when the call should give up.
 func (t *Task) Context() context.Context { return t.ctx }
+
+// IsOnThisHost reports whether a program can open an input file by its path.
+func (t *Task) IsOnThisHost(path string) bool { return storage.IsLocal(path) && !t.isLent(path) }
 
 // Progress says that the program is not stuck. Reading, writing, counting and
 // setting a status imply it. It is cheap enough to call for every record.

@@ -10,12 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/input"
 	"github.com/mrmini/mrmini/internal/mapred/placeholder"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/worker/internal/badrecord"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
@@ -105,7 +106,7 @@ func (o *fileOutput) add(in *engine.Records) error {
 		return o.start(o.commandFor(file), func(w *lineWriter) error { return o.copyFile(w.out, file) })
 	}
 	cmd, noInput := o.commandFor(file), func(*lineWriter) error { return nil }
-	if storage.IsLocal(file.Name) {
+	if o.engine.IsOnThisHost(file.Name) {
 		cmd.env[placeholder.InVariable] = file.Name
 		err := o.start(cmd, noInput)
 		return cmp.Or(file.CheckUnchanged(o.engine.Context()), err)
@@ -119,8 +120,16 @@ func (o *fileOutput) add(in *engine.Records) error {
 	if err := appendTo(fetched, func(w io.Writer) error { return o.copyFile(w, file) }); err != nil {
 		return err
 	}
+	// Some programs, such as gzip, put the file's time into their output.
+	if err := os.Chtimes(fetched, time.Time{}, time.Unix(0, file.Range.FileModifiedNs)); err != nil {
+		return err
+	}
 	cmd.env[placeholder.InVariable] = fetched
-	return o.start(cmd, noInput)
+	err = o.start(cmd, noInput)
+	if failure, ok := errors.AsType[*engine.UserError](err); ok { // The user knows nothing of the copy.
+		failure.Err = errors.New(strings.ReplaceAll(failure.Err.Error(), printable.Line(fetched), printable.Line(file.Name)))
+	}
+	return err
 }
 
 func (o *fileOutput) commandFor(file *input.File) command {

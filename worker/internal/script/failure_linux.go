@@ -102,10 +102,11 @@ func (r *runningCommand) exitError(status syscall.WaitStatus) error {
 		text += " and no message; if that only means that grep matched nothing, " +
 			c.adviceToAccept("grep PATTERN", code)
 	}
+	// A program that is missing or cannot run is its host's fault, even if only some records need it.
+	cannotRun := code == exitNotFound || code == exitCannotRun
 	return &engine.UserError{
 		Err: fmt.Errorf("%v %s%s", c, text, r.lastWords()), Hint: hint, Kind: r.kindOf(status),
-		// A program that is missing or cannot run is its host's fault, even if only some records need it.
-		FromRecord: code != exitNotFound && code != exitCannotRun,
+		FromRecord: !cannotRun, CannotRun: cannotRun,
 	}
 }
 

@@ -94,7 +94,7 @@ func (c command) startError(err error) error {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist):
 		return &engine.UserError{
 			Err:  fmt.Errorf("%v cannot start: %q was not found", c, c.argv[0]),
-			Hint: hintMissing,
+			Hint: hintMissing, CannotRun: true,
 		}
 	case errors.Is(err, syscall.E2BIG):
 		return &engine.UserError{
@@ -111,7 +111,7 @@ func (c command) diagnose() *engine.UserError {
 	for _, program := range c.programs() {
 		fault, hint := faultOf(program)
 		if fault != "" {
-			return &engine.UserError{Err: fmt.Errorf("%v cannot start: %q %s", c, program, fault), Hint: hint}
+			return &engine.UserError{Err: fmt.Errorf("%v cannot start: %q %s", c, program, fault), Hint: hint, CannotRun: true}
 		}
 	}
 	return nil
