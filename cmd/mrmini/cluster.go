@@ -4,25 +4,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/admin"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 	"github.com/mrmini/mrmini/internal/base/printable"
 )
 
 func newClusterCommand() *cobra.Command {
-	return newGroup("cluster", "Start, inspect, break and stop a cluster", `  mrmini cluster start
+	group := newGroup("cluster", "Start, inspect, break and stop a cluster", `  mrmini cluster start
   mrmini cluster kill tracker-2
   mrmini cluster stop`,
 		newClusterStartCommand(),
 		newClusterStatusCommand(),
+		newClusterWaitCommand(),
 		newClusterEndCommand("stop", "Stopped", "Stop every daemon and task, and keep the data", cluster.Stop),
 		newClusterEndCommand("delete", "Deleted",
 			"Stop the cluster, and remove its history, logs and all files in hdfsmini", cluster.Delete),
-		newDaemonActionCommand("kill", "killed", "Send SIGKILL to a daemon, and to nothing else", cluster.Kill),
+		newDaemonActionCommand("kill", "killed", "Send SIGKILL to a daemon alone, and leave it dead", cluster.Kill),
 		newDaemonActionCommand("pause", "paused", "Freeze a daemon with its children, like a stuck machine",
 			cluster.Pause),
 		newDaemonActionCommand("resume", "resumed", "Let a paused daemon go on", cluster.Resume),
@@ -31,6 +36,26 @@ func newClusterCommand() *cobra.Command {
 		newClusterBackupCommand(),
 		newClusterRestoreCommand(),
 	)
+	group.PersistentFlags().Func("ssh", sshHelp, func(command string) error { return os.Setenv(remote.SSHVariable, command) })
+	return group
+}
+
+func newClusterWaitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "wait",
+		Short:   "Exit with 0 once the cluster can run jobs, or else with 1 and the reason",
+		Example: "  mrmini cluster wait --timeout 5m",
+		Args:    cobra.NoArgs,
+	}
+	timeout := cmd.Flags().Duration("timeout", time.Minute, "give up after this `TIME`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *timeout <= 0 {
+			return usageError("--timeout is %v: want a time such as 30s", *timeout)
+		}
+		dir, _ := findCluster(cmd)
+		return cluster.Wait(cmd.Context(), dir, *timeout)
+	}
+	return cmd
 }
 
 func newClusterStatusCommand() *cobra.Command {
@@ -68,11 +93,18 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, withToken bool) 
 			state = p.Role
 		} else if p.Running {
 			state = "running"
+		} else if p.Restarting {
+			state = "restarting"
+		} else if p.Unknown {
+			state = "unknown"
 		}
 		if p.PID != 0 {
 			pid = strconv.Itoa(p.PID)
 		}
 		rows = append(rows, []string{p.Name, state, pid, p.Address})
+		if p.Host != "" {
+			rows[0], rows[len(rows)-1] = append(rows[0][:4], "HOST"), append(rows[len(rows)-1], p.Host)
+		}
 	}
 	if err := printTable(cmd, rows); err != nil {
 		return err
@@ -80,8 +112,11 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, withToken bool) 
 	for _, problem := range status.Problems {
 		fmt.Fprintf(cmd.OutOrStdout(), "\nProblem: %s\n", printable.Line(problem))
 	}
-	link := printable.Line(c.DashboardURL("", withToken))
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "\nDirectory: %s\nDashboard: %s\n", printable.Line(status.Dir), link)
+	link := status.Dashboard
+	if !withToken {
+		link, _, _ = strings.Cut(link, "?")
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "\nDirectory: %s\nDashboard: %s\n", printable.Line(status.Dir), printable.Line(link))
 	return err
 }
 

@@ -104,7 +104,7 @@ func restoreDirs(cmd *cobra.Command, c *cluster.Cluster, status cluster.Status) 
 	if len(dirs) > 0 {
 		return dirs, nil
 	}
-	if c.Local == nil {
+	if c.Local == nil || !c.IsOnThisMachine() && c.Local.Here == 0 {
 		return nil, usageError("give --jobtracker-dir, --namenode-dir or both: the --dir of each master on this host "+
 			"(one that has none uses its name in %s)", c.DataDir())
 	}

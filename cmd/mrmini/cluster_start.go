@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/rpc"
 )
@@ -30,14 +31,15 @@ func newClusterStartCommand() *cobra.Command {
 	given := cluster.DefaultShape()
 	cmd := &cobra.Command{
 		Use:   "start",
-		Short: "Start a cluster on this machine, or bring one back",
-		Long: `Start a cluster on this machine, and return once every daemon has registered.
+		Short: "Start a cluster on this machine or on several, or bring one back",
+		Long: `Start a cluster on this machine, or over ssh on the --hosts, and return once every
+daemon has registered. Each host gets a tracker and a datanode, and the first the masters.
 
 On an existing directory it brings back that cluster with its data, shape and
 settings, changed by the flags that are given. The -D settings are those of the
 daemons and the defaults of jobs.`,
 		Example: `  mrmini cluster start
-  mrmini cluster start --masters 3
+  mrmini cluster start --hosts a,b,c --masters 3
   mrmini cluster start --cluster /tmp/big --trackers 5 -D dfs.block.size=16MiB`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -52,6 +54,8 @@ daemons and the defaults of jobs.`,
 	for _, flag := range shapeFlags {
 		cmd.Flags().IntVar(flag.field(&given), flag.name, *flag.field(&given), flag.help)
 	}
+	cmd.Flags().String("hosts", "", "run on these hosts, or add them: `A,B,C` or @FILE")
+	cmd.Flags().Bool("restart", false, "start a daemon again when it dies (the default with --hosts)")
 	addSettingsFlag(cmd)
 	return withJSON("print the status as JSON", cmd)
 }
@@ -71,8 +75,7 @@ func startCluster(cmd *cobra.Command, given cluster.Shape) (*cluster.Cluster, er
 	if err != nil {
 		return nil, err
 	}
-	dir, _ := findCluster(cmd)
-	return cluster.Start(cmd.Context(), dir, cluster.StartOptions{
+	options := cluster.StartOptions{
 		Settings: settings,
 		Warn:     func(text string) { warn(cmd, text) },
 		Resize: func(shape *cluster.Shape) {
@@ -82,5 +85,18 @@ func startCluster(cmd *cobra.Command, given cluster.Shape) (*cluster.Cluster, er
 				}
 			}
 		},
-	})
+	}
+	if restart := cmd.Flag("restart"); restart.Changed {
+		options.Restart = new(restart.Value.String() == "true")
+	}
+	if hosts := cmd.Flag("hosts"); hosts.Changed {
+		if cmd.Flag("trackers").Changed || cmd.Flag("datanodes").Changed {
+			return nil, usageError("each of the --hosts has one tracker and one datanode: leave out --trackers and --datanodes")
+		}
+		if options.Logins, err = remote.ParseLogins(hosts.Value.String()); err != nil {
+			return nil, usageError("--hosts: %w", err)
+		}
+	}
+	dir, _ := findCluster(cmd)
+	return cluster.Start(cmd.Context(), dir, options)
 }

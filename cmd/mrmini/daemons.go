@@ -1,15 +1,19 @@
 package main
 
 import (
+	"context"
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/daemon"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/netaddr"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // daemonFlags are the flags of every daemon.
@@ -20,11 +24,11 @@ type daemonFlags struct {
 // logFlags are short for settings.
 var logFlags = map[string]*config.Info{"log-level": config.LogLevel.Info, "log-json": config.LogJSON.Info}
 
-func (f *daemonFlags) declare(cmd *cobra.Command, listenDefault, listenHelp string) {
+func (f *daemonFlags) declare(cmd *cobra.Command, listenHelp string) {
 	cmd.Args = cobra.NoArgs
 	cmd.Long = cmd.Short + ".\nIt stops cleanly on SIGTERM or Ctrl-C. Its settings are the cluster's, changed by -D."
 	flags := cmd.Flags()
-	flags.StringVar(&f.listen, "listen", listenDefault, listenHelp)
+	flags.StringVar(&f.listen, "listen", "", listenHelp)
 	flags.StringVar(&f.metricsListen, "metrics-listen", "", "serve Prometheus metrics at http://`HOST:PORT`/metrics")
 	flags.StringVar(&f.logFile, "log-file", "", "log to this `FILE`, of bounded size, instead of stderr")
 	flags.String("log-level", config.LogLevel.Default, "least `LEVEL` to log: "+config.LogLevel.Unit)
@@ -63,7 +67,7 @@ type nodeFlags struct {
 }
 
 func (f *nodeFlags) declare(cmd *cobra.Command) {
-	f.daemonFlags.declare(cmd, "127.0.0.1:0", "the `HOST:PORT` to listen on; port 0 is any free one")
+	f.daemonFlags.declare(cmd, "the `HOST:PORT` to listen on (default: any port, at the address from which it reaches the masters)")
 	hostname, _ := os.Hostname() // without one, open asks for a name
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", hostname, "its `NAME`, which no other daemon of its kind may have")
@@ -82,6 +86,13 @@ func (f *nodeFlags) open(cmd *cobra.Command) (*cluster.Cluster, daemon.Config, e
 		return nil, daemon.Config{}, usageError(
 			"--advertise is %q: want the HOST:PORT of one host, such as node1:8060", f.advertise)
 	}
+	if f.listen == "" {
+		c, cfg, err := f.daemonFlags.open(cmd, f.name)
+		if err == nil {
+			f.listen = net.JoinHostPort(addressToward(cmd.Context(), c.JobTracker), "0")
+		}
+		return c, cfg, err
+	}
 	host, _, err := net.SplitHostPort(f.listen)
 	if err != nil {
 		return nil, daemon.Config{}, usageError("--listen is %q: want HOST:PORT", f.listen)
@@ -92,4 +103,17 @@ func (f *nodeFlags) open(cmd *cobra.Command) (*cluster.Cluster, daemon.Config, e
 			f.listen)
 	}
 	return f.daemonFlags.open(cmd, f.name)
+}
+
+// addressToward returns the IP address from which this host reaches a master, or a list of them.
+func addressToward(ctx context.Context, masters string) string {
+	const lookupTimeout = 10 * time.Second
+	var peers []string
+	for _, address := range rpc.SplitAddresses(masters) {
+		host, _, _ := net.SplitHostPort(address)
+		peers = append(peers, host)
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	return netaddr.Own(ctx, peers...)[0]
 }

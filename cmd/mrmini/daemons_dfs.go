@@ -44,7 +44,7 @@ func newNameNodeCommand() *cobra.Command {
 			return daemon.Run(cmd.Context(), cfg, start)
 		},
 	}
-	flags.declare(cmd, "", "the `HOST:PORT` to listen on (default: the cluster's NameNode address)")
+	flags.declare(cmd, "the `HOST:PORT` to listen on (default: the cluster's NameNode address)")
 	cmd.Flags().StringVar(&dir, "dir", "", "the `DIR` of the namespace (default: in the cluster's directory)")
 	return cmd
 }

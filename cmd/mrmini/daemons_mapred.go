@@ -48,7 +48,7 @@ func newJobTrackerCommand() *cobra.Command {
 			return daemon.Run(cmd.Context(), cfg, start)
 		},
 	}
-	flags.declare(cmd, "", "the `HOST:PORT` to listen on (default: the cluster's JobTracker address)")
+	flags.declare(cmd, "the `HOST:PORT` to listen on (default: the cluster's JobTracker address)")
 	cmd.Flags().StringVar(&dir, "dir", "",
 		"the `DIR` of its journal and of shipped files (default: in the cluster's directory)")
 	cmd.Flags().StringVar(&dashboard, "dashboard-listen", "",

@@ -58,7 +58,7 @@ func (f *runFlags) eachTable() flagTable {
 		{"Bad data and failures", append(
 			[]flagRow{{"skip-bad-files N", config.SkipFiles.Info, "leave out up to N files that cannot be read, or that the command fails on"}},
 			ofRun("skip-bad-records", "stateless", "tries", "retry-delay", "timeout")...)},
-		{"Running", ofRun("cluster", "local", "detach", "dry-run", "resume", "priority", "max-tasks", "memory", "name", "quiet", "json")},
+		{"Running", ofRun("cluster", "local", "hosts", "ssh", "slurm", "detach", "dry-run", "resume", "priority", "max-tasks", "memory", "name", "quiet", "json")},
 	}
 }
 

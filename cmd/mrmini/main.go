@@ -41,7 +41,8 @@ func newRootCommand() *cobra.Command {
 		newRunCommand(), newEachCommand(), newStreamingCommand(), newHadoopCommand(), newJobCommand(), newFsCommand(),
 		newClusterCommand(), newTrackerCommand(), newNodeCommand(),
 		newConfigCommand(), newCompletionCommand(), newVersionCommand(),
-		newJobTrackerCommand(), newTaskTrackerCommand(), newNameNodeCommand(), newDataNodeCommand(), newWorkerCommand())
+		newJobTrackerCommand(), newTaskTrackerCommand(), newNameNodeCommand(), newDataNodeCommand(), newWorkerCommand(),
+		newAgentCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.SetUsageTemplate(usageTemplate)

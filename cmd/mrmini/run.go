@@ -46,6 +46,8 @@ else embedded. Commands are bash with pipefail, and run beside the files of --fi
 // runOptions say how to run a job, as against what the job is.
 type runOptions struct {
 	local, detach, json, dryRun bool
+	hosts, ssh                  string
+	slurm                       bool
 	piped                       bool // the job needs Target.RunPiped
 	// adjust, if set, changes how the target reports.
 	adjust func(*jobcmd.Target)
@@ -53,9 +55,17 @@ type runOptions struct {
 
 // runJob runs a job and reports on it. Its errors have package client's classes.
 func runJob(cmd *cobra.Command, job jobspec.Job, options runOptions) error {
-	target, err := findTarget(cmd, options.local)
+	hosts, err := options.findHosts(cmd)
 	if err != nil {
 		return err
+	}
+	target, err := findTarget(cmd, options.local || hosts != nil)
+	if err != nil {
+		return err
+	}
+	target.Hosts = hosts
+	if options.slurm && !options.piped && isRequeued() && !config.Resume.IsSet(job.Settings) {
+		job.Settings[config.Resume.Name] = "true"
 	}
 	target.Quiet, target.Rerun.Words = config.Quiet.Get(job.Settings), os.Args
 	if options.adjust != nil {

@@ -68,6 +68,9 @@ func (f *runFlags) table() flagTable {
 		{"Running", []flagRow{
 			{"cluster DIR", nil, ""},
 			{"local", &f.local, "run embedded although there is a cluster"},
+			{"hosts A,B,C", &f.hosts, "run the tasks on these hosts, over ssh, with nothing installed there; @FILE is a list"},
+			{"ssh CMD", &f.ssh, sshHelp},
+			{"slurm", &f.slurm, "run the tasks on the nodes of the current allocation"},
 			{"detach", &f.detach, "print the job's id, and leave it to the cluster"},
 			{"dry-run", &f.dryRun, "check the job, print its plan and what would be redone, and run nothing"},
 			{"resume", config.Resume.Info, ""},

@@ -6,6 +6,8 @@ import "time"
 var (
 	LocalDirs = define("mapred.local.dir", list, "",
 		"directories for map output, spills and task logs", "mapreduce.cluster.local.dir")
+	HostsDir = define("mrmini.hosts.dir", text, "",
+		"with --hosts or --slurm, where each host keeps the binary and its data; by default in its state directory")
 	LocalDirPolicy = define("mrmini.local.dir.policy", oneOf("round-robin", "least-used"), "round-robin",
 		"how new files are spread over the local directories")
 	LocalDirMinSpace = define("mapred.local.dir.minspacestart", size(1, 0, anySize), "256MiB",

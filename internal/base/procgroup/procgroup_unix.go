@@ -118,7 +118,12 @@ func (g *Group) Signal(signal syscall.Signal) {
 // killed, and its output has been delivered. It may be called more than once.
 func (g *Group) Wait() Exit {
 	<-g.done
-	status := g.leader.ProcessState.Sys().(syscall.WaitStatus)
+	return ExitOf(g.leader.ProcessState)
+}
+
+// ExitOf says how a process has ended.
+func ExitOf(state *os.ProcessState) Exit {
+	status := state.Sys().(syscall.WaitStatus)
 	if status.Signaled() {
 		return Exit{Code: -1, Signal: status.Signal()}
 	}

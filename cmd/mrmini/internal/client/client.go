@@ -147,6 +147,12 @@ func (c *Client) RefreshTrackers(ctx context.Context) ([]*pb.TrackerStatus, erro
 	return list.GetTrackers(), fromRPC(err)
 }
 
+// ReportEvent adds news of a daemon or a host to the history of every running job.
+func (c *Client) ReportEvent(ctx context.Context, event *pb.Event) error {
+	_, err := c.jobTracker.ReportEvent(ctx, event)
+	return fromRPC(err)
+}
+
 // collect returns all the messages of a stream, given what its call returned.
 func collect[T any](stream grpc.ServerStreamingClient[T], err error) (messages []*T, _ error) {
 	if err == nil {

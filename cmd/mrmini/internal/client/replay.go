@@ -36,13 +36,18 @@ func (c *Client) FetchReplay(ctx context.Context, attempt string) (*Replay, erro
 	}
 	r := &Replay{Launch: detail.Launch, access: c.access}
 	if r.root, err = filepath.Abs(temp); err == nil {
-		cache := jobfiles.NewCache(filepath.Join(r.root, "cache"), config.MaxShippedBytes, c.jobTracker)
-		r.workspace, err = cache.Lay(ctx, r.Launch.Job.Spec, filepath.Join(r.root, "task"))
+		r.workspace, err = c.Lay(ctx, r.Launch.Job.Spec, r.root)
 	}
 	if err != nil {
 		return nil, errors.Join(fromRPC(err), os.RemoveAll(temp))
 	}
 	return r, nil
+}
+
+// Lay fetches a job's shipped files to an absolute path, which the caller removes.
+func (c *Client) Lay(ctx context.Context, spec *pb.JobSpec, root string) (*jobfiles.Workspace, error) {
+	cache := jobfiles.NewCache(filepath.Join(root, "cache"), config.MaxShippedBytes, c.jobTracker)
+	return cache.Lay(ctx, spec, filepath.Join(root, "task"))
 }
 
 // Run runs the map with its records going to stdout and its log to stderr, and

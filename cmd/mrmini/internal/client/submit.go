@@ -17,6 +17,11 @@ import (
 // submitPatience is how long a submit goes on trying once it has lost the JobTracker.
 const submitPatience = time.Minute
 
+// Upload stores a job's files ahead of Submit.
+func (c *Client) Upload(ctx context.Context, files []*jobfiles.Parcel) error {
+	return fromRPC(jobfiles.Upload(ctx, c.jobTracker, files...))
+}
+
 // Submit makes one job of a request and its files, however often the JobTracker restarts meanwhile.
 // It gives the request its token. onOutage gets a line if it goes away. Planning has no deadline, since it may
 // have to read the whole input.

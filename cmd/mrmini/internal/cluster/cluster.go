@@ -1,5 +1,5 @@
-// Package cluster keeps the directory that names a cluster, and runs the
-// daemons of a cluster that lives on one machine.
+// Package cluster keeps the directory that names a cluster, and runs its daemons:
+// on this machine, or on hosts that it reaches by ssh.
 //
 // The first two files are all that a client or another host needs:
 //
@@ -35,8 +35,8 @@ const (
 	logDir          = "logs"
 	lockFile        = "lock"
 	dataDir         = "data"
-	// format is that of cluster.json. Format 1 is the same, but that no address is a list.
-	format = 2
+	// format is that of cluster.json. Format 2 has no hosts and no restarts, and in format 1 no address is a list.
+	format = 3
 )
 
 // ErrNotFound says that a directory holds no cluster.
@@ -57,6 +57,10 @@ type Cluster struct {
 
 	// Local is nil when something else runs the daemons.
 	Local *Local `json:"local,omitempty"`
+	// KeyPath, if set, stands in for cluster.key.
+	KeyPath string `json:"key_path,omitempty"`
+
+	links map[int]*link // by a Host's number
 }
 
 // StateDir returns the directory of the user's default cluster and embedded
@@ -119,7 +123,7 @@ func read(dir string) (*Cluster, error) {
 			path, c.Format, format)
 	}
 	if c.Local != nil && !c.Local.valid() {
-		return nil, fmt.Errorf("%s is damaged: the numbers in its shape must be from 0 to %d, and masters 1 or %d",
+		return nil, fmt.Errorf("%s is damaged: the numbers in its shape must be from 0 to %d, and masters 1 or %d, and suit its hosts",
 			path, MaxPerShape, rpc.SeveralMasters)
 	}
 	if c.Settings, err = config.Check(c.Settings); err != nil {
@@ -139,18 +143,22 @@ func Init(dir string, c Cluster) (*Cluster, error) {
 }
 
 // create writes the cluster to dir, with a new key and token.
-func (c *Cluster) create(dir string) (err error) {
+func (c *Cluster) create(dir string) error {
+	if err := c.createKeys(dir); err != nil {
+		return err
+	}
+	return c.save()
+}
+
+func (c *Cluster) createKeys(dir string) (err error) {
 	if c.Dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return err
 	}
-	if err := rpc.CreateKey(c.KeyFile()); err != nil {
-		return err
-	}
 	c.Token = rand.Text()
-	return c.save()
+	return rpc.CreateKey(c.KeyFile())
 }
 
 func (c *Cluster) save() error {
@@ -168,7 +176,7 @@ func (c *Cluster) DataDir(names ...string) string {
 }
 
 // KeyFile returns the path of the cluster's key.
-func (c *Cluster) KeyFile() string { return filepath.Join(c.Dir, keyFile) }
+func (c *Cluster) KeyFile() string { return cmp.Or(c.KeyPath, filepath.Join(c.Dir, keyFile)) }
 
 // Access returns what a client needs to reach the cluster.
 func (c *Cluster) Access() *pb.Access {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/netaddr"
 	"github.com/mrmini/mrmini/internal/config"
 )
 
@@ -71,10 +72,11 @@ func TestLoadExplainsABadDirectory(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		`{"format": 1`:  "damaged",
-		`{"format": 3}`: "format 3",
-		`{"format": 1, "settings": {"io.sort.mb": "lots"}}`: "io.sort.mb",
-		`{"format": 1, "local": {"trackers": -1}}`:          "damaged",
-		`{"format": 1, "local": {"trackers": 1000000000}}`:  "damaged",
+		`{"format": 4}`: "format 4",
+		`{"format": 3, "local": {"trackers": 2, "datanodes": 2, "hosts": [{"login": "a", "number": 1}]}}`: "damaged",
+		`{"format": 1, "settings": {"io.sort.mb": "lots"}}`:                                               "io.sort.mb",
+		`{"format": 1, "local": {"trackers": -1}}`:                                                        "damaged",
+		`{"format": 1, "local": {"trackers": 1000000000}}`:                                                "damaged",
 	} {
 		check(t, os.WriteFile(filepath.Join(dir, descriptionFile), []byte(content), 0o600))
 		if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), want) {
@@ -87,7 +89,7 @@ func TestListenersHaveOwnPortsThatGrowthKeeps(t *testing.T) {
 	before := map[string]string{}
 	for nodes := 1; nodes <= 20; nodes++ {
 		c := &Cluster{Local: &Local{Shape: Shape{Trackers: nodes, DataNodes: nodes}, FirstPort: lowestPort}}
-		owners := map[string]string{c.Local.address(dashboardListener): "dashboard"}
+		owners := map[string]string{c.daemons()[0].dashboard: "dashboard"}
 		for _, d := range c.daemons() {
 			for _, address := range []string{d.address, d.metrics} {
 				_, text, _ := net.SplitHostPort(address)
@@ -109,21 +111,21 @@ func TestListenersHaveOwnPortsThatGrowthKeeps(t *testing.T) {
 
 func TestARangeIsTakenByItsGuardOrByAnyDaemon(t *testing.T) {
 	const listeners = 40
-	first, guards, err := reserveAny(listeners)
+	first, guards, err := reserveAny(netaddr.Loopback, listeners)
 	check(t, err)
 	defer guards.release()
 	if first < lowestPort || first+portsFor(listeners) > 32768 {
 		t.Errorf("the range begins at %d", first)
 	}
-	if _, err := reserve(first+blockSize, 1); err == nil {
+	if _, err := reserve(netaddr.Loopback, first+blockSize, 1); err == nil {
 		t.Error("the second block of a reserved range was reserved again")
 	}
 
-	last, err := net.Listen("tcp", (&Local{FirstPort: first}).address(listeners-1))
+	last, err := net.Listen("tcp", net.JoinHostPort(netaddr.Loopback, site{firstPort: first}.port(listeners-1)))
 	check(t, err)
 	defer last.Close()
 	guards.release()
-	if _, err := reserve(first, listeners); err == nil {
+	if _, err := reserve(netaddr.Loopback, first, listeners); err == nil {
 		t.Error("a range was reserved although a daemon listens in it")
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 // original returns the cluster of which c is a copy, or nil if it is no copy.
 func (c *Cluster) original() *Cluster {
-	if c.Local == nil || c.Local.Home == "" || sameDirectory(c.Dir, c.Local.Home) {
+	if c.Local == nil || c.Local.Home == "" || isSameFile(c.Dir, c.Local.Home) {
 		return nil
 	}
 	other, err := read(c.Local.Home)
@@ -29,7 +29,7 @@ func (c *Cluster) original() *Cluster {
 	return other
 }
 
-func sameDirectory(a, b string) bool {
+func isSameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
@@ -68,7 +68,7 @@ func (c *Cluster) settle() error {
 		return err
 	}
 	home, err := filepath.EvalSymlinks(c.Dir)
-	if err != nil || home == c.Local.Home {
+	if err != nil || home == c.Local.Home || c.Local.Hosts != nil {
 		return err
 	}
 	c.Local.Home = home

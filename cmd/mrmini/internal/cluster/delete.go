@@ -17,7 +17,7 @@ func Delete(ctx context.Context, dir string) error {
 		if err := c.stop(ctx, c.daemons()); err != nil {
 			return err
 		}
-		if err := c.removeDaemonFiles(); err != nil {
+		if err := c.removeDaemonFiles(ctx); err != nil {
 			return err
 		}
 		for _, name := range []string{descriptionFile, keyFile, lockFile} {
@@ -33,9 +33,12 @@ func Delete(ctx context.Context, dir string) error {
 }
 
 // removeDaemonFiles also finds those of daemons that an earlier shape had.
-func (c *Cluster) removeDaemonFiles() error {
+func (c *Cluster) removeDaemonFiles(ctx context.Context) error {
+	if c.isLauncher() {
+		return c.askAbout(ctx, opDelete, c.daemons())
+	}
 	var paths []string
-	for _, d := range c.daemons() {
+	for _, d := range c.ownDaemons() {
 		paths = append(paths, slices.DeleteFunc(d.dirs, func(dir string) bool { return !filepath.IsAbs(dir) })...)
 	}
 	for _, name := range []string{dataDir, logDir} {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/netaddr"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
 )
@@ -21,6 +23,14 @@ type Local struct {
 	FirstPort int `json:"first_port"`
 	// Home is the directory in which they last started. It may be absent.
 	Home string `json:"home,omitempty"`
+	// Restart says that a daemon that dies is started again.
+	Restart bool `json:"restart,omitempty"`
+
+	// Hosts, if there are any, each have a tracker and a datanode, and the first have the masters.
+	Hosts []Host `json:"hosts,omitempty"`
+	SSH   string `json:"ssh,omitempty"` // the command that reached them, unless that was ssh
+	// Here is the number of the host whose directory this is, or 0 in the launcher's.
+	Here int `json:"here,omitempty"`
 }
 
 // Shape is the size of a local cluster.
@@ -36,10 +46,14 @@ type Shape struct {
 // MaxPerShape bounds each number in a Shape.
 const MaxPerShape = 256
 
-func (s Shape) valid() bool {
-	numbers := []int{s.Trackers, s.DataNodes, s.LocalDirs, s.MapSlots, s.ReduceSlots}
-	return slices.Min(numbers) >= 0 && slices.Max(numbers) <= MaxPerShape &&
-		(s.masters() == 1 || s.masters() == rpc.SeveralMasters)
+// SlotPerCore, as a number of slots, leaves that to each tracker.
+const SlotPerCore = -1
+
+func (l *Local) valid() bool {
+	numbers := []int{l.Trackers, l.DataNodes, l.LocalDirs, l.MapSlots, l.ReduceSlots}
+	suitsHosts := l.Hosts == nil || l.Trackers == len(l.Hosts) && l.DataNodes == len(l.Hosts) && l.masters() <= len(l.Hosts)
+	return slices.Min(numbers[:3]) >= 0 && slices.Min(numbers) >= SlotPerCore && slices.Max(numbers) <= MaxPerShape &&
+		(l.masters() == 1 || l.masters() == rpc.SeveralMasters) && suitsHosts
 }
 
 func (s Shape) masters() int { return cmp.Or(s.Masters, 1) }
@@ -64,7 +78,7 @@ const (
 
 // Listeners are numbered so that adding nodes moves none. A daemon has two in
 // a row: gRPC, then metrics. Each pair of masters has the first five over again, and
-// the nodes' come after them.
+// the nodes' come after them. A host has those of one pair of masters and one node.
 const (
 	dashboardListener  = 0
 	jobTrackerListener = 1
@@ -78,16 +92,36 @@ func (s Shape) nodeListener(i int) int { return listenersPerMaster*s.masters() +
 
 func (s Shape) listeners() int { return s.nodeListener(max(s.Trackers, s.DataNodes)) }
 
-func (l *Local) address(listener int) string {
-	return net.JoinHostPort(loopback, strconv.Itoa(portOf(l.FirstPort, listener)))
+// A site is where a pair of masters, or a node, listens.
+type site struct {
+	host          int    // the number of a Host, or 0 on one machine
+	number        int    // of the node
+	label         string // of its host
+	ip            string
+	firstPort     int
+	firstListener int
 }
 
-// A daemon is one process of a local cluster.
+// site returns the ith one. On one machine its listeners begin at first, and on a host at firstOnHost.
+func (l *Local) site(i, first, firstOnHost int) site {
+	if l.Hosts == nil {
+		return site{0, i + 1, fmt.Sprint("node-", i+1), netaddr.Loopback, l.FirstPort, first}
+	}
+	host := l.Hosts[i]
+	return site{host.Number, host.Number, remote.NameOf(host.Login), host.Address, host.FirstPort, firstOnHost}
+}
+
+func (s site) port(listener int) string {
+	return strconv.Itoa(portOf(s.firstPort, s.firstListener+listener))
+}
+
+// A daemon is one process of a cluster.
 type daemon struct {
+	site
 	name    string
 	role    role
 	address string
-	metrics string
+	metrics string // on loopback, since they need no token
 	// dirs are absolute, or relative to the cluster's directory, in which every
 	// daemon runs. So that directory's name may hold a comma.
 	dirs  []string
@@ -99,41 +133,51 @@ type daemon struct {
 // daemons returns the cluster's daemons, masters first.
 func (c *Cluster) daemons() []daemon {
 	var all []daemon
-	add := func(name string, role role, listener int, dirs []string, flags ...string) {
+	add := func(name string, role role, at site, listener int, dirs []string, flags ...string) {
 		all = append(all, daemon{
-			name: name, role: role, address: c.Local.address(listener), metrics: c.Local.address(listener + 1),
-			dirs: dirs, flags: flags,
+			site: at, name: name, role: role, dirs: dirs, flags: flags,
+			address: net.JoinHostPort(at.ip, at.port(listener)), metrics: net.JoinHostPort(netaddr.Loopback, at.port(listener+1)),
 		})
 	}
 	ownDir := func(name string) []string { return []string{filepath.Join(dataDir, name)} }
+	l := c.Local
 
-	for i := range c.Local.masters() {
-		name, first := masterName(jobTracker, i, c.Local.masters()), i*listenersPerMaster
-		dashboard := c.Local.address(first + dashboardListener)
-		add(name, jobTracker, first+jobTrackerListener, ownDir(name),
-			"--dir", c.DataDir(name), "--dashboard-listen", dashboard)
+	for i := range l.masters() {
+		name, at := masterName(jobTracker, i, l.masters()), l.site(i, i*listenersPerMaster, 0)
+		dashboard := net.JoinHostPort(at.ip, at.port(dashboardListener))
+		add(name, jobTracker, at, jobTrackerListener, ownDir(name), "--dir", c.DataDir(name), "--dashboard-listen", dashboard)
 		all[i].dashboard = dashboard
 	}
-	if c.Local.DataNodes > 0 {
-		for i := range c.Local.masters() {
-			name := masterName(nameNode, i, c.Local.masters())
-			add(name, nameNode, i*listenersPerMaster+nameNodeListener, ownDir(name), "--dir", c.DataDir(name))
-		}
+	for i := 0; i < l.masters() && l.DataNodes > 0; i++ {
+		name, at := masterName(nameNode, i, l.masters()), l.site(i, i*listenersPerMaster, 0)
+		add(name, nameNode, at, nameNodeListener, ownDir(name), "--dir", c.DataDir(name))
 	}
-	for i := range c.Local.Trackers {
-		name := fmt.Sprint("tracker-", i+1)
+	for i := range l.Trackers {
+		at := l.site(i, l.nodeListener(i), listenersPerMaster)
+		name := fmt.Sprint("tracker-", at.number)
 		dirs := c.localDirs(name)
-		add(name, taskTracker, c.Local.nodeListener(i), dirs,
-			"--name", name, "--host", fmt.Sprint("node-", i+1),
-			"--map-slots", strconv.Itoa(c.Local.MapSlots), "--reduce-slots", strconv.Itoa(c.Local.ReduceSlots),
-			"-D", config.LocalDirs.Name+"="+strings.Join(dirs, ","))
+		flags := []string{"--name", name, "--host", at.label, "-D", config.LocalDirs.Name + "=" + strings.Join(dirs, ",")}
+		if l.MapSlots != SlotPerCore {
+			flags = append(flags, "--map-slots", strconv.Itoa(l.MapSlots))
+		}
+		if l.ReduceSlots != SlotPerCore {
+			flags = append(flags, "--reduce-slots", strconv.Itoa(l.ReduceSlots))
+		}
+		add(name, taskTracker, at, 0, dirs, flags...)
 	}
-	for i := range c.Local.DataNodes {
-		name := fmt.Sprint("datanode-", i+1)
-		add(name, dataNode, c.Local.nodeListener(i)+2, ownDir(name),
-			"--name", name, "--host", fmt.Sprint("node-", i+1), "--dir", c.DataDir(name))
+	for i := range l.DataNodes {
+		at := l.site(i, l.nodeListener(i), listenersPerMaster)
+		name := fmt.Sprint("datanode-", at.number)
+		add(name, dataNode, at, 2, ownDir(name), "--name", name, "--host", at.label, "--dir", c.DataDir(name))
 	}
 	return all
+}
+
+// isOwn reports whether a daemon runs from this directory.
+func (c *Cluster) isOwn(d daemon) bool { return d.host == c.Local.Here }
+
+func (c *Cluster) ownDaemons() []daemon {
+	return slices.DeleteFunc(c.daemons(), func(d daemon) bool { return !c.isOwn(d) })
 }
 
 // localDirs gives a tracker a part of each directory in mapred.local.dir, or
@@ -170,6 +214,12 @@ func (c *Cluster) daemon(name string) (daemon, error) {
 	return daemon{}, fmt.Errorf("%w %q: the cluster has %s", ErrNoDaemon, name, strings.Join(c.DaemonNames(), ", "))
 }
 
-func (c *Cluster) logFile(d daemon) string { return filepath.Join(c.Dir, logDir, d.name+".log") }
+// logFile returns the path of a daemon's log or, for another host's, HOST:PATH.
+func (c *Cluster) logFile(d daemon) string {
+	if !c.isOwn(d) {
+		return d.label + ":" + c.statusOf(d).Log
+	}
+	return filepath.Join(c.Dir, logDir, d.name+".log")
+}
 
 func (c *Cluster) pidFile(d daemon) string { return filepath.Join(c.Dir, pidDir, d.name) }

@@ -37,7 +37,7 @@ func (c *Cluster) asleep(kind role) (addresses []string) {
 		return nil
 	}
 	for _, d := range c.daemons() {
-		if d.role == kind && !c.isAwake(d) {
+		if d.role == kind && !c.isAwake(d) && !c.statusOf(d).Unknown {
 			addresses = append(addresses, d.address)
 		}
 	}
@@ -45,8 +45,8 @@ func (c *Cluster) asleep(kind role) (addresses []string) {
 }
 
 func (c *Cluster) isAwake(d daemon) bool {
-	p := c.process(d)
-	return p.alive() && !p.paused()
+	status := c.statusOf(d)
+	return status.Running && !status.Paused
 }
 
 // hasMajority reports whether enough of a kind's masters are awake to serve.
@@ -81,9 +81,11 @@ func (c *Cluster) Resolve(ctx context.Context, name string) (string, error) {
 // ResolvePaused is Resolve for a daemon that is to be resumed. A leader that was
 // paused leads no more, so a bare name is the master that is paused, if one is.
 func (c *Cluster) ResolvePaused(ctx context.Context, name string) (string, error) {
-	if c.Local != nil {
+	if c.Local != nil && slices.Contains(masterRoles, role(name)) {
+		defer c.hangUp()
+		c.look(ctx)
 		for _, d := range c.daemons() {
-			if string(d.role) == name && slices.Contains(masterRoles, d.role) && c.process(d).paused() {
+			if string(d.role) == name && c.statusOf(d).Paused {
 				return d.name, nil
 			}
 		}

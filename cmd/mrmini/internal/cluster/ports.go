@@ -13,7 +13,6 @@ import (
 // of one that is down. A block's first port is its guard, which no daemon
 // uses: "cluster start" holds it until the daemons listen.
 const (
-	loopback   = "127.0.0.1"
 	blockSize  = 32
 	lowestPort = 10240 // a multiple of blockSize, above most servers' ports
 )
@@ -39,10 +38,10 @@ func (r reservation) release() {
 }
 
 // reserve takes the range that begins at first, if all of it is free.
-func reserve(first, listeners int) (reservation, error) {
+func reserve(ip string, first, listeners int) (reservation, error) {
 	var guards reservation
 	for offset := range portsFor(listeners) {
-		listener, err := net.Listen("tcp", net.JoinHostPort(loopback, strconv.Itoa(first+offset)))
+		listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(first+offset)))
 		if err != nil {
 			guards.release()
 			return nil, err
@@ -59,7 +58,7 @@ func reserve(first, listeners int) (reservation, error) {
 // reserveAny takes a free range. It lies below the ports that the kernel gives
 // to outgoing connections, one of which could otherwise hold a port just when
 // its daemon restarts.
-func reserveAny(listeners int) (first int, _ reservation, _ error) {
+func reserveAny(ip string, listeners int) (first int, _ reservation, _ error) {
 	const usualEphemeralPort = 32768
 	end := min(firstEphemeralPort(), usualEphemeralPort)
 	if end < lowestPort+portsFor(listeners) {
@@ -69,7 +68,7 @@ func reserveAny(listeners int) (first int, _ reservation, _ error) {
 	for _, block := range rand.Perm((end-lowestPort-portsFor(listeners))/blockSize + 1) {
 		first = lowestPort + block*blockSize
 		var guards reservation
-		if guards, err = reserve(first, listeners); err == nil {
+		if guards, err = reserve(ip, first, listeners); err == nil {
 			return first, guards, nil
 		}
 	}

@@ -157,13 +157,24 @@ func (p process) terminate(ctx context.Context) error {
 	if err := errors.Join(p.signal(syscall.SIGTERM), members.signal(syscall.SIGCONT)); err != nil {
 		return err
 	}
-	_ = poll(ctx, stopGrace, func(context.Context) (string, error) { // out of time or interrupted, it is killed
+	p.awaitExit(ctx)
+	return append(members, p.family()...).kill(context.WithoutCancel(ctx))
+}
+
+// awaitExit waits for at most stopGrace.
+func (p process) awaitExit(ctx context.Context) {
+	_ = poll(ctx, stopGrace, func(context.Context) (string, error) {
 		if p.alive() {
-			return "the daemon to stop", nil
+			return "the process to stop", nil
 		}
 		return "", nil
 	})
-	return append(members, p.family()...).kill(context.WithoutCancel(ctx))
+}
+
+// processOf returns a process that is never alive, if that is already gone.
+func processOf(pid int) process {
+	info, _ := proc.Read(pid)
+	return process{pid, info.Started}
 }
 
 // startDetached starts a command in a session of its own, which a terminal's
@@ -176,10 +187,7 @@ func startDetached(cmd *exec.Cmd) (process, error) {
 	if err := cmd.Start(); err != nil {
 		return process{}, err
 	}
-	// A child that is already gone has no start time, and so is never alive.
-	pid := cmd.Process.Pid
-	info, _ := proc.Read(pid)
-	return process{pid, info.Started}, cmd.Process.Release()
+	return processOf(cmd.Process.Pid), nil
 }
 
 // withholdDescriptors keeps the files that this process inherited from its

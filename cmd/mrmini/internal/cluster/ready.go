@@ -28,9 +28,13 @@ func (c *Cluster) awaitReady(ctx context.Context, daemons []daemon, tell func(st
 		return err
 	}
 	silent, told := slices.Clone(daemons), time.Now()
+	died := map[string]string{}
+	for _, d := range daemons {
+		died[d.name] = c.record(d).LastDeath
+	}
 	return poll(ctx, readyTimeout, func(ctx context.Context) (awaited string, err error) {
 		for _, d := range daemons {
-			if !c.process(d).alive() {
+			if record := c.record(d); c.isOwn(d) && (!record.alive() || record.LastDeath != died[d.name]) {
 				return "", fmt.Errorf("%s ended while it was starting. The end of %s:\n%s",
 					d.name, c.logFile(d), logTail(c.logFile(d)))
 			}
@@ -42,7 +46,7 @@ func (c *Cluster) awaitReady(ctx context.Context, daemons []daemon, tell func(st
 		}
 		if len(silent) > 0 {
 			awaited = fmt.Sprintf("%s to answer (its log is %s)", silent[0].name, c.logFile(silent[0]))
-		} else {
+		} else if c.Local.Here == 0 { // Other hosts are for their launcher to wait for.
 			awaited, err = c.unmet(ctx, key, daemons)
 		}
 		if awaited != "" && time.Since(told) > quietWait {

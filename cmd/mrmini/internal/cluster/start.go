@@ -1,8 +1,8 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/netaddr"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
 )
@@ -21,7 +22,11 @@ import (
 type StartOptions struct {
 	Resize   func(*Shape)
 	Settings config.Settings
-	Warn     func(string)
+	// Restart, unless it is nil, says whether daemons that die are started again.
+	Restart *bool
+	// Logins are hosts that the cluster is to have.
+	Logins []string
+	Warn   func(string)
 }
 
 // Start creates the local cluster in dir or brings it back, and returns once
@@ -38,9 +43,7 @@ func Start(ctx context.Context, dir string, options StartOptions) (*Cluster, err
 
 	c, err := read(dir)
 	if errors.Is(err, ErrNotFound) {
-		c = &Cluster{Local: &Local{Shape: DefaultShape()}}
-		options.Resize(&c.Local.Shape)
-		err = c.create(dir)
+		c, err = create(dir, options)
 	}
 	if err != nil {
 		return nil, err
@@ -48,10 +51,27 @@ func Start(ctx context.Context, dir string, options StartOptions) (*Cluster, err
 	if err := c.requireLocal(); err != nil {
 		return nil, err
 	}
+	if options.Restart != nil {
+		c.Local.Restart = *options.Restart
+	}
+	switch {
+	case options.Logins != nil && !c.isLauncher():
+		return nil, fmt.Errorf("the cluster in %s was not started from here with --hosts: "+
+			"name a new directory with --cluster, or remove it with `mrmini cluster delete`", c.Dir)
+	case c.isLauncher():
+		defer c.hangUp()
+		return c, c.startOnHosts(ctx, options)
+	case c.Local.Here != 0:
+		return c, c.startOwn(ctx, options.Warn)
+	}
 	if err := c.settle(); err != nil {
 		return nil, err
 	}
-	if err := c.change(ctx, options); err != nil {
+	given, err := absolutePaths(options.Settings)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.change(ctx, options, given.Over(c.Settings)); err != nil {
 		return nil, err
 	}
 	if len(c.running()) == 0 {
@@ -65,21 +85,33 @@ func Start(ctx context.Context, dir string, options StartOptions) (*Cluster, err
 	if err := c.save(); err != nil {
 		return nil, err
 	}
-	if err := c.handOnData(); err != nil {
-		return nil, err
+	return c, c.startOwn(ctx, options.Warn)
+}
+
+// create makes a new cluster. One on other hosts is described on disk only once they have answered.
+func create(dir string, options StartOptions) (*Cluster, error) {
+	c := &Cluster{Local: &Local{Shape: DefaultShape()}}
+	if options.Logins == nil {
+		options.Resize(&c.Local.Shape)
+		return c, c.create(dir)
 	}
-	return c, c.bringUp(ctx, options.Warn)
+	c.Local.Restart, c.Local.MapSlots, c.Local.ReduceSlots = true, SlotPerCore, SlotPerCore
+	options.Resize(&c.Local.Shape)
+	c.Local.addHosts(options.Logins)
+	return c, c.createKeys(dir)
 }
 
 // change applies the options to the description, and stops the trackers that
 // are no longer in it.
-func (c *Cluster) change(ctx context.Context, options StartOptions) error {
-	given, err := absolutePaths(options.Settings)
-	if err != nil {
-		return err
-	}
-	old, shape, settings := c.Local.Shape, c.Local.Shape, given.Over(c.Settings)
+func (c *Cluster) change(ctx context.Context, options StartOptions, settings config.Settings) error {
+	old, shape := c.Local.Shape, c.Local.Shape
 	options.Resize(&shape)
+	if c.isLauncher() && (shape.Trackers != old.Trackers || shape.DataNodes != old.DataNodes) {
+		return errors.New("each host has one tracker and one datanode: leave out --trackers and --datanodes")
+	}
+	if c.isLauncher() && shape.masters() > len(c.Local.Hosts) {
+		return fmt.Errorf("%d masters need %[1]d hosts, and the cluster has %d", shape.masters(), len(c.Local.Hosts))
+	}
 	if shape.DataNodes < old.DataNodes {
 		return fmt.Errorf("the cluster in %s has %d datanodes, and with %d it could lose blocks: "+
 			"keep them, or start a new cluster with --cluster",
@@ -136,72 +168,96 @@ func absolutePaths(settings config.Settings) (config.Settings, error) {
 // reservePorts keeps the ports of a stopped cluster if they are still free.
 func (c *Cluster) reservePorts(warn func(string)) (guards reservation, err error) {
 	if c.Local.FirstPort != 0 {
-		if guards, err = reserve(c.Local.FirstPort, c.Local.listeners()); err == nil {
+		if guards, err = reserve(netaddr.Loopback, c.Local.FirstPort, c.Local.listeners()); err == nil {
 			return guards, nil
 		}
 		warn(fmt.Sprintf("the cluster moves to new ports, as one of its old ones is taken: %v", err))
 	}
-	c.Local.FirstPort, guards, err = reserveAny(c.Local.listeners())
+	c.Local.FirstPort, guards, err = reserveAny(netaddr.Loopback, c.Local.listeners())
 	return guards, err
 }
 
-// bringUp starts the daemons that do not run and resumes those that are
-// paused.
-func (c *Cluster) bringUp(ctx context.Context, warn func(string)) (err error) {
+// startOwn starts the daemons of this directory that do not run, and resumes those
+// that are paused.
+func (c *Cluster) startOwn(ctx context.Context, warn func(string)) (err error) {
+	if err := cmp.Or(c.checkVersions(), c.handOnData()); err != nil {
+		return err
+	}
 	var started []daemon
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, c.stop(context.WithoutCancel(ctx), started))
 		}
 	}()
-	for _, d := range c.daemons() {
-		if p := c.process(d); p.alive() {
-			err = p.thaw()
-		} else {
+	for _, d := range c.ownDaemons() {
+		if !c.Local.Restart || !c.process(d).alive() { // It need not wait out its agent's pause.
+			if err := c.dismissAgent(ctx, d); err != nil {
+				return err
+			}
+		}
+		record := c.record(d)
+		if !record.alive() {
 			started = append(started, d)
-			err = c.spawn(d)
+		}
+		if err = record.thaw(); err == nil && (!record.alive() || c.Local.Restart && !record.Agent.alive()) {
+			err = c.spawn(ctx, d)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return c.awaitReady(ctx, c.daemons(), warn)
+	return c.awaitReady(ctx, c.ownDaemons(), warn)
 }
 
-// spawn starts a daemon and records its process.
-func (c *Cluster) spawn(d daemon) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
+// spawn starts a daemon, or the agent that does.
+func (c *Cluster) spawn(ctx context.Context, d daemon) error {
 	for _, path := range []string{c.logFile(d), c.pidFile(d)} {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
 	}
-	// The log is also the daemon's stderr, to catch what fails before it is set up.
-	log, err := os.OpenFile(c.logFile(d), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if c.Local.Restart {
+		return c.startAgent(ctx, d)
+	}
+	_, _, err := c.startDaemon(d, pidRecord{})
+	return err
+}
+
+// startDaemon adds the daemon's process to a record, and writes that.
+func (c *Cluster) startDaemon(d daemon, record pidRecord) (p process, cmd *exec.Cmd, err error) {
+	p, cmd, err = c.startSelf(d, slices.Concat([]string{string(d.role)}, d.flags, []string{
+		"--cluster", c.Dir, "--listen", d.address, "--metrics-listen", d.metrics, "--log-file", c.logFile(d),
+	})...)
 	if err != nil {
-		return err
+		return p, nil, err
+	}
+	record.process, record.Protocol = p, rpc.Protocol
+	if err := c.writeRecord(d, record); err != nil {
+		_ = p.terminate(context.Background()) // Nothing could find it again.
+		return p, nil, errors.Join(err, cmd.Wait())
+	}
+	return p, cmd, nil
+}
+
+// startSelf starts this binary for a daemon. Its log is the stderr, to catch what fails before that is set up.
+func (c *Cluster) startSelf(d daemon, args ...string) (process, *exec.Cmd, error) {
+	cmd, err := selfCommand(args...)
+	if err != nil {
+		return process{}, nil, err
+	}
+	log, err := c.openLog(d)
+	if err != nil {
+		return process{}, nil, err
 	}
 	defer log.Close()
-
-	cmd := exec.Command(self, slices.Concat([]string{string(d.role)}, d.flags,
-		[]string{
-			"--cluster", c.Dir, "--listen", d.address, "--metrics-listen", d.metrics, "--log-file", log.Name(),
-		})...)
 	cmd.Dir, cmd.Stderr = c.Dir, log
 	p, err := startDetached(cmd)
 	if err != nil {
-		return fmt.Errorf("start %s: %w", d.name, err)
+		return p, nil, fmt.Errorf("start %s: %w", d.name, err)
 	}
-	// The record is not synced, since it means nothing after a reboot.
-	record, err := json.Marshal(pidRecord{p, rpc.Protocol})
-	if err == nil {
-		err = os.WriteFile(c.pidFile(d), record, 0o600)
-	}
-	if err != nil {
-		return errors.Join(err, p.terminate(context.Background()))
-	}
-	return nil
+	return p, cmd, nil
+}
+
+func (c *Cluster) openLog(d daemon) (*os.File, error) {
+	return os.OpenFile(c.logFile(d), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 }

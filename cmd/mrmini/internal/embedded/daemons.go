@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -13,6 +14,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobhosts"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/netaddr"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
@@ -25,13 +28,15 @@ import (
 // settleTimeout bounds each wait for the daemons to get ready or to tidy up.
 const settleTimeout = time.Minute
 
-// daemons are a JobTracker and a TaskTracker on a locked state directory.
+// daemons are a JobTracker and its trackers, on a locked state directory.
 type daemons struct {
 	dir        stateDir
 	log        *os.File
 	jobTracker *rungroup.Group
 	tracker    *tasktracker.Server
+	hosts      *jobhosts.Hosts // nil unless they run the tasks
 	client     *client.Client
+	address    string // at which this host reaches the JobTracker
 }
 
 // A mode says what becomes of a job that the journal has as running. One that is killed keeps
@@ -43,20 +48,26 @@ const (
 	killJobs mode = false
 )
 
+const (
+	trackerName = "embedded"
+	loopback    = netaddr.Loopback + ":0"
+	// noTracker, as a number of slots, leaves the tasks to other hosts.
+	noTracker = -1
+)
+
 // startDaemons returns once the tracker has registered. It gets the given number of each kind of slot.
-func startDaemons(ctx context.Context, dir stateDir, slots int, mode mode) (*daemons, error) {
+func startDaemons(ctx context.Context, dir stateDir, listen string, slots int, mode mode) (*daemons, error) {
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
 	d := &daemons{dir: dir}
-	if err := d.start(ctx, slots, mode); err != nil {
+	if err := d.start(ctx, listen, slots, mode); err != nil {
 		return nil, fmt.Errorf("start the embedded JobTracker and TaskTracker in %s: %w",
 			dir, errors.Join(err, d.stop()))
 	}
 	return d, nil
 }
 
-func (d *daemons) start(ctx context.Context, slots int, mode mode) (err error) {
-	const loopback = "127.0.0.1:0"
+func (d *daemons) start(ctx context.Context, listen string, slots int, mode mode) (err error) {
 	key := d.dir.path(keyFile)
 	if _, err = os.Stat(key); errors.Is(err, fs.ErrNotExist) {
 		err = rpc.CreateKey(key)
@@ -71,21 +82,23 @@ func (d *daemons) start(ctx context.Context, slots int, mode mode) (err error) {
 	settings := d.dir.settings()
 	settings[config.RestartRecover.Name] = strconv.FormatBool(bool(mode))
 	d.jobTracker, err = jobtracker.Start(jobtracker.Config{
-		Dir: d.dir.path("jobtracker"), KeyFile: key, Listen: loopback,
+		Dir: d.dir.path("jobtracker"), KeyFile: key, Listen: listen,
 		Settings: settings, Logger: logger.Named("jobtracker"),
 	})
 	if err != nil {
 		return err
 	}
+	_, port, _ := net.SplitHostPort(d.jobTracker.Addr())
+	d.address = net.JoinHostPort(netaddr.Loopback, port)
+	if d.client, err = client.Dial(d.dir.access(d.address)); err != nil || slots == noTracker {
+		return err
+	}
 	d.tracker, err = tasktracker.Start(tasktracker.Config{
-		Name: "embedded", Host: "localhost", KeyFile: key, Listen: loopback, JobTracker: d.jobTracker.Addr(),
+		Name: trackerName, Host: "localhost", KeyFile: key, Listen: loopback, JobTracker: d.address,
 		MapSlots: slots, ReduceSlots: slots, Worker: workerproc.Launcher(),
 		Settings: settings, Logger: logger.Named("tasktracker"),
 	})
 	if err != nil {
-		return err
-	}
-	if d.client, err = client.Dial(d.dir.access(d.jobTracker.Addr())); err != nil {
 		return err
 	}
 	return d.tracker.WaitRegistered(ctx)
@@ -114,12 +127,21 @@ func (d *daemons) close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
 	defer cancel()
 	jobs, err := d.recordJobs(ctx)
-	if err == nil && !slices.ContainsFunc(jobs, holdsWork) {
-		if err = d.tracker.WaitIdle(ctx); err == nil {
-			err = os.RemoveAll(d.dir.path(unfinishedFile))
-		}
+	isOver := err == nil && !slices.ContainsFunc(jobs, holdsWork)
+	if isOver && d.tracker != nil {
+		err = d.tracker.WaitIdle(ctx)
 	}
-	return errors.Join(err, d.stop())
+	if isOver && err == nil {
+		err = os.RemoveAll(d.dir.path(unfinishedFile))
+	}
+	if d.hosts != nil && len(jobs) > 0 {
+		d.saveLogs(ctx, jobs[len(jobs)-1].Id)
+	}
+	err = errors.Join(err, d.stop())
+	if d.hosts != nil {
+		d.hosts.Close(isOver)
+	}
+	return err
 }
 
 // stop ends the JobTracker first, so that it does not take the end of its
@@ -147,13 +169,19 @@ func (d *daemons) check(ctx context.Context) error {
 	select {
 	case <-d.jobTracker.Done():
 		return fmt.Errorf("the embedded JobTracker has stopped: %w", d.jobTracker.Stop())
+	default:
+	}
+	if d.hosts != nil {
+		return d.hosts.Check(ctx)
+	}
+	select {
 	case <-d.tracker.Done():
 		return fmt.Errorf("the embedded TaskTracker has stopped: %w", d.tracker.Stop())
 	default:
 	}
 	trackers, _ := d.client.Trackers(ctx) // a failure shows as one of the above
 	for _, tracker := range trackers {
-		if tracker.State != "blacklisted" && tracker.State != "excluded" {
+		if tracker.Name != trackerName || tracker.State != "blacklisted" && tracker.State != "excluded" {
 			continue
 		}
 		if slices.ContainsFunc(tracker.Dirs, func(dir *pb.LocalDir) bool { return dir.Problem == "" }) {

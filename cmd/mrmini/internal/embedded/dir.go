@@ -1,5 +1,5 @@
-// Package embedded runs a job without a cluster: the same JobTracker and one
-// TaskTracker, inside this process.
+// Package embedded runs a job without a cluster: the same JobTracker inside this process,
+// and one TaskTracker, or else one on each of some hosts.
 //
 // Each output path has a state directory, which keeps what is needed to ask
 // about its last few jobs and to resume the latest:
@@ -8,6 +8,7 @@
 //	jobtracker/  the journal and the shipped files
 //	local/       the tracker's directory, unless mapred.local.dir names others
 //	daemons.log  their warnings, from the last time they ran
+//	host-logs/   the logs that the last run on other hosts has referred to
 //	settings     what the daemons ran with
 //	jobs         the status of each job, so that a listing starts no daemons
 //	unfinished   there while a job runs or keeps its work

@@ -68,7 +68,7 @@ func (d stateDir) freeWork(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
-	daemons, err := startDaemons(ctx, d, 0, killJobs)
+	daemons, err := startDaemons(ctx, d, loopback, 0, killJobs)
 	if err != nil {
 		return
 	}

@@ -1,7 +1,6 @@
 package embedded
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
@@ -36,9 +36,13 @@ type Run struct {
 	daemons  *daemons
 }
 
-// Start starts the daemons for a job. The caller closes the result.
-func Start(ctx context.Context, s *jobspec.Submission, warn func(text string)) (*Run, error) {
-	dir := dirOf(s.Spec.Output)
+// Start starts the daemons for a job, whose tasks run here unless there are hosts. The
+// caller closes the result.
+func Start(ctx context.Context, s *jobspec.Submission, hosts []remote.Host, warn func(text string)) (*Run, error) {
+	return startIn(ctx, dirOf(s.Spec.Output), s, hosts, warn)
+}
+
+func startIn(ctx context.Context, dir stateDir, s *jobspec.Submission, hosts []remote.Host, warn func(text string)) (*Run, error) {
 	lock, _, err := dir.acquire(ctx)
 	if err != nil {
 		return nil, err
@@ -50,13 +54,13 @@ func Start(ctx context.Context, s *jobspec.Submission, warn func(text string)) (
 	}
 	expire(ctx)
 	r := &Run{dir: dir, output: s.Spec.Output, warn: warn, lock: lock}
-	if err := r.start(ctx, s); err != nil {
+	if err := r.start(ctx, s, hosts); err != nil {
 		return nil, errors.Join(err, r.Close(false))
 	}
 	return r, nil
 }
 
-func (r *Run) start(ctx context.Context, s *jobspec.Submission) (err error) {
+func (r *Run) start(ctx context.Context, s *jobspec.Submission, hosts []remote.Host) (err error) {
 	if r.settings, err = r.dir.settingsFor(s.Settings); err != nil {
 		return err
 	}
@@ -65,20 +69,28 @@ func (r *Run) start(ctx context.Context, s *jobspec.Submission) (err error) {
 		r.Interrupted = job.Id
 	}
 	// From here on there may be something to clean up after a crash.
-	err = errors.Join(r.dir.write(unfinishedFile, unfinished{len(s.ToResume().Doubts()) > 0}), r.dir.removeLocalDirs(r.settings))
+	err = errors.Join(r.dir.write(unfinishedFile, unfinished{}), r.dir.removeLocalDirs(r.settings))
 	if err := errors.Join(err, r.dir.write(settingsFile, r.settings.Bytes())); err != nil {
 		return err
 	}
-	if r.daemons, err = startDaemons(ctx, r.dir, Slots(), killJobs); err != nil {
+	if hosts != nil {
+		err = r.startOnHosts(ctx, hosts, s.Settings)
+	} else if r.daemons, err = startDaemons(ctx, r.dir, loopback, Slots(), killJobs); err == nil {
+		err = r.daemons.check(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	return cmp.Or(r.daemons.check(ctx), r.dir.write(addressFile, r.daemons.jobTracker.Addr()))
+	return r.dir.write(addressFile, r.daemons.address)
 }
 
 // Record notes that the run has submitted or resumed a job, so that other commands find it.
-func (r *Run) Record(ctx context.Context) error {
+func (r *Run) Record(ctx context.Context, s *jobspec.Submission) error {
+	if r.daemons.hosts != nil {
+		r.daemons.hosts.JobRuns(ctx)
+	}
 	_, err := r.daemons.recordJobs(context.WithoutCancel(ctx))
-	return err
+	return errors.Join(err, r.dir.write(unfinishedFile, unfinished{len(s.ToResume().Doubts()) > 0}))
 }
 
 // Monitor calls use with a client of the run's JobTracker. If the daemons

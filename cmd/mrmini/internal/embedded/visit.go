@@ -85,7 +85,7 @@ func (d stateDir) visit(ctx context.Context, use func(*client.Client, string) er
 	}
 	if lock != nil {
 		defer lock.Close()
-		daemons, err := startDaemons(ctx, d, 0, keepJobs)
+		daemons, err := startDaemons(ctx, d, loopback, 0, keepJobs)
 		if err != nil {
 			return err
 		}

@@ -72,7 +72,7 @@ func (f Fingerprint) ChangesSince(earlier Fingerprint) (changes []Change) {
 // returns "".
 func (j *Job) WhyRedo(now, earlier Fingerprint) string {
 	const mostNamed = 3
-	earlier = maps.Clone(earlier)
+	now, earlier = alignHosts(now, earlier)
 	maps.DeleteFunc(earlier, j.isTrusted)
 	changes := now.ChangesSince(earlier)
 	if len(changes) == 0 {
@@ -82,7 +82,7 @@ func (j *Job) WhyRedo(now, earlier Fingerprint) string {
 		return ""
 	}
 	if len(changes) > 1 { // The others say more.
-		changes = slices.DeleteFunc(changes, func(change Change) bool { return change.name == wholeEnvironment })
+		changes = slices.DeleteFunc(changes, func(change Change) bool { return strings.HasSuffix(change.name, wholeEnvironment) })
 	}
 	// What has no path is what the user typed, and is the cause of the rest.
 	slices.SortStableFunc(changes, func(a, b Change) int {
@@ -102,7 +102,7 @@ func (j *Job) WhyRedo(now, earlier Fingerprint) string {
 }
 
 // usedData matches the name in a Fingerprint of data that tasks use in place, and captures its path.
-var usedData = regexp.MustCompile(`^the (?:file|marker|directory) (/.*)`)
+var usedData = regexp.MustCompile(`^(?:on [^ ]+, )?the (?:file|marker|directory) (/.*)`)
 
 func (j *Job) isTrusted(name, _ string) bool {
 	match := usedData.FindStringSubmatch(name)

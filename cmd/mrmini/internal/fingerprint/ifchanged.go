@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
@@ -72,7 +71,7 @@ func (j *Job) CompareProgram(ctx context.Context, store storage.FS) (why string,
 	spec := j.ofSpec(slices.Concat(toleranceSettings, []string{
 		config.RetrySkipped.Name, config.OutputName.Name, config.Recursive.Name, config.SplitSize.Name, config.Stateless.Name,
 	})...)
-	if words := j.Uses().Words; !words["mapred_input_dir"] && !words["mapreduce_input_fileinputformat_inputdir"] {
+	if !j.names("mapred_input_dir") && !j.names("mapreduce_input_fileinputformat_inputdir") {
 		delete(spec, listOfInputs)
 	}
 	now, same, why, err := j.compare(ctx, store, Fingerprint{}, spec)
@@ -130,19 +129,17 @@ func readFingerprint(ctx context.Context, store storage.FS, output string) (stor
 	return stored, nil
 }
 
-// addToStore adds the files that the job uses, and a spec's fingerprint, in their stored form.
+// addToStore adds what the job uses and inherits, and a spec's fingerprint, in their stored form.
 func (j *Job) addToStore(stored storedFingerprint, spec Fingerprint) error {
 	versions, salt := stored.Versions, stored.Salt
-	maps.Copy(versions, j.ofUsedFiles(j.Uses().Files).bounded("a file that the commands use"))
-	secrets, inherited := Fingerprint{}, map[string]string{}
-	for name, plain := range spec {
-		if strings.HasPrefix(name, inheritedKind) {
-			inherited[name], versions[name] = plain, version(salt, plain)[:4]
-		} else {
-			secrets[name] = plain
+	secrets := maps.Clone(spec)
+	for prefix, host := range j.byPrefix() {
+		versions.include(prefix, host.Files)
+		for name, plain := range host.Environment {
+			versions[prefix+name] = version(salt, plain)[:4]
 		}
+		secrets[prefix+wholeEnvironment] = version(map[string]string(host.Environment))
 	}
-	secrets[wholeEnvironment] = version(inherited)
 	// These have no bearing on what an output holds.
 	delete(secrets, "the setting "+config.Overwrite.Name)
 	delete(secrets, "the setting "+config.IfChanged.Name)

@@ -32,13 +32,18 @@ type Job struct {
 	// that is copied there, or "" if there is none.
 	Shipped  map[string]string
 	Trackers Trackers
+	// Hosts, if not nil, stand in for this host and for Trackers: see hosts.go.
+	Hosts map[string]*Host
 
 	TrustsUnseen bool
 	TrustedPaths []string
 
 	// These are made on first use.
 	used     *uses.List
+	host     *Host
 	toResume Fingerprint
+	// contents, if not nil, makes files count by their bytes, and holds what has been read.
+	contents map[string]any
 }
 
 // Trackers are what can be seen of a cluster's trackers.
@@ -54,10 +59,13 @@ type InputCopy struct {
 	SHA256 []byte
 }
 
-const listOfInputs = "the list of inputs"
+const listOfInputs, usedFiles = "the list of inputs", "a file that the commands use"
 
 // smallFile is the size up to which a file that has no Version is always read.
 const smallFile = 1 << 20
+
+// largestProgram bounds what is read to compare hosts. Larger files are mostly on a disk that they share.
+const largestProgram = 128 << 20
 
 // schedulingSettings decide only when a job's tasks run, and so not its output.
 var schedulingSettings = []string{
@@ -87,19 +95,36 @@ func (j *Job) ResumeKey() []byte {
 	return key
 }
 
-// ToResume returns what must be the same for a job to be resumed. That is not
-// so of markers, with which tasks wait for something, or note how far they have come.
+// thisHost leaves markers out of a resume. With them tasks wait for something, or note how far they have come.
+func (j *Job) thisHost() *Host {
+	if j.host != nil {
+		return j.host
+	}
+	unmarked := maps.Clone(j.Uses().Files)
+	maps.DeleteFunc(unmarked, func(path string, kind uses.Kind) bool {
+		info, err := os.Stat(path)
+		return kind == uses.Marker || kind == uses.Data && err == nil && info.Size() == 0
+	})
+	j.host = &Host{Environment: Fingerprint{}, FilesToResume: j.ofUsedFiles(unmarked), Words: j.Uses().Words}
+	if config.IfChanged.Get(j.Settings) || config.IsEach(j.Settings) {
+		j.host.Files = j.ofUsedFiles(j.Uses().Files).bounded(usedFiles)
+	}
+	if j.usesHosts() {
+		j.addEnvironment(j.host.Environment)
+	}
+	return j.host
+}
+
+// ToResume returns what must be the same for a job to be resumed.
 func (j *Job) ToResume() Fingerprint {
 	if j.toResume != nil {
 		return j.toResume
 	}
-	files := maps.Clone(j.Uses().Files)
-	maps.DeleteFunc(files, func(path string, kind uses.Kind) bool {
-		info, err := os.Stat(path)
-		return kind == uses.Marker || kind == uses.Data && err == nil && info.Size() == 0
-	})
 	j.toResume = j.ofSpec(toleranceSettings...)
-	maps.Copy(j.toResume, j.ofUsedFiles(files))
+	for prefix, host := range j.byPrefix() {
+		j.toResume.include(prefix, host.Environment)
+		j.toResume.include(prefix, host.FilesToResume)
+	}
 	if len(j.Inputs) > mostStoredFiles && len(j.Copies) == 0 {
 		maps.Copy(j.toResume, j.ofInputsAsOne())
 	} else {
@@ -147,7 +172,7 @@ func (j *Job) ofInputs(contents map[string][]byte) Fingerprint {
 	return f
 }
 
-// ofSpec covers what tasks are told, and what they inherit. Some settings, and the
+// ofSpec covers what tasks are told. Some settings, and the
 // schedulingSettings, count only if the commands name them.
 func (j *Job) ofSpec(unlessNamed ...string) Fingerprint {
 	program, script := j.Spec.Program, j.Spec.Program.GetScript()
@@ -177,12 +202,11 @@ func (j *Job) ofSpec(unlessNamed ...string) Fingerprint {
 			f[name] = version(command.Argv)
 		}
 	}
-	if program.GetBinary() != nil || len(script.Commands()) > 0 {
+	if j.usesHosts() {
 		named := slices.DeleteFunc(slices.Clone(j.Spec.Inputs), func(path []byte) bool {
 			return slices.ContainsFunc(j.Copies, func(copied InputCopy) bool { return copied.Path == string(path) })
 		})
 		f[listOfInputs], f["the output's path"] = version(named), version(j.Spec.Output)
-		j.addEnvironment(f)
 	}
 	return f
 }
@@ -190,7 +214,12 @@ func (j *Job) ofSpec(unlessNamed ...string) Fingerprint {
 // namesSetting reports whether the job's commands or scripts name the variable of a setting.
 func (j *Job) namesSetting(key string) bool {
 	names := append([]string{key}, config.Lookup(key).Aliases...)
-	return slices.ContainsFunc(names, func(name string) bool { return j.Uses().Words[config.VariableName(name)] })
+	return slices.ContainsFunc(names, func(name string) bool { return j.names(config.VariableName(name)) })
+}
+
+// names reports whether a word is among those of the job's commands and scripts.
+func (j *Job) names(word string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(j.byPrefix())), func(host *Host) bool { return host.Words[word] })
 }
 
 // ofUsedFiles covers some files, and the directories, that tasks use in place.
@@ -228,6 +257,15 @@ func (j *Job) localFacts(f Fingerprint, path string) any {
 	switch {
 	case err != nil || file.Dir || file.Unreadable != nil:
 		return err == nil
+	case j.contents != nil && file.Size <= largestProgram:
+		if j.contents[path] == nil {
+			content, err := commit.HashFile(context.Background(), storage.New(nil, nil), path)
+			if err != nil {
+				break
+			}
+			j.contents[path] = content
+		}
+		return j.contents[path]
 	case file.Version.Tag != "":
 		return factsOf(file)
 	case file.Size <= smallFile || config.IfChanged.Get(j.Settings):

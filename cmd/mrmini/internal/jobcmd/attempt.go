@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -15,6 +16,10 @@ import (
 
 // CopyLog writes an attempt's log, as it is now, to w.
 func (t *Target) CopyLog(ctx context.Context, w io.Writer, attempt id.Attempt) error {
+	if saved := embedded.SavedLog(attempt); saved != nil {
+		defer saved.Close()
+		return copyGuarded(w, saved)
+	}
 	// The log waits in a file, so that a pager at w holds up no embedded run.
 	log, err := os.CreateTemp("", "mrmini-log-")
 	if err != nil {
@@ -30,8 +35,12 @@ func (t *Target) CopyLog(ctx context.Context, w io.Writer, attempt id.Attempt) e
 	if err != nil {
 		return err
 	}
+	return copyGuarded(w, log)
+}
+
+func copyGuarded(w io.Writer, log io.Reader) error {
 	guarded := render.Guard(w)
-	_, err = io.Copy(guarded, log)
+	_, err := io.Copy(guarded, log)
 	return errors.Join(err, guarded.Close())
 }
 

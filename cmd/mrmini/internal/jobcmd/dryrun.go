@@ -39,6 +39,12 @@ func (t *Target) DryRun(ctx context.Context, job jobspec.Job, out io.Writer) err
 			return err
 		}
 	}
+	if t.Hosts != nil {
+		job.OnOtherHosts, job.AskHosts = true, func(ctx context.Context, s *jobspec.Submission) (err error) {
+			slots, err = embedded.TryHosts(ctx, s, t.Hosts, t.warn)
+			return err
+		}
+	}
 	log := t.Log
 	t.Warn = func(text string) { fmt.Fprintln(log, "warning:", printable.Line(text)) }
 	t.Log, t.Quiet = out, false // Its notes are the result.

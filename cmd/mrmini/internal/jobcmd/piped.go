@@ -71,7 +71,7 @@ func (t *Target) RunPiped(ctx context.Context, job jobspec.Job, stdin io.Reader,
 func (t *Target) newSpool(ctx context.Context, store *storage.Store, output string) (spool *pipes.Spool, err error) {
 	var parent string
 	switch {
-	case t.Cluster == nil || t.Cluster.Local != nil:
+	case t.Cluster == nil || t.Cluster.IsOnThisMachine():
 		parent = filepath.Join(cluster.StateDir(), "pipes")
 		err = os.MkdirAll(parent, 0o700)
 	case t.Cluster.NameNode != "":

@@ -10,6 +10,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/jobspec"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -68,27 +69,47 @@ func (t *Target) lookAtCluster(ctx context.Context, c *client.Client, job *jobsp
 		trackers, err = c.Trackers(ctx)
 		return err
 	})
-	job.OnOtherHosts, job.Trackers = t.Cluster.Local == nil, t.describeTrackers(trackers)
+	job.OnOtherHosts, job.Trackers = !t.Cluster.IsOnThisMachine(), t.describeTrackers(trackers)
 	return trackers, err
 }
 
 func (t *Target) runEmbedded(ctx context.Context, job jobspec.Job) (ended *render.Job, err error) {
-	t.note("Running embedded, without a cluster (slots: %d map, %[1]d reduce)", embedded.Slots())
-	s, err := t.prepare(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	run, err := embedded.Start(ctx, s, t.warn)
-	if err != nil {
-		return nil, interruptedOr(ctx, err)
-	}
+	var run *embedded.Run
 	defer func() {
+		if run == nil {
+			return
+		}
 		// Of a printed job, only the logs of a failure are worth keeping.
 		if err := run.Close(t.printed && !errors.Is(err, client.ErrJobFailed)); err != nil {
 			t.warn("cannot tidy up after the run: " + err.Error())
 		}
 	}()
+	start := func(ctx context.Context, s *jobspec.Submission) (err error) {
+		if run == nil {
+			run, err = embedded.Start(ctx, s, t.Hosts, t.warn)
+		}
+		return err
+	}
+	if t.Hosts == nil {
+		t.note("Running embedded, without a cluster (slots: %d map, %[1]d reduce)", embedded.Slots())
+	} else { // Only they can tell whether their programs have changed, so they start sooner.
+		t.note("Starting a tracker on %s", printable.Count(len(t.Hosts), "host"))
+		job.OnOtherHosts, job.AskHosts = true, func(ctx context.Context, s *jobspec.Submission) error {
+			if err := start(ctx, s); err != nil {
+				return err
+			}
+			_, err := run.AwaitHosts(ctx, s)
+			return err
+		}
+	}
+	s, err := t.prepare(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	if err := start(ctx, s); err != nil {
+		return nil, interruptedOr(ctx, err)
+	}
 	var started *startedJob
 	err = run.Monitor(ctx, func(ctx context.Context, c *client.Client) (err error) {
 		if started, err = t.submitEmbedded(ctx, c, job, s, run); err != nil {

@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +18,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/input/list"
 	"github.com/mrmini/mrmini/internal/mapred/skipreport"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -100,6 +105,10 @@ func (t *Target) submit(ctx context.Context, c *client.Client, s *jobspec.Submis
 	if !t.piped {
 		request.ResumeKey = s.ResumeKey()
 	}
+	if t.Cluster != nil && !t.Cluster.IsOnThisMachine() {
+		request.ClientFiles = describeLocalFiles(s)
+		defer os.Remove(string(request.ClientFiles.Witness))
+	}
 	var whyAfresh string
 	request.Resume, whyAfresh = chooseResume(s, last, run != nil && last.Status != nil && last.Status.Id == run.Interrupted)
 
@@ -113,7 +122,7 @@ func (t *Target) submit(ctx context.Context, c *client.Client, s *jobspec.Submis
 		t.say(line)
 	})
 	if err == nil && run != nil {
-		err = run.Record(ctx) // Whoever is shown the job's id must be able to find it.
+		err = run.Record(ctx, s) // Whoever is shown the job's id must be able to find it.
 	}
 	switch {
 	case err != nil:
@@ -133,6 +142,26 @@ func (t *Target) submit(ctx context.Context, c *client.Client, s *jobspec.Submis
 		t.note("%s", note)
 	}
 	return &startedJob{JobStatus: status}, nil
+}
+
+// describeLocalFiles lets a JobTracker on another host check that it shares a job's local paths.
+// The caller removes the witness.
+func describeLocalFiles(s *jobspec.Submission) *pb.ClientFiles {
+	files := &pb.ClientFiles{View: storage.View()}
+	if slices.ContainsFunc(s.Inputs, func(file storage.Info) bool { return storage.IsLocal(file.Path) }) {
+		files.Listing = list.Digest(s.Inputs)
+	}
+	for dir := string(s.Spec.Output); storage.IsLocal(dir) && dir != "/"; {
+		dir = filepath.Dir(dir)
+		witness, err := os.CreateTemp(dir, ".mrmini-client-")
+		if err == nil {
+			files.Witness, _ = []byte(witness.Name()), witness.Close()
+		}
+		if !errors.Is(err, fs.ErrNotExist) { // Perhaps only the daemons' user may write there.
+			break
+		}
+	}
+	return files
 }
 
 // chooseResume returns the job to resume, or else why there is none, if the user should know.

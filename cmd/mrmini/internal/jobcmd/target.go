@@ -11,6 +11,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -22,8 +23,10 @@ import (
 type Target struct {
 	// Cluster is nil for embedded runs.
 	Cluster *cluster.Cluster
-	Flags   render.ClusterFlags
-	Rerun   render.Rerun
+	// Hosts, if there are any, run the tasks of an embedded run.
+	Hosts []remote.Host
+	Flags render.ClusterFlags
+	Rerun render.Rerun
 	// Log gets progress, warnings and summaries.
 	Log io.Writer
 	// Quiet keeps all but warnings and errors out of Log.

@@ -4,6 +4,7 @@ package jobspec
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,6 +40,8 @@ type Job struct {
 	// OnOtherHosts says that the trackers may not be on this machine.
 	OnOtherHosts bool
 	Trackers     fingerprint.Trackers
+	// AskHosts, if set, is called with the job once it is checked and packed. It fills in its Hosts.
+	AskHosts func(context.Context, *Submission) error
 	// StateDirs hold the state of the cluster or the run, and so cannot be overwritten.
 	StateDirs []string
 

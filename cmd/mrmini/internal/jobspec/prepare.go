@@ -110,6 +110,11 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) (err error)
 		}
 	}
 	s.Spec.Name = printable.Line(cmp.Or(s.Name, s.job.programName()))
+	if s.job.AskHosts != nil {
+		if err := s.job.AskHosts(ctx, s); err != nil {
+			return err
+		}
+	}
 	if config.IsEach(s.Settings) {
 		s.Outdated, err = s.CompareProgram(ctx, store)
 		if !config.IfChanged.Get(s.Settings) || config.RetrySkipped.Get(s.Settings) {

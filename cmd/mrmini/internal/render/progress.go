@@ -30,7 +30,8 @@ const (
 )
 
 // Progress shows a running job: bars on a terminal and plain lines elsewhere,
-// with a line for each loss and recovery. If quiet, it shows only warnings and outages.
+// with a line for each loss and recovery. If quiet, it shows only warnings, outages
+// and hosts that fail.
 type Progress struct {
 	terminal bool
 	quiet    bool
@@ -106,7 +107,7 @@ func (p *Progress) Event(event *pb.Event) {
 	if event.Kind == "warning" {
 		text = "warning: " + text
 	}
-	if p.quiet && event.Kind == "warning" {
+	if p.quiet && (event.Kind == "warning" || event.Kind == "host-trouble" || event.Kind == "daemon-failing") {
 		p.print(text)
 	}
 	if p.quiet || !event.Notice {

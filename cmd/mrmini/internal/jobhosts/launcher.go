@@ -1,0 +1,166 @@
+package jobhosts
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
+	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/internal/config"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
+)
+
+// The pause before a host is dialled again doubles between these, until a connection outlasts the longest.
+const (
+	firstPause   = 250 * time.Millisecond
+	longestPause = 30 * time.Second
+)
+
+// Config describes the hosts of a job, and its JobTracker.
+type Config struct {
+	Hosts      []remote.Host
+	JobTracker *client.Client
+	Addresses  []string // its IP addresses, the likeliest first
+	Port       string
+	// Key also stands for the job's output: every run for that has the same.
+	Key      []byte
+	Settings config.Settings // the job's
+}
+
+// Hosts are the launcher's side. Its methods are safe for concurrent use.
+type Hosts struct {
+	Config
+	stop    context.CancelFunc
+	tending sync.WaitGroup
+
+	mu        sync.Mutex
+	states    []hostState // in the order of Hosts
+	question  *fingerprint.Question
+	forget    bool
+	jobRuns   bool
+	untold    []*pb.Event // until then
+	lastAlive time.Time   // when some host was last able to work
+}
+
+type hostState struct {
+	session *remote.Session // nil unless its agent runs
+	trouble error           // why its last session ended, or could not begin
+	givenUp bool
+	seen    *fingerprint.Host
+}
+
+// Start begins to dial the hosts. The caller closes the result.
+func Start(cfg Config) *Hosts {
+	ctx, stop := context.WithCancel(context.Background())
+	h := &Hosts{Config: cfg, stop: stop, states: make([]hostState, len(cfg.Hosts)), lastAlive: time.Now()}
+	for i := range cfg.Hosts {
+		h.tending.Go(func() { h.tend(ctx, i) })
+	}
+	return h
+}
+
+// Close ends the agents, and waits for them. With forget they remove the job's files.
+func (h *Hosts) Close(forget bool) {
+	h.locked(func() { h.forget = forget })
+	h.stop()
+	h.tending.Wait()
+}
+
+func (h *Hosts) locked(f func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	f()
+}
+
+// tend keeps an agent on a host until ctx ends, unless that cannot work.
+func (h *Hosts) tend(ctx context.Context, i int) {
+	var told string
+	for inARow := 1; ; inARow++ {
+		began := time.Now()
+		err := h.runAgent(ctx, i)
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(began) > longestPause {
+			inARow, told = 1, ""
+		}
+		failure, _ := errors.AsType[*remote.Failure](err)
+		text := err.Error() + ". It is dialled again"
+		if failure.Lasting {
+			text = err.Error() + ". It is left out"
+		}
+		h.locked(func() { h.states[i].trouble, h.states[i].givenUp = err, failure.Lasting })
+		if text != told {
+			told = text
+			h.tell(ctx, &pb.Event{Kind: "host-trouble", Tracker: failure.Host, Text: text})
+		}
+		if failure.Lasting || sleep.For(ctx, sleep.Doubled(firstPause, longestPause, inARow)) != nil {
+			return
+		}
+	}
+}
+
+// runAgent returns when the agent has ended.
+func (h *Hosts) runAgent(ctx context.Context, i int) error {
+	session, err := remote.Dial(ctx, h.Hosts[i], Mode, config.HostsDir.Get(h.Settings))
+	if err != nil {
+		return err
+	}
+	session.Send(order{Join: h.joinOf(h.Hosts[i])})
+	ended := make(chan error, 1)
+	go func() { ended <- h.listen(session, i) }()
+	var question *fingerprint.Question
+	h.locked(func() { h.states[i].session, question = session, h.question })
+	defer h.locked(func() { h.states[i].session = nil })
+	for next := (order{Look: question}); ; next = (order{}) {
+		session.Send(next)
+		select {
+		case err := <-ended:
+			return err
+		case <-time.After(pingInterval):
+		case <-ctx.Done():
+			h.locked(func() { next = order{Forget: h.forget} })
+			session.Send(next)
+			session.Close()
+			return <-ended
+		}
+	}
+}
+
+func (h *Hosts) listen(session *remote.Session, i int) error {
+	for {
+		var next answer
+		if err := session.Receive(&next, remote.Patience); err != nil {
+			return err
+		}
+		if next.Seen != nil {
+			h.locked(func() { h.states[i].seen = next.Seen })
+		}
+	}
+}
+
+func (h *Hosts) joinOf(host remote.Host) *join {
+	settings := maps.Clone(h.Settings)
+	// The rest are the job's own parameters, which may be secret, and the host stores these.
+	maps.DeleteFunc(settings, func(name, _ string) bool {
+		return config.Lookup(name) == nil || strings.HasSuffix(name, ".env")
+	})
+	j := &join{
+		Name: host.Name, Key: h.Key, Slots: host.CPUs, Settings: settings.Bytes(),
+		Run: fmt.Sprintf("%.10x", sha256.Sum256(slices.Concat(h.Key, []byte(host.Name)))), // Hosts may share their directory.
+	}
+	for _, address := range h.Addresses {
+		j.Addresses = append(j.Addresses, net.JoinHostPort(address, h.Port))
+	}
+	return j
+}
