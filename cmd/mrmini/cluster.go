@@ -87,7 +87,7 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, withToken bool) 
 		state, pid := "down", "-"
 		if p.Paused {
 			state = "paused"
-		} else if p.Role == cluster.Behind {
+		} else if p.Behind > 0 {
 			state = "behind by " + printable.Count(int64(p.Behind), "change")
 		} else if p.Role != "" {
 			state = p.Role

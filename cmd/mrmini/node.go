@@ -11,6 +11,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/admin"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/nodes"
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/clusterstate"
 )
 
 func newNodeCommand() *cobra.Command {
@@ -33,7 +34,7 @@ func newNodeListCommand() *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return withMasters(cmd, func(masters admin.Masters) error {
-			hosts, err := nodes.List(cmd.Context(), masters)
+			hosts, err := clusterstate.Hosts(cmd.Context(), masters)
 			if err != nil {
 				return err
 			}
@@ -60,7 +61,7 @@ func newNodeDrainCommand() *cobra.Command {
 			}
 		} else if host, err := nodes.Find(cmd.Context(), masters, name); err != nil {
 			return err
-		} else if host.State != nodes.Drained {
+		} else if host.State != clusterstate.Drained {
 			cmd.PrintErrln(printable.Line(name + " is draining: " + host.Reason))
 			cmd.PrintErrln("Do not stop it yet. To wait until you may, repeat this command with --wait.")
 			return nil
@@ -75,7 +76,7 @@ func newNodeDrainCommand() *cobra.Command {
 }
 
 type (
-	hostChange func(context.Context, admin.Masters, nodes.Host) (warnings []string, err error)
+	hostChange func(context.Context, admin.Masters, clusterstate.Host) (warnings []string, err error)
 	hostReport func(cmd *cobra.Command, masters admin.Masters, host string) error
 )
 

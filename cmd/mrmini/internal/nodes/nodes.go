@@ -1,4 +1,4 @@
-// Package nodes lists, drains and forgets a cluster's hosts. The JobTracker knows a
+// Package nodes finds, drains and forgets a cluster's hosts. The JobTracker knows a
 // host's trackers and the NameNode its datanodes, so each step goes to both. A step
 // that reaches only one shows in the list, and is completed by repeating it.
 package nodes
@@ -15,6 +15,7 @@ import (
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/admin"
 	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/internal/clusterstate"
 	"github.com/mrmini/mrmini/proto/adminpb"
 )
 
@@ -25,49 +26,36 @@ const (
 	reportInterval = 5 * time.Second
 )
 
-// List returns the hosts, in order.
-func List(ctx context.Context, masters admin.Masters) ([]Host, error) {
-	var lists []*adminpb.NodeList
-	for _, master := range masters {
-		list, err := adminpb.NewNodesClient(master).List(ctx, &adminpb.ListRequest{})
-		if err != nil {
-			return nil, err
-		}
-		lists = append(lists, list)
-	}
-	return merge(lists), nil
-}
-
 // Find returns one host.
-func Find(ctx context.Context, masters admin.Masters, name string) (Host, error) {
-	hosts, err := List(ctx, masters)
+func Find(ctx context.Context, masters admin.Masters, name string) (clusterstate.Host, error) {
+	hosts, err := clusterstate.Hosts(ctx, masters)
 	if err != nil {
-		return Host{}, err
+		return clusterstate.Host{}, err
 	}
-	if i := slices.IndexFunc(hosts, func(host Host) bool { return host.Host == name }); i >= 0 {
+	if i := slices.IndexFunc(hosts, func(host clusterstate.Host) bool { return host.Host == name }); i >= 0 {
 		return hosts[i], nil
 	}
-	if i := slices.IndexFunc(hosts, func(host Host) bool { return slices.Contains(host.Daemons, name) }); i >= 0 {
-		return Host{}, fmt.Errorf("%s is a daemon, and its host is %s", name, hosts[i].Host)
+	if i := slices.IndexFunc(hosts, func(host clusterstate.Host) bool { return slices.Contains(host.Daemons, name) }); i >= 0 {
+		return clusterstate.Host{}, fmt.Errorf("%s is a daemon, and its host is %s", name, hosts[i].Host)
 	}
-	return Host{}, fmt.Errorf("there is no host %q; `mrmini node list` shows the hosts", name)
+	return clusterstate.Host{}, fmt.Errorf("there is no host %q; `mrmini node list` shows the hosts", name)
 }
 
 // Drain begins to drain a host.
-func Drain(ctx context.Context, masters admin.Masters, host Host) (warnings []string, err error) {
+func Drain(ctx context.Context, masters admin.Masters, host clusterstate.Host) (warnings []string, err error) {
 	return change(ctx, masters, host, adminpb.NodesClient.Drain)
 }
 
 // Undrain lets a host have work and blocks again.
-func Undrain(ctx context.Context, masters admin.Masters, host Host) (warnings []string, err error) {
+func Undrain(ctx context.Context, masters admin.Masters, host clusterstate.Host) (warnings []string, err error) {
 	return change(ctx, masters, host, adminpb.NodesClient.Undrain)
 }
 
 // Forget drops a host whose daemons have stopped.
-func Forget(ctx context.Context, masters admin.Masters, host Host) (warnings []string, err error) {
-	if host.running != nil { // Checked here too, or one master could forget what the other refuses to.
+func Forget(ctx context.Context, masters admin.Masters, host clusterstate.Host) (warnings []string, err error) {
+	if host.Running != nil { // Checked here too, or one master could forget what the other refuses to.
 		return nil, fmt.Errorf("%s still runs %s; drain it, stop its daemons, and then forget it",
-			host.Host, strings.Join(host.running, " and "))
+			host.Host, strings.Join(host.Running, " and "))
 	}
 	return change(ctx, masters, host, adminpb.NodesClient.Forget)
 }
@@ -77,7 +65,7 @@ type method func(
 ) (*adminpb.HostReply, error)
 
 // change asks the NameNode first, since only it may refuse a drain.
-func change(ctx context.Context, masters admin.Masters, host Host, call method) (warnings []string, err error) {
+func change(ctx context.Context, masters admin.Masters, host clusterstate.Host, call method) (warnings []string, err error) {
 	var done string
 	for _, master := range slices.Backward(masters) {
 		reply, err := call(adminpb.NewNodesClient(master), ctx, &adminpb.HostRequest{Host: host.Host})
@@ -106,9 +94,9 @@ func AwaitDrained(ctx context.Context, masters admin.Masters, name string, repor
 			awaited = err.Error()
 		case err != nil:
 			return err
-		case host.State == Drained:
+		case host.State == clusterstate.Drained:
 			return nil
-		case !host.marked:
+		case !host.Marked:
 			return fmt.Errorf("%s was undrained meanwhile, and is not safe to stop", name)
 		}
 		if awaited != reported && time.Since(reportedAt) >= reportInterval {

@@ -1,9 +1,12 @@
-package nodes
+package clusterstate
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
+
+	"google.golang.org/grpc"
 
 	"github.com/mrmini/mrmini/proto/adminpb"
 )
@@ -25,10 +28,25 @@ type Host struct {
 	Version string   `json:"version"`
 	Daemons []string `json:"daemons"`
 	// Reason says what a draining host is needed for, and which daemons are absent.
+	// For a drained host it gives the next step.
 	Reason string `json:"reason"`
 
-	running []string // the daemons that are heard from
-	marked  bool     // every master has it as draining
+	Running []string `json:"-"` // the daemons that are heard from
+	Marked  bool     `json:"-"` // every master has it as draining
+}
+
+// Hosts asks the JobTracker, and then the NameNode if there is one. It returns the
+// hosts in order.
+func Hosts[Conn grpc.ClientConnInterface](ctx context.Context, masters []Conn) ([]Host, error) {
+	var lists []*adminpb.NodeList
+	for _, master := range masters {
+		list, err := adminpb.NewNodesClient(master).List(ctx, &adminpb.ListRequest{})
+		if err != nil {
+			return nil, err
+		}
+		lists = append(lists, list)
+	}
+	return merge(lists), nil
 }
 
 // merge joins the JobTracker's list, and the NameNode's if there is one, into hosts.
@@ -57,15 +75,15 @@ func merge(lists []*adminpb.NodeList) []Host {
 
 // describe is told how many of the masters have the host as draining.
 func describe(name string, daemons []*adminpb.Daemon, marks, masters int) Host {
-	host := Host{Host: name, Daemons: []string{}, marked: marks == masters}
+	host := Host{Host: name, Daemons: []string{}, Marked: marks == masters}
 	var versions, needs, absences []string
-	if marks > 0 && !host.marked {
+	if marks > 0 && !host.Marked {
 		needs = append(needs, "only one of the masters drains it: drain or undrain it again")
 	}
 	for _, daemon := range daemons {
 		host.Daemons = append(host.Daemons, daemon.Name)
 		if daemon.Absence == "" {
-			host.running = append(host.running, daemon.Name)
+			host.Running = append(host.Running, daemon.Name)
 			versions = append(versions, daemon.Version)
 		} else {
 			absences = append(absences, daemon.Name+": "+daemon.Absence)
@@ -80,11 +98,13 @@ func describe(name string, daemons []*adminpb.Daemon, marks, masters int) Host {
 	switch {
 	case needs != nil:
 		host.State = Draining
-	case host.marked:
-		host.State = Drained
+	case host.Marked && host.Running != nil:
+		host.State, host.Reason = Drained, "safe to stop"
+	case host.Marked:
+		host.State, host.Reason = Drained, "stopped; `mrmini node forget "+name+"` takes it off this list"
 	case absences == nil:
 		host.State = Live
-	case host.running != nil:
+	case host.Running != nil:
 		host.State = Degraded
 	default:
 		host.State = Down

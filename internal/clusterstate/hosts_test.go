@@ -1,4 +1,4 @@
-package nodes
+package clusterstate
 
 import (
 	"testing"
@@ -31,7 +31,12 @@ func TestAHostIsDrainedOnlyIfBothMastersSaySo(t *testing.T) {
 		{side{absence: "silent"}, side{absence: "gone"}, Down, "tracker h: silent; datanode h: gone"},
 		{side{draining: true}, side{draining: true, need: "a block"}, Draining, "datanode h: a block"},
 		{side{}, side{draining: true}, Draining, "only one of the masters drains it: drain or undrain it again"},
-		{side{draining: true}, side{draining: true}, Drained, ""},
+		{side{draining: true}, side{draining: true}, Drained, "safe to stop"},
+		{side{draining: true, absence: "gone"}, side{draining: true}, Drained, "safe to stop"},
+		{
+			side{draining: true, absence: "gone"}, side{draining: true, absence: "gone"},
+			Drained, "stopped; `mrmini node forget h` takes it off this list",
+		},
 	} {
 		hosts := merge([]*adminpb.NodeList{list(test.tracker), list(test.datanode)})
 		if len(hosts) != 1 || hosts[0].State != test.state || hosts[0].Reason != test.reason {
