@@ -1,6 +1,7 @@
 package jobtracker
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"time"
@@ -63,7 +64,29 @@ func (s *service) GetJob(_ context.Context, request *pb.JobRequest) (*pb.JobStat
 		return nil, err
 	}
 	current, _, err := s.status(job)
-	return current, err
+	if err != nil {
+		return nil, err
+	}
+	return current, s.noteReplacement(job, current)
+}
+
+// noteReplacement sets the ReplacedBy of a job's status.
+func (s *service) noteReplacement(job id.Job, current *pb.JobStatus) error {
+	if current.State != pb.State_SUCCEEDED {
+		return nil
+	}
+	jobs, err := s.journal.Jobs()
+	for _, later := range jobs {
+		if later.Number <= job.Number {
+			continue
+		}
+		final, _ := s.journal.FinalStatus(later) // It may just have expired.
+		if final.GetState() == pb.State_SUCCEEDED && bytes.Equal(final.Output, current.Output) {
+			current.ReplacedBy = final.Id
+			break
+		}
+	}
+	return historyError(err)
 }
 
 // ListJobs sends the status of every job in the history.
@@ -93,6 +116,9 @@ func (s *service) WatchJob(request *pb.WatchRequest, stream pb.JobTracker_WatchJ
 	for next := request.FromEvent; ; {
 		// The status is read first, so that no event follows a final one.
 		current, follow, err := s.status(job)
+		if err == nil {
+			err = s.noteReplacement(job, current)
+		}
 		if err != nil {
 			return err
 		}

@@ -154,7 +154,7 @@ func (s *service) load(cfg Config, term replicate.Term) (err error) {
 		return err
 	}
 	s.files = storage.New(&pb.Access{KeyFile: []byte(cfg.KeyFile), Namenode: cfg.NameNode}, s.settings)
-	s.loop, err = newLoop(s.settings, s.journal, s.files, s.log)
+	s.loop, err = newLoop(s.settings, s.journal, s.files, term.Replicated, s.log)
 	return err
 }
 

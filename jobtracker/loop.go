@@ -39,6 +39,7 @@ type loop struct {
 	journal  *journal.Journal
 	files    *storage.Store
 	fence    commit.Fence // nil unless another JobTracker may take over
+	elected  bool         // this JobTracker leads several
 	log      hclog.Logger
 	metrics  *metrics
 	work     sync.WaitGroup
@@ -69,7 +70,7 @@ type jobWatchers struct {
 }
 
 func newLoop(
-	settings config.Settings, journal *journal.Journal, files *storage.Store, log hclog.Logger,
+	settings config.Settings, journal *journal.Journal, files *storage.Store, elected bool, log hclog.Logger,
 ) (*loop, error) {
 	hosts, err := readHosts(settings)
 	if err != nil {
@@ -77,7 +78,7 @@ func newLoop(
 	}
 	l := &loop{
 		calls: make(chan call, turnLimit), stopped: make(chan struct{}), jobEnded: make(chan struct{}, 1),
-		settings: settings, journal: journal, files: files, log: log,
+		settings: settings, journal: journal, files: files, elected: elected, log: log,
 		hosts: hosts, outboxes: map[scheduler.Stream]*outbox{}, watchers: map[id.Job]*jobWatchers{},
 	}
 	l.metrics = newMetrics(l)
@@ -90,7 +91,7 @@ func (l *loop) load(outage string) error {
 	if err != nil {
 		return fmt.Errorf("the journal cannot be recovered: %w", err)
 	}
-	history.Outage = outage
+	history.Outage, history.Elected = outage, l.elected
 	l.scheduler, err = scheduler.New(time.Now(), l.settings, l.hosts, history)
 	return err
 }

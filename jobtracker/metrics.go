@@ -67,7 +67,8 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 		to <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
 	states := map[string]int{
-		"healthy": 0, "suspect": 0, "lost": 0, "excluded": 0, "draining": 0, "blacklisted": 0, "graylisted": 0,
+		"healthy": 0, "suspect": 0, "lost": 0, "excluded": 0, "draining": 0, "drained": 0,
+		"blacklisted": 0, "graylisted": 0,
 	}
 	var maps, reduces int
 	for _, t := range trackers {

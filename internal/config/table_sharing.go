@@ -33,6 +33,14 @@ var hadoopLimit = unit[int]{"number", func(value string) (int, error) {
 // priorityNames stand at the numbers that Hadoop gives them.
 var priorityNames = []string{"default", "very_low", "low", "normal", "high", "very_high"}
 
+// PriorityName returns the name of a value of Priority, or its number if it has none.
+func PriorityName(rank int) string {
+	if rank < 0 || rank >= len(priorityNames) {
+		return strconv.Itoa(rank)
+	}
+	return priorityNames[rank]
+}
+
 // priority is a number, of which the higher goes first.
 var priority = unit[int]{"high, normal or low", func(value string) (int, error) {
 	value = strings.ToLower(strings.TrimSpace(value))

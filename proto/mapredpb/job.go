@@ -5,6 +5,37 @@ import "slices"
 // MostSkipped bounds Result.Skipped and JobStatus.Skipped.
 const MostSkipped = 20
 
+// IsFile reports whether what was skipped is a file, or the rest of one.
+func (x *BadRecord) IsFile() bool { return x.Kind == "file" }
+
+// FirstSkipped returns up to MostSkipped of all, with the files first.
+func FirstSkipped(all []*BadRecord) []*BadRecord {
+	files := slices.DeleteFunc(slices.Clone(all), func(x *BadRecord) bool { return !x.IsFile() })
+	rest := slices.DeleteFunc(slices.Clone(all), (*BadRecord).IsFile)
+	return append(files, rest...)[:min(len(all), MostSkipped)]
+}
+
+// Counter returns the value of one of the job's counters, or 0.
+func (x *JobStatus) Counter(group, name string) int64 {
+	for _, counter := range x.Counters {
+		if counter.Group == group && counter.Name == name {
+			return counter.Value
+		}
+	}
+	return 0
+}
+
+// Standard is Counter for one that the runtime keeps.
+func (x *JobStatus) Standard(c StandardCounter) int64 { return x.Counter(c.Group(), c.String()) }
+
+// FileOutcomes counts each file of a job of "mrmini each" once, so that the three add up
+// to the total when the job has succeeded.
+func (x *JobStatus) FileOutcomes() (done, kept, skipped int64) {
+	files, skipped := x.Files, x.Standard(StandardCounter_MAP_SKIPPED_FILES)
+	// A skipped file may be one of many in an archive.
+	return max(0, files.Done-skipped+files.KeptSkipped), max(0, files.Kept-files.KeptSkipped), skipped
+}
+
 // ShippedFiles returns the job's files, and its program if that is shipped too.
 func (x *JobSpec) ShippedFiles() []*ShippedFile {
 	files := slices.Clone(x.GetFiles())

@@ -1358,7 +1358,7 @@ type Result struct {
 	Warnings []string `protobuf:"bytes,6,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Things the user should know although the attempt succeeded.
 	Notices []*Notice `protobuf:"bytes,7,rep,name=notices,proto3" json:"notices,omitempty"`
-	// The first few of the records, keys and files that the attempt skipped.
+	// The first few of the records, keys and files that the attempt skipped, files first.
 	Skipped []*BadRecord `protobuf:"bytes,8,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	// All that the attempt has found to be bad, whether or not it then succeeded.
 	Suspects *Suspects `protobuf:"bytes,9,opt,name=suspects,proto3" json:"suspects,omitempty"`
@@ -2629,7 +2629,7 @@ type JobStatus struct {
 	// How many more there are than fit in this message. ListDropped gives all.
 	MoreDropped int32 `protobuf:"varint,14,opt,name=more_dropped,json=moreDropped,proto3" json:"more_dropped,omitempty"`
 	// The first few of the records, keys and files that were skipped or, if the job
-	// passed a budget, found. A stored status may list none.
+	// passed a budget, found. Files come first. A stored status may list none.
 	Skipped []*BadRecord `protobuf:"bytes,30,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	// In the answer to a submit: what the user should know of the plan.
 	PlanNotes []string `protobuf:"bytes,32,rep,name=plan_notes,json=planNotes,proto3" json:"plan_notes,omitempty"`
@@ -2637,7 +2637,12 @@ type JobStatus struct {
 	// resume. It is 0 if none is kept, and 1 while that is being removed.
 	ResumableUntilMs int64 `protobuf:"varint,33,opt,name=resumable_until_ms,json=resumableUntilMs,proto3" json:"resumable_until_ms,omitempty"`
 	// Only for "mrmini each".
-	Files         *FileCounts `protobuf:"bytes,34,opt,name=files,proto3" json:"files,omitempty"`
+	Files *FileCounts `protobuf:"bytes,34,opt,name=files,proto3" json:"files,omitempty"`
+	// Such as "high". A stored status may have none.
+	Priority string `protobuf:"bytes,35,opt,name=priority,proto3" json:"priority,omitempty"`
+	// The first later job in the history that has published to the same output. It is
+	// set only for a job that succeeded, by GetJob and WatchJob, and is never stored.
+	ReplacedBy    string `protobuf:"bytes,36,opt,name=replaced_by,json=replacedBy,proto3" json:"replaced_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2796,6 +2801,20 @@ func (x *JobStatus) GetFiles() *FileCounts {
 		return x.Files
 	}
 	return nil
+}
+
+func (x *JobStatus) GetPriority() string {
+	if x != nil {
+		return x.Priority
+	}
+	return ""
+}
+
+func (x *JobStatus) GetReplacedBy() string {
+	if x != nil {
+		return x.ReplacedBy
+	}
+	return ""
 }
 
 // FileCounts count the input files of "mrmini each". Kept and done files do not overlap.
@@ -3316,7 +3335,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\vunreachable\x18\r \x01(\bR\vunreachable\x12\x16\n" +
 	"\x06checks\x18\x0e \x01(\bR\x06checks\x12\x18\n" +
 	"\achecked\x18\x0f \x01(\bR\achecked\x12!\n" +
-	"\fnotice_topic\x18\x1e \x01(\tR\vnoticeTopic\"\xb1\x05\n" +
+	"\fnotice_topic\x18\x1e \x01(\tR\vnoticeTopic\"\xee\x05\n" +
 	"\tJobStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12*\n" +
@@ -3337,7 +3356,10 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\n" +
 	"plan_notes\x18  \x03(\tR\tplanNotes\x12,\n" +
 	"\x12resumable_until_ms\x18! \x01(\x03R\x10resumableUntilMs\x12/\n" +
-	"\x05files\x18\" \x01(\v2\x19.mrmini.mapred.FileCountsR\x05filesJ\x04\b\x1f\x10 \"m\n" +
+	"\x05files\x18\" \x01(\v2\x19.mrmini.mapred.FileCountsR\x05files\x12\x1a\n" +
+	"\bpriority\x18# \x01(\tR\bpriority\x12\x1f\n" +
+	"\vreplaced_by\x18$ \x01(\tR\n" +
+	"replacedByJ\x04\b\x1f\x10 \"m\n" +
 	"\n" +
 	"FileCounts\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\x03R\x05total\x12\x12\n" +

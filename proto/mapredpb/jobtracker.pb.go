@@ -793,7 +793,7 @@ func (x *TrackerList) GetTrackers() []*TrackerStatus {
 type TrackerStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// healthy, suspect, lost, excluded, draining, blacklisted or graylisted.
+	// healthy, suspect, lost, excluded, draining, drained, blacklisted or graylisted.
 	State          string      `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	Reason         string      `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	Host           string      `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`

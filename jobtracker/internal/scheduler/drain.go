@@ -77,6 +77,19 @@ func (s *Scheduler) Nodes() *adminpb.NodeList {
 	return list
 }
 
+// drained reports whether a tracker may stop with no loss, and so with no alarm.
+func (t *tracker) drained() bool {
+	if !t.draining || t.attempts.len() > 0 {
+		return false
+	}
+	for mapTask := range t.outputs.all() {
+		if mapTask.winner.record.OutputLost == "" {
+			return false
+		}
+	}
+	return true
+}
+
 // neededFor counts map output until its job's end is decided, since a reducer that
 // has fetched it may yet fail and fetch it again.
 func (s *Scheduler) neededFor(t *tracker) (needs []string) {

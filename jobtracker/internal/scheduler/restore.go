@@ -19,6 +19,8 @@ type History struct {
 	// Outage is why the JobTracker starts again from the journal although its
 	// process has lived on. It is empty after a restart.
 	Outage string
+	// Elected says that the JobTracker starts because it has become the leader of several.
+	Elected bool
 }
 
 // JobHistory is the latest of each of a job's records.
@@ -35,6 +37,10 @@ type JobHistory struct {
 // restore rebuilds the state. Journalled assignments hold for one expiry
 // interval, in which their trackers can reconnect.
 func (s *Scheduler) restore(history History, resume bool) error {
+	kind, start := "jobtracker-restarted", "the JobTracker restarted"
+	if history.Elected && history.Outage == "" {
+		kind, start = "jobtracker-elected", "a JobTracker was elected leader"
+	}
 	for _, record := range history.Trackers {
 		t := s.trackerNamed(record.Name)
 		t.record = record
@@ -45,13 +51,12 @@ func (s *Scheduler) restore(history History, resume bool) error {
 		case record.Absence != "":
 			s.setPresence(t, suspect, record.Absence)
 		default:
-			s.setPresence(t, awaited, "it has not reconnected since the JobTracker restarted")
+			s.setPresence(t, awaited, "it has not reconnected since "+start)
 		}
 	}
 	s.reviseGraylist()
-	how := "restarted"
 	if history.Outage != "" {
-		how, resume = fmt.Sprintf("was held up, since %s, and carries on", history.Outage), true
+		start, resume = fmt.Sprintf("the JobTracker was held up, since %s, and carries on", history.Outage), true
 	}
 	for _, past := range history.Jobs {
 		if past.Final != nil {
@@ -65,12 +70,12 @@ func (s *Scheduler) restore(history History, resume bool) error {
 			return fmt.Errorf("the history of %s contradicts itself: %w", past.ID, err)
 		}
 		s.jobs = append(s.jobs, j)
-		s.tell(j, notice("jobtracker-restarted", "the JobTracker %s with %s", how, j.doneSoFar()))
+		s.tell(j, notice(kind, "%s with %s", start, j.doneSoFar()))
 		switch {
 		case past.Verdict != nil:
 			s.decide(j, past.Verdict)
 		case !resume:
-			message := "the JobTracker restarted, and " + config.RestartRecover.Name + " is false"
+			message := start + ", and " + config.RestartRecover.Name + " is false"
 			s.decide(j, &pb.Verdict{State: pb.State_KILLED, Error: message})
 		case !j.staged:
 			s.start(j, Prepare)

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -67,8 +68,8 @@ func (s *Scheduler) Trackers() []*pb.TrackerStatus {
 		state, reason := t.standing()
 		all = append(all, &pb.TrackerStatus{
 			Name: t.name(), State: state, Reason: reason, Host: t.record.Host, Address: t.record.Address,
-			MapSlots: int32(t.slots[id.Map]), RunningMaps: int32(len(t.occupants[id.Map])),
-			ReduceSlots: int32(t.slots[id.Reduce]), RunningReduces: int32(len(t.occupants[id.Reduce])),
+			MapSlots: int32(t.slots[id.Map]), RunningMaps: t.busySlots(id.Map),
+			ReduceSlots: int32(t.slots[id.Reduce]), RunningReduces: t.busySlots(id.Reduce),
 			Dirs: t.dirs, Faults: int32(len(t.record.FaultsMs)),
 		})
 	}
@@ -77,7 +78,7 @@ func (s *Scheduler) Trackers() []*pb.TrackerStatus {
 
 func (s *Scheduler) status(j *job) *pb.JobStatus {
 	status := &pb.JobStatus{
-		Id: j.id.String(), Name: j.plan.Job.GetSpec().GetName(),
+		Id: j.id.String(), Name: j.plan.Job.GetSpec().GetName(), Priority: config.PriorityName(j.priority),
 		Output: []byte(j.output()), SubmittedMs: j.plan.SubmittedMs,
 		Maps: j.maps().counts(), Reduces: j.reduces().counts(), Counters: j.counters.list(), Waiting: s.whyWaiting(j),
 	}

@@ -69,6 +69,20 @@ func (t *tracker) hasFreeSlot(kind id.Kind) bool {
 	return t.usable() && len(t.occupants[kind]) < t.slots[kind]
 }
 
+// busySlots leaves out the ended attempts of a tracker that is absent, which cannot
+// report them gone.
+func (t *tracker) busySlots(kind id.Kind) (busy int32) {
+	if t.presence == present {
+		return int32(len(t.occupants[kind]))
+	}
+	for a := range t.attempts.all() {
+		if a.task.kind == kind {
+			busy++
+		}
+	}
+	return busy
+}
+
 func (t *tracker) vacate() {
 	for _, kind := range kinds {
 		t.occupants[kind] = map[string]bool{}
@@ -78,6 +92,10 @@ func (t *tracker) vacate() {
 // standing returns the state that users see, and the reason for it.
 func (t *tracker) standing() (state, reason string) {
 	switch {
+	case t.drained() && t.presence >= suspect:
+		return "drained", "it has stopped"
+	case t.drained():
+		return "drained", "it has no work, and gets none until `mrmini node undrain " + t.record.Host + "`"
 	case t.presence == lost:
 		return "lost", t.absence
 	case t.excluded != "":
@@ -159,6 +177,10 @@ func (s *Scheduler) noticeSilence() {
 func (s *Scheduler) suspect(t *tracker, why string) {
 	s.setPresence(t, suspect, why)
 	s.journalTracker(t)
+	if t.drained() {
+		s.tellAll(routine("tracker-stopped", "%s, which is drained, has stopped", t.name()).on(t))
+		return
+	}
 	s.tellAll(notice("tracker-suspect", "%s is suspect: %s; it has %s and %s", t.name(), why,
 		printable.Count(t.attempts.len(), "running attempt"), printable.Count(t.outputs.len(), "finished map")).on(t))
 	s.reviewWork(t)
@@ -172,6 +194,9 @@ func (s *Scheduler) expire(t *tracker, why string) {
 	s.setPresence(t, lost, why)
 	t.record.LostMs = s.now.UnixMilli()
 	s.journalTracker(t)
+	if t.drained() {
+		return
+	}
 	s.tellAll(notice("tracker-lost", "%s", t.trouble()).on(t))
 	s.loseAttempts(t, t.trouble())
 	s.reviewWork(t)

@@ -42,8 +42,9 @@ func TestTranscripts(t *testing.T) {
 
 var commands = map[string]func(*world, line){
 	// The JobTracker. Settings are given below the command.
-	"start":   func(w *world, l line) { w.start(l.settings()) },
-	"restart": func(w *world, l line) { w.start(l.settings().Over(w.settings)) },
+	"start":   func(w *world, l line) { w.start(l.settings(), false) },
+	"restart": func(w *world, l line) { w.start(l.settings().Over(w.settings), false) },
+	"elect":   func(w *world, _ line) { w.start(w.settings, true) },
 	"pause":   func(w *world, l line) { w.now = w.now.Add(l.duration()) },
 	"wait":    func(w *world, l line) { w.wait(l.duration()) },
 	"hosts": func(w *world, l line) {
@@ -72,6 +73,11 @@ var commands = map[string]func(*world, line){
 	},
 	"status":   status,
 	"trackers": trackers,
+	"slots": func(w *world, _ line) {
+		for _, t := range w.scheduler.Trackers() {
+			w.print("%s: %d of %d map slots are busy", t.Name, t.RunningMaps, t.MapSlots)
+		}
+	},
 
 	// Trackers.
 	"boot": onTrackers(func(w *world, l line, t *fakeTracker) {
@@ -239,6 +245,9 @@ func suspects(l line) *pb.Suspects {
 }
 
 func skippedBy(l line, attempt string) (skipped []*pb.BadRecord) {
+	for range l.number("bad-files", 0) {
+		skipped = append(skipped, &pb.BadRecord{Kind: "file", File: []byte(attempt)})
+	}
 	for i := range l.number("skipped", 0) {
 		skipped = append(skipped, &pb.BadRecord{File: []byte(attempt), Line: int64(i + 1)})
 	}

@@ -59,8 +59,10 @@ func newWorld(t *testing.T) *world {
 	return &world{t: t, now: time.Unix(1e9, 0), journal: j, launches: map[string]*pb.Launch{}, launchedOn: map[string]*fakeTracker{}}
 }
 
-func (w *world) start(settings config.Settings) {
-	w.settings, w.scheduler = settings, must(scheduler.New(w.now, settings, scheduler.Hosts{}, must(w.journal.History())))
+func (w *world) start(settings config.Settings, elected bool) {
+	history := must(w.journal.History())
+	history.Elected = elected
+	w.settings, w.scheduler = settings, must(scheduler.New(w.now, settings, scheduler.Hosts{}, history))
 	for _, t := range w.trackers {
 		t.stream, t.inbox = 0, nil
 	}

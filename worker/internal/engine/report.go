@@ -30,7 +30,7 @@ func (a *searchedAttempt) addReport(ctx context.Context, bad []badrecord.Finding
 		result.Counters.Add(skipCounters[row.Kind], 1)
 	}
 	err = a.save(ctx, stage, bad, skipped)
-	result.Files, result.Skipped = stage.files, skipped[:min(len(skipped), pb.MostSkipped)]
+	result.Files, result.Skipped = stage.files, pb.FirstSkipped(skipped)
 	return err
 }
 

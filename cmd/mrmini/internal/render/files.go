@@ -10,7 +10,6 @@ import (
 
 // A job of "mrmini each" is shown by its files, and not by its tasks.
 
-// filesJSON counts each file once, so that the last three add up to the first when the job has succeeded.
 type filesJSON struct {
 	Total   int64 `json:"total"`
 	Done    int64 `json:"done"`
@@ -20,13 +19,11 @@ type filesJSON struct {
 
 // countFiles returns nil for any other job.
 func countFiles(status *pb.JobStatus) *filesJSON {
-	files := status.Files
-	if files == nil {
+	if status.Files == nil {
 		return nil
 	}
-	skipped := (&Job{Status: status}).standard(pb.StandardCounter_MAP_SKIPPED_FILES)
-	// A skipped file may be one of many in an archive.
-	return &filesJSON{files.Total, max(0, files.Done-skipped+files.KeptSkipped), max(0, files.Kept-files.KeptSkipped), skipped}
+	done, kept, skipped := status.FileOutcomes()
+	return &filesJSON{status.Files.Total, done, kept, skipped}
 }
 
 func (c *filesJSON) String() string {

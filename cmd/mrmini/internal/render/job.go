@@ -139,18 +139,7 @@ func (j *Job) list(f *fields, label string, lines []string) {
 
 func (j *Job) command(words ...string) string { return j.Flags.Command("job", words...) }
 
-func (j *Job) counter(group, name string) int64 {
-	for _, counter := range j.Status.Counters {
-		if counter.Group == group && counter.Name == name {
-			return counter.Value
-		}
-	}
-	return 0
-}
-
-func (j *Job) standard(counter pb.StandardCounter) int64 {
-	return j.counter(counter.Group(), counter.String())
-}
+func (j *Job) standard(counter pb.StandardCounter) int64 { return j.Status.Standard(counter) }
 
 // Split names the input of a map.
 func Split(split *pb.Split) string {

@@ -37,14 +37,16 @@ func (j *Job) describeSkipped(f *fields) {
 	saved, where := j.savedFiles(), ""
 	if j.Printed {
 		where = "; --output DIR would save them"
-	} else if path := cmp.Or(saved[skipreport.Records], saved[skipreport.Keys]); path != "" {
+	} else if path := cmp.Or(saved[skipreport.Records], saved[skipreport.Keys]); path != "" && j.Status.ReplacedBy == "" {
 		where = ", saved in " + path
 	}
 	if len(skipped) > 0 {
 		f.add("skipped", "%s%s", strings.Join(skipped, " and "), where)
 	}
 	j.listSkipped(f, "skipped")
-	if (files > 0 || len(skipped) > 0) && !j.Printed {
+	if hasReport := (files > 0 || len(skipped) > 0) && !j.Printed; hasReport && j.Status.ReplacedBy != "" {
+		f.add("skipped", "the report is gone, since %s has replaced the output", j.Status.ReplacedBy)
+	} else if hasReport {
 		f.add("skipped", "places and errors are in %s", storage.Join(string(j.Status.Output), skipreport.Name))
 		if keys := saved[skipreport.Keys]; keys != "" {
 			f.add("skipped", "the keys are in %s, which holds the reducer's input, not the mapper's", keys)

@@ -70,7 +70,7 @@ func (j *Job) leftFile() string {
 
 func (j *Job) describeRecoveries(f *fields) {
 	both := func(name string) int64 {
-		return j.counter(pb.JobGroup, name+"_MAPS") + j.counter(pb.JobGroup, name+"_REDUCES")
+		return j.Status.Counter(pb.JobGroup, name+"_MAPS") + j.Status.Counter(pb.JobGroup, name+"_REDUCES")
 	}
 	var parts []string
 	for _, part := range []struct {
