@@ -47,6 +47,9 @@ type Config struct {
 	// DashboardListen is the host:port of the dashboard, or empty for none.
 	// DashboardToken is what its visitors must present, and cannot be empty.
 	DashboardListen, DashboardToken string
+	// Dashboards has where visitors reach the dashboard of each of Masters, in the same
+	// order. With fewer addresses, a page cannot move from one to another.
+	Dashboards string
 	// Settings are the JobTracker's own, and its jobs' defaults.
 	Settings map[string]string
 	// Logger and Metrics may be nil.
@@ -96,6 +99,7 @@ func Start(cfg Config) (*rungroup.Group, error) {
 		// A standby's dashboard is the leader's client, like any other.
 		pages, err := dashboard.Listen(dashboard.Config{
 			Listen: cfg.DashboardListen, Token: cfg.DashboardToken,
+			Dashboards: cfg.Dashboards, Instance: master.Instance(),
 			JobTracker: master.Address(listener.Addr().String()), NameNode: cfg.NameNode,
 			KeyFile: cfg.KeyFile, Settings: settings, Logger: cfg.Logger.Named("dashboard"),
 		})

@@ -41,7 +41,7 @@ func newJobTrackerCommand() *cobra.Command {
 				return jobtracker.Start(jobtracker.Config{
 					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(),
 					Listen: listen, Masters: c.JobTracker, NameNode: c.NameNode,
-					DashboardListen: dashboardListen, DashboardToken: c.Token,
+					DashboardListen: dashboardListen, DashboardToken: c.Token, Dashboards: c.Dashboard,
 					Settings: cfg.Settings, Logger: log, Metrics: metrics,
 				})
 			}

@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -99,6 +102,88 @@ func TestSlowDashboardShowsBadRecords(t *testing.T) {
 	c.run("fs", "rm", "-r", "/skips")
 	open(first)
 	tab.Wait("#skipped", "skipped 1 input record", input+", line 2", "<bad>") // from the journal
+	second := c.runJob(append(skipping, "--overwrite")...).ID
+	open(first)
+	tab.Wait("#skipped", second+" has replaced the output")
+	checkContains(t, c.run("job", "status", first), second+" has replaced the output")
 	open(c.submit(append(picky, "--output", "fails")...))
 	tab.Wait("#failure", "Why it failed", input+", line 2 <bad>", "cannot parse")
+}
+
+func dashboardOf(t *testing.T, master daemonStatus) *url.URL {
+	t.Helper()
+	link, err := url.Parse(master.Dashboard)
+	check(t, err)
+	return link
+}
+
+func TestSlowDashboardMovesWhenItsMasterIsKilled(t *testing.T) {
+	t.Parallel()
+	tab := openBrowser(t)
+	c := newSandbox(t).startThreeMasters(1, 0)
+	mapper := fmt.Sprintf(`until [ -e %q ]; do sleep 0.1; done; cat`, c.path("go"))
+	job := c.submit("--mapper", mapper, "--input", c.write("in", "one\n"), "--output", "out")
+	leader := c.leader("jobtracker")
+	link := dashboardOf(t, leader).JoinPath("jobs", job)
+	link.Host = "localhost:" + link.Port() // To a browser, the others are then on another host.
+	tab.Do(chromedp.Navigate(link.String()))
+	tab.Wait("#legend", "1 running")
+	tab.WaitFor(`performance.getEntriesByName(location.origin + "/api/masters").length > 0`, "true")
+
+	c.kill(leader.Name)
+	tab.Do(chromedp.WaitVisible(chromedp.CSS(`[data-kind="jobtracker-elected"]`)))
+	checkText(t, "the page", tab.Eval("location.hostname + location.pathname + location.search"), "127.0.0.1/jobs/"+job)
+	c.write("go", "")
+	tab.Wait("#heading", "succeeded")
+	tab.Do(chromedp.Click(chromedp.CSS(".brand")), chromedp.WaitVisible(chromedp.CSS("#masters")))
+	tab.Wait("#master-problems", "Masters down: "+leader.Name)
+	tab.Wait("#masters", "leader", "standby none", "serves this page")
+}
+
+func TestSlowDashboardGivesNothingToAProgramOnADeadMastersPort(t *testing.T) {
+	t.Parallel()
+	tab := openBrowser(t)
+	c := newSandbox(t).startThreeMasters(1, 0)
+	serving, dead, living := c.daemon("jobtracker-1"), c.daemon("jobtracker-2"), c.daemon("jobtracker-3")
+	tab.Do(chromedp.Navigate(serving.Dashboard))
+	tab.Wait("#masters", "leader")
+
+	c.pause(serving.Name) // so that the page does not learn of what follows
+	c.pause(living.Name)
+	c.kill(dead.Name)
+	listener, err := net.Listen("tcp", dashboardOf(t, dead).Host)
+	check(t, err)
+	var asked atomic.Bool
+	stranger := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet || r.Header.Get("Cookie") != "" || strings.Contains(r.URL.RawQuery, "token") {
+			t.Errorf("the stranger got %s %s with the cookies %q", r.Method, r.URL, r.Header.Get("Cookie"))
+		}
+		asked.Store(true)
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		fmt.Fprint(w, `"anything"`)
+	})}
+	defer stranger.Close()
+	go func() { _ = stranger.Serve(listener) }() // until it is closed
+	c.kill(serving.Name)
+	waitUntil(t, "the page has asked the stranger", asked.Load)
+	tab.Wait("#elsewhere", "no other JobTracker", dashboardOf(t, living).Host)
+
+	c.resume(living.Name)
+	tab.Do(chromedp.WaitVisible(chromedp.CSS("#masters tr:nth-child(3) .note"))) // "serves this page"
+	tab.Wait("#master-problems", "No jobtracker leads", "Masters down: jobtracker-1, jobtracker-2")
+}
+
+func TestSlowDashboardShowsADrainedHostAndNoAlarmAtItsStop(t *testing.T) {
+	t.Parallel()
+	tab := openBrowser(t)
+	c := startCluster(t, "--trackers", "2", "--datanodes", "2", "-D", "dfs.replication=1")
+	c.run("node", "drain", "node-1", "--wait")
+	tab.Do(chromedp.Navigate(c.status().Dashboard))
+	tab.Wait("#hosts", "node-1 drained safe to stop", "node-2 live")
+	c.kill("tracker-1")
+	c.kill("datanode-1")
+	tab.Wait("#hosts", "mrmini node forget node-1")
+	tab.Wait("#trackers", "drained it has stopped")
+	tab.Wait("#hdfsmini", "drained it has stopped")
+	checkText(t, "the number of problems", tab.Eval(`document.querySelectorAll(".problem").length`), "0")
 }

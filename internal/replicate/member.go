@@ -105,6 +105,8 @@ func openMember(cfg Config) (_ Master, err error) {
 
 func (m *member) Address(string) string { return m.config.Masters }
 
+func (m *member) Instance() string { return m.instance }
+
 func (m *member) Close() error {
 	err := m.store.close()
 	if m.log != nil {

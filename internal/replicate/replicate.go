@@ -91,6 +91,8 @@ type Master interface {
 	Start(group *rungroup.Group, listener net.Listener) error
 	// Address returns what to dial for the service, given where this master listens.
 	Address(own string) string
+	// Instance returns the one in its masterpb.Status, or "" if it is alone.
+	Instance() string
 	// Close releases the directory, once the group has stopped.
 	Close() error
 }
@@ -141,3 +143,5 @@ func (m *loneMaster) Stop() { _ = m.service.Stop() } // Serve returns the error.
 func (m *loneMaster) Close() error { return m.file.Close() }
 
 func (*loneMaster) Address(own string) string { return own }
+
+func (*loneMaster) Instance() string { return "" }

@@ -187,3 +187,71 @@ func TestTrackersComeBeforeEarlierJobs(t *testing.T) {
 	checkValue(t, tab, `document.getElementById("trackers").getBoundingClientRect().top < innerHeight`, "true")
 	checkValue(t, tab, `document.querySelectorAll("a.name").length`, "101")
 }
+
+func TestAWrongTokenIsToldAndSpacesAreForgiven(t *testing.T) {
+	tab := browsertest.Start(t)
+	_, site := startDashboard(t)
+	tab.Do(chromedp.Navigate(site))
+	checkValue(t, tab, `document.querySelector(".warning").checkVisibility()`, "false")
+	tab.Do(chromedp.SendKeys(chromedp.CSS("#token"), "guess"+kb.Enter), chromedp.WaitVisible(chromedp.CSS(".warning")))
+	tab.Wait(".warning", "not this cluster's token")
+	tab.Do(chromedp.SendKeys(chromedp.CSS("#token"), "  "+token+" "+kb.Enter), chromedp.WaitVisible(chromedp.CSS("#jobs")))
+}
+
+func TestAttemptsAreCountedAndFoundByWholeNumbers(t *testing.T) {
+	tab := browsertest.Start(t)
+	fake, site := startDashboard(t)
+	fake.change(func() {
+		fake.put(ran(mapID(7, 2597), "tracker-1", pb.State_FAILED, 0, 900))
+		fake.put(ran(mapID(7, 2598), "tracker-1", pb.State_SUCCEEDED, 1000, 2000))
+		fake.put(ran(mapID(70, 0), "tracker-1", pb.State_SUCCEEDED, 0, 900))
+	})
+	tab.Do(chromedp.Navigate(link(site+"/jobs/"+jobID) + "#" + mapID(7, 2597)))
+	tab.Wait("#attempt-name", "map 7, attempt 0")
+	closeAttempt(tab)
+	tab.Do(chromedp.SendKeys(chromedp.CSS("#filter"), "map 7"))
+	tab.WaitFor(`[...document.querySelectorAll("#attempts a")].map((link) => link.textContent).join(";")`,
+		"map 7, attempt 0;map 7, attempt 1")
+}
+
+func TestAJobTellsWhatItsOutputLacks(t *testing.T) {
+	tab := browsertest.Start(t)
+	fake, site := startDashboard(t)
+	fake.change(func() {
+		job := fake.job
+		job.State, job.EndedMs, job.Priority, job.ReplacedBy = pb.State_SUCCEEDED, submitted+1000, "high", "job_1_0002"
+		job.Files = &pb.FileCounts{Total: 10, Kept: 3, Done: 7}
+		job.Skipped = []*pb.BadRecord{{Kind: "file", File: []byte("/in/a.gz")}}
+		job.Counters = []*pb.Counter{
+			{Group: pb.FrameworkGroup, Name: "MAP_SKIPPED_RECORDS", Value: 22},
+			{Group: pb.FrameworkGroup, Name: "MAP_SKIPPED_FILES", Value: 1},
+		}
+	})
+	tab.Do(chromedp.Navigate(link(site + "/")))
+	tab.Wait("#jobs", "priority high", "skipped 22 input records and 1 file", "10 of 10 files")
+	openJob(tab, site)
+	tab.Wait("#heading", "priority high", "since replaced by job_1_0002", "Files 10 of 10", "6 done, 3 kept, 1 skipped")
+	tab.Wait("#skipped", "all of /in/a.gz", "only 1 of 23", "gone, since job_1_0002 has replaced the output")
+}
+
+func TestTroublesOfDaemonsAreFlagged(t *testing.T) {
+	tab := browsertest.Start(t)
+	fake, site := startDashboard(t)
+	fake.change(func() {
+		fake.put(ran(mapID(0, 0), "tracker-2", pb.State_SUCCEEDED, 0, 9000))
+		fake.tell(500, "host-trouble", "tracker-3", "ssh to c failed")
+		fake.tell(2000, "daemon-restarted", "tracker-2", "tracker-2 on b was killed by SIGKILL, and is started again in 200ms")
+		fake.tell(2010, "tracker-suspect", "tracker-2", "tracker-2 is suspect")
+		fake.tell(2300, "tracker-back", "tracker-2", "tracker-2 is back")
+		fake.tell(4000, "daemon-failing", "", "datanode-1 on a keeps dying: disk full")
+		fake.tell(7000, "jobtracker-elected", "", "a JobTracker was elected leader")
+		fake.job.State, fake.job.EndedMs = pb.State_SUCCEEDED, submitted+9000
+	})
+	openJob(tab, site)
+	tab.Wait("#events", "ssh to c failed", "killed by SIGKILL", "disk full")
+	checkValue(t, tab, fmt.Sprintf(`(async () => {
+		const story = new (await import("/static/story.js")).Story();
+		story.add(await (await fetch("/api/jobs/%s?from=0")).json());
+		return [story, ...story.trackers].map(({ flags }) => flags.map(({ label }) => label)).join(" / ");
+	})()`, jobID), "no ssh to tracker-3,datanode-1 keeps failing,leader elected / tracker-2 restarted,suspect,back")
+}

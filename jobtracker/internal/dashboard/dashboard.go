@@ -2,7 +2,8 @@
 //
 // It is a read-only client of the JobTracker's gRPC service and of hdfsmini,
 // and keeps no state: the pages, in static/, poll for JSON. So it costs nothing
-// while nobody looks, and a page carries on through a restart.
+// while nobody looks, and a page carries on through a restart. masters.go tells how
+// a page moves from one of several JobTrackers to another.
 package dashboard
 
 import (
@@ -13,6 +14,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,22 +43,29 @@ type Config struct {
 	Listen, Token string
 	// JobTracker and NameNode are addresses. NameNode is empty if there is none.
 	JobTracker, NameNode string
-	KeyFile              string
-	Settings             config.Settings
-	Logger               hclog.Logger
+	// With several JobTrackers, Dashboards may list the address of each one's, in the same
+	// order. Instance is that of this one, as in masterpb.Status.
+	Dashboards, Instance string
+
+	KeyFile  string
+	Settings config.Settings
+	Logger   hclog.Logger
 }
 
 // A Server is a dashboard that listens.
 type Server struct {
 	config     Config
 	listener   net.Listener
-	conn       *grpc.ClientConn
+	key        *rpc.Key
+	guard      guard
+	conns      []*grpc.ClientConn // to the JobTracker, and then to any NameNode
 	jobTracker pb.JobTrackerClient
 	dfs        *hdfsmini.Client // nil without a NameNode
 }
 
 // Listen opens the dashboard's port. The caller must go on to call Serve.
 func Listen(cfg Config) (_ *Server, err error) {
+	cfg.Token = strings.TrimSpace(cfg.Token) // as is what a visitor gives
 	if cfg.Token == "" {
 		return nil, fmt.Errorf("the dashboard on %s has no token, so anyone could read its jobs and logs; give it one",
 			cfg.Listen)
@@ -65,16 +74,8 @@ func Listen(cfg Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: cfg}
-	if s.conn, err = key.Dial(cfg.JobTracker); err != nil {
-		return nil, err
-	}
-	s.jobTracker = pb.NewJobTrackerClient(s.conn)
-	if cfg.NameNode != "" {
-		s.dfs, err = hdfsmini.Dial(hdfsmini.Config{
-			NameNode: cfg.NameNode, KeyFile: cfg.KeyFile, Settings: cfg.Settings,
-		})
-	}
+	s := &Server{config: cfg, key: key, guard: guard{cfg.Token, cfg.Instance}}
+	err = s.dial()
 	if err == nil {
 		s.listener, err = net.Listen("tcp", cfg.Listen)
 	}
@@ -82,6 +83,24 @@ func Listen(cfg Config) (_ *Server, err error) {
 		return nil, errors.Join(fmt.Errorf("start the dashboard: %w", err), s.close())
 	}
 	return s, nil
+}
+
+func (s *Server) dial() error {
+	cfg := s.config
+	conn, err := s.key.Dial(cfg.JobTracker)
+	if err != nil {
+		return err
+	}
+	s.conns, s.jobTracker = append(s.conns, conn), pb.NewJobTrackerClient(conn)
+	if cfg.NameNode == "" {
+		return nil
+	}
+	if conn, err = s.key.Dial(cfg.NameNode); err != nil {
+		return err
+	}
+	s.conns = append(s.conns, conn)
+	s.dfs, err = hdfsmini.Dial(hdfsmini.Config{NameNode: cfg.NameNode, KeyFile: cfg.KeyFile, Settings: cfg.Settings})
+	return err
 }
 
 // Addr returns the address on which the dashboard listens.
@@ -116,8 +135,10 @@ func (s *Server) Serve(ctx context.Context) error {
 	return errors.Join(err, s.close())
 }
 
-func (s *Server) close() error {
-	err := s.conn.Close()
+func (s *Server) close() (err error) {
+	for _, conn := range s.conns {
+		err = errors.Join(err, conn.Close())
+	}
 	if s.dfs != nil {
 		err = errors.Join(err, s.dfs.Close())
 	}
@@ -125,20 +146,23 @@ func (s *Server) close() error {
 }
 
 func (s *Server) routes() http.Handler {
-	guard := newGuard(s.config.Token)
-	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", guard.entrance(page("static/overview.html")))
-	mux.Handle("GET /jobs/{job}", guard.entrance(page("static/job.html")))
+	guard, mux := s.guard, http.NewServeMux()
+	for _, method := range []string{"GET", "POST"} {
+		mux.Handle(method+" /{$}", guard.entrance(page("static/overview.html")))
+		mux.Handle(method+" /jobs/{job}", guard.entrance(page("static/job.html")))
+	}
+	mux.HandleFunc("GET /api/proof", guard.prove)
 	// The page that asks for the token needs these two.
 	mux.Handle("GET /static/style.css", page("static/style.css"))
 	mux.Handle("GET /static/icon.svg", page("static/icon.svg"))
 	mux.Handle("GET /static/{file}", guard.inside(http.FileServerFS(static)))
 	mux.Handle("GET /api/overview", guard.inside(answer(s.overview)))
-	mux.Handle("GET /api/hdfsmini", guard.inside(answer(s.dfsReport)))
+	mux.Handle("GET /api/masters", guard.inside(answer(s.masters)))
+	mux.Handle("GET /api/hosts", guard.inside(answer(s.hosts)))
 	mux.Handle("GET /api/jobs/{job}", guard.inside(answer(s.jobUpdate)))
 	mux.Handle("GET /api/attempts/{attempt}", guard.inside(answer(s.attempt)))
 	mux.Handle("GET /api/attempts/{attempt}/log", guard.inside(answer(s.log)))
-	return withPolicy(mux)
+	return withPolicy(s.dashboards(), mux)
 }
 
 func page(name string) http.HandlerFunc {

@@ -65,14 +65,14 @@ func TestNothingIsServedWithoutTheToken(t *testing.T) {
 	check(t, err)
 	forger.client.Jar.SetCookies(address, []*http.Cookie{{Name: member.client.Jar.Cookies(address)[0].Name, Value: "guess"}})
 	for _, path := range []string{
-		"/", "/jobs/" + jobID, "/static/job.js", "/api/overview", "/api/hdfsmini", "/api/jobs/" + jobID,
+		"/", "/jobs/" + jobID, "/static/job.js", "/api/overview", "/api/hosts", "/api/masters", "/api/jobs/" + jobID,
 		"/api/attempts/" + mapID(0, 0), "/api/attempts/" + mapID(0, 0) + "/log",
 	} {
-		for _, query := range []string{"", "?token=", "?token=open", "?token=open+sesame+"} {
+		for _, query := range []string{"", "?token=", "?token=open", "?token=open++sesame"} {
 			stranger.expect(http.StatusForbidden, http.MethodGet, site+path+query)
 		}
 		forger.expect(http.StatusForbidden, http.MethodGet, site+path)
-		member.expect(http.StatusMethodNotAllowed, http.MethodPost, site+path)
+		member.expect(http.StatusMethodNotAllowed, http.MethodPut, site+path)
 	}
 }
 
@@ -89,6 +89,21 @@ func TestALinkTradesItsTokenForACookie(t *testing.T) {
 	if got := response.Header.Get("Content-Security-Policy"); !strings.Contains(got, "default-src 'none'") {
 		t.Errorf("got the policy %q", got)
 	}
+}
+
+func TestATicketOpensOnlyTheInstanceThatItIsFor(t *testing.T) {
+	_, site := startDashboard(t)
+	for _, other := range []guard{{token, "an earlier run"}, {"another token", instance}} {
+		newVisitor(t).expect(http.StatusForbidden, http.MethodPost, site+"/?token="+other.ticket())
+		if proof := get[string](newVisitor(t), site+"/api/proof?challenge=x"); proof == other.proof("x") {
+			t.Errorf("the dashboard can pass for %+v", other)
+		}
+	}
+	for _, challenge := range []string{"", "ticket"} {
+		proof := get[string](newVisitor(t), site+"/api/proof?challenge="+challenge)
+		newVisitor(t).expect(http.StatusForbidden, http.MethodPost, site+"/?token="+proof)
+	}
+	newVisitor(t).expect(http.StatusOK, http.MethodPost, site+"/?token="+guard{token, instance}.ticket())
 }
 
 func TestTwoClustersOnAHostHaveACookieEach(t *testing.T) {

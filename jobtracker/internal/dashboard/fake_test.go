@@ -20,6 +20,7 @@ import (
 
 const (
 	token     = "open sesame"
+	instance  = "this run"
 	jobID     = "job_1_0001"
 	submitted = 1_700_000_000_000
 )
@@ -71,7 +72,7 @@ func startDashboard(t *testing.T) (*fakeJobTracker, string) {
 }
 
 func newConfig(t *testing.T) Config {
-	cfg := Config{Listen: "127.0.0.1:0", Token: token, KeyFile: filepath.Join(t.TempDir(), "key"), Logger: hclog.NewNullLogger()}
+	cfg := Config{Listen: "127.0.0.1:0", Token: token, Instance: instance, KeyFile: filepath.Join(t.TempDir(), "key"), Logger: hclog.NewNullLogger()}
 	check(t, rpc.CreateKey(cfg.KeyFile))
 	return cfg
 }

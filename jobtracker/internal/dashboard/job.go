@@ -26,15 +26,33 @@ const (
 // Times are the JobTracker's, in Unix milliseconds. An end of 0 is yet to come.
 
 type jobSummary struct {
-	ID        string `json:"id"`
-	Name      string `json:"name"`
-	State     string `json:"state"`
-	Error     string `json:"error"`
-	Waiting   string `json:"waiting"`
-	Submitted int64  `json:"submitted"`
-	Ended     int64  `json:"ended"`
-	Maps      phase  `json:"maps"`
-	Reduces   phase  `json:"reduces"`
+	ID        string  `json:"id"`
+	Name      string  `json:"name"`
+	State     string  `json:"state"`
+	Error     string  `json:"error"`
+	Waiting   string  `json:"waiting"`
+	Submitted int64   `json:"submitted"`
+	Ended     int64   `json:"ended"`
+	Maps      phase   `json:"maps"`
+	Reduces   phase   `json:"reduces"`
+	Files     *files  `json:"files"` // only for "mrmini each"
+	Priority  string  `json:"priority"`
+	LeftOut   leftOut `json:"leftOut"`
+}
+
+type files struct {
+	Total   int64 `json:"total"`
+	Done    int64 `json:"done"`
+	Kept    int64 `json:"kept"`
+	Skipped int64 `json:"skipped"`
+}
+
+// leftOut counts what a job's output lacks.
+type leftOut struct {
+	Records int64 `json:"records"`
+	Groups  int64 `json:"groups"`
+	Files   int64 `json:"files"`
+	Tasks   int   `json:"tasks"`
 }
 
 type phase struct {
@@ -49,10 +67,10 @@ type jobUpdate struct {
 	jobSummary
 	Now           int64           `json:"now"`
 	Output        string          `json:"output"`
+	ReplacedBy    string          `json:"replacedBy"`
 	Counters      []counter       `json:"counters"`
 	FailedAttempt string          `json:"failedAttempt"`
-	Dropped       []droppedTask   `json:"dropped"` // the first few
-	DroppedTotal  int             `json:"droppedTotal"`
+	Dropped       []droppedTask   `json:"dropped"`  // the first few
 	Skipped       []skippedRecord `json:"skipped"`  // the first few
 	TooLarge      bool            `json:"tooLarge"` // for its attempts to be sent
 
@@ -122,9 +140,9 @@ func (u *jobUpdate) addEvent(e *pb.Event) {
 
 func (u *jobUpdate) setStatus(job *pb.JobStatus) {
 	u.jobSummary, u.Output, u.FailedAttempt = newJobSummary(job), printable.Line(job.Output), job.FailedAttempt
-	u.Skipped = firstSkipped(job)
+	u.Skipped, u.ReplacedBy = firstSkipped(job), job.ReplacedBy
 	u.TooLarge = u.Maps.Total+u.Reduces.Total > maxTasksDrawn
-	u.Counters, u.Dropped, u.DroppedTotal = []counter{}, []droppedTask{}, len(job.Dropped)+int(job.MoreDropped)
+	u.Counters, u.Dropped = []counter{}, []droppedTask{}
 	for _, c := range job.Counters {
 		u.Counters = append(u.Counters, counter{printable.Line(c.Group), printable.Line(c.Name), c.Value})
 	}
@@ -158,11 +176,23 @@ func (s *Server) addAttempts(ctx context.Context, update *jobUpdate, names map[s
 }
 
 func newJobSummary(job *pb.JobStatus) jobSummary {
-	return jobSummary{
+	summary := jobSummary{
 		ID: job.Id, Name: printable.Line(job.Name), State: strings.ToLower(job.State.String()),
 		Error: printable.Lines(job.Error), Waiting: printable.Line(job.Waiting),
 		Submitted: job.SubmittedMs, Ended: job.EndedMs, Maps: newPhase(job.Maps), Reduces: newPhase(job.Reduces),
+		Priority: job.Priority,
+		LeftOut: leftOut{
+			Records: job.Standard(pb.StandardCounter_MAP_SKIPPED_RECORDS),
+			Groups:  job.Standard(pb.StandardCounter_REDUCE_SKIPPED_GROUPS),
+			Files:   job.Standard(pb.StandardCounter_MAP_SKIPPED_FILES),
+			Tasks:   len(job.Dropped) + int(job.MoreDropped),
+		},
 	}
+	if job.Files != nil {
+		done, kept, skipped := job.FileOutcomes()
+		summary.Files = &files{job.Files.Total, done, kept, skipped}
+	}
+	return summary
 }
 
 func newPhase(tasks *pb.TaskCounts) phase {

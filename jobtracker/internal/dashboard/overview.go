@@ -9,6 +9,8 @@ import (
 
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/clusterstate"
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -86,14 +88,24 @@ func newTracker(t *pb.TrackerStatus) tracker {
 	return view
 }
 
-// dfsReport is apart from the overview, which a silent NameNode must not delay.
-// It gives nil for a cluster without hdfsmini.
-func (s *Server) dfsReport(ctx context.Context, _ *http.Request) (*hdfsmini.Report, error) {
-	if s.dfs == nil {
-		return nil, nil
+// A hostsView is apart from the overview, which a silent NameNode must not delay.
+type hostsView struct {
+	Hosts []clusterstate.Host `json:"hosts"`
+	Store *hdfsmini.Report    `json:"store"` // nil for a cluster without hdfsmini
+	// NoStore says why the NameNode has given no report. There are then no hosts either.
+	NoStore string `json:"noStore"`
+}
+
+func (s *Server) hosts(ctx context.Context, _ *http.Request) (_ *hostsView, err error) {
+	view := &hostsView{}
+	if s.dfs != nil {
+		noAnswer := fmt.Errorf("the NameNode at %s does not answer", s.config.NameNode)
+		ctx, cancel := context.WithTimeoutCause(ctx, dfsTimeout, noAnswer)
+		defer cancel()
+		if view.Store, err = s.dfs.Report(ctx); err != nil {
+			return &hostsView{NoStore: printable.Line(rpc.Message(err))}, nil
+		}
 	}
-	noAnswer := fmt.Errorf("the NameNode at %s does not answer", s.config.NameNode)
-	ctx, cancel := context.WithTimeoutCause(ctx, dfsTimeout, noAnswer)
-	defer cancel()
-	return s.dfs.Report(ctx)
+	view.Hosts, err = clusterstate.Hosts(ctx, s.conns)
+	return view, err
 }

@@ -14,11 +14,11 @@ const namedAttempt = () => location.hash.match(/^#(attempt_\w+)$/)?.[1];
 
 // An attempt that is opened from the job's page is one step in the history, which
 // closing it takes back. One that a link from elsewhere opened has no such step.
-export function followFragment() {
+export function followFragment(story) {
   const markStep = (overJobPage) => history.state || history.replaceState({ overJobPage }, "");
   addEventListener("hashchange", ({ oldURL }) => {
     markStep(!new URL(oldURL).hash);
-    openAttempt();
+    openAttempt(story);
   });
   byId("close").onclick = () => dialog.close();
   dialog.onclose = () => {
@@ -30,7 +30,7 @@ export function followFragment() {
     else history.replaceState(history.state, "", location.pathname);
   };
   markStep(false);
-  openAttempt();
+  openAttempt(story);
 }
 
 export const attemptLink = (id, text) => el("a", { href: `#${id}` }, text);
@@ -42,13 +42,18 @@ export const failureTerms = ({ input, record, recordPlace, nextSteps }) => [
   ["Next step", nextSteps.join("\n")],
 ];
 
-function openAttempt() {
+// showAttemptName gives only the task of an attempt that the story lacks.
+export function showAttemptName(story) {
+  const id = namedAttempt();
+  if (id) fill(byId("attempt-name"), story.attempt(id)?.name ?? attemptName(id).task);
+}
+
+function openAttempt(story) {
   const id = namedAttempt();
   visit.abort();
   if (!id) return dialog.close();
   const { signal } = (visit = new AbortController());
-  const { task, number } = attemptName(id);
-  fill(byId("attempt-name"), `${task}, attempt ${number}`);
+  showAttemptName(story);
   fill(byId("attempt"));
   fill(byId("log"), note("Loading…"));
   if (!dialog.open) {

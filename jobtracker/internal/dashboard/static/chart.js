@@ -26,7 +26,7 @@ export class Chart {
     const lanes = story.trackers.reduce((total, tracker) => total + tracker.lanes.length, 0);
     this.lane = Math.max(minLane, Math.min(maxLane, Math.floor(lanesHeight / lanes)));
     this.barHeight = this.lane - Math.ceil(this.lane / 8);
-    let y = axisHeight + (story.restarts.length ? flagRow : 0);
+    let y = axisHeight + (story.flags.length ? flagRow : 0);
     for (const tracker of story.trackers) {
       const top = y;
       y += flagRow;
@@ -79,7 +79,7 @@ export class Chart {
     for (const arrow of arrows) this.#drawTip(pen, arrow);
     this.#drawLabels(pen, visible);
     for (const band of this.#bands) this.#drawFlags(pen, band.tracker.flags, band.top + 3, band.bottom);
-    this.#drawFlags(pen, this.story.restarts, axisHeight + 2, this.height, "text");
+    this.#drawFlags(pen, this.story.flags, axisHeight + 2, this.height, "text");
     if (chosen) this.#drawChoice(pen, chosen);
   }
 

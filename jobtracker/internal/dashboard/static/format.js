@@ -4,6 +4,20 @@ export const number = (n) => grouped.format(n);
 
 export const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+export const outOf = (part, whole) => `${number(part)} of ${number(whole)}`;
+
+// skippedText is empty for a job that has skipped nothing.
+export function skippedText({ records, groups, files }) {
+  const counts = [[records, "input record"], [groups, "reduce group"], [files, "file"]];
+  return counts.filter(([n]) => n).map(([n, noun]) => plural(n, noun)).join(" and ");
+}
+
+// filesAsTasks gives the progress of an each job. A skipped file may be one of many in an archive.
+export function filesAsTasks({ total, done, kept, skipped }) {
+  const through = Math.min(total, done + kept + skipped);
+  return { total, done: through, fraction: through / total };
+}
+
 export function bytes(n) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
   const power = Math.floor(Math.log2(Math.max(n, 1)) / 10);

@@ -1,9 +1,10 @@
 // The page of one job.
 
-import { attemptLink, failureTerms, followFragment } from "./attempt.js";
+import { attemptLink, failureTerms, followFragment, showAttemptName } from "./attempt.js";
 import { badge, bar, byId, el, fill, note, table, taskBar, terms } from "./dom.js";
-import { bytes, duration, moment, number, plural } from "./format.js";
+import { bytes, duration, filesAsTasks, moment, number, outOf, plural, skippedText } from "./format.js";
 import { looks } from "./marks.js";
+import { followMasters } from "./masters.js";
 import { follow, poll } from "./poll.js";
 import { attemptName, Story } from "./story.js";
 import { Timeline } from "./timeline.js";
@@ -27,20 +28,30 @@ function showJob(job) {
   showPartitions(job);
   showCounters(job);
   showAttempts();
+  showAttemptName(story);
   return job.state === "running";
 }
 
 function showHeading(job) {
   const phase = (tasks, label) => tasks.total && [
-    `${number(tasks.done)} of ${number(tasks.total)}`,
+    outOf(tasks.done, tasks.total),
     tasks.running && el("small", ` ${number(tasks.running)} running`),
     taskBar(tasks, label),
   ];
+  const { files, replacedBy } = job;
   document.title = `${job.name || job.id}: ${job.state} · mrmini`;
   fill(byId("heading"),
     el("div.title", el("h1", job.name || job.id), badge(job.state)),
-    note(`${job.id} · submitted ${moment(job.submitted)} · output ${job.output}`),
+    el("p.note",
+      `${job.id} · submitted ${moment(job.submitted)}`,
+      job.priority && ` · priority ${job.priority}`,
+      ` · output ${job.output}`,
+      replacedBy && [", since replaced by ", el("a", { href: `/jobs/${replacedBy}` }, replacedBy)]),
     el("dl.figures", terms([
+      ["Files", files && [
+        phase(filesAsTasks(files), "Files"),
+        el("small", `${number(files.done)} done, ${number(files.kept)} kept, ${number(files.skipped)} skipped`),
+      ]],
       ["Maps", phase(job.maps, "Maps")],
       ["Reduces", phase(job.reduces, "Reduces")],
       ["Time", duration(story.end - job.submitted)],
@@ -65,7 +76,7 @@ function showFailure({ id, state, error, failedAttempt }) {
   });
 }
 
-function showDropped({ dropped, droppedTotal }) {
+function showDropped({ dropped, leftOut: { tasks: droppedTotal } }) {
   if (!droppedTotal) return;
   fill(byId("dropped"),
     el("h2", "Dropped tasks"),
@@ -75,18 +86,19 @@ function showDropped({ dropped, droppedTotal }) {
     droppedTotal > dropped.length && note(`These are the first ${dropped.length}.`));
 }
 
-function showSkipped(job) {
-  const count = (wanted) => Number(job.counters.find(({ group, name }) => group === "Map-Reduce Framework" && name === wanted)?.value ?? 0);
-  const totals = [["MAP_SKIPPED_RECORDS", "input record"], ["REDUCE_SKIPPED_GROUPS", "reduce group"], ["MAP_SKIPPED_FILES", "file"]]
-    .filter(([name]) => count(name)).map(([name, noun]) => plural(count(name), noun));
-  if (!totals.length && !job.skipped.length) return fill(byId("skipped"));
-  const succeeded = job.state === "succeeded";
-  const lead = job.state === "failed" && job.skipped.length
+function showSkipped({ state, skipped, leftOut, output, replacedBy }) {
+  const total = leftOut.records + leftOut.groups + leftOut.files;
+  if (!total && !skipped.length) return fill(byId("skipped"));
+  const lead = state === "failed" && skipped.length
     ? "These are the first bad ones that the job found."
-    : `The job skipped ${totals.join(" and ")}.`;
+    : `The job skipped ${skippedText(leftOut)}.`;
+  const report = replacedBy
+    ? `The whole report is gone, since ${replacedBy} has replaced the output.`
+    : `The job wrote the whole report to ${output}/_skipped.`;
   fill(byId("skipped"), el("h2", "Skipped records"), el("p.warning", lead),
-    job.skipped.length > 0 && table(["Place", "Text", "Error"], job.skipped.map((entry) => [skippedPlace(entry), entry.text, entry.error])),
-    succeeded && note(`The records and the whole report are in ${job.output}/_skipped.`));
+    skipped.length > 0 && table(["Place", "Text", "Error"], skipped.map((entry) => [skippedPlace(entry), entry.text, entry.error])),
+    skipped.length < total && note(`This list has only ${outOf(skipped.length, total)}.`),
+    state === "succeeded" && note(report));
 }
 
 function skippedPlace({ kind, file, line, offset }) {
@@ -130,7 +142,7 @@ function showCounters({ counters }) {
 
 // attemptCells gives the text of an attempt's row.
 const attemptCells = (a) => ({
-  name: `${a.task}, attempt ${a.number}`,
+  name: a.name,
   state: looks[a.look].label + (a.backup ? " backup" : ""),
   tracker: a.tracker,
   start: duration(a.started - story.job.submitted),
@@ -138,8 +150,9 @@ const attemptCells = (a) => ({
   reason: a.reason,
 });
 
-// searchable makes case, commas and the kind of white space not matter.
-const searchable = (text) => text.toLowerCase().replace(/[\s,]+/g, " ").trim();
+// searchable makes case, commas and the kind of white space not matter. It
+// brackets each number, so that 7 is no part of 70.
+const searchable = (text) => text.toLowerCase().replace(/[\s,]+/g, " ").replace(/\d+/g, "[$&]").trim();
 
 // showAttempts lists first the attempts that did not simply succeed.
 function showAttempts() {
@@ -162,5 +175,6 @@ function showAttempts() {
 }
 
 byId("filter").oninput = showAttempts;
-followFragment();
+followFragment(story);
+followMasters();
 follow({ url: () => `${api}?from=${story.job?.next ?? 0}`, show: showJob, everyMs: 500 });

@@ -1,7 +1,8 @@
 // The page of the whole cluster.
 
 import { badge, bar, byId, el, fill, note, table, taskBar, terms } from "./dom.js";
-import { bytes, duration, moment, number, plural } from "./format.js";
+import { bytes, duration, filesAsTasks, moment, number, outOf, plural, skippedText } from "./format.js";
+import { followMasters } from "./masters.js";
 import { follow, poll } from "./poll.js";
 
 const maxSlotsDrawn = 16;
@@ -9,21 +10,22 @@ const maxNamed = 5;
 // The other ended jobs come last on the page, below the trackers and the store.
 const recentJobs = 3;
 
-const outOf = (part, whole) => `${number(part)} of ${number(whole)}`;
+const isRetiring = ({ state }) => state === "draining" || state === "drained";
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 
 function showOverview({ now, jobs, olderJobs, trackers }) {
+  const serving = trackers.filter((tracker) => !isRetiring(tracker));
   const working = trackers.filter(({ state }) => state === "healthy" || state === "graylisted");
   const busy = (kind) => outOf(sum(working, (t) => t[kind].busy), sum(working, (t) => t[kind].total));
   const running = jobs.filter(({ state }) => state === "running").length;
   fill(byId("tracker-problems"), problems("#trackers", [
     !working.length && "No tracker can take work.",
-    ...unwell("Trackers", trackers, "healthy"),
+    ...unwell("Trackers", serving, "healthy"),
     named("Trackers with a failed disk", trackers.filter(({ disks }) => disks.some(({ problem }) => problem))),
   ]));
   fill(byId("totals"), terms([
     ["Jobs running", number(running)],
-    ["Trackers healthy", outOf(trackers.filter(({ state }) => state === "healthy").length, trackers.length)],
+    ["Trackers healthy", outOf(trackers.filter(({ state }) => state === "healthy").length, serving.length)],
     ["Map slots busy", busy("maps")],
     ["Reduce slots busy", busy("reduces")],
   ]));
@@ -45,9 +47,9 @@ function showOverview({ now, jobs, olderJobs, trackers }) {
 // problems makes the alarms at the top of the page, which lead to their section.
 const problems = (href, lines) => lines.filter(Boolean).map((line) => el("p.problem", el("a", { href }, line)));
 
-// unwell gives a line for each state that some nodes are in, other than the good one.
-function unwell(kind, nodes, goodState) {
-  const byState = Map.groupBy(nodes.filter(({ state }) => state !== goodState), ({ state }) => state);
+// unwell gives a line for each state that some nodes are in, other than the good ones.
+function unwell(kind, nodes, ...goodStates) {
+  const byState = Map.groupBy(nodes.filter(({ state }) => !goodStates.includes(state)), ({ state }) => state);
   return [...byState].map(([state, members]) => named(`${kind} ${state}`, members));
 }
 
@@ -62,12 +64,18 @@ const jobTable = (jobs, now) =>
 
 function jobRow(job, now) {
   const cause = job.error || job.waiting;
-  const progress = (tasks, label) =>
-    (tasks.total ? [taskBar(tasks, label), note(outOf(tasks.done, tasks.total))] : note("none"));
+  const skipped = skippedText(job.leftOut);
+  const lacks = [skipped && `skipped ${skipped}`, job.leftOut.tasks && `dropped ${plural(job.leftOut.tasks, "task")}`];
+  const progress = (tasks, label, unit = "") =>
+    (tasks.total ? [taskBar(tasks, label), note(outOf(tasks.done, tasks.total) + unit)] : note("none"));
   return [
-    [el("a.name", { href: `/jobs/${job.id}` }, job.name || job.id), note(job.id)],
-    [badge(job.state), cause && el("p.note.cause", cause)],
-    progress(job.maps, "Maps"),
+    [
+      el("a.name", { href: `/jobs/${job.id}` }, job.name || job.id),
+      note(job.id),
+      job.priority !== "normal" && note(job.priority && `priority ${job.priority}`),
+    ],
+    [badge(job.state), lacks.map((text) => text && el("p.note.lack", text)), cause && el("p.note.cause", cause)],
+    job.files ? progress(filesAsTasks(job.files), "Files", " files") : progress(job.maps, "Maps"),
     progress(job.reduces, "Reduces"),
     duration((job.ended || now) - job.submitted),
     moment(job.submitted),
@@ -89,13 +97,49 @@ function slots({ busy, total }) {
   return [Array.from({ length: total }, (_, i) => el(i < busy ? "span.slot.busy" : "span.slot")), note(outOf(busy, total))];
 }
 
-function showStore(report) {
-  if (!report) return false; // the cluster has no hdfsmini
+function showMasters({ masters, problems: noLeader }) {
+  if (!masters.length) return;
+  document.querySelector("main").hidden = false; // without a leader, this is all there is to show
+  fill(byId("master-problems"), problems("#masters", [...noLeader, ...unwell("Masters", masters, "leader", "standby")]));
+  fill(byId("masters"),
+    el("h2", "Masters"),
+    table(["Master", "Role", "Lag", "Address"], masters.map(({ name, state, lag, address, here }) => [
+      [el("span.name", name), here && note("serves this page")],
+      badge(state),
+      lag ? plural(lag, "change") : state === "standby" && "none",
+      address,
+    ])));
+}
+
+function showHosts({ hosts, store, noStore }) {
+  fill(byId("hosts"), hosts?.length && [
+    el("h2", "Hosts"),
+    table(["Host", "State", "Version", "Daemons"], hosts.map(({ host, state, reason, version, daemons }) =>
+      [el("span.name", host), [badge(state), note(reason)], version, daemons.join(", ")])),
+  ]);
+  if (store) showStore(store, hosts);
+  if (noStore) {
+    fill(byId("store-problems"), problems("#hdfsmini", [`No report of hdfsmini: ${noStore}`]));
+    fill(byId("hdfsmini"), el("h2", "hdfsmini"), el("p.warning", `No report: ${noStore}`));
+  }
+  return true;
+}
+
+// withHostState gives a datanode the state of a host that is being retired, unless it is
+// absent while that host may still be needed.
+function withHostState(node, hosts) {
+  const { state } = hosts.find(({ host }) => host === node.host) ?? {};
+  const follows = state === "drained" || (state === "draining" && node.state === "live");
+  return follows ? { ...node, state, reason: node.reason && "it has stopped" } : node;
+}
+
+function showStore(report, hosts) {
+  const datanodes = report.datanodes.map((node) => withHostState(node, hosts));
   const hurt = (count) => el(count ? "strong.hurt" : "span", number(count));
   const anyLive = report.datanodes.some(({ state }) => state === "live");
   fill(byId("store-problems"), problems("#hdfsmini", [
     !anyLive && "No datanode is live: hdfsmini can neither read nor write.",
-    ...unwell("Datanodes", report.datanodes, "live"),
+    ...unwell("Datanodes", datanodes, "live", "draining", "drained"),
     report.safe_mode && "hdfsmini is in safe mode, and takes no changes.",
     report.missing && `Blocks missing: ${number(report.missing)}`,
     report.corrupt && `Blocks corrupt: ${number(report.corrupt)}`,
@@ -112,23 +156,15 @@ function showStore(report) {
       ["Corrupt", hurt(report.corrupt)],
       ["Missing", hurt(report.missing)],
     ])),
-    table(["Datanode", "State", "Replicas", "Used", "Free"], report.datanodes.map((node) => [
+    table(["Datanode", "State", "Replicas", "Used", "Free"], datanodes.map((node) => [
       [el("span.name", node.name), note(node.host)],
       [badge(node.state), note(node.reason)],
       number(node.replicas),
       bytes(node.used_bytes),
       bytes(node.free_bytes),
     ])));
-  return true;
 }
 
 follow({ url: () => "/api/overview", show: showOverview });
-poll({
-  url: () => "/api/hdfsmini",
-  everyMs: 2000,
-  show: showStore,
-  fail({ text }) {
-    fill(byId("store-problems"), problems("#hdfsmini", [`No report of hdfsmini: ${text}`]));
-    fill(byId("hdfsmini"), el("h2", "hdfsmini"), el("p.warning", `No report: ${text}`));
-  },
-});
+followMasters(showMasters);
+poll({ url: () => "/api/hosts", everyMs: 2000, show: showHosts, fail: () => true }); // the header tells of a failure

@@ -9,11 +9,11 @@ const maxPauseMs = 10_000;
 // poll asks for url() and hands the answer to show, for as long as show returns
 // true. A failure goes to fail, and is tried again unless it is final and fail
 // does not return true. stall is called when an answer is overdue.
-export async function poll({ url, show, fail, stall, everyMs = 1000, signal }) {
+export async function poll({ url, show, fail, stall, everyMs = 1000, timeoutMs = answerTimeoutMs, signal }) {
   for (;;) {
     const began = performance.now();
     const watchdog = stall && setTimeout(stall, stallMs);
-    const { value, problem } = await ask(url());
+    const { value, problem } = await ask(url(), timeoutMs);
     clearTimeout(watchdog);
     if (signal?.aborted) return;
     const restoreFocus = rememberFocus();
@@ -27,9 +27,10 @@ export async function poll({ url, show, fail, stall, everyMs = 1000, signal }) {
   }
 }
 
-async function ask(url) {
+// ask sends the cookie only to the page's own address.
+export async function ask(url, timeoutMs) {
   try {
-    const response = await fetch(url, { signal: AbortSignal.timeout(answerTimeoutMs) });
+    const response = await fetch(url, { signal: AbortSignal.timeout(timeoutMs) });
     if (response.ok) return { value: await response.json() };
     return { problem: { text: (await response.text()).trim(), final: response.status < 500 } };
   } catch {

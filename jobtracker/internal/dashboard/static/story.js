@@ -12,9 +12,16 @@ const trackerEvents = {
   "tracker-cleared": { label: "cleared", sort: "barred", ends: true },
 };
 
-const jobTrackerEvents = {
-  "jobtracker-restarted": "JobTracker restarted",
-  "jobtracker-resumed": "JobTracker resumed",
+// The labels of the other events that are flagged: on the lanes of their tracker if it
+// has any, and otherwise across all. The text of a daemon's event begins with its name.
+const subject = ({ tracker, text }) => tracker || text.split(" ")[0];
+const incidents = {
+  "jobtracker-restarted": () => "JobTracker restarted",
+  "jobtracker-resumed": () => "JobTracker resumed",
+  "jobtracker-elected": () => "leader elected",
+  "daemon-restarted": (event) => `${subject(event)} restarted`,
+  "daemon-failing": (event) => `${subject(event)} keeps failing`,
+  "host-trouble": (event) => `no ssh to ${subject(event)}`,
 };
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
@@ -31,11 +38,15 @@ export class Story {
   events = [];
   attempts = []; // in order of their start
   trackers = []; // in name order: {name, lanes: [{kind, attempts}], flags, absences}
-  restarts = []; // {time, label}
+  flags = []; // {time, label}, across all trackers
   #byId = new Map();
 
   get end() {
     return this.job.ended || this.job.now;
+  }
+
+  attempt(id) {
+    return this.#byId.get(id);
   }
 
   add(update) {
@@ -48,23 +59,31 @@ export class Story {
       this.#byId.set(attempt.id, Object.assign(known, { reason: "" }, attempt));
     }
     this.attempts = [...this.#byId.values()].sort((a, b) => a.started - b.started || a.number - b.number || a.index - b.index);
-    linkAttempts(this.attempts);
+    linkAttempts(this.attempts.toSorted((a, b) => a.number - b.number));
     this.trackers = [...Map.groupBy(this.attempts, (a) => a.tracker)]
       .sort(([a], [b]) => byName(a, b))
       .map(([name, attempts]) => ({ name, lanes: [...lanes("map", attempts), ...lanes("reduce", attempts)] }));
     const eventsOf = Map.groupBy(this.events.filter((e) => e.kind in trackerEvents), (e) => e.tracker);
     for (const tracker of this.trackers) Object.assign(tracker, absences(eventsOf.get(tracker.name) ?? []));
-    this.restarts = this.events.filter((e) => e.kind in jobTrackerEvents).map((e) => ({ time: e.time, label: jobTrackerEvents[e.kind] }));
+    this.flags = [];
+    for (const event of this.events.filter(({ kind }) => kind in incidents)) {
+      const { flags } = this.trackers.find(({ name }) => name === event.tracker) ?? this;
+      flags.push({ time: event.time, label: incidents[event.kind](event) });
+    }
+    for (const { flags } of this.trackers) flags.sort((a, b) => a.time - b.time);
   }
 }
 
-// linkAttempts gives each attempt the one before it in its task, and its look:
-// its outcome, unless it is part of a recovery.
+// linkAttempts gives each attempt the one before it in its task, its name, and its
+// look: its outcome, unless it is part of a recovery. A name counts the task's attempts,
+// since the numbers in ids jump when a JobTracker starts.
 function linkAttempts(attempts) {
   const latest = new Map();
   for (const attempt of attempts) {
     const previous = (attempt.previous = latest.get(attempt.task));
     latest.set(attempt.task, attempt);
+    attempt.ordinal = previous ? previous.ordinal + 1 : 0;
+    attempt.name = `${attempt.task}, attempt ${attempt.ordinal}`;
     attempt.look = attempt.outcome;
     // A map stays its task's winner while it is being made again.
     const remaking = attempt.outcome === "running" && previous?.outcome === "succeeded" && previous.ended <= attempt.started;

@@ -53,8 +53,8 @@ export class Timeline {
     if (job.tooLarge) return `This job has too many tasks to draw. mrmini job status ${job.id} --json lists its attempts.`;
     if (!attempts.length) return "No attempt has started.";
     if (!this.#chosen) return "Choose a bar to see its log. Arrows lead from an attempt to the one that took its place.";
-    const { task, number, tracker, backup, look, started, ended, reason } = this.#chosen;
-    const who = `${task}, ${backup ? "backup " : ""}attempt ${number} on ${tracker}`;
+    const { name, tracker, backup, look, started, ended, reason } = this.#chosen;
+    const who = `${name}${backup ? ", a backup," : ""} on ${tracker}`;
     return `${who}: ${looks[look].label}, ${duration((ended || end) - started)}${reason && `; ${reason}`}`;
   }
 
