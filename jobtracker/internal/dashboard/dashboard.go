@@ -74,7 +74,10 @@ func Listen(cfg Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: cfg, key: key, guard: guard{cfg.Token, cfg.Instance}}
+	s := &Server{config: cfg, key: key, guard: guard{token: cfg.Token}}
+	if s.dashboards() != nil {
+		s.guard.instance = cfg.Instance
+	}
 	err = s.dial()
 	if err == nil {
 		s.listener, err = net.Listen("tcp", cfg.Listen)

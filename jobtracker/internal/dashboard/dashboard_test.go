@@ -103,7 +103,11 @@ func TestATicketOpensOnlyTheInstanceThatItIsFor(t *testing.T) {
 		proof := get[string](newVisitor(t), site+"/api/proof?challenge="+challenge)
 		newVisitor(t).expect(http.StatusForbidden, http.MethodPost, site+"/?token="+proof)
 	}
-	newVisitor(t).expect(http.StatusOK, http.MethodPost, site+"/?token="+guard{token, instance}.ticket())
+	ticket := guard{token, instance}.ticket()
+	response, _ := newVisitor(t).expect(http.StatusOK, http.MethodPost, site+"/?token="+ticket)
+	if cookie := response.Request.Response.Cookies()[0]; cookie.Value != ticket {
+		t.Errorf("got the cookie %s, which may outlast the instance", cookie)
+	}
 }
 
 func TestTwoClustersOnAHostHaveACookieEach(t *testing.T) {

@@ -72,7 +72,8 @@ func startDashboard(t *testing.T) (*fakeJobTracker, string) {
 }
 
 func newConfig(t *testing.T) Config {
-	cfg := Config{Listen: "127.0.0.1:0", Token: token, Instance: instance, KeyFile: filepath.Join(t.TempDir(), "key"), Logger: hclog.NewNullLogger()}
+	cfg := Config{Listen: "127.0.0.1:0", Token: token, KeyFile: filepath.Join(t.TempDir(), "key"), Logger: hclog.NewNullLogger()}
+	cfg.Instance, cfg.Dashboards = instance, "127.0.0.1:1,127.0.0.1:2,127.0.0.1:3" // never dialled
 	check(t, rpc.CreateKey(cfg.KeyFile))
 	return cfg
 }

@@ -35,18 +35,15 @@ func withPolicy(dashboards []string, next http.Handler) http.HandlerFunc {
 	}
 }
 
-// A guard admits visitors who have the token. Their cookie holds its digest,
-// which has a fixed length, fits any cookie, and is the same after a restart.
+// A guard admits visitors who have the token. Their cookie holds its ticket.
 type guard struct {
-	token, instance string
+	token string
+	// instance is empty unless pages can move to another JobTracker. They then have no need
+	// of a cookie that outlasts this one, and which would reach whatever takes its port.
+	instance string
 }
 
-func digest(token string) string {
-	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
-}
-
-func sameSecret(a, b string) bool { return hmac.Equal([]byte(digest(a)), []byte(digest(b))) }
+func sameSecret(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
 
 // sign returns what only a holder of the token can, and only for the guard's instance.
 func (g guard) sign(text string) string {
@@ -78,7 +75,7 @@ func (g guard) entrance(next http.Handler) http.HandlerFunc {
 		default:
 			// Strict would withhold the cookie after a click on another site.
 			http.SetCookie(w, &http.Cookie{
-				Name: cookieName(r), Value: digest(g.token), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
+				Name: cookieName(r), Value: g.ticket(), Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
 			})
 			http.Redirect(w, r, r.URL.EscapedPath(), http.StatusSeeOther)
 		}
@@ -96,7 +93,7 @@ func tokenIn(text string) string {
 
 func (g guard) admitted(r *http.Request) bool {
 	cookie, err := r.Cookie(cookieName(r))
-	return err == nil && sameSecret(cookie.Value, digest(g.token))
+	return err == nil && sameSecret(cookie.Value, g.ticket())
 }
 
 // inside serves only visitors who have the cookie.

@@ -90,7 +90,7 @@ func (s *Server) addExits(view *mastersView, jobTrackers clusterstate.Masters) {
 	dashboards := s.dashboards()
 	if dashboards == nil {
 		view.Elsewhere = fmt.Sprintf("This page cannot move to another JobTracker, since cluster.json gives them all "+
-			"one dashboard address, %s. Open that on the host of another of %s.", s.config.Dashboards, s.config.JobTracker)
+			"one dashboard address, %s. Each has that on its own host, and they are at %s.", s.config.Dashboards, s.config.JobTracker)
 		return
 	}
 	view.Elsewhere = "This page has found no other JobTracker to move to. Their dashboards are at " + s.config.Dashboards + "."
