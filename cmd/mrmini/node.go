@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/admin"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/nodes"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/clusterstate"
@@ -22,7 +23,13 @@ func newNodeCommand() *cobra.Command {
 		newHostCommand("undrain", "Let a draining host have tasks and blocks again", nodes.Undrain,
 			sayOfHost("%s takes tasks and blocks again.")),
 		newHostCommand("forget", "Drop a host whose daemons have stopped for good", nodes.Forget,
-			sayOfHost("%s is forgotten. Nothing on its disks was deleted.")))
+			func(cmd *cobra.Command, masters admin.Masters, host string) error {
+				dir, _ := findCluster(cmd)
+				if err := cluster.ForgetHost(cmd.Context(), dir, host); err != nil {
+					return err
+				}
+				return sayOfHost("%s is forgotten. Nothing on its disks was deleted.")(cmd, masters, host)
+			}))
 }
 
 func newNodeListCommand() *cobra.Command {

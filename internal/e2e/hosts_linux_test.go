@@ -1,66 +1,13 @@
 package e2e
 
 import (
-	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 )
-
-var useNamespaces = flag.Bool("namespaces", false, "run the tests that make network namespaces, which need root and iproute2")
-
-// A hostNetwork is hosts 1 to 3, each a network namespace, joined by a bridge in
-// a fourth. No link leads out of them. Each host also has a /mnt of its own.
-//
-// The namespaces have no names: each belongs to a process that ends with the test.
-type hostNetwork struct {
-	*sandbox
-	holders [4]int // pids; the bridge's is first
-}
-
-// hostIP is in a range that is reserved for examples.
-func hostIP(host int) string { return fmt.Sprint("192.0.2.", host) }
-
-func newHostNetwork(t *testing.T) *hostNetwork {
-	if !*useNamespaces {
-		t.Skip("runs under make test-partition")
-	}
-	n := &hostNetwork{sandbox: newSandbox(t)}
-	for host := range n.holders {
-		holder := n.command("cat")
-		holder.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS}
-		_, err := holder.StdinPipe()
-		check(t, err)
-		n.holders[host] = n.launch(holder).cmd.Process.Pid
-	}
-	n.configure(0, "ip link add switch type bridge && ip link set switch up")
-	for host := 1; host < len(n.holders); host++ {
-		n.configure(0, "ip link add port%d type veth peer name eth0 netns %d && ip link set port%[1]d master switch up", host, n.holders[host])
-		n.configure(host, "ip link set lo up && ip address add %s/24 dev eth0 && ip link set eth0 up && mount -t tmpfs own /mnt", hostIP(host))
-	}
-	return n
-}
-
-// on prepares a command on a host.
-func (n *hostNetwork) on(host int, args ...string) *exec.Cmd {
-	return n.command("nsenter", append([]string{"--target", fmt.Sprint(n.holders[host]), "--net", "--mount", "env", "-C", n.dir}, args...)...)
-}
-
-func (n *hostNetwork) configure(host int, script string, args ...any) {
-	n.t.Helper()
-	script = fmt.Sprintf(script, args...)
-	if got := n.launch(n.on(host, "sh", "-c", script)).wait(); got.code != 0 {
-		n.t.Fatalf("%s: %v", script, got)
-	}
-}
-
-// cut makes a host's packets vanish, with no word to either end.
-func (n *hostNetwork) cut(host int)  { n.configure(0, "ip link set port%d nomaster", host) }
-func (n *hostNetwork) heal(host int) { n.configure(0, "ip link set port%d master switch", host) }
 
 // daemon runs a daemon on a host until the test ends, when it must stop cleanly.
 func (n *hostNetwork) daemon(host int, args ...string) *background {
@@ -142,25 +89,34 @@ func TestHostsRideOutAPartition(t *testing.T) {
 func TestHostsExplainAnAddressThatPeersCannotReach(t *testing.T) {
 	n := newHostNetwork(t)
 	n.startMasters()
-	onLoopback := n.startTracker(2)
+	onLoopback := n.startTracker(2, "--listen", "127.0.0.1:0")
 	wrongPort := n.startTracker(3, "--listen", hostIP(3)+":8060", "--advertise", hostIP(3)+":8061")
 	checkContains(t, n.waitTracker(onLoopback, "blacklisted").Reason, "127.0.0.1", "--advertise")
 	checkContains(t, n.waitTracker(wrongPort, "blacklisted").Reason, hostIP(3)+":8061", "refused", "--advertise")
 
-	n.daemon(2, "datanode", "--name", "node2")
+	n.daemon(2, "datanode", "--name", "node2", "--listen", "127.0.0.1:0")
 	waitUntil(t, "the report gives the cure", func() bool { return strings.Contains(n.run("fs", "report"), "--advertise") })
 }
 
-func TestHostsExplainAPathThatTheyDoNotShare(t *testing.T) {
+// The decoy has the input's path, size and time, which once passed for the same file.
+func TestSlowHostsStartedByHandFindTheirAddressesAndBorrowFiles(t *testing.T) {
+	t.Parallel()
 	n := newHostNetwork(t)
 	n.startMasters()
-	n.waitTracker(n.startTracker(2, "--listen", hostIP(2)+":8060"), "healthy")
-	shared := n.write("in", "some words\n")
-	n.configure(1, "cp in /mnt/in")
+	n.waitTracker(n.startTracker(2), "healthy")
+	n.waitTracker(n.startTracker(3), "healthy")
+	text := sampleText(1, 300<<10)
+	n.write("in", text)
+	n.configure(1, "cp -p in /mnt/in")
+	n.configure(2, "tr a-y b-z <in >/mnt/in && touch -r in /mnt/in")
 
-	checkContains(t, n.expect(1, "run", "wordcount", "--input", "/mnt/in", "--output", "out").stderr, "/mnt/in", "does not share", "hdfs:///")
-	checkContains(t, n.expect(1, "run", "wordcount", "--input", shared, "--output", "/mnt/out").stderr, "node2", "does not share", "hdfs:///")
-	if left, _ := filepath.Glob(fmt.Sprintf("/proc/%d/root/mnt/*", n.holders[2])); left != nil {
-		t.Errorf("the tracker's host got %q", left)
+	n.run("run", "wordcount", "--input", "/mnt/in", "--output", "/mnt/out", "--split-size", "20KiB", "--reducers", "2")
+	n.configure(1, "cp -r /mnt/out out")
+	n.checkWordCount("out", text)
+	if left, _ := filepath.Glob(fmt.Sprintf("/proc/%d/root/mnt/*", n.holders[3])); left != nil {
+		t.Errorf("a tracker's host got %q", left)
 	}
+	checkContains(t, n.from(2).expect(1, "run", "wordcount", "--input", "in", "--output", "/mnt/out2").stderr, "output's path", "hdfs:///")
+	n.configure(2, "touch /mnt/in")
+	checkContains(t, n.from(2).expect(1, "run", "wordcount", "--input", "/mnt/in", "--output", "out3").stderr, "input's path", "hdfs:///")
 }

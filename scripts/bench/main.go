@@ -28,6 +28,8 @@ var installAdvice = map[string]string{
 	"go":       "see https://go.dev/dl",
 	"lbzip2":   "apt-get install lbzip2",
 	"parallel": "apt-get install parallel",
+	"socat":    "apt-get install socat",
+	"sshd":     "apt-get install openssh-server, and run this as root",
 }
 
 // A bench is the options and the state of one invocation.

@@ -33,6 +33,18 @@ const (
 	threeMasters  = "--trackers 3 --masters 3"
 )
 
+// Each host is an sshd that ssh starts for itself, with nothing at $in or $tmp. A first job copies the binary.
+const (
+	runOnHosts   = `mrmini run --hosts 127.0.0.1,127.0.0.2,127.0.0.3 --ssh "ssh -F $tmp/ssh" --input "$in" --output "$out" `
+	prepareHosts = `ssh-keygen -q -N '' -t ed25519 -f "$tmp/key"; mkdir -p /run/sshd "$tmp/homes"
+		printf '%s\n' "IdentityFile $tmp/key" 'StrictHostKeyChecking no' "UserKnownHostsFile $tmp/known" \
+			"ProxyCommand unshare --mount sh $tmp/host %h" >"$tmp/ssh"
+		cp "$tmp"/key* "$tmp/homes"
+		echo "mount --bind $tmp/homes /mnt; mount -t tmpfs none $in; mount -t tmpfs none $tmp
+			exec $(command -v sshd) -i -f /dev/null -h /mnt/key -o AuthorizedKeysFile=/mnt/key.pub -o StrictModes=no -o SetEnv=HOME=/mnt/\$1" >"$tmp/host"
+		mrmini run --hosts 127.0.0.1,127.0.0.2,127.0.0.3 --ssh "ssh -F $tmp/ssh" --input "$tmp/ssh" --output "$tmp/first" sort`
+)
+
 var rows = []row{
 	{"wordcount", "word count of 1 GiB", text(gibibyte, 8), sameLines, []contender{
 		embedded("wordcount"),
@@ -103,6 +115,15 @@ var rows = []row{
 	{"put", "fs put of 1 GiB, with one replica", records(gibibyte, 1), sameAsInput, []contender{
 		{name: "mrmini", cluster: "--trackers 1", timed: putInput + " -D dfs.replication=1", after: getInput},
 		{name: "cp, then sync", timed: `cp -r --reflink=never "$in" "$out"; sync "$out"/*`},
+	}},
+	{"hosts-start", "a job of one line on three hosts that have the binary, from its command to its end", numbers(1), sameAsInput, []contender{
+		{name: "mrmini", peer: "sshd", limit: 2, before: prepareHosts, timed: runOnHosts + "--mapper cat --reducers 0"},
+	}},
+	{"hosts-lent", "counting the lines of 4 GiB on a host that does not see them", records(4*gibibyte, 1), sameBytes, []contender{
+		{name: "mrmini", peer: "sshd", before: prepareHosts, timed: runOnHosts + "--format file --mapper 'wc -l' --reducers 0"},
+		{name: "socat, over plain TCP", peer: "socat", speed: 0.5, timed: `mkdir "$out"
+			socat -u -b 262144 TCP-LISTEN:18020,bind=127.0.0.1,reuseaddr - | wc -l >"$out/part-0" &
+			socat -u -b 262144 - TCP:127.0.0.1:18020,retry=100,interval=0.01 <"$in"/*; wait`},
 	}},
 	{"reaction", "how soon a task starts elsewhere", numbers(1), sameAsInput, []contender{
 		trackerFault("kill", 1),

@@ -18,6 +18,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// SignalSpread is how long to wait before blaming a child that has died of SIGTERM. Slurm and
+// systemd send that to every process in turn, so the parent's own may be on its way.
+const SignalSpread = 250 * time.Millisecond
+
 // Command is a program to run. Its standard input is empty.
 type Command struct {
 	Argv []string

@@ -114,6 +114,9 @@ var commands = map[string]func(*world, line){
 	"fail": onAttempts(func(w *world, l line, t *fakeTracker, name string) {
 		scope := pb.Failure_Scope(pb.Failure_Scope_value[l.text("scope")])
 		failure := &pb.Failure{Message: "exit status 1", Scope: scope}
+		if l.text("program") == "missing" {
+			failure.Message, failure.Kind, failure.Hint = "exit status 127", pb.Failure_CANNOT_RUN, "install it"
+		}
 		w.finish(t, name, &pb.Result{State: pb.State_FAILED, Failure: failure, Skipped: skippedBy(l, name), Suspects: suspects(l)})
 	}),
 	"agree": onAttempts(func(w *world, _ line, t *fakeTracker, name string) {

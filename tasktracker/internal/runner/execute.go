@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/base/procgroup"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
@@ -84,6 +86,9 @@ func (e *execution) run() *pb.Result {
 	}
 	defer time.AfterFunc(exitGrace, worker.Kill).Stop()
 	exit := worker.Wait()
+	if exit.Signal == syscall.SIGTERM || exit.Code == 128+int(syscall.SIGTERM) {
+		_ = sleep.For(e.ctx, procgroup.SignalSpread)
+	}
 	switch {
 	case errors.Is(err, io.EOF):
 		return crashed(exit)

@@ -21,6 +21,7 @@ type command struct {
 	// These are set for one start.
 	env    variables      // beyond the task's
 	file   string         // a mapper's input
+	copied string         // the copy of that which {in} names, if it is not on this host
 	cursor *engine.Cursor // numbers the items of its input; a combiner has none
 	stdout io.Writer      // if set, it gets what the command prints, which is then not taken as lines
 }

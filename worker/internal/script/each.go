@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -124,12 +123,8 @@ func (o *fileOutput) add(in *engine.Records) error {
 	if err := os.Chtimes(fetched, time.Time{}, time.Unix(0, file.Range.FileModifiedNs)); err != nil {
 		return err
 	}
-	cmd.env[placeholder.InVariable] = fetched
-	err = o.start(cmd, noInput)
-	if failure, ok := errors.AsType[*engine.UserError](err); ok { // The user knows nothing of the copy.
-		failure.Err = errors.New(strings.ReplaceAll(failure.Err.Error(), printable.Line(fetched), printable.Line(file.Name)))
-	}
-	return err
+	cmd.env[placeholder.InVariable], cmd.copied = fetched, fetched
+	return o.start(cmd, noInput)
 }
 
 func (o *fileOutput) commandFor(file *input.File) command {

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/procgroup"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/worker/internal/badrecord"
 	"github.com/mrmini/mrmini/worker/internal/engine"
@@ -83,6 +85,9 @@ func (r *runningCommand) exitError(status syscall.WaitStatus) error {
 	c, lastStderr := r.command, r.stderrFilter.lastLines(1)
 	if failure := c.diagnose(); failure != nil {
 		return failure
+	}
+	if fatalSignal(status) == syscall.SIGTERM {
+		_ = sleep.For(r.engine.Context(), procgroup.SignalSpread)
 	}
 	text := describeExit(status)
 	var hint string

@@ -26,6 +26,7 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 		return context.Cause(ctx)
 	}
 	stderr := newStderrFilter(t.engine, t.engine.Log, t.reporterPrefix)
+	stderr.copied, stderr.original = []byte(cmd.copied), []byte(cmd.file)
 	r := &runningCommand{task: t, command: cmd, stderrFilter: stderr}
 	defer r.close()
 	if err := r.start(); err != nil {

@@ -30,6 +30,8 @@ type stderrFilter struct {
 	reporter reporter
 	log      io.Writer
 	prefix   []byte
+	// If copied is set, it is logged as original: the user knows nothing of a file's copy.
+	copied, original []byte
 
 	held     []byte // an unfinished line that may be a reporter line
 	midLine  bool   // the start of the current line has been logged
@@ -78,6 +80,9 @@ func (f *stderrFilter) finish() error {
 func (f *stderrFilter) logText(text []byte) {
 	if len(text) == 0 {
 		return
+	}
+	if len(f.copied) > 0 {
+		text = bytes.ReplaceAll(text, f.copied, f.original)
 	}
 	_, _ = f.log.Write(text) // A job does not fail for want of a log.
 	f.newlines += bytes.Count(text, []byte("\n"))

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -74,7 +73,7 @@ func NameOf(login string) string {
 func OverSSH(login, ssh string) Host {
 	ssh = cmp.Or(strings.TrimSpace(ssh), "ssh")
 	// Like rsync, this gives another program nothing but the host and the command.
-	if filepath.Base(strings.Fields(ssh)[0]) == "ssh" {
+	if strings.Fields(ssh)[0] == "ssh" {
 		ssh += " -T -o BatchMode=yes -o ConnectTimeout=10 -o ServerAliveInterval=10"
 	}
 	return Host{Name: NameOf(login), login: login, command: []string{"/bin/sh", "-c", "exec " + ssh + ` "$@"`, "ssh", login, "bash"}}
