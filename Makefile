@@ -31,9 +31,10 @@ LONGER = $(filter-out ./internal/e2e/,$(sort $(dir $(shell \
 
 # These tests often wait, so the detector's build goes on beside them. They take turns
 # themselves, or they would starve the jobs' tasks, which run at a low priority.
+# E2E_FLAGS=-namespaces adds the slow tests that "make test-partition" has too.
 test-full: ## run what "make test" leaves out: the slow tests, fresh seeds and the race detector
 	CGO_ENABLED=1 nice -n 19 go build -race ./cmd/mrmini ./internal/testutil/... & \
-		trap wait EXIT; $(GO_TEST) -count=1 -run '^TestSlow' ./internal/e2e; \
+		trap wait EXIT; $(GO_TEST) -count=1 -run '^TestSlow' ./internal/e2e $(E2E_FLAGS); \
 		$(GO_TEST) -count=1 -skip '^TestSeeds$$' $(LONGER)
 	$(MAKE) --no-print-directory test-race
 
@@ -49,8 +50,8 @@ test-race:
 	$(GO_TEST) -count=1 -race -short -skip '^TestNoFailingCall' $(RACED_PACKAGES)
 	$(GO_TEST) -count=1 -race -short -parallel 2 -run '$(RACED)' ./internal/e2e -chaos.jobs=5
 
-test-partition: ## cut and heal the network between three namespaces (needs root and iproute2)
-	go test -count=1 -v -run '^TestHosts' ./internal/e2e -namespaces
+test-partition: ## run jobs on network namespaces, also through sshd and Slurm (needs those, root and iproute2)
+	$(GO_TEST) -count=1 -v -run '^Test(Slow)?Hosts' ./internal/e2e -namespaces
 
 # The compiler and the linters are quicker with more memory.
 lint: export GOGC := 400

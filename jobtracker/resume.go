@@ -42,6 +42,7 @@ func (s *service) resume(ctx context.Context, request *pb.SubmitRequest, setting
 		err = s.checkResumable(ctx, past.Plan, settings)
 	}
 	if err == nil {
+		past.Plan.ResumeKey = request.ResumeKey // Other hosts may work for it from now on.
 		spec := planner.Respecify(past.Plan.Job.Spec, request.Spec)
 		stopped := s.loop.do(func(now time.Time) { err = s.loop.scheduler.Resume(now, past, request.Token, spec) })
 		if stopped != nil {

@@ -25,9 +25,8 @@ func TestAJobOnHostsKeepsWorkOnlyWhileTheirProgramsAreUnchanged(t *testing.T) {
 	s := newSandbox(t)
 	s.useLoopbackHosts()
 	files := newGate(s, "").writeFiles(6, 6)
-	for _, host := range strings.Split(threeHosts, ",") {
-		s.write("../homes/"+host+"/bin/tool", "#!/bin/sh\nexec tr a-z A-Z\n")
-	}
+	s.env = append(s.env, "PATH="+s.path("../bin")+":"+os.Getenv("PATH"))
+	s.write("../bin/tool", "#!/bin/sh\nexec tr a-z A-Z\n")
 	s.write("wrapper.sh", "tool\n")
 	each := func(flags ...string) string {
 		t.Helper()
@@ -39,12 +38,31 @@ func TestAJobOnHostsKeepsWorkOnlyWhileTheirProgramsAreUnchanged(t *testing.T) {
 	checkContains(t, each("--hosts", "@"+s.write("hosts", "127.0.0.3\r\n127.0.0.2 # and not the first\r\n")), "Nothing to do")
 
 	tool := s.write("../homes/127.0.0.2/bin/tool", "#!/bin/sh\nexec cat\n")
-	checkContains(t, each("--hosts", threeHosts, "--dry-run"), "on 127.0.0.2, the program "+tool+" has changed", "6 made by another program")
+	checkContains(t, each("--hosts", threeHosts, "--dry-run"), "on 127.0.0.2, the program "+tool+" is new", "6 made by another program")
 	each("--hosts", "127.0.0.2")
 	checkText(t, "a file made again", s.read("out/00-free"), files["00-free"])
+	checkContains(t, each("--hosts", "127.0.0.1"), "127.0.0.2, which is not there now")
+	s.checkUpperCase("out", files)
 	if left, _ := filepath.Glob(s.state + "/mrmini/agent/jobs/*"); left != nil {
 		t.Errorf("jobs that succeeded left %q", left)
 	}
+}
+
+func TestAHostThatComesLateWorksOnlyIfItIsLikeTheOthers(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.useLoopbackHosts()
+	g := newGate(s, t.TempDir())
+	files := g.writeFiles(4, 0)
+	down := s.write("../homes/127.0.0.2/down", "")
+	s.write("../homes/127.0.0.2/bin/tr", "#!/bin/sh\nexec cat\n")
+	job := s.start("each", g.behind(upperCase), "--hosts", "127.0.0.1,127.0.0.2", "--input", "in", "--output", "out")
+	g.waitHeld(1)
+	check(t, os.Remove(down))
+	job.waitStderr("127.0.0.2: it has come late, and is unlike the hosts that began the job")
+	g.open()
+	job.wait()
+	s.checkUpperCase("out", files)
 }
 
 func TestOneBadHostDoesNotStopAJob(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 )
 
 // patience bounds every wait. Only a test that is failing reaches it.
-const patience = 70 * time.Second
+const patience = 3 * time.Minute
 
 var (
 	moduleRoot string // of the checkout

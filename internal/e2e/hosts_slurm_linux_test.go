@@ -95,7 +95,8 @@ func TestSlowHostsOfSlurmGiveTheExactOutputThroughFaults(t *testing.T) {
 	}
 	n.waitHeld(3)
 	waitLog("3 done")
-	n.slurm("scancel", "--signal=TERM", n.slurm("squeue", "--steps", "--noheader", "--nodelist=n2", "--format=%i"))
+	step := n.slurm("squeue", "--steps", "--noheader", "--nodelist=n2", "--format=%i")
+	n.launch(n.on(0, "scancel", "--signal=TERM", step)).wait() // Slurm 22 reports an error even so.
 	waitLog("n2: its agent has handed its work back")
 	n.slurm("scontrol", "requeue", id)
 	waitUntil(t, "the job is pending", func() bool { return n.slurm("squeue", "--noheader", "--format=%T") == "PENDING" })

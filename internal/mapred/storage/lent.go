@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -55,7 +56,7 @@ func (s *Store) Borrow(lender Lender, launch *pb.Launch) {
 	}
 	// Only the JobTracker makes the staging directory, and its name is the job's.
 	staging := string(launch.Job.Staging)
-	b.seesStaging = sync.OnceValue(func() bool { return isDir(staging) })
+	b.seesStaging = sync.OnceValue(func() bool { return unix.Access(staging, unix.W_OK|unix.X_OK) == nil })
 	s.borrower = b
 }
 

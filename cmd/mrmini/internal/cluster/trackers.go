@@ -4,7 +4,7 @@ package cluster
 // That is 0 for one that does not run.
 func (c *Cluster) TrackerPIDs() map[string]int {
 	pids := map[string]int{}
-	if c.Local == nil {
+	if !c.IsOnThisMachine() {
 		return pids
 	}
 	for _, d := range c.daemons() {

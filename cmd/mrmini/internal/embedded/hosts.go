@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -28,7 +29,7 @@ const (
 )
 
 // startOnHosts returns once the JobTracker listens, and the hosts are being dialled.
-func (r *Run) startOnHosts(ctx context.Context, hosts []remote.Host, settings config.Settings) (err error) {
+func (r *Run) startOnHosts(ctx context.Context, s *jobspec.Submission, hosts []remote.Host) (err error) {
 	var names []string
 	for _, host := range hosts {
 		names = append(names, host.Name)
@@ -43,12 +44,14 @@ func (r *Run) startOnHosts(ctx context.Context, hosts []remote.Host, settings co
 		return err
 	}
 	key, err := os.ReadFile(r.dir.path(keyFile))
-	if err != nil {
+	question, questionErr := s.Question()
+	if err := cmp.Or(err, questionErr, r.daemons.client.Upload(ctx, s.Parcels)); err != nil {
 		return err
 	}
 	_, port, _ := net.SplitHostPort(r.daemons.address)
 	r.daemons.hosts = jobhosts.Start(jobhosts.Config{
-		Hosts: hosts, JobTracker: r.daemons.client, Addresses: addresses, Port: port, Key: key, Settings: settings,
+		Hosts: hosts, JobTracker: r.daemons.client, Addresses: addresses, Port: port, Key: key,
+		Settings: s.Settings, Question: question,
 	})
 	return nil
 }
@@ -56,18 +59,7 @@ func (r *Run) startOnHosts(ctx context.Context, hosts []remote.Host, settings co
 // AwaitHosts returns their map slots once a job can start on the run's hosts, and gives the
 // job their parts of its fingerprint. Where old work is at stake, it waits for every host.
 func (r *Run) AwaitHosts(ctx context.Context, s *jobspec.Submission) (slots int, err error) {
-	question, err := s.Question()
-	if err == nil {
-		err = r.daemons.client.Upload(ctx, s.Parcels)
-	}
-	if err != nil {
-		return 0, err
-	}
-	mayKeepWork := question != nil && (s.Resume || config.IfChanged.Get(s.Settings))
-	seen, slots, err := r.daemons.hosts.Await(ctx, question, mayKeepWork, r.warn)
-	if question != nil {
-		s.Hosts = seen
-	}
+	s.Hosts, slots, err = r.daemons.hosts.Await(ctx, s.Resume || config.IfChanged.Get(s.Settings), r.warn)
 	return slots, err
 }
 

@@ -74,7 +74,7 @@ func (r *Run) start(ctx context.Context, s *jobspec.Submission, hosts []remote.H
 		return err
 	}
 	if hosts != nil {
-		err = r.startOnHosts(ctx, hosts, s.Settings)
+		err = r.startOnHosts(ctx, s, hosts)
 	} else if r.daemons, err = startDaemons(ctx, r.dir, loopback, Slots(), killJobs); err == nil {
 		err = r.daemons.check(ctx)
 	}

@@ -14,13 +14,19 @@ import (
 )
 
 // With --hosts, a job's programs and environment are those of its hosts, so each host takes its
-// own part of the fingerprint. Any task may go to any host, so the hosts of one run stand
-// for each other. Work is therefore kept if the hosts that both runs have seen are unchanged,
-// whichever have come or gone. If there is no such host, as when Slurm gives other nodes,
-// one of each run must be alike.
+// own part of the fingerprint. Hosts are alike if the programs and files that the job uses there
+// have the same paths and bytes. Work is kept if every host that may have done it is unchanged or,
+// if it is not there now, was like one that is. A host that comes after the fingerprint is
+// taken may work only if it is like one in it.
 
-// mostStoredHosts bounds a stored fingerprint, which travels with every launch.
-const mostStoredHosts = 10
+const (
+	// mostStoredHosts is how many a fingerprint holds, but for those that are like no other.
+	// It travels with every launch.
+	mostStoredHosts = 10
+	// mostRead bounds the bytes that a host reads. The files past that go by their versions,
+	// which are the same only on a disk that the hosts share.
+	mostRead = 256 << 20
+)
 
 // A Host is the part of a job's fingerprint that depends on where its tasks run.
 type Host struct {
@@ -34,6 +40,18 @@ func UnseenHost(why error) *Host {
 	f := Fingerprint{}
 	f.doubt("its programs cannot be looked at: " + printable.Line(why.Error()))
 	return &Host{Files: f, FilesToResume: f}
+}
+
+// DifferenceFromAll names a way in which a host differs from some others, or returns "" if it is like one.
+func (h *Host) DifferenceFromAll(others map[string]*Host) (difference string) {
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		changes := h.FilesToResume.ChangesSince(others[name].FilesToResume)
+		if len(changes) == 0 {
+			return ""
+		}
+		difference = changes[0].name
+	}
+	return difference
 }
 
 // A Question is what a host needs to take its part.
@@ -68,17 +86,14 @@ func (q *Question) DecodeSpec() (*pb.JobSpec, error) {
 	return spec, proto.Unmarshal(q.Spec, spec)
 }
 
-// Answer takes this host's part. dir holds the shipped files. With byContent it is the
-// same on hosts that have copies of the same programs, and takes longer.
-func (q *Question) Answer(spec *pb.JobSpec, dir string, byContent bool) (*Host, error) {
+// Answer takes this host's part. dir holds the shipped files.
+func (q *Question) Answer(spec *pb.JobSpec, dir string) (*Host, error) {
 	settings, err := config.Check(spec.Settings)
 	if err != nil {
 		return nil, err
 	}
 	j := &Job{Spec: spec, Settings: settings, TrustedPaths: q.TrustedPaths, Shipped: map[string]string{}}
-	if byContent {
-		j.contents = map[string]any{}
-	}
+	j.contents, j.toRead = map[string][]byte{}, mostRead
 	for _, file := range spec.Files {
 		j.Shipped[string(file.Name)] = ""
 	}
@@ -96,8 +111,10 @@ func (j *Job) byPrefix() map[string]*Host {
 		return map[string]*Host{"": j.thisHost()}
 	}
 	parts := map[string]*Host{}
-	for _, name := range slices.Sorted(maps.Keys(j.Hosts))[:min(len(j.Hosts), mostStoredHosts)] {
-		parts["on "+name+", "] = j.Hosts[name]
+	for _, name := range slices.Sorted(maps.Keys(j.Hosts)) {
+		if len(parts) < mostStoredHosts || j.Hosts[name].DifferenceFromAll(parts) != "" {
+			parts["on "+name+", "] = j.Hosts[name]
+		}
 	}
 	return parts
 }
@@ -109,49 +126,54 @@ func (f Fingerprint) include(prefix string, part Fingerprint) {
 	}
 }
 
-// splitName undoes include. A host's name has no comma.
-func splitName(name string) (prefix, rest string) {
-	if host, rest, found := strings.Cut(name, ", "); found && strings.HasPrefix(host, "on ") {
-		return host + ", ", rest
-	}
-	return "", name
-}
-
-func (f Fingerprint) hostPrefixes() (prefixes []string) {
-	for name := range f {
-		if prefix, _ := splitName(name); prefix != "" && !slices.Contains(prefixes, prefix) {
-			prefixes = append(prefixes, prefix)
-		}
-	}
-	return slices.Sorted(slices.Values(prefixes))
-}
-
-// alignHosts returns two fingerprints with the parts of the same hosts, under the same names.
-func alignHosts(now, earlier Fingerprint) (Fingerprint, Fingerprint) {
-	hostsNow, hostsEarlier := now.hostPrefixes(), earlier.hostPrefixes()
-	if len(hostsNow) == 0 || len(hostsEarlier) == 0 {
-		return maps.Clone(now), maps.Clone(earlier)
-	}
-	keptNow, keptEarlier := map[string]string{"": ""}, map[string]string{"": ""}
-	for _, prefix := range hostsNow {
-		if slices.Contains(hostsEarlier, prefix) {
-			keptNow[prefix], keptEarlier[prefix] = prefix, prefix
-		}
-	}
-	if len(keptNow) == 1 {
-		keptNow[hostsNow[0]], keptEarlier[hostsEarlier[0]] = hostsNow[0], hostsNow[0]
-	}
-	return now.renamed(keptNow), earlier.renamed(keptEarlier)
-}
-
-// renamed gives the parts new prefixes, and leaves out those that get none.
-func (f Fingerprint) renamed(prefixes map[string]string) Fingerprint {
-	renamed := Fingerprint{}
+// split undoes include. What is of no host has the prefix "". A host's name has no comma.
+func (f Fingerprint) split() map[string]Fingerprint {
+	parts := map[string]Fingerprint{"": {}}
 	for name, version := range f {
-		prefix, rest := splitName(name)
-		if replacement, kept := prefixes[prefix]; kept {
-			renamed[replacement+rest] = version
+		prefix := ""
+		if host, _, found := strings.Cut(name, ", "); found && strings.HasPrefix(host, "on ") {
+			prefix = host + ", "
 		}
+		if parts[prefix] == nil {
+			parts[prefix] = Fingerprint{}
+		}
+		parts[prefix][name[len(prefix):]] = version
 	}
-	return renamed
+	return parts
+}
+
+// alignHosts returns two fingerprints to compare name by name. Each earlier host is paired
+// with itself, or else with one that is like it. If there is none, that is a doubt.
+func alignHosts(now, earlier Fingerprint) (Fingerprint, Fingerprint) {
+	partsNow, partsEarlier := now.split(), earlier.split()
+	hostsNow, hostsEarlier := slices.Sorted(maps.Keys(partsNow))[1:], slices.Sorted(maps.Keys(partsEarlier))[1:]
+	if len(hostsNow) == 0 || len(hostsEarlier) == 0 {
+		return now, maps.Clone(earlier)
+	}
+	haveOneInCommon := slices.ContainsFunc(hostsEarlier, func(host string) bool { return partsNow[host] != nil })
+	now, earlier = partsNow[""], partsEarlier[""]
+	for _, host := range hostsEarlier {
+		pair := host
+		if partsNow[host] == nil {
+			like := slices.IndexFunc(hostsNow, func(other string) bool {
+				return maps.Equal(partsNow[other].withoutEnvironment(), partsEarlier[host].withoutEnvironment())
+			})
+			if like < 0 {
+				now.doubt(host + "which is not there now, the programs were unlike those of any host that is")
+			}
+			if like < 0 || haveOneInCommon { // Otherwise nothing else would tell of the environment.
+				continue
+			}
+			pair = hostsNow[like]
+		}
+		now.include(pair, partsNow[pair])
+		earlier.include(pair, partsEarlier[host])
+	}
+	return now, earlier
+}
+
+func (f Fingerprint) withoutEnvironment() Fingerprint {
+	rest := maps.Clone(f)
+	maps.DeleteFunc(rest, func(name, _ string) bool { return strings.HasPrefix(name, wholeEnvironment) })
+	return rest
 }

@@ -42,8 +42,9 @@ type Job struct {
 	used     *uses.List
 	host     *Host
 	toResume Fingerprint
-	// contents, if not nil, makes files count by their bytes, and holds what has been read.
-	contents map[string]any
+	// Files count by their bytes while toRead allows. contents has the hashes so far, by path.
+	toRead   int64
+	contents map[string][]byte
 }
 
 // Trackers are what can be seen of a cluster's trackers.
@@ -63,9 +64,6 @@ const listOfInputs, usedFiles = "the list of inputs", "a file that the commands 
 
 // smallFile is the size up to which a file that has no Version is always read.
 const smallFile = 1 << 20
-
-// largestProgram bounds what is read to compare hosts. Larger files are mostly on a disk that they share.
-const largestProgram = 128 << 20
 
 // schedulingSettings decide only when a job's tasks run, and so not its output.
 var schedulingSettings = []string{
@@ -225,12 +223,13 @@ func (j *Job) names(word string) bool {
 // ofUsedFiles covers some files, and the directories, that tasks use in place.
 func (j *Job) ofUsedFiles(files map[string]uses.Kind) Fingerprint {
 	f := Fingerprint{}
-	for path, kind := range files {
-		f.add(string(kind), path, j.localFacts(f, path))
+	// The order decides which are read.
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		f.add(string(files[path]), path, j.localFacts(f, path))
 	}
-	for dir, paths := range j.Uses().Dirs {
+	for _, dir := range slices.Sorted(maps.Keys(j.Uses().Dirs)) {
 		below := map[string]string{}
-		for _, path := range paths {
+		for _, path := range j.Uses().Dirs[dir] {
 			if !j.trusts(path) {
 				below[path] = version(j.localFacts(f, path))
 			}
@@ -257,15 +256,13 @@ func (j *Job) localFacts(f Fingerprint, path string) any {
 	switch {
 	case err != nil || file.Dir || file.Unreadable != nil:
 		return err == nil
-	case j.contents != nil && file.Size <= largestProgram:
-		if j.contents[path] == nil {
-			content, err := commit.HashFile(context.Background(), storage.New(nil, nil), path)
-			if err != nil {
-				break
-			}
-			j.contents[path] = content
-		}
+	case j.contents[path] != nil:
 		return j.contents[path]
+	case file.Size < j.toRead:
+		if content, err := commit.HashFile(context.Background(), storage.New(nil, nil), path); err == nil {
+			j.contents[path], j.toRead = content, j.toRead-file.Size
+			return content
+		}
 	case file.Version.Tag != "":
 		return factsOf(file)
 	case file.Size <= smallFile || config.IfChanged.Get(j.Settings):

@@ -33,7 +33,6 @@ var errLauncherGone = errors.New("the launcher has gone")
 // An agent keeps its job's files in ROOT/jobs/RUN, which is its tracker's cluster directory.
 type agent struct {
 	join
-	launcher  *remote.Conn
 	cluster   cluster.Cluster
 	localDirs []string
 }
@@ -50,7 +49,7 @@ func Serve(ctx context.Context, launcher *remote.Conn, root string) (err error) 
 	case <-ctx.Done():
 		return nil
 	}
-	a := &agent{join: *first.Join, launcher: launcher}
+	a := &agent{join: *first.Join}
 	key, err := holdInMemory(a.Key)
 	if err != nil {
 		return err
@@ -63,19 +62,22 @@ func Serve(ctx context.Context, launcher *remote.Conn, root string) (err error) 
 	}
 
 	var working sync.WaitGroup
-	working.Go(func() { end(a.runTracker(ctx)) })
-	working.Go(func() { sleep.Every(ctx, time.Hour, func(context.Context) { remote.Expire(a.cluster.Dir) }) })
+	startTracker := func() { working.Go(func() { end(a.runTracker(ctx)) }) }
+	if a.Question == nil {
+		startTracker()
+	} else {
+		working.Go(func() { _ = launcher.Send(answer{a.look(ctx)}) }) // If it has gone, its orders end.
+	}
+	working.Go(func() { sleep.Every(ctx, time.Hour, a.expireOthers) })
 	forget := false
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case next := <-orders:
-			forget = forget || next.Forget
-			if next.Look == nil {
-				_ = launcher.Send(answer{}) // The end of its orders will follow.
-			} else {
-				working.Go(func() { _ = launcher.Send(answer{a.look(ctx, next.Look)}) })
+			if forget = forget || next.Forget; next.Work {
+				startTracker()
 			}
+			_ = launcher.Send(answer{})
 		}
 	}
 	working.Wait()
@@ -115,7 +117,7 @@ func (a *agent) settle(ctx context.Context, root, keyFile string) (err error) {
 		return err
 	}
 	for _, dir := range config.LocalDirs.Get(c.Settings) {
-		own, err := filepath.Abs(filepath.Join(dir, "mrmini-"+a.Run))
+		own, err := filepath.Abs(filepath.Join(dir, a.Run))
 		if err != nil {
 			return err
 		}
@@ -125,8 +127,15 @@ func (a *agent) settle(ctx context.Context, root, keyFile string) (err error) {
 	if c.JobTracker, err = findJobTracker(ctx, keyFile, a.Addresses); err != nil {
 		return err
 	}
-	defer remote.Expire(c.Dir)
+	defer a.expireOthers(ctx)
 	return c.TakeOver(ctx)
+}
+
+// expireOthers removes what jobs have kept here, and nobody has come back for.
+func (a *agent) expireOthers(context.Context) {
+	for _, dir := range append(a.localDirs, a.cluster.Dir) {
+		remote.Expire(dir)
+	}
 }
 
 // findJobTracker returns an address that answers. Each has a head start on the next.
@@ -188,28 +197,30 @@ func (a *agent) runTracker(ctx context.Context) error {
 	})
 }
 
-// look describes what a job would use on this host, with its shipped files at hand.
-func (a *agent) look(ctx context.Context, question *fingerprint.Question) *fingerprint.Host {
-	seen, err := func() (*fingerprint.Host, error) {
-		jobTracker, err := client.Dial(a.cluster.Access())
-		if err != nil {
-			return nil, err
-		}
-		defer jobTracker.Close()
-		temp := filepath.Join(a.cluster.Dir, "shipped")
-		defer os.RemoveAll(temp)
-		spec, err := question.DecodeSpec()
-		if err := cmp.Or(err, os.RemoveAll(temp)); err != nil {
-			return nil, err
-		}
-		workspace, err := jobTracker.Lay(ctx, spec, temp)
-		if err != nil {
-			return nil, err
-		}
-		return question.Answer(spec, workspace.Dir, a.Slots > 0)
-	}()
+func (a *agent) look(ctx context.Context) *fingerprint.Host {
+	seen, err := a.answerQuestion(ctx)
 	if err != nil {
 		return fingerprint.UnseenHost(err)
 	}
 	return seen
+}
+
+// answerQuestion finds what the job would use on this host. That takes its shipped scripts.
+func (a *agent) answerQuestion(ctx context.Context) (*fingerprint.Host, error) {
+	jobTracker, err := client.Dial(a.cluster.Access())
+	if err != nil {
+		return nil, err
+	}
+	defer jobTracker.Close()
+	temp := filepath.Join(a.cluster.Dir, "shipped")
+	defer os.RemoveAll(temp)
+	spec, err := a.Question.DecodeSpec()
+	if err := cmp.Or(err, os.RemoveAll(temp)); err != nil {
+		return nil, err
+	}
+	workspace, err := jobTracker.Lay(ctx, spec, temp)
+	if err != nil {
+		return nil, err
+	}
+	return a.Question.Answer(spec, workspace.Dir)
 }

@@ -35,6 +35,8 @@ type Config struct {
 	// Key also stands for the job's output: every run for that has the same.
 	Key      []byte
 	Settings config.Settings // the job's
+	// Question is nil for a job that uses nothing of a host.
+	Question *fingerprint.Question
 }
 
 // Hosts are the launcher's side. Its methods are safe for concurrent use.
@@ -42,27 +44,31 @@ type Hosts struct {
 	Config
 	stop    context.CancelFunc
 	tending sync.WaitGroup
+	forget  bool
 
-	mu        sync.Mutex
-	states    []hostState // in the order of Hosts
-	question  *fingerprint.Question
-	forget    bool
+	mu     sync.Mutex
+	states []hostState // in the order of Hosts
+	// seen has the answers by host. Once settled, it is in the job's fingerprint and cannot grow.
+	seen      map[string]*fingerprint.Host
+	settled   bool
 	jobRuns   bool
 	untold    []*pb.Event // until then
 	lastAlive time.Time   // when some host was last able to work
 }
 
 type hostState struct {
-	session *remote.Session // nil unless its agent runs
-	trouble error           // why its last session ended, or could not begin
-	givenUp bool
-	seen    *fingerprint.Host
+	isConnected bool
+	trouble     error // why its last session ended, or could not begin
+	givenUp     bool
 }
 
 // Start begins to dial the hosts. The caller closes the result.
 func Start(cfg Config) *Hosts {
 	ctx, stop := context.WithCancel(context.Background())
 	h := &Hosts{Config: cfg, stop: stop, states: make([]hostState, len(cfg.Hosts)), lastAlive: time.Now()}
+	if cfg.Question != nil {
+		h.seen = map[string]*fingerprint.Host{}
+	}
 	for i := range cfg.Hosts {
 		h.tending.Go(func() { h.tend(ctx, i) })
 	}
@@ -71,7 +77,7 @@ func Start(cfg Config) *Hosts {
 
 // Close ends the agents, and waits for them. With forget they remove the job's files.
 func (h *Hosts) Close(forget bool) {
-	h.locked(func() { h.forget = forget })
+	h.forget = forget
 	h.stop()
 	h.tending.Wait()
 }
@@ -119,18 +125,16 @@ func (h *Hosts) runAgent(ctx context.Context, i int) error {
 	session.Send(order{Join: h.joinOf(h.Hosts[i])})
 	ended := make(chan error, 1)
 	go func() { ended <- h.listen(session, i) }()
-	var question *fingerprint.Question
-	h.locked(func() { h.states[i].session, question = session, h.question })
-	defer h.locked(func() { h.states[i].session = nil })
-	for next := (order{Look: question}); ; next = (order{}) {
-		session.Send(next)
+	h.locked(func() { h.states[i].isConnected = true })
+	defer h.locked(func() { h.states[i].isConnected = false })
+	for {
 		select {
 		case err := <-ended:
 			return err
 		case <-time.After(pingInterval):
+			session.Send(order{})
 		case <-ctx.Done():
-			h.locked(func() { next = order{Forget: h.forget} })
-			session.Send(next)
+			session.Send(order{Forget: h.forget}) // It was set before ctx ended.
 			session.Close()
 			return <-ended
 		}
@@ -143,10 +147,31 @@ func (h *Hosts) listen(session *remote.Session, i int) error {
 		if err := session.Receive(&next, remote.Patience); err != nil {
 			return err
 		}
-		if next.Seen != nil {
-			h.locked(func() { h.states[i].seen = next.Seen })
+		if next.Seen == nil {
+			continue
+		}
+		if err := h.admit(h.Hosts[i].Name, next.Seen); err != nil {
+			session.Send(order{Forget: true})
+			session.Close()
+			return err
+		}
+		session.Send(order{Work: true})
+	}
+}
+
+// admit keeps the job's fingerprint true of every host that works for it.
+func (h *Hosts) admit(name string, seen *fingerprint.Host) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.settled {
+		h.seen[name] = seen
+	} else if difference := seen.DifferenceFromAll(h.seen); difference != "" {
+		return &remote.Failure{
+			Host: name, Cause: "it has come late, and is unlike the hosts that began the job, in " + difference,
+			Cure: "to have it take part, start the job again while it is up", Lasting: true,
 		}
 	}
+	return nil
 }
 
 func (h *Hosts) joinOf(host remote.Host) *join {
@@ -157,8 +182,13 @@ func (h *Hosts) joinOf(host remote.Host) *join {
 	})
 	j := &join{
 		Name: host.Name, Key: h.Key, Slots: host.CPUs, Settings: settings.Bytes(),
-		Run: fmt.Sprintf("%.10x", sha256.Sum256(slices.Concat(h.Key, []byte(host.Name)))), // Hosts may share their directory.
+		Run: fmt.Sprintf("mrmini-%.10x", sha256.Sum256(slices.Concat(h.Key, []byte(host.Name)))), // Hosts may share their directory.
 	}
+	h.locked(func() {
+		if h.seen[host.Name] == nil {
+			j.Question = h.Question
+		}
+	})
 	for _, address := range h.Addresses {
 		j.Addresses = append(j.Addresses, net.JoinHostPort(address, h.Port))
 	}

@@ -22,8 +22,9 @@ const (
 
 // An order goes from the launcher to an agent. The first has Join, and an empty one is a ping.
 type order struct {
-	Join *join                 `json:",omitempty"`
-	Look *fingerprint.Question `json:",omitempty"`
+	Join *join `json:",omitempty"`
+	// Work admits a host that has answered its question.
+	Work bool `json:",omitempty"`
 	// Forget says that the job will not be resumed, so its files go with the agent.
 	Forget bool `json:",omitempty"`
 }
@@ -36,6 +37,8 @@ type join struct {
 	Addresses []string // at one of which the host may reach the JobTracker
 	Slots     int      // 0 for one for each core
 	Settings  map[string][]byte
+	// With a Question, the tracker starts only once the host is admitted.
+	Question *fingerprint.Question
 }
 
 // An answer is empty for a ping.

@@ -16,9 +16,9 @@ import (
 
 const (
 	pollInterval = 10 * time.Millisecond
-	// headStart is how long the first host that is ready waits for the others. The job is
-	// planned for the slots that there are by then, and the rest join it later.
-	headStart = time.Second
+	// leastGrace is how long the first host that is ready waits for the others, unless it took
+	// longer itself. The job is planned for the slots that there are by then.
+	leastGrace = 3 * time.Second
 	// startPatience allows for a first copy of the binary over a slow link.
 	startPatience = 10 * time.Minute
 	// outagePatience is how long a job waits while no host can work.
@@ -28,8 +28,7 @@ const (
 // A survey is how the hosts stand at one moment.
 type survey struct {
 	slots    int
-	seen     map[string]*fingerprint.Host // of those that can work
-	awaited  []string                     // have neither failed nor got ready
+	awaited  []string // have neither failed nor got ready
 	troubles []string
 	hopeful  bool // some host may yet work with no help
 }
@@ -38,10 +37,9 @@ func (h *Hosts) survey(ctx context.Context) (s survey, err error) {
 	trackers, err := h.JobTracker.Trackers(ctx)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s.seen = map[string]*fingerprint.Host{}
 	for i, state := range h.states {
 		name, tracker := h.Hosts[i].Name, &pb.TrackerStatus{}
-		if at := slices.IndexFunc(trackers, func(t *pb.TrackerStatus) bool { return t.Name == name }); at >= 0 && state.session != nil {
+		if at := slices.IndexFunc(trackers, func(t *pb.TrackerStatus) bool { return t.Name == name }); at >= 0 && state.isConnected {
 			tracker = trackers[at]
 		}
 		switch {
@@ -52,8 +50,8 @@ func (h *Hosts) survey(ctx context.Context) (s survey, err error) {
 			}
 			s.troubles = append(s.troubles, trouble)
 			continue
-		case (tracker.State == "healthy" || tracker.State == "graylisted") && (h.question == nil || state.seen != nil):
-			s.slots, s.seen[name], h.lastAlive = s.slots+int(tracker.MapSlots), state.seen, time.Now()
+		case tracker.State == "healthy" || tracker.State == "graylisted":
+			s.slots, h.lastAlive = s.slots+int(tracker.MapSlots), time.Now()
 		case state.trouble != nil:
 			s.troubles = append(s.troubles, state.trouble.Error())
 		default:
@@ -71,38 +69,36 @@ func (s survey) failure() error {
 	return errors.New("no host can run tasks:\n  " + strings.Join(s.troubles, "\n  "))
 }
 
-// Await returns once the job can start. That takes one host that works or, with all set, every
-// host that can. If there is a question, it returns the answers by host. It warns of the
-// hosts that have failed so far; later failures are events of the job.
-func (h *Hosts) Await(ctx context.Context, question *fingerprint.Question, all bool, warn func(string),
-) (seen map[string]*fingerprint.Host, slots int, err error) {
-	h.ask(question)
-	defer h.locked(func() { h.question = nil })
-	var firstReady time.Time
+// Await returns once the job can start, with each host's answer to the Question. With all set,
+// it waits for every host that has not failed. It warns of those that have; later failures are
+// events of the job.
+func (h *Hosts) Await(ctx context.Context, all bool, warn func(string)) (seen map[string]*fingerprint.Host, slots int, err error) {
+	var toFirst time.Duration // the time that the first host took
 	for began := time.Now(); ; _ = sleep.For(ctx, pollInterval) {
 		s, err := h.survey(ctx)
-		if len(s.seen) == 0 {
-			firstReady = time.Now()
+		waited := time.Since(began)
+		if s.slots == 0 {
+			toFirst = waited
 		}
-		isOver := len(s.awaited) == 0 || time.Since(began) > startPatience || !all && time.Since(firstReady) > headStart
-		switch {
+		switch isGraceOver := !all && waited-toFirst > max(leastGrace, toFirst); {
 		case err != nil:
 			return nil, 0, err
-		case !isOver:
+		case len(s.awaited) > 0 && waited < startPatience && !isGraceOver:
 			continue
-		case len(s.seen) == 0:
+		case s.slots == 0:
 			return nil, 0, s.failure()
 		}
 		for _, trouble := range s.troubles {
-			warn(trouble + ". The job goes on without it")
+			warn(trouble + ". The job starts without it")
 		}
 		for _, name := range s.awaited {
-			warn(name + " is not ready yet, and joins the job when it is")
+			warn(name + " has yet to answer. The job starts without it")
 		}
 		h.locked(func() {
+			h.settled = true
 			h.untold = slices.DeleteFunc(h.untold, func(event *pb.Event) bool { return !slices.Contains(s.awaited, event.Tracker) })
 		})
-		return s.seen, s.slots, nil
+		return h.seen, s.slots, nil
 	}
 }
 
@@ -123,28 +119,13 @@ func (h *Hosts) tell(ctx context.Context, events ...*pb.Event) {
 	}
 }
 
-func (h *Hosts) ask(question *fingerprint.Question) {
-	var sessions []*remote.Session
-	h.locked(func() {
-		h.question = question
-		for i := range h.states {
-			if h.states[i].seen = nil; h.states[i].session != nil {
-				sessions = append(sessions, h.states[i].session)
-			}
-		}
-	})
-	for _, session := range sessions {
-		h.tending.Go(func() { session.Send(order{Look: question}) })
-	}
-}
-
 // Check returns why the job can wait no longer for a host that works, or nil.
 func (h *Hosts) Check(ctx context.Context) error {
 	s, err := h.survey(ctx)
 	var outage time.Duration
 	h.locked(func() { outage = time.Since(h.lastAlive) })
 	switch {
-	case err != nil || len(s.seen) > 0 || s.hopeful && outage < outagePatience:
+	case err != nil || s.slots > 0 || s.hopeful && outage < outagePatience:
 		return nil // Trouble with the JobTracker shows by itself.
 	case s.hopeful:
 		return fmt.Errorf("for %v, %w", outagePatience, s.failure())

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"syscall"
 	"time"
@@ -19,8 +20,8 @@ const (
 	marker         = "mrmini-message:"
 	greeting       = "ready"
 	longestMessage = 128 << 20
-	// Retention is how long a host keeps a binary, or a job's files, that nobody uses.
-	Retention = 7 * 24 * time.Hour
+	// retention is how long a host keeps a binary, or a job's files, that nobody uses.
+	retention = 7 * 24 * time.Hour
 )
 
 // A Conn carries messages. Any goroutine may send, and one may receive.
@@ -67,13 +68,16 @@ func Accept() (*Conn, error) {
 	return c, c.Send(greeting)
 }
 
-// Expire marks one entry of a directory as in use, and removes those that nobody has
-// marked for the Retention. What it cannot do is left for the next agent.
+// hashedName matches what agents make, in a directory that may be the user's own.
+var hashedName = regexp.MustCompile(`^mrmini-[0-9a-f]{20}$`)
+
+// Expire marks one entry of a directory as in use, and removes others of its kind that nobody has
+// marked for the retention. What it cannot do is left for the next agent.
 func Expire(inUse string) {
 	_ = os.Chtimes(inUse, time.Time{}, time.Now())
 	entries, _ := os.ReadDir(filepath.Dir(inUse))
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > Retention {
+		if info, err := entry.Info(); err == nil && hashedName.MatchString(entry.Name()) && time.Since(info.ModTime()) > retention {
 			_ = os.RemoveAll(filepath.Join(filepath.Dir(inUse), entry.Name()))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 )
 
 func TestNoLoginCanBeTakenForAnOptionOrACommand(t *testing.T) {
@@ -55,5 +56,21 @@ func TestEachNodeOfAnAllocationHasItsCPUs(t *testing.T) {
 	t.Setenv("SLURM_JOB_CPUS_PER_NODE", "72(x2)")
 	if hosts, err := Allocation(t.Context()); err == nil {
 		t.Errorf("a node with no CPUs gave %+v", hosts)
+	}
+}
+
+func TestOnlyWhatAnAgentMadeExpires(t *testing.T) {
+	dir, longAgo := t.TempDir(), time.Now().Add(-2*retention)
+	stays := map[string]bool{"mrmini-00000000000000000000": true, "mrmini-11111111111111111111": false, "mine": true, "mrmini-2": true}
+	for name := range stays {
+		if path := filepath.Join(dir, name); os.Mkdir(path, 0o700) != nil || os.Chtimes(path, longAgo, longAgo) != nil {
+			t.Fatal("cannot make", path)
+		}
+	}
+	Expire(filepath.Join(dir, "mrmini-00000000000000000000"))
+	for name, want := range stays {
+		if _, err := os.Stat(filepath.Join(dir, name)); (err == nil) != want {
+			t.Errorf("%s: got %v, but it stays is %v", name, err, want)
+		}
 	}
 }

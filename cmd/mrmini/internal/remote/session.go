@@ -44,7 +44,7 @@ var describeSelf = sync.OnceValues(func() (string, error) {
 	if err := cmp.Or(err, unix.Uname(&system)); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("name=%.10x size=%d system='%s %s'", hash.Sum(nil), size,
+	return fmt.Sprintf("name=mrmini-%.10x size=%d system='%s %s'", hash.Sum(nil), size,
 		unix.ByteSliceToString(system.Sysname[:]), unix.ByteSliceToString(system.Machine[:])), nil
 })
 
