@@ -34,7 +34,7 @@ func TestAJobOnHostsKeepsWorkOnlyWhileTheirProgramsAreUnchanged(t *testing.T) {
 		return got.stdout + got.stderr
 	}
 	each("--hosts", threeHosts)
-	s.checkUpperCase("out", files)
+	s.checkUpperCase(files)
 	checkContains(t, each("--hosts", "@"+s.write("hosts", "127.0.0.3\r\n127.0.0.2 # and not the first\r\n")), "Nothing to do")
 
 	tool := s.write("../homes/127.0.0.2/bin/tool", "#!/bin/sh\nexec cat\n")
@@ -42,7 +42,7 @@ func TestAJobOnHostsKeepsWorkOnlyWhileTheirProgramsAreUnchanged(t *testing.T) {
 	each("--hosts", "127.0.0.2")
 	checkText(t, "a file made again", s.read("out/00-free"), files["00-free"])
 	checkContains(t, each("--hosts", "127.0.0.1"), "127.0.0.2, which is not there now")
-	s.checkUpperCase("out", files)
+	s.checkUpperCase(files)
 	if left, _ := filepath.Glob(s.state + "/mrmini/agent/jobs/*"); left != nil {
 		t.Errorf("jobs that succeeded left %q", left)
 	}
@@ -62,7 +62,7 @@ func TestAHostThatComesLateWorksOnlyIfItIsLikeTheOthers(t *testing.T) {
 	job.waitStderr("127.0.0.2: it has come late, and is unlike the hosts that began the job")
 	g.open()
 	job.wait()
-	s.checkUpperCase("out", files)
+	s.checkUpperCase(files)
 }
 
 func TestOneBadHostDoesNotStopAJob(t *testing.T) {
@@ -76,7 +76,7 @@ func TestOneBadHostDoesNotStopAJob(t *testing.T) {
 	got := s.expect(0, "each", "tool", "--hosts", threeHosts+",127.0.0.4", "--tries", "1", "--input", "in", "--output", "out", "--if-changed")
 	checkContains(t, got.stderr, "127.0.0.2 is barred from this job, whose program it cannot run", "install it",
 		"127.0.0.3: it is Linux riscv64", "127.0.0.4: ssh: connect to host", "check that it is up")
-	s.checkUpperCase("out", files)
+	s.checkUpperCase(files)
 
 	got = s.expect(1, "run", "sort", "--hosts", "127.0.0.3,127.0.0.4", "--input", "in", "--output", "none")
 	checkContains(t, got.stderr, "no host can run tasks", "riscv64", "Connection refused")

@@ -66,14 +66,14 @@ func (n *hostNetwork) processesOn(host int, text string) (pids []int) {
 	return pids
 }
 
-func (n *hostNetwork) signalOn(host int, text string, signal syscall.Signal) {
+func (n *hostNetwork) killOn(host int, text string) {
 	n.t.Helper()
 	var pids []int
 	waitUntil(n.t, fmt.Sprintf("host %d runs %q", host, text), func() bool {
 		pids = n.processesOn(host, text)
 		return pids != nil
 	})
-	check(n.t, syscall.Kill(pids[0], signal))
+	check(n.t, syscall.Kill(pids[0], syscall.SIGKILL))
 }
 
 // checkNothingLeft waits until each host has only its holder and its sshd, and looks for a key in its files.
@@ -158,11 +158,11 @@ const (
 	countedWords = `uniq -c | awk '{ print $2 "\t" $1 }'`
 )
 
-// checkUpperCase checks the output of an each of upperCase.
-func (s *sandbox) checkUpperCase(output string, files map[string]string) {
+// checkUpperCase checks that "out" is from an each of upperCase.
+func (s *sandbox) checkUpperCase(files map[string]string) {
 	s.t.Helper()
 	for name, text := range files {
-		checkText(s.t, name, s.read(output+"/"+name), strings.ToUpper(text))
+		checkText(s.t, name, s.read("out/"+name), strings.ToUpper(text))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 )
 
@@ -71,11 +70,11 @@ func TestSlowHostsOfSlurmGiveTheExactOutputThroughFaults(t *testing.T) {
 			t.Errorf("host %d has no tracker with %d slots", host, slots)
 		}
 	}
-	n.signalOn(2, "tasktracker", syscall.SIGKILL)
+	n.killOn(2, "tasktracker")
 	job.waitStderr("n2 is back after a restart")
-	n.signalOn(0, "agent job", syscall.SIGKILL)
+	n.killOn(0, "agent job")
 	job.waitStderr("n1 is back after a restart")
-	n.signalOn(0, "--nodelist=n2", syscall.SIGKILL)
+	n.killOn(0, "--nodelist=n2")
 	job.waitStderr("n2: its agent or its connection has ended")
 	n.open()
 	if got := job.wait(); got.code != 0 {
@@ -104,7 +103,7 @@ func TestSlowHostsOfSlurmGiveTheExactOutputThroughFaults(t *testing.T) {
 	n.slurm("scontrol", "update", "jobid="+id, "starttime=now")
 	waitLog("SUCCEEDED")
 	checkContains(t, n.read("log"), "Resuming")
-	n.checkUpperCase("out", files)
+	n.checkUpperCase(files)
 	n.checkFreeFilesRanOnce()
 
 	waitUntil(t, "the job has left the queue", func() bool { return n.slurm("squeue", "--noheader") == "" })

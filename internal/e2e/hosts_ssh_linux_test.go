@@ -24,12 +24,12 @@ func TestSlowHostsOverSSHGiveTheExactOutputThroughFaults(t *testing.T) {
 			job.waitStderr("h3: ssh: connect to host " + hostIP(3))
 			n.waitHeld(4)
 
-			n.signalOn(1, "tasktracker", syscall.SIGKILL)
+			n.killOn(1, "tasktracker")
 			job.waitStderr("the tracker on h1 is started again in 100ms, since it died of signal 9")
 			job.waitStderr("h1 is back after a restart")
-			n.signalOn(2, "agent job", syscall.SIGKILL)
+			n.killOn(2, "agent job")
 			job.waitStderr("h2 is back after a restart")
-			n.signalOn(1, "sshd: root", syscall.SIGKILL)
+			n.killOn(1, "sshd: root")
 			job.waitStderr("h1: its agent or its connection has ended")
 			n.startSSHD(3)
 			waitUntil(t, "the host that was down works", func() bool { return n.processesOn(3, "worker") != nil })
@@ -44,7 +44,7 @@ func TestSlowHostsOverSSHGiveTheExactOutputThroughFaults(t *testing.T) {
 				t.Fatal(got)
 			}
 			if kind == "each" {
-				n.checkUpperCase("out", files)
+				n.checkUpperCase(files)
 			} else {
 				n.checkWordCount("out", joined(files))
 			}
@@ -72,7 +72,7 @@ func TestSlowHostsAreLeftCleanAndResumeHoweverTheLauncherEnds(t *testing.T) {
 	}
 	n.open()
 	checkContains(t, n.expect(0, append(args, "h2,h3")...).stderr, "Resuming")
-	n.checkUpperCase("out", files)
+	n.checkUpperCase(files)
 	n.checkFreeFilesRanOnce()
 
 	failed := n.expect(1, "each", "cat {in}/x", "--tries", "1", "--hosts", "h1,h2", "--input", "in/00-free", "--output", "bad").stderr
@@ -140,9 +140,9 @@ func TestHostsOverSSHOutlastAConnectionThatFallsSilent(t *testing.T) {
 	if got := job.wait(); got.code != 0 {
 		t.Fatal(got)
 	}
-	n.checkUpperCase("out", files)
+	n.checkUpperCase(files)
 	waitUntil(t, "the agent that is cut off ends by itself", func() bool { return n.processesOn(2, "mrmini") == nil })
-	n.signalOn(2, "sshd: root", syscall.SIGKILL)
+	n.killOn(2, "sshd: root")
 	n.checkNothingLeft()
 }
 

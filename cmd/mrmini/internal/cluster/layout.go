@@ -46,7 +46,7 @@ type Shape struct {
 // MaxPerShape bounds each number in a Shape.
 const MaxPerShape = 256
 
-// SlotPerCore, as a number of slots, leaves that to each tracker.
+// SlotPerCore stands for a number of slots, and leaves that to each tracker.
 const SlotPerCore = -1
 
 func (l *Local) valid() bool {
