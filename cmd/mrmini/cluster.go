@@ -36,7 +36,8 @@ func newClusterCommand() *cobra.Command {
 		newClusterBackupCommand(),
 		newClusterRestoreCommand(),
 	)
-	group.PersistentFlags().Func("ssh", sshHelp, func(command string) error { return os.Setenv(remote.SSHVariable, command) })
+	group.PersistentFlags().Func("ssh", "the `CMD` to use in place of ssh (default $"+remote.SSHVariable+", or the last one used)",
+		func(command string) error { return os.Setenv(remote.SSHVariable, command) })
 	return group
 }
 

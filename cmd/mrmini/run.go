@@ -23,8 +23,7 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [" + strings.Join(examples.Names(), "|") + "|./GO-JOB] --input PATH... --output DIR",
 		Short: "Run a built-in job, a compiled Go job, or commands as mapper and reducer",
-		Long: `Run a built-in job, a compiled Go job, or commands as mapper and reducer: on the cluster if there is one, or
-else embedded. Commands are bash with pipefail, and run beside the files of --file and those named by a relative path.`,
+		Long:  "Run a built-in job, a compiled Go job, or commands as mapper and reducer. Commands are bash with pipefail.",
 		Example: `  mrmini run wordcount --input README.md --output out
   mrmini run --mapper 'python3 map.py' --reducer 'uniq -c' --input 'logs/*.gz' --output counts`,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -9,8 +9,6 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 )
 
-const sshHelp = "the `CMD` to use in place of ssh (default $" + remote.SSHVariable + ")"
-
 // findHosts returns the hosts of --hosts or --slurm, or nil if neither is given.
 func (o runOptions) findHosts(cmd *cobra.Command) (hosts []remote.Host, err error) {
 	hasHosts := cmd.Flags().Changed("hosts")

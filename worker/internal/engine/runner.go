@@ -108,7 +108,7 @@ func (r *runner) newTask(ctx context.Context, log io.Writer) *Task {
 	return &Task{
 		Job: r.launch.Job, Attempt: r.attempt, Slot: int(r.assignment.GetSlot()), Options: r.Options, Access: r.access,
 		ScratchDirs: r.scratch, Log: log, User: Counters{},
-		ctx: ctx, gauge: r.gauge, isLent: r.fs.isLent,
+		ctx: ctx, gauge: r.gauge, store: r.store,
 	}
 }
 

@@ -170,8 +170,8 @@ func TestFailuresAreClassed(t *testing.T) {
 	}
 	changed := newMap(t, blameTheUser, nil, "a\n")
 	check(t, os.WriteFile(string(changed.launch.Split.Ranges[0].Path), bytes.Repeat([]byte("b\n"), 2), 0o644))
-	unshared := newMap(t, copyLines, nil, "a\n")
-	check(t, os.Remove(string(unshared.launch.Job.Staging)))
+	unstaged := newMap(t, copyLines, nil, "a\n")
+	check(t, os.Remove(string(unstaged.launch.Job.Staging)))
 	for _, c := range []struct {
 		runner *runner
 		state  pb.State
@@ -182,7 +182,7 @@ func TestFailuresAreClassed(t *testing.T) {
 		{newMap(t, fail(errors.New("disk full")), nil), pb.State_LOST, pb.Failure_ATTEMPT, "disk full"},
 		{newMap(t, blameTheUser, config.Settings{config.RecordLimit.Name: "2"}, "long\n"), pb.State_FAILED, pb.Failure_TASK, "file0"},
 		{changed, pb.State_FAILED, pb.Failure_JOB, "changed"},
-		{unshared, pb.State_LOST, pb.Failure_ATTEMPT, "does not share that path: write the output to hdfs:///"},
+		{unstaged, pb.State_LOST, pb.Failure_ATTEMPT, "no such file or directory"},
 	} {
 		got, _ := runMap(t, c.runner)
 		if got.State != c.state || got.Failure.Scope != c.scope || !strings.Contains(got.Failure.Message, c.text) || got.Files != nil {

@@ -45,10 +45,10 @@ type Task struct {
 	// SaveStdout, if set, takes a copy of what a mapper prints. See TakeSaved.
 	SaveStdout io.Writer
 
-	ctx    context.Context
-	gauge  *gauge
-	isLent func(path string) bool
-	saved  map[string]savedFile
+	ctx   context.Context
+	gauge *gauge
+	store *storage.Store // nil outside a cluster
+	saved map[string]savedFile
 
 	mu        sync.Mutex
 	standard  pb.Counters
@@ -64,7 +64,9 @@ type sideFile struct{ name, path string }
 func (t *Task) Context() context.Context { return t.ctx }
 
 // IsOnThisHost reports whether a program can open an input file by its path.
-func (t *Task) IsOnThisHost(path string) bool { return storage.IsLocal(path) && !t.isLent(path) }
+func (t *Task) IsOnThisHost(path string) bool {
+	return storage.IsLocal(path) && (t.store == nil || !t.store.IsLent(path))
+}
 
 // Progress says that the program is not stuck. Reading, writing, counting and
 // setting a status imply it. It is cheap enough to call for every record.
