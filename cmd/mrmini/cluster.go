@@ -25,8 +25,7 @@ func newClusterCommand() *cobra.Command {
 		newClusterStatusCommand(),
 		newClusterWaitCommand(),
 		newClusterEndCommand("stop", "Stopped", "Stop every daemon and task, and keep the data", cluster.Stop),
-		newClusterEndCommand("delete", "Deleted",
-			"Stop the cluster, and remove its history, logs and all files in hdfsmini", cluster.Delete),
+		newClusterDeleteCommand(),
 		newDaemonActionCommand("kill", "killed", "Send SIGKILL to a daemon alone, and leave it dead", cluster.Kill),
 		newDaemonActionCommand("pause", "paused", "Freeze a daemon with its children, like a stuck machine",
 			cluster.Pause),
@@ -140,6 +139,16 @@ func newClusterEndCommand(verb, done, short string, end func(ctx context.Context
 			return nil
 		},
 	}
+}
+
+func newClusterDeleteCommand() (cmd *cobra.Command) {
+	var force bool
+	cmd = newClusterEndCommand("delete", "Deleted", "Stop the cluster, and remove its history, logs and all files in hdfsmini",
+		func(ctx context.Context, dir string) error {
+			return cluster.Delete(ctx, dir, force, func(text string) { warn(cmd, text) })
+		})
+	cmd.Flags().BoolVar(&force, "force", false, "pass over the hosts that cannot be reached")
+	return cmd
 }
 
 func newClusterRestartCommand() (cmd *cobra.Command) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ func (s *sandbox) useLoopbackHosts() {
 	s.env = append(s.env, "MRMINI_SSH="+s.write("../ssh", `#!/bin/bash
 export HOME=`+s.path("../homes")+`/$1 SSH_CONNECTION='127.0.0.1 1 127.0.0.1 22'
 [[ -e $HOME/down ]] && { echo "ssh: connect to host $1 port 22: Connection refused" >&2; exit 255; }
+[[ -e $HOME/profile ]] && . "$HOME/profile"
 mkdir -p "$HOME" && cd && printf 'Welcome to %s' "$1" && PATH=$HOME/bin:$PATH exec "$2"
 `))
 }
@@ -55,11 +57,14 @@ func TestAHostThatComesLateWorksOnlyIfItIsLikeTheOthers(t *testing.T) {
 	g := newGate(s, t.TempDir())
 	files := g.writeFiles(4, 0)
 	down := s.write("../homes/127.0.0.2/down", "")
+	alsoDown := s.write("../homes/127.0.0.3/down", "")
 	s.write("../homes/127.0.0.2/bin/tr", "#!/bin/sh\nexec cat\n")
-	job := s.start("each", g.behind(upperCase), "--hosts", "127.0.0.1,127.0.0.2", "--input", "in", "--output", "out")
+	s.write("../homes/127.0.0.3/profile", "export MODEL=stale\n")
+	job := s.start("each", g.behind(upperCase), "--hosts", threeHosts, "--input", "in", "--output", "out")
 	g.waitHeld(1)
-	check(t, os.Remove(down))
-	job.waitStderr("127.0.0.2: it has come late, and is unlike the hosts that began the job")
+	check(t, errors.Join(os.Remove(down), os.Remove(alsoDown)))
+	job.waitStderr("127.0.0.2: it has come late, and is unlike the hosts that began the job, in the program")
+	job.waitStderr("127.0.0.3: it has come late, and is unlike the hosts that began the job, in the environment's MODEL")
 	g.open()
 	job.wait()
 	s.checkUpperCase(files)
@@ -77,6 +82,12 @@ func TestOneBadHostDoesNotStopAJob(t *testing.T) {
 	checkContains(t, got.stderr, "127.0.0.2 is barred from this job, whose program it cannot run", "install it",
 		"127.0.0.3: it is Linux riscv64", "127.0.0.4: ssh: connect to host", "check that it is up")
 	s.checkUpperCase(files)
+
+	s.env = append(s.env, "COLOUR=ff0000")
+	s.write("../homes/127.0.0.2/profile", "unset COLOUR\n")
+	got = s.expect(1, "each", "mistyped $COLOUR", "--hosts", "127.0.0.1,127.0.0.2", "--input", "in/00-free", "--output", "none")
+	checkContains(t, got.stderr, "failed 4 times", "mistyped: command not found",
+		"differ in the environment's COLOUR", "$COLOUR, which is set here and not on 127.0.0.2")
 
 	got = s.expect(1, "run", "sort", "--hosts", "127.0.0.3,127.0.0.4", "--input", "in", "--output", "none")
 	checkContains(t, got.stderr, "no host can run tasks", "riscv64", "Connection refused")
@@ -134,6 +145,32 @@ func TestAClusterOnHostsGrowsAndOutlastsOneThatIsDown(t *testing.T) {
 	if left, _ := filepath.Glob(s.state + "/mrmini/agent/clusters/*"); left != nil || s.exists("cluster") {
 		t.Errorf("delete left %q, or the launcher's directory", left)
 	}
+}
+
+func TestSlowAnotherHostTakesOverTheMastersOfOneThatIsGone(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.useLoopbackHosts()
+	c := s.nameCluster(s.path("cluster"))
+	c.run("cluster", "start", "--hosts", threeHosts, "--masters", "3")
+	c.run("fs", "put", c.write("in", "kept\n"), "/in")
+	for _, kind := range []string{"jobtracker", "namenode", "tracker", "datanode"} {
+		c.kill(kind + "-3")
+	}
+	s.write("../homes/127.0.0.3/down", "")
+	waitUntil(t, "the host is missed, and forgotten", func() bool { return c.try("node", "forget", "127.0.0.3").code == 0 })
+
+	checkContains(t, c.expect(0, "cluster", "start", "--hosts", "127.0.0.4").stderr, "127.0.0.4 takes over the masters of 127.0.0.3")
+	c.waitTracker("tracker-4", "healthy")
+	c.kill("namenode-1")
+	c.kill("jobtracker-1")
+	c.run("run", "sort", "--input", "hdfs:///in", "--output", "hdfs:///out")
+	checkText(t, "the output", c.output("hdfs:///out"), "kept\n")
+
+	s.write("../homes/127.0.0.2/down", "")
+	checkContains(t, c.expect(1, "cluster", "delete").stderr, "--force")
+	check(t, os.Remove(s.path("../homes/127.0.0.2/down")))
+	checkContains(t, c.expect(0, "cluster", "delete").stderr, "127.0.0.3: ssh: connect", "the key and the data in")
 }
 
 func TestDaemonsComeBackAndOneThatKeepsDyingIsReported(t *testing.T) {

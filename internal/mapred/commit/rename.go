@@ -109,7 +109,8 @@ func (r renamer) Check(ctx context.Context) error {
 		return fmt.Errorf("%w, and %s exists: if the journal is from a backup, the job may have published it since",
 			ErrStagingGone, r.Output)
 	}
-	return fmt.Errorf("%w: %s was moved or removed while the job ran; run the job again", ErrStagingGone, missing)
+	return fmt.Errorf("%w: %s was moved or removed while the job ran, "+
+		"or a master on a host that does not share it has taken over; run the job again", ErrStagingGone, missing)
 }
 
 // CleanUp removes the hidden directory. Attempts never create it, so it stays away.

@@ -130,6 +130,10 @@ func (a *attempt) charge() {
 	}
 	overruled := a.record.State == pb.State_FAILED && reported == pb.State_SUCCEEDED && !a.record.Checks
 	t.disputed = t.disputed || overruled
+	cannotRun := result.GetFailure().GetKind() == pb.Failure_CANNOT_RUN && !a.forgiven && !a.record.Checks
+	if cannotRun {
+		t.job.countFailure(a.tracker, t.job.trackerFailures)
+	}
 	switch {
 	case a.forgiven:
 	case a.record.Checks:
@@ -144,8 +148,9 @@ func (a *attempt) charge() {
 		t.strikes = append(t.strikes, a.tracker)
 		t.unexplained = append(t.unexplained, failure{a.tracker, a.tracker.record.Incarnation})
 		t.job.countFailure(a.tracker, +1)
-	case a.record.State == pb.State_LOST && result.GetFailure().GetKind() == pb.Failure_CANNOT_RUN:
-		t.job.countFailure(a.tracker, t.job.trackerFailures)
+	case a.record.State == pb.State_LOST && cannotRun: // Only a task's first try on each such tracker is free.
+		t.losses += min(1, t.strikesOn(a.tracker))
+		t.strikes = append(t.strikes, a.tracker)
 	case a.record.OutputLost != "" || a.record.State == pb.State_LOST && reported == pb.State_LOST:
 		t.losses++
 		t.strikes = append(t.strikes, a.tracker)

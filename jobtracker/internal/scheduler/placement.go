@@ -110,7 +110,7 @@ func (s *Scheduler) passOver(a *attempt, why string) {
 	j := a.task.job
 	wasBarred := j.barred.has(a.tracker)
 	s.lose(a, why)
-	if !wasBarred {
+	if !wasBarred && j.verdict == nil {
 		advice := cmp.Or(a.record.Result.Failure.Hint, "make the program run there")
 		s.tell(j, notice("tracker-barred", "%s is barred from this job, whose program it cannot run: %s",
 			a.tracker.name(), advice).on(a.tracker))

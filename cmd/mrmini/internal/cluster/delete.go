@@ -12,12 +12,15 @@ import (
 // Delete stops a local cluster and removes its files. The directory may hold the
 // user's own as well, so it goes only if that leaves it empty. A Delete that is cut
 // short can be repeated, since cluster.json goes last.
-func Delete(ctx context.Context, dir string) error {
-	return exclusively(ctx, dir, func(c *Cluster) error {
-		if err := c.stop(ctx, c.daemons()); err != nil {
-			return err
+// With force it passes over the hosts that cannot be reached, and warns of them.
+func Delete(ctx context.Context, dir string, force bool, warn func(string)) error {
+	return exclusively(ctx, dir, func(c *Cluster) (err error) {
+		if c.isLauncher() {
+			err = c.deleteOnHosts(ctx, force, warn)
+		} else if err = c.stop(ctx, c.daemons()); err == nil {
+			err = c.removeDaemonFiles()
 		}
-		if err := c.removeDaemonFiles(ctx); err != nil {
+		if err != nil {
 			return err
 		}
 		for _, name := range []string{descriptionFile, keyFile, lockFile} {
@@ -33,10 +36,7 @@ func Delete(ctx context.Context, dir string) error {
 }
 
 // removeDaemonFiles also finds those of daemons that an earlier shape had.
-func (c *Cluster) removeDaemonFiles(ctx context.Context) error {
-	if c.isLauncher() {
-		return c.askAbout(ctx, opDelete, c.daemons())
-	}
+func (c *Cluster) removeDaemonFiles() error {
 	var paths []string
 	for _, d := range c.ownDaemons() {
 		paths = append(paths, slices.DeleteFunc(d.dirs, func(dir string) bool { return !filepath.IsAbs(dir) })...)

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
@@ -69,7 +69,7 @@ func (c *Cluster) askOne(ctx context.Context, host Host, l *link, r request) (er
 		}
 	}
 	defer context.AfterFunc(ctx, l.session.Abandon)()
-	r.Dir = fmt.Sprintf("%.6x-%d", sha256.Sum256([]byte(c.Token)), host.Number) // Hosts may share their directory.
+	r.Dir = c.dirOn(host)
 	l.session.Send(r)
 	var answer reply
 	for answer.IsBusy = true; answer.IsBusy; {
@@ -131,33 +131,78 @@ func (c *Cluster) hangUp() {
 	c.links = nil
 }
 
+func indexOfHost(hosts []Host, name string) int {
+	return slices.IndexFunc(hosts, func(host Host) bool { return remote.NameOf(host.Login) == name })
+}
+
+func (l *Local) setHosts(hosts []Host) {
+	l.Hosts, l.Trackers, l.DataNodes = hosts, len(hosts), len(hosts)
+}
+
 // addHosts adds the logins that are new. They have no address until they are placed.
 func (l *Local) addHosts(logins []string) {
 	for _, login := range logins {
-		isSame := func(host Host) bool { return remote.NameOf(host.Login) == remote.NameOf(login) }
-		if at := slices.IndexFunc(l.Hosts, isSame); at >= 0 {
+		host := Host{Login: login, Number: 1}
+		for _, other := range slices.Concat(l.Hosts, l.Forgotten) {
+			host.Number = max(host.Number, other.Number+1)
+		}
+		if at := indexOfHost(l.Forgotten, remote.NameOf(login)); at >= 0 {
+			host.Number, l.Forgotten = l.Forgotten[at].Number, slices.Delete(l.Forgotten, at, at+1)
+		}
+		if at := indexOfHost(l.Hosts, remote.NameOf(login)); at >= 0 {
 			l.Hosts[at].Login = login
-		} else if len(l.Hosts) == 0 {
-			l.Hosts = []Host{{Login: login, Number: 1}}
 		} else {
-			l.Hosts = append(l.Hosts, Host{Login: login, Number: l.Hosts[len(l.Hosts)-1].Number + 1})
+			l.setHosts(append(l.Hosts, host))
 		}
 	}
-	l.Trackers, l.DataNodes = len(l.Hosts), len(l.Hosts)
 }
 
-// ForgetHost takes a host out of the cluster in dir, if that was started with it and has no master there.
+// ForgetHost notes that a host has left the cluster in dir, if that was started with it.
 func ForgetHost(ctx context.Context, dir, name string) error {
 	if c, err := Load(dir); err != nil || !c.isLauncher() {
 		return err
 	}
 	return exclusively(ctx, dir, func(c *Cluster) error {
-		at := slices.IndexFunc(c.Local.Hosts, func(host Host) bool { return strings.EqualFold(remote.NameOf(host.Login), name) })
-		if at < c.Local.masters() {
+		l := c.Local
+		at := indexOfHost(l.Hosts, name)
+		if at < 0 || indexOfHost(l.Forgotten, name) >= 0 {
 			return nil
 		}
-		c.Local.Hosts = slices.Delete(c.Local.Hosts, at, at+1)
-		c.Local.addHosts(nil)
+		if l.Forgotten = append(l.Forgotten, l.Hosts[at]); at >= l.masters() {
+			l.setHosts(slices.Delete(l.Hosts, at, at+1))
+		}
 		return c.save()
 	})
+}
+
+// deleteOnHosts passes over a host that cannot be reached only if that was forgotten, or with force.
+func (c *Cluster) deleteOnHosts(ctx context.Context, force bool, warn func(string)) error {
+	l := c.Local
+	for _, host := range l.Forgotten {
+		if indexOfHost(l.Hosts, remote.NameOf(host.Login)) < 0 {
+			l.setHosts(append(l.Hosts, host))
+		}
+	}
+	_ = c.stop(ctx, c.daemons()) // Each host's failure is told below.
+	_ = c.askAbout(ctx, opDelete, c.daemons())
+	var failures []error
+	for _, host := range l.Hosts {
+		switch failure := c.links[host.Number].failure; {
+		case failure == nil:
+		case ctx.Err() == nil && (force || indexOfHost(l.Forgotten, remote.NameOf(host.Login)) >= 0):
+			warn(fmt.Sprintf("%v. Any daemons stay there, and so do the key and the data in %s",
+				failure, filepath.Join(cmp.Or(config.HostsDir.Get(c.Settings), "~/.local/state/mrmini/agent"), ClustersDir, c.dirOn(host))))
+		default:
+			failures = append(failures, failure)
+		}
+	}
+	if failures == nil {
+		return nil
+	}
+	return fmt.Errorf("%w\nThe other hosts are done: repeat this command when all can be reached, or with --force", errors.Join(failures...))
+}
+
+// dirOn names the cluster's directory on a host. Hosts may share the one above.
+func (c *Cluster) dirOn(host Host) string {
+	return fmt.Sprintf("%.6x-%d", sha256.Sum256([]byte(c.Token)), host.Number)
 }

@@ -108,7 +108,7 @@ func carryOut(ctx context.Context, dir string, r request) (err error) {
 			return c.stop(ctx, slices.DeleteFunc(c.daemons(), func(d daemon) bool { return !slices.Contains(r.Names, d.name) }))
 		})
 	case opDelete:
-		err = Delete(ctx, dir)
+		err = Delete(ctx, dir, false, nil)
 	case opKill, opPause, opResume:
 		return actOn(ctx, dir, r.Op, r.Names[0])
 	case opRestart:

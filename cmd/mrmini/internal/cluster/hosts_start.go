@@ -80,6 +80,10 @@ func (c *Cluster) place(ctx context.Context, warn func(string)) error {
 		switch l := c.links[host.Number]; {
 		case l.failure == nil:
 			placed = append(placed, l.last.Host)
+			// A master's host that was forgotten, and is still there, joins again.
+			c.Local.Forgotten = slices.DeleteFunc(c.Local.Forgotten, func(other Host) bool { return other.Number == host.Number })
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
 		case host.Address != "":
 			placed = append(placed, host)
 		case i < c.Local.masters():
@@ -88,9 +92,27 @@ func (c *Cluster) place(ctx context.Context, warn func(string)) error {
 			warn(l.failure.Error() + ". It is not added to the cluster")
 		}
 	}
-	c.Local.Hosts = placed
-	c.Local.addHosts(nil)
-	return context.Cause(ctx)
+	c.Local.setHosts(placed)
+	c.replaceLostMaster(warn)
+	return nil
+}
+
+// replaceLostMaster moves one of three masters from a host that is forgotten and gone to the
+// first that has none. It starts empty there, and the other two fill it.
+func (c *Cluster) replaceLostMaster(warn func(string)) {
+	l := c.Local
+	works := func(host Host) bool { return c.links[host.Number].failure == nil }
+	lost, spare := slices.IndexFunc(l.Hosts[:l.masters()], func(host Host) bool { return !works(host) }), l.masters()
+	for spare < len(l.Hosts) && !works(l.Hosts[spare]) {
+		spare++
+	}
+	if l.masters() == 1 || len(c.failures(l.Hosts[:l.masters()])) != 1 || spare == len(l.Hosts) ||
+		indexOfHost(l.Forgotten, remote.NameOf(l.Hosts[lost].Login)) < 0 {
+		return
+	}
+	warn(fmt.Sprintf("%s takes over the masters of %s", remote.NameOf(l.Hosts[spare].Login), remote.NameOf(l.Hosts[lost].Login)))
+	l.Hosts[lost] = l.Hosts[spare]
+	l.setHosts(slices.Delete(l.Hosts, spare, spare+1))
 }
 
 // checkPaths fails the hosts that this machine cannot reach, or that cannot reach the masters.
@@ -109,10 +131,10 @@ func (c *Cluster) checkPaths(ctx context.Context) error {
 	}
 	masters := slices.DeleteFunc(daemons, func(d daemon) bool { return !c.isAwake(d) || !slices.Contains(masterRoles, d.role) })
 	c.ask(ctx, func(Host) *request { return &request{Op: opReach, Peers: addressesOf(masters)} })
-	if failures := c.failures(c.Local.Hosts[:c.Local.masters()]); len(failures) > c.Local.masters()/2 {
+	if failures := c.failures(c.Local.Hosts[:c.Local.masters()]); len(failures) > c.Local.masters()/2 && ctx.Err() == nil {
 		return fmt.Errorf("the cluster cannot run without its masters:\n%w", errors.Join(failures...))
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
 func addressesOf(daemons []daemon) (addresses []string) {

@@ -28,7 +28,9 @@ type Local struct {
 
 	// Hosts, if there are any, each have a tracker and a datanode, and the first have the masters.
 	Hosts []Host `json:"hosts,omitempty"`
-	SSH   string `json:"ssh,omitempty"` // the command that reached them, unless that was ssh
+	// Forgotten hosts keep their numbers and their files. One with a master is also among the Hosts, until another takes that over.
+	Forgotten []Host `json:"forgotten,omitempty"`
+	SSH       string `json:"ssh,omitempty"` // the command that reached them, unless that was ssh
 	// Here is the number of the host whose directory this is, or 0 in the launcher's.
 	Here int `json:"here,omitempty"`
 }

@@ -1,13 +1,17 @@
 package fingerprint
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/uses"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -15,9 +19,10 @@ import (
 
 // With --hosts, a job's programs and environment are those of its hosts, so each host takes its
 // own part of the fingerprint. Hosts are alike if the programs and files that the job uses there
-// have the same paths and bytes. Work is kept if every host that may have done it is unchanged or,
-// if it is not there now, was like one that is. A host that comes after the fingerprint is
-// taken may work only if it is like one in it.
+// have the same paths and bytes, and their environments differ only in who and where the user is.
+// Work is kept if every host that may have done it is unchanged or, if it is not there now, was
+// like one that is. A host that comes after the fingerprint is taken may work only if it is like
+// one in it.
 
 const (
 	// mostStoredHosts is how many a fingerprint holds, but for those that are like no other.
@@ -27,6 +32,24 @@ const (
 	// which are the same only on a disk that the hosts share.
 	mostRead = 256 << 20
 )
+
+// sharedEnvironment names, in a stored fingerprint, all of the environment that likeness covers.
+const sharedEnvironment = "the rest of " + wholeEnvironment
+
+// ownToHost matches the names of what may differ between hosts that are alike. The programs
+// that PATH leads to are compared by themselves, and the job brings its time zone.
+var ownToHost = regexp.MustCompile(`^` + wholeEnvironment + `('s (HOME|USER|LOGNAME|XDG_\w+_HOME|PATH|time zone))?$`)
+
+// likeness returns what must be the same on hosts that are alike.
+func (f Fingerprint) likeness() Fingerprint {
+	rest := Fingerprint{}
+	for name, version := range f {
+		if !ownToHost.MatchString(name) {
+			rest[name] = version
+		}
+	}
+	return rest
+}
 
 // A Host is the part of a job's fingerprint that depends on where its tasks run.
 type Host struct {
@@ -45,13 +68,39 @@ func UnseenHost(why error) *Host {
 // DifferenceFromAll names a way in which a host differs from some others, or returns "" if it is like one.
 func (h *Host) DifferenceFromAll(others map[string]*Host) (difference string) {
 	for _, name := range slices.Sorted(maps.Keys(others)) {
-		changes := h.FilesToResume.ChangesSince(others[name].FilesToResume)
+		changes := append(h.FilesToResume.ChangesSince(others[name].FilesToResume),
+			h.Environment.likeness().ChangesSince(others[name].Environment.likeness())...)
 		if len(changes) == 0 {
 			return ""
 		}
-		difference = changes[0].name
+		isProgram := func(change Change) bool { return strings.HasPrefix(change.name, string(uses.Program)) }
+		difference = changes[max(0, slices.IndexFunc(changes, isProgram))].name
 	}
 	return difference
+}
+
+// HostWarnings tell of the first thing of each kind by which the job may give another result than it would here.
+func (j *Job) HostWarnings() []string {
+	names := slices.Sorted(maps.Keys(j.Hosts))
+	var unlike, variable, file string
+	for _, name := range names {
+		host := j.Hosts[name]
+		if difference := host.DifferenceFromAll(map[string]*Host{names[0]: j.Hosts[names[0]]}); difference != "" {
+			unlike = cmp.Or(unlike, fmt.Sprintf("%s and %s differ in %s, so results may depend on the host", names[0], name, difference))
+		}
+		for _, word := range slices.Sorted(maps.Keys(j.thisHost().Words)) {
+			if key := inheritedKind + " " + word; j.thisHost().Environment[key] != "" && host.Environment[key] == "" {
+				variable = cmp.Or(variable, fmt.Sprintf("the job names $%s, which is set here and not on %s: "+
+					`to pass it on, add --cmdenv "%[1]s=$%[1]s"`, word, name))
+			}
+			key := string(j.Uses().Files[word]) + " " + word
+			if j.thisHost().FilesToResume[key] != "" && host.FilesToResume[key] == "" && host.FilesToResume[usedFiles] == "" {
+				file = cmp.Or(file, fmt.Sprintf("the job names %s, which is here and not on %s: "+
+					"to have it shipped, name it by a relative path", word, name))
+			}
+		}
+	}
+	return slices.DeleteFunc([]string{unlike, variable, file}, func(warning string) bool { return warning == "" })
 }
 
 // A Question is what a host needs to take its part.
@@ -156,12 +205,12 @@ func alignHosts(now, earlier Fingerprint) (Fingerprint, Fingerprint) {
 		pair := host
 		if partsNow[host] == nil {
 			like := slices.IndexFunc(hostsNow, func(other string) bool {
-				return maps.Equal(partsNow[other].withoutEnvironment(), partsEarlier[host].withoutEnvironment())
+				return maps.Equal(partsNow[other].likeness(), partsEarlier[host].likeness())
 			})
 			if like < 0 {
-				now.doubt(host + "which is not there now, the programs were unlike those of any host that is")
+				now.doubt(host + "which is not there now, things were not as on any host that is")
 			}
-			if like < 0 || haveOneInCommon { // Otherwise nothing else would tell of the environment.
+			if like < 0 || haveOneInCommon { // Otherwise nothing else would tell of what is a host's own.
 				continue
 			}
 			pair = hostsNow[like]
@@ -170,10 +219,4 @@ func alignHosts(now, earlier Fingerprint) (Fingerprint, Fingerprint) {
 		earlier.include(pair, partsEarlier[host])
 	}
 	return now, earlier
-}
-
-func (f Fingerprint) withoutEnvironment() Fingerprint {
-	rest := maps.Clone(f)
-	maps.DeleteFunc(rest, func(name, _ string) bool { return strings.HasPrefix(name, wholeEnvironment) })
-	return rest
 }

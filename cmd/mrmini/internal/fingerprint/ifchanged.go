@@ -139,6 +139,9 @@ func (j *Job) addToStore(stored storedFingerprint, spec Fingerprint) error {
 			versions[prefix+name] = version(salt, plain)[:4]
 		}
 		secrets[prefix+wholeEnvironment] = version(map[string]string(host.Environment))
+		if prefix != "" {
+			secrets[prefix+sharedEnvironment] = version(map[string]string(host.Environment.likeness()))
+		}
 	}
 	// These have no bearing on what an output holds.
 	delete(secrets, "the setting "+config.Overwrite.Name)

@@ -49,11 +49,12 @@ type Hosts struct {
 	mu     sync.Mutex
 	states []hostState // in the order of Hosts
 	// seen has the answers by host. Once settled, it is in the job's fingerprint and cannot grow.
-	seen      map[string]*fingerprint.Host
-	settled   bool
-	jobRuns   bool
-	untold    []*pb.Event // until then
-	lastAlive time.Time   // when some host was last able to work
+	seen    map[string]*fingerprint.Host
+	settled bool
+	jobRuns bool
+	untold  []*pb.Event   // until then
+	outage  time.Duration // for how long no host has been able to work
+	checked time.Time
 }
 
 type hostState struct {
@@ -65,7 +66,7 @@ type hostState struct {
 // Start begins to dial the hosts. The caller closes the result.
 func Start(cfg Config) *Hosts {
 	ctx, stop := context.WithCancel(context.Background())
-	h := &Hosts{Config: cfg, stop: stop, states: make([]hostState, len(cfg.Hosts)), lastAlive: time.Now()}
+	h := &Hosts{Config: cfg, stop: stop, states: make([]hostState, len(cfg.Hosts))}
 	if cfg.Question != nil {
 		h.seen = map[string]*fingerprint.Host{}
 	}

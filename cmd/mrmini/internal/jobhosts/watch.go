@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 	"github.com/mrmini/mrmini/internal/base/sleep"
+	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -46,12 +46,12 @@ func (h *Hosts) survey(ctx context.Context) (s survey, err error) {
 		case tracker.State == "blacklisted" || tracker.State == "excluded":
 			trouble := name + ": " + tracker.Reason
 			if !slices.ContainsFunc(tracker.Dirs, func(dir *pb.LocalDir) bool { return dir.Problem == "" }) {
-				trouble += "; " + remote.CureForDisk
+				trouble += "; make room, or name another place with -D " + config.LocalDirs.Name + "=DIR"
 			}
 			s.troubles = append(s.troubles, trouble)
 			continue
 		case tracker.State == "healthy" || tracker.State == "graylisted":
-			s.slots, h.lastAlive = s.slots+int(tracker.MapSlots), time.Now()
+			s.slots, h.outage = s.slots+int(tracker.MapSlots), 0
 		case state.trouble != nil:
 			s.troubles = append(s.troubles, state.trouble.Error())
 		default:
@@ -123,7 +123,11 @@ func (h *Hosts) tell(ctx context.Context, events ...*pb.Event) {
 func (h *Hosts) Check(ctx context.Context) error {
 	s, err := h.survey(ctx)
 	var outage time.Duration
-	h.locked(func() { outage = time.Since(h.lastAlive) })
+	h.locked(func() {
+		// A long gap between checks means that this process was suspended, which counts against no host.
+		h.outage, h.checked = h.outage+min(time.Since(h.checked), pingInterval), time.Now()
+		outage = h.outage
+	})
 	switch {
 	case err != nil || s.slots > 0 || s.hopeful && outage < outagePatience:
 		return nil // Trouble with the JobTracker shows by itself.

@@ -114,6 +114,7 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) (err error)
 		if err := s.job.AskHosts(ctx, s); err != nil {
 			return err
 		}
+		s.Warnings = append(s.Warnings, s.HostWarnings()...)
 	}
 	if config.IsEach(s.Settings) {
 		s.Outdated, err = s.CompareProgram(ctx, store)
