@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -37,6 +38,11 @@ NodeName=n1 NodeHostname=NAME NodeAddr=IP0 Port=17001 CPUs=1
 NodeName=n2 NodeHostname=NAME NodeAddr=IP2 Port=17002 CPUs=2
 PartitionName=all Nodes=ALL Default=YES
 `))
+	t.Cleanup(func() { // Those of a test that has failed outlive their slurmd.
+		for _, pid := range append(n.processesOn(0, "slurmstepd"), n.processesOn(2, "slurmstepd")...) {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have ended.
+		}
+	})
 	n.env = append(n.env, "SLURM_CONF="+dir+"/slurm.conf")
 	check(t, os.WriteFile(dir+"/key", []byte(strings.Repeat("made up ", 8)), 0o600))
 	n.serve(0, "work threads", "munged", "-F", "-f", "--key-file="+dir+"/key", "--socket="+dir+"/munge",
@@ -89,7 +95,7 @@ func TestSlowHostsOfSlurmGiveTheExactOutputThroughFaults(t *testing.T) {
 	waitLog := func(text string) {
 		t.Helper()
 		if !eventually(t.Context(), func() bool { return n.exists("log") && strings.Contains(n.read("log"), text) }) {
-			t.Fatalf("the job never printed %q:\n%s", text, n.read("log"))
+			t.Fatalf("the job never printed %q:\n%s\n%s", text, n.read("log"), n.slurm("squeue"))
 		}
 	}
 	n.waitHeld(3)
@@ -100,7 +106,7 @@ func TestSlowHostsOfSlurmGiveTheExactOutputThroughFaults(t *testing.T) {
 	n.slurm("scontrol", "requeue", id)
 	waitUntil(t, "the job is pending", func() bool { return n.slurm("squeue", "--noheader", "--format=%T") == "PENDING" })
 	n.open()
-	n.slurm("scontrol", "update", "jobid="+id, "starttime=now")
+	// Slurm starts it again once cred_expire has passed. A node would refuse it in the second of its requeue.
 	waitLog("SUCCEEDED")
 	checkContains(t, n.read("log"), "Resuming")
 	n.checkUpperCase(files)
