@@ -83,3 +83,6 @@ func (x *JobSpec) MapsLinesTogether() bool {
 	script := x.GetProgram().GetScript()
 	return x.GetMapHasState() || script.GetMapper() != nil && !script.HadoopLines
 }
+
+// CanWork reports whether the tracker is given tasks.
+func (x *TrackerStatus) CanWork() bool { return x.State == "healthy" || x.State == "graylisted" }

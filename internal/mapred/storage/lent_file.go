@@ -30,7 +30,6 @@ func (b *borrower) OpenRange(ctx context.Context, file Info, offset, length int6
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
-	r.wanted = 0
 	return r, nil
 }
 

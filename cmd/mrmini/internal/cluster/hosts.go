@@ -74,7 +74,7 @@ func (c *Cluster) askOne(ctx context.Context, host Host, l *link, r request) (er
 	var answer reply
 	for answer.IsBusy = true; answer.IsBusy; {
 		answer = reply{}
-		if err := l.session.Receive(&answer, remote.Patience); err != nil {
+		if err := l.session.Receive(&answer); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 	}

@@ -62,9 +62,7 @@ func Supervise(ctx context.Context, dir, name string) error {
 		supervised.Name += " on " + d.label
 	}
 	record := c.record(d)
-	if record.Agent != agent {
-		record = pidRecord{process: record.process, Protocol: record.Protocol, Agent: agent}
-	}
+	record = pidRecord{process: record.process, Protocol: record.Protocol, Agent: agent} // without an earlier agent's deaths
 	supervised.Start = func() (_ func() *procgroup.Exit, err error) {
 		if record.alive() {
 			return func() *procgroup.Exit { return awaitEnd(ctx, record.process) }, c.writeRecord(d, record)

@@ -10,17 +10,9 @@ import (
 	"github.com/mrmini/mrmini/internal/rpc"
 )
 
-// A survey is how the several masters of a kind stand. That of a lone one is empty.
-type survey struct {
-	roles    map[string]string // by address
-	lag      map[string]uint64 // the changes that each lacks
-	noLeader error             // why none leads
-}
-
-// survey does not wait for masters that are paused.
-func (c *Cluster) survey(ctx context.Context, key *rpc.Key, kind role) (survey, error) {
-	found, err := clusterstate.SurveyMasters(ctx, key, c.addressOf(kind), c.asleep(kind)...)
-	return survey{found.Roles, found.Lag, found.NoLeader}, err
+// survey finds how the several masters of a kind stand. It does not wait for those that are paused.
+func (c *Cluster) survey(ctx context.Context, key *rpc.Key, kind role) (clusterstate.Masters, error) {
+	return clusterstate.SurveyMasters(ctx, key, c.addressOf(kind), c.asleep(kind)...)
 }
 
 // unjoined describes what keeps the awaited masters of a kind from having a leader
@@ -29,16 +21,16 @@ func (c *Cluster) survey(ctx context.Context, key *rpc.Key, kind role) (survey, 
 func (c *Cluster) unjoined(ctx context.Context, key *rpc.Key, awaited []daemon, kind role) (string, error) {
 	found, err := c.survey(ctx, key, kind)
 	switch {
-	case found.roles == nil || !c.hasMajority(kind):
+	case found.Roles == nil || !c.hasMajority(kind):
 		return "", err
-	case errors.Is(found.noLeader, rpc.ErrMajorityLost):
-		return "", fmt.Errorf("no %s can lead: %w. Their directories are in %s", kind, found.noLeader, c.DataDir())
-	case found.noLeader != nil:
+	case errors.Is(found.NoLeader, rpc.ErrMajorityLost):
+		return "", fmt.Errorf("no %s can lead: %w. Their directories are in %s", kind, found.NoLeader, c.DataDir())
+	case found.NoLeader != nil:
 		return fmt.Sprintf("the %ss to elect a leader (%v; their logs are in %s)",
-			kind, found.noLeader, filepath.Join(c.Dir, logDir)), nil
+			kind, found.NoLeader, filepath.Join(c.Dir, logDir)), nil
 	}
 	for _, d := range awaited {
-		if role := found.roles[d.address]; d.role == kind && role != clusterstate.Leader && role != clusterstate.Standby {
+		if role := found.Roles[d.address]; d.role == kind && role != clusterstate.Leader && role != clusterstate.Standby {
 			return fmt.Sprintf("%s to be filled by the others (its log is %s)", d.name, c.logFile(d)), nil
 		}
 	}

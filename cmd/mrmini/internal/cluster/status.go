@@ -55,10 +55,10 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 		if err != nil {
 			return Status{}, err
 		}
-		maps.Copy(roles, found.roles)
-		maps.Copy(lag, found.lag)
-		if found.noLeader != nil && len(found.roles) > 0 {
-			status.Problems = append(status.Problems, fmt.Sprintf("no %s leads: %v", kind, found.noLeader))
+		maps.Copy(roles, found.Roles)
+		maps.Copy(lag, found.Lag)
+		if found.NoLeader != nil && len(found.Roles) > 0 {
+			status.Problems = append(status.Problems, fmt.Sprintf("no %s leads: %v", kind, found.NoLeader))
 		}
 	}
 	if c.Local != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/rpc"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // Wait returns once the cluster in dir can run jobs. The cluster need not exist yet.
@@ -46,7 +45,7 @@ func (c *Cluster) awaitedForTasks(ctx context.Context) (string, error) {
 	var maps, reduces int32
 	var troubles []string
 	for _, tracker := range trackers {
-		if canWork(tracker) {
+		if tracker.CanWork() {
 			maps, reduces = maps+tracker.MapSlots, reduces+tracker.ReduceSlots
 		} else {
 			troubles = append(troubles, fmt.Sprintf("; %s is %s: %s", tracker.Name, tracker.State, tracker.Reason))
@@ -56,10 +55,6 @@ func (c *Cluster) awaitedForTasks(ctx context.Context) (string, error) {
 		return "a tracker with map slots, and one with reduce slots" + strings.Join(troubles[:min(len(troubles), 3)], ""), nil
 	}
 	return "", nil
-}
-
-func canWork(tracker *pb.TrackerStatus) bool {
-	return tracker.State == "healthy" || tracker.State == "graylisted"
 }
 
 func (c *Cluster) awaitedForFiles(ctx context.Context) (string, error) {

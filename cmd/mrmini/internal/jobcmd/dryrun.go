@@ -29,7 +29,7 @@ func (t *Target) DryRun(ctx context.Context, job jobspec.Job, out io.Writer) err
 			trackers, err := t.lookAtCluster(ctx, c, &job)
 			slots = 0
 			for _, tracker := range trackers {
-				if tracker.State == "healthy" || tracker.State == "graylisted" {
+				if tracker.CanWork() {
 					slots += int(tracker.MapSlots)
 				}
 			}

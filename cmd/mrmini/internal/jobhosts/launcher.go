@@ -145,7 +145,7 @@ func (h *Hosts) runAgent(ctx context.Context, i int) error {
 func (h *Hosts) listen(session *remote.Session, i int) error {
 	for {
 		var next answer
-		if err := session.Receive(&next, remote.Patience); err != nil {
+		if err := session.Receive(&next); err != nil {
 			return err
 		}
 		if next.Seen == nil {

@@ -50,7 +50,7 @@ func (h *Hosts) survey(ctx context.Context) (s survey, err error) {
 			}
 			s.troubles = append(s.troubles, trouble)
 			continue
-		case tracker.State == "healthy" || tracker.State == "graylisted":
+		case tracker.CanWork():
 			s.slots, h.outage = s.slots+int(tracker.MapSlots), 0
 		case state.trouble != nil:
 			s.troubles = append(s.troubles, state.trouble.Error())

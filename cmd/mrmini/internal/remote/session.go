@@ -109,7 +109,7 @@ func (s *Session) becomeAgent(mode, dir string) error {
 	}
 	_, err = fmt.Fprintf(s.conn.out, "%s root=%s mode=%s marker=%s\n%s", self, shell.Quote(dir), mode, shell.Quote(marker), bootstrap)
 	for word := ""; err == nil && word != greeting; {
-		if err = s.receive(&word, Patience); err == nil && word != greeting {
+		if err = s.receive(&word); err == nil && word != greeting {
 			err = s.sendBinary()
 		}
 	}
@@ -141,13 +141,13 @@ func (s *Session) Send(message any) {
 	}
 }
 
-// Receive waits for the next message for at most so long.
-func (s *Session) Receive(message any, patience time.Duration) error {
-	return s.explain(s.receive(message, patience))
+// Receive waits for the next message for at most Patience.
+func (s *Session) Receive(message any) error {
+	return s.explain(s.receive(message))
 }
 
-func (s *Session) receive(message any, patience time.Duration) error {
-	_ = s.stdout.SetReadDeadline(time.Now().Add(patience)) // If it is closed, the read says so.
+func (s *Session) receive(message any) error {
+	_ = s.stdout.SetReadDeadline(time.Now().Add(Patience)) // If it is closed, the read says so.
 	return s.conn.Receive(message)
 }
 
