@@ -8,8 +8,6 @@ package jobtracker
 
 import (
 	"cmp"
-	"errors"
-	"net"
 	"os"
 	"path/filepath"
 	"sync"
@@ -77,42 +75,33 @@ func Start(cfg Config) (*rungroup.Group, error) {
 	if err := os.MkdirAll(cfg.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	master, err := replicate.Open(replicate.Config{
-		Path: filepath.Join(cfg.Dir, "journal.db"), Format: journal.Format(time.Now()),
-		Masters: cfg.Masters, Key: key, Log: cfg.Logger, Metrics: cfg.Metrics,
-		Found: func(file *boltfile.File) error { return filestore.MoveInto(file, cfg.filesDir()) },
-		Serve: func(term replicate.Term) (*rungroup.Group, error) {
-			s := &service{settings: settings, log: cfg.Logger, key: key}
-			return s.start(cfg, term)
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
-	group := rungroup.New()
-	group.Defer(master.Close)
-	listener, err := net.Listen("tcp", cfg.Listen)
-	if err != nil {
-		return nil, group.Abort(err)
-	}
-	if cfg.DashboardListen != "" {
-		// A standby's dashboard is the leader's client, like any other.
+	// A standby's dashboard is the leader's client, like any other.
+	serveDashboard := func(group *rungroup.Group, address, instance string) error {
+		if cfg.DashboardListen == "" {
+			return nil
+		}
 		pages, err := dashboard.Listen(dashboard.Config{
 			Listen: cfg.DashboardListen, Token: cfg.DashboardToken,
-			Dashboards: cfg.Dashboards, Instance: master.Instance(),
-			JobTracker: master.Address(listener.Addr().String()), NameNode: cfg.NameNode,
+			Dashboards: cfg.Dashboards, Instance: instance, JobTracker: address, NameNode: cfg.NameNode,
 			KeyFile: cfg.KeyFile, Settings: settings, Logger: cfg.Logger.Named("dashboard"),
 		})
 		if err != nil {
-			return nil, group.Abort(errors.Join(err, listener.Close()))
+			return err
 		}
 		cfg.Logger.Info("serving the dashboard", "address", pages.Addr())
 		group.Go(pages.Serve)
+		return nil
 	}
-	if err := master.Start(group, listener); err != nil {
-		return nil, group.Abort(err)
-	}
-	return group, nil
+	return replicate.Start(replicate.Config{
+		Path: filepath.Join(cfg.Dir, "journal.db"), Format: journal.Format(time.Now()),
+		Listen: cfg.Listen, Masters: cfg.Masters, Key: key, Log: cfg.Logger, Metrics: cfg.Metrics,
+		Listening: serveDashboard,
+		Found:     func(file *boltfile.File) error { return filestore.MoveInto(file, cfg.filesDir()) },
+		Serve: func(group *rungroup.Group, term replicate.Term) error {
+			s := &service{settings: settings, log: cfg.Logger, key: key}
+			return s.start(cfg, group, term)
+		},
+	})
 }
 
 func (c Config) filesDir() string { return filepath.Join(c.Dir, "files") }
@@ -163,15 +152,14 @@ func (s *service) load(cfg Config, term replicate.Term) (err error) {
 }
 
 // start recovers from the journal, and serves for a term.
-func (s *service) start(cfg Config, term replicate.Term) (*rungroup.Group, error) {
+func (s *service) start(cfg Config, group *rungroup.Group, term replicate.Term) error {
 	if err := s.load(cfg, term); err != nil {
-		return nil, err
+		return err
 	}
-	group := rungroup.New()
 	group.Defer(s.files.Close)
 	s.loop.fence, s.stepAside = term.Confirm, term.Fail
 	if err := group.Register(cfg.Metrics, s.loop.metrics); err != nil {
-		return nil, group.Abort(err)
+		return err
 	}
 	server := s.key.NewServer(s.log, term.ServerOptions...)
 	pb.RegisterJobTrackerServer(server, s)
@@ -182,5 +170,5 @@ func (s *service) start(cfg Config, term replicate.Term) (*rungroup.Group, error
 	group.Go(s.expireHistory)
 	group.Serve(grpcServer{server, s}, term.Listener)
 	s.log.Info("listening", "address", term.Listener.Addr().String())
-	return group, nil
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -56,27 +55,14 @@ func Start(cfg Config) (*rungroup.Group, error) {
 	if err := durable.SyncDir(filepath.Dir(filepath.Clean(cfg.Dir))); err != nil {
 		return nil, err
 	}
-	master, err := replicate.Open(replicate.Config{
+	return replicate.Start(replicate.Config{
 		Path: filepath.Join(cfg.Dir, "namespace.db"), Format: namespace.Format(),
-		Masters: cfg.Masters, Key: key, Log: cfg.Logger, Metrics: cfg.Metrics,
-		Serve: func(term replicate.Term) (*rungroup.Group, error) {
-			s := &service{key: key, settings: settings, log: cfg.Logger, group: rungroup.New()}
-			return s.group, s.start(term, cfg.Metrics)
+		Listen: cfg.Listen, Masters: cfg.Masters, Key: key, Log: cfg.Logger, Metrics: cfg.Metrics,
+		Serve: func(group *rungroup.Group, term replicate.Term) error {
+			s := &service{key: key, settings: settings, log: cfg.Logger, group: group}
+			return s.start(term, cfg.Metrics)
 		},
 	})
-	if err != nil {
-		return nil, err
-	}
-	group := rungroup.New()
-	group.Defer(master.Close)
-	listener, err := net.Listen("tcp", cfg.Listen)
-	if err == nil {
-		err = master.Start(group, listener)
-	}
-	if err != nil {
-		return nil, group.Abort(err)
-	}
-	return group, nil
 }
 
 // start loads the namespace, and serves it for a term.

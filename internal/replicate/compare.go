@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/masterpb"
 )
@@ -31,15 +32,10 @@ func (l *leadership) awaitAgreement() bool {
 	if m.await(func() raft.Future { return l.raft.Barrier(0) }) != nil {
 		return false
 	}
-	for l.holds() { // Callers are told why it waits.
-		others, changed := m.othersAt(m.store.position())
-		if slices.ContainsFunc(others, hasDigest(uint64(m.store.position().digest))) {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-l.raft.LeaderCh():
-		case <-l.ctx.Done():
+	own := m.store.position()
+	for statuses := range m.peers.Changes(l.ctx) { // Callers are told why it waits.
+		if slices.ContainsFunc(m.othersAt(own, statuses), hasDigest(own.digest)) {
+			return l.holds()
 		}
 	}
 	return false
@@ -48,23 +44,21 @@ func (l *leadership) awaitAgreement() bool {
 // stopIfOutvoted stops a master whose copy differs from both others, or from one that serves.
 func (m *member) stopIfOutvoted(context.Context) {
 	own := m.store.position()
-	others, _ := m.othersAt(own)
-	others = slices.DeleteFunc(others, hasDigest(uint64(own.digest)))
+	others := slices.DeleteFunc(m.othersAt(own, m.peers.Statuses()), hasDigest(own.digest))
 	if rpc.Leader(others) >= 0 || len(others) > 1 && others[0].Digest == others[1].Digest {
 		m.fail(m.store.diverged(own))
 	}
 }
 
 // othersAt returns the statuses of the other masters that are at the same place in the log.
-func (m *member) othersAt(at position) ([]*masterpb.Status, <-chan struct{}) {
-	statuses, changed := m.peers.Statuses()
+func (m *member) othersAt(at position, statuses []*masterpb.Status) []*masterpb.Status {
 	return slices.DeleteFunc(statuses, func(status *masterpb.Status) bool {
 		return status == nil || status.Id == m.id || status.Group != at.group || status.LastChange != at.index
-	}), changed
+	})
 }
 
-func hasDigest(digest uint64) func(*masterpb.Status) bool {
-	return func(status *masterpb.Status) bool { return status.Digest == digest }
+func hasDigest(digest boltfile.Digest) func(*masterpb.Status) bool {
+	return func(status *masterpb.Status) bool { return status.Digest == uint64(digest) }
 }
 
 func (s *store) diverged(at position) error {

@@ -2,7 +2,8 @@ package replicate
 
 import (
 	"errors"
-	"os"
+
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
 )
@@ -27,14 +28,6 @@ func CopyNewest(paths []string, format boltfile.Format, to string) (found bool, 
 	if newest == nil {
 		return false, nil
 	}
-	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return false, err
-	}
-	err = newest.file.Load().View(func(tx *boltfile.Tx) error {
-		_, err := tx.WriteTo(file)
-		return err
-	})
-	err = errors.Join(err, file.Close())
+	err = newest.file.Load().DB.View(func(tx *bolt.Tx) error { return tx.CopyFile(to, 0o600) })
 	return err == nil, err
 }

@@ -70,7 +70,7 @@ func TestALeaderWhoseCopyDiffersServesNothingAndIsOutvoted(t *testing.T) {
 	r.start(odd, second)
 	peers := r.masters[odd].member.peers
 	waitUntil(t, "callers are told why nobody leads", func() bool {
-		statuses, _ := peers.Statuses()
+		statuses := peers.Statuses()
 		if rpc.Leader(statuses) >= 0 {
 			t.Fatal("a copy that no other agrees with is served")
 		}
@@ -91,7 +91,7 @@ func TestTwoLostLogsAreALostMajority(t *testing.T) {
 	r.start(0, 1, 2)
 	peers := r.masters[0].member.peers
 	waitUntil(t, "callers are told so", func() bool {
-		statuses, _ := peers.Statuses()
+		statuses := peers.Statuses()
 		return errors.Is(peers.WhyNoLeader(statuses), rpc.ErrMajorityLost)
 	})
 }
@@ -120,7 +120,7 @@ func TestALeaderWhoseOnlyStandbyLagsSaysSo(t *testing.T) {
 		outcome <- r.masters[leader].term.Load().File.Update(func(tx *boltfile.Tx) error { return setValue(tx, "long", long) })
 	}()
 	waitUntil(t, "callers are told why nobody leads", func() bool {
-		statuses, _ := m.peers.Statuses()
+		statuses := m.peers.Statuses()
 		reason := m.peers.WhyNoLeader(statuses).Error()
 		return rpc.Leader(statuses) < 0 && strings.Contains(reason, "no majority") && strings.Contains(reason, "behind")
 	})

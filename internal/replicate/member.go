@@ -20,6 +20,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
+	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
 const (
@@ -39,20 +40,19 @@ const (
 
 // A member is one of several masters.
 type member struct {
+	masterpb.UnimplementedMasterServer
+
 	config       Config
+	group        *rungroup.Group
 	id, instance string // see masterpb.Status
 	raftLog      hclog.Logger
 	disk         disk
 	log          *logStore
 	snapshots    *snapshotStore
 	store        *store
-	joined       bool // it was in a group when it started
-
-	// Set by Start.
-	group         *rungroup.Group
-	peers         *rpc.Masters // and itself
-	port          *port
-	statusService *statusService
+	joined       bool         // it was in a group when it started
+	peers        *rpc.Masters // and itself
+	port         *port
 
 	raft    atomic.Pointer[raft.Raft] // nil until there is a group to be in
 	serving atomic.Uint64             // the term in which it serves, or 0
@@ -61,31 +61,42 @@ type member struct {
 	failed  chan struct{} // closed by fail
 }
 
-func openMember(cfg Config) (_ Master, err error) {
+func startMember(group *rungroup.Group, cfg Config) error {
+	m, err := openMember(group, cfg)
+	if err != nil {
+		return err
+	}
+	listener, err := cfg.listen(group, cfg.Masters, m.instance)
+	if err != nil {
+		return err
+	}
+	return m.start(listener)
+}
+
+// openMember opens a member's files, and leaves it to the group to close them.
+func openMember(group *rungroup.Group, cfg Config) (_ *member, err error) {
 	if count := len(rpc.SplitAddresses(cfg.Masters)); count != rpc.SeveralMasters {
 		return nil, fmt.Errorf("%s lists %d %ss: want 1 or %d",
 			cfg.Masters, count, cfg.Format.Owner, rpc.SeveralMasters)
 	}
-	m := &member{config: cfg, instance: rand.Text(), raftLog: newRaftLogger(cfg.Log), failed: make(chan struct{})}
+	m := &member{
+		config: cfg, group: group, instance: rand.Text(), raftLog: newRaftLogger(cfg.Log), failed: make(chan struct{}),
+	}
 	m.disk.fail = m.fail
 	dir := RaftDir(cfg.Path)
 	// The file comes first, so that a lone master that still runs gains no raft directory.
-	m.store, err = openStore(cfg.Path, cfg.Format)
-	if err != nil {
+	if m.store, err = openStore(cfg.Path, cfg.Format); err != nil {
 		return nil, err
 	}
 	m.store.disk = &m.disk
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, m.Close())
-		}
-	}()
+	group.Defer(m.store.close)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	if m.log, err = openLog(filepath.Join(dir, "log.db"), cfg.Format.Owner, &m.disk); err != nil {
 		return nil, err
 	}
+	group.Defer(m.log.Close)
 	if m.id, err = m.log.id(); err != nil {
 		return nil, err
 	}
@@ -103,37 +114,17 @@ func openMember(cfg Config) (_ Master, err error) {
 	return m, errors.Join(m.log.verify(snapshot), durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
 }
 
-func (m *member) Address(string) string { return m.config.Masters }
-
-func (m *member) Instance() string { return m.instance }
-
-func (m *member) Close() error {
-	err := m.store.close()
-	if m.log != nil {
-		err = errors.Join(err, m.log.Close())
-	}
-	return err
-}
-
-func (m *member) Start(group *rungroup.Group, listener net.Listener) (err error) {
-	m.group = group
-	m.peers, err = m.config.Key.WatchMasters(m.config.Masters)
-	if err != nil {
-		return errors.Join(err, listener.Close())
-	}
-	group.Defer(func() error {
-		m.peers.Close()
-		return nil
-	})
+func (m *member) start(listener net.Listener) (err error) {
 	if err := m.registerMetrics(); err != nil {
-		return errors.Join(err, listener.Close())
+		return err
 	}
-	m.statusService = newStatusService(m.status)
-	m.port = newPort(listener, m.config, m.statusService)
-	group.Go(m.statusService.keepCurrent)
-	group.Go(m.logAbsences)
-	group.Go(m.run)
-	group.Serve(m.port, listener)
+	if m.peers, err = m.config.Key.WatchMasters(m.config.Masters); err != nil {
+		return err
+	}
+	m.port = newPort(listener, m.config, m)
+	m.group.Go(m.watchPeers)
+	m.group.Go(m.run)
+	m.group.Serve(m.port, listener)
 	return nil
 }
 

@@ -106,7 +106,7 @@ func (m *member) admit(context.Context) {
 	if consensus.State() != raft.Leader {
 		return
 	}
-	statuses, _ := m.peers.Statuses()
+	statuses := m.peers.Statuses()
 	servers := consensus.GetConfiguration().Configuration().Servers
 	voting, group := voters(consensus), m.store.position().group
 	for i, status := range statuses {

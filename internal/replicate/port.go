@@ -3,10 +3,10 @@ package replicate
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -24,105 +24,78 @@ const greetingTimeout = 5 * time.Second
 // A port sorts the connections to a master's address by their first byte. They are
 // for Raft, for the Master service, or for the service that only a leader has.
 type port struct {
-	config   Config
 	listener net.Listener
 	address  net.Addr
 	ctx      context.Context // ends at Stop
 	cancel   context.CancelFunc
-	running  sync.WaitGroup
 
+	server       *grpc.Server // has the Master service, and turns away calls to any other
 	raft, status *chanListener
-	statusServer *grpc.Server
-
-	mu      sync.Mutex
-	service *chanListener // the leader's, or the standby's
-	standby *grpc.Server  // nil while this master leads
+	service      atomic.Pointer[chanListener] // the leader's, or one that leads to server
 }
 
-func newPort(listener net.Listener, cfg Config, statusService *statusService) *port {
-	address := listener.Addr()
-	p := &port{config: cfg, listener: listener, address: address, raft: newChanListener(address), status: newChanListener(address)}
+func newPort(listener net.Listener, cfg Config, master masterpb.MasterServer) *port {
+	p := &port{listener: listener, address: listener.Addr()}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.statusServer = cfg.Key.NewServer(cfg.Log)
-	masterpb.RegisterMasterServer(p.statusServer, statusService)
-	p.running.Go(func() { _ = p.statusServer.Serve(p.status) }) // until Stop
-	p.setLeading(nil)
+	p.raft, p.status = newChanListener(p.ctx, p.address), newChanListener(p.ctx, p.address)
+	p.server = cfg.Key.NewServer(cfg.Log, grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
+		return status.Errorf(codes.Unavailable, "the %s at %s is a standby; to reach the leader, use all of %s",
+			cfg.Format.Owner, p.address, cfg.Masters)
+	}))
+	masterpb.RegisterMasterServer(p.server, master)
+	p.standBy()
 	return p
 }
 
-// setLeading sends new callers to the leader's service, or with nil turns them away.
-// Those that were turned away are hung up on, so that they come again.
-func (p *port) setLeading(service *chanListener) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.standby != nil {
-		p.standby.Stop()
-	}
-	p.service, p.standby = service, nil
-	if service != nil || p.ctx.Err() != nil {
-		return
-	}
-	standby := p.config.Key.NewServer(p.config.Log, grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error {
-		return status.Errorf(codes.Unavailable, "the %s at %s is a standby; to reach the leader, use all of %s",
-			p.config.Format.Owner, p.address, p.config.Masters)
-	}))
-	turnedAway := newChanListener(p.address)
-	p.service, p.standby = turnedAway, standby
-	p.running.Go(func() { _ = standby.Serve(turnedAway) }) // until it is replaced
+// standBy has new callers of the service turned away.
+func (p *port) standBy() {
+	turnedAway := newChanListener(p.ctx, p.address)
+	turnedAway.conns = p.status.conns
+	p.service.Store(turnedAway)
 }
+
+// lead sends new callers to a term's service. Those that were turned away are hung up
+// on, so that they come again.
+func (p *port) lead(service *chanListener) { p.service.Swap(service).Close() }
 
 // Serve returns after Stop, once all that the port started has ended.
 func (p *port) Serve(net.Listener) error {
-	defer p.running.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { _ = p.server.Serve(p.status) }) // until Stop
 	for p.ctx.Err() == nil {
 		conn, err := p.listener.Accept()
 		if err != nil { // out of descriptors, or stopping
 			_ = sleep.For(p.ctx, upkeepInterval)
 			continue
 		}
-		p.running.Go(func() { p.sort(conn) })
+		running.Go(func() { p.sort(conn) })
 	}
 	return nil
 }
 
 func (p *port) Stop() {
-	p.mu.Lock() // so that setLeading starts no server once Serve has begun to wait
 	p.cancel()
-	p.mu.Unlock()
 	p.listener.Close()
-	p.raft.Close()
-	p.statusServer.Stop()
-	p.setLeading(nil)
+	p.server.Stop()
 }
 
+// sort closes a connection that does not say what it is for, or is not accepted, in time.
 func (p *port) sort(conn net.Conn) {
-	defer context.AfterFunc(p.ctx, func() { conn.Close() })()
+	ctx, cancel := context.WithTimeout(p.ctx, greetingTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	first := make([]byte, 1)
-	err := greet(conn, func() error {
-		_, err := io.ReadFull(conn, first)
-		return err
-	})
-	p.mu.Lock()
-	service := p.service
-	p.mu.Unlock()
-	switch {
-	case err != nil || service == nil:
+	switch _, err := io.ReadFull(conn, first); {
+	case err != nil:
 		conn.Close()
 	case first[0] == rpc.RaftPreamble:
-		p.raft.offer(conn)
+		p.raft.offer(ctx, conn)
 	case first[0] == rpc.StatusPreamble:
-		p.status.offer(conn)
+		p.status.offer(ctx, conn)
 	default:
-		service.offer(rewoundConn{conn, io.MultiReader(bytes.NewReader(first), conn)})
+		p.service.Load().offer(ctx, rewoundConn{conn, io.MultiReader(bytes.NewReader(first), conn)})
 	}
-}
-
-// greet bounds the first exchange on a connection.
-func greet(conn net.Conn, exchange func() error) error {
-	if err := conn.SetDeadline(time.Now().Add(greetingTimeout)); err != nil {
-		return err
-	}
-	return errors.Join(exchange(), conn.SetDeadline(time.Time{}))
 }
 
 // A rewoundConn gives again what has been read from it.
@@ -133,41 +106,42 @@ type rewoundConn struct {
 
 func (c rewoundConn) Read(p []byte) (int, error) { return c.content.Read(p) }
 
-// A chanListener is a listener for some of a port's connections.
+// A chanListener is a listener for some of a port's connections. Closing it closes them too.
 type chanListener struct {
 	address net.Addr
 	conns   chan net.Conn
-	closed  chan struct{}
-	close   func()
+	ctx     context.Context // ends when it is closed
+	cancel  context.CancelFunc
 }
 
-func newChanListener(address net.Addr) *chanListener {
-	closed := make(chan struct{})
-	return &chanListener{address, make(chan net.Conn), closed, sync.OnceFunc(func() { close(closed) })}
+func newChanListener(ctx context.Context, address net.Addr) *chanListener {
+	ctx, cancel := context.WithCancel(ctx)
+	return &chanListener{address, make(chan net.Conn), ctx, cancel}
 }
 
-// offer closes a connection that nobody accepts in time.
-func (l *chanListener) offer(conn net.Conn) {
+// offer closes a connection that nobody has accepted when ctx ends.
+func (l *chanListener) offer(ctx context.Context, conn net.Conn) {
+	stop := context.AfterFunc(l.ctx, func() { conn.Close() })
+	owned := rpc.OnClose(conn, func() { stop() })
 	select {
-	case l.conns <- conn:
-		return
-	case <-l.closed:
-	case <-time.After(greetingTimeout):
+	case l.conns <- owned:
+	case <-l.ctx.Done():
+	case <-ctx.Done():
+		owned.Close()
 	}
-	conn.Close()
 }
 
 func (l *chanListener) Accept() (net.Conn, error) {
 	select {
 	case conn := <-l.conns:
 		return conn, nil
-	case <-l.closed:
+	case <-l.ctx.Done():
 		return nil, net.ErrClosed
 	}
 }
 
 func (l *chanListener) Close() error {
-	l.close()
+	l.cancel()
 	return nil
 }
 

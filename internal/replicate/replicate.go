@@ -30,8 +30,8 @@
 package replicate
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -50,6 +50,7 @@ import (
 type Config struct {
 	Path   string // of its file, in a directory that exists
 	Format boltfile.Format
+	Listen string // host:port
 	// Masters lists the addresses of all the masters, this one's among them. With
 	// fewer than two it is alone.
 	Masters string
@@ -57,9 +58,13 @@ type Config struct {
 	Log     hclog.Logger
 	Metrics prometheus.Registerer // may be nil
 
-	// Serve starts the master's service, and returns the group in which it runs.
-	// That group must close the term's listener when it stops, and not its file.
-	Serve func(Term) (*rungroup.Group, error)
+	// Listening, if set, is called before the master serves, to add to its group what runs
+	// whether or not it leads. It gets what to dial for the service, and the instance in
+	// the master's masterpb.Status, which is "" if it is alone.
+	Listening func(group *rungroup.Group, address, instance string) error
+	// Serve starts the master's service in a group that lasts for the term, and ends
+	// with that group's Serve. The term's file is not its to close.
+	Serve func(*rungroup.Group, Term) error
 	// Found, if set, is called before a lone master's file becomes the first copy
 	// of a group's. It brings into the file whatever was kept beside it.
 	Found func(*boltfile.File) error
@@ -84,64 +89,52 @@ type Term struct {
 	Fail func(error)
 }
 
-// A Master has its directory locked.
-type Master interface {
-	// Start completes the start of a group: the master runs on listener until the
-	// group stops. After an error the listener is closed, and the caller aborts.
-	Start(group *rungroup.Group, listener net.Listener) error
-	// Address returns what to dial for the service, given where this master listens.
-	Address(own string) string
-	// Instance returns the one in its masterpb.Status, or "" if it is alone.
-	Instance() string
-	// Close releases the directory, once the group has stopped.
-	Close() error
+// Start locks a master's directory, checks its file, and returns once it listens. One
+// that is alone serves by then.
+func Start(cfg Config) (*rungroup.Group, error) {
+	group, start := rungroup.New(), startAlone
+	if rpc.IsSeveral(cfg.Masters) {
+		start = startMember
+	}
+	if err := start(group, cfg); err != nil {
+		return nil, group.Abort(err)
+	}
+	return group, nil
 }
 
-// Open locks a master's directory and checks its file.
-func Open(cfg Config) (Master, error) {
-	if rpc.IsSeveral(cfg.Masters) {
-		return openMember(cfg)
-	}
+func startAlone(group *rungroup.Group, cfg Config) error {
 	if _, err := os.Stat(RaftDir(cfg.Path)); err == nil {
-		return nil, fmt.Errorf("%s belongs to one of several %ss, and may lack what the others hold; "+
+		return fmt.Errorf("%s belongs to one of several %ss, and may lack what the others hold; "+
 			"list them all in cluster.json, or remove %s to go on alone from this copy",
 			cfg.Path, cfg.Format.Owner, RaftDir(cfg.Path))
 	}
 	file, err := boltfile.Open(cfg.Path, cfg.Format)
 	if err != nil {
+		return err
+	}
+	group.Defer(file.Close)
+	listener, err := cfg.listen(group, "", "")
+	if err != nil {
+		return err
+	}
+	return cfg.Serve(group, Term{File: file, Listener: listener})
+}
+
+// listen calls Listening. An empty address stands for the listener's own.
+func (c Config) listen(group *rungroup.Group, address, instance string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
 		return nil, err
 	}
-	return &loneMaster{config: cfg, file: file}, nil
+	group.Defer(func() error {
+		listener.Close() // in case no server came to own it
+		return nil
+	})
+	if c.Listening != nil {
+		err = c.Listening(group, cmp.Or(address, listener.Addr().String()), instance)
+	}
+	return listener, err
 }
 
 // RaftDir returns the directory that makes the file at path one of a group's copies.
 func RaftDir(path string) string { return filepath.Join(filepath.Dir(path), "raft") }
-
-type loneMaster struct {
-	config  Config
-	file    *boltfile.File
-	service *rungroup.Group
-}
-
-func (m *loneMaster) Start(group *rungroup.Group, listener net.Listener) (err error) {
-	m.service, err = m.config.Serve(Term{File: m.file, Listener: listener})
-	if err != nil {
-		return errors.Join(err, listener.Close())
-	}
-	group.Serve(m, listener)
-	return nil
-}
-
-// Serve waits for the service, which has the listener already.
-func (m *loneMaster) Serve(net.Listener) error {
-	<-m.service.Done()
-	return m.service.Stop()
-}
-
-func (m *loneMaster) Stop() { _ = m.service.Stop() } // Serve returns the error.
-
-func (m *loneMaster) Close() error { return m.file.Close() }
-
-func (*loneMaster) Address(own string) string { return own }
-
-func (*loneMaster) Instance() string { return "" }

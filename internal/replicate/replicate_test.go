@@ -143,21 +143,19 @@ func (r *trio) start(numbers ...int) {
 		listener.Close()
 	}
 	for _, i := range numbers {
-		master, err := Open(Config{
+		group := rungroup.New()
+		m, err := openMember(group, Config{
 			Path: r.masters[i].path, Format: r.format, Masters: strings.Join(addresses, ","), Key: r.key,
 			Log: hclog.New(&hclog.LoggerOptions{Name: fmt.Sprint(i), Output: r.t.Output()}),
-			Serve: func(term Term) (*rungroup.Group, error) {
-				service := rungroup.New()
+			Serve: func(service *rungroup.Group, term Term) error {
 				service.Serve(r.key.NewServer(hclog.NewNullLogger(), term.ServerOptions...), term.Listener)
 				r.masters[i].term.Store(&term)
-				return service, nil
+				return nil
 			},
 		})
 		check(r.t, err)
-		group := rungroup.New()
-		group.Defer(master.Close)
-		check(r.t, master.Start(group, gatedListener{r.listen(i), &r.masters[i].link}))
-		r.masters[i].member = master.(*member)
+		check(r.t, m.start(gatedListener{r.listen(i), &r.masters[i].link}))
+		r.masters[i].member = m
 	}
 }
 
@@ -327,7 +325,7 @@ func TestNoFileIsOverwrittenByJoining(t *testing.T) {
 	}
 
 	r.stop(0)
-	_, err := Open(Config{Path: r.masters[0].path, Format: r.format})
+	_, err := Start(Config{Path: r.masters[0].path, Format: r.format})
 	if err == nil || !strings.Contains(err.Error(), "one of several") {
 		t.Errorf("a member's file was opened alone with the error %v", err)
 	}

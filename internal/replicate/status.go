@@ -3,7 +3,6 @@ package replicate
 import (
 	"context"
 	"strings"
-	"sync"
 
 	"github.com/hashicorp/raft"
 	"github.com/prometheus/client_golang/prometheus"
@@ -43,17 +42,12 @@ func voters(consensus *raft.Raft) (ids []string) {
 	return ids
 }
 
-// logAbsences tells when another master goes and comes, until ctx ends.
-func (m *member) logAbsences(ctx context.Context) error {
-	before, changed := m.peers.Statuses()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-changed:
-		}
-		var now []*masterpb.Status
-		now, changed = m.peers.Statuses()
+// watchPeers tells when another master goes and comes. Once ctx ends it closes the watch,
+// and with it the connections that Raft has made.
+func (m *member) watchPeers(ctx context.Context) error {
+	defer m.peers.Close()
+	before := make([]*masterpb.Status, rpc.SeveralMasters)
+	for now := range m.peers.Changes(ctx) {
 		for i, address := range m.peers.Addresses() {
 			if before[i] != nil && now[i] == nil && before[i].Id != m.id {
 				m.config.Log.Warn("a master does not answer", "address", address)
@@ -63,56 +57,24 @@ func (m *member) logAbsences(ctx context.Context) error {
 		}
 		before = now
 	}
-}
-
-// A statusService is the Master service, which tells anyone a member's status.
-type statusService struct {
-	masterpb.UnimplementedMasterServer
-	status func() *masterpb.Status
-
-	mu      sync.Mutex
-	latest  *masterpb.Status
-	changed chan struct{} // closed and replaced at each change
-}
-
-func newStatusService(status func() *masterpb.Status) *statusService {
-	return &statusService{status: status, latest: status(), changed: make(chan struct{})}
-}
-
-func (s *statusService) keepCurrent(ctx context.Context) error {
-	sleep.Every(ctx, upkeepInterval, func(context.Context) { s.refresh() })
 	return nil
 }
 
-// refresh tells the watchers if the status has changed.
-func (s *statusService) refresh() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if current := s.status(); !proto.Equal(current, s.latest) {
-		s.latest = current
-		close(s.changed)
-		s.changed = make(chan struct{})
-	}
+// GetStatus and WatchStatus are the Master service.
+func (m *member) GetStatus(context.Context, *masterpb.StatusRequest) (*masterpb.Status, error) {
+	return m.status(), nil
 }
 
-func (s *statusService) GetStatus(context.Context, *masterpb.StatusRequest) (*masterpb.Status, error) {
-	return s.status(), nil
-}
-
-func (s *statusService) WatchStatus(_ *masterpb.StatusRequest, stream masterpb.Master_WatchStatusServer) error {
-	for {
-		s.mu.Lock()
-		latest, changed := s.latest, s.changed
-		s.mu.Unlock()
-		if err := stream.Send(latest); err != nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-stream.Context().Done():
-			return nil
+func (m *member) WatchStatus(_ *masterpb.StatusRequest, stream masterpb.Master_WatchStatusServer) (err error) {
+	for sent := (*masterpb.Status)(nil); err == nil; err = sleep.For(stream.Context(), upkeepInterval) {
+		if status := m.status(); !proto.Equal(status, sent) {
+			if err := stream.Send(status); err != nil {
+				return err
+			}
+			sent = status
 		}
 	}
+	return err
 }
 
 func (m *member) registerMetrics() error {

@@ -1,10 +1,12 @@
 package replicate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -13,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/rpc"
 )
 
@@ -52,7 +55,10 @@ var (
 func (m *member) serveTerm(ctx context.Context, consensus *raft.Raft) error {
 	l := &leadership{member: m, raft: consensus, term: consensus.CurrentTerm()}
 	l.ctx, l.end = context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
 	defer l.end(nil)
+	watcher.Go(l.endWhenDeposed)
 	if !l.awaitAgreement() {
 		return nil
 	}
@@ -69,40 +75,39 @@ func (l *leadership) serve() error {
 	if err := file.Upgrade(m.config.Format); err != nil {
 		return err
 	}
-	listener := newChanListener(m.port.address)
+	service, listener := rungroup.New(), newChanListener(context.Background(), m.port.address)
 	defer listener.Close()
-	service, err := m.config.Serve(Term{
+	err := m.config.Serve(service, Term{
 		File: file, Listener: listener, Replicated: true, Confirm: promptly(l.confirm), Fail: m.fail,
 		ServerOptions: []grpc.ServerOption{
 			grpc.ChainUnaryInterceptor(l.guardCall), grpc.ChainStreamInterceptor(l.guardStream),
 		},
 	})
 	if err != nil {
-		return err
+		return service.Abort(err)
 	}
 	m.config.Log.Info("leading", "term", l.term)
-	m.port.setLeading(listener)
+	m.port.lead(listener)
 	m.serving.Store(l.term)
-	m.statusService.refresh()
 
-	l.awaitEnd(service.Done())
+	select {
+	case <-l.ctx.Done():
+	case <-service.Done():
+	}
 
 	m.serving.Store(0)
-	m.statusService.refresh()
-	m.port.setLeading(nil)
+	m.port.standBy()
 	if !l.holds() && m.group.Err() == nil {
-		m.config.Log.Warn("no longer the leader", "term", l.term, "cause", context.Cause(l.ctx))
+		m.config.Log.Warn("no longer the leader", "term", l.term, "cause", cmp.Or(context.Cause(l.ctx), errDeposed))
 	}
 	return service.Stop()
 }
 
-func (l *leadership) awaitEnd(failed <-chan struct{}) {
+func (l *leadership) endWhenDeposed() {
 	for l.holds() {
 		select {
 		case <-l.raft.LeaderCh():
 		case <-l.ctx.Done():
-		case <-failed:
-			return
 		}
 	}
 	l.end(errDeposed)
@@ -152,7 +157,7 @@ func (l *leadership) confirm(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(l.ctx, cancel)()
 	m, voting := l.member, voters(l.raft)
-	known, _ := m.peers.Statuses()
+	known := m.peers.Statuses()
 	agreements, asked := make(chan string, len(known)), 0
 	for i := range known {
 		if known[i].GetId() == m.id {

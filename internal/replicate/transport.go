@@ -5,10 +5,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -22,7 +20,7 @@ import (
 // with an empty disk never gets the messages of the member that was there.
 //
 // What Raft dials is an instance: one run of a member's process. The caller names it
-// after the TLS handshake, and any other process hangs up. Raft pools connections by
+// in the TLS handshake, and any other process hangs up. Raft pools connections by
 // what it dials, so no vote is lost to a connection from before a restart.
 
 const (
@@ -35,8 +33,8 @@ const (
 
 // A network is the StreamLayer and ServerAddressProvider of Raft's transport.
 type network struct {
-	member *member
-	ctx    context.Context // ends every connection
+	*chanListener // of the port, which closes the connections that it accepts
+	member        *member
 }
 
 type transport struct {
@@ -60,7 +58,7 @@ func (t transport) AppendEntries(
 func (transport) EncodePeer(id raft.ServerID, _ raft.ServerAddress) []byte { return []byte(id) }
 
 func newTransport(ctx context.Context, m *member) transport {
-	n := &network{m, ctx}
+	n := &network{m.port.raft, m}
 	inner := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: n, ServerAddressProvider: n, Logger: m.raftLog, MaxPool: pooledConns, Timeout: messageTimeout,
 		MaxRPCsInFlight: 1, // A leader makes one change at a time, and the connections' deadlines rely on it.
@@ -73,50 +71,37 @@ func newTransport(ctx context.Context, m *member) transport {
 func (n *network) ServerAddr(id raft.ServerID) (raft.ServerAddress, error) {
 	ctx, cancel := context.WithTimeout(n.ctx, messageTimeout)
 	defer cancel()
-	for {
-		statuses, changed := n.member.peers.Statuses()
+	for statuses := range n.member.peers.Changes(ctx) {
 		for _, status := range statuses {
 			if status.GetId() == string(id) {
 				return raft.ServerAddress(status.Instance), nil
 			}
 		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return "", nil // which Dial refuses
-		}
 	}
+	return "", nil // which Dial refuses
 }
 
 func (n *network) Dial(instance raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
-	peers := n.member.peers
 	find := func(statuses []*masterpb.Status) int {
 		return slices.IndexFunc(statuses, func(s *masterpb.Status) bool {
 			return s != nil && s.Instance == string(instance)
 		})
 	}
-	statuses, _ := peers.Statuses()
+	statuses := n.member.peers.Statuses()
 	i := find(statuses)
 	if i < 0 {
 		return nil, errors.New("it answers at none of the masters' addresses")
+	} else if statuses[i].Protocol != rpc.Protocol {
+		return nil, errors.New(rpc.Message(rpc.ErrOtherProtocol))
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, timeout)
 	defer cancel()
-	plain, err := rpc.DialWithPreamble(ctx, peers.Addresses()[i], rpc.RaftPreamble)
+	isThere := func(statuses []*masterpb.Status) bool { return find(statuses) >= 0 }
+	plain, err := n.member.peers.DialWhile(ctx, i, isThere, rpc.RaftPreamble)
 	if err != nil {
 		return nil, err
 	}
-	life, end := peers.While(func(statuses []*masterpb.Status) bool { return find(statuses) >= 0 })
-	context.AfterFunc(life, func() { plain.Close() })
-	conn := tls.Client(n.own(rpc.OnClose(plain, end)), n.member.config.Key.TLS())
-	err = greet(conn, func() error {
-		_, err := io.WriteString(conn, string(instance))
-		return err
-	})
-	if err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	return &callingConn{Conn: conn}, nil
+	return &callingConn{Conn: tls.Client(plain, n.member.config.Key.TLS(string(instance)))}, nil
 }
 
 // A callingConn puts off the deadline of an exchange for each byte that it sends. Raft
@@ -138,40 +123,20 @@ func (c *callingConn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// own has a connection closed when the master stops, which Raft does not do.
-func (n *network) own(conn net.Conn) net.Conn {
-	stop := context.AfterFunc(n.ctx, func() { conn.Close() })
-	return rpc.OnClose(conn, func() { stop() })
-}
-
+// Accept waits for no caller: the handshake is part of the first message.
 func (n *network) Accept() (net.Conn, error) {
-	plain, err := n.member.port.raft.Accept()
+	plain, err := n.chanListener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	conn := tls.Server(n.own(plain), n.member.config.Key.TLS())
-	check := func() error { return n.checkCallee(conn) }
-	return &calledConn{Conn: conn, greeted: sync.OnceValue(func() error { return greet(conn, check) })}, nil
+	return &calledConn{Conn: tls.Server(plain, n.member.config.Key.TLS(n.member.instance)), midway: true}, nil
 }
 
-func (n *network) checkCallee(conn net.Conn) error {
-	wanted := make([]byte, len(n.member.instance))
-	if _, err := io.ReadFull(conn, wanted); err != nil {
-		return err
-	}
-	if string(wanted) != n.member.instance {
-		return fmt.Errorf("%s called a master that is no longer here", conn.RemoteAddr())
-	}
-	return nil
-}
-
-// A calledConn checks its greeting at the first read, so that Accept waits for no caller.
-// It gives up on a caller that falls silent within a message: Raft does nothing else,
-// not even vote, while it receives a snapshot.
+// A calledConn gives up on a caller that falls silent within a message: Raft does nothing
+// else, not even vote, while it receives a snapshot.
 type calledConn struct {
 	net.Conn
-	greeted func() error
-	midway  bool // a request has begun, and has not been answered
+	midway bool // a request has begun, and has not been answered
 }
 
 func (c *calledConn) Read(p []byte) (int, error) {
@@ -179,7 +144,7 @@ func (c *calledConn) Read(p []byte) (int, error) {
 	if c.midway {
 		deadline = time.Now().Add(messageTimeout)
 	}
-	if err := errors.Join(c.greeted(), c.SetReadDeadline(deadline)); err != nil {
+	if err := c.SetReadDeadline(deadline); err != nil {
 		return 0, err
 	}
 	c.midway = true
@@ -190,8 +155,6 @@ func (c *calledConn) Write(p []byte) (int, error) {
 	c.midway = false
 	return c.Conn.Write(p)
 }
-
-func (n *network) Close() error { return n.member.port.raft.Close() }
 
 // Addr is what Raft tells the others to call this member by.
 func (n *network) Addr() net.Addr { return memberAddr(n.member.id) }

@@ -1,6 +1,7 @@
 package replicate
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -69,7 +70,7 @@ func TestOnlyACallerThatIsSilentWithinAMessageIsGivenUp(t *testing.T) {
 			time.Sleep(time.Hour) // in the pool
 			_, _ = far.Write([]byte("?"))
 		}()
-		conn, piece := &calledConn{Conn: near, greeted: func() error { return nil }}, make([]byte, 1)
+		conn, piece := &calledConn{Conn: near}, make([]byte, 1)
 		for _, step := range []func([]byte) (int, error){conn.Read, conn.Write, conn.Read} {
 			_, err := step(piece)
 			check(t, err)
@@ -78,4 +79,33 @@ func TestOnlyACallerThatIsSilentWithinAMessageIsGivenUp(t *testing.T) {
 			t.Errorf("the wait for the rest of a message ended in %v", err)
 		}
 	})
+}
+
+func TestOnlyTheInstanceThatIsCalledAnswers(t *testing.T) {
+	r := newTrio(t)
+	callee := &member{config: Config{Key: r.key}, instance: "this run"}
+	unnamed := r.key.TLS("")
+	unnamed.NextProtos, unnamed.VerifyConnection = nil, nil
+	call := func(config *tls.Config) error {
+		listener := newChanListener(t.Context(), nil)
+		far, err := net.Listen("tcp", "127.0.0.1:0")
+		check(t, err)
+		defer far.Close()
+		calling, err := net.Dial("tcp", far.Addr().String())
+		check(t, err)
+		defer calling.Close()
+		called, err := far.Accept()
+		check(t, err)
+		go listener.offer(t.Context(), called)
+		go func() { _, _ = tls.Client(calling, config).Write([]byte("?")) }()
+		conn, err := (&network{listener, callee}).Accept()
+		check(t, err)
+		defer conn.Close()
+		_, err = conn.Read(make([]byte, 1))
+		return err
+	}
+	check(t, call(r.key.TLS(callee.instance)))
+	if call(r.key.TLS("an earlier run")) == nil || call(unnamed) == nil {
+		t.Error("a message that was not for this instance was read")
+	}
 }

@@ -59,28 +59,20 @@ func LatestEntry(statuses []*masterpb.Status) (latest uint64) {
 func (m *Masters) AwaitLeader(ctx context.Context) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, FailoverWait)
 	defer cancel()
-	var noMajority <-chan time.Time
-	for {
-		statuses, changed := m.Statuses()
+	noMajority, reason := time.AfterFunc(majorityWait, cancel), errElecting
+	defer noMajority.Stop()
+	for statuses := range m.Changes(ctx) {
 		if leader := Leader(statuses); leader >= 0 {
 			return leader, nil
 		}
-		reason := m.WhyNoLeader(statuses)
-		if errors.Is(reason, errElecting) {
-			noMajority = nil
-		} else if noMajority == nil {
-			noMajority = time.After(majorityWait)
-		}
-		select {
-		case <-changed:
-		case <-m.ctx.Done():
-			return 0, net.ErrClosed
-		case <-ctx.Done():
-			return 0, reason
-		case <-noMajority:
-			return 0, reason
+		hadMajority := errors.Is(reason, errElecting)
+		if reason = m.WhyNoLeader(statuses); errors.Is(reason, errElecting) {
+			noMajority.Stop()
+		} else if hadMajority {
+			noMajority.Reset(majorityWait)
 		}
 	}
+	return 0, reason
 }
 
 // WhyNoLeader explains statuses among which none serves.
@@ -170,20 +162,14 @@ func (k *Key) dialLeader(ctx context.Context, list string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	var conn net.Conn
 	leader, err := masters.AwaitLeader(ctx)
+	if err == nil {
+		conn, err = masters.DialWhile(ctx, leader, func(now []*masterpb.Status) bool { return Leader(now) == leader })
+	}
 	if err != nil {
 		masters.Close()
 		return nil, err
 	}
-	term, _ := masters.While(func(statuses []*masterpb.Status) bool { return Leader(statuses) == leader })
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(term, cancel)()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", masters.addresses[leader])
-	if err != nil {
-		masters.Close()
-		return nil, err
-	}
-	context.AfterFunc(term, func() { conn.Close() })
 	return OnClose(conn, masters.Close), nil
 }

@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"errors"
+	"iter"
 	"net"
 	"slices"
 	"strings"
@@ -60,7 +61,7 @@ func (k *Key) WatchMasters(list string) (*Masters, error) {
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	for i, address := range m.addresses {
 		conn, err := k.dial(address, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return DialWithPreamble(ctx, address, StatusPreamble)
+			return dialTCP(ctx, address, StatusPreamble)
 		}))
 		if err != nil {
 			m.Close()
@@ -72,13 +73,13 @@ func (k *Key) WatchMasters(list string) (*Masters, error) {
 	return m, nil
 }
 
-// DialWithPreamble opens a TCP connection, and sends its first byte.
-func DialWithPreamble(ctx context.Context, address string, preamble byte) (net.Conn, error) {
+// dialTCP opens a connection, and sends its preamble, if it has one.
+func dialTCP(ctx context.Context, address string, preamble ...byte) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.Write([]byte{preamble}); err != nil {
+	if _, err := conn.Write(preamble); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
@@ -118,12 +119,29 @@ func (m *Masters) note(i int, status *masterpb.Status) {
 // Addresses returns the masters' addresses. Other lists are in the same order.
 func (m *Masters) Addresses() []string { return m.addresses }
 
-// Statuses returns what each master said last, or nil for one that is out of
-// reach, and a channel that is closed at the next change.
-func (m *Masters) Statuses() ([]*masterpb.Status, <-chan struct{}) {
+// Statuses returns what each master said last, or nil for one that is out of reach.
+func (m *Masters) Statuses() []*masterpb.Status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Clone(m.statuses), m.changed
+	return slices.Clone(m.statuses)
+}
+
+// Changes yields the Statuses at once, and again when they have changed, until ctx ends.
+func (m *Masters) Changes(ctx context.Context) iter.Seq[[]*masterpb.Status] {
+	return func(yield func([]*masterpb.Status) bool) {
+		for more := true; more; more = ctx.Err() == nil {
+			m.mu.Lock()
+			statuses, changed := slices.Clone(m.statuses), m.changed
+			m.mu.Unlock()
+			if !yield(statuses) {
+				return
+			}
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}
 }
 
 // Ask returns the present status of one master.
@@ -145,21 +163,29 @@ func (m *Masters) AskAll(ctx context.Context, skipped ...string) []*masterpb.Sta
 	return statuses
 }
 
-// While returns a context that lasts while a condition holds of the statuses, and
-// until it is cancelled or the watch is closed.
-func (m *Masters) While(holds func([]*masterpb.Status) bool) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(m.ctx)
-	go func() { // until ctx ends
-		defer cancel()
-		for statuses, changed := m.Statuses(); holds(statuses); statuses, changed = m.Statuses() {
-			select {
-			case <-changed:
-			case <-ctx.Done():
-				return
+// DialWhile opens a TCP connection to one master. It is closed, or given up, as soon as a
+// condition no longer holds of the statuses, or the watch is closed.
+func (m *Masters) DialWhile(
+	ctx context.Context, i int, holds func([]*masterpb.Status) bool, preamble ...byte,
+) (net.Conn, error) {
+	life, end := context.WithCancel(m.ctx)
+	go func() { // until life ends
+		for statuses := range m.Changes(life) {
+			if !holds(statuses) {
+				end()
 			}
 		}
 	}()
-	return ctx, cancel
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(life, cancel)()
+	conn, err := dialTCP(ctx, m.addresses[i], preamble...)
+	if err != nil {
+		end()
+		return nil, err
+	}
+	context.AfterFunc(life, func() { conn.Close() })
+	return OnClose(conn, end), nil
 }
 
 // OnClose returns conn with a Close that also calls release.

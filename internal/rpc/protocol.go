@@ -71,11 +71,12 @@ func (calleeCheck) GetRequestMetadata(ctx context.Context, _ ...string) (map[str
 func (calleeCheck) RequireTransportSecurity() bool { return true }
 
 // TLS returns the configuration for both ends of a connection that is not gRPC's. Its
-// handshake fails with a peer of another protocol.
-func (k *Key) TLS() *tls.Config {
+// handshake fails unless they share the protocol, and give the callee the same name.
+func (k *Key) TLS(callee string) *tls.Config {
 	config := k.tls.Clone()
+	config.NextProtos = []string{protocolName + "/" + callee}
 	config.VerifyConnection = func(state tls.ConnectionState) error {
-		if state.NegotiatedProtocol != protocolName {
+		if state.NegotiatedProtocol == "" { // Where both offer one, TLS itself refuses a mismatch.
 			return errors.New(Message(ErrOtherProtocol))
 		}
 		return nil
