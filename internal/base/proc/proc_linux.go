@@ -68,25 +68,6 @@ func PendingSignals(pid int) (mask uint64, err error) {
 	return mask, err
 }
 
-// OpenFiles names the files that a process has open: by their real paths, or as in
-// "pipe:[123]".
-func OpenFiles(pid int) ([]string, error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return nil, err
-	}
-	return process.FileDescriptorTargets()
-}
-
-// CommandLine returns the arguments of a process, starting with its name.
-func CommandLine(pid int) ([]string, error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return nil, err
-	}
-	return process.CmdLine()
-}
-
 // Environment returns the variables with which a process of this user was started.
 func Environment(pid int) ([]string, error) {
 	process, err := procfs.NewProc(pid)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -16,22 +17,7 @@ import (
 
 // An aggregator folds the values of one key, of which there is at least one. A value is
 // valid until the next.
-type aggregator func(values *values) (result string, err error)
-
-// values are those of the current key.
-type values struct {
-	in    *engine.Groups
-	order *order
-}
-
-// all is a method, and no iter.Seq in a variable, so that a loop over it allocates nothing.
-func (v *values) all(yield func([]byte) bool) {
-	for more := true; more; more = v.in.NextValue() {
-		if _, tail := v.order.fromShuffle(v.in.Key(), v.in.Value()); !yield(valueOf(tail)) {
-			return
-		}
-	}
-}
+type aggregator func(values iter.Seq[[]byte]) (result string, err error)
 
 // aggregators are Hadoop's value aggregators, by their names in lower case.
 var aggregators = map[string]aggregator{
@@ -50,7 +36,12 @@ var errNoAggregator = errors.New("want TYPE:id, where TYPE is LongValueSum, Long
 
 // aggregate is the reducer that turns the values of TYPE:id into a line for id.
 func (t *task) aggregate(in *engine.Groups, emit pairFunc) error {
-	values := &values{in, &t.order}
+	values := func(yield func([]byte) bool) { // those of the current key
+		for more := true; more; {
+			_, tail := t.order.fromShuffle(in.Key(), in.Value())
+			more = yield(valueOf(tail)) && in.NextValue()
+		}
+	}
 	var key, tail []byte
 	for in.Next() && in.NextValue() {
 		firstKey, _ := t.order.fromShuffle(in.Key(), in.Value())
@@ -90,9 +81,9 @@ func addLongs(a, b int64) (int64, error) {
 }
 
 func foldLongs(start int64, fold func(a, b int64) (int64, error)) aggregator {
-	return func(values *values) (string, error) {
+	return func(values iter.Seq[[]byte]) (string, error) {
 		result := start
-		for value := range values.all {
+		for value := range values {
 			n, err := parseLong(value)
 			if err != nil {
 				return "", err
@@ -105,9 +96,9 @@ func foldLongs(start int64, fold func(a, b int64) (int64, error)) aggregator {
 	}
 }
 
-func sumDoubles(values *values) (string, error) {
+func sumDoubles(values iter.Seq[[]byte]) (string, error) {
 	var sum float64
-	for value := range values.all {
+	for value := range values {
 		x, err := strconv.ParseFloat(string(bytes.TrimSpace(value)), 64)
 		if err != nil {
 			return "", fmt.Errorf("\"%s\" is not a number", printable.Short(value, 80))
@@ -119,9 +110,9 @@ func sumDoubles(values *values) (string, error) {
 
 // extremeString is told how a better value compares with the best so far.
 func extremeString(better int) aggregator {
-	return func(values *values) (string, error) {
+	return func(values iter.Seq[[]byte]) (string, error) {
 		var best []byte // nil before the first value
-		for value := range values.all {
+		for value := range values {
 			if best == nil || bytes.Compare(value, best) == better {
 				best = append([]byte{}, value...)
 			}
@@ -130,9 +121,9 @@ func extremeString(better int) aggregator {
 	}
 }
 
-func countDistinct(values *values) (string, error) {
+func countDistinct(values iter.Seq[[]byte]) (string, error) {
 	distinct := map[string]struct{}{}
-	for value := range values.all {
+	for value := range values {
 		distinct[string(value)] = struct{}{}
 	}
 	return strconv.Itoa(len(distinct)), nil
@@ -140,9 +131,9 @@ func countDistinct(values *values) (string, error) {
 
 // histogram counts items. A value is an item, or an item, a tab and a count. It gives the
 // number of items, then the minimum, median, maximum, mean and standard deviation of their counts.
-func histogram(values *values) (string, error) {
+func histogram(values iter.Seq[[]byte]) (string, error) {
 	items := map[string]int64{}
-	for item := range values.all {
+	for item := range values {
 		count := []byte("1")
 		if tab := bytes.LastIndexByte(item, '\t'); tab >= 0 {
 			item, count = item[:tab], item[tab+1:]

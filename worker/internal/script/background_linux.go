@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/base/proc"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
@@ -68,14 +68,14 @@ func (r *runningCommand) waitForBackground(ctx context.Context) (left bool, err 
 func (r *runningCommand) outputHolders() []int {
 	sideDir, noSideDir := filepath.EvalSymlinks(r.sideDir) // A command may remove it.
 	stdout, noStdout := r.stdout.ours.Stat()
-	isOutput := func(file string) bool {
+	isOutput := func(descriptor string) bool {
+		file, _ := os.Readlink(descriptor) // It may have been closed.
 		return noSideDir == nil && strings.HasPrefix(file, sideDir+"/") ||
 			noStdout == nil && file == fmt.Sprintf("pipe:[%d]", stdout.Sys().(*syscall.Stat_t).Ino)
 	}
 	processes, _ := descendants() // If this fails, so does killing them.
 	return slices.DeleteFunc(processes, func(pid int) bool {
-		files, _ := proc.OpenFiles(pid) // It may have ended.
-		return !slices.ContainsFunc(files, isOutput)
+		return !slices.ContainsFunc(entriesOf(fmt.Sprintf("/proc/%d/fd", pid)), isOutput)
 	})
 }
 
@@ -85,8 +85,9 @@ func (r *runningCommand) stillOpenError(output string) error {
 	if holders := r.outputHolders(); len(holders) > 0 {
 		// The last is the deepest. Those above it are mostly shells that wait for it.
 		pid := holders[len(holders)-1]
-		argv, _ := proc.CommandLine(pid) // It may have ended.
-		holder = fmt.Sprintf("`%s` (pid %d)", printable.Short(strings.Join(argv, " "), 80), pid)
+		argv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // It may have ended.
+		line := strings.ReplaceAll(strings.TrimSuffix(string(argv), "\x00"), "\x00", " ")
+		holder = fmt.Sprintf("`%s` (pid %d)", printable.Short(line, 80), pid)
 	}
 	return &engine.UserError{
 		Err: fmt.Errorf("%v exited, but %v later %s still held %s, so the output may not be whole",
@@ -116,27 +117,20 @@ func (r *runningCommand) backgroundFailures() (failures []syscall.WaitStatus, st
 	orphans := r.tree.failedOrphans() // first, since a wrapper writes to the log before it exits
 	log, err := io.ReadAll(r.jobLog)
 	failedJobs := map[int]syscall.WaitStatus{}
-	returned := map[syscall.WaitStatus]int{} // by wait -n, which does not say whose
-	seenTo := map[int]bool{}                 // by the command's wait or kill
+	seenTo := map[int]bool{} // by the command's wait or kill
 	for line := range strings.Lines(string(log)) {
 		var event string
 		var pid, code int
 		_, _ = fmt.Sscan(line, &event, &pid, &code) // A word that is no pid reads as 0.
-		switch status := syscall.WaitStatus(code << 8); event {
-		case "failed":
-			failedJobs[pid] = status
-		case "next":
-			returned[status]++
-		default:
+		if event == "failed" {
+			failedJobs[pid] = syscall.WaitStatus(code << 8)
+		} else {
 			seenTo[pid] = true
 		}
 	}
 	for pid, status := range failedJobs {
-		switch signal := fatalSignal(status); {
-		case seenTo[pid], asksToStop(signal), signal == syscall.SIGKILL && sendsKill(r.command.text):
-		case returned[status] > 0 && checksWaitNext(r.command.text):
-			returned[status]--
-		default:
+		signal := fatalSignal(status)
+		if isStopped := asksToStop(signal) || signal == syscall.SIGKILL && sendsKill.MatchString(r.command.shown); !isStopped && !seenTo[pid] {
 			failures = append(failures, status)
 		}
 	}

@@ -23,16 +23,11 @@ const (
 func (t *task) mapAndCombine(in *engine.Records, out *engine.Output) error {
 	mapped := t.engine.NewSorter(1, min(t.sortMemory, combineMemory))
 	defer mapped.Close()
-	encoder := shuffleEncoder{task: t}
 	var records int64
-	err := t.runMapper(in, func(key, tail []byte) error {
+	err := t.runMapper(in, t.shuffleTo(func(_ int, key, value []byte) error {
 		records++
-		shuffleKey, value, err := encoder.encode(key, tail)
-		if err != nil {
-			return err
-		}
-		return mapped.Add(0, shuffleKey, value)
-	})
+		return mapped.Add(0, key, value)
+	}, 1))
 	if err != nil || records == 0 {
 		return err
 	}
@@ -41,7 +36,7 @@ func (t *task) mapAndCombine(in *engine.Records, out *engine.Output) error {
 		return err
 	}
 	t.engine.Add(pb.StandardCounter_COMBINE_INPUT_RECORDS, records)
-	err = t.runCombiner(sorted, t.shuffleTo(out))
+	err = t.runCombiner(sorted, t.shuffleTo(out.Add, out.Partitions()))
 	if failure, ok := errors.AsType[*engine.UserError](err); ok {
 		failure.FromRecord = false // The mapper has passed every record.
 	}

@@ -54,7 +54,7 @@ func (p *program) mapEach(engineTask *engine.Task, in *engine.Records) error {
 type eachDirs struct {
 	attempt   id.Attempt
 	temp, out string
-	env       *environment
+	env       variables
 	parents   map[string]bool // the directories that have been made for an {out}
 }
 
@@ -66,7 +66,7 @@ type fileOutput struct {
 }
 
 func (p *program) newFileOutput(engineTask *engine.Task, name string) (_ *fileOutput, err error) {
-	t := &task{program: p, engine: engineTask}
+	t := p.newTask(engineTask)
 	if p.each == nil || p.each.attempt != engineTask.Attempt {
 		dirs := &eachDirs{attempt: engineTask.Attempt, parents: map[string]bool{}}
 		if t.sideDir, err = os.MkdirTemp("", ""); err != nil {
@@ -102,7 +102,7 @@ func (o *fileOutput) add(in *engine.Records) error {
 			return err
 		})
 	case !o.placeholders.HasIn:
-		return o.start(o.commandFor(file), func(w *lineWriter) error { return o.copyFile(w.out, file) })
+		return o.start(o.commandFor(file), func(w *lineWriter) error { return o.copyFile(w, file) })
 	}
 	cmd, noInput := o.commandFor(file), func(*lineWriter) error { return nil }
 	if o.engine.IsOnThisHost(file.Name) {
@@ -203,32 +203,11 @@ func (o *fileOutput) finish(failure error) error {
 	if failure != nil {
 		strays = append(strays, o.path)
 	} else if o.starts > 0 { // An archive may have no members.
-		failure = o.publish()
+		failure = o.publish(o.path, o.name, o.name)
 	}
 	for _, path := range slices.Concat(left, strays, entriesOf(o.each.temp)) {
 		makeWritable(path)
 		failure = cmp.Or(failure, os.RemoveAll(path))
 	}
 	return failure
-}
-
-// makeWritable lets a tree be moved and removed. An unpacked archive may have read-only directories.
-func makeWritable(top string) {
-	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // The move or the removal will tell.
-		}
-		return nil
-	})
-}
-
-// publish moves the output out of the way of the next.
-func (o *fileOutput) publish() error {
-	held := o.engine.TempPath()
-	makeWritable(o.path)
-	err := walkFiles(o.path, func(name, path string) error {
-		o.engine.Publish(filepath.Join(o.name, name), filepath.Join(held, name))
-		return copyIfLink(path)
-	})
-	return cmp.Or(err, os.Rename(o.path, held))
 }

@@ -23,14 +23,8 @@ import (
 // variables are part or all of a command's environment.
 type variables map[string]string
 
-// An environment is that of a task's commands, with what each start would otherwise work out again.
-type environment struct {
-	variables
-	pairs    []string
-	programs map[string]string // the paths of those that have been found on PATH, by name
-}
-
-func (t *task) environment(tempDir string) (*environment, error) {
+// environment returns the variables of all the task's commands.
+func (t *task) environment(tempDir string) (variables, error) {
 	workDir, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -62,7 +56,7 @@ func (t *task) environment(tempDir string) (*environment, error) {
 			}
 		}
 	}
-	return &environment{env, env.list(), map[string]string{}}, nil
+	return env, nil
 }
 
 // fileVariables returns the variables that name a mapper's input.

@@ -38,12 +38,12 @@ func (t *feedTracker) beginItem(w *lineWriter) error {
 	if len(t.starts) > 0 && t.starts[len(t.starts)-1].item == item {
 		return nil
 	}
-	t.starts = append(t.starts, itemStart{item, t.written + int64(len(w.batch))})
+	t.starts = append(t.starts, itemStart{item, t.written + int64(w.Buffered())})
 	first, last, paced := t.cursor.Paced()
 	if !paced || item < first || item > last {
 		return nil
 	}
-	if err := w.flush(); err != nil {
+	if err := w.Flush(); err != nil {
 		return err
 	}
 	if item == last {

@@ -18,39 +18,37 @@ func (t *task) checkingFields(emit pairFunc) pairFunc {
 	if t.order.fields == nil {
 		return emit
 	}
-	encoder := shuffleEncoder{task: t}
 	return func(key, tail []byte) error {
-		if err := encoder.checkFields(key, tail); err != nil {
+		if _, err := t.fieldsOf(key, tail); err != nil {
 			return err
 		}
 		return emit(key, tail)
 	}
 }
 
-// checkFields refuses a line that cannot be ordered as the job asks. It first sets
-// e.fields.
-func (e *shuffleEncoder) checkFields(key, tail []byte) error {
-	specs, separator := e.order.fields, e.order.fieldSeparator
-	if e.fields = key; e.rowCells != nil {
-		cells, err := e.rowCells.Split(key)
+// fieldsOf returns a key as its fields are counted. It refuses a line that cannot be ordered as the job asks.
+func (t *task) fieldsOf(key, tail []byte) ([]byte, error) {
+	fields, specs, separator := key, t.order.fields, t.order.fieldSeparator
+	if t.rowCells != nil {
+		cells, err := t.rowCells.Split(key)
 		if err != nil {
-			return &engine.UserError{Err: fmt.Errorf("cannot order the row %s: %w", printable.Short(key, 200), err), FromRecord: true}
+			return nil, &engine.UserError{Err: fmt.Errorf("cannot order the row %s: %w", printable.Short(key, 200), err), FromRecord: true}
 		}
-		e.line = joinCells(e.line[:0], cells[:min(len(cells), specs.LastField())], separator)
-		e.fields = e.line
+		t.rowFields = joinCells(t.rowFields[:0], cells[:min(len(cells), specs.LastField())], separator)
+		fields = t.rowFields
 	}
-	if e.fieldsNote != hasFieldsNote {
-		if e.fieldsNote = lacksFieldsNote; bytes.Count(e.fields, separator)+1 >= specs.LastField() {
-			e.fieldsNote = hasFieldsNote
+	if t.fieldsNote != hasFieldsNote {
+		if t.fieldsNote = lacksFieldsNote; bytes.Count(fields, separator)+1 >= specs.LastField() {
+			t.fieldsNote = hasFieldsNote
 		}
 	}
-	field := specs.NonNumber(e.fields, separator)
+	field := specs.NonNumber(fields, separator)
 	if field == nil {
-		return nil
+		return fields, nil
 	}
-	return &engine.UserError{
+	return nil, &engine.UserError{
 		Err: fmt.Errorf(`--sort-by takes "%s" as a number, and it is none, in the line %s`,
-			printable.Short(field, 80), printable.Short(e.appendLine(nil, key, tail, separator), 200)),
+			printable.Short(field, 80), printable.Short(t.appendLine(nil, key, tail, separator), 200)),
 		Hint: "make a mapper print plain numbers, such as 1300.25, or an empty field; " +
 			"if that line is a header, give --format or --skip-lines",
 		FromRecord: true,

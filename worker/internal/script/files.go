@@ -18,54 +18,62 @@ import (
 
 // This file deals with the files that commands leave.
 
-// takeSideFiles adds to the job's output what a start has left in $mapreduce_task_output_dir. It
-// moves that away, so that a later start cannot write over it unnoticed.
+// takeSideFiles publishes what a start has left in $mapreduce_task_output_dir, and empties that.
 func (t *task) takeSideFiles(cmd command) error {
-	if left, err := os.ReadDir(t.sideDir); err == nil && len(left) == 0 {
+	switch left, err := os.ReadDir(t.sideDir); {
+	case errors.Is(err, fs.ErrNotExist): // A command may remove it.
+	case err == nil && len(left) == 0:
 		return nil
+	default:
+		if err := t.publish(t.sideDir, "", cmp.Or(cmd.file, "the "+cmd.role)); err != nil {
+			return err
+		}
 	}
-	taken, start := t.engine.TempPath(), cmp.Or(cmd.file, "the "+cmd.role)
-	err := walkFiles(t.sideDir, func(name, path string) error {
+	return os.Mkdir(t.sideDir, 0o700)
+}
+
+// publish adds the files at or below top to the job's output, where top has a name. It moves them
+// away, so that a later start cannot write over them unnoticed. start says what this one was for.
+func (t *task) publish(top, topName, start string) error {
+	held := t.engine.TempPath()
+	makeWritable(top)
+	err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		below, _ := filepath.Rel(top, path) // Both are absolute.
+		name := filepath.Join(topName, below)
 		if other, found := t.sideFiles[name]; found {
 			return engine.SideFileClash(name, other, start)
 		}
 		t.sideFiles[name] = start
-		t.engine.Publish(name, filepath.Join(taken, name))
-		return copyIfLink(path)
-	})
-	if err := os.Rename(t.sideDir, taken); err != nil && !errors.Is(err, fs.ErrNotExist) { // A command may remove it.
-		return err
-	}
-	return cmp.Or(err, os.Mkdir(t.sideDir, 0o700))
-}
-
-// walkFiles visits the files at or below top, if that exists, each with its path relative to top too.
-func walkFiles(top string, visit func(name, path string) error) error {
-	return filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
+		t.engine.Publish(name, filepath.Join(held, below))
+		if entry.Type().IsRegular() {
 			return nil
 		}
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		name, _ := filepath.Rel(top, path) // Both are absolute.
-		if !entry.Type().IsRegular() {
-			if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-				return &engine.UserError{
-					Err:  fmt.Errorf("%q, which was left for the output, is not a file, so it cannot be published", name),
-					Hint: "keep working files in $TMPDIR",
-				}
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			return &engine.UserError{
+				Err:  fmt.Errorf("%q, which was left for the output, is not a file, so it cannot be published", name),
+				Hint: "keep working files in $TMPDIR",
 			}
 		}
-		return visit(name, path)
+		return replaceLink(path)
+	})
+	return cmp.Or(err, os.Rename(top, held))
+}
+
+// makeWritable lets a tree be moved and removed. An unpacked archive may have read-only directories.
+func makeWritable(top string) {
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // The move or the removal will tell.
+		}
+		return nil
 	})
 }
 
-// copyIfLink puts a copy in the place of a symbolic link, whose target may be about to go.
-func copyIfLink(path string) error {
-	if _, err := os.Readlink(path); err != nil {
-		return nil //nolint:nilerr // It is no link.
-	}
+// replaceLink puts a copy in the place of a symbolic link, whose target may be about to go.
+func replaceLink(path string) error {
 	target, err := os.Open(path)
 	if err != nil {
 		return err

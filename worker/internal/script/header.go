@@ -164,5 +164,5 @@ func (w *lineWriter) writeHeader(header []byte) error {
 	if header == nil {
 		return nil
 	}
-	return w.writeText(nil, header)
+	return w.writeLine(header)
 }

@@ -1,9 +1,9 @@
 package script
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
-	"io"
 	"runtime/debug"
 	"unicode/utf8"
 
@@ -18,15 +18,13 @@ const batchSize = 128 << 10
 // hugeLine is the size from which a buffer matters to a worker's peak memory.
 const hugeLine = 4 << 20
 
-// A lineWriter writes lines in batches. Its buffer grows as needed, so a small
-// task pays for no large one.
+// A lineWriter writes lines in batches.
 type lineWriter struct {
 	*options
-	out   io.Writer
-	batch []byte
+	*bufio.Writer
 	lines int64
 
-	onItem func() error // nil unless out is a command whose failure a search may follow
+	onItem func() error // nil unless it feeds a command whose failure a search may follow
 }
 
 // beginItem must come before each line of a command's input.
@@ -37,77 +35,27 @@ func (w *lineWriter) beginItem() error {
 	return w.onItem()
 }
 
-// fill writes all the pairs that produce emits.
-func (w *lineWriter) fill(separator []byte, produce func(emit pairFunc) error) error {
-	if err := produce(func(key, tail []byte) error { return w.write(key, tail, separator) }); err != nil {
-		return err
+// writeLine joins some pieces and a line end.
+func (w *lineWriter) writeLine(pieces ...[]byte) error {
+	for _, piece := range pieces {
+		_, _ = w.Write(piece) // An error stays for the next call.
 	}
-	return w.flush()
+	w.lines++
+	return w.WriteByte('\n')
 }
 
-func (w *lineWriter) write(key, tail, separator []byte) error {
+func (w *lineWriter) writePair(key, tail, separator []byte) error {
 	if len(tail) == 0 && !w.hadoopLines {
-		return w.writeText(nil, key)
+		return w.writeLine(key)
 	}
-	if len(key)+len(tail) >= batchSize {
-		return w.writeLong(key, separator, valueOf(tail))
-	}
-	w.batch = w.appendLine(w.batch, key, tail, separator)
-	return w.endLine()
+	return w.writeLine(key, separator, valueOf(tail))
 }
 
 func (w *lineWriter) writeForReducer(key, tail []byte) error {
 	if w.reducesKeysOnly {
-		return w.writeText(nil, key)
+		return w.writeLine(key)
 	}
-	return w.write(key, tail, w.reduceInputSeparator)
-}
-
-func (w *lineWriter) writeText(prefix, text []byte) error {
-	if len(text) >= batchSize {
-		return w.writeLong(prefix, text)
-	}
-	w.batch = append(w.batch, prefix...)
-	w.batch = append(w.batch, text...)
-	return w.endLine()
-}
-
-// writeLong writes the pieces of a line without a copy.
-func (w *lineWriter) writeLong(pieces ...[]byte) error {
-	if err := w.writeThrough(pieces...); err != nil {
-		return err
-	}
-	return w.endLine()
-}
-
-func (w *lineWriter) writeThrough(pieces ...[]byte) error {
-	if err := w.flush(); err != nil {
-		return err
-	}
-	for _, piece := range pieces {
-		if _, err := w.out.Write(piece); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *lineWriter) endLine() error {
-	w.batch = append(w.batch, '\n')
-	w.lines++
-	if len(w.batch) < batchSize {
-		return nil
-	}
-	return w.flush()
-}
-
-func (w *lineWriter) flush() error {
-	if len(w.batch) == 0 {
-		return nil
-	}
-	_, err := w.out.Write(w.batch)
-	w.batch = w.batch[:0]
-	return err
+	return w.writePair(key, tail, w.reduceInputSeparator)
 }
 
 // A lineSplitter cuts what is written to it into lines, and hands each on

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -128,12 +129,12 @@ func TestLongLinesAreWrittenInOrderWithoutACopy(t *testing.T) {
 	key, tail, tab := []byte(long), []byte("\t"+long), []byte("\t")
 	want := "a\tb\n" + long + "\n" + "c\t" + long + "\n" + long + "\td\n" + "0\t" + long + "\n"
 	got := bytes.NewBuffer(make([]byte, 0, len(want)))
-	w := &lineWriter{options: &options{}, out: got}
+	w := &lineWriter{options: &options{}, Writer: bufio.NewWriterSize(got, batchSize)}
 	var err error
 	allocated := allocatedBy(func() {
-		err = errors.Join(w.write([]byte("a"), []byte("\tb"), tab), w.write(key, nil, tab),
-			w.write([]byte("c"), tail, tab), w.write(key, []byte("\td"), tab),
-			w.writeText([]byte("0\t"), key), w.flush())
+		err = errors.Join(w.writePair([]byte("a"), []byte("\tb"), tab), w.writePair(key, nil, tab),
+			w.writePair([]byte("c"), tail, tab), w.writePair(key, []byte("\td"), tab),
+			w.writeLine([]byte("0\t"), key), w.Flush())
 	})
 	if err != nil || got.String() != want || w.lines != 5 {
 		t.Errorf("got %d lines of %d bytes and %v, want 5 of %d", w.lines, got.Len(), err, len(want))

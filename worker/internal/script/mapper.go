@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bufio"
 	"cmp"
 	"io"
 	"strconv"
@@ -59,7 +60,7 @@ func (t *task) mapFile(in *engine.Records, take func(line []byte) error) error {
 		if !in.Next() {
 			return nil
 		}
-		return t.copyFile(w.out, file)
+		return t.copyFile(w, file)
 	}, take)
 }
 
@@ -82,11 +83,11 @@ func (t *task) feedWithHeader(w *lineWriter, in *engine.Records) error {
 // under Hadoop's rules, which do what cat would.
 func (t *task) passRecords(in *engine.Records, take func(line []byte) error) error {
 	if t.hadoopLines || t.showInputKey || t.keyValueInput != nil {
-		w := &lineWriter{options: t.options, out: &lineSplitter{options: t.options, take: take}}
+		w := &lineWriter{options: t.options, Writer: bufio.NewWriter(&lineSplitter{options: t.options, take: take})}
 		if err := t.feedRecords(w, in); err != nil {
 			return err
 		}
-		return w.flush()
+		return w.Flush()
 	}
 	if t.rowCells = nil; in.File().Dialect != nil && t.order.fields != nil {
 		t.rowCells = &record.Cells{Dialect: *in.File().Dialect}
@@ -100,30 +101,28 @@ func (t *task) passRecords(in *engine.Records, take func(line []byte) error) err
 }
 
 func (t *task) feedRecords(w *lineWriter, in *engine.Records) error {
-	var offset []byte
+	offset := make([]byte, 0, 20)
 	for in.Next() {
 		err := w.beginItem()
 		switch {
 		case err != nil:
 		case t.mapsKeysOnly && t.keyValueInput != nil:
 			key, _ := t.keyValueInput.split(in.Record())
-			err = w.writeText(nil, key)
+			err = w.writeLine(key)
 		case t.mapsKeysOnly:
-			err = w.writeText(nil, strconv.AppendInt(offset[:0], in.Offset(), 10))
+			err = w.writeLine(strconv.AppendInt(offset, in.Offset(), 10))
 		case t.keyValueInput != nil && t.showInputKey:
 			key, tail := t.keyValueInput.split(in.Record())
-			err = w.write(key, tail, t.mapInputSeparator)
+			err = w.writePair(key, tail, t.mapInputSeparator)
 		case t.keyValueInput != nil:
 			_, tail := t.keyValueInput.split(in.Record())
-			err = w.writeText(nil, valueOf(tail))
+			err = w.writeLine(valueOf(tail))
 		case t.showInputKey:
-			offset = strconv.AppendInt(offset[:0], in.Offset(), 10)
-			offset = append(offset, t.mapInputSeparator...)
-			err = w.writeText(offset, in.Record())
+			err = w.writeLine(strconv.AppendInt(offset, in.Offset(), 10), t.mapInputSeparator, in.Record())
 		case in.Unended():
-			err = w.writeThrough(in.Record())
+			_, err = w.Write(in.Record())
 		default:
-			err = w.writeText(nil, in.Record())
+			err = w.writeLine(in.Record())
 		}
 		if err != nil {
 			return err

@@ -53,42 +53,38 @@ func orderingFields(settings config.Settings) keyfield.Specs {
 	return append(config.GroupBy.Get(settings), config.SortBy.Get(settings)...)
 }
 
-// A shuffleEncoder turns pairs into the keys and values of the shuffle,
-// which knows only byte order. With a comparator the key is a sort key, and the
-// value holds the whole pair, so that keys that tie keep their own bytes.
-type shuffleEncoder struct {
-	*task
-	fields           []byte // the last key, as its fields are counted
-	key, value, line []byte
+// shuffleTo returns a function that adds a pair to a shuffle, which knows only byte order.
+// With a comparator the key is a sort key, and the value holds the whole pair, so that keys
+// that tie keep their own bytes.
+func (t *task) shuffleTo(add func(partition int, key, value []byte) error, partitions int) pairFunc {
+	o := &t.order
+	var sortKey, pair []byte
+	return func(key, tail []byte) (err error) {
+		fields := key
+		if o.fields != nil {
+			if fields, err = t.fieldsOf(key, tail); err != nil {
+				return err
+			}
+		}
+		partition := o.partition(fields, partitions)
+		switch {
+		case o.comparator != nil:
+			if sortKey = o.comparator.AppendSortKey(sortKey[:0], fields, o.fieldSeparator); o.breakTies {
+				sortKey = append(sortKey, key...)
+			}
+			pair = binary.AppendUvarint(pair[:0], uint64(len(key)))
+			pair = append(append(pair, key...), tail...)
+			return add(partition, sortKey, pair)
+		case o.sparesEmptyKey && (len(key) == 0 || key[0] == 0):
+			// A NUL before the keys that sort first leaves the empty key to notes, and all in order.
+			sortKey = append(append(sortKey[:0], 0), key...)
+			return add(partition, sortKey, tail)
+		}
+		return add(partition, key, tail)
+	}
 }
 
-// encode returns slices that are valid until its next call.
-func (e *shuffleEncoder) encode(key, tail []byte) (shuffleKey, value []byte, err error) {
-	e.fields = key
-	if e.order.comparator == nil {
-		// A NUL before the keys that sort first leaves the empty key to notes, and all in order.
-		if e.order.sparesEmptyKey && (len(key) == 0 || key[0] == 0) {
-			e.key = append(append(e.key[:0], 0), key...)
-			return e.key, tail, nil
-		}
-		return key, tail, nil
-	}
-	if e.order.fields != nil {
-		if err := e.checkFields(key, tail); err != nil {
-			return nil, nil, err
-		}
-	}
-	e.key = e.order.comparator.AppendSortKey(e.key[:0], e.fields, e.order.fieldSeparator)
-	if e.order.breakTies {
-		e.key = append(e.key, key...)
-	}
-	e.value = binary.AppendUvarint(e.value[:0], uint64(len(key)))
-	e.value = append(e.value, key...)
-	e.value = append(e.value, tail...)
-	return e.key, e.value, nil
-}
-
-// fromShuffle undoes shuffleEncoder.encode.
+// fromShuffle undoes shuffleTo.
 func (o *order) fromShuffle(shuffleKey, value []byte) (key, tail []byte) {
 	if o.comparator == nil {
 		if o.sparesEmptyKey && len(shuffleKey) > 0 && shuffleKey[0] == 0 {

@@ -6,6 +6,7 @@
 package script
 
 import (
+	"bufio"
 	"cmp"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
@@ -14,11 +15,12 @@ import (
 )
 
 // Program returns the program that runs the pb.Script of one job.
-func Program() engine.Program { return &program{} }
+func Program() engine.Program { return &program{input: bufio.NewWriterSize(nil, batchSize)} }
 
 type program struct {
 	*options // read on first use
 	each     *eachDirs
+	input    *bufio.Writer // serves each command in turn
 	// backgroundFailure is the latest of any call. See judgeBackground.
 	backgroundFailure struct {
 		attempt id.Attempt
@@ -40,15 +42,17 @@ func (p *program) Map(engineTask *engine.Task, in *engine.Records, out *engine.O
 	}
 	return p.runTask(engineTask, func(t *task) (err error) {
 		if out.Partitions() == 0 {
-			return t.newPart(out).fill(t.mapPartSeparator, func(emit pairFunc) error {
-				return t.runMapper(in, t.checkingFields(emit))
-			})
+			part, emit := t.newPart(out, t.mapPartSeparator)
+			if err := t.runMapper(in, t.checkingFields(emit)); err != nil {
+				return err
+			}
+			return part.Flush()
 		}
 		t.passHeader = func(line []byte) error { return sendHeader(out, line) }
 		if t.combiner != nil {
 			err = t.mapAndCombine(in, out)
 		} else {
-			err = t.runMapper(in, t.shuffleTo(out))
+			err = t.runMapper(in, t.shuffleTo(out.Add, out.Partitions()))
 		}
 		if err != nil || t.fieldsNote == "" {
 			return err
@@ -59,20 +63,21 @@ func (p *program) Map(engineTask *engine.Task, in *engine.Records, out *engine.O
 
 func (p *program) Reduce(engineTask *engine.Task, in *engine.Groups, out *engine.Output) error {
 	return p.runTask(engineTask, func(t *task) error {
-		part := t.newPart(out)
-		if err := part.fill(t.reducePartSeparator, func(emit pairFunc) error { return t.reduce(in, emit) }); err != nil {
+		part, emit := t.newPart(out, t.reducePartSeparator)
+		if err := t.reduce(in, emit); err != nil {
 			return err
 		}
 		t.engine.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, part.lines)
-		return nil
+		return part.Flush()
 	})
 }
 
-// newPart returns the writer of a task's lines, and makes their header go with them.
-func (t *task) newPart(out *engine.Output) *lineWriter {
-	part := &lineWriter{options: t.options, out: out}
-	t.passHeader = func(line []byte) error { return cmp.Or(part.flush(), out.WriteHeader(line)) }
-	return part
+// newPart returns the writer of a task's lines, and a function that gives it a pair. It makes
+// their header go with them.
+func (t *task) newPart(out *engine.Output, separator []byte) (*lineWriter, pairFunc) {
+	part := &lineWriter{options: t.options, Writer: bufio.NewWriterSize(out, batchSize)}
+	t.passHeader = func(line []byte) error { return cmp.Or(part.Flush(), out.WriteHeader(line)) }
+	return part, func(key, tail []byte) error { return part.writePair(key, tail, separator) }
 }
 
 func (p *program) AppendLine(t *engine.Task, line, key, value []byte) []byte {

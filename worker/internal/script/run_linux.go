@@ -36,11 +36,13 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 		defer t.engine.Allow(t.commandTimeout, func() { abort(r.timeoutError()) })()
 	}
 
-	stdin := &lineWriter{options: t.options, out: r.stdin.ours}
+	stdin := &lineWriter{options: t.options, Writer: t.input}
+	stdin.Reset(r.stdin.ours)
 	tracker := &feedTracker{cursor: cmd.cursor, stdin: r.stdin}
 	if cmd.cursor != nil && cmd.cursor.Searched {
 		tracker.before = cmd.cursor.Position()
-		stdin.out, stdin.onItem = tracker, func() error { return tracker.beginItem(stdin) }
+		stdin.Reset(tracker)
+		stdin.onItem = func() error { return tracker.beginItem(stdin) }
 	}
 	stdout := &lineSplitter{options: t.options, take: take}
 	var output io.Writer = stdout
@@ -146,7 +148,7 @@ func (r *runningCommand) start() (err error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("adopt a command's orphans: %w", err)
 	}
-	pid, err := r.command.start(r.env, r.jobLog.Name(), r.stdin.theirs, r.stdout.theirs, r.stderr.theirs)
+	pid, err := r.command.start(r.env, r.jobLog.Name(), stdio{r.stdin.theirs, r.stdout.theirs, r.stderr.theirs})
 	if err == nil {
 		r.tree = newProcessTree(pid, r.outputHolders)
 	}
@@ -181,7 +183,7 @@ func (r *runningCommand) close() {
 func (r *runningCommand) writeInput(feed func(*lineWriter) error, w *lineWriter) error {
 	err := feed(w)
 	if err == nil {
-		err = w.flush()
+		err = w.Flush()
 	}
 	r.inputCut = errors.Is(err, os.ErrDeadlineExceeded)
 	if err != nil && !r.inputCut {

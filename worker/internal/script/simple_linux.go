@@ -22,65 +22,62 @@ var builtins = strings.Fields(`. : [ alias bg bind break builtin caller cd comma
 	popd printf pushd pwd read readarray readonly return set shift shopt source suspend test times trap true type typeset
 	ulimit umask unalias unset wait`)
 
-// startSimple starts a simple command as bash would, with child's environment and files, but for
-// those that it redirects. It returns nil if anything is left to bash, a failure too.
-func (c command) startSimple(env *environment, child exec.Cmd) *os.Process {
+// startSimple starts a simple command as bash would, and like bash sets $_ in env. It fails if
+// anything is left to bash, an error too.
+func (c command) startSimple(env variables, files stdio) (pid int, ok bool) {
 	// The parser reads a CR as a space, and has stand-ins for bytes that are not UTF-8.
 	if c.text == nil || len(c.text.File.Stmts) != 1 || !utf8.ValidString(c.text.Source) || strings.Contains(c.text.Source, "\r") {
-		return nil
+		return 0, false
 	}
 	statement := c.text.File.Stmts[0]
 	call, isCall := statement.Cmd.(*syntax.CallExpr)
 	if !isCall || len(call.Assigns) > 0 || statement.Negated || statement.Background {
-		return nil
+		return 0, false
 	}
+	var argv []string
 	isPlain := true
 	for _, word := range call.Args {
-		child.Args = append(child.Args, c.plainText(word.Parts, false, &isPlain))
+		argv = append(argv, c.plainText(word.Parts, false, &isPlain))
 	}
-	name := child.Args[0]
-	isSet := func(variable string) bool { return env.variables[variable] != "" }
-	if !isPlain || slices.Contains(builtins, name) || strings.Contains(env.variables["PATH"], "~") ||
-		slices.ContainsFunc([]string{"BASH_FUNC_" + name + "%%", "BASH_ENV", "BASHOPTS", "SHELLOPTS"}, isSet) {
-		return nil
+	isSet := func(variable string) bool { return env[variable] != "" }
+	if !isPlain || slices.Contains(builtins, argv[0]) || strings.Contains(env["PATH"], "~") ||
+		slices.ContainsFunc([]string{"BASH_FUNC_" + argv[0] + "%%", "BASH_ENV", "BASHOPTS", "SHELLOPTS"}, isSet) {
+		return 0, false
 	}
 	for _, redirect := range statement.Redirs {
 		path := c.plainText(redirect.Word.Parts, false, &isPlain)
 		// Only a placeholder will do: bash gives its own meaning to some other paths.
 		if !isPlain || redirect.N != nil || redirect.Op != syntax.RdrIn && redirect.Op != syntax.RdrOut ||
 			!slices.Contains([]string{c.env[placeholder.InVariable], c.env[placeholder.OutVariable]}, path) {
-			return nil
+			return 0, false
 		}
-		flags := map[syntax.RedirOperator]int{syntax.RdrIn: os.O_RDONLY, syntax.RdrOut: os.O_WRONLY | os.O_CREATE | os.O_TRUNC}
-		file, err := os.OpenFile(path, flags[redirect.Op], 0o666)
+		descriptor, flags := 0, os.O_RDONLY
+		if redirect.Op == syntax.RdrOut {
+			descriptor, flags = 1, os.O_WRONLY|os.O_CREATE|os.O_TRUNC
+		}
+		file, err := os.OpenFile(path, flags, 0o666)
 		if err != nil {
-			return nil
+			return 0, false
 		}
 		defer file.Close()
-		if redirect.Op == syntax.RdrIn {
-			child.Stdin = file
-		} else {
-			child.Stdout = file
-		}
+		files[descriptor] = file
 	}
-	if child.Path = name; !strings.Contains(name, "/") {
-		child.Path = env.lookPath(name)
-	}
-	child.Env = append(child.Env, "_="+child.Path)
-	if child.Path == "" || child.Start() != nil {
-		return nil
-	}
-	return child.Process
+	env["_"] = lookPath(argv[0], env["PATH"])
+	pid, err := spawn(env["_"], argv, env, files)
+	return pid, err == nil
 }
 
-// lookPath returns the program that bash would find, or "".
-func (e *environment) lookPath(name string) string {
-	for dir := range strings.SplitSeq(e.variables["PATH"], ":") {
-		if e.programs[name] == "" {
-			e.programs[name], _ = exec.LookPath(cmp.Or(dir, ".") + "/" + name)
+// lookPath returns the program that bash would run for a name, or "".
+func lookPath(name, searchPath string) string {
+	if strings.Contains(name, "/") {
+		return name
+	}
+	for dir := range strings.SplitSeq(searchPath, ":") {
+		if path, err := exec.LookPath(cmp.Or(dir, ".") + "/" + name); err == nil {
+			return path
 		}
 	}
-	return e.programs[name]
+	return ""
 }
 
 // plainText returns what some parts of a word stand for. It clears isPlain if they need any

@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -68,13 +69,13 @@ func TestSimpleCommandsDoWhatBashWould(t *testing.T) {
 		got := observe(func(stdin, stdout, stderr *os.File) int {
 			cmd := newCommand("mapper", shellCommand(line))
 			cmd.env = ofStart
-			ofTask := &environment{env, env.list(), map[string]string{}}
-			child := exec.Cmd{Env: slices.Concat(ofTask.pairs, ofStart.list()), Stdin: stdin, Stdout: stdout, Stderr: stderr}
-			if process := cmd.startSimple(ofTask, child); process != nil {
-				return process.Pid
+			all := maps.Clone(env)
+			maps.Copy(all, ofStart)
+			if pid, ok := cmd.startSimple(all, stdio{stdin, stdout, stderr}); ok {
+				return pid
 			}
 			usedBash = true
-			return must(cmd.start(ofTask, "jobs", stdin, stdout, stderr))
+			return must(cmd.start(env, "jobs", stdio{stdin, stdout, stderr}))
 		})
 		if got != want || usedBash != wantsBash {
 			t.Errorf("%q with %q (bash was used: %t, want %t)\n%s\nbut in bash it\n%s", line, more, usedBash, wantsBash, got, want)

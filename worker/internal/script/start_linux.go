@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,42 +22,35 @@ import (
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
+// stdio is a process's standard input, output and error.
+type stdio [3]*os.File
+
 // start starts the command and returns its pid, for the caller to wait for.
-func (c command) start(env *environment, jobLog string, stdin, stdout, stderr *os.File) (int, error) {
+func (c command) start(ofTask variables, jobLog string, files stdio) (pid int, err error) {
 	holdsNUL := func(word string) bool { return strings.Contains(word, "\x00") }
 	if len(c.argv) == 0 || slices.ContainsFunc(c.argv, holdsNUL) {
 		return 0, &engine.UserError{Err: fmt.Errorf("%v is empty or holds a NUL", c)}
 	}
-	child := exec.Cmd{Env: slices.Concat(env.pairs, c.env.list()), Stdin: stdin, Stdout: stdout, Stderr: stderr}
-	process := c.startSimple(env, child)
-	if process == nil {
-		var err error
-		if process, err = c.startArgv(env.variables, jobLog, child); err != nil {
-			return 0, c.startError(err)
-		}
+	env := maps.Clone(ofTask)
+	maps.Copy(env, c.env)
+	if pid, ok := c.startSimple(env, files); ok {
+		return pid, nil
 	}
-	pid := process.Pid
-	_ = process.Release() // It only closes a handle.
+	path, err := c.find(env["PATH"])
+	if err == nil {
+		pid, err = spawn(path, c.argvToRun(jobLog), env, files)
+	}
+	if errors.Is(err, syscall.ENOEXEC) { // Shells and Java take a file with no #! line for a shell script.
+		pid, err = spawn("/bin/sh", slices.Concat([]string{"sh", path}, c.argv[1:]), env, files)
+	}
+	if err != nil {
+		return 0, c.startError(err)
+	}
 	return pid, nil
 }
 
-func (c command) startArgv(env variables, jobLog string, model exec.Cmd) (*os.Process, error) {
-	path, err := c.find(env["PATH"])
-	if err != nil {
-		return nil, err
-	}
-	start := func(path string, argv []string) (*os.Process, error) {
-		child := model
-		child.Path, child.Args = path, argv
-		err := child.Start()
-		return child.Process, err
-	}
-	process, err := start(path, c.argvToRun(jobLog))
-	if errors.Is(err, syscall.ENOEXEC) {
-		// Shells and Java take a file with no #! line for a shell script.
-		return start("/bin/sh", slices.Concat([]string{"sh", path}, c.argv[1:]))
-	}
-	return process, err
+func spawn(path string, argv []string, env variables, files stdio) (pid int, err error) {
+	return syscall.ForkExec(path, argv, &syscall.ProcAttr{Env: env.list(), Files: []uintptr{files[0].Fd(), files[1].Fd(), files[2].Fd()}})
 }
 
 // find looks for the program in the task's directory and then on the PATH: the

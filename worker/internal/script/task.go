@@ -11,8 +11,8 @@ import (
 type task struct {
 	*program
 	engine  *engine.Task
-	env     *environment // of every command
-	sideDir string       // where commands write files for the job's output
+	env     variables // of every command
+	sideDir string    // where commands write files for the job's output
 	// sideFiles has, for each such file's name, what the start that wrote it was for.
 	sideFiles map[string]string
 	printed   bool // a command has written on stdout
@@ -21,15 +21,20 @@ type task struct {
 	header     []byte // of the task's output, once it has one
 	passHeader func(line []byte) error
 
-	// See order.go.
+	// See fields.go.
 	rowCells   *record.Cells // set while the lines to be ordered are rows of the input
+	rowFields  []byte        // a buffer for fieldsOf
 	fieldsNote string
+}
+
+func (p *program) newTask(engineTask *engine.Task) *task {
+	p.readOptions(engineTask)
+	return &task{program: p, engine: engineTask, sideFiles: map[string]string{}}
 }
 
 // runTask does some work with directories and an environment of its own.
 func (p *program) runTask(engineTask *engine.Task, work func(*task) error) (err error) {
-	p.readOptions(engineTask)
-	t := &task{program: p, engine: engineTask, sideFiles: map[string]string{}}
+	t := p.newTask(engineTask)
 	if t.sideDir, err = engineTask.TempDir(); err != nil {
 		return err
 	}
@@ -45,18 +50,6 @@ func (p *program) runTask(engineTask *engine.Task, work func(*task) error) (err 
 	}
 	t.noteLeftFiles()
 	return nil
-}
-
-// shuffleTo returns a function that adds a pair to the map's output.
-func (t *task) shuffleTo(out *engine.Output) pairFunc {
-	encoder := shuffleEncoder{task: t}
-	return func(key, tail []byte) error {
-		shuffleKey, value, err := encoder.encode(key, tail)
-		if err != nil {
-			return err
-		}
-		return out.Add(t.order.partition(encoder.fields, out.Partitions()), shuffleKey, value)
-	}
 }
 
 func (t *task) reduce(in *engine.Groups, emit pairFunc) error {
