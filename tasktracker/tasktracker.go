@@ -11,13 +11,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/mrmini/mrmini/internal/base/buildinfo"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
@@ -25,7 +27,6 @@ import (
 	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/health"
-	"github.com/mrmini/mrmini/tasktracker/internal/heartbeat"
 	"github.com/mrmini/mrmini/tasktracker/internal/runner"
 )
 
@@ -68,9 +69,17 @@ func (c Config) check() error {
 // Finished map output stays on disk, and the next tracker with these directories offers it again.
 type Server struct {
 	*rungroup.Group
-	runner *runner.Runner
-	link   *heartbeat.Link
-	slots  [2]int // by id.Kind
+	runner   *runner.Runner
+	config   Config
+	settings config.Settings
+	key      *rpc.Key
+
+	// See heartbeat.go.
+	incarnation    uint64
+	streams        atomic.Int64  // that have been opened
+	connected      atomic.Bool   // the current one has been answered
+	registered     chan struct{} // closed at the first answer, by noteRegistered
+	noteRegistered func()
 }
 
 // Start starts a tracker, and returns once it listens. It registers with the
@@ -81,23 +90,26 @@ func Start(cfg Config) (*Server, error) {
 	}
 	cfg.Host = cmp.Or(cfg.Host, cfg.Name)
 	cfg.Logger = cmp.Or(cfg.Logger, hclog.NewNullLogger())
-	s := &Server{Group: rungroup.New(), slots: [2]int{cfg.MapSlots, cfg.ReduceSlots}}
-	if err := s.start(cfg); err != nil {
+	s := &Server{Group: rungroup.New(), config: cfg, incarnation: rand.Uint64(), registered: make(chan struct{})}
+	s.noteRegistered = sync.OnceFunc(func() { close(s.registered) })
+	if err := s.start(); err != nil {
 		return nil, s.Abort(err)
 	}
 	return s, nil
 }
 
-func (s *Server) start(cfg Config) error {
-	settings, err := config.Check(cfg.Settings)
-	if err != nil {
+func (s *Server) start() (err error) {
+	cfg := &s.config
+	if s.settings, err = config.Check(cfg.Settings); err != nil {
 		return err
 	}
-	key, err := rpc.LoadKey(cfg.KeyFile)
-	if err != nil {
+	if s.key, err = rpc.LoadKey(cfg.KeyFile); err != nil {
 		return err
 	}
-	if err := s.startRunner(cfg, settings, key); err != nil {
+	if err := s.startRunner(); err != nil {
+		return err
+	}
+	if err := s.Register(cfg.Metrics, prometheus.CollectorFunc(s.collect)); err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", cfg.Listen)
@@ -105,31 +117,14 @@ func (s *Server) start(cfg Config) error {
 		return err
 	}
 	address := listener.Addr().String()
-	s.link = heartbeat.NewLink(heartbeat.Config{
-		Key:        key,
-		JobTracker: cfg.JobTracker,
-		Identity: &pb.Registration{
-			Name: cfg.Name, Host: cfg.Host, Address: cmp.Or(cfg.Advertise, address),
-			MapSlots: int32(cfg.MapSlots), ReduceSlots: int32(cfg.ReduceSlots), Version: buildinfo.Version(),
-		},
-		Interval: config.HeartbeatInterval.Get(settings),
-		Expiry:   config.TrackerExpiry.Get(settings),
-		Tracker:  s.runner,
-		Log:      cfg.Logger,
-	})
-	if err := s.Register(cfg.Metrics, prometheus.CollectorFunc(s.collect)); err != nil {
-		return errors.Join(err, listener.Close())
-	}
+	cfg.Advertise = cmp.Or(cfg.Advertise, address)
 
-	service := key.NewServer(cfg.Logger)
+	service := s.key.NewServer(cfg.Logger)
 	pb.RegisterShuffleServer(service, shuffle.NewServer(s.runner.Locate))
 	pb.RegisterTaskTrackerServer(service, s.runner)
+	s.Go(s.keepConnected)
 	s.Go(func(ctx context.Context) error {
-		s.link.Run(ctx)
-		return nil
-	})
-	s.Go(func(ctx context.Context) error {
-		health.Watch(ctx, settings, s.runner.SetUnhealthy)
+		health.Watch(ctx, s.settings, s.runner.SetUnhealthy)
 		return nil
 	})
 	s.Serve(service, listener)
@@ -137,12 +132,13 @@ func (s *Server) start(cfg Config) error {
 	return nil
 }
 
-func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key) error {
+func (s *Server) startRunner() error {
+	cfg := &s.config
 	keyFile, err := filepath.Abs(cfg.KeyFile) // Workers run in other directories.
 	if err != nil {
 		return err
 	}
-	files, err := key.Dial(cfg.JobTracker)
+	files, err := s.key.Dial(cfg.JobTracker)
 	if err != nil {
 		return err
 	}
@@ -151,9 +147,9 @@ func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key)
 	s.runner, err = runner.New(runner.Config{
 		Name:     cfg.Name,
 		Worker:   cfg.Worker,
-		MapSlots: cfg.MapSlots,
+		Slots:    [2]int{cfg.MapSlots, cfg.ReduceSlots},
 		Access:   access,
-		Settings: settings,
+		Settings: s.settings,
 		Files:    pb.NewJobTrackerClient(files),
 		Log:      cfg.Logger,
 	})
@@ -166,10 +162,15 @@ func (s *Server) startRunner(cfg Config, settings config.Settings, key *rpc.Key)
 	return nil
 }
 
+// collect reads the tracker's state when it is scraped.
+func (s *Server) collect(out chan<- prometheus.Metric) {
+	s.runner.Collect(out, s.connected.Load(), s.streams.Load())
+}
+
 // WaitRegistered returns once the JobTracker has accepted the tracker.
 func (s *Server) WaitRegistered(ctx context.Context) error {
 	select {
-	case <-s.link.Registered():
+	case <-s.registered:
 		return nil
 	case <-s.Done():
 		return cmp.Or(s.Stop(), errors.New("the tracker has stopped"))

@@ -4,104 +4,69 @@ package procgroup
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"os"
 	"sync"
 	"syscall"
-	"time"
 )
 
-// output copies what a group prints. Unlike os/exec's copying, it does not wait
-// for a process that has left the group with the pipe, and it has no timer that
-// could cut off a slow writer.
-type output struct {
-	stdout, stderr *os.File // the ends that the group writes
+// A relay copies what a group prints on one pipe. Unlike os/exec's copying, it does not wait
+// for a process that has left the group with the pipe, and it has no timer that could cut off
+// a slow writer.
+type relay struct {
+	ours, theirs *os.File
+	raw          syscall.RawConn // of ours
 
-	mu       sync.Mutex
-	readEnds []*os.File
-	copying  sync.WaitGroup
+	mu     sync.Mutex // held from a read until its bytes are delivered
+	to     io.Writer  // nil discards
+	buffer [32 << 10]byte
 }
 
-// open makes the pipes. Call finish even if it fails.
-func (o *output) open(stdout, stderr io.Writer) (err error) {
-	o.stdout, err = o.pipeTo(stdout)
-	o.stderr = o.stdout
-	if err == nil && stderr != stdout {
-		o.stderr, err = o.pipeTo(stderr)
-	}
-	return err
-}
-
-func (o *output) pipeTo(destination io.Writer) (*os.File, error) {
-	readEnd, writeEnd, err := os.Pipe()
-	if err != nil {
+// newRelay copies until close.
+func newRelay(to io.Writer) (_ *relay, err error) {
+	r := &relay{to: to}
+	if r.ours, r.theirs, err = os.Pipe(); err != nil {
 		return nil, err
 	}
-	o.readEnds = append(o.readEnds, readEnd)
-	o.startCopying(destination, readEnd)
-	return writeEnd, nil
-}
-
-func (o *output) startCopying(destination io.Writer, readEnd *os.File) {
-	destination = cmp.Or(destination, io.Discard)
-	o.copying.Go(func() {
-		if _, err := io.Copy(destination, readEnd); errors.Is(err, os.ErrDeadlineExceeded) {
-			drain(destination, readEnd)
-		} else {
-			readEnd.Close() // When the destination fails, this tells the group.
+	r.raw, _ = r.ours.SyscallConn() // It fails only for a nil file.
+	go func() {
+		for r.raw.Read(r.pass) == nil { //nolint:revive // The condition does the work.
 		}
-	})
+	}()
+	return r, nil
 }
 
-// stopCopying delivers what is in the pipes by now.
-func (o *output) stopCopying() {
-	for _, readEnd := range o.readEnds {
-		_ = readEnd.SetReadDeadline(time.Now()) // It fails if the copy has ended.
+// pass delivers some of what the pipe holds, and reports whether there was any.
+func (r *relay) pass(pipe uintptr) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n, _ := syscall.Read(int(pipe), r.buffer[:])
+	if n <= 0 {
+		return false
 	}
-	o.copying.Wait()
-}
-
-func (o *output) redirect(destination io.Writer) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.stopCopying()
-	for _, readEnd := range o.readEnds {
-		if readEnd.SetReadDeadline(time.Time{}) == nil {
-			o.startCopying(destination, readEnd)
-		}
+	if _, err := cmp.Or(r.to, io.Discard).Write(r.buffer[:n]); err != nil {
+		r.to = nil
+		go r.ours.Close() // That tells the group. It waits for this call to end.
 	}
+	return true
 }
 
-// finish delivers what is in the pipes by now, and closes them.
-func (o *output) finish() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.stdout.Close()
-	o.stderr.Close()
-	o.stopCopying()
-	for _, readEnd := range o.readEnds {
-		readEnd.Close()
-	}
-}
-
-// drain copies what a pipe holds, without waiting for more.
-func drain(destination io.Writer, pipe *os.File) {
+// redirect delivers what the pipe holds by now, and sends the rest elsewhere.
+func (r *relay) redirect(to io.Writer) {
 	const largestPipe = 1 << 20
-	raw, err := pipe.SyscallConn()
-	if err != nil {
-		return
-	}
-	_ = raw.Control(func(fd uintptr) {
-		var buffer [4096]byte
-		for range largestPipe / len(buffer) {
-			n, _ := syscall.Read(int(fd), buffer[:])
-			if n <= 0 {
-				return
-			}
-			if _, err := destination.Write(buffer[:n]); err != nil {
-				return
-			}
+	_ = r.raw.Control(func(pipe uintptr) { // It fails once the pipe is closed.
+		for left := largestPipe; left > 0 && r.pass(pipe); {
+			left -= len(r.buffer)
 		}
 	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.to = to
+}
+
+// close delivers what the pipe holds by now, and no more.
+func (r *relay) close() {
+	r.redirect(nil)
+	r.ours.Close()
+	r.theirs.Close()
 }

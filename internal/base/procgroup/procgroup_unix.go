@@ -41,17 +41,23 @@ type Command struct {
 // A Group is a started command with its descendants. Without KillStrays, one that
 // makes a group or session of its own gets away.
 type Group struct {
-	leader *exec.Cmd
-	output *output
-	done   chan struct{}
-	reaped atomic.Bool // the group's id may now be another's
+	leader         *exec.Cmd
+	stdout, stderr *relay // which may be the same
+	done           chan struct{}
+	reaped         atomic.Bool // the group's id may now be another's
 }
 
 // Start starts a command.
 func Start(command Command) (*Group, error) {
-	g := &Group{output: &output{}, done: make(chan struct{})}
-	started := make(chan error)
-	go g.run(command, started)
+	g := &Group{done: make(chan struct{})}
+	started := make(chan error, 1)
+	go func() {
+		defer close(g.done)
+		defer os.Remove(command.TempFile)
+		if err := g.run(command, started); err != nil {
+			started <- err
+		}
+	}()
 	if err := <-started; err != nil {
 		<-g.done
 		return nil, err
@@ -59,20 +65,22 @@ func Start(command Command) (*Group, error) {
 	return g, nil
 }
 
-// run is the group's whole life.
-func (g *Group) run(command Command, started chan<- error) {
+// run is the group's whole life. It returns an error if that has not begun, and otherwise tells started.
+func (g *Group) run(command Command, started chan<- error) (err error) {
 	runtime.LockOSThread() // The leader dies with the thread that starts it.
 	defer runtime.UnlockOSThread()
-	defer close(g.done)
-	defer g.output.finish()
-	defer os.Remove(command.TempFile)
-	err := g.output.open(command.Stdout, command.Stderr)
-	if err == nil {
-		g.leader, err = spawn(command, g.output)
+	if g.stdout, err = newRelay(command.Stdout); err != nil {
+		return err
 	}
-	if err != nil {
-		started <- err
-		return
+	defer g.stdout.close()
+	if g.stderr = g.stdout; command.Stderr != command.Stdout {
+		if g.stderr, err = newRelay(command.Stderr); err != nil {
+			return err
+		}
+		defer g.stderr.close()
+	}
+	if g.leader, err = spawn(command, g.stdout.theirs, g.stderr.theirs); err != nil {
+		return err
 	}
 	release, err := killAtOurDeath(g.leader.Process.Pid)
 	defer release()
@@ -88,17 +96,18 @@ func (g *Group) run(command Command, started chan<- error) {
 	_ = g.leader.Wait() // ProcessState says how it ended.
 	g.Signal(syscall.SIGKILL)
 	g.reaped.Store(true)
+	return nil
 }
 
 // spawn retries a program that was written a moment ago: another child of ours
 // may still hold the descriptor that wrote it, between its fork and its exec.
-func spawn(command Command, output *output) (*exec.Cmd, error) {
+func spawn(command Command, stdout, stderr *os.File) (*exec.Cmd, error) {
 	const longestPause = 2 * time.Second
 	for pause := time.Millisecond; ; pause *= 2 {
 		cmd := exec.Command(command.Argv[0], command.Argv[1:]...)
 		cmd.Dir = command.Dir
 		cmd.Env = append(cmd.Environ(), command.Env...)
-		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output.stdout, output.stderr, command.Files
+		cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, command.Files
 		cmd.SysProcAttr = attributes()
 		if err := cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || pause > longestPause {
 			return cmd, err
@@ -109,7 +118,10 @@ func spawn(command Command, output *output) (*exec.Cmd, error) {
 
 // Redirect delivers all that the group has printed so far, and sends what it
 // prints from now on, on either stream, to w. Nil discards.
-func (g *Group) Redirect(w io.Writer) { g.output.redirect(w) }
+func (g *Group) Redirect(w io.Writer) {
+	g.stdout.redirect(w)
+	g.stderr.redirect(w)
+}
 
 // Signal signals every process of the group, unless the group has ended.
 func (g *Group) Signal(signal syscall.Signal) {

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -31,7 +32,7 @@ type Cache struct {
 	dir        string
 	limit      int64
 	jobTracker pb.JobTrackerClient
-	busy       sync.Map // from a SHA-256 to a channel that is closed when that file is free again
+	locks      sync.Map // see lockOf
 }
 
 // NewCache returns a cache in dir, which is created on first use. Beyond limit
@@ -45,10 +46,11 @@ func (c *Cache) open(ctx context.Context, file *pb.ShippedFile) (*os.File, error
 	if !isSHA256(file.Sha256) {
 		return nil, badFile(file, fmt.Errorf("%.80q is not a SHA-256", file.Sha256))
 	}
-	if err := c.claim(ctx, file.Sha256); err != nil {
+	lock := c.lockOf(file.Sha256)
+	if err := lock.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer c.release(file.Sha256)
+	defer lock.Release(1)
 	path := filepath.Join(c.dir, file.Sha256)
 	if content, err := openChecked(path, file); err == nil {
 		return content, nil
@@ -66,29 +68,11 @@ func isSHA256(name string) bool {
 	return err == nil && len(sum) == sha256.Size
 }
 
-// claim makes attempts that need the same file wait for one download.
-func (c *Cache) claim(ctx context.Context, sha string) error {
-	for free := c.tryClaim(sha); free != nil; free = c.tryClaim(sha) {
-		select {
-		case <-free:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-// tryClaim returns nil on success, and otherwise a channel to wait on.
-func (c *Cache) tryClaim(sha string) <-chan struct{} {
-	if free, taken := c.busy.LoadOrStore(sha, make(chan struct{})); taken {
-		return free.(chan struct{})
-	}
-	return nil
-}
-
-func (c *Cache) release(sha string) {
-	free, _ := c.busy.LoadAndDelete(sha)
-	close(free.(chan struct{}))
+// lockOf returns the lock by which attempts that need the same file wait for one download.
+// It goes by the first digits, which bounds the number of locks.
+func (c *Cache) lockOf(sha string) *semaphore.Weighted {
+	lock, _ := c.locks.LoadOrStore(sha[:3], semaphore.NewWeighted(1))
+	return lock.(*semaphore.Weighted)
 }
 
 // openChecked also records the use, in the file's modification time.
@@ -161,9 +145,9 @@ func (c *Cache) evict() {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
 	for _, file := range files {
-		if total += file.Size(); total > c.limit && c.tryClaim(file.Name()) == nil {
+		if total += file.Size(); total > c.limit && c.lockOf(file.Name()).TryAcquire(1) {
 			_ = os.Remove(filepath.Join(c.dir, file.Name()))
-			c.release(file.Name())
+			c.lockOf(file.Name()).Release(1)
 		}
 	}
 }

@@ -118,7 +118,7 @@ func (a *attempt) finish(result *pb.Result, made *output) (succeeded bool) {
 		result = replace(result, failure(cause.state, cause.reason))
 	}
 	a.result = result
-	r.ended[Outcome{a.name.Task.Kind, result.State}]++
+	r.ended[outcome{a.name.Task.Kind, result.State}]++
 	r.notify()
 	if result.State != pb.State_SUCCEEDED {
 		r.config.Log.Info("attempt ended", "attempt", a.name, "state", result.State, "reason", result.Failure.Message)

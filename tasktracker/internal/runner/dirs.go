@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle"
@@ -62,7 +63,7 @@ func (r *Runner) adopt(dir *localdir.Dir) *jobfiles.Cache {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.caches[dir] == nil {
-		r.caches[dir] = jobfiles.NewCache(dir.Cache(), r.cacheSize, r.config.Files)
+		r.caches[dir] = jobfiles.NewCache(dir.Cache(), config.FileCacheSize.Get(r.config.Settings), r.config.Files)
 		dir.OnFailure(func() { r.dropDir(dir) })
 		r.work.Go(func() {
 			if err := dir.Do(func() error { return r.adoptLogs(dir) }); err != nil {

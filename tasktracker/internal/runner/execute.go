@@ -27,7 +27,7 @@ type execution struct {
 	*attempt
 	lease     *localdir.Lease
 	workspace workspace
-	stayed    *workerproc.Process // the worker, if it has outlived its result
+	idle      *workerproc.Process // a worker in the workspace that has no request, if any
 }
 
 // execute takes an attempt from its Launch to its result, and then tidies up.
@@ -81,7 +81,7 @@ func (e *execution) run() *pb.Result {
 	report, err := e.follow(worker)
 	if report.GetStays() {
 		worker.LogTo(nil)
-		e.stayed = worker
+		e.idle = worker
 		return checked(report.GetResult())
 	}
 	defer time.AfterFunc(exitGrace, worker.Kill).Stop()
@@ -101,7 +101,8 @@ func (e *execution) run() *pb.Result {
 // assign gives the request to the workspace's idle worker, or else to a new one.
 // Until the worker has it, even a gentle interruption kills it.
 func (e *execution) assign(request *pb.Request) (*workerproc.Process, error) {
-	if worker := e.workspace.idle.take(); worker != nil {
+	if worker := e.idle; worker != nil {
+		e.idle = nil
 		defer context.AfterFunc(e.ctx, worker.Kill)()
 		worker.LogTo(e.log)
 		if worker.Send(request) == nil {
@@ -170,30 +171,6 @@ func (e *execution) prepare() (*pb.Assignment, error) {
 	return assignment, e.takeWorkspace()
 }
 
-func (e *execution) takeWorkspace() (err error) {
-	r, home := e.runner, e.lease.Home
-	r.mu.Lock()
-	if spare := e.job.spare[home]; len(spare) > 0 {
-		e.workspace, e.job.spare[home] = spare[len(spare)-1], spare[:len(spare)-1]
-	}
-	r.mu.Unlock()
-	if e.workspace.Workspace != nil {
-		if e.workspace.Reset() {
-			return nil
-		}
-		e.workspace.idle.take().Close()
-		r.remove(home, e.workspace.root)
-	}
-
-	e.setProgress(&pb.Progress{Waiting: true, Status: "it waits for the job's shipped files"})
-	defer e.setProgress(&pb.Progress{Activity: 1})
-	if e.workspace.root, err = os.MkdirTemp(home.Job(e.name.Task.Job), "workspace-"); err != nil {
-		return err
-	}
-	e.workspace.Workspace, err = r.adopt(home).Lay(e.ctx, e.launch.GetJob().GetSpec(), e.workspace.root)
-	return err
-}
-
 // keepOutput gives a successful map's output its final name. An attempt that failed
 // while a directory failed or filled is LOST, so that it does not count against its task.
 func (e *execution) keepOutput(result *pb.Result) (*pb.Result, *output) {
@@ -231,16 +208,11 @@ func (e *execution) keepOutput(result *pb.Result) (*pb.Result, *output) {
 func (e *execution) tidy(succeeded bool) {
 	r, home := e.runner, e.lease.Home
 	if succeeded {
-		r.remove(home, e.workspace.Temp)
-		e.workspace.idle = r.keepIdle(e.job, e.stayed)
-		r.mu.Lock()
-		e.job.spare[home] = append(e.job.spare[home], e.workspace)
-		r.mu.Unlock()
+		e.passWorkspaceOn()
 	} else {
-		e.stayed.Close()
-		for _, path := range []string{e.workspace.root, home.PartialOutput(e.name), home.Output(e.name)} {
-			r.remove(home, path)
-		}
+		e.dropWorkspace()
+		r.remove(home, home.PartialOutput(e.name))
+		r.remove(home, home.Output(e.name))
 	}
 	for _, dir := range e.lease.Dirs {
 		r.remove(dir, dir.Scratch(e.name))

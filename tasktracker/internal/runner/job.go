@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
-	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 )
@@ -33,13 +33,6 @@ type output struct {
 	size int64
 }
 
-// A workspace is a working directory, which attempts of a job use in turn.
-type workspace struct {
-	*jobfiles.Workspace
-	root string
-	idle idleWorker // of the attempt that used it last
-}
-
 // job returns the named job, which it adds if need be.
 func (r *Runner) job(name id.Job) *job {
 	if j := r.jobs[name]; j != nil {
@@ -50,7 +43,7 @@ func (r *Runner) job(name id.Job) *job {
 		launched:     map[id.Attempt]bool{},
 		outputs:      map[id.Attempt]output{},
 		spare:        map[*localdir.Dir][]workspace{},
-		logRetention: r.logRetention,
+		logRetention: config.LogRetention.Get(r.config.Settings),
 	}
 	j.ctx, j.end = context.WithCancelCause(r.ctx)
 	if earlier := r.purging[name]; earlier != nil {

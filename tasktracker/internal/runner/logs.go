@@ -73,7 +73,7 @@ func (r *Runner) expireLogs(dir *localdir.Dir, job id.Job, due time.Time) {
 func (r *Runner) adoptLogs(dir *localdir.Dir) error {
 	jobs, err := dir.JobsWithLogs()
 	for _, job := range jobs {
-		due := time.Now().Add(r.logRetention)
+		due := time.Now().Add(config.LogRetention.Get(r.config.Settings))
 		if marker, err := os.Stat(expiryMarker(dir, job)); err == nil {
 			due = marker.ModTime()
 		}

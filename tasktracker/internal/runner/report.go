@@ -1,10 +1,7 @@
 package runner
 
 import (
-	"maps"
-
 	"github.com/mrmini/mrmini/internal/base/printable"
-	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -74,40 +71,4 @@ func (r *Runner) health() (dirs []*pb.LocalDir, unhealthy string) {
 		return dirs, printable.Line(err.Error())
 	}
 	return dirs, r.unhealthy
-}
-
-// An Outcome is a way in which attempts end.
-type Outcome struct {
-	Kind  id.Kind
-	State pb.State
-}
-
-// Stats are figures for monitoring.
-type Stats struct {
-	Running     [2]int // by id.Kind
-	Ended       map[Outcome]int
-	Outputs     int
-	OutputBytes int64
-	Dirs        []*pb.LocalDir
-	Healthy     bool
-}
-
-// Stats returns the current figures.
-func (r *Runner) Stats() Stats {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	dirs, unhealthy := r.health()
-	stats := Stats{Ended: maps.Clone(r.ended), Dirs: dirs, Healthy: unhealthy == ""}
-	for name, a := range r.attempts {
-		if a.result == nil {
-			stats.Running[name.Task.Kind]++
-		}
-	}
-	for _, j := range r.jobs {
-		stats.Outputs += len(j.outputs)
-		for _, held := range j.outputs {
-			stats.OutputBytes += held.size
-		}
-	}
-	return stats
 }

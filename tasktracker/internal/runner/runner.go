@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -21,7 +20,7 @@ import (
 type Config struct {
 	Name     string
 	Worker   []string // the command that runs what is compiled into mrmini
-	MapSlots int
+	Slots    [2]int   // by id.Kind
 	Access   *pb.Access
 	Settings config.Settings
 	Files    pb.JobTrackerClient // the source of shipped files
@@ -32,11 +31,9 @@ type Config struct {
 // lock, so orders and heartbeats do not wait for any of them.
 type Runner struct {
 	pb.UnimplementedTaskTrackerServer
-	config       Config
-	logRetention time.Duration // for a job that does not choose its own
-	cacheSize    int64
-	dirs         *localdir.Set
-	changed      chan struct{}
+	config  Config
+	dirs    *localdir.Set
+	changed chan struct{}
 	// ctx ends at Close, and with it those of the jobs and their attempts.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -49,7 +46,7 @@ type Runner struct {
 	caches    map[*localdir.Dir]*jobfiles.Cache // of the directories in use: see adopt
 	lost      []string                          // outputs to name in the next heartbeat
 	unhealthy string                            // why the health script objects
-	ended     map[Outcome]int
+	ended     map[outcome]int
 	idle      chan struct{} // closed and replaced whenever the runner is found idle
 }
 
@@ -57,16 +54,14 @@ type Runner struct {
 // which an earlier run left there.
 func New(cfg Config) (_ *Runner, err error) {
 	r := &Runner{
-		config:       cfg,
-		logRetention: config.LogRetention.Get(cfg.Settings),
-		cacheSize:    config.FileCacheSize.Get(cfg.Settings),
-		changed:      make(chan struct{}, 1),
-		attempts:     map[id.Attempt]*attempt{},
-		jobs:         map[id.Job]*job{},
-		purging:      map[id.Job]*job{},
-		caches:       map[*localdir.Dir]*jobfiles.Cache{},
-		ended:        map[Outcome]int{},
-		idle:         make(chan struct{}),
+		config:   cfg,
+		changed:  make(chan struct{}, 1),
+		attempts: map[id.Attempt]*attempt{},
+		jobs:     map[id.Job]*job{},
+		purging:  map[id.Job]*job{},
+		caches:   map[*localdir.Dir]*jobfiles.Cache{},
+		ended:    map[outcome]int{},
+		idle:     make(chan struct{}),
 	}
 	if r.dirs, err = localdir.Open(cfg.Settings, cfg.Log, r.notify); err != nil {
 		return nil, err
@@ -145,7 +140,7 @@ func (r *Runner) freeSlot(kind id.Kind) int {
 	}
 	slot := 0
 	if kind == id.Reduce {
-		slot = r.config.MapSlots
+		slot = r.config.Slots[id.Map]
 	}
 	for taken[slot] {
 		slot++
