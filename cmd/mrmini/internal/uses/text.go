@@ -1,6 +1,7 @@
 package uses
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -90,7 +91,7 @@ func (l *List) addWords(code string) {
 func (r reader) addText(code, dir string) {
 	code = comment.ReplaceAllString(code, "")
 	r.addWords(code)
-	written := writtenPaths(code)
+	isOnlyWritten := onlyWritten(code)
 	names := distinct(slices.Concat(absolutePath.FindAllString(code, -1), stringsOf(code)))
 	moduleDirs := r.moduleDirs(code, dir, names) // Before any script that this one names is read.
 	for _, name := range names {
@@ -98,7 +99,7 @@ func (r reader) addText(code, dir string) {
 		if !strings.Contains(strings.Trim(name, "/"), "/") {
 			use = noDir // A single name, as in the pattern /home/, is too often no directory's.
 		}
-		if !written[name] {
+		if !isOnlyWritten(name) {
 			r.add(name, use)
 			r.add(dir+"/"+name, noDir)
 		}
@@ -120,23 +121,30 @@ func (r reader) addText(code, dir string) {
 	}
 }
 
-// writtenPaths returns the paths that code plainly writes to. A log must have no other use.
-func writtenPaths(code string) map[string]bool {
-	written := map[string]bool{}
-	for _, match := range logPath.FindAllStringSubmatch(code, -1) {
-		path := strings.Trim(match[1]+match[2], `'"`)
-		otherWords := strings.Join(word.FindAllString(logPath.ReplaceAllString(code, " "), -1), "  ")
-		for _, definition := range constant.FindAllStringSubmatch(code, -1) {
-			if definition[1] == path && strings.Count(" "+otherWords+" ", " "+path+" ") == 1 {
-				path = definition[2]
-			}
+// onlyWritten returns a test for the paths that code plainly writes to wherever it names them.
+func onlyWritten(code string) func(path string) bool {
+	writes := map[string]int{} // by path, or by the variable that holds one
+	for _, match := range append(writtenPath.FindAllStringSubmatch(code, -1), logPath.FindAllStringSubmatch(code, -1)...) {
+		writes[strings.Trim(match[1]+match[2], `'"`)]++
+	}
+	words, absolute := tally(word, code), tally(absolutePath, code)
+	for _, definition := range constant.FindAllStringSubmatch(code, -1) {
+		if variable := definition[1]; writes[variable] > 0 && words[variable] == writes[variable]+1 {
+			writes[definition[2]]++
 		}
-		written[path] = strings.Count(code, path) == 1
 	}
-	for _, match := range writtenPath.FindAllStringSubmatch(code, -1) {
-		written[match[1]+match[2]] = true
+	return func(path string) bool {
+		return writes[path] > 0 && writes[path] >= cmp.Or(absolute[path], strings.Count(code, path))
 	}
-	return written
+}
+
+// tally returns how often a pattern matches each text.
+func tally(pattern *regexp.Regexp, code string) map[string]int {
+	counts := map[string]int{}
+	for _, text := range pattern.FindAllString(code, -1) {
+		counts[text]++
+	}
+	return counts
 }
 
 // moduleDirs returns where code in dir may find its modules. Any of the names in it may

@@ -227,6 +227,9 @@ func TestALogCountsOnlyIfItMayBeRead(t *testing.T) {
 		"LOG='~/log'; open(LOG,'a'); open(LOG)":                         true,
 		"LOG='~/log'; open(LOG,'a+')":                                   true,
 		"logging.basicConfig(filename='~/log'); open('~/log')":          true,
+		"open('~/log', 'w'); open('~/log', 'a'); open('~/log.1')":       false,
+		"old = open('~/log').read(); open('~/log', 'w')":                true,
+		"system('date >> ~/log; cat ~/log')":                            true,
 		"load(filename='~/log')":                                        true,
 	} {
 		write(t, home+"/m.py", strings.ReplaceAll(code, "~", home))
