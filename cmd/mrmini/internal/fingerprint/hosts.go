@@ -53,22 +53,22 @@ func (f Fingerprint) likeness() Fingerprint {
 
 // A Host is the part of a job's fingerprint that depends on where its tasks run.
 type Host struct {
-	Environment          Fingerprint
-	Files, FilesToResume Fingerprint
-	Words                map[string]bool
+	Environment, Files Fingerprint
+	// Markers are files that are empty or only tested for. With them tasks wait for something,
+	// or note how far they have come, so a resume leaves them out.
+	Markers Fingerprint
+	Words   map[string]bool
 }
 
 // UnseenHost stands for a host that could not answer.
 func UnseenHost(why error) *Host {
-	f := Fingerprint{}
-	f.doubt("its programs cannot be looked at: " + printable.Line(why.Error()))
-	return &Host{Files: f, FilesToResume: f}
+	return &Host{Files: Fingerprint{"its programs cannot be looked at: " + printable.Line(why.Error()): unseen}}
 }
 
 // DifferenceFromAll names a way in which a host differs from some others, or returns "" if it is like one.
 func (h *Host) DifferenceFromAll(others map[string]*Host) (difference string) {
 	for _, name := range slices.Sorted(maps.Keys(others)) {
-		changes := append(h.FilesToResume.ChangesSince(others[name].FilesToResume),
+		changes := append(h.Files.ChangesSince(others[name].Files),
 			h.Environment.likeness().ChangesSince(others[name].Environment.likeness())...)
 		if len(changes) == 0 {
 			return ""
@@ -94,7 +94,7 @@ func (j *Job) HostWarnings() []string {
 					`to pass it on, add --cmdenv "%[1]s=$%[1]s"`, word, name))
 			}
 			key := string(j.Uses().Files[word]) + " " + word
-			if j.thisHost().FilesToResume[key] != "" && host.FilesToResume[key] == "" && host.FilesToResume[usedFiles] == "" {
+			if j.thisHost().Files[key] != "" && host.Files[key] == "" && host.Files[usedFiles] == "" {
 				file = cmp.Or(file, fmt.Sprintf("the job names %s, which is here and not on %s: "+
 					"to have it shipped, name it by a relative path", word, name))
 			}
@@ -141,8 +141,7 @@ func (q *Question) Answer(spec *pb.JobSpec, dir string) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{Spec: spec, Settings: settings, TrustedPaths: q.TrustedPaths, Shipped: map[string]string{}}
-	j.contents, j.toRead = map[string][]byte{}, mostRead
+	j := &Job{Spec: spec, Settings: settings, TrustedPaths: q.TrustedPaths, Shipped: map[string]string{}, toRead: mostRead}
 	for _, file := range spec.Files {
 		j.Shipped[string(file.Name)] = ""
 	}
@@ -150,7 +149,7 @@ func (q *Question) Answer(spec *pb.JobSpec, dir string) (*Host, error) {
 		j.Shipped[string(name)] = filepath.Join(dir, string(name))
 	}
 	seen := j.thisHost()
-	seen.FilesToResume = seen.FilesToResume.bounded(usedFiles)
+	seen.Files, seen.Markers = seen.Files.bounded(usedFiles), seen.Markers.bounded(usedMarkers)
 	return seen, nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 
 	"github.com/mrmini/mrmini/internal/config"
@@ -45,58 +44,18 @@ type storedFingerprint struct {
 
 // CompareWithOutput finds out whether the output is up to date. If not, it says why, unless
 // there is no output. It puts the fingerprint to publish into the job's Spec.
+//
+// The files of "mrmini each" are left to the planner, so such a job is never up to date here. Its
+// Spec gets the output's ProgramVersion if the program is the same, and else a new one.
 func (j *Job) CompareWithOutput(ctx context.Context, store storage.FS) (upToDate bool, why string, err error) {
-	output := string(j.Spec.Output)
-	contents, err := commit.KnownContents(ctx, store, j.Inputs, true)
-	if err != nil {
-		return false, "", err
-	}
-	now, same, why, err := j.compare(ctx, store, j.ofInputs(contents).bounded("the input"), j.ofSpec())
-	if err != nil {
-		return false, "", err
-	}
-	if same {
-		if err := commit.CheckIntact(ctx, store, output); err != nil {
-			same, why = false, err.Error()
-		}
-	}
-	j.Spec.FingerprintedListing = list.Digest(j.Inputs)
-	j.Spec.Fingerprint, err = json.MarshalIndent(storedFingerprint{storedFormat, now.Salt, now.Versions, ""}, "", "  ")
-	return same, why, err
-}
-
-// CompareProgram is CompareWithOutput for "mrmini each", whose files the planner compares one by one.
-// It gives the Spec the output's ProgramVersion if the program is the same, and else a new one.
-func (j *Job) CompareProgram(ctx context.Context, store storage.FS) (why string, err error) {
-	spec := j.ofSpec(slices.Concat(toleranceSettings, []string{
-		config.RetrySkipped.Name, config.OutputName.Name, config.Recursive.Name, config.SplitSize.Name, config.Stateless.Name,
-	})...)
-	if !j.names("mapred_input_dir") && !j.names("mapreduce_input_fileinputformat_inputdir") {
-		delete(spec, listOfInputs)
-	}
-	now, same, why, err := j.compare(ctx, store, Fingerprint{}, spec)
-	if err != nil {
-		return "", err
-	}
-	if !same || now.ProgramVersion == "" {
-		now.ProgramVersion = rand.Text()[:12]
-	}
-	j.Spec.ProgramVersion = now.ProgramVersion
-	j.Spec.Fingerprint, err = json.MarshalIndent(now, "", "  ")
-	return why, err
-}
-
-// compare returns the job's fingerprint, with the Salt and the ProgramVersion of the output's.
-func (j *Job) compare(ctx context.Context, store storage.FS, inputs, spec Fingerprint,
-) (now storedFingerprint, same bool, why string, err error) {
-	output := string(j.Spec.Output)
+	output, isEach := string(j.Spec.Output), config.IsEach(j.Settings)
 	earlier, unknown := readFingerprint(ctx, store, output)
 	if unknown != nil {
 		earlier.Salt = rand.Text()
 	}
-	now = storedFingerprint{storedFormat, earlier.Salt, inputs, earlier.ProgramVersion}
-	if err := j.addToStore(now, spec); err != nil {
-		return now, false, "", err
+	now := storedFingerprint{Format: storedFormat, Salt: earlier.Salt}
+	if now.Versions, err = j.toStore(ctx, store, now.Salt); err != nil {
+		return false, "", err
 	}
 	switch {
 	case errors.Is(unknown, fs.ErrNotExist):
@@ -109,9 +68,21 @@ func (j *Job) compare(ctx context.Context, store storage.FS, inputs, spec Finger
 		why = "an earlier release made it, which recorded less of what it was made from"
 	default:
 		why = j.WhyRedo(now.Versions, earlier.Versions)
-		same = why == ""
 	}
-	return now, same, why, nil
+	switch isSame := unknown == nil && why == ""; {
+	case isEach && isSame && earlier.ProgramVersion != "":
+		now.ProgramVersion = earlier.ProgramVersion
+	case isEach:
+		now.ProgramVersion = rand.Text()[:12]
+	case isSame:
+		if err := commit.CheckIntact(ctx, store, output); err != nil {
+			why = err.Error()
+		}
+		upToDate = why == ""
+	}
+	j.Spec.ProgramVersion = now.ProgramVersion
+	j.Spec.Fingerprint, err = json.MarshalIndent(now, "", "  ")
+	return upToDate, why, err
 }
 
 func readFingerprint(ctx context.Context, store storage.FS, output string) (stored storedFingerprint, err error) {
@@ -129,12 +100,24 @@ func readFingerprint(ctx context.Context, store storage.FS, output string) (stor
 	return stored, nil
 }
 
-// addToStore adds what the job uses and inherits, and a spec's fingerprint, in their stored form.
-func (j *Job) addToStore(stored storedFingerprint, spec Fingerprint) error {
-	versions, salt := stored.Versions, stored.Salt
-	secrets := maps.Clone(spec)
+// toStore returns the job's fingerprint in its stored form.
+func (j *Job) toStore(ctx context.Context, store storage.FS, salt string) (Fingerprint, error) {
+	versions, secrets := Fingerprint{}, j.ofSpec()
+	if config.IsEach(j.Settings) {
+		secrets = j.ofSpec(slices.Concat(toleranceSettings, choiceSettings)...)
+		if !j.names("mapred_input_dir") && !j.names("mapreduce_input_fileinputformat_inputdir") {
+			delete(secrets, listOfInputs)
+		}
+	} else {
+		contents, err := commit.KnownContents(ctx, store, j.Inputs, true)
+		if err != nil {
+			return nil, err
+		}
+		versions, j.Spec.FingerprintedListing = j.ofInputs(contents), list.Digest(j.Inputs)
+	}
 	for prefix, host := range j.byPrefix() {
-		versions.include(prefix, host.Files)
+		versions.include(prefix, host.Files.bounded(usedFiles))
+		versions.include(prefix, host.Markers.bounded(usedMarkers))
 		for name, plain := range host.Environment {
 			versions[prefix+name] = version(salt, plain)[:4]
 		}
@@ -149,11 +132,11 @@ func (j *Job) addToStore(stored storedFingerprint, spec Fingerprint) error {
 	for name, plain := range secrets {
 		hashed, err := pbkdf2.Key(sha256.New, plain, []byte(salt), hashRounds, 16)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		versions[name] = hex.EncodeToString(hashed)
 	}
-	return nil
+	return versions, nil
 }
 
 // bounded returns f, or if it is too large, its doubts and one entry for it all.

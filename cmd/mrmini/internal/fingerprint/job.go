@@ -14,7 +14,6 @@ import (
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
-	"github.com/mrmini/mrmini/internal/mapred/input/list"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -42,9 +41,8 @@ type Job struct {
 	used     *uses.List
 	host     *Host
 	toResume Fingerprint
-	// Files count by their bytes while toRead allows. contents has the hashes so far, by path.
-	toRead   int64
-	contents map[string][]byte
+	// Files count by their bytes while toRead allows.
+	toRead int64
 }
 
 // Trackers are what can be seen of a cluster's trackers.
@@ -60,7 +58,7 @@ type InputCopy struct {
 	SHA256 []byte
 }
 
-const listOfInputs, usedFiles = "the list of inputs", "a file that the commands use"
+const listOfInputs, usedFiles, usedMarkers = "the list of inputs", "a file that the commands use", "a marker that the commands use"
 
 // smallFile is the size up to which a file that has no Version is always read.
 const smallFile = 1 << 20
@@ -78,6 +76,11 @@ var toleranceSettings = []string{
 	config.Tries.Name, config.CommandTimeout.Name, config.TaskTimeout.Name, config.Memory.Name,
 }
 
+// choiceSettings decide which files "mrmini each" runs, in which tasks and under what names.
+var choiceSettings = []string{
+	config.RetrySkipped.Name, config.OutputName.Name, config.Recursive.Name, config.SplitSize.Name, config.Stateless.Name,
+}
+
 // WhyNotResume says why the work of a job with an earlier resume key cannot be kept, or returns "".
 func (j *Job) WhyNotResume(key []byte) string {
 	var earlier Fingerprint
@@ -93,22 +96,13 @@ func (j *Job) ResumeKey() []byte {
 	return key
 }
 
-// thisHost leaves markers out of a resume. With them tasks wait for something, or note how far they have come.
 func (j *Job) thisHost() *Host {
-	if j.host != nil {
-		return j.host
-	}
-	unmarked := maps.Clone(j.Uses().Files)
-	maps.DeleteFunc(unmarked, func(path string, kind uses.Kind) bool {
-		info, err := os.Stat(path)
-		return kind == uses.Marker || kind == uses.Data && err == nil && info.Size() == 0
-	})
-	j.host = &Host{Environment: Fingerprint{}, FilesToResume: j.ofUsedFiles(unmarked), Words: j.Uses().Words}
-	if config.IfChanged.Get(j.Settings) || config.IsEach(j.Settings) {
-		j.host.Files = j.ofUsedFiles(j.Uses().Files).bounded(usedFiles)
-	}
-	if j.usesHosts() {
-		j.addEnvironment(j.host.Environment)
+	if j.host == nil {
+		j.host = &Host{Environment: Fingerprint{}, Words: j.Uses().Words}
+		j.host.Files, j.host.Markers = j.ofUsedFiles()
+		if j.usesHosts() {
+			j.addEnvironment(j.host.Environment)
+		}
 	}
 	return j.host
 }
@@ -121,51 +115,35 @@ func (j *Job) ToResume() Fingerprint {
 	j.toResume = j.ofSpec(toleranceSettings...)
 	for prefix, host := range j.byPrefix() {
 		j.toResume.include(prefix, host.Environment)
-		j.toResume.include(prefix, host.FilesToResume)
+		j.toResume.include(prefix, host.Files)
 	}
-	if len(j.Inputs) > mostStoredFiles && len(j.Copies) == 0 {
-		maps.Copy(j.toResume, j.ofInputsAsOne())
-	} else {
-		maps.Copy(j.toResume, j.ofInputs(nil).bounded("the input"))
-	}
+	maps.Copy(j.toResume, j.ofInputs(nil))
 	return j.toResume
 }
 
-const inputHidesEdits = "the input's file system does not show every edit"
-
-// ofInputsAsOne sees what ofInputs does, at a fraction of the cost for many files.
-func (j *Job) ofInputsAsOne() Fingerprint {
-	f, tags := Fingerprint{}, sha256.New()
-	for _, file := range j.Inputs {
-		fmt.Fprintf(tags, "%x\n", file.Version.Tag)
-		if file.Version.Tag == "" {
-			f.doubt(inputHidesEdits)
-		}
-	}
-	f["the input"] = version(list.Digest(j.Inputs), tags.Sum(nil))
-	return f
-}
-
-// ofInputs takes, by path, the SHA-256 of those inputs for which it is known.
+// ofInputs takes, by path, the SHA-256 of those inputs for which it is known. Many inputs are one entry.
 func (j *Job) ofInputs(contents map[string][]byte) Fingerprint {
-	f := Fingerprint{}
+	f, all := Fingerprint{}, sha256.New()
 	readings := map[string]int{} // a file that is named twice is read twice
 	for _, file := range j.Inputs {
-		content, known := contents[file.Path]
-		for _, copied := range j.Copies {
-			if copied.Path == file.Path {
-				file.Path, content, known = copied.Origin, copied.SHA256, true
-			}
+		facts := factsOf(file)
+		if at := slices.IndexFunc(j.Copies, func(copied InputCopy) bool { return copied.Path == file.Path }); at >= 0 {
+			file.Path, facts = j.Copies[at].Origin, j.Copies[at].SHA256
+		} else if content, known := contents[file.Path]; known {
+			facts = content
+		} else if file.Version.Tag == "" {
+			f.doubt("the input's file system does not show every edit")
 		}
-		kind := "the input"
-		if readings[file.Path]++; readings[file.Path] > 1 {
-			kind = fmt.Sprintf("reading %d of the input", readings[file.Path])
+		if len(j.Inputs) > mostStoredFiles {
+			fmt.Fprintf(all, "%s\x00%x\n", file.Path, facts)
+		} else if readings[file.Path]++; readings[file.Path] > 1 {
+			f.add(fmt.Sprintf("reading %d of the input", readings[file.Path]), file.Path, facts)
+		} else {
+			f.add("the input", file.Path, facts)
 		}
-		if known {
-			f.add(kind, file.Path, content)
-		} else if f.add(kind, file.Path, factsOf(file)); file.Version.Tag == "" {
-			f.doubt(inputHidesEdits)
-		}
+	}
+	if len(j.Inputs) > mostStoredFiles {
+		f["the input"] = version(all.Sum(nil))
 	}
 	return f
 }
@@ -220,12 +198,16 @@ func (j *Job) names(word string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(j.byPrefix())), func(host *Host) bool { return host.Words[word] })
 }
 
-// ofUsedFiles covers some files, and the directories, that tasks use in place.
-func (j *Job) ofUsedFiles(files map[string]uses.Kind) Fingerprint {
-	f := Fingerprint{}
+// ofUsedFiles covers the files and directories that tasks use in place.
+func (j *Job) ofUsedFiles() (f, markers Fingerprint) {
+	f, markers = Fingerprint{}, Fingerprint{}
 	// The order decides which are read.
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		f.add(string(files[path]), path, j.localFacts(f, path))
+	for _, path := range slices.Sorted(maps.Keys(j.Uses().Files)) {
+		kind, part := j.Uses().Files[path], f
+		if info, err := os.Stat(path); kind == uses.Marker || kind == uses.Data && err == nil && info.Size() == 0 {
+			part = markers
+		}
+		part.add(string(kind), path, j.localFacts(part, path))
 	}
 	for _, dir := range slices.Sorted(maps.Keys(j.Uses().Dirs)) {
 		below := map[string]string{}
@@ -237,6 +219,7 @@ func (j *Job) ofUsedFiles(files map[string]uses.Kind) Fingerprint {
 		f.add("the directory", dir, below)
 	}
 	maps.DeleteFunc(f, j.isTrusted)
+	maps.DeleteFunc(markers, j.isTrusted)
 	if self, err := os.Executable(); err == nil && j.Spec.Program.GetBuiltin() != "" {
 		f.add(string(uses.Program), self, j.localFacts(f, self))
 	}
@@ -246,7 +229,7 @@ func (j *Job) ofUsedFiles(files map[string]uses.Kind) Fingerprint {
 	if j.Trackers.Unseen != "" && len(j.Spec.Program.GetScript().Commands()) > 0 {
 		f.doubt(j.Trackers.Unseen)
 	}
-	return f
+	return f, markers
 }
 
 // localFacts tells one content of a file from another, or else adds a doubt to f. Only
@@ -256,17 +239,11 @@ func (j *Job) localFacts(f Fingerprint, path string) any {
 	switch {
 	case err != nil || file.Dir || file.Unreadable != nil:
 		return err == nil
-	case j.contents[path] != nil:
-		return j.contents[path]
-	case file.Size < j.toRead:
-		if content, err := commit.HashFile(context.Background(), storage.New(nil, nil), path); err == nil {
-			j.contents[path], j.toRead = content, j.toRead-file.Size
-			return content
-		}
-	case file.Version.Tag != "":
+	case file.Size >= j.toRead && file.Version.Tag != "":
 		return factsOf(file)
-	case file.Size <= smallFile || config.IfChanged.Get(j.Settings):
+	case file.Size < j.toRead || file.Size <= smallFile || config.IfChanged.Get(j.Settings):
 		if content, err := commit.HashFile(context.Background(), storage.New(nil, nil), path); err == nil {
+			j.toRead -= file.Size
 			return content
 		}
 	}
@@ -275,6 +252,6 @@ func (j *Job) localFacts(f Fingerprint, path string) any {
 }
 
 // factsOf leaves out the scope of the file's version, which a reboot changes.
-func factsOf(file storage.Info) []any {
+func factsOf(file storage.Info) any {
 	return []any{file.Size, file.Modified.UnixNano(), file.Version.Tag}
 }

@@ -116,13 +116,11 @@ func (s *Submission) prepare(ctx context.Context, access *pb.Access) (err error)
 		}
 		s.Warnings = append(s.Warnings, s.HostWarnings()...)
 	}
-	if config.IsEach(s.Settings) {
-		s.Outdated, err = s.CompareProgram(ctx, store)
-		if !config.IfChanged.Get(s.Settings) || config.RetrySkipped.Get(s.Settings) {
-			s.Outdated = ""
-		}
-	} else if config.IfChanged.Get(s.Settings) {
+	if config.IsEach(s.Settings) || config.IfChanged.Get(s.Settings) {
 		s.UpToDate, s.Outdated, err = s.CompareWithOutput(ctx, store)
+	}
+	if !config.IfChanged.Get(s.Settings) || config.RetrySkipped.Get(s.Settings) {
+		s.Outdated = ""
 	}
 	return err
 }
