@@ -62,7 +62,7 @@ func runJob(cmd *cobra.Command, job jobspec.Job, options runOptions) error {
 	if err != nil {
 		return err
 	}
-	target.Hosts = hosts
+	target.Hosts, target.Detach = hosts, options.detach
 	if options.slurm && !options.piped && isRequeued() && !config.Resume.IsSet(job.Settings) {
 		job.Settings[config.Resume.Name] = "true"
 	}
@@ -81,13 +81,11 @@ func runJob(cmd *cobra.Command, job jobspec.Job, options runOptions) error {
 		if errors.Is(err, syscall.EPIPE) {
 			return &exitError{code: exitClosedPipe}
 		}
-	case !options.detach:
-		result, err = target.Run(cmd.Context(), job)
-	case target.Cluster == nil:
+	case options.detach && target.Cluster == nil:
 		return usageError("a job can be detached only on a cluster, since an embedded one ends with this process: " +
 			"'mrmini cluster start' starts one")
 	default:
-		if result, err = target.Detach(cmd.Context(), job); err == nil && !options.json {
+		if result, err = target.Run(cmd.Context(), job); err == nil && options.detach && !options.json {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), result.Status.Id)
 		}
 	}

@@ -22,7 +22,7 @@ import (
 
 // A Client is a connection to a JobTracker.
 type Client struct {
-	access     *pb.Access
+	Access     *pb.Access
 	key        *rpc.Key
 	conn       *grpc.ClientConn
 	jobTracker pb.JobTrackerClient
@@ -49,7 +49,7 @@ func (c *Client) Close() error { return c.conn.Close() }
 func (c *Client) AcrossFailover(ctx context.Context, calls func() error) error {
 	err := calls()
 	for lost := time.Now(); errors.Is(err, ErrUnavailable) && time.Since(lost) < rpc.FailoverWait; err = calls() {
-		led, noLeader := c.key.AwaitFailover(ctx, c.access.Jobtracker)
+		led, noLeader := c.key.AwaitFailover(ctx, c.Access.Jobtracker)
 		if noLeader != nil {
 			return errkind.Errorf(ErrUnavailable, "%w", noLeader)
 		}

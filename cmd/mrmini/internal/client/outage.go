@@ -22,7 +22,7 @@ func (o *outage) pause(ctx context.Context, c *Client, say func(line string), an
 		say(announcement)
 	}
 	if !o.explained {
-		if _, reason := c.key.AwaitFailover(ctx, c.access.Jobtracker); reason != nil {
+		if _, reason := c.key.AwaitFailover(ctx, c.Access.Jobtracker); reason != nil {
 			o.explained = true
 			say(reason.Error())
 		}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
 
 	"github.com/mrmini/mrmini/internal/base/errkind"
+	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -20,6 +22,13 @@ const submitPatience = time.Minute
 // Upload stores a job's files ahead of Submit.
 func (c *Client) Upload(ctx context.Context, files []*jobfiles.Parcel) error {
 	return fromRPC(jobfiles.Upload(ctx, c.jobTracker, files...))
+}
+
+// Lay fetches a job's shipped files to an absolute path, which the caller removes.
+func (c *Client) Lay(ctx context.Context, spec *pb.JobSpec, root string) (*jobfiles.Workspace, error) {
+	cache := jobfiles.NewCache(filepath.Join(root, "cache"), config.MaxShippedBytes, c.jobTracker)
+	workspace, err := cache.Lay(ctx, spec, filepath.Join(root, "task"))
+	return workspace, fromRPC(err)
 }
 
 // Submit makes one job of a request and its files, however often the JobTracker restarts meanwhile.

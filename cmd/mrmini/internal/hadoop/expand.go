@@ -21,6 +21,9 @@ func newScope(properties []property) scope {
 	for _, p := range properties {
 		s[ownName(p.key)] = p.value
 	}
+	if account, err := user.Current(); err == nil { // Java's own properties win.
+		s["user.name"], s["user.home"] = account.Username, account.HomeDir
+	}
 	return s
 }
 
@@ -55,43 +58,17 @@ func (s scope) expand(text string) (string, error) {
 		text, maxSubstitutions)
 }
 
+// lookup reads env.NAME, env.NAME-default and env.NAME:-default as a shell does.
 func (s scope) lookup(name string) (value string, found bool) {
-	if variable, ok := strings.CutPrefix(name, "env."); ok {
-		value, found = lookupVariable(variable)
-	} else {
-		value, found = lookupSystemProperty(name)
+	if expression, isVariable := strings.CutPrefix(name, "env."); isVariable {
+		variable, fallback, hasFallback := strings.Cut(expression, "-")
+		variable, emptyIsUnset := strings.CutSuffix(variable, ":")
+		if value, isSet := os.LookupEnv(variable); isSet && (value != "" || !emptyIsUnset) {
+			return value, true
+		} else if hasFallback {
+			return fallback, true
+		}
 	}
-	if !found {
-		value, found = s[ownName(name)]
-	}
+	value, found = s[ownName(name)]
 	return value, found
-}
-
-// lookupVariable reads NAME, NAME-default or NAME:-default as a shell does.
-func lookupVariable(expression string) (string, bool) {
-	name, fallback, hasFallback := strings.Cut(expression, "-")
-	if !hasFallback {
-		return os.LookupEnv(name)
-	}
-	name, emptyIsUnset := strings.CutSuffix(name, ":")
-	value, isSet := os.LookupEnv(name)
-	if !isSet || (emptyIsUnset && value == "") {
-		return fallback, true
-	}
-	return value, true
-}
-
-// lookupSystemProperty has those of Java's properties that describe the user.
-func lookupSystemProperty(name string) (string, bool) {
-	if name != "user.name" && name != "user.home" {
-		return "", false
-	}
-	current, err := user.Current()
-	if err != nil {
-		return "", false
-	}
-	if name == "user.home" {
-		return current.HomeDir, true
-	}
-	return current.Username, true
 }

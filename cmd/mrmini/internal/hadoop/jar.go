@@ -19,10 +19,7 @@ const Version = "3.4.2"
 // userVariable names the user in place of the system's account, as in Hadoop.
 const userVariable = "HADOOP_USER_NAME"
 
-func userName() string {
-	account, _ := lookupSystemProperty("user.name")
-	return cmp.Or(os.Getenv(userVariable), account, "mrmini")
-}
+func userName() string { return cmp.Or(os.Getenv(userVariable), newScope(nil)["user.name"], "mrmini") }
 
 // Home returns the directory of the store in which relative paths start.
 func Home() string { return "/user/" + userName() }

@@ -1,16 +1,19 @@
 package jobcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/embedded"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/render"
 	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/mapred/jobfiles"
+	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -44,29 +47,45 @@ func copyGuarded(w io.Writer, log io.Reader) error {
 	return errors.Join(err, guarded.Close())
 }
 
-// Replay runs a map attempt here, with its records going to stdout, and
-// explains a failure.
+// Replay runs a map attempt here, with its records going to stdout, and explains a
+// failure. It publishes nothing, and has no timeout.
 func (t *Target) Replay(ctx context.Context, attempt id.Attempt, stdout io.Writer) error {
-	var replay *client.Replay
-	err := t.withJob(ctx, attempt.Task.Job.String(), func(c connection) (err error) {
-		replay, err = c.FetchReplay(ctx, attempt.String())
-		return err
-	})
-	if replay != nil {
-		defer replay.Close()
-	}
+	root, err := os.MkdirTemp("", "mrmini-replay-")
 	if err != nil {
 		return err
 	}
-	t.note("Replaying %s on %s", attempt, render.Split(replay.Launch.Split))
-	records, log := render.Guard(stdout), render.Guard(t.Log)
-	result, err := replay.Run(ctx, records, log)
-	if err := errors.Join(err, records.Close(), log.Close()); err != nil {
+	defer os.RemoveAll(root)
+	if root, err = filepath.Abs(root); err != nil {
 		return err
 	}
-	fmt.Fprint(t.Log, render.Replayed(result))
-	if result.GetState() == pb.State_SUCCEEDED {
-		return nil
+	assignment := &pb.Assignment{ScratchDirs: [][]byte{[]byte(root)}, Replay: true}
+	request := &pb.Request{Kind: &pb.Request_Assignment{Assignment: assignment}}
+	var workspace *jobfiles.Workspace
+	err = t.withJob(ctx, attempt.Task.Job.String(), func(c connection) error {
+		detail, err := c.Attempt(ctx, attempt.String())
+		files := filepath.Join(root, "files")
+		if err := cmp.Or(err, os.RemoveAll(files)); err != nil { // An earlier try may have laid a part.
+			return err
+		}
+		assignment.Launch, request.Access = detail.Launch, c.Access
+		workspace, err = c.Lay(ctx, detail.Launch.Job.Spec, files)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	return fmt.Errorf("the replay of %s failed", attempt)
+	t.note("Replaying %s on %s", attempt, render.Split(assignment.Launch.Split))
+	records, log := render.Guard(stdout), render.Guard(t.Log)
+	report, err := workerproc.Run(ctx, workerproc.Command{
+		Argv: workerproc.Argv(assignment.Launch.Job.Spec.Program, workerproc.Launcher(), workspace.Binary),
+		Dir:  workspace.Dir, TempDir: workspace.Temp, Stdout: records, Log: log,
+	}, request)
+	if err := errors.Join(err, ctx.Err(), records.Close(), log.Close()); err != nil {
+		return interruptedOr(ctx, err)
+	}
+	fmt.Fprint(t.Log, render.Replayed(report.GetResult()))
+	if report.GetResult().GetState() != pb.State_SUCCEEDED {
+		return fmt.Errorf("the replay of %s failed", attempt)
+	}
+	return nil
 }

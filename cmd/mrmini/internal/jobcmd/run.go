@@ -15,51 +15,37 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// Run runs a job to its end, like Wait.
-func (t *Target) Run(ctx context.Context, job jobspec.Job) (ended *render.Job, err error) {
+// Run runs a job to its end, like Wait, or with t.Detach until the cluster has it.
+func (t *Target) Run(ctx context.Context, job jobspec.Job) (result *render.Job, err error) {
 	if t.Cluster == nil {
 		return t.runEmbedded(ctx, job)
 	}
+	t.note("Running on the cluster in %s", t.Cluster.Dir)
 	err = t.onceOnCluster(func(c *client.Client) error {
-		started, err := t.submitToCluster(ctx, c, job)
+		if _, err := t.lookAtCluster(ctx, c, &job); err != nil {
+			return err
+		}
+		s, err := t.prepare(ctx, job)
 		if err != nil {
 			return err
 		}
+		started, err := t.submit(ctx, c, s, nil)
+		if s.Close(); err != nil {
+			return err
+		}
+		if t.Cluster.Dashboard != "" {
+			// The token stays out of logs and cron mail.
+			t.note("Watch it at %s", t.Cluster.DashboardURL(started.Id, render.IsTerminal(t.Log)))
+		}
+		if t.Detach {
+			result = &render.Job{Status: started.JobStatus}
+			return nil
+		}
 		running := connection{Client: c, Target: t, job: started.Id}
-		ended, err = running.wait(ctx, started.pastEvents)
+		result, err = running.wait(ctx, started.pastEvents)
 		return running.leaveRunning(err)
 	})
-	return ended, err
-}
-
-// Detach leaves a job to the cluster, which t must have.
-func (t *Target) Detach(ctx context.Context, job jobspec.Job) (detached *render.Job, err error) {
-	err = t.onceOnCluster(func(c *client.Client) error {
-		started, err := t.submitToCluster(ctx, c, job)
-		if err == nil {
-			detached = &render.Job{Status: started.JobStatus}
-		}
-		return err
-	})
-	return detached, err
-}
-
-func (t *Target) submitToCluster(ctx context.Context, c *client.Client, job jobspec.Job) (*startedJob, error) {
-	t.note("Running on the cluster in %s", t.Cluster.Dir)
-	if _, err := t.lookAtCluster(ctx, c, &job); err != nil {
-		return nil, err
-	}
-	s, err := t.prepare(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	started, err := t.submit(ctx, c, s, nil)
-	if err == nil && t.Cluster.Dashboard != "" {
-		// The token stays out of logs and cron mail.
-		t.note("Watch it at %s", t.Cluster.DashboardURL(started.Id, render.IsTerminal(t.Log)))
-	}
-	return started, err
+	return result, err
 }
 
 // lookAtCluster tells a job of the trackers, and returns them. A cluster that is down is an

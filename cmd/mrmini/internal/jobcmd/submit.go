@@ -24,7 +24,7 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// ErrUpToDate is what Run, Detach and DryRun return when there is nothing to do.
+// ErrUpToDate is what Run and DryRun return when there is nothing to do.
 var ErrUpToDate = errors.New("the output is up to date")
 
 // prepare checks and packs a job. The caller closes the result.

@@ -25,8 +25,10 @@ type Target struct {
 	Cluster *cluster.Cluster
 	// Hosts, if there are any, run the tasks of an embedded run.
 	Hosts []remote.Host
-	Flags render.ClusterFlags
-	Rerun render.Rerun
+	// Detach leaves a job to the cluster.
+	Detach bool
+	Flags  render.ClusterFlags
+	Rerun  render.Rerun
 	// Log gets progress, warnings and summaries.
 	Log io.Writer
 	// Quiet keeps all but warnings and errors out of Log.

@@ -1,7 +1,6 @@
 package pipes
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -44,20 +43,14 @@ func (s *Spool) Print(ctx context.Context, stdout, stderr io.Writer, warn func(s
 				printable.Line(name))
 		}
 	}
-	if err := s.reportSkipped(ctx, warn); err != nil {
-		return err
-	}
-	if err := s.printSaved(ctx, stderr, warn); err != nil {
+	if err := cmp.Or(s.printSkipped(ctx, stderr, warn), s.checkHeaders(ctx, headers)); err != nil {
 		return err
 	}
 	// part-100000 comes after part-99999.
 	slices.SortStableFunc(parts, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
-	if err := s.checkHeaders(ctx, headers); err != nil {
-		return err
-	}
 	parts = slices.Concat(headers[:min(1, len(headers))], parts)
 	printed := make(chan error, 1)
-	go func() { printed <- s.printFiles(ctx, stdout, parts) }()
+	go func() { printed <- s.printFiles(ctx, stdout, parts...) }()
 	select {
 	case err := <-printed:
 		return err
@@ -71,7 +64,7 @@ func (s *Spool) checkHeaders(ctx context.Context, paths []string) error {
 	var first []byte
 	for _, path := range paths {
 		var stored, header bytes.Buffer
-		if err := cmp.Or(s.printFiles(ctx, &stored, []string{path}), unpack.Copy(&header, &stored, path)); err != nil {
+		if err := cmp.Or(s.printFiles(ctx, &stored, path), unpack.Copy(&header, &stored, path)); err != nil {
 			return err
 		}
 		if first == nil {
@@ -84,7 +77,7 @@ func (s *Spool) checkHeaders(ctx context.Context, paths []string) error {
 	return nil
 }
 
-func (s *Spool) printFiles(ctx context.Context, stdout io.Writer, paths []string) error {
+func (s *Spool) printFiles(ctx context.Context, stdout io.Writer, paths ...string) error {
 	for _, path := range paths {
 		file, err := s.files.Open(ctx, path)
 		if err != nil {
@@ -98,36 +91,24 @@ func (s *Spool) printFiles(ctx context.Context, stdout io.Writer, paths []string
 	return nil
 }
 
-// reportSkipped keeps the promise that an output shows what it lacks.
-func (s *Spool) reportSkipped(ctx context.Context, warn func(string)) error {
-	report, err := s.files.Open(ctx, storage.Join(s.OutputDir(), skipreport.Name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer report.Close()
-	const longestRow = 4 << 20
-	rows := bufio.NewScanner(report)
-	rows.Buffer(nil, longestRow)
-	for rows.Scan() {
-		warn("left out: " + rows.Text())
-	}
-	return rows.Err()
-}
-
-// printSaved shows what may be the only copy of the skipped records, if the input was a pipe.
-func (s *Spool) printSaved(ctx context.Context, stderr io.Writer, warn func(string)) error {
+// printSkipped keeps the promise that an output shows what it lacks. If the input was a pipe,
+// it prints the only copy of the skipped records.
+func (s *Spool) printSkipped(ctx context.Context, stderr io.Writer, warn func(string)) error {
 	saved, err := s.files.ReadDir(ctx, storage.Join(s.OutputDir(), skipreport.Dir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	var report strings.Builder
 	for _, file := range saved {
-		if _, name := storage.Split(file.Path); err == nil && !strings.HasSuffix(file.Path, skipreport.Name) {
+		if _, name := storage.Split(file.Path); strings.HasSuffix(file.Path, skipreport.Name) {
+			err = errors.Join(err, s.printFiles(ctx, &report, file.Path))
+		} else {
 			warn("the skipped " + name + " follow")
-			err = s.printFiles(ctx, stderr, []string{file.Path})
+			err = errors.Join(err, s.printFiles(ctx, stderr, file.Path))
 		}
+	}
+	for row := range strings.Lines(report.String()) {
+		warn("left out: " + strings.TrimSuffix(row, "\n"))
 	}
 	return err
 }

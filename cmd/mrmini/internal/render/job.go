@@ -141,6 +141,11 @@ func (j *Job) command(words ...string) string { return j.Flags.Command("job", wo
 
 func (j *Job) standard(counter pb.StandardCounter) int64 { return j.Status.Standard(counter) }
 
+// winners returns the attempts whose results count.
+func (j *Job) winners() []*pb.Attempt {
+	return slices.DeleteFunc(slices.Clone(j.Attempts), func(a *pb.Attempt) bool { return a.State != pb.State_SUCCEEDED })
+}
+
 // Split names the input of a map.
 func Split(split *pb.Split) string {
 	ranges := split.GetRanges()

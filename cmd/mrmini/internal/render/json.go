@@ -30,8 +30,8 @@ type jobJSON struct {
 }
 
 type stderrJSON struct {
-	Commands int64          `json:"commands"`
-	Samples  []stderrSample `json:"samples"`
+	Commands int64    `json:"commands"`
+	Samples  []sample `json:"samples"`
 }
 
 type tasksJSON struct {
@@ -110,7 +110,7 @@ type dirJSON struct {
 // JSON returns the job's status in the form that --json prints.
 func (j *Job) JSON() any {
 	job := statusJSON(j.Status)
-	job.Stderr = &stderrJSON{j.standard(pb.StandardCounter_COMMANDS_WITH_STDERR), j.stderrSamples()}
+	job.Stderr = &stderrJSON{j.standard(pb.StandardCounter_COMMANDS_WITH_STDERR), j.samples(pb.StderrTopic)}
 	job.Attempts = each(j.Attempts, func(a *pb.Attempt) attemptJSON {
 		attempt := attemptJSON{
 			ID: a.Id, Tracker: a.Tracker, State: a.State.String(), Reason: a.Reason,

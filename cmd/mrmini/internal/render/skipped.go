@@ -58,9 +58,8 @@ func (j *Job) describeSkipped(f *fields) {
 // savedFiles returns where the output has skipreport.Records, Keys and Files, if it does:
 // a path, or a glob for several.
 func (j *Job) savedFiles() map[string]string {
-	winners := slices.DeleteFunc(slices.Clone(j.Attempts), func(a *pb.Attempt) bool { return a.State != pb.State_SUCCEEDED })
 	saved, output := map[string]string{}, string(j.Status.Output)
-	for piece, name := range skipreport.JoinedNames(winners) {
+	for piece, name := range skipreport.JoinedNames(j.winners()) {
 		kind, _, _ := strings.Cut(string(piece.Name), ".")
 		if path := storage.Join(output, name); saved[kind] != "" && saved[kind] != path {
 			saved[kind] = storage.Join(output, kind+"*")

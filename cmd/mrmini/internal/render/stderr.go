@@ -5,24 +5,21 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// mostStderrSamples bounds the samples of a job. Each attempt's log has the rest.
-const mostStderrSamples = 3
+// mostSamples bounds the samples of a job. Each attempt's log has the rest.
+const mostSamples = 3
 
-// A stderrSample is a little of what a winning attempt's commands wrote on stderr.
-type stderrSample struct {
+// A sample is a winning attempt's notice, such as a little of what its commands wrote on stderr.
+type sample struct {
 	Attempt string `json:"attempt"`
 	Text    string `json:"text"`
 }
 
-func (j *Job) stderrSamples() []stderrSample {
-	samples := []stderrSample{}
-	for _, attempt := range j.Attempts {
-		if attempt.State != pb.State_SUCCEEDED {
-			continue
-		}
+func (j *Job) samples(topic string) []sample {
+	samples := []sample{}
+	for _, attempt := range j.winners() {
 		for _, notice := range attempt.Result.GetNotices() {
-			if notice.Topic == pb.StderrTopic && len(samples) < mostStderrSamples {
-				samples = append(samples, stderrSample{attempt.Id, notice.Text})
+			if notice.Topic == topic && len(samples) < mostSamples {
+				samples = append(samples, sample{attempt.Id, notice.Text})
 			}
 		}
 	}
@@ -36,7 +33,7 @@ func (j *Job) describeStderr(f *fields) {
 		return
 	}
 	f.add("stderr", "%s wrote on stderr", printable.Count(commands, "command"))
-	samples := j.stderrSamples()
+	samples := j.samples(pb.StderrTopic)
 	for _, sample := range samples {
 		f.add("stderr", "%s", sample.Text)
 	}

@@ -58,12 +58,8 @@ func (j *Job) recordsWritten() int64 {
 
 // leftFile names a file that a job with no output has left in a working directory, or returns "".
 func (j *Job) leftFile() string {
-	for _, attempt := range j.Attempts {
-		for _, notice := range attempt.Result.GetNotices() {
-			if notice.Topic == pb.LeftFilesTopic && j.recordsWritten() == 0 {
-				return notice.Text
-			}
-		}
+	if left := j.samples(pb.LeftFilesTopic); len(left) > 0 && j.recordsWritten() == 0 {
+		return left[0].Text
 	}
 	return ""
 }
@@ -101,9 +97,9 @@ const (
 func (j *Job) describeSkew(f *fields) {
 	var heaviest id.Task
 	var most, total, partitions int64
-	for _, attempt := range j.Attempts {
+	for _, attempt := range j.winners() {
 		name, err := id.ParseAttempt(attempt.Id)
-		if err != nil || name.Task.Kind != id.Reduce || attempt.State != pb.State_SUCCEEDED {
+		if err != nil || name.Task.Kind != id.Reduce {
 			continue
 		}
 		records := attempt.Result.GetCounters().Get(pb.StandardCounter_REDUCE_INPUT_RECORDS)

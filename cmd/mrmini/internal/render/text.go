@@ -5,11 +5,13 @@ package render
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/shell"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -53,31 +55,15 @@ func (flags ClusterFlags) Command(group string, words ...string) string {
 	return CommandLine(slices.Concat([]string{"mrmini", group}, words, flags)...)
 }
 
-// CommandLine returns a line that a shell reads as exactly these words.
-func CommandLine(words ...string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		quoted[i] = quote(word)
-	}
-	return strings.Join(quoted, " ")
-}
+// plainWord matches what needs no quotes as an argument, though it may as a command's name.
+var plainWord = regexp.MustCompile(`^[\w+=.,:/@%-]+$`)
 
-func quote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	if printable.Line(word) == word {
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	// Only $'...' can spell bytes that must not reach a terminal.
-	escaped := "$'"
-	for _, c := range []byte(word) {
-		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
-			escaped += fmt.Sprintf(`\x%02x`, c)
-		} else {
-			escaped += string(c)
+// CommandLine returns a line that a shell reads as exactly these words, and that is safe for a terminal.
+func CommandLine(words ...string) string {
+	return strings.Join(each(words, func(word string) string {
+		if plainWord.MatchString(word) {
+			return word
 		}
-	}
-	return escaped + "'"
+		return shell.Quote(word)
+	}), " ")
 }
