@@ -18,12 +18,8 @@ const logSilence = 5 * time.Second
 
 // ListAttempts sends a job's attempts from the journal, with live progress.
 func (s *service) ListAttempts(request *pb.JobRequest, stream pb.JobTracker_ListAttemptsServer) error {
-	job, err := parseJob(request.Job)
-	if err != nil {
-		return err
-	}
-	return s.readAttempts(job, func(attempts []*pb.Attempt) error {
-		if err := s.prepareForClient(job, attempts...); err != nil {
+	return s.readAttempts(request.Job, func(attempts []*pb.Attempt) error {
+		if err := s.prepareForClient(attempts...); err != nil {
 			return err
 		}
 		for page := range rpc.Pages(attempts) { // Progress has made them larger.
@@ -36,7 +32,11 @@ func (s *service) ListAttempts(request *pb.JobRequest, stream pb.JobTracker_List
 }
 
 // readAttempts hands use a job's attempts in id order, a page at a time.
-func (s *service) readAttempts(job id.Job, use func([]*pb.Attempt) error) error {
+func (s *service) readAttempts(name string, use func([]*pb.Attempt) error) error {
+	job, err := parseJob(name)
+	if err != nil {
+		return err
+	}
 	for from := (id.Attempt{Task: id.Task{Job: job}}); ; from.Number++ {
 		attempts, err := s.journal.Attempts(from, rpc.PageSize)
 		if err != nil || len(attempts) == 0 {
@@ -61,11 +61,11 @@ func (s *service) GetAttempt(_ context.Context, request *pb.AttemptRequest) (*pb
 	if err != nil {
 		return nil, historyError(err)
 	}
-	return detail, s.prepareForClient(attempt.Task.Job, detail.Attempt)
+	return detail, s.prepareForClient(detail.Attempt)
 }
 
 // prepareForClient adds live progress, and drops the suspects, which may be many.
-func (s *service) prepareForClient(job id.Job, attempts ...*pb.Attempt) error {
+func (s *service) prepareForClient(attempts ...*pb.Attempt) error {
 	for _, a := range attempts {
 		if a.Result != nil {
 			a.Result.Suspects = nil
@@ -75,9 +75,8 @@ func (s *service) prepareForClient(job id.Job, attempts ...*pb.Attempt) error {
 		return nil
 	}
 	return s.loop.look(func() {
-		progress := s.loop.scheduler.Progress(job)
 		for _, a := range attempts {
-			a.Progress = progress[a.Id]
+			a.Progress = s.loop.scheduler.Progress(a.Id)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/replicate"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/jobtracker/internal/journal"
@@ -30,8 +31,8 @@ func (b backupService) Take(_ *adminpb.TakeRequest, stream adminpb.Backup_TakeSe
 		return refuse(codes.FailedPrecondition, err)
 	}
 	defer snapshot.Close()
-	if b.master.shipped.InJournal() {
-		hashes = nil
+	if b.master.elected {
+		hashes = nil // The files are in the journal.
 	}
 	// Their jobs may end, and expire, while the journal is on its way.
 	for _, hash := range hashes {
@@ -43,12 +44,12 @@ func (b backupService) Take(_ *adminpb.TakeRequest, stream adminpb.Backup_TakeSe
 		return err
 	}
 	for _, hash := range hashes {
-		file, err := b.master.shipped.Open(hash)
+		if err := stream.Send(&adminpb.FilePiece{Name: path.Join("files", hash)}); err != nil {
+			return err
+		}
+		err := b.master.shipped.Read(hash, func(data []byte) error { return stream.Send(&adminpb.FilePiece{Data: data}) })
 		if err != nil {
 			return refuse(codes.Aborted, err)
-		}
-		if err := errors.Join(rpc.SendFile(stream, path.Join("files", hash), file), file.Close()); err != nil {
-			return err
 		}
 	}
 	return nil
@@ -97,24 +98,12 @@ func outcome(status *pb.JobStatus) string {
 	return strings.ToLower(status.State.String())
 }
 
-// readJobs returns the final status of each job in a journal file, by id. That of
-// a running job is nil.
-func readJobs(file string) (_ map[string]*pb.JobStatus, err error) {
+// readJobs returns the final status of each job in a journal file. That of a running job is nil.
+func readJobs(file string) (map[id.Job]*pb.JobStatus, error) {
 	history, err := journal.Open(file, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, history.Close()) }()
-	jobs, err := history.Jobs()
-	if err != nil {
-		return nil, err
-	}
-	statuses := map[string]*pb.JobStatus{}
-	for _, job := range jobs {
-		statuses[job.String()], err = history.FinalStatus(job)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return statuses, nil
+	statuses, err := history.FinalStatuses()
+	return statuses, errors.Join(err, history.Close())
 }

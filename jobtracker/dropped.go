@@ -1,51 +1,32 @@
 package jobtracker
 
 import (
-	"google.golang.org/protobuf/proto"
-
 	"github.com/mrmini/mrmini/internal/mapred/id"
-	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// ListDropped sends a job's dropped tasks from the journal, in id order.
+// ListDropped sends a job's dropped tasks from the journal, in id order. Each is a page,
+// since its split may be large.
 func (s *service) ListDropped(request *pb.JobRequest, stream pb.JobTracker_ListDroppedServer) error {
-	job, err := parseJob(request.Job)
-	if err != nil {
-		return err
-	}
-	page, size := &pb.DroppedPage{}, 0
-	err = s.readAttempts(job, func(attempts []*pb.Attempt) error {
-		for _, attempt := range attempts {
-			if !attempt.DroppedTask {
+	return s.readAttempts(request.Job, func(attempts []*pb.Attempt) error {
+		for _, last := range attempts {
+			if !last.DroppedTask {
 				continue
 			}
-			task, err := s.taskDroppedBy(attempt)
+			name, err := id.ParseAttempt(last.Id)
 			if err != nil {
 				return historyError(err)
 			}
-			page.Tasks = append(page.Tasks, task)
-			if size += proto.Size(task); size >= rpc.PageSize {
-				if err := stream.Send(page); err != nil {
-					return err
-				}
-				page, size = &pb.DroppedPage{}, 0
+			split, err := s.journal.Split(name.Task)
+			if err != nil {
+				return historyError(err)
+			}
+			task := &pb.DroppedTask{Id: name.Task.String(), Reason: scheduler.DropReason(last), Split: split}
+			if err := stream.Send(&pb.DroppedPage{Tasks: []*pb.DroppedTask{task}}); err != nil {
+				return err
 			}
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return stream.Send(page)
-}
-
-func (s *service) taskDroppedBy(last *pb.Attempt) (*pb.DroppedTask, error) {
-	name, err := id.ParseAttempt(last.Id)
-	if err != nil {
-		return nil, err
-	}
-	split, err := s.journal.Split(name.Task)
-	return &pb.DroppedTask{Id: name.Task.String(), Reason: scheduler.DropReason(last), Split: split}, err
 }

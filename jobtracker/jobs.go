@@ -1,9 +1,11 @@
 package jobtracker
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -11,16 +13,11 @@ import (
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/jobtracker/internal/mapoutputs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const (
-	// mapOutputsPerPage bounds bytes too, since an entry holds only names.
-	mapOutputsPerPage = 1000
-	// watchPause spaces a watcher's updates, except for the last.
-	watchPause = 50 * time.Millisecond
-)
+// watchPause spaces a watcher's updates, except for the last.
+const watchPause = 50 * time.Millisecond
 
 func parseJob(name string) (id.Job, error) {
 	job, err := id.ParseJob(name)
@@ -71,20 +68,9 @@ func (s *service) GetJob(_ context.Context, request *pb.JobRequest) (*pb.JobStat
 }
 
 // noteReplacement sets the ReplacedBy of a job's status.
-func (s *service) noteReplacement(job id.Job, current *pb.JobStatus) error {
-	if current.State != pb.State_SUCCEEDED {
-		return nil
-	}
-	jobs, err := s.journal.Jobs()
-	for _, later := range jobs {
-		if later.Number <= job.Number {
-			continue
-		}
-		final, _ := s.journal.FinalStatus(later) // It may just have expired.
-		if final.GetState() == pb.State_SUCCEEDED && bytes.Equal(final.Output, current.Output) {
-			current.ReplacedBy = final.Id
-			break
-		}
+func (s *service) noteReplacement(job id.Job, current *pb.JobStatus) (err error) {
+	if current.State == pb.State_SUCCEEDED {
+		current.ReplacedBy, err = s.journal.Successor(job, current.Output)
 	}
 	return historyError(err)
 }
@@ -130,7 +116,7 @@ func (s *service) WatchJob(request *pb.WatchRequest, stream pb.JobTracker_WatchJ
 		case <-time.After(watchPause):
 		case <-follow.ended:
 		}
-		if err := await(stream.Context(), follow.changed); err != nil {
+		if err := await(stream.Context(), follow.coming.made); err != nil {
 			return err
 		}
 	}
@@ -158,22 +144,13 @@ func (s *service) sendUpdate(
 	}
 }
 
-func await(ctx context.Context, signal <-chan struct{}) error {
-	select {
-	case <-signal:
-		return nil
-	case <-ctx.Done():
-		return status.FromContextError(ctx.Err()).Err()
-	}
-}
-
 // KillJob kills a job, and waits for its end as long as the client does.
 func (s *service) KillJob(ctx context.Context, request *pb.JobRequest) (*pb.JobStatus, error) {
 	job, err := parseJob(request.Job)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.loop.do(func(now time.Time) { s.loop.scheduler.Kill(now, job) }); err != nil {
+	if err := s.loop.do(func() { s.loop.scheduler.Kill(job) }); err != nil {
 		return nil, err
 	}
 	for {
@@ -219,22 +196,28 @@ func (s *service) WatchMapOutputs(request *pb.JobRequest, stream pb.JobTracker_W
 	if err != nil {
 		return err
 	}
-	var outputs *mapoutputs.Feed
+	var outputs []*pb.MapOutput
+	var coming *change
 	err = s.loop.look(func() {
 		if s.loop.scheduler.RunsTasks(job) {
-			outputs = s.loop.watchersOf(job).mapOutputs
+			w := s.loop.watchersOf(job)
+			outputs, coming = slices.Collect(maps.Values(w.mapOutputs)), w.coming
 		}
 	})
 	if err != nil {
 		return err
 	}
-	if outputs != nil {
-		err = outputs.Follow(stream.Context(), mapOutputsPerPage, func(page []*pb.MapOutput) error {
-			return stream.Send(&pb.MapOutputs{Outputs: page})
-		})
-	}
-	if err != nil {
-		return err
+	slices.SortFunc(outputs, func(a, b *pb.MapOutput) int { return cmp.Compare(a.Map, b.Map) })
+	for runsTasks := coming != nil; runsTasks; {
+		for page := range rpc.Pages(outputs) {
+			if err := stream.Send(&pb.MapOutputs{Outputs: page}); err != nil {
+				return err
+			}
+		}
+		if err := await(stream.Context(), coming.made); err != nil {
+			return err
+		}
+		outputs, runsTasks, coming = coming.mapOutputs, coming.runsTasks, coming.next
 	}
 	return refuse(codes.NotFound, fmt.Errorf("%s runs no more tasks", job))
 }

@@ -20,12 +20,14 @@ import (
 	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/replicate"
 	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/jobtracker/internal/dashboard"
 	"github.com/mrmini/mrmini/jobtracker/internal/filestore"
 	"github.com/mrmini/mrmini/jobtracker/internal/journal"
+	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	"github.com/mrmini/mrmini/proto/adminpb"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -98,7 +100,10 @@ func Start(cfg Config) (*rungroup.Group, error) {
 		Listening: serveDashboard,
 		Found:     func(file *boltfile.File) error { return filestore.MoveInto(file, cfg.filesDir()) },
 		Serve: func(group *rungroup.Group, term replicate.Term) error {
-			s := &service{settings: settings, log: cfg.Logger, key: key}
+			s, err := newService(cfg, settings, key, term)
+			if err != nil {
+				return err
+			}
 			return s.start(cfg, group, term)
 		},
 	})
@@ -124,40 +129,35 @@ func (s grpcServer) Stop() {
 type service struct {
 	pb.UnimplementedJobTrackerServer
 
-	settings config.Settings
-	log      hclog.Logger
-	key      *rpc.Key
-	journal  *journal.Journal
-	shipped  *filestore.Store
-	files    *storage.Store
-	loop     *loop
-	streams  sync.WaitGroup // the goroutines of heartbeat streams
+	*loop
+	key     *rpc.Key
+	shipped *filestore.Store
+	streams sync.WaitGroup // the goroutines of heartbeat streams
 
 	stepAside func(error) // stops this JobTracker; nil unless another may take over
 }
 
-// load makes the service's state from the journal in the term's file.
-func (s *service) load(cfg Config, term replicate.Term) (err error) {
-	s.journal, err = journal.New(term.File, time.Now())
-	if err != nil {
-		return err
+// newService recovers from the journal in the term's file.
+func newService(cfg Config, settings config.Settings, key *rpc.Key, term replicate.Term) (*service, error) {
+	history, journalErr := journal.New(term.File, time.Now())
+	shipped, shippedErr := filestore.Open(cfg.filesDir(), term.File, term.Replicated)
+	hosts, hostsErr := readHosts(settings)
+	if err := cmp.Or(journalErr, shippedErr, hostsErr); err != nil {
+		return nil, err
 	}
-	s.shipped, err = filestore.Open(cfg.filesDir(), term.File, term.Replicated)
-	if err != nil {
-		return err
+	l := &loop{
+		calls: make(chan call, turnLimit), stopped: make(chan struct{}), jobEnded: make(chan struct{}, 1),
+		settings: settings, journal: history, log: cfg.Logger, fence: term.Confirm, elected: term.Replicated,
+		files: storage.New(&pb.Access{KeyFile: []byte(cfg.KeyFile), Namenode: cfg.NameNode}, settings),
+		hosts: hosts, outboxes: map[scheduler.Stream]*outbox{}, watchers: map[id.Job]*jobWatchers{},
 	}
-	s.files = storage.New(&pb.Access{KeyFile: []byte(cfg.KeyFile), Namenode: cfg.NameNode}, s.settings)
-	s.loop, err = newLoop(s.settings, s.journal, s.files, term.Replicated, s.log)
-	return err
+	l.metrics = newMetrics(l)
+	return &service{loop: l, key: key, shipped: shipped, stepAside: term.Fail}, l.load("")
 }
 
-// start recovers from the journal, and serves for a term.
+// start serves for a term.
 func (s *service) start(cfg Config, group *rungroup.Group, term replicate.Term) error {
-	if err := s.load(cfg, term); err != nil {
-		return err
-	}
 	group.Defer(s.files.Close)
-	s.loop.fence, s.stepAside = term.Confirm, term.Fail
 	if err := group.Register(cfg.Metrics, s.loop.metrics); err != nil {
 		return err
 	}

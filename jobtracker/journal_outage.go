@@ -74,7 +74,7 @@ func (l *loop) awaitRoom(ctx context.Context, refused *journalOutage) error {
 func (l *loop) setOutage(current *journalOutage) {
 	l.outage = current
 	for job := range l.watchers {
-		l.announce(job)
+		l.announce(job, nil)
 	}
 }
 

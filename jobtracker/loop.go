@@ -17,7 +17,6 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/journal"
-	"github.com/mrmini/mrmini/jobtracker/internal/mapoutputs"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -38,9 +37,9 @@ type loop struct {
 	settings config.Settings
 	journal  *journal.Journal
 	files    *storage.Store
+	log      hclog.Logger
 	fence    commit.Fence // nil unless another JobTracker may take over
 	elected  bool         // this JobTracker leads several
-	log      hclog.Logger
 	metrics  *metrics
 	work     sync.WaitGroup
 
@@ -57,32 +56,9 @@ type loop struct {
 }
 
 type call struct {
-	run    func(now time.Time)
+	run    func()
 	look   func() // instead of run
 	answer chan error
-}
-
-// jobWatchers are how others follow a job that has not ended.
-type jobWatchers struct {
-	mapOutputs *mapoutputs.Feed
-	changed    chan struct{} // closed and replaced at each change
-	ended      chan struct{}
-}
-
-func newLoop(
-	settings config.Settings, journal *journal.Journal, files *storage.Store, elected bool, log hclog.Logger,
-) (*loop, error) {
-	hosts, err := readHosts(settings)
-	if err != nil {
-		return nil, err
-	}
-	l := &loop{
-		calls: make(chan call, turnLimit), stopped: make(chan struct{}), jobEnded: make(chan struct{}, 1),
-		settings: settings, journal: journal, files: files, elected: elected, log: log,
-		hosts: hosts, outboxes: map[scheduler.Stream]*outbox{}, watchers: map[id.Job]*jobWatchers{},
-	}
-	l.metrics = newMetrics(l)
-	return l, l.load("")
 }
 
 // load makes a scheduler from the journal.
@@ -99,7 +75,7 @@ func (l *loop) load(outage string) error {
 // do runs f in the loop, and returns once its turn is journalled. It needs no
 // deadline of its own: a turn waits for nothing but the journal's disk. If it
 // returns an error, all that f did to the scheduler is void.
-func (l *loop) do(f func(now time.Time)) error { return l.call(call{run: f}) }
+func (l *loop) do(f func()) error { return l.call(call{run: f}) }
 
 // look runs f, which gives the scheduler no event, once a turn has ended. Within
 // a turn it would see tasks that wait beside the free slots they are about to get.
@@ -161,13 +137,14 @@ func (l *loop) schedule(ctx context.Context) error {
 		for range len(l.calls) {
 			l.turn = append(l.turn, <-l.calls)
 		}
+		l.scheduler.Advance(time.Now())
 		for _, c := range l.turn {
 			if c.run != nil {
-				c.run(time.Now())
+				c.run()
 			}
 		}
 		if tick { // last, so that heartbeats that were waiting are not missed
-			l.scheduler.Tick(time.Now())
+			l.scheduler.Tick()
 		}
 	}
 }
@@ -198,25 +175,26 @@ func (l *loop) endTurn(ctx context.Context) error {
 		return fmt.Errorf("cannot write the journal: %w", err)
 	}
 	l.recovered = true
-	l.metrics.observe(effects.Records, time.Since(began))
-	l.logEvents(effects.Records)
+	if len(effects.Records) > 0 {
+		l.metrics.commits.Observe(time.Since(began).Seconds())
+	}
+	l.observe(effects.Records)
 	l.deliver(effects.Orders, effects.Hangups)
 	for _, work := range effects.Work {
 		l.work.Go(func() { l.perform(ctx, work) })
 	}
-	for _, change := range effects.MapOutputs {
-		l.watchersOf(change.Job).mapOutputs.Add(change.Output)
-	}
-	for _, job := range effects.Changed {
-		l.announce(job)
+	for job, mapOutputs := range effects.Changed {
+		l.announce(job, mapOutputs)
 	}
 	return nil
 }
 
-func (l *loop) logEvents(records []scheduler.Record) {
+// observe logs and counts what has been committed.
+func (l *loop) observe(records []scheduler.Record) {
 	for _, record := range records {
 		switch message := record.Message.(type) {
 		case *pb.Event:
+			l.metrics.events.WithLabelValues(message.Kind).Inc()
 			level := hclog.Debug
 			if message.Notice || message.Attempt == "" {
 				level = hclog.Info
@@ -226,31 +204,6 @@ func (l *loop) logEvents(records []scheduler.Record) {
 			if message.LostMs != 0 {
 				l.log.Warn("tracker lost", "tracker", message.Name)
 			}
-		}
-	}
-}
-
-func (l *loop) watchersOf(job id.Job) *jobWatchers {
-	if l.watchers[job] == nil {
-		l.watchers[job] = &jobWatchers{mapoutputs.New(), make(chan struct{}), make(chan struct{})}
-	}
-	return l.watchers[job]
-}
-
-func (l *loop) announce(job id.Job) {
-	a := l.watchersOf(job)
-	close(a.changed)
-	a.changed = make(chan struct{})
-	if l.scheduler.RunsTasks(job) {
-		return
-	}
-	a.mapOutputs.Close()
-	if l.scheduler.Status(job) == nil {
-		close(a.ended)
-		delete(l.watchers, job)
-		select {
-		case l.jobEnded <- struct{}{}:
-		default:
 		}
 	}
 }

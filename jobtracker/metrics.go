@@ -1,11 +1,8 @@
 package jobtracker
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -33,17 +30,6 @@ func newMetrics(l *loop) *metrics {
 			Name: "mrmini_jobtracker_journal_commit_seconds", Help: "Time to make a turn durable.",
 			Buckets: prometheus.ExponentialBuckets(0.0005, 4, 8),
 		}),
-	}
-}
-
-func (m *metrics) observe(committed []scheduler.Record, took time.Duration) {
-	if len(committed) > 0 {
-		m.commits.Observe(took.Seconds())
-	}
-	for _, record := range committed {
-		if event, ok := record.Message.(*pb.Event); ok {
-			m.events.WithLabelValues(event.Kind).Inc()
-		}
 	}
 }
 

@@ -2,7 +2,6 @@ package jobtracker
 
 import (
 	"context"
-	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -24,9 +23,9 @@ func (n nodeService) List(context.Context, *adminpb.ListRequest) (*adminpb.NodeL
 
 func (n nodeService) Drain(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {
 	reply := &adminpb.HostReply{}
-	return reply, n.loop.do(func(now time.Time) {
+	return reply, n.loop.do(func() {
 		hadSlots := n.loop.scheduler.MapSlots() > 0
-		n.loop.scheduler.SetDraining(now, request.Host, true)
+		n.loop.scheduler.SetDraining(request.Host, true)
 		n.loop.log.Info("draining a host", "host", request.Host)
 		if hadSlots && n.loop.scheduler.MapSlots() == 0 {
 			reply.Warnings = []string{"no other tracker can work, so jobs wait until one can"}
@@ -35,15 +34,15 @@ func (n nodeService) Drain(_ context.Context, request *adminpb.HostRequest) (*ad
 }
 
 func (n nodeService) Undrain(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {
-	return &adminpb.HostReply{}, n.loop.do(func(now time.Time) {
-		n.loop.scheduler.SetDraining(now, request.Host, false)
+	return &adminpb.HostReply{}, n.loop.do(func() {
+		n.loop.scheduler.SetDraining(request.Host, false)
 		n.loop.log.Info("no longer draining a host", "host", request.Host)
 	})
 }
 
 func (n nodeService) Forget(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {
 	var refusal error
-	if err := n.loop.do(func(now time.Time) { refusal = n.loop.scheduler.Forget(now, request.Host) }); err != nil {
+	if err := n.loop.do(func() { refusal = n.loop.scheduler.Forget(request.Host) }); err != nil {
 		return nil, err
 	}
 	if refusal != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
@@ -20,12 +19,12 @@ var errOutputChanged = errors.New("the old output has changed")
 
 // GetLastJob tells a client what it might resume.
 func (s *service) GetLastJob(_ context.Context, request *pb.LastJobRequest) (*pb.LastJob, error) {
-	job, plan, err := s.journal.LastJob(request.Output)
-	if err != nil || plan == nil {
+	last, err := s.journal.LastJob(request.Output)
+	if err != nil || last.Plan == nil {
 		return &pb.LastJob{}, historyError(err)
 	}
-	current, _, err := s.status(job)
-	return &pb.LastJob{Status: current, ResumeKey: plan.ResumeKey}, err
+	current, _, err := s.status(last.ID)
+	return &pb.LastJob{Status: current, ResumeKey: last.Plan.ResumeKey}, err
 }
 
 // resume makes the job that a request names run again, or else says why it cannot.
@@ -44,7 +43,7 @@ func (s *service) resume(ctx context.Context, request *pb.SubmitRequest, setting
 	if err == nil {
 		past.Plan.ResumeKey = request.ResumeKey // Other hosts may work for it from now on.
 		spec := planner.Respecify(past.Plan.Job.Spec, request.Spec)
-		stopped := s.loop.do(func(now time.Time) { err = s.loop.scheduler.Resume(now, past, request.Token, spec) })
+		stopped := s.loop.do(func() { err = s.loop.scheduler.Resume(past, request.Token, spec) })
 		if stopped != nil {
 			return job, "", stopped
 		}
@@ -83,9 +82,9 @@ func (s *service) checkResumable(ctx context.Context, plan *pb.Plan, settings co
 func (s *service) free(ctx context.Context, job id.Job, why string) error {
 	for {
 		var changed <-chan struct{}
-		err := s.loop.do(func(now time.Time) {
-			if s.loop.scheduler.Free(now, job, why) {
-				changed = s.loop.watchersOf(job).changed
+		err := s.loop.do(func() {
+			if s.loop.scheduler.Free(job, why) {
+				changed = s.loop.watchersOf(job).coming.made
 			}
 		})
 		if err != nil || changed == nil {

@@ -218,8 +218,9 @@ func TestMalformedNamesAreRefused(t *testing.T) {
 func (f *fixture) loadService() *service {
 	file, err := boltfile.Open(filepath.Join(f.TempDir(), "journal.db"), journal.Format(time.Now()))
 	f.check(err)
-	svc := &service{log: hclog.NewNullLogger()}
-	f.check(svc.load(f.config, replicate.Term{File: file}))
+	f.config.Logger = hclog.NewNullLogger()
+	svc, err := newService(f.config, nil, nil, replicate.Term{File: file})
+	f.check(err)
 	return svc
 }
 
@@ -234,9 +235,9 @@ func TestNothingIsAnsweredOrSentThatIsNotJournalled(t *testing.T) {
 
 	box := &outbox{batches: make(chan []*pb.Order, 1)}
 	var refusal error
-	err := svc.loop.do(func(now time.Time) {
+	err := svc.loop.do(func() {
 		svc.loop.outboxes[1] = box
-		refusal = svc.loop.scheduler.Heartbeat(now, 1, &pb.Heartbeat{
+		refusal = svc.loop.scheduler.Heartbeat(1, &pb.Heartbeat{
 			Registration: &pb.Registration{Name: "a", Host: "a", Address: "a", Incarnation: 1},
 		})
 	})
@@ -253,14 +254,14 @@ func TestStatusDoesNotShowTheMiddleOfATurn(t *testing.T) {
 	svc := f.loadService()
 	core := svc.loop.scheduler
 	plan := &pb.Plan{Job: &pb.Job{Spec: f.request("out").Spec}, Splits: []*pb.Split{{}}}
-	job, err := core.Submit(time.Now(), plan, commit.StagingDir)
+	job, err := core.Submit(plan, commit.StagingDir)
 	f.check(err)
 	core.Flush()
-	core.WorkDone(time.Now(), job, nil)
+	core.WorkDone(job, nil)
 
 	// A slot turns up and the status is asked for, in one turn.
-	svc.loop.calls <- call{answer: make(chan error, 1), run: func(now time.Time) {
-		f.check(core.Heartbeat(now, 1, &pb.Heartbeat{
+	svc.loop.calls <- call{answer: make(chan error, 1), run: func() {
+		f.check(core.Heartbeat(1, &pb.Heartbeat{
 			Registration: &pb.Registration{
 				Name: "a", Host: "a", Address: "a", Incarnation: 1, MapSlots: 1,
 			},

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -36,10 +36,9 @@ func (s *service) PutFile(stream pb.JobTracker_PutFileServer) error {
 
 // GetFile sends a shipped file.
 func (s *service) GetFile(request *pb.FileRequest, stream pb.JobTracker_GetFileServer) error {
-	file, err := s.shipped.Open(request.Sha256)
-	if err != nil {
+	err := s.shipped.Read(request.Sha256, func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) })
+	if status.Code(err) == codes.Unknown { // It is not the stream's.
 		return refuse(codes.NotFound, err)
 	}
-	defer file.Close()
-	return rpc.SendChunks(file, func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) })
+	return err
 }

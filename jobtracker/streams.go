@@ -40,7 +40,7 @@ func (s *service) Connect(stream pb.JobTracker_ConnectServer) error {
 	defer hangUp(nil)
 	box := &outbox{make(chan []*pb.Order, outboxTurns), hangUp}
 	var streamID scheduler.Stream
-	err := s.loop.do(func(time.Time) {
+	err := s.loop.do(func() {
 		s.loop.lastStream++
 		streamID = s.loop.lastStream
 		s.loop.outboxes[streamID] = box
@@ -52,9 +52,9 @@ func (s *service) Connect(stream pb.JobTracker_ConnectServer) error {
 	s.streams.Go(func() { hangUp(s.sendOrders(ctx, stream, box)) })
 	s.streams.Go(func() {
 		hangUp(s.receiveHeartbeats(ctx, stream, streamID))
-		_ = s.loop.do(func(now time.Time) {
+		_ = s.loop.do(func() {
 			delete(s.loop.outboxes, streamID)
-			s.loop.scheduler.Disconnect(now, streamID)
+			s.loop.scheduler.Disconnect(streamID)
 		})
 	})
 	<-ctx.Done()
@@ -95,7 +95,7 @@ func (s *service) receiveHeartbeats(
 			beat.Unhealthy = *problem
 		}
 		var refusal error
-		apply := func(now time.Time) { refusal = s.loop.scheduler.Heartbeat(now, streamID, beat) }
+		apply := func() { refusal = s.loop.scheduler.Heartbeat(streamID, beat) }
 		if err := s.loop.do(apply); err != nil {
 			return err
 		}

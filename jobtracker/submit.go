@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -61,7 +60,7 @@ func (s *service) SubmitJob(ctx context.Context, request *pb.SubmitRequest) (*pb
 func (s *service) planAndAccept(ctx context.Context, request *pb.SubmitRequest) (job id.Job, planned planner.Result, _ error) {
 	var slots int
 	// No plan is worth making while no change is taken.
-	if err := s.loop.do(func(time.Time) { slots = s.loop.scheduler.MapSlots() }); err != nil {
+	if err := s.loop.do(func() { slots = s.loop.scheduler.MapSlots() }); err != nil {
 		return job, planned, err
 	}
 	settings, err := s.settle(request.Spec)
@@ -127,14 +126,14 @@ func checkSameFiles(client *pb.ClientFiles, inputs []storage.Info, planErr error
 
 // accept makes a job of a plan, unless its token has one or it was refused.
 func (s *service) accept(token string, planned *pb.Plan, refusal error) (job id.Job, err error) {
-	err = s.loop.do(func(now time.Time) {
+	err = s.loop.do(func() {
 		// A repeated request is answered even though its job has made the output
 		// exist. Looking here, in the loop, leaves no gap for a second job.
 		earlier, found, err := s.journal.JobWithToken(token)
 		if found || err != nil {
 			job, refusal = earlier, historyError(err)
 		} else if refusal == nil {
-			job, err = s.loop.scheduler.Submit(now, planned, commit.StagingDir)
+			job, err = s.loop.scheduler.Submit(planned, commit.StagingDir)
 			refusal = planError(err)
 		}
 	})

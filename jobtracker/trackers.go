@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -26,9 +25,9 @@ func (s *service) RefreshTrackers(ctx context.Context, _ *pb.RefreshTrackersRequ
 	if err != nil {
 		return nil, refuse(codes.FailedPrecondition, fmt.Errorf("%w; the old lists stay in force", err))
 	}
-	err = s.loop.do(func(now time.Time) {
+	err = s.loop.do(func() {
 		s.loop.hosts = hosts
-		s.loop.scheduler.SetHosts(now, hosts)
+		s.loop.scheduler.SetHosts(hosts)
 	})
 	if err != nil {
 		return nil, err
@@ -39,7 +38,7 @@ func (s *service) RefreshTrackers(ctx context.Context, _ *pb.RefreshTrackersRequ
 
 // ReportEvent passes on what an agent or a launcher has seen.
 func (s *service) ReportEvent(_ context.Context, event *pb.Event) (*pb.ReportEventResponse, error) {
-	return &pb.ReportEventResponse{}, s.loop.do(func(now time.Time) { s.loop.scheduler.Report(now, event) })
+	return &pb.ReportEventResponse{}, s.loop.do(func() { s.loop.scheduler.Report(event) })
 }
 
 func readHosts(settings config.Settings) (scheduler.Hosts, error) {

@@ -22,20 +22,20 @@ const probeInterval = time.Second
 func (l *loop) perform(ctx context.Context, work scheduler.Work) {
 	failure := l.runStep(ctx, work)
 	if ctx.Err() == nil {
-		_ = l.do(func(now time.Time) { steps.Report(l.scheduler, now, work, failure) })
+		_ = l.do(func() { steps.Report(l.scheduler, work, failure) })
 	}
 }
 
 // runStep gives a step up as soon as its storage is found to be down. The step
 // itself would wait in silence, where the scheduler says why the job waits.
 func (l *loop) runStep(ctx context.Context, work scheduler.Work) error {
-	settings, err := config.Check(work.Planned.Spec.Settings)
+	settings, err := config.Check(work.Plan.Job.Spec.Settings)
 	if err != nil {
 		return err
 	}
 	store := l.files.ForJob(settings)
 	defer store.Close()
-	committer, err := commit.For(store, work.Planned)
+	committer, err := commit.For(store, work.Plan.Job)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (l *loop) runStep(ctx context.Context, work scheduler.Work) error {
 	defer cancel(nil)
 	prober.Go(func() {
 		for sleep.For(ctx, probeInterval) == nil {
-			err := store.Probe(ctx, []string{string(work.Planned.Spec.Output)})
+			err := store.Probe(ctx, []string{string(work.Plan.Job.Spec.Output)})
 			if err != nil {
 				cancel(fmt.Errorf("%w: %w", storage.ErrUnavailable, err))
 			}

@@ -80,7 +80,7 @@ var rules = []rule{
 // pureLibraries are those outside this module that the scheduler may reach. Add one
 // if it touches no file, socket or process.
 var pureLibraries = []string{
-	"bytes", "cmp", "context", "encoding/binary", "errors", "fmt", "iter", "maps", "math", "path", "regexp", "slices",
+	"bytes", "cmp", "container/list", "context", "encoding/binary", "errors", "fmt", "iter", "maps", "math", "path", "regexp", "slices",
 	"strconv", "strings", "sync", "time", "unicode", "unicode/utf8", "unicode/utf16", "google.golang.org/protobuf/proto",
 	"github.com/agnivade/levenshtein",
 }

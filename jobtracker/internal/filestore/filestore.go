@@ -23,6 +23,7 @@ import (
 	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/durable"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // grace is how long a file that no job uses is kept, for the job that is
@@ -32,14 +33,19 @@ const grace = time.Hour
 // A Store is safe for concurrent use.
 type Store struct {
 	dir        string
-	inJournal  *journalFiles
+	journal    *boltfile.File
 	replicated bool
-	mu         sync.Mutex // keeps Sweep from removing what Keep has just promised
+
+	mu sync.Mutex // keeps Sweep from removing what has just been promised
+	// The grace of the files in the journal is not stored: it starts again with each new leader.
+	opened time.Time
+	kept   map[string]time.Time
 }
 
 // Open creates dir if need be. If the journal is replicated, new files go there.
 func Open(dir string, journal *boltfile.File, replicated bool) (*Store, error) {
-	return &Store{dir: dir, inJournal: newJournalFiles(journal), replicated: replicated}, os.MkdirAll(dir, 0o700)
+	s := &Store{dir: dir, journal: journal, replicated: replicated, opened: time.Now(), kept: map[string]time.Time{}}
+	return s, os.MkdirAll(dir, 0o700)
 }
 
 // MoveInto moves the files in dir to a journal that is about to be replicated. It
@@ -62,7 +68,7 @@ func MoveInto(journal *boltfile.File, dir string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(s.inJournal.put(entry.Name(), file), file.Close()); err != nil {
+		if err := errors.Join(s.copyToJournal(entry.Name(), file), file.Close()); err != nil {
 			return err
 		}
 		if err := os.Remove(path); err != nil {
@@ -71,9 +77,6 @@ func MoveInto(journal *boltfile.File, dir string) error {
 	}
 	return nil
 }
-
-// InJournal reports whether every file is in the journal.
-func (s *Store) InJournal() bool { return s.replicated }
 
 func (s *Store) path(hash string) (string, error) {
 	if len(hash) != 2*sha256.Size || strings.Trim(hash, "0123456789abcdef") != "" {
@@ -119,7 +122,7 @@ func (s *Store) putInJournal(spool *os.File, next func() ([]byte, error)) (strin
 		return "", fmt.Errorf("a shipped file of %s takes %d times that on each JobTracker's disk, and %s has %s free",
 			config.FormatSize(info.Size()), copies, s.dir, config.FormatSize(free))
 	}
-	return hash, s.inJournal.put(hash, spool)
+	return hash, s.copyToJournal(hash, spool)
 }
 
 // CheckRoom fails if the store's disk is full or broken, and not just too small for one file.
@@ -165,26 +168,31 @@ func (s *Store) Keep(hash string) (int64, error) {
 	defer s.mu.Unlock()
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || s.replicated {
-		return s.inJournal.keep(hash)
+		size, err := s.sizeInJournal(hash)
+		if err == nil {
+			s.kept[hash] = time.Now()
+		}
+		return size, err
 	} else if err != nil {
 		return 0, err
 	}
 	return info.Size(), os.Chtimes(path, time.Time{}, time.Now())
 }
 
-// Open opens a stored file.
-func (s *Store) Open(hash string) (io.ReadCloser, error) {
+// Read hands a stored file to use, in pieces that it may keep.
+func (s *Store) Read(hash string, use func([]byte) error) error {
 	path, err := s.path(hash)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return s.inJournal.open(hash)
+		return s.readInJournal(hash, use)
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	return file, nil
+	defer file.Close()
+	return rpc.SendChunks(file, use)
 }
 
 // Sweep removes the files that are not in use and past their grace, and with
@@ -205,5 +213,5 @@ func (s *Store) Sweep(used map[string]bool) error {
 			return err
 		}
 	}
-	return s.inJournal.sweep(used)
+	return s.sweepJournal(used)
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -32,28 +31,8 @@ const (
 	bytesPerUpdate = 16 * chunkSize
 )
 
-// journalFiles are the files in the journal. Their grace is not stored: it starts
-// again with each new leader.
-type journalFiles struct {
-	db     *boltfile.File
-	opened time.Time
-
-	mu   sync.Mutex // keeps sweep from removing what has just been promised
-	kept map[string]time.Time
-}
-
-func newJournalFiles(db *boltfile.File) *journalFiles {
-	return &journalFiles{db: db, opened: time.Now(), kept: map[string]time.Time{}}
-}
-
-func (j *journalFiles) renew(hash string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.kept[hash] = time.Now()
-}
-
-// put stores a file from its start. Two that store one hash at once write the same records.
-func (j *journalFiles) put(hash string, file io.ReadSeeker) error {
+// copyToJournal stores a file from its start. Two that store one hash at once write the same records.
+func (s *Store) copyToJournal(hash string, file io.ReadSeeker) error {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
@@ -64,9 +43,11 @@ func (j *journalFiles) put(hash string, file io.ReadSeeker) error {
 			return err
 		}
 		whole = len(data) < bytesPerUpdate
-		j.renew(hash)
+		s.mu.Lock()
+		s.kept[hash] = time.Now()
+		s.mu.Unlock()
 		put := func(tx *boltfile.Tx) error { return putPiece(tx, hash, size, data, whole) }
-		if err := j.db.Update(put); err != nil {
+		if err := s.journal.Update(put); err != nil {
 			return err
 		}
 		size += int64(len(data))
@@ -98,8 +79,8 @@ func putPiece(tx *boltfile.Tx, hash string, offset int64, data []byte, last bool
 func offsetKey(offset int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(offset)) }
 
 // get reads one of a file's records.
-func (j *journalFiles) get(hash string, key []byte, record proto.Message) error {
-	return j.db.View(func(tx *boltfile.Tx) error {
+func (s *Store) get(hash string, key []byte, record proto.Message) error {
+	return s.journal.View(func(tx *boltfile.Tx) error {
 		var value []byte
 		if files := tx.Bucket(filesBucket); files != nil && files.Bucket([]byte(hash)) != nil {
 			value = files.Bucket([]byte(hash)).Get(key)
@@ -111,65 +92,37 @@ func (j *journalFiles) get(hash string, key []byte, record proto.Message) error 
 	})
 }
 
-func (j *journalFiles) keep(hash string) (size int64, err error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+func (s *Store) sizeInJournal(hash string) (int64, error) {
 	var file pb.ShippedFile
-	if err := j.get(hash, sizeKey, &file); err != nil {
-		return 0, err
-	}
-	j.kept[hash] = time.Now()
-	return file.Size, nil
+	err := s.get(hash, sizeKey, &file)
+	return file.Size, err
 }
 
-func (j *journalFiles) open(hash string) (io.ReadCloser, error) {
-	var file pb.ShippedFile
-	if err := j.get(hash, sizeKey, &file); err != nil {
-		return nil, err
-	}
-	return io.NopCloser(&chunkReader{files: j, hash: hash, size: file.Size}), nil
-}
-
-// A chunkReader holds no transaction between reads, which would hold up changes.
-type chunkReader struct {
-	files        *journalFiles
-	hash         string
-	size, offset int64
-	unread       []byte
-}
-
-func (r *chunkReader) Read(p []byte) (int, error) {
-	if len(r.unread) == 0 {
-		if r.offset == r.size {
-			return 0, io.EOF
-		}
+// readInJournal holds no transaction while use runs, which would hold up changes.
+func (s *Store) readInJournal(hash string, use func([]byte) error) error {
+	size, err := s.sizeInJournal(hash)
+	for offset := int64(0); err == nil && offset < size; offset += chunkSize {
 		var chunk pb.Chunk
-		if err := r.files.get(r.hash, offsetKey(r.offset), &chunk); err != nil {
-			return 0, err
+		if err = s.get(hash, offsetKey(offset), &chunk); err == nil {
+			err = use(chunk.Data)
 		}
-		r.unread = chunk.Data
-		r.offset += int64(len(chunk.Data))
 	}
-	n := copy(p, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
+	return err
 }
 
-func (j *journalFiles) sweep(used map[string]bool) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	maps.DeleteFunc(j.kept, func(_ string, at time.Time) bool { return time.Since(at) > grace })
-	if time.Since(j.opened) <= grace {
+func (s *Store) sweepJournal(used map[string]bool) error {
+	maps.DeleteFunc(s.kept, func(_ string, at time.Time) bool { return time.Since(at) > grace })
+	if time.Since(s.opened) <= grace {
 		return nil
 	}
 	var unused [][]byte
-	err := j.db.View(func(tx *boltfile.Tx) error {
+	err := s.journal.View(func(tx *boltfile.Tx) error {
 		files := tx.Bucket(filesBucket)
 		if files == nil {
 			return nil
 		}
 		return files.ForEachBucket(func(hash []byte) error {
-			if !used[string(hash)] && j.kept[string(hash)].IsZero() {
+			if !used[string(hash)] && s.kept[string(hash)].IsZero() {
 				unused = append(unused, slices.Clone(hash))
 			}
 			return nil
@@ -177,7 +130,7 @@ func (j *journalFiles) sweep(used map[string]bool) error {
 	})
 	for _, hash := range unused {
 		remove := func(tx *boltfile.Tx) error { return tx.Bucket(filesBucket).DeleteBucket(hash) }
-		err = errors.Join(err, j.db.Update(remove))
+		err = errors.Join(err, s.journal.Update(remove))
 	}
 	return err
 }

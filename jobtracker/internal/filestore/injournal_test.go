@@ -67,15 +67,17 @@ func TestFilesInTheJournalAreWholeAndAreSwept(t *testing.T) {
 	check(t, err)
 	check(t, next.Sweep(nil))
 	for hash, want := range contents {
-		file, err := next.Open(hash)
-		check(t, err)
-		got, err := io.ReadAll(file)
+		var got []byte
+		err := next.Read(hash, func(data []byte) error {
+			got = append(got, data...)
+			return nil
+		})
 		if err != nil || !bytes.Equal(got, want) {
 			t.Errorf("read %d bytes and %v, want the %d that were put", len(got), err, len(want))
 		}
 	}
 
-	next.inJournal.opened = next.inJournal.opened.Add(-2 * grace)
+	next.opened = next.opened.Add(-2 * grace)
 	hashes := slices.Collect(maps.Keys(contents))
 	_, err = next.Keep(hashes[0])
 	check(t, errors.Join(err, next.Sweep(map[string]bool{hashes[1]: true})))

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -18,113 +19,101 @@ const keysPerDelete, bytesPerDelete = 10_000, 64 << 20
 // to have ended, unless they are resumable. bbolt reuses their pages, so the file stays bounded. It
 // returns the hashes of the shipped files that the remaining jobs use.
 func (j *Journal) Expire(ctx context.Context, before time.Time, most int) (shipped map[string]bool, err error) {
-	type entry struct {
-		job     id.Job
-		plan    *pb.Plan
-		endedMs int64
-	}
-	var running, ended []entry
-	err = j.db.View(func(tx *boltfile.Tx) error {
-		return j.eachJob(tx, func(job id.Job, bucket *boltfile.Bucket) error {
-			plan, planErr := readPlan(bucket)
-			status, statusErr := get[pb.JobStatus](bucket, statusKey)
-			if !isSettled(status) {
-				running = append(running, entry{job, plan, 0})
+	shipped = map[string]bool{}
+	ended, err := view(j, func(r *reader) (ended []endedJob) {
+		for job, bucket := range r.jobs() {
+			if final := r.final(bucket); isSettled(final) {
+				ended = append(ended, endedJob{job, r.plan(bucket), final.EndedMs})
 			} else {
-				ended = append(ended, entry{job, plan, status.EndedMs})
+				addShipped(shipped, r.plan(bucket))
 			}
-			return errors.Join(planErr, statusErr)
-		})
+		}
+		return ended
 	})
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(ended, func(a, b entry) int { return int(a.endedMs - b.endedMs) })
-	for len(ended) > 0 && (len(ended) > most || ended[0].endedMs < before.UnixMilli()) {
-		if err := j.markExpired(ended[0].job, ended[0].plan.Token); err != nil {
+	slices.SortStableFunc(ended, func(a, b endedJob) int { return cmp.Compare(a.endedMs, b.endedMs) })
+	for i, e := range ended {
+		if len(ended)-i <= most && e.endedMs >= before.UnixMilli() {
+			addShipped(shipped, e.plan)
+		} else if err := j.Remove(e.job); err != nil && !errors.Is(err, ErrNotFound) { // A user may have been quicker.
 			return nil, err
 		}
-		ended = ended[1:]
 	}
-	if err := j.deleteUnused(ctx); err != nil {
-		return nil, err
-	}
-	shipped = map[string]bool{}
-	for _, kept := range slices.Concat(running, ended) {
-		for _, file := range kept.plan.Job.GetSpec().ShippedFiles() {
-			shipped[file.Sha256] = true
-		}
-	}
-	return shipped, nil
+	return shipped, j.deleteUnused(ctx)
 }
 
-// Remove takes a job that has ended out of the history. Expire frees its space.
+type endedJob struct {
+	job     id.Job
+	plan    *pb.Plan
+	endedMs int64
+}
+
+func addShipped(hashes map[string]bool, plan *pb.Plan) {
+	for _, file := range plan.Job.GetSpec().ShippedFiles() {
+		hashes[file.Sha256] = true
+	}
+}
+
+// Remove takes a job that has ended out of the history in one step, however large it is.
+// Expire frees its space.
 func (j *Journal) Remove(job id.Job) error {
-	var plan *pb.Plan
-	err := j.viewJob(job, func(bucket *boltfile.Bucket) (err error) {
-		plan, err = readPlan(bucket)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return j.markExpired(job, plan.Token)
-}
-
-// markExpired takes a job out of the history in one step, however large it is.
-func (j *Journal) markExpired(job id.Job, token string) error {
 	return j.db.Update(func(tx *boltfile.Tx) error {
-		bucket := tx.Bucket(jobsBucket).Bucket(jobKey(job))
-		if bucket == nil {
-			return nil // Remove and Expire may both have chosen it.
+		r := &reader{tx: tx}
+		bucket := r.job(job)
+		token := r.plan(bucket).Token
+		if r.err != nil {
+			return r.err
 		}
-		return errors.Join(
-			tx.Bucket(tokensBucket).Delete([]byte(token)),
-			boltfile.Put(bucket, expiredKey, jobRecord(job)),
-		)
+		return errors.Join(tx.Bucket(tokensBucket).Delete([]byte(token)), boltfile.Put(bucket, expiredKey, jobRecord(job)))
 	})
 }
 
 func isExpired(job *boltfile.Bucket) bool { return job.Get(expiredKey) != nil }
 
+// A bucketPath names a bucket within one of the file's root.
+type bucketPath struct{ parent, name []byte }
+
 // deleteUnused deletes expired jobs and unused split sets, those that a crash
 // has left among them.
 func (j *Journal) deleteUnused(ctx context.Context) error {
-	var expired [][]byte
-	err := j.db.View(func(tx *boltfile.Tx) error {
-		jobs := tx.Bucket(jobsBucket)
-		return jobs.ForEachBucket(func(key []byte) error {
-			if isExpired(jobs.Bucket(key)) {
-				expired = append(expired, slices.Clone(key))
+	unused, err := j.unusedBuckets()
+	for err == nil && len(unused) > 0 && ctx.Err() == nil {
+		err = j.db.Update(func(tx *boltfile.Tx) error {
+			gone, err := shrink(tx.Bucket(unused[0].parent), unused[0].name)
+			if gone {
+				unused = unused[1:]
 			}
-			return nil
+			return err
 		})
-	})
-	if err != nil {
-		return err
 	}
-	sets, err := j.unusedSplitSets()
-	if err != nil {
-		return err
-	}
-	return errors.Join(j.deleteBuckets(ctx, jobsBucket, expired), j.deleteBuckets(ctx, splitsBucket, sets))
+	return err
 }
 
-func (j *Journal) deleteBuckets(ctx context.Context, parent []byte, names [][]byte) error {
-	for len(names) > 0 && ctx.Err() == nil {
-		var gone bool
-		err := j.db.Update(func(tx *boltfile.Tx) (err error) {
-			gone, err = shrink(tx.Bucket(parent), names[0])
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if gone {
-			names = names[1:]
-		}
+// unusedBuckets leaves the split sets for a later round while any waits for its plan.
+func (j *Journal) unusedBuckets() ([]bucketPath, error) {
+	noneWaits := j.storing.TryLock()
+	if noneWaits {
+		defer j.storing.Unlock()
 	}
-	return nil
+	return view(j, func(r *reader) (unused []bucketPath) {
+		used := map[string]bool{}
+		for _, bucket := range r.jobs() {
+			used[get[pb.Plan](r, bucket, splitSetKey).GetSplitSet()] = true
+		}
+		collect := func(parent []byte, isUnused func(name []byte) bool) {
+			r.fail(r.tx.Bucket(parent).ForEachBucket(func(name []byte) error {
+				if isUnused(name) {
+					unused = append(unused, bucketPath{parent, slices.Clone(name)})
+				}
+				return nil
+			}))
+		}
+		collect(jobsBucket, func(key []byte) bool { return isExpired(r.tx.Bucket(jobsBucket).Bucket(key)) })
+		collect(splitsBucket, func(set []byte) bool { return noneWaits && !used[string(set)] })
+		return unused
+	})
 }
 
 // shrink deletes a bucket if it is small, and otherwise its first records.

@@ -79,8 +79,8 @@ type Journal struct {
 	db    *boltfile.File
 	stamp int64 // of the jobs that are submitted from now on
 
-	mu   sync.Mutex
-	held map[string]bool // split sets whose plans may be yet to come
+	// storing is read-locked for each split set whose plan may be yet to come.
+	storing sync.RWMutex
 }
 
 // Format describes a journal's file, which is created at now if it is new.
@@ -114,19 +114,15 @@ func Open(path string, now time.Time) (*Journal, error) {
 // now. The file alone cannot keep them from repeating, since it may be a backup or
 // a copy, which knows nothing of the jobs that the original went on to number.
 func New(db *boltfile.File, now time.Time) (*Journal, error) {
-	j := &Journal{db: db, stamp: now.UnixMicro(), held: map[string]bool{}}
-	err := db.View(func(tx *boltfile.Tx) error {
+	j := &Journal{db: db, stamp: now.UnixMicro()}
+	return view(j, func(r *reader) *Journal {
 		for _, name := range buckets {
-			if tx.Bucket(name) == nil {
-				return fmt.Errorf("%w: it has no bucket %q", boltfile.ErrDamaged, name)
+			if r.tx.Bucket(name) == nil {
+				r.fail(fmt.Errorf("%s %w: it has no bucket %q", db.Path(), boltfile.ErrDamaged, name))
 			}
 		}
-		return nil
+		return j
 	})
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", db.Path(), err)
-	}
-	return j, nil
 }
 
 func upgrade(tx *boltfile.Tx, _ int) error {
@@ -137,9 +133,10 @@ func upgrade(tx *boltfile.Tx, _ int) error {
 	if meta == nil || jobs == nil {
 		return fmt.Errorf("%w: it lacks a bucket", boltfile.ErrDamaged)
 	}
-	next, err := getJobID(meta, nextKey)
-	if err != nil {
-		return err
+	r := &reader{tx: tx}
+	next := r.jobID(meta, nextKey)
+	if r.err != nil {
+		return r.err
 	}
 	return jobs.ForEachBucket(func(key []byte) error {
 		if len(key) != 8 {
@@ -175,14 +172,6 @@ func (j *Journal) MakeRoom(size int) error {
 }
 
 func jobRecord(job id.Job) *pb.JobRequest { return &pb.JobRequest{Job: job.String()} }
-
-func getJobID(bucket *boltfile.Bucket, key []byte) (id.Job, error) {
-	var record pb.JobRequest
-	if err := boltfile.Decode(key, bucket.Get(key), &record); err != nil {
-		return id.Job{}, err
-	}
-	return id.ParseJob(record.Job)
-}
 
 func jobKey(job id.Job) []byte { return binary.BigEndian.AppendUint64(nil, uint64(job.Number)) }
 

@@ -93,6 +93,25 @@ func TestIDsDoNotRepeatAfterARestore(t *testing.T) {
 	}
 }
 
+func TestASuccessorIsTheFirstLaterJobThatPublishedThere(t *testing.T) {
+	j, out := openNew(t), []byte("/out")
+	for i, final := range []*pb.JobStatus{
+		{State: pb.State_SUCCEEDED, Output: out},
+		{State: pb.State_FAILED, Output: out},
+		{State: pb.State_SUCCEEDED, Output: []byte("/other")},
+		{State: pb.State_SUCCEEDED, Output: out},
+		{State: pb.State_SUCCEEDED, Output: out},
+	} {
+		final.Id = fmt.Sprint(i + 1)
+		j.record(t, id.Job{Stamp: 1, Number: i + 1}, keepingPlan(final.Id, 0), final)
+	}
+	for number, want := range map[int]string{1: "4", 4: "5", 5: ""} {
+		if got := must(j.Successor(id.Job{Stamp: 1, Number: number}, out)); got != want {
+			t.Errorf("the successor of job %d is %q, want %q", number, got, want)
+		}
+	}
+}
+
 func TestExpiryBoundsTheFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal.db")
 	j := must(Open(path, time.UnixMicro(1)))

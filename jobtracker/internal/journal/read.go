@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
@@ -18,233 +16,148 @@ import (
 // from growing, and so would hold up commits.
 
 // History returns what a scheduler needs to carry on.
-func (j *Journal) History() (history scheduler.History, err error) {
-	err = j.db.View(func(tx *boltfile.Tx) error {
-		if history.NextJob, err = getJobID(tx.Bucket(metaBucket), nextKey); err != nil {
-			return err
-		}
-		history.NextJob.Stamp = j.stamp
-		draining, err := get[pb.DrainingHosts](tx.Bucket(metaBucket), drainingKey)
-		if err != nil {
-			return err
-		}
-		history.Draining = draining.GetHosts()
-		err = tx.Bucket(trackersBucket).ForEach(func(key, value []byte) error {
-			record := &pb.TrackerRecord{}
-			history.Trackers = append(history.Trackers, record)
-			return boltfile.Decode(key, value, record)
-		})
-		if err != nil {
-			return err
-		}
-		return j.eachJob(tx, func(job id.Job, bucket *boltfile.Bucket) error {
-			final, err := get[pb.JobStatus](bucket, statusKey)
-			if err != nil || isSettled(final) {
-				return err
+func (j *Journal) History() (scheduler.History, error) {
+	return view(j, func(r *reader) (history scheduler.History) {
+		meta, trackers := r.tx.Bucket(metaBucket), r.tx.Bucket(trackersBucket)
+		history.NextJob = id.Job{Stamp: j.stamp, Number: r.jobID(meta, nextKey).Number}
+		history.Draining = get[pb.DrainingHosts](r, meta, drainingKey).GetHosts()
+		r.fail(trackers.ForEach(func(name, _ []byte) error {
+			history.Trackers = append(history.Trackers, need[pb.TrackerRecord](r, trackers, name))
+			return nil
+		}))
+		for job, bucket := range r.jobs() {
+			if final := r.final(bucket); !isSettled(final) {
+				past := r.past(job, bucket, final == nil)
+				past.Final = final
+				history.Jobs = append(history.Jobs, past)
 			}
-			past, err := readJob(job, bucket, final == nil)
-			past.Final = final
-			history.Jobs = append(history.Jobs, past)
-			return err
-		})
+		}
+		return history
 	})
-	return history, err
 }
 
 // isSettled reports whether a job with this final status, if any, has ended and kept no work.
 func isSettled(final *pb.JobStatus) bool { return final != nil && final.ResumableUntilMs == 0 }
 
 // JobHistory returns what a scheduler needs to resume a job.
-func (j *Journal) JobHistory(job id.Job) (past scheduler.JobHistory, err error) {
-	err = j.viewJob(job, func(bucket *boltfile.Bucket) error {
-		past, err = readJob(job, bucket, true)
-		return err
-	})
-	return past, err
+func (j *Journal) JobHistory(job id.Job) (scheduler.JobHistory, error) {
+	return view(j, func(r *reader) scheduler.JobHistory { return r.past(job, r.job(job), true) })
 }
 
-// LastJob returns the latest job for an output with its plan, or a nil plan.
-func (j *Journal) LastJob(output []byte) (last id.Job, plan *pb.Plan, err error) {
-	err = j.db.View(func(tx *boltfile.Tx) error {
-		return j.eachJob(tx, func(job id.Job, bucket *boltfile.Bucket) error {
-			other, err := readPlan(bucket)
-			if bytes.Equal(other.GetJob().GetSpec().GetOutput(), output) {
-				last, plan = job, other
-			}
-			return err
-		})
-	})
-	return last, plan, err
-}
-
-func readJob(job id.Job, bucket *boltfile.Bucket, withTasks bool) (past scheduler.JobHistory, err error) {
-	past.ID = job
+func (r *reader) past(job id.Job, bucket *boltfile.Bucket, withTasks bool) scheduler.JobHistory {
+	past := scheduler.JobHistory{ID: job, Plan: r.plan(bucket)}
+	if r.err != nil {
+		return past
+	}
 	// The id's key follows those of the events.
 	cursor := bucket.Cursor()
 	cursor.Seek(idKey)
 	if last, _ := cursor.Prev(); len(last) > 0 && last[0] == eventPrefix {
 		past.Events = int64(binary.BigEndian.Uint64(last[1:])) + 1
 	}
-	if past.Plan, err = readPlan(bucket); err != nil || !withTasks {
-		return past, err
+	if withTasks {
+		splits := r.splitsOf(bucket)
+		past.Plan.Splits, _ = scan[pb.Split](r, splits, []byte{splitPrefix}, math.MaxInt)
+		past.Plan.Kept, _ = scan[pb.Kept](r, splits, []byte{keptPrefix}, math.MaxInt)
+		past.Attempts, _ = scan[pb.Attempt](r, bucket, []byte{attemptPrefix}, math.MaxInt)
+		past.Verdict = get[pb.Verdict](r, bucket, verdictKey)
+		if len(past.Plan.Splits) != int(past.Plan.Job.GetMaps()) {
+			r.fail(fmt.Errorf("%w: %s has lost some of its splits", boltfile.ErrDamaged, job))
+		}
 	}
-	if past.Verdict, err = get[pb.Verdict](bucket, verdictKey); err != nil {
-		return past, err
-	}
-	splits, err := splitsOf(bucket)
-	if err != nil {
-		return past, err
-	}
-	if past.Plan.Splits, _, err = scan[pb.Split](splits, []byte{splitPrefix}, math.MaxInt); err != nil {
-		return past, err
-	}
-	if len(past.Plan.Splits) != int(past.Plan.Job.GetMaps()) {
-		return past, fmt.Errorf("%w: %s has lost some of its splits", boltfile.ErrDamaged, job)
-	}
-	if past.Plan.Kept, _, err = scan[pb.Kept](splits, []byte{keptPrefix}, math.MaxInt); err != nil {
-		return past, err
-	}
-	past.Attempts, _, err = scan[pb.Attempt](bucket, []byte{attemptPrefix}, math.MaxInt)
-	return past, err
+	return past
 }
 
-// readPlan returns a job's plan without its splits and what it keeps.
-func readPlan(bucket *boltfile.Bucket) (*pb.Plan, error) {
-	plan := &pb.Plan{}
-	return plan, boltfile.Decode(planKey, bucket.Get(planKey), plan)
+// LastJob returns the id and plan of the latest job for an output. The plan is nil if there is none.
+func (j *Journal) LastJob(output []byte) (scheduler.JobHistory, error) {
+	return view(j, func(r *reader) (last scheduler.JobHistory) {
+		for job, bucket := range r.jobs() {
+			if plan := r.plan(bucket); bytes.Equal(plan.Job.GetSpec().GetOutput(), output) {
+				last = scheduler.JobHistory{ID: job, Plan: plan}
+			}
+		}
+		return last
+	})
+}
+
+// Successor names the first job after one that has published to an output, if there is one.
+func (j *Journal) Successor(job id.Job, output []byte) (string, error) {
+	return view(j, func(r *reader) string {
+		for _, bucket := range r.jobsAfter(job.Number) {
+			if final := r.final(bucket); final.GetState() == pb.State_SUCCEEDED && bytes.Equal(final.Output, output) {
+				return final.Id
+			}
+		}
+		return ""
+	})
 }
 
 // JobWithToken returns the job that was submitted with a token, if there is one.
 func (j *Journal) JobWithToken(token string) (job id.Job, found bool, err error) {
-	err = j.db.View(func(tx *boltfile.Tx) error {
-		if found = tx.Bucket(tokensBucket).Get([]byte(token)) != nil; found {
-			job, err = getJobID(tx.Bucket(tokensBucket), []byte(token))
+	found, err = view(j, func(r *reader) bool {
+		tokens := r.tx.Bucket(tokensBucket)
+		if tokens.Get([]byte(token)) != nil {
+			job = r.jobID(tokens, []byte(token))
 		}
-		return err
+		return job != id.Job{}
 	})
 	return job, found, err
 }
 
 // Jobs returns every job, oldest first.
-func (j *Journal) Jobs() (jobs []id.Job, err error) {
-	err = j.db.View(func(tx *boltfile.Tx) error {
-		return j.eachJob(tx, func(job id.Job, _ *boltfile.Bucket) error {
+func (j *Journal) Jobs() ([]id.Job, error) {
+	return view(j, func(r *reader) (jobs []id.Job) {
+		for job := range r.jobs() {
 			jobs = append(jobs, job)
-			return nil
-		})
+		}
+		return jobs
 	})
-	return jobs, err
 }
 
 // FinalStatus returns the status of a job that has ended, and nil for one that
 // has not.
-func (j *Journal) FinalStatus(job id.Job) (status *pb.JobStatus, err error) {
-	err = j.viewJob(job, func(bucket *boltfile.Bucket) error {
-		status, err = get[pb.JobStatus](bucket, statusKey)
-		return err
+func (j *Journal) FinalStatus(job id.Job) (*pb.JobStatus, error) {
+	return view(j, func(r *reader) *pb.JobStatus { return r.final(r.job(job)) })
+}
+
+// FinalStatuses returns the FinalStatus of every job.
+func (j *Journal) FinalStatuses() (map[id.Job]*pb.JobStatus, error) {
+	return view(j, func(r *reader) map[id.Job]*pb.JobStatus {
+		statuses := map[id.Job]*pb.JobStatus{}
+		for job, bucket := range r.jobs() {
+			statuses[job] = r.final(bucket)
+		}
+		return statuses
 	})
-	return status, err
 }
 
 // Events returns about size bytes of a job's events, from a sequence number on,
 // and whether there are more.
 func (j *Journal) Events(job id.Job, from int64, size int) (events []*pb.Event, more bool, err error) {
-	err = j.viewJob(job, func(bucket *boltfile.Bucket) error {
-		events, more, err = scan[pb.Event](bucket, numberedKey(eventPrefix, max(0, from)), size)
-		return err
+	events, err = view(j, func(r *reader) (page []*pb.Event) {
+		page, more = scan[pb.Event](r, r.job(job), numberedKey(eventPrefix, max(0, from)), size)
+		return page
 	})
 	return events, more, err
 }
 
 // Attempts returns about size bytes of a job's attempts in id order, from one on.
-func (j *Journal) Attempts(from id.Attempt, size int) (attempts []*pb.Attempt, err error) {
-	err = j.viewJob(from.Task.Job, func(bucket *boltfile.Bucket) error {
-		attempts, _, err = scan[pb.Attempt](bucket, attemptKey(from), size)
-		return err
+func (j *Journal) Attempts(from id.Attempt, size int) ([]*pb.Attempt, error) {
+	return view(j, func(r *reader) []*pb.Attempt {
+		page, _ := scan[pb.Attempt](r, r.job(from.Task.Job), attemptKey(from), size)
+		return page
 	})
-	return attempts, err
 }
 
 // Attempt returns an attempt with its job and input.
 func (j *Journal) Attempt(attempt id.Attempt) (*pb.AttemptDetail, error) {
-	detail := &pb.AttemptDetail{Launch: &pb.Launch{Attempt: attempt.String()}}
-	return detail, j.viewJob(attempt.Task.Job, func(bucket *boltfile.Bucket) (err error) {
-		if detail.Attempt, err = get[pb.Attempt](bucket, attemptKey(attempt)); err != nil {
-			return err
-		} else if detail.Attempt == nil {
-			return fmt.Errorf("%s %w", attempt, ErrNotFound)
+	return view(j, func(r *reader) *pb.AttemptDetail {
+		bucket := r.job(attempt.Task.Job)
+		record := get[pb.Attempt](r, bucket, attemptKey(attempt))
+		if record == nil {
+			r.fail(fmt.Errorf("%s %w", attempt, ErrNotFound))
 		}
-		plan, err := readPlan(bucket)
-		detail.Launch.Job = plan.Job
-		if err == nil {
-			detail.Launch.Split, err = readSplit(bucket, attempt.Task)
-		}
-		return err
+		launch := &pb.Launch{Attempt: attempt.String(), Job: r.plan(bucket).Job, Split: r.split(bucket, attempt.Task)}
+		return &pb.AttemptDetail{Attempt: record, Launch: launch}
 	})
-}
-
-func (j *Journal) viewJob(job id.Job, read func(*boltfile.Bucket) error) error {
-	return j.db.View(func(tx *boltfile.Tx) error {
-		bucket := tx.Bucket(jobsBucket).Bucket(jobKey(job))
-		if bucket == nil || isExpired(bucket) {
-			return fmt.Errorf("%s %w", job, ErrNotFound)
-		}
-		stored, err := getJobID(bucket, idKey)
-		if err != nil {
-			return err
-		}
-		if stored != job { // which has only its number
-			return fmt.Errorf("%s %w", job, ErrNotFound)
-		}
-		return read(bucket)
-	})
-}
-
-func (j *Journal) eachJob(tx *boltfile.Tx, visit func(id.Job, *boltfile.Bucket) error) error {
-	jobs := tx.Bucket(jobsBucket)
-	return jobs.ForEachBucket(func(key []byte) error {
-		bucket := jobs.Bucket(key)
-		if isExpired(bucket) {
-			return nil
-		}
-		job, err := getJobID(bucket, idKey)
-		if err != nil {
-			return err
-		}
-		return visit(job, bucket)
-	})
-}
-
-// message is a pointer to the protobuf message T.
-type message[T any] interface {
-	*T
-	proto.Message
-}
-
-// get returns nil if there is no record under key.
-func get[T any, M message[T]](bucket *boltfile.Bucket, key []byte) (*T, error) {
-	value := bucket.Get(key)
-	if value == nil {
-		return nil, nil
-	}
-	record := new(T)
-	return record, boltfile.Decode(key, value, M(record))
-}
-
-// scan returns the records whose keys are not before from, and begin with the
-// same byte. It stops once it has size bytes, and reports whether there are more.
-func scan[T any, M message[T]](bucket *boltfile.Bucket, from []byte, size int) (records []*T, more bool, err error) {
-	cursor := bucket.Cursor()
-	for key, value := cursor.Seek(from); len(key) > 0 && key[0] == from[0]; key, value = cursor.Next() {
-		if size <= 0 {
-			return records, true, nil
-		}
-		record := new(T)
-		if err := boltfile.Decode(key, value, M(record)); err != nil {
-			return nil, false, err
-		}
-		records = append(records, record)
-		size -= len(value)
-	}
-	return records, false, nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -25,22 +24,11 @@ func (j *Journal) StoreSplits(ctx context.Context, plan *pb.Plan) (release func(
 		return func() {}, nil
 	}
 	plan.SplitSet = rand.Text()
-	release = j.hold(plan.SplitSet)
+	j.storing.RLock()
 	if err := storePages(ctx, j, plan.SplitSet, keptPrefix, plan.Kept); err != nil {
-		return release, err
+		return j.storing.RUnlock, err
 	}
-	return release, storePages(ctx, j, plan.SplitSet, splitPrefix, plan.Splits)
-}
-
-func (j *Journal) hold(set string) (release func()) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.held[set] = true
-	return func() {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		delete(j.held, set)
-	}
+	return j.storing.RUnlock, storePages(ctx, j, plan.SplitSet, splitPrefix, plan.Splits)
 }
 
 func storePages[M proto.Message](ctx context.Context, j *Journal, set string, prefix byte, records []M) error {
@@ -66,55 +54,26 @@ func storePages[M proto.Message](ctx context.Context, j *Journal, set string, pr
 }
 
 // Split returns the input of a map, and nil for a reduce.
-func (j *Journal) Split(task id.Task) (split *pb.Split, err error) {
-	err = j.viewJob(task.Job, func(bucket *boltfile.Bucket) error {
-		split, err = readSplit(bucket, task)
-		return err
-	})
-	return split, err
+func (j *Journal) Split(task id.Task) (*pb.Split, error) {
+	return view(j, func(r *reader) *pb.Split { return r.split(r.job(task.Job), task) })
 }
 
-func readSplit(job *boltfile.Bucket, task id.Task) (*pb.Split, error) {
-	splits, err := splitsOf(job)
-	if err != nil || task.Kind != id.Map {
-		return nil, err
+func (r *reader) split(job *boltfile.Bucket, task id.Task) *pb.Split {
+	if task.Kind != id.Map {
+		return nil
 	}
-	return get[pb.Split](splits, numberedKey(splitPrefix, int64(task.Index)))
+	return get[pb.Split](r, r.splitsOf(job), numberedKey(splitPrefix, int64(task.Index)))
 }
 
 // splitsOf returns the bucket that has a job's splits.
-func splitsOf(job *boltfile.Bucket) (*boltfile.Bucket, error) {
-	pointer, err := get[pb.Plan](job, splitSetKey)
-	if err != nil || pointer == nil {
-		return job, err
+func (r *reader) splitsOf(job *boltfile.Bucket) *boltfile.Bucket {
+	pointer := get[pb.Plan](r, job, splitSetKey)
+	if pointer == nil {
+		return job
 	}
-	set := job.Tx().Bucket(splitsBucket).Bucket([]byte(pointer.SplitSet))
+	set := r.tx.Bucket(splitsBucket).Bucket([]byte(pointer.SplitSet))
 	if set == nil {
-		return nil, fmt.Errorf("%w: split set %s is missing", boltfile.ErrDamaged, pointer.SplitSet)
+		r.fail(fmt.Errorf("%w: split set %s is missing", boltfile.ErrDamaged, pointer.SplitSet))
 	}
-	return set, nil
-}
-
-// unusedSplitSets returns the names of the sets that no job has or is to have.
-func (j *Journal) unusedSplitSets() (unused [][]byte, err error) {
-	j.mu.Lock() // so that no set passes from its holder to its job unseen
-	defer j.mu.Unlock()
-	err = j.db.View(func(tx *boltfile.Tx) error {
-		used := map[string]bool{}
-		err := j.eachJob(tx, func(_ id.Job, bucket *boltfile.Bucket) error {
-			pointer, err := get[pb.Plan](bucket, splitSetKey)
-			used[pointer.GetSplitSet()] = true
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return tx.Bucket(splitsBucket).ForEachBucket(func(name []byte) error {
-			if !used[string(name)] && !j.held[string(name)] {
-				unused = append(unused, slices.Clone(name))
-			}
-			return nil
-		})
-	})
-	return unused, err
+	return set
 }

@@ -78,9 +78,11 @@ func (s *Scheduler) launchQueued(queue *orderedSet[*task]) bool {
 			refused = t
 			continue
 		}
-		why := s.whyAgain(t)
-		if a := s.launch(t, on); why != "" {
-			s.tell(t.job, notice("backup-started", "%s starts on %s, since %s", t, on.name(), why).of(a))
+		others := slices.Clone(t.running)
+		if a := s.launch(t, on); len(others) > 0 {
+			other := others[len(others)-1].tracker
+			state, _ := other.standing()
+			s.tell(t.job, notice("backup-started", "%s starts on %s, since %s is %s", t, on.name(), other.name(), state).of(a))
 		}
 		return true
 	}
@@ -89,16 +91,6 @@ func (s *Scheduler) launchQueued(queue *orderedSet[*task]) bool {
 
 func (t *task) hasSameRule(other *task) bool {
 	return t.unconfirmed() == nil && other.unconfirmed() == nil && slices.Equal(t.strikes, other.strikes)
-}
-
-// whyAgain explains an attempt that starts beside one that has not ended.
-func (s *Scheduler) whyAgain(t *task) string {
-	if len(t.running) == 0 {
-		return ""
-	}
-	other := t.running[len(t.running)-1].tracker
-	state, _ := other.standing()
-	return other.name() + " is " + state
 }
 
 func (s *Scheduler) launchUnstarted(j *job, kind id.Kind) bool {
@@ -132,7 +124,7 @@ func (s *Scheduler) shareReduceSlots() {
 	starved := jobs[0]
 	next := starved.reduces().firstUnstarted()
 	if next == nil {
-		next = starved.reduces().retries.first.item
+		next = starved.reduces().retries.first()
 	}
 	allows := s.ruleFor(next)
 	for _, j := range s.jobs {

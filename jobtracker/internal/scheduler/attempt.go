@@ -79,10 +79,10 @@ func (s *Scheduler) addAttempt(t *task, number int, record *pb.Attempt) *attempt
 		record: record, task: t, tracker: s.trackerNamed(record.Tracker),
 		added: s.uptime, lastActive: s.uptime, versionChanges: -1, forgiven: number < int(t.job.plan.ResumedFrom),
 	}
-	t.nextNumber = number + 1
-	if t.attempts++; t.attempts == 1 {
+	if !t.started() {
 		t.phase().started++
 	}
+	t.nextNumber = number + 1
 	t.job.visited.add(a.tracker)
 	t.job.counters.addAttempt(t.kind, record, +1)
 	if a.isRunning() {
@@ -258,7 +258,7 @@ func (s *Scheduler) fail(a *attempt, why string) {
 		s.giveUp(a, fmt.Sprintf("failed %d times: %s", t.failures, why))
 	default:
 		s.tellIfBarred(a, wasBarred)
-		if pause := sleep.Doubled(j.retryDelay, time.Hour, t.failures); pause > 0 {
+		if pause := sleep.Doubled(config.RetryDelay.Get(j.settings), time.Hour, t.failures); pause > 0 {
 			t.retryAt = s.uptime + pause
 			j.pausing.add(t)
 			s.tell(j, notice("retry-delayed", "%s is tried again in %v", t, pause).of(a))
@@ -312,17 +312,18 @@ func (s *Scheduler) revoke(a *attempt, why string) {
 
 // timeOut fails a job's attempts that have made no progress for too long.
 func (s *Scheduler) timeOut(j *job) {
-	if j.timeout == 0 || s.uptime < j.nextTimeoutScan {
+	timeout := config.TaskTimeout.Get(j.settings)
+	if timeout == 0 || s.uptime < j.nextTimeoutScan {
 		return
 	}
-	j.nextTimeoutScan = s.uptime + j.timeoutCheck
+	j.nextTimeoutScan = s.uptime + config.TaskTimeoutCheck.Get(j.settings)
 	for _, kind := range kinds {
 		for _, a := range j.phases[kind].running.snapshot() {
 			// Idleness is measured up to the last heartbeat: a tracker's silence is
 			// not its attempts' fault.
-			if a.isRunning() && a.tracker.presence == present && a.tracker.heard-a.lastActive > j.timeout {
+			if a.isRunning() && a.tracker.presence == present && a.tracker.heard-a.lastActive > timeout {
 				s.noteResult(a, &pb.Result{State: pb.State_FAILED, Failure: &pb.Failure{
-					Message: fmt.Sprintf("Timed out after %g secs", j.timeout.Seconds()),
+					Message: fmt.Sprintf("Timed out after %g secs", timeout.Seconds()),
 					Hint: "if it is only slow, have it report progress (reporter:status:TEXT on stderr), " +
 						"or raise " + config.TaskTimeout.Name,
 				}})

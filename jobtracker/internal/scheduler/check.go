@@ -20,21 +20,24 @@ func isLabel(text string) bool {
 
 // checkHeartbeat finds what is malformed before any of it is acted on.
 func checkHeartbeat(beat *pb.Heartbeat) error {
-	if r := beat.Registration; r != nil {
-		if err := checkRegistration(r); err != nil {
-			return err
-		}
-	}
 	for _, report := range beat.Attempts {
-		if err := checkReport(report); err != nil {
+		if _, err := id.ParseAttempt(report.Attempt); err != nil {
 			return err
 		}
+		for _, file := range report.Result.GetFiles() {
+			if !isCleanAndRelative(string(file.Name)) {
+				return fmt.Errorf("%s staged a file named %.80q, which is not a plain relative path",
+					report.Attempt, file.Name)
+			}
+		}
 	}
-	return nil
+	return checkRegistration(beat.Registration)
 }
 
 func checkRegistration(r *pb.Registration) error {
 	switch {
+	case r == nil:
+		return nil
 	case !isLabel(r.Name) || !isLabel(r.Host):
 		return fmt.Errorf("tracker name %.80q and host label %.80q must be made of letters, digits and _.:-",
 			r.Name, r.Host)
@@ -51,19 +54,6 @@ func checkRegistration(r *pb.Registration) error {
 	for _, name := range r.Jobs {
 		if _, err := id.ParseJob(name); err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-func checkReport(report *pb.AttemptReport) error {
-	if _, err := id.ParseAttempt(report.Attempt); err != nil {
-		return err
-	}
-	for _, file := range report.Result.GetFiles() {
-		if !isCleanAndRelative(string(file.Name)) {
-			return fmt.Errorf("%s staged a file named %.80q, which is not a plain relative path",
-				report.Attempt, file.Name)
 		}
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 type counters struct {
 	standard pb.Counters
 	user     map[counterName]userTotal
-	attempts [len(kinds)]attemptTotals
+	job      map[string]int64 // those of pb.JobGroup
 	// What counts against the budgets: the skips of winners that need no check.
 	skipped, badFiles int64
 }
@@ -23,12 +23,6 @@ type counters struct {
 type counterName struct{ group, name string }
 
 type userTotal struct{ value, results int64 }
-
-type attemptTotals struct {
-	launched, backups, dataLocal int64
-	failed, killed, lost, remade int64
-	millis                       int64
-}
 
 func (c *counters) addResult(result *pb.Counters, sign int64) {
 	for i, value := range result.GetStandard() {
@@ -52,22 +46,21 @@ func (c *counters) addSkips(result *pb.Counters, sign int64) {
 }
 
 func (c *counters) addAttempt(kind id.Kind, record *pb.Attempt, sign int64) {
-	countIf := func(total *int64, holds bool) {
-		if holds {
-			*total += sign
+	addIf := func(holds bool, name string, n int64) {
+		if !holds {
+			n = 0
 		}
+		c.job[name] += sign * n
 	}
-	t := &c.attempts[kind]
-	countIf(&t.launched, true)
-	countIf(&t.backups, record.Backup)
-	countIf(&t.dataLocal, record.DataLocal)
-	countIf(&t.failed, record.State == pb.State_FAILED)
-	countIf(&t.killed, record.State == pb.State_KILLED && !record.Checks)
-	countIf(&t.lost, record.State == pb.State_LOST)
-	countIf(&t.remade, record.State == pb.State_LOST && record.Result.GetState() == pb.State_SUCCEEDED)
-	if record.State != pb.State_RUNNING {
-		t.millis += sign * (record.EndedMs - record.StartedMs)
-	}
+	tasks, state := [...]string{id.Map: "MAPS", id.Reduce: "REDUCES"}[kind], record.State
+	addIf(true, "TOTAL_LAUNCHED_"+tasks, 1)
+	addIf(record.Backup, "SPECULATIVE_"+tasks, 1)
+	addIf(state == pb.State_FAILED, "NUM_FAILED_"+tasks, 1)
+	addIf(state == pb.State_KILLED && !record.Checks, "NUM_KILLED_"+tasks, 1)
+	addIf(state == pb.State_LOST, "NUM_LOST_"+tasks, 1)
+	addIf(state != pb.State_RUNNING, "SLOTS_MILLIS_"+tasks, record.EndedMs-record.StartedMs)
+	addIf(record.DataLocal, "DATA_LOCAL_MAPS", 1)
+	addIf(kind == id.Map && state == pb.State_LOST && record.Result.GetState() == pb.State_SUCCEEDED, "REMADE_MAPS", 1)
 }
 
 // list returns every counter in name order. Those of the runtime are there even
@@ -80,17 +73,9 @@ func (c *counters) list() []*pb.Counter {
 	for i := range pb.StandardCounter(len(pb.StandardCounter_name)) {
 		add(i.Group(), i.String(), c.standard.Get(i))
 	}
-	for kind, tasks := range [...]string{id.Map: "MAPS", id.Reduce: "REDUCES"} {
-		t := c.attempts[kind]
-		add(pb.JobGroup, "TOTAL_LAUNCHED_"+tasks, t.launched)
-		add(pb.JobGroup, "SPECULATIVE_"+tasks, t.backups)
-		add(pb.JobGroup, "NUM_FAILED_"+tasks, t.failed)
-		add(pb.JobGroup, "NUM_KILLED_"+tasks, t.killed)
-		add(pb.JobGroup, "NUM_LOST_"+tasks, t.lost)
-		add(pb.JobGroup, "SLOTS_MILLIS_"+tasks, t.millis)
+	for name, value := range c.job {
+		add(pb.JobGroup, name, value)
 	}
-	add(pb.JobGroup, "DATA_LOCAL_MAPS", c.attempts[id.Map].dataLocal)
-	add(pb.JobGroup, "REMADE_MAPS", c.attempts[id.Map].remade)
 	for name, total := range c.user {
 		add(name.group, name.name, total.value)
 	}
@@ -106,17 +91,18 @@ func (s *Scheduler) enforceLimits(winner *attempt) {
 	j := winner.task.job
 	files := winner.record.Result.GetFiles()
 	clash := slices.IndexFunc(files, func(file *pb.StagedFile) bool { return j.writers[string(file.Name)] > 1 })
+	skipBudget, badFileBudget := int64(config.RecordBudget(j.settings)), int64(config.SkipFiles.Get(j.settings))
 	switch skipped, badFiles := j.counters.skipped, j.counters.badFiles; {
 	case clash >= 0:
 		s.failJobForGood(winner, "%s wrote a file named %s, and so did another task; put the task's id in the name or, "+
 			"for one output from each input file, use 'mrmini each'", winner.task.id(), printable.Line(files[clash].Name))
-	case skipped > j.skipBudget:
+	case skipped > skipBudget:
 		s.failJob(winner, "the job found %d bad records so far, past its budget of %d; "+
 			"fix the program or the data, or raise --skip-bad-records (%s)",
-			skipped, j.skipBudget, config.SkipBudget.Name)
-	case badFiles > j.badFileBudget:
+			skipped, skipBudget, config.SkipBudget.Name)
+	case badFiles > badFileBudget:
 		s.failJob(winner, "the job found %d bad files so far, past its budget of %d; "+
-			"mend the files, or raise --skip-bad-files (%s)", badFiles, j.badFileBudget, config.SkipFiles.Name)
+			"mend the files, or raise --skip-bad-files (%s)", badFiles, badFileBudget, config.SkipFiles.Name)
 	case len(j.counters.user) > config.MaxCounters:
 		s.failJobForGood(winner, "with %s the job has %d counters, past the limit of %d; do not name counters after data",
 			winner.task.id(), len(j.counters.user), config.MaxCounters)

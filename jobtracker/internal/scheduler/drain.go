@@ -3,9 +3,9 @@ package scheduler
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/proto/adminpb"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -15,8 +15,7 @@ import (
 // mark is on the host, and so holds for a tracker that joins there later.
 
 // SetDraining begins or ends the draining of a host.
-func (s *Scheduler) SetDraining(now time.Time, host string, draining bool) {
-	s.advance(now)
+func (s *Scheduler) SetDraining(host string, draining bool) {
 	at, was := slices.BinarySearch(s.draining, host)
 	switch {
 	case was == draining:
@@ -41,8 +40,7 @@ func (s *Scheduler) SetDraining(now time.Time, host string, draining bool) {
 
 // Forget gives up a host's trackers, and its draining. One that comes back joins as
 // any other. An error means that nothing has changed.
-func (s *Scheduler) Forget(now time.Time, host string) error {
-	s.advance(now)
+func (s *Scheduler) Forget(host string) error {
 	for _, t := range s.trackersOn(host) {
 		if t.presence <= awaited {
 			return fmt.Errorf("%s runs on %s, or did a moment ago; stop it first", t.name(), host)
@@ -55,7 +53,7 @@ func (s *Scheduler) Forget(now time.Time, host string) error {
 		t.record.Forgotten = true
 		s.journalTracker(t)
 	}
-	s.SetDraining(now, host, false)
+	s.SetDraining(host, false)
 	return nil
 }
 
@@ -79,15 +77,18 @@ func (s *Scheduler) Nodes() *adminpb.NodeList {
 
 // drained reports whether a tracker may stop with no loss, and so with no alarm.
 func (t *tracker) drained() bool {
-	if !t.draining || t.attempts.len() > 0 {
-		return false
-	}
+	return t.draining && t.attempts.len() == 0 && len(t.outputsByJob()) == 0
+}
+
+// outputsByJob counts the map output that a tracker has not lost.
+func (t *tracker) outputsByJob() map[*job]int {
+	outputs := map[*job]int{}
 	for mapTask := range t.outputs.all() {
 		if mapTask.winner.record.OutputLost == "" {
-			return false
+			outputs[mapTask.job]++
 		}
 	}
-	return true
+	return outputs
 }
 
 // neededFor counts map output until its job's end is decided, since a reducer that
@@ -96,14 +97,9 @@ func (s *Scheduler) neededFor(t *tracker) (needs []string) {
 	if !t.draining || t.presence == lost {
 		return nil
 	}
-	attempts, outputs := map[*job]int{}, map[*job]int{}
+	attempts, outputs := map[*job]int{}, t.outputsByJob()
 	for a := range t.attempts.all() {
 		attempts[a.task.job]++
-	}
-	for mapTask := range t.outputs.all() {
-		if mapTask.winner.record.OutputLost == "" {
-			outputs[mapTask.job]++
-		}
 	}
 	for _, j := range s.jobs {
 		if attempts[j] > 0 {
@@ -113,19 +109,11 @@ func (s *Scheduler) neededFor(t *tracker) (needs []string) {
 			maps := printable.Count(outputs[j], "map")
 			needs = append(needs, fmt.Sprintf("the output of %s, until %s ends", maps, j.id))
 		}
-		if attempts[j]+outputs[j] > 0 && s.isStranded(j) {
+		isStranded := func(kind id.Kind) bool { return j.queued(kind) > 0 && len(s.candidates(kind)) == 0 }
+		if attempts[j]+outputs[j] > 0 && slices.ContainsFunc(kinds[:], isStranded) {
 			needs = append(needs,
 				fmt.Sprintf("%s has tasks that no tracker can start: add one, undrain one, or kill it", j.id))
 		}
 	}
 	return needs
-}
-
-func (s *Scheduler) isStranded(j *job) bool {
-	for _, kind := range kinds {
-		if j.queued(kind) > 0 && len(s.candidates(kind)) == 0 {
-			return true
-		}
-	}
-	return false
 }

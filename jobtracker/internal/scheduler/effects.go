@@ -2,8 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"slices"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -28,10 +26,9 @@ type Effects struct {
 	// Work is slow, and runs outside the loop. A job has one at a time, and
 	// each must be answered with WorkDone or WorkWaitsForStorage.
 	Work []Work
-	// MapOutputs are changes that the jobs' reducers must hear of.
-	MapOutputs []MapOutputChange
-	// Changed lists the jobs whose status or events differ from the last turn's.
-	Changed []id.Job
+	// Changed has the jobs whose status or events differ from the last turn's, each with
+	// what its reducers must hear. A map's entry replaces what they know of that map.
+	Changed map[id.Job][]*pb.MapOutput
 }
 
 // A Record is a write to the journal. Message is a *pb.TrackerRecord, the
@@ -74,27 +71,15 @@ func (s Step) String() string {
 type Work struct {
 	Job  id.Job
 	Step Step
-	// Planned is the job as its attempts see it. It must not be changed.
-	Planned *pb.Job
+	// Plan must not be changed. That of a job that has ended has only its Job.
+	Plan *pb.Plan
 	// Recovered says that the job has come back from the journal. That may be a backup,
 	// so the storage may have changed in ways that the job knows nothing of.
 	Recovered bool
-	// SeenOutput and SubmittedMs are the plan's.
-	SeenOutput  []byte
-	SubmittedMs int64
 	// Winners holds, for Publish, the winning attempts in task order, maps first.
 	Winners []*pb.Attempt
 	// Dropped holds, for Publish, the tolerated failures, in the same order.
 	Dropped []*pb.DroppedTask
-	// Splits and Kept are the plan's, for Publish. They must not be changed.
-	Splits []*pb.Split
-	Kept   []*pb.Kept
-}
-
-// A MapOutputChange replaces what reducers know of one map.
-type MapOutputChange struct {
-	Job    id.Job
-	Output *pb.MapOutput
 }
 
 func (s *Scheduler) journal(j *job, message proto.Message) {
@@ -106,10 +91,8 @@ func (s *Scheduler) journalTracker(t *tracker) {
 	s.effects.Records = append(s.effects.Records, Record{Message: t.record})
 }
 
-func (s *Scheduler) changed(j *job) {
-	if !slices.Contains(s.effects.Changed, j.id) {
-		s.effects.Changed = append(s.effects.Changed, j.id)
-	}
+func (s *Scheduler) changed(j *job, outputs ...*pb.MapOutput) {
+	s.effects.Changed[j.id] = append(s.effects.Changed[j.id], outputs...)
 }
 
 // order drops a message for a tracker that has no stream: its next
@@ -154,8 +137,7 @@ func (s *Scheduler) tell(j *job, e event) {
 }
 
 // Report tells every job of something that was seen outside, such as a daemon's death.
-func (s *Scheduler) Report(now time.Time, news *pb.Event) {
-	s.advance(now)
+func (s *Scheduler) Report(news *pb.Event) {
 	s.tellAll(event{kind: news.Kind, text: printable.Short(news.Text, maxReasonLen), tracker: news.Tracker, notice: true})
 }
 

@@ -2,19 +2,13 @@ package scheduler
 
 import (
 	"slices"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/config"
 )
 
 // maxFaults bounds a tracker's record. The newest are kept.
 const maxFaults = 1000
-
-type graylistRule struct {
-	window    time.Duration
-	minFaults int
-	threshold float64
-}
 
 // A failure is a failed attempt that may yet prove to be its tracker's fault.
 type failure struct {
@@ -30,7 +24,7 @@ func (s *Scheduler) blame(winner *attempt) {
 			faults := append(t.record.FaultsMs, s.now.UnixMilli())
 			t.record.FaultsMs = faults[max(0, len(faults)-maxFaults):]
 			s.journalTracker(t)
-			if len(faults) >= s.graylist.minFaults && !t.graylisted { // any other change can wait for a tick
+			if len(faults) >= config.GraylistFaults.Get(s.settings) && !t.graylisted { // any other change can wait for a tick
 				s.reviseGraylist()
 			}
 		}
@@ -41,31 +35,26 @@ func (s *Scheduler) blame(winner *attempt) {
 // reviseGraylist ages faults out, and lists the trackers that stand out from
 // the average: the worst first, and at most half of the pool.
 func (s *Scheduler) reviseGraylist() {
-	oldest := s.now.Add(-s.graylist.window).UnixMilli()
-	var members, total int
-	var listed []*tracker
+	oldest := s.now.Add(-config.FaultWindow.Get(s.settings)).UnixMilli()
+	minFaults, threshold := config.GraylistFaults.Get(s.settings), config.GraylistThreshold.Get(s.settings)
+	var pool []*tracker
+	total := 0
 	for _, t := range s.trackers {
 		aged, _ := slices.BinarySearch(t.record.FaultsMs, oldest)
 		t.record.FaultsMs = t.record.FaultsMs[aged:]
-		if t.presence == lost || t.excluded != "" {
-			continue
-		}
-		members++
-		total += len(t.record.FaultsMs)
-		if len(t.record.FaultsMs) >= s.graylist.minFaults {
-			listed = append(listed, t)
+		if t.presence != lost && t.excluded == "" {
+			pool, total = append(pool, t), total+len(t.record.FaultsMs)
 		}
 	}
-	listed = slices.DeleteFunc(listed, func(t *tracker) bool {
-		return float64(len(t.record.FaultsMs)*members) <= (1+s.graylist.threshold)*float64(total)
+	members := len(pool)
+	listed := slices.DeleteFunc(pool, func(t *tracker) bool {
+		faults := len(t.record.FaultsMs)
+		return faults < minFaults || float64(faults*members) <= (1+threshold)*float64(total)
 	})
 	slices.SortStableFunc(listed, func(a, b *tracker) int { return len(b.record.FaultsMs) - len(a.record.FaultsMs) })
-	isListed := map[*tracker]bool{}
-	for _, t := range listed[:min(len(listed), members/2)] {
-		isListed[t] = true
-	}
+	listed = listed[:min(len(listed), members/2)]
 	for _, t := range s.trackers {
-		s.setGraylisted(t, isListed[t])
+		s.setGraylisted(t, slices.Contains(listed, t))
 	}
 }
 

@@ -1,10 +1,10 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -12,8 +12,7 @@ import (
 
 // Heartbeat takes a message from a tracker, and keeps parts of it. An error
 // means that nothing has changed: close the stream and call Disconnect.
-func (s *Scheduler) Heartbeat(now time.Time, stream Stream, beat *pb.Heartbeat) error {
-	s.advance(now)
+func (s *Scheduler) Heartbeat(stream Stream, beat *pb.Heartbeat) error {
 	if err := checkHeartbeat(beat); err != nil {
 		return err
 	}
@@ -30,8 +29,7 @@ func (s *Scheduler) Heartbeat(now time.Time, stream Stream, beat *pb.Heartbeat) 
 }
 
 // Disconnect says that a stream has ended.
-func (s *Scheduler) Disconnect(now time.Time, stream Stream) {
-	s.advance(now)
+func (s *Scheduler) Disconnect(stream Stream) {
 	t := s.byStream[stream]
 	if t == nil {
 		return
@@ -143,9 +141,7 @@ func (s *Scheduler) reconcileAttempts(t *tracker, reports []*pb.AttemptReport, r
 func (s *Scheduler) reconcileJobs(t *tracker, names []string) {
 	for _, name := range names {
 		jobID, _ := id.ParseJob(name)
-		if j := s.activeJob(jobID); j != nil {
-			j.visited.add(t)
-		} else if j := s.keeperOf(jobID); j != nil {
+		if j := cmp.Or(s.activeJob(jobID), s.keeperOf(jobID)); j != nil {
 			j.visited.add(t)
 		} else {
 			s.order(t, &pb.Order{Kind: &pb.Order_Purge{Purge: name}})

@@ -3,7 +3,6 @@ package scheduler
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
 )
@@ -16,8 +15,7 @@ type Hosts struct {
 
 // SetHosts replaces the lists. A barred tracker's work moves, and it stays
 // connected so that it can work again as soon as it is allowed.
-func (s *Scheduler) SetHosts(now time.Time, hosts Hosts) {
-	s.advance(now)
+func (s *Scheduler) SetHosts(hosts Hosts) {
 	s.hosts = hosts
 	for _, t := range s.trackers {
 		s.applyHosts(t)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
@@ -41,7 +42,7 @@ type job struct {
 	digest         uint64
 	versionChanges int
 
-	visited     orderedSet[*tracker] // may hold its files
+	visited     *orderedSet[*tracker] // may hold its files
 	failures    map[*tracker]int
 	barred      orderedSet[*tracker] // failed it too often
 	unreachable orderedSet[*tracker] // did not serve its map output
@@ -60,11 +61,6 @@ type job struct {
 
 	slowstart       int // finished maps at which reducers start
 	trackerFailures int
-	skipBudget      int64
-	badFileBudget   int64
-	retryDelay      time.Duration
-	timeout         time.Duration
-	timeoutCheck    time.Duration
 	nextTimeoutScan time.Duration // in uptime
 }
 
@@ -121,22 +117,19 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 				skips:       config.SkipReduceGroups.Get(settings) > 0,
 			},
 		},
+		visited:         &orderedSet[*tracker]{},
 		unstartedOn:     map[string][]*task{},
 		pastBudget:      map[string][]*pb.BadRecord{},
 		failures:        map[*tracker]int{},
 		writers:         map[string]int{},
-		counters:        counters{user: map[counterName]userTotal{}},
+		counters:        counters{user: map[counterName]userTotal{}, job: map[string]int64{}},
 		priority:        config.Priority.Get(settings),
 		limit:           config.RunningLimit.Get(settings),
 		slowstart:       int(math.Ceil(config.Slowstart.Get(settings) * float64(maps))),
 		trackerFailures: config.TrackerFailures.Get(settings),
-		skipBudget:      int64(config.RecordBudget(settings)),
-		badFileBudget:   int64(config.SkipFiles.Get(settings)),
-		retryDelay:      config.RetryDelay.Get(settings),
-		timeout:         config.TaskTimeout.Get(settings),
-		timeoutCheck:    config.TaskTimeoutCheck.Get(settings),
 	}
 	for _, kind := range kinds {
+		j.counters.addAttempt(kind, &pb.Attempt{}, 0) // so that its counters are listed
 		for i := range j.phases[kind].tasks {
 			j.phases[kind].tasks[i] = task{job: j, kind: kind, index: i}
 		}
@@ -154,12 +147,10 @@ func newJob(jobID id.Job, plan *pb.Plan) (*job, error) {
 	return j, nil
 }
 
-func (j *job) maps() *phase    { return &j.phases[id.Map] }
-func (j *job) reduces() *phase { return &j.phases[id.Reduce] }
-func (j *job) output() string  { return string(j.plan.Job.GetSpec().GetOutput()) }
-func (j *job) hasShuffle() bool {
-	return len(j.reduces().tasks) > 0
-}
+func (j *job) maps() *phase     { return &j.phases[id.Map] }
+func (j *job) reduces() *phase  { return &j.phases[id.Reduce] }
+func (j *job) output() string   { return string(j.plan.Job.GetSpec().GetOutput()) }
+func (j *job) hasShuffle() bool { return j.plan.Job.GetReduces() > 0 }
 
 // winners returns the winning attempts in task order, maps first.
 func (j *job) winners() (winners []*attempt) {
@@ -202,7 +193,7 @@ func (p *phase) queued() int { return len(p.tasks) - p.started + p.retries.len()
 // firstUnstarted returns the lowest task that has had no attempt, or nil.
 func (p *phase) firstUnstarted() *task {
 	for ; p.cursor < len(p.tasks); p.cursor++ {
-		if t := &p.tasks[p.cursor]; t.attempts == 0 {
+		if t := &p.tasks[p.cursor]; !t.started() {
 			return t
 		}
 	}
@@ -213,7 +204,7 @@ func (p *phase) firstUnstarted() *task {
 // stores, or nil.
 func (j *job) unstartedMapOn(host string) *task {
 	for local := j.unstartedOn[host]; len(local) > 0; local = local[1:] {
-		if local[0].attempts == 0 {
+		if !local[0].started() {
 			j.unstartedOn[host] = local
 			return local[0]
 		}
@@ -222,11 +213,12 @@ func (j *job) unstartedMapOn(host string) *task {
 	return nil
 }
 
-func (s *Scheduler) job(jobID id.Job) *job {
-	for _, j := range s.jobs {
-		if j.id == jobID {
-			return j
-		}
+// job returns a job that has not ended, or nil.
+func (s *Scheduler) job(jobID id.Job) *job { return find(s.jobs, jobID) }
+
+func find(jobs []*job, jobID id.Job) *job {
+	if at := slices.IndexFunc(jobs, func(j *job) bool { return j.id == jobID }); at >= 0 {
+		return jobs[at]
 	}
 	return nil
 }

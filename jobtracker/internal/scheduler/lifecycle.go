@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
@@ -17,15 +16,11 @@ import (
 // ErrClaimed says that a running job is to write at, above or below an output.
 var ErrClaimed = errors.New("is claimed")
 
-// A StagingDirFunc names, with no I/O, the place where a job's attempts stage
-// their files. The scheduler only passes that name on.
-type StagingDirFunc func(job id.Job, output string) string
-
 // Submit accepts a plan that has its token, splits, and a Job with its spec
 // and reduces. It fills in the rest, and owns the plan from then on. If a
-// running job has the same token, that job is returned.
-func (s *Scheduler) Submit(now time.Time, plan *pb.Plan, stagingDir StagingDirFunc) (id.Job, error) {
-	s.advance(now)
+// running job has the same token, that job is returned. stagingDir names, with no I/O,
+// the place where the job's attempts stage their files.
+func (s *Scheduler) Submit(plan *pb.Plan, stagingDir func(job id.Job, output string) string) (id.Job, error) {
 	for _, other := range s.jobs {
 		if other.plan.Token == plan.Token {
 			return other.id, nil
@@ -63,8 +58,7 @@ func (s *Scheduler) checkUnclaimed(output string) error {
 func within(path, dir string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 
 // Kill ends a job, unless its end is already decided.
-func (s *Scheduler) Kill(now time.Time, jobID id.Job) {
-	s.advance(now)
+func (s *Scheduler) Kill(jobID id.Job) {
 	j := s.job(jobID)
 	if j == nil {
 		return
@@ -83,9 +77,8 @@ func killedByUser() *pb.Verdict {
 }
 
 // WorkDone answers the Work that was last given for a job.
-func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
-	s.advance(now)
-	j := cmp.Or(s.job(jobID), s.resumableJob(jobID))
+func (s *Scheduler) WorkDone(jobID id.Job, failure error) {
+	j := cmp.Or(s.job(jobID), find(s.resumable, jobID))
 	step := j.work
 	j.work, j.storageWait = 0, storageWait{}
 	switch {
@@ -98,15 +91,13 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 		} else {
 			s.finish(j)
 		}
+	case step == Publish && failure == nil:
+		s.start(j, CleanUp)
 	case step == Publish:
-		if failure != nil {
-			message := "cannot publish the output: " + printable.Line(failure.Error())
-			j.verdict = &pb.Verdict{State: pb.State_FAILED, Error: message, WorkLost: !errors.Is(failure, ErrWorkIntact)}
-			s.journal(j, j.verdict)
-			s.conclude(j)
-		} else {
-			s.start(j, CleanUp)
-		}
+		message := "cannot publish the output: " + printable.Line(failure.Error())
+		j.verdict = &pb.Verdict{State: pb.State_FAILED, Error: message, WorkLost: !errors.Is(failure, ErrWorkIntact)}
+		s.journal(j, j.verdict)
+		s.conclude(j)
 	case step == Retain && failure == nil:
 		s.finish(j)
 	case step == Retain:
@@ -114,10 +105,9 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 		s.decide(j, j.verdict)
 	case j.verdict != nil: // its end was decided during the step
 		s.conclude(j)
+	case step == Inspect && failure == nil:
 	case step == Inspect:
-		if failure != nil {
-			s.decide(j, &pb.Verdict{State: pb.State_FAILED, Error: printable.Line(failure.Error())})
-		}
+		s.decide(j, &pb.Verdict{State: pb.State_FAILED, Error: printable.Line(failure.Error())})
 	case failure != nil:
 		message := "cannot prepare the output: " + printable.Line(failure.Error())
 		s.decide(j, &pb.Verdict{State: pb.State_FAILED, Error: message})
@@ -129,8 +119,7 @@ func (s *Scheduler) WorkDone(now time.Time, jobID id.Job, failure error) {
 }
 
 // Warn adds a warning to the history of a job whose Work is yet to be answered.
-func (s *Scheduler) Warn(now time.Time, jobID id.Job, warning error) {
-	s.advance(now)
+func (s *Scheduler) Warn(jobID id.Job, warning error) {
 	s.tell(s.job(jobID), notice("warning", "%s", printable.Line(warning.Error())))
 }
 
@@ -195,12 +184,8 @@ func (s *Scheduler) conclude(j *job) {
 
 func (s *Scheduler) start(j *job, step Step) {
 	j.work = step
-	work := Work{
-		Job: j.id, Step: step, Planned: j.plan.Job,
-		Recovered: j.recovered, SeenOutput: j.plan.SeenOutput, SubmittedMs: j.plan.SubmittedMs,
-	}
+	work := Work{Job: j.id, Step: step, Plan: j.plan, Recovered: j.recovered}
 	if step == Publish {
-		work.Splits, work.Kept = j.plan.Splits, j.plan.Kept
 		for _, winner := range j.winners() {
 			work.Winners = append(work.Winners, winner.record)
 		}

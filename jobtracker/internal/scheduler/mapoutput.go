@@ -60,7 +60,7 @@ func (s *Scheduler) announceOutput(t *task) {
 	if a := t.winner; a != nil {
 		output.Attempt, output.Tracker, output.Address = a.record.Id, a.tracker.name(), a.tracker.record.Address
 	}
-	s.effects.MapOutputs = append(s.effects.MapOutputs, MapOutputChange{t.job.id, output})
+	s.changed(t.job, output)
 }
 
 // winningOutput returns the named attempt if reducers are to read its output.

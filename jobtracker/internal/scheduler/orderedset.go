@@ -1,75 +1,47 @@
 package scheduler
 
 import (
+	"container/list"
 	"iter"
 	"slices"
 )
 
 // An orderedSet keeps its items in the order in which they were added, so that
-// walking it is deterministic. The zero value is empty.
+// walking it is deterministic. The zero value is empty, and only that may be copied.
 type orderedSet[T comparable] struct {
-	nodes       map[T]*node[T]
-	first, last *node[T]
+	order    list.List
+	elements map[T]*list.Element
 }
 
-type node[T any] struct {
-	item           T
-	previous, next *node[T]
-}
+func (s *orderedSet[T]) len() int { return len(s.elements) }
 
-func (s *orderedSet[T]) len() int { return len(s.nodes) }
+func (s *orderedSet[T]) has(item T) bool { return s.elements[item] != nil }
 
-func (s *orderedSet[T]) has(item T) bool { return s.nodes[item] != nil }
+func (s *orderedSet[T]) first() T { return s.order.Front().Value.(T) }
 
 // add leaves an item that is already there in its place.
-func (s *orderedSet[T]) add(item T) {
-	if s.has(item) {
-		return
-	}
-	n := &node[T]{item: item, previous: s.last}
-	if s.nodes == nil {
-		s.nodes = map[T]*node[T]{}
-	}
-	if s.last == nil {
-		s.first = n
-	} else {
-		s.last.next = n
-	}
-	s.nodes[item], s.last = n, n
-}
+func (s *orderedSet[T]) add(item T) { s.keep(item, true) }
 
-func (s *orderedSet[T]) remove(item T) {
-	n := s.nodes[item]
-	if n == nil {
-		return
-	}
-	delete(s.nodes, item)
-	if n.previous == nil {
-		s.first = n.next
-	} else {
-		n.previous.next = n.next
-	}
-	if n.next == nil {
-		s.last = n.previous
-	} else {
-		n.next.previous = n.previous
-	}
-}
+func (s *orderedSet[T]) remove(item T) { s.keep(item, false) }
 
 // keep adds or removes an item.
 func (s *orderedSet[T]) keep(item T, member bool) {
-	if member {
-		s.add(item)
-	} else {
-		s.remove(item)
+	switch element := s.elements[item]; {
+	case member && s.elements == nil:
+		s.elements = map[T]*list.Element{item: s.order.PushBack(item)}
+	case member && element == nil:
+		s.elements[item] = s.order.PushBack(item)
+	case !member && element != nil:
+		s.order.Remove(element)
+		delete(s.elements, item)
 	}
 }
 
 // all walks the set, which must not change meanwhile.
 func (s *orderedSet[T]) all() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for n := s.first; n != nil && yield(n.item); {
-			n = n.next
+		for e := s.order.Front(); e != nil && yield(e.Value.(T)); {
+			e = e.Next()
 		}
 	}
 }

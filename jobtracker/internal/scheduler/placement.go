@@ -73,7 +73,7 @@ func (s *Scheduler) ruleFor(t *task) rule {
 		return allows
 	}
 	rules := []rule{t.hasNothingAgainst, t.isWelcomeOn}
-	if t.attempts == 0 {
+	if !t.started() {
 		rules = rules[1:] // the graylist only puts a tracker last in line
 	}
 	candidates := s.candidates(t.kind)

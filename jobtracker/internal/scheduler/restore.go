@@ -36,7 +36,7 @@ type JobHistory struct {
 
 // restore rebuilds the state. Journalled assignments hold for one expiry
 // interval, in which their trackers can reconnect.
-func (s *Scheduler) restore(history History, resume bool) error {
+func (s *Scheduler) restore(history History) error {
 	kind, start := "jobtracker-restarted", "the JobTracker restarted"
 	if history.Elected && history.Outage == "" {
 		kind, start = "jobtracker-elected", "a JobTracker was elected leader"
@@ -56,7 +56,7 @@ func (s *Scheduler) restore(history History, resume bool) error {
 	}
 	s.reviseGraylist()
 	if history.Outage != "" {
-		start, resume = fmt.Sprintf("the JobTracker was held up, since %s, and carries on", history.Outage), true
+		start = fmt.Sprintf("the JobTracker was held up, since %s, and carries on", history.Outage)
 	}
 	for _, past := range history.Jobs {
 		if past.Final != nil {
@@ -74,7 +74,7 @@ func (s *Scheduler) restore(history History, resume bool) error {
 		switch {
 		case past.Verdict != nil:
 			s.decide(j, past.Verdict)
-		case !resume:
+		case history.Outage == "" && !config.RestartRecover.Get(s.settings):
 			message := start + ", and " + config.RestartRecover.Name + " is false"
 			s.decide(j, &pb.Verdict{State: pb.State_KILLED, Error: message})
 		case !j.staged:
@@ -132,14 +132,13 @@ func (a *attempt) restore() error {
 	t, record := a.task, a.record
 	t.job.noteTopic(record.NoticeTopic)
 	t.job.noteWarnings(record.Result)
-	wins := record.State == pb.State_SUCCEEDED
-	if t.done() && (wins || record.DroppedTask) {
+	switch wins := record.State == pb.State_SUCCEEDED; {
+	case t.done() && (wins || record.DroppedTask):
 		return fmt.Errorf("%s ends a task that had ended", record.Id)
-	}
-	if wins {
+	case wins:
 		t.settle(a, "")
 		t.phase().pace.add(a)
-	} else if record.DroppedTask {
+	case record.DroppedTask:
 		t.forgiveFailures()
 		t.settle(nil, DropReason(record))
 	}

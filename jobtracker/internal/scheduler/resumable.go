@@ -3,7 +3,6 @@ package scheduler
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
@@ -35,16 +34,9 @@ func (j *job) keepsWork() bool {
 
 // addResumable keeps of a job that has ended only what it takes to free its work.
 func (s *Scheduler) addResumable(jobID id.Job, planned *pb.Job, final *pb.JobStatus, events int64) *job {
-	j := &job{id: jobID, plan: &pb.Plan{Job: planned}, final: final, events: events}
+	j := &job{id: jobID, plan: &pb.Plan{Job: planned}, final: final, events: events, visited: &orderedSet[*tracker]{}}
 	s.resumable = append(s.resumable, j)
 	return j
-}
-
-func (s *Scheduler) resumableJob(jobID id.Job) *job {
-	if at := slices.IndexFunc(s.resumable, func(j *job) bool { return j.id == jobID }); at >= 0 {
-		return s.resumable[at]
-	}
-	return nil
 }
 
 // keeperOf returns a job that runs no more tasks and keeps its map output, or nil.
@@ -52,7 +44,7 @@ func (s *Scheduler) keeperOf(jobID id.Job) *job {
 	if j := s.job(jobID); j != nil && j.verdict != nil && j.keepsWork() && j.hasShuffle() {
 		return j // It is about to end.
 	}
-	if j := s.resumableJob(jobID); j != nil && j.work == 0 && j.plan.Job.Reduces > 0 {
+	if j := find(s.resumable, jobID); j != nil && j.work == 0 && j.hasShuffle() {
 		return j
 	}
 	return nil
@@ -70,9 +62,8 @@ func (s *Scheduler) Resumable(output string) (jobs []id.Job) {
 
 // Resume makes a resumable job run again with another token and spec, which must differ from
 // the job's own in nothing that its winners depend on. It owns past from then on.
-func (s *Scheduler) Resume(now time.Time, past JobHistory, token string, spec *pb.JobSpec) error {
-	s.advance(now)
-	ended := s.resumableJob(past.ID)
+func (s *Scheduler) Resume(past JobHistory, token string, spec *pb.JobSpec) error {
+	ended := find(s.resumable, past.ID)
 	if ended == nil || ended.work != 0 || ended.events != past.Events {
 		return ErrNotResumable
 	}
@@ -113,9 +104,8 @@ func (s *Scheduler) dropResumable(j *job) {
 
 // Free starts to remove a resumable job's work, and reports whether any is still there.
 // Like a kill, it does not wait out an outage of storage.
-func (s *Scheduler) Free(now time.Time, jobID id.Job, why string) bool {
-	s.advance(now)
-	j := s.resumableJob(jobID)
+func (s *Scheduler) Free(jobID id.Job, why string) bool {
+	j := find(s.resumable, jobID)
 	if j != nil {
 		j.killAsked, j.storageWait.until = true, 0
 		s.startFreeing(j, why)

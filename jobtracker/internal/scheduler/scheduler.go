@@ -1,10 +1,10 @@
 // Package scheduler makes every scheduling and recovery decision of the
 // JobTracker, as a pure state machine.
 //
-// Events are method calls, each with the time: Submit, Kill, Resume, Free, WorkDone,
-// WorkWaitsForStorage, Heartbeat, Disconnect, SetHosts, SetDraining, Forget, Report and Tick.
-// They change the state and collect effects. After any number of them the caller ends
-// the turn with Flush, and carries out the Effects that it returns.
+// A turn begins with Advance, which tells the time. Its events are method calls: Submit, Kill,
+// Resume, Free, WorkDone, WorkWaitsForStorage, Heartbeat, Disconnect, SetHosts, SetDraining,
+// Forget, Report and Tick. They change the state and collect effects. After any number of them
+// the caller ends the turn with Flush, and carries out the Effects that it returns.
 //
 // The package has no clock, goroutine, lock, file, socket or randomness, and no
 // decision depends on the order of a Go map. An event's cost follows the tasks
@@ -18,6 +18,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // missedHeartbeats is the silence, in heartbeats, that makes a tracker suspect.
@@ -30,10 +31,9 @@ var kinds = [...]id.Kind{id.Map, id.Reduce}
 
 // A Scheduler is the JobTracker's state. It is not safe for concurrent use.
 type Scheduler struct {
+	settings  config.Settings
 	heartbeat time.Duration
 	expiry    time.Duration
-	retention time.Duration
-	graylist  graylistRule
 
 	now time.Time
 	// uptime is the clock of every timeout. It stands still while the
@@ -47,7 +47,6 @@ type Scheduler struct {
 	resumable []*job
 
 	trackers []*tracker // in name order
-	byName   map[string]*tracker
 	byStream map[Stream]*tracker
 	hosts    Hosts
 	draining []string // hosts, sorted; replaced at each change
@@ -65,33 +64,27 @@ func New(now time.Time, settings config.Settings, hosts Hosts, history History) 
 	s := &Scheduler{
 		heartbeat: config.HeartbeatInterval.Get(settings),
 		expiry:    config.TrackerExpiry.Get(settings),
-		retention: config.HistoryRetention.Get(settings),
-		graylist: graylistRule{
-			window:    config.FaultWindow.Get(settings),
-			minFaults: config.GraylistFaults.Get(settings),
-			threshold: config.GraylistThreshold.Get(settings),
-		},
-		now:      now,
-		hosts:    hosts,
-		draining: history.Draining,
-		nextJob:  history.NextJob,
-		running:  map[string]*attempt{},
-		byName:   map[string]*tracker{},
-		byStream: map[Stream]*tracker{},
+		settings:  settings,
+		now:       now,
+		hosts:     hosts,
+		draining:  history.Draining,
+		nextJob:   history.NextJob,
+		running:   map[string]*attempt{},
+		byStream:  map[Stream]*tracker{},
+		effects:   Effects{Changed: map[id.Job][]*pb.MapOutput{}},
 	}
 	if s.expiry < 2*s.heartbeat {
 		return nil, fmt.Errorf("%s (%v) must be at least twice %s (%v)",
 			config.TrackerExpiry.Name, s.expiry, config.HeartbeatInterval.Name, s.heartbeat)
 	}
-	return s, s.restore(history, config.RestartRecover.Get(settings))
+	return s, s.restore(history)
 }
 
 // TickInterval is how often Tick must be called.
 func (s *Scheduler) TickInterval() time.Duration { return s.heartbeat / 4 }
 
 // Tick notices what the passing of time has changed.
-func (s *Scheduler) Tick(now time.Time) {
-	s.advance(now)
+func (s *Scheduler) Tick() {
 	s.noticeSilence()
 	s.forgetOldTrackers()
 	s.reviseGraylist()
@@ -117,13 +110,13 @@ func (s *Scheduler) Tick(now time.Time) {
 func (s *Scheduler) Flush() Effects {
 	s.assign()
 	effects := s.effects
-	s.effects = Effects{}
+	s.effects = Effects{Changed: map[id.Job][]*pb.MapOutput{}}
 	return effects
 }
 
-// advance moves the clocks to now. Ticks come several times a heartbeat, so a
+// Advance moves the clocks to now. Ticks come several times a heartbeat, so a
 // longer gap means that the JobTracker itself was not running.
-func (s *Scheduler) advance(now time.Time) {
+func (s *Scheduler) Advance(now time.Time) {
 	gap := max(0, now.Sub(s.now))
 	s.now = s.now.Add(gap)
 	s.uptime += min(gap, s.heartbeat)

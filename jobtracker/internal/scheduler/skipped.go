@@ -1,25 +1,6 @@
 package scheduler
 
-import (
-	"slices"
-
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
-)
-
-// noteSkipping records whether a task has a winner that lists what it skipped.
-// The job's budgets bound the number of such tasks.
-func (p *phase) noteSkipping(t *task) {
-	at, listed := slices.BinarySearchFunc(p.skipping, t, byIndex)
-	skips := t.winner != nil && len(t.winner.record.Result.GetSkipped()) > 0
-	switch {
-	case skips && !listed:
-		p.skipping = slices.Insert(p.skipping, at, t)
-	case listed && !skips:
-		p.skipping = slices.Delete(p.skipping, at, at+1)
-	}
-}
-
-func byIndex(a, b *task) int { return a.index - b.index }
+import pb "github.com/mrmini/mrmini/proto/mapredpb"
 
 // firstSkipped returns the first of what the job's winners have skipped: files, since
 // each may be a great loss, and then the rest, in task order. If one attempt's skips

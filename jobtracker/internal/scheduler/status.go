@@ -24,8 +24,7 @@ func (s *Scheduler) Status(jobID id.Job) *pb.JobStatus {
 }
 
 // Jobs returns the jobs that have not ended, oldest first.
-func (s *Scheduler) Jobs() []id.Job {
-	var jobs []id.Job
+func (s *Scheduler) Jobs() (jobs []id.Job) {
 	for _, j := range s.jobs {
 		jobs = append(jobs, j.id)
 	}
@@ -35,17 +34,12 @@ func (s *Scheduler) Jobs() []id.Job {
 // RunsTasks reports whether a job exists and its end is not yet decided.
 func (s *Scheduler) RunsTasks(jobID id.Job) bool { return s.activeJob(jobID) != nil }
 
-// Progress returns the latest progress of a job's running attempts, by name.
-func (s *Scheduler) Progress(jobID id.Job) map[string]*pb.Progress {
-	progress := map[string]*pb.Progress{}
-	if j := s.job(jobID); j != nil {
-		for _, kind := range kinds {
-			for a := range j.phases[kind].running.all() {
-				progress[a.record.Id] = a.progress
-			}
-		}
+// Progress returns the latest progress of an attempt, or nil unless it runs.
+func (s *Scheduler) Progress(attempt string) *pb.Progress {
+	if a := s.running[attempt]; a != nil {
+		return a.progress
 	}
-	return progress
+	return nil
 }
 
 // MapSlots counts the map slots of the trackers that may get work.
@@ -90,12 +84,9 @@ func (s *Scheduler) status(j *job) *pb.JobStatus {
 
 // fileCounts adds to the winners' files those that running attempts are through with.
 func (j *job) fileCounts() *pb.FileCounts {
-	if j.files == nil {
-		return nil
-	}
 	counts := proto.CloneOf(j.files)
 	for a := range j.maps().running.all() {
-		if t := a.task; !t.done() && a == t.running[0] {
+		if t := a.task; counts != nil && !t.done() && a == t.running[0] {
 			counts.Done += a.progress.GetFilesDone()
 		}
 	}
@@ -196,7 +187,7 @@ func (s *Scheduler) whyPhaseWaits(j *job, kind id.Kind) string {
 		return fmt.Sprintf("no tracker can run a %s: %s", kind, s.trackerTroubles(kind))
 	case j.atLimit(kind):
 		return fmt.Sprintf("%s queued, since the job limits its running tasks", printable.Count(queued, kind.String()))
-	case s.hasFreeSlot(kind) && p.retries.len() > 0 && p.retries.first.item.unchecked():
+	case s.hasFreeSlot(kind) && p.retries.len() > 0 && p.retries.first().unchecked():
 		return j.whyChecksWait()
 	case s.hasFreeSlot(kind):
 		return fmt.Sprintf("%s queued for a busy tracker, since this job has gone wrong on the free ones",

@@ -50,9 +50,8 @@ func (s *Scheduler) pauseLaunches(t *task, cause string) {
 //
 // An outage is waited out however long it lasts. A full disk gets as many tries
 // as a task does, and then fails the step.
-func (s *Scheduler) WorkWaitsForStorage(now time.Time, jobID id.Job, cause error) {
-	s.advance(now)
-	j := cmp.Or(s.job(jobID), s.resumableJob(jobID))
+func (s *Scheduler) WorkWaitsForStorage(jobID id.Job, cause error) {
+	j := cmp.Or(s.job(jobID), find(s.resumable, jobID))
 	text := printable.Short(cause.Error(), maxReasonLen)
 	tries, pause := 0, shortestPause
 	if errors.Is(cause, ErrDiskFull) {
@@ -62,7 +61,7 @@ func (s *Scheduler) WorkWaitsForStorage(now time.Time, jobID id.Job, cause error
 	}
 	unwanted := j.killAsked && j.work != Publish
 	if unwanted || tries >= maxLosses {
-		s.WorkDone(now, jobID, cause)
+		s.WorkDone(jobID, cause)
 		return
 	}
 	isNews := j.storageWait.cause == ""
@@ -75,13 +74,12 @@ func (s *Scheduler) WorkWaitsForStorage(now time.Time, jobID id.Job, cause error
 
 // PublishNotBegun is WorkWaitsForStorage for a Publish that waits for a datanode, and has yet to
 // touch the output. That wait may have no end, so a kill is still heeded.
-func (s *Scheduler) PublishNotBegun(now time.Time, jobID id.Job, cause error) {
+func (s *Scheduler) PublishNotBegun(jobID id.Job, cause error) {
 	j := s.job(jobID)
 	if !j.killAsked {
-		s.WorkWaitsForStorage(now, jobID, cause)
+		s.WorkWaitsForStorage(jobID, cause)
 		return
 	}
-	s.advance(now)
 	j.work, j.storageWait = 0, storageWait{}
 	s.decide(j, killedByUser())
 }

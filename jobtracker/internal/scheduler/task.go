@@ -22,7 +22,6 @@ type task struct {
 	kind  id.Kind
 	index int
 
-	attempts   int // ever launched
 	nextNumber int // one more than its last attempt's
 	running    []*attempt
 	winner     *attempt
@@ -47,6 +46,7 @@ type task struct {
 
 func (t *task) id() id.Task   { return id.Task{Job: t.job.id, Kind: t.kind, Index: t.index} }
 func (t *task) phase() *phase { return &t.job.phases[t.kind] }
+func (t *task) started() bool { return t.nextNumber > 0 }
 func (t *task) done() bool    { return t.winner != nil || t.dropped != "" }
 
 // isShuffled reports whether reducers read the task's output.
@@ -83,7 +83,7 @@ func (s *Scheduler) review(t *task) {
 			s.dismiss(a, "it has nothing left to check")
 		}
 	}
-	t.phase().retries.keep(t, t.attempts > 0 && (!t.done() || t.unchecked()) && t.mayQueue())
+	t.phase().retries.keep(t, t.started() && (!t.done() || t.unchecked()) && t.mayQueue())
 	if t.kind == id.Map {
 		s.reviewOutput(t)
 	} else if j.reduces().retries.has(t) {
@@ -103,13 +103,19 @@ func (t *task) settle(winner *attempt, dropped string) (replaced *attempt) {
 	t.winner, t.dropped, t.wanted = winner, dropped, false
 	t.countOutcome(+1)
 	t.job.pausing.remove(t)
-	t.phase().noteSkipping(t)
-	if dropped != "" {
-		p := t.phase()
-		at, _ := slices.BinarySearchFunc(p.dropped, t, byIndex)
-		p.dropped = slices.Insert(p.dropped, at, t)
-	}
+	t.keepIn(&t.phase().skipping, winner != nil && len(winner.record.Result.GetSkipped()) > 0)
+	t.keepIn(&t.phase().dropped, dropped != "")
 	return replaced
+}
+
+// keepIn adds the task to a list that is in index order, or removes it.
+func (t *task) keepIn(list *[]*task, member bool) {
+	switch at, listed := slices.BinarySearchFunc(*list, t, func(a, b *task) int { return a.index - b.index }); {
+	case member && !listed:
+		*list = slices.Insert(*list, at, t)
+	case listed && !member:
+		*list = slices.Delete(*list, at, at+1)
+	}
 }
 
 func (t *task) countOutcome(sign int) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -121,17 +122,15 @@ func (t *tracker) trouble() string {
 
 // trackerNamed returns the tracker with a name, which starts out lost.
 func (s *Scheduler) trackerNamed(name string) *tracker {
-	if t := s.byName[name]; t != nil {
-		return t
-	}
-	t := &tracker{record: &pb.TrackerRecord{Name: name}, presence: lost, absence: "it has not registered"}
-	t.vacate()
-	at, _ := slices.BinarySearchFunc(s.trackers, name, func(t *tracker, name string) int {
+	at, known := slices.BinarySearchFunc(s.trackers, name, func(t *tracker, name string) int {
 		return cmp.Compare(t.name(), name)
 	})
-	s.trackers = slices.Insert(s.trackers, at, t)
-	s.byName[name] = t
-	return t
+	if !known {
+		t := &tracker{record: &pb.TrackerRecord{Name: name}, presence: lost, absence: "it has not registered"}
+		t.vacate()
+		s.trackers = slices.Insert(s.trackers, at, t)
+	}
+	return s.trackers[at]
 }
 
 // setPresence changes what is believed of a tracker. The caller follows up
@@ -223,9 +222,9 @@ func (s *Scheduler) forgetOldTrackers() {
 		return
 	}
 	s.trackers = slices.DeleteFunc(s.trackers, func(t *tracker) bool {
-		old := t.record.Forgotten || t.presence == lost && s.now.Sub(time.UnixMilli(t.record.LostMs)) > s.retention
+		old := t.record.Forgotten ||
+			t.presence == lost && s.now.Sub(time.UnixMilli(t.record.LostMs)) > config.HistoryRetention.Get(s.settings)
 		if old {
-			delete(s.byName, t.name())
 			s.effects.Forget = append(s.effects.Forget, t.name())
 		}
 		return old

@@ -33,6 +33,9 @@ func TestTranscripts(t *testing.T) {
 			if command == nil {
 				d.Fatalf(t, "unknown command %q", d.Cmd)
 			}
+			if w.scheduler != nil {
+				w.scheduler.Advance(w.now)
+			}
 			command(w, line{t, d})
 			w.settle()
 			return w.transcript()
@@ -48,28 +51,28 @@ var commands = map[string]func(*world, line){
 	"pause":   func(w *world, l line) { w.now = w.now.Add(l.duration()) },
 	"wait":    func(w *world, l line) { w.wait(l.duration()) },
 	"hosts": func(w *world, l line) {
-		w.scheduler.SetHosts(w.now, scheduler.Hosts{Allow: l.list("allow"), Deny: l.list("deny")})
+		w.scheduler.SetHosts(scheduler.Hosts{Allow: l.list("allow"), Deny: l.list("deny")})
 	},
 
 	// Jobs. After hold, each slow step waits for a work-done or a held-up.
 	"submit": submit,
-	"kill":   func(w *world, l line) { w.scheduler.Kill(w.now, w.job(l.number("job", 1))) },
+	"kill":   func(w *world, l line) { w.scheduler.Kill(w.job(l.number("job", 1))) },
 	"resume": resume,
-	"free":   func(w *world, l line) { w.scheduler.Free(w.now, w.job(l.number("job", 1)), "a user asked") },
+	"free":   func(w *world, l line) { w.scheduler.Free(w.job(l.number("job", 1)), "a user asked") },
 	"hold":   func(w *world, _ line) { w.holdWork = true },
 	"work-done": func(w *world, l line) {
 		var failure error
 		if l.d.Input != "" {
 			failure = errors.New(l.d.Input)
 		}
-		w.scheduler.WorkDone(w.now, w.job(l.number("job", 1)), failure)
+		w.scheduler.WorkDone(w.job(l.number("job", 1)), failure)
 	},
 	"held-up": func(w *world, l line) {
 		cause := errors.New(l.d.Input)
 		if l.text("disk") == "full" {
 			cause = errkind.Mark(scheduler.ErrDiskFull, cause)
 		}
-		w.scheduler.WorkWaitsForStorage(w.now, w.job(l.number("job", 1)), cause)
+		w.scheduler.WorkWaitsForStorage(w.job(l.number("job", 1)), cause)
 	},
 	"status":   status,
 	"trackers": trackers,
@@ -103,7 +106,7 @@ var commands = map[string]func(*world, line){
 	"drain":   setDraining(true),
 	"undrain": setDraining(false),
 	"forget": onTrackers(func(w *world, _ line, t *fakeTracker) {
-		if err := w.scheduler.Forget(w.now, t.registration.Host); err != nil {
+		if err := w.scheduler.Forget(t.registration.Host); err != nil {
 			w.print("refused: %v", err)
 		}
 	}),
@@ -181,7 +184,7 @@ func submit(w *world, l line) {
 		}
 		plan.Splits = append(plan.Splits, split)
 	}
-	if job, err := w.scheduler.Submit(w.now, plan, commit.StagingDir); err != nil {
+	if job, err := w.scheduler.Submit(plan, commit.StagingDir); err != nil {
 		w.print("refused: %v", err)
 	} else if l.d.HasArg("token") {
 		w.print("it is %s", job)
@@ -192,7 +195,7 @@ func submit(w *world, l line) {
 func resume(w *world, l line) {
 	past := must(w.journal.JobHistory(w.job(l.number("job", 1))))
 	spec := &pb.JobSpec{Output: past.Plan.Job.Spec.Output, Settings: l.settings().Bytes()}
-	if err := w.scheduler.Resume(w.now, past, past.Plan.Token+"+", spec); err != nil {
+	if err := w.scheduler.Resume(past, past.Plan.Token+"+", spec); err != nil {
 		w.print("refused: %v", err)
 	}
 }
@@ -312,7 +315,7 @@ func trackers(w *world, _ line) {
 
 func setDraining(draining bool) func(*world, line) {
 	return onTrackers(func(w *world, _ line, t *fakeTracker) {
-		w.scheduler.SetDraining(w.now, t.registration.Host, draining)
+		w.scheduler.SetDraining(t.registration.Host, draining)
 	})
 }
 

@@ -73,13 +73,14 @@ func (w *world) wait(d time.Duration) {
 	for waited := time.Duration(0); waited < d; {
 		waited += w.scheduler.TickInterval()
 		w.now = w.now.Add(w.scheduler.TickInterval())
+		w.scheduler.Advance(w.now)
 		w.heading = fmt.Sprintf("after %v:", waited)
 		if waited%heartbeat == 0 {
 			for _, t := range w.trackers {
 				w.beat(t)
 			}
 		}
-		w.scheduler.Tick(w.now)
+		w.scheduler.Tick()
 		w.settle()
 	}
 	w.heading = ""
@@ -130,7 +131,7 @@ func (w *world) perform(work scheduler.Work) {
 		w.print("%s", work.Step)
 	}
 	if !w.holdWork {
-		w.scheduler.WorkDone(w.now, work.Job, nil)
+		w.scheduler.WorkDone(work.Job, nil)
 	}
 }
 
@@ -222,7 +223,7 @@ func (w *world) boot(t *fakeTracker, mapSlots, reduceSlots int, keepsFiles bool)
 }
 
 func (w *world) disconnect(t *fakeTracker) {
-	w.scheduler.Disconnect(w.now, t.stream)
+	w.scheduler.Disconnect(t.stream)
 	t.stream, t.inbox = 0, nil
 }
 
@@ -258,7 +259,7 @@ func (w *world) send(t *fakeTracker, beat *pb.Heartbeat) {
 		return
 	}
 	beat.Unhealthy = t.unhealthy
-	if err := w.scheduler.Heartbeat(w.now, t.stream, beat); err != nil {
+	if err := w.scheduler.Heartbeat(t.stream, beat); err != nil {
 		w.print("%s is refused: %v", t.registration.Name, err)
 	}
 }

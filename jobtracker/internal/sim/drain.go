@@ -14,13 +14,13 @@ func drainHost(w *world, t *tracker) (cure func()) {
 }
 
 func (m *master) requestDraining(t *tracker, draining bool) {
-	m.requests = append(m.requests, func() { m.scheduler.SetDraining(m.w.now, t.host, draining) })
+	m.requests = append(m.requests, func() { m.scheduler.SetDraining(t.host, draining) })
 }
 
 // forgetHost is refused unless another fault has silenced the tracker.
 func forgetHost(w *world, t *tracker) (cure func()) {
 	w.master.requests = append(w.master.requests, func() {
-		if w.master.scheduler.Forget(w.now, t.host) == nil {
+		if w.master.scheduler.Forget(t.host) == nil {
 			w.log("%s is forgotten", t.host)
 		}
 	})

@@ -99,7 +99,7 @@ func changeLists(w *world, t *tracker) (cure func()) {
 		m := w.master
 		m.hosts = hosts
 		m.requests = append(m.requests, func() {
-			m.scheduler.SetHosts(w.now, m.hosts)
+			m.scheduler.SetHosts(m.hosts)
 			w.checker.hosts = m.hosts
 		})
 	}
@@ -111,7 +111,7 @@ func changeLists(w *world, t *tracker) (cure func()) {
 func killJob(w *world, _ *tracker) (cure func()) {
 	if j := pick(w, w.jobs...); j.accepted && w.oneIn(3) {
 		j.killed = true
-		w.master.requests = append(w.master.requests, func() { w.master.scheduler.Kill(w.now, j.id) })
+		w.master.requests = append(w.master.requests, func() { w.master.scheduler.Kill(j.id) })
 	}
 	return nil
 }

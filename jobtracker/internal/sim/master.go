@@ -134,6 +134,7 @@ func (m *master) step() {
 	if m.scheduler == nil {
 		m.start()
 	}
+	m.scheduler.Advance(m.w.now)
 	if m.advanceWork(); m.scheduler == nil {
 		return
 	}
@@ -148,7 +149,7 @@ func (m *master) step() {
 	}
 	if !m.w.now.Before(m.nextTick) {
 		m.nextTick = m.w.now.Add(m.scheduler.TickInterval())
-		m.scheduler.Tick(m.w.now)
+		m.scheduler.Tick()
 	}
 	if !m.endTurn() {
 		return
@@ -165,7 +166,7 @@ func (m *master) receive(c *connection) bool {
 		return false
 	}
 	for _, beat := range arrivals(m.w, &c.up) {
-		if err := m.scheduler.Heartbeat(m.w.now, c.stream, beat); err != nil {
+		if err := m.scheduler.Heartbeat(c.stream, beat); err != nil {
 			m.w.log("%s is refused: %v", c.tracker.name, err)
 			m.w.reached.add(streamRefused)
 			c.up = nil
@@ -176,7 +177,7 @@ func (m *master) receive(c *connection) bool {
 	}
 	ended := c.broken && len(c.up) == 0
 	if ended {
-		m.scheduler.Disconnect(m.w.now, c.stream)
+		m.scheduler.Disconnect(c.stream)
 	}
 	return ended
 }
@@ -192,7 +193,7 @@ func (m *master) submitJobs() (answers map[*job]id.Job) {
 		if found {
 			m.w.reached.add(submitRepeated)
 		} else {
-			jobID, err = m.scheduler.Submit(m.w.now, j.plan(m.w), commit.StagingDir)
+			jobID, err = m.scheduler.Submit(j.plan(m.w), commit.StagingDir)
 			m.w.must(err)
 		}
 		if answers == nil {
@@ -242,11 +243,13 @@ func (m *master) send(effects scheduler.Effects) {
 		}
 	}
 	m.work = append(m.work, effects.Work...)
-	for _, change := range effects.MapOutputs {
-		if m.mapOutputs[change.Job] == nil {
-			m.mapOutputs[change.Job] = map[int32]*pb.MapOutput{}
+	for jobID, outputs := range effects.Changed {
+		if m.mapOutputs[jobID] == nil {
+			m.mapOutputs[jobID] = map[int32]*pb.MapOutput{}
 		}
-		m.mapOutputs[change.Job][change.Output.Map] = change.Output
+		for _, output := range outputs {
+			m.mapOutputs[jobID][output.Map] = output
+		}
 	}
 }
 
@@ -266,10 +269,10 @@ func (m *master) advanceWork() {
 		}
 		return files.trouble()
 	}
-	err := steps.Run(context.Background(), work, commit.ByRename(files, work.Planned), files)
+	err := steps.Run(context.Background(), work, commit.ByRename(files, work.Plan.Job), files)
 	m.w.files.Hook = nil
 	if m.scheduler != nil {
-		steps.Report(m.scheduler, m.w.now, work, err)
+		steps.Report(m.scheduler, work, err)
 	}
 }
 

@@ -33,7 +33,7 @@ func (m *master) resumeJobs() {
 			settings[config.SkipBudget.Name] = pick(m.w, "1", "4", "1000")
 		}
 		spec.Settings = settings.Bytes()
-		if err := m.scheduler.Resume(m.w.now, past, past.Plan.Token+"+", spec); errors.Is(err, scheduler.ErrNotResumable) {
+		if err := m.scheduler.Resume(past, past.Plan.Token+"+", spec); errors.Is(err, scheduler.ErrNotResumable) {
 			m.w.reached.add(resumeRefused)
 		} else {
 			m.w.must(err)
@@ -45,7 +45,7 @@ func (m *master) resumeJobs() {
 func freeWork(w *world, _ *tracker) (cure func()) {
 	if j := pick(w, w.jobs...); j.final != nil {
 		j.killed = true
-		w.master.requests = append(w.master.requests, func() { w.master.scheduler.Free(w.now, j.id, "a user asked") })
+		w.master.requests = append(w.master.requests, func() { w.master.scheduler.Free(j.id, "a user asked") })
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func Run(ctx context.Context, work scheduler.Work, committer commit.Committer, f
 
 // publish makes its checks first, unless the output may be in place already.
 func publish(ctx context.Context, work scheduler.Work, committer commit.Committer, files storage.FS) error {
-	committer = committer.With(work.Splits, work.Kept)
+	committer = committer.With(work.Plan.Splits, work.Plan.Kept)
 	err := committer.Check(ctx)
 	stagingGone := errors.Is(err, commit.ErrStagingGone)
 	switch {
@@ -62,7 +62,7 @@ func checkPublishable(ctx context.Context, work scheduler.Work, committer commit
 	if err := committer.Verify(ctx, work.Winners, work.Recovered); err != nil {
 		return err
 	}
-	if err := input.CheckVersions(ctx, files, work.Splits); err != nil {
+	if err := input.CheckVersions(ctx, files, work.Plan.Splits); err != nil {
 		return err
 	}
 	return checkOldOutput(ctx, work, files)
@@ -71,30 +71,30 @@ func checkPublishable(ctx context.Context, work scheduler.Work, committer commit
 // checkOldOutput keeps a job that a backup has revived from replacing a newer output, and
 // one that keeps partitions from removing any that it does not know of.
 func checkOldOutput(ctx context.Context, work scheduler.Work, files storage.FS) error {
-	if options := commit.OptionsOf(work.Planned); !options.KeepsPartitions && (!work.Recovered || !options.Overwrite) {
+	if options := commit.OptionsOf(work.Plan.Job); !options.KeepsPartitions && (!work.Recovered || !options.Overwrite) {
 		return nil
 	}
-	output := string(work.Planned.Spec.Output)
-	return commit.CheckUnchanged(ctx, files, output, work.SeenOutput, time.UnixMilli(work.SubmittedMs))
+	output := string(work.Plan.Job.Spec.Output)
+	return commit.CheckUnchanged(ctx, files, output, work.Plan.SeenOutput, time.UnixMilli(work.Plan.SubmittedMs))
 }
 
 // Report gives the scheduler what Run returned.
-func Report(s *scheduler.Scheduler, now time.Time, work scheduler.Work, err error) {
+func Report(s *scheduler.Scheduler, work scheduler.Work, err error) {
 	switch {
 	case (work.Step == scheduler.Inspect || work.Step == scheduler.Retain) && !errors.Is(err, commit.ErrStagingGone):
-		s.WorkDone(now, work.Job, nil) // any other trouble is for the attempts to report
+		s.WorkDone(work.Job, nil) // any other trouble is for the attempts to report
 	case errors.Is(err, commit.ErrNotSynced) && !errors.Is(err, storage.ErrUnavailable):
-		s.Warn(now, work.Job, err)
-		s.WorkDone(now, work.Job, nil)
+		s.Warn(work.Job, err)
+		s.WorkDone(work.Job, nil)
 	case errors.Is(err, commit.ErrOutOfReach):
-		s.PublishNotBegun(now, work.Job, err)
+		s.PublishNotBegun(work.Job, err)
 	case errors.Is(err, commit.ErrInTheWay):
-		s.WorkDone(now, work.Job, errkind.Mark(scheduler.ErrWorkIntact, err))
+		s.WorkDone(work.Job, errkind.Mark(scheduler.ErrWorkIntact, err))
 	case diskspace.IsFull(err):
-		s.WorkWaitsForStorage(now, work.Job, errkind.Mark(scheduler.ErrDiskFull, err))
+		s.WorkWaitsForStorage(work.Job, errkind.Mark(scheduler.ErrDiskFull, err))
 	case errors.Is(err, storage.ErrUnavailable), errors.Is(err, commit.ErrInDoubt):
-		s.WorkWaitsForStorage(now, work.Job, err)
+		s.WorkWaitsForStorage(work.Job, err)
 	default:
-		s.WorkDone(now, work.Job, err)
+		s.WorkDone(work.Job, err)
 	}
 }

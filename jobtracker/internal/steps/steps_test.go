@@ -27,7 +27,7 @@ func TestJobWhoseOutputIsInPlaceSucceedsWithAWarning(t *testing.T) {
 		t.Fatal(err)
 	}
 	plan := &pb.Plan{Job: &pb.Job{Spec: &pb.JobSpec{Output: []byte("/data/out")}}}
-	if _, err := s.Submit(now, plan, commit.StagingDir); err != nil {
+	if _, err := s.Submit(plan, commit.StagingDir); err != nil {
 		t.Fatal(err)
 	}
 
@@ -39,7 +39,7 @@ func TestJobWhoseOutputIsInPlaceSucceedsWithAWarning(t *testing.T) {
 			}
 		}
 		for _, work := range effects.Work {
-			Report(s, now, work, Run(t.Context(), work, commit.ByRename(files, work.Planned), files))
+			Report(s, work, Run(t.Context(), work, commit.ByRename(files, work.Plan.Job), files))
 		}
 	}
 	if got, want := strings.Join(story, " "), "job-submitted job-publishing warning job-succeeded"; got != want {
