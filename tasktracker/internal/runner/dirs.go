@@ -23,38 +23,24 @@ func (r *Runner) recoverFiles(dir *localdir.Dir) {
 		workerproc.RemoveTempLinks(dir.Path)
 	}
 	for _, name := range jobs {
-		outputs, leftovers := findOutputs(dir, name)
-		r.config.Log.Info("found files of an earlier run", "job", name, "dir", dir.Path, "outputs", len(outputs))
+		r.config.Log.Info("found files of an earlier run", "job", name, "dir", dir.Path)
 		r.mu.Lock()
 		j := r.job(name)
-		for attempt, size := range outputs {
-			j.hold(attempt, output{dir, size})
-		}
 		r.mu.Unlock()
-		r.workFor(j, func() {
-			for _, path := range leftovers {
-				r.remove(dir, path)
+		entries, _ := os.ReadDir(dir.Job(name)) // What cannot be listed goes when the job is purged.
+		for _, entry := range entries {
+			path := filepath.Join(dir.Job(name), entry.Name())
+			attempt, nameErr := id.ParseAttempt(entry.Name())
+			info, statErr := entry.Info()
+			if nameErr != nil || statErr != nil || attempt.Task.Job != name || shuffle.Verify(path) != nil {
+				r.workFor(j, func() { r.remove(dir, path) })
+				continue
 			}
-		})
-	}
-}
-
-// findOutputs returns the sizes of a job's whole outputs, and its other paths. What
-// cannot be listed goes when the job is purged.
-func findOutputs(dir *localdir.Dir, job id.Job) (outputs map[id.Attempt]int64, leftovers []string) {
-	outputs = map[id.Attempt]int64{}
-	entries, _ := os.ReadDir(dir.Job(job))
-	for _, entry := range entries {
-		path := filepath.Join(dir.Job(job), entry.Name())
-		attempt, nameErr := id.ParseAttempt(entry.Name())
-		info, statErr := entry.Info()
-		if nameErr == nil && statErr == nil && attempt.Task.Job == job && shuffle.Verify(path) == nil {
-			outputs[attempt] = info.Size()
-		} else {
-			leftovers = append(leftovers, path)
+			r.mu.Lock()
+			j.hold(attempt, output{dir, info.Size()})
+			r.mu.Unlock()
 		}
 	}
-	return outputs, leftovers
 }
 
 // adopt returns a directory's cache of shipped files. From its first call on, the

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,7 +17,7 @@ import (
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 )
 
-// ReadLog sends an attempt's log as it is now.
+// ReadLog sends the file of an attempt's log.
 func (r *Runner) ReadLog(request *pb.AttemptRequest, stream pb.TaskTracker_ReadLogServer) error {
 	name, err := id.ParseAttempt(request.Attempt)
 	if err != nil {
@@ -33,24 +32,11 @@ func (r *Runner) ReadLog(request *pb.AttemptRequest, stream pb.TaskTracker_ReadL
 			return err
 		}
 		defer file.Close()
-		send := func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) }
-		return rpc.SendChunks(r.currentLog(name, file), send)
+		return rpc.SendChunks(file, func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) })
 	}
 	return status.Errorf(codes.NotFound, "%s has no log of %v: "+
 		"it never started there, its log has expired (%s), or its local directory has failed",
 		r.config.Name, name, config.LogRetention.Name)
-}
-
-// currentLog adds to a log's file the tail that a running attempt has yet to save.
-func (r *Runner) currentLog(name id.Attempt, file io.Reader) io.Reader {
-	r.mu.Lock()
-	a := r.attempts[name]
-	open := a != nil && a.log != nil
-	r.mu.Unlock()
-	if open {
-		return a.log.Snapshot(file)
-	}
-	return file
 }
 
 // expiryMarker names the file whose modification time is when a job's logs go.

@@ -100,7 +100,7 @@ func (t *task) run(cmd command, feed func(*lineWriter) error, take func(line []b
 		t.engine.WarnOnce("binary-output", fmt.Sprintf("%v prints binary data, but its output is taken as lines, "+
 			"which may be sorted and get a last line end; 'mrmini each' keeps a command's output byte for byte", cmd))
 	}
-	if t.printed = t.printed || r.printed; cmd.stdout != nil {
+	if cmd.stdout != nil {
 		return nil
 	}
 	return cmp.Or(stdout.finish(), t.takeSideFiles(cmd))
@@ -118,7 +118,6 @@ type runningCommand struct {
 	stderrFilter          *stderrFilter
 
 	inputCut bool // the command ended while writeInput had more for it
-	printed  bool // on stdout
 }
 
 type pipe struct{ ours, theirs *os.File }
