@@ -50,7 +50,7 @@ func startBorrowing(t *testing.T) *borrowing {
 	}
 	lender := storage.NewLender(&pb.Access{KeyFile: []byte(b.config.KeyFile), Jobtracker: b.server.Addr()})
 	store := storage.New(nil, nil)
-	store.Borrow(lender, elsewhere)
+	store = store.Borrowing(lender, elsewhere)
 	conn, err := lender()
 	b.check(err)
 	t.Cleanup(func() { conn.Close() })

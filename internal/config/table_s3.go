@@ -10,7 +10,7 @@ var (
 	S3RequesterPays = define("mrmini.s3.requester.pays", boolean, "false",
 		"agree to be billed for requests to a requester-pays bucket", "fs.s3a.requester.pays.enabled")
 	S3PartSize = define("mrmini.s3.part.size", size(1, 5<<20, 1<<30), "16MiB",
-		"size of an upload's parts; a file has at most 10,000, and a task holds two in memory")
+		"size of an upload's parts; a file has at most 10,000, and a task holds three in memory")
 	S3SoleWriter = define("mrmini.s3.sole.writer", boolean, "false",
 		"no other job writes to this output, so allow a store that cannot keep one out")
 	S3Stall = define("mrmini.s3.stall", interval, "20s",

@@ -17,3 +17,23 @@ func (x *Progress) IsUrgentAfter(last *Progress) bool {
 	return x.Phase != last.Phase || x.ReachedPeer != last.ReachedPeer ||
 		!slices.EqualFunc(x.FetchProblems, last.FetchProblems, same)
 }
+
+// Total returns the size of the file, in the bytes that the range's offset and length count.
+func (r *FileRange) Total() int64 {
+	if r.Packed != nil {
+		return r.Packed.UnpackedSize
+	}
+	return r.FileSize
+}
+
+// IsPart reports whether the range is less than its file.
+func (r *FileRange) IsPart() bool { return r.Length < r.Total() }
+
+// Stored returns the stored bytes that hold the range.
+func (r *FileRange) Stored() (offset, length int64) {
+	if r.Packed == nil {
+		return r.Offset, r.Length
+	}
+	offset = r.Packed.Checkpoint.GetStoredBit() / 8
+	return offset, r.Packed.StoredEnd - offset
+}

@@ -308,7 +308,7 @@ func (x Failure_Scope) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Scope.Descriptor instead.
 func (Failure_Scope) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{18, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{20, 0}
 }
 
 // Kind tells apart the causes on which others act. They never go by the message.
@@ -363,7 +363,7 @@ func (x Failure_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Kind.Descriptor instead.
 func (Failure_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{18, 1}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{20, 1}
 }
 
 type Progress_Phase int32
@@ -419,7 +419,7 @@ func (x Progress_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Progress_Phase.Descriptor instead.
 func (Progress_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{22, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{24, 0}
 }
 
 type FetchProblem_Kind int32
@@ -473,7 +473,7 @@ func (x FetchProblem_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FetchProblem_Kind.Descriptor instead.
 func (FetchProblem_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{23, 0}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{25, 0}
 }
 
 // JobSpec is what a client asks for.
@@ -1217,6 +1217,8 @@ type FileRange struct {
 	SourceVersion []byte `protobuf:"bytes,13,opt,name=source_version,json=sourceVersion,proto3" json:"source_version,omitempty"`
 	// The output lists this very file as skipped, so its failure needs no proof.
 	SkippedBefore bool `protobuf:"varint,14,opt,name=skipped_before,json=skippedBefore,proto3" json:"skipped_before,omitempty"`
+	// Set for a part of a compressed file, whose offset and length count unpacked bytes.
+	Packed        *PackedPart `protobuf:"bytes,15,opt,name=packed,proto3" json:"packed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1342,6 +1344,163 @@ func (x *FileRange) GetSkippedBefore() bool {
 	return false
 }
 
+func (x *FileRange) GetPacked() *PackedPart {
+	if x != nil {
+		return x.Packed
+	}
+	return nil
+}
+
+// A PackedPart says where the bytes of a FileRange are stored.
+type PackedPart struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	UnpackedSize int64                  `protobuf:"varint,1,opt,name=unpacked_size,json=unpackedSize,proto3" json:"unpacked_size,omitempty"` // of the whole file
+	// The last at or before the range's offset. The first range has none.
+	Checkpoint *Checkpoint `protobuf:"bytes,2,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	// About where the next range begins.
+	StoredEnd     int64 `protobuf:"varint,3,opt,name=stored_end,json=storedEnd,proto3" json:"stored_end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PackedPart) Reset() {
+	*x = PackedPart{}
+	mi := &file_mapredpb_job_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PackedPart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PackedPart) ProtoMessage() {}
+
+func (x *PackedPart) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PackedPart.ProtoReflect.Descriptor instead.
+func (*PackedPart) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PackedPart) GetUnpackedSize() int64 {
+	if x != nil {
+		return x.UnpackedSize
+	}
+	return 0
+}
+
+func (x *PackedPart) GetCheckpoint() *Checkpoint {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return nil
+}
+
+func (x *PackedPart) GetStoredEnd() int64 {
+	if x != nil {
+		return x.StoredEnd
+	}
+	return 0
+}
+
+// A Checkpoint is a place within a compressed file, and all that a decoder needs to start there.
+type Checkpoint struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	StoredBit      int64                  `protobuf:"varint,1,opt,name=stored_bit,json=storedBit,proto3" json:"stored_bit,omitempty"`
+	UnpackedOffset int64                  `protobuf:"varint,2,opt,name=unpacked_offset,json=unpackedOffset,proto3" json:"unpacked_offset,omitempty"`
+	// These are of the stream so far, as far as its codec needs them: its last bytes, the
+	// checksum that its end will have to match, its size, and whether only that end is left.
+	Window        []byte `protobuf:"bytes,3,opt,name=window,proto3" json:"window,omitempty"`
+	Checksum      uint32 `protobuf:"varint,4,opt,name=checksum,proto3" json:"checksum,omitempty"`
+	StreamSize    int64  `protobuf:"varint,5,opt,name=stream_size,json=streamSize,proto3" json:"stream_size,omitempty"`
+	EndsStream    bool   `protobuf:"varint,6,opt,name=ends_stream,json=endsStream,proto3" json:"ends_stream,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpoint) Reset() {
+	*x = Checkpoint{}
+	mi := &file_mapredpb_job_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpoint) ProtoMessage() {}
+
+func (x *Checkpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_mapredpb_job_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
+func (*Checkpoint) Descriptor() ([]byte, []int) {
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Checkpoint) GetStoredBit() int64 {
+	if x != nil {
+		return x.StoredBit
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetUnpackedOffset() int64 {
+	if x != nil {
+		return x.UnpackedOffset
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetWindow() []byte {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+func (x *Checkpoint) GetChecksum() uint32 {
+	if x != nil {
+		return x.Checksum
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetStreamSize() int64 {
+	if x != nil {
+		return x.StreamSize
+	}
+	return 0
+}
+
+func (x *Checkpoint) GetEndsStream() bool {
+	if x != nil {
+		return x.EndsStream
+	}
+	return false
+}
+
 // Result is how an attempt ended.
 type Result struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -1370,7 +1529,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_mapredpb_job_proto_msgTypes[10]
+	mi := &file_mapredpb_job_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1382,7 +1541,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[10]
+	mi := &file_mapredpb_job_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1395,7 +1554,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{10}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Result) GetState() State {
@@ -1482,7 +1641,7 @@ type Suspects struct {
 
 func (x *Suspects) Reset() {
 	*x = Suspects{}
-	mi := &file_mapredpb_job_proto_msgTypes[11]
+	mi := &file_mapredpb_job_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1653,7 @@ func (x *Suspects) String() string {
 func (*Suspects) ProtoMessage() {}
 
 func (x *Suspects) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[11]
+	mi := &file_mapredpb_job_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1666,7 @@ func (x *Suspects) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspects.ProtoReflect.Descriptor instead.
 func (*Suspects) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{11}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Suspects) GetItems() []int64 {
@@ -1544,7 +1703,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_mapredpb_job_proto_msgTypes[12]
+	mi := &file_mapredpb_job_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1556,7 +1715,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[12]
+	mi := &file_mapredpb_job_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1569,7 +1728,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{12}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Notice) GetTopic() string {
@@ -1611,7 +1770,7 @@ type StagedFile struct {
 
 func (x *StagedFile) Reset() {
 	*x = StagedFile{}
-	mi := &file_mapredpb_job_proto_msgTypes[13]
+	mi := &file_mapredpb_job_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1623,7 +1782,7 @@ func (x *StagedFile) String() string {
 func (*StagedFile) ProtoMessage() {}
 
 func (x *StagedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[13]
+	mi := &file_mapredpb_job_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1636,7 +1795,7 @@ func (x *StagedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StagedFile.ProtoReflect.Descriptor instead.
 func (*StagedFile) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{13}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StagedFile) GetName() []byte {
@@ -1703,7 +1862,7 @@ type Kept struct {
 
 func (x *Kept) Reset() {
 	*x = Kept{}
-	mi := &file_mapredpb_job_proto_msgTypes[14]
+	mi := &file_mapredpb_job_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1715,7 +1874,7 @@ func (x *Kept) String() string {
 func (*Kept) ProtoMessage() {}
 
 func (x *Kept) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[14]
+	mi := &file_mapredpb_job_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1728,7 +1887,7 @@ func (x *Kept) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kept.ProtoReflect.Descriptor instead.
 func (*Kept) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{14}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Kept) GetSource() *Source {
@@ -1768,7 +1927,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_mapredpb_job_proto_msgTypes[15]
+	mi := &file_mapredpb_job_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1780,7 +1939,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[15]
+	mi := &file_mapredpb_job_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1793,7 +1952,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{15}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Source) GetPath() []byte {
@@ -1839,7 +1998,7 @@ type KeptFile struct {
 
 func (x *KeptFile) Reset() {
 	*x = KeptFile{}
-	mi := &file_mapredpb_job_proto_msgTypes[16]
+	mi := &file_mapredpb_job_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +2010,7 @@ func (x *KeptFile) String() string {
 func (*KeptFile) ProtoMessage() {}
 
 func (x *KeptFile) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[16]
+	mi := &file_mapredpb_job_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +2023,7 @@ func (x *KeptFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeptFile.ProtoReflect.Descriptor instead.
 func (*KeptFile) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{16}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *KeptFile) GetName() []byte {
@@ -1914,7 +2073,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_mapredpb_job_proto_msgTypes[17]
+	mi := &file_mapredpb_job_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1926,7 +2085,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[17]
+	mi := &file_mapredpb_job_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1939,7 +2098,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{17}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Piece) GetName() []byte {
@@ -1981,7 +2140,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_mapredpb_job_proto_msgTypes[18]
+	mi := &file_mapredpb_job_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1993,7 +2152,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[18]
+	mi := &file_mapredpb_job_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2006,7 +2165,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{18}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Failure) GetMessage() string {
@@ -2069,7 +2228,7 @@ type BadRecord struct {
 
 func (x *BadRecord) Reset() {
 	*x = BadRecord{}
-	mi := &file_mapredpb_job_proto_msgTypes[19]
+	mi := &file_mapredpb_job_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2081,7 +2240,7 @@ func (x *BadRecord) String() string {
 func (*BadRecord) ProtoMessage() {}
 
 func (x *BadRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[19]
+	mi := &file_mapredpb_job_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2094,7 +2253,7 @@ func (x *BadRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BadRecord.ProtoReflect.Descriptor instead.
 func (*BadRecord) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{19}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *BadRecord) GetFile() []byte {
@@ -2150,7 +2309,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_mapredpb_job_proto_msgTypes[20]
+	mi := &file_mapredpb_job_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2162,7 +2321,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[20]
+	mi := &file_mapredpb_job_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2175,7 +2334,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{20}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Counters) GetStandard() []int64 {
@@ -2203,7 +2362,7 @@ type Counter struct {
 
 func (x *Counter) Reset() {
 	*x = Counter{}
-	mi := &file_mapredpb_job_proto_msgTypes[21]
+	mi := &file_mapredpb_job_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2215,7 +2374,7 @@ func (x *Counter) String() string {
 func (*Counter) ProtoMessage() {}
 
 func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[21]
+	mi := &file_mapredpb_job_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2228,7 +2387,7 @@ func (x *Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counter.ProtoReflect.Descriptor instead.
 func (*Counter) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{21}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Counter) GetGroup() string {
@@ -2278,7 +2437,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_mapredpb_job_proto_msgTypes[22]
+	mi := &file_mapredpb_job_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2290,7 +2449,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[22]
+	mi := &file_mapredpb_job_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2303,7 +2462,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{22}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Progress) GetPhase() Progress_Phase {
@@ -2381,7 +2540,7 @@ type FetchProblem struct {
 
 func (x *FetchProblem) Reset() {
 	*x = FetchProblem{}
-	mi := &file_mapredpb_job_proto_msgTypes[23]
+	mi := &file_mapredpb_job_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2393,7 +2552,7 @@ func (x *FetchProblem) String() string {
 func (*FetchProblem) ProtoMessage() {}
 
 func (x *FetchProblem) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[23]
+	mi := &file_mapredpb_job_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2406,7 +2565,7 @@ func (x *FetchProblem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchProblem.ProtoReflect.Descriptor instead.
 func (*FetchProblem) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{23}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *FetchProblem) GetMapAttempt() string {
@@ -2466,7 +2625,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_mapredpb_job_proto_msgTypes[24]
+	mi := &file_mapredpb_job_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2478,7 +2637,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[24]
+	mi := &file_mapredpb_job_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2491,7 +2650,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{24}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Attempt) GetId() string {
@@ -2649,7 +2808,7 @@ type JobStatus struct {
 
 func (x *JobStatus) Reset() {
 	*x = JobStatus{}
-	mi := &file_mapredpb_job_proto_msgTypes[25]
+	mi := &file_mapredpb_job_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2661,7 +2820,7 @@ func (x *JobStatus) String() string {
 func (*JobStatus) ProtoMessage() {}
 
 func (x *JobStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[25]
+	mi := &file_mapredpb_job_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2674,7 +2833,7 @@ func (x *JobStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobStatus.ProtoReflect.Descriptor instead.
 func (*JobStatus) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{25}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *JobStatus) GetId() string {
@@ -2833,7 +2992,7 @@ type FileCounts struct {
 
 func (x *FileCounts) Reset() {
 	*x = FileCounts{}
-	mi := &file_mapredpb_job_proto_msgTypes[26]
+	mi := &file_mapredpb_job_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2845,7 +3004,7 @@ func (x *FileCounts) String() string {
 func (*FileCounts) ProtoMessage() {}
 
 func (x *FileCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[26]
+	mi := &file_mapredpb_job_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2858,7 +3017,7 @@ func (x *FileCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileCounts.ProtoReflect.Descriptor instead.
 func (*FileCounts) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{26}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *FileCounts) GetTotal() int64 {
@@ -2902,7 +3061,7 @@ type TaskCounts struct {
 
 func (x *TaskCounts) Reset() {
 	*x = TaskCounts{}
-	mi := &file_mapredpb_job_proto_msgTypes[27]
+	mi := &file_mapredpb_job_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2914,7 +3073,7 @@ func (x *TaskCounts) String() string {
 func (*TaskCounts) ProtoMessage() {}
 
 func (x *TaskCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[27]
+	mi := &file_mapredpb_job_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2927,7 +3086,7 @@ func (x *TaskCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskCounts.ProtoReflect.Descriptor instead.
 func (*TaskCounts) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{27}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *TaskCounts) GetTotal() int32 {
@@ -2970,7 +3129,7 @@ type DroppedTask struct {
 
 func (x *DroppedTask) Reset() {
 	*x = DroppedTask{}
-	mi := &file_mapredpb_job_proto_msgTypes[28]
+	mi := &file_mapredpb_job_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2982,7 +3141,7 @@ func (x *DroppedTask) String() string {
 func (*DroppedTask) ProtoMessage() {}
 
 func (x *DroppedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[28]
+	mi := &file_mapredpb_job_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2995,7 +3154,7 @@ func (x *DroppedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DroppedTask.ProtoReflect.Descriptor instead.
 func (*DroppedTask) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{28}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DroppedTask) GetId() string {
@@ -3038,7 +3197,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_mapredpb_job_proto_msgTypes[29]
+	mi := &file_mapredpb_job_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3050,7 +3209,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_job_proto_msgTypes[29]
+	mi := &file_mapredpb_job_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3063,7 +3222,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_mapredpb_job_proto_rawDescGZIP(), []int{29}
+	return file_mapredpb_job_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Event) GetSequence() int64 {
@@ -3182,7 +3341,7 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x05Split\x120\n" +
 	"\x06ranges\x18\x01 \x03(\v2\x18.mrmini.mapred.FileRangeR\x06ranges\x12\x14\n" +
 	"\x05hosts\x18\x02 \x03(\tR\x05hosts\x124\n" +
-	"\bcontrols\x18\x03 \x03(\v2\x18.mrmini.mapred.FileRangeR\bcontrols\"\xbe\x03\n" +
+	"\bcontrols\x18\x03 \x03(\v2\x18.mrmini.mapred.FileRangeR\bcontrols\"\xf1\x03\n" +
 	"\tFileRange\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
@@ -3200,7 +3359,27 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\voutput_name\x18\f \x01(\fR\n" +
 	"outputName\x12%\n" +
 	"\x0esource_version\x18\r \x01(\fR\rsourceVersion\x12%\n" +
-	"\x0eskipped_before\x18\x0e \x01(\bR\rskippedBeforeJ\x04\b\b\x10\t\"\xbd\x03\n" +
+	"\x0eskipped_before\x18\x0e \x01(\bR\rskippedBefore\x121\n" +
+	"\x06packed\x18\x0f \x01(\v2\x19.mrmini.mapred.PackedPartR\x06packedJ\x04\b\b\x10\t\"\x8b\x01\n" +
+	"\n" +
+	"PackedPart\x12#\n" +
+	"\runpacked_size\x18\x01 \x01(\x03R\funpackedSize\x129\n" +
+	"\n" +
+	"checkpoint\x18\x02 \x01(\v2\x19.mrmini.mapred.CheckpointR\n" +
+	"checkpoint\x12\x1d\n" +
+	"\n" +
+	"stored_end\x18\x03 \x01(\x03R\tstoredEnd\"\xca\x01\n" +
+	"\n" +
+	"Checkpoint\x12\x1d\n" +
+	"\n" +
+	"stored_bit\x18\x01 \x01(\x03R\tstoredBit\x12'\n" +
+	"\x0funpacked_offset\x18\x02 \x01(\x03R\x0eunpackedOffset\x12\x16\n" +
+	"\x06window\x18\x03 \x01(\fR\x06window\x12\x1a\n" +
+	"\bchecksum\x18\x04 \x01(\rR\bchecksum\x12\x1f\n" +
+	"\vstream_size\x18\x05 \x01(\x03R\n" +
+	"streamSize\x12\x1f\n" +
+	"\vends_stream\x18\x06 \x01(\bR\n" +
+	"endsStream\"\xbd\x03\n" +
 	"\x06Result\x12*\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x14.mrmini.mapred.StateR\x05state\x123\n" +
 	"\bcounters\x18\x02 \x01(\v2\x17.mrmini.mapred.CountersR\bcounters\x120\n" +
@@ -3436,7 +3615,7 @@ func file_mapredpb_job_proto_rawDescGZIP() []byte {
 }
 
 var file_mapredpb_job_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_mapredpb_job_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_mapredpb_job_proto_goTypes = []any{
 	(State)(0),               // 0: mrmini.mapred.State
 	(StandardCounter)(0),     // 1: mrmini.mapred.StandardCounter
@@ -3455,31 +3634,33 @@ var file_mapredpb_job_proto_goTypes = []any{
 	(*Header)(nil),           // 14: mrmini.mapred.Header
 	(*Split)(nil),            // 15: mrmini.mapred.Split
 	(*FileRange)(nil),        // 16: mrmini.mapred.FileRange
-	(*Result)(nil),           // 17: mrmini.mapred.Result
-	(*Suspects)(nil),         // 18: mrmini.mapred.Suspects
-	(*Notice)(nil),           // 19: mrmini.mapred.Notice
-	(*StagedFile)(nil),       // 20: mrmini.mapred.StagedFile
-	(*Kept)(nil),             // 21: mrmini.mapred.Kept
-	(*Source)(nil),           // 22: mrmini.mapred.Source
-	(*KeptFile)(nil),         // 23: mrmini.mapred.KeptFile
-	(*Piece)(nil),            // 24: mrmini.mapred.Piece
-	(*Failure)(nil),          // 25: mrmini.mapred.Failure
-	(*BadRecord)(nil),        // 26: mrmini.mapred.BadRecord
-	(*Counters)(nil),         // 27: mrmini.mapred.Counters
-	(*Counter)(nil),          // 28: mrmini.mapred.Counter
-	(*Progress)(nil),         // 29: mrmini.mapred.Progress
-	(*FetchProblem)(nil),     // 30: mrmini.mapred.FetchProblem
-	(*Attempt)(nil),          // 31: mrmini.mapred.Attempt
-	(*JobStatus)(nil),        // 32: mrmini.mapred.JobStatus
-	(*FileCounts)(nil),       // 33: mrmini.mapred.FileCounts
-	(*TaskCounts)(nil),       // 34: mrmini.mapred.TaskCounts
-	(*DroppedTask)(nil),      // 35: mrmini.mapred.DroppedTask
-	(*Event)(nil),            // 36: mrmini.mapred.Event
-	nil,                      // 37: mrmini.mapred.JobSpec.SettingsEntry
+	(*PackedPart)(nil),       // 17: mrmini.mapred.PackedPart
+	(*Checkpoint)(nil),       // 18: mrmini.mapred.Checkpoint
+	(*Result)(nil),           // 19: mrmini.mapred.Result
+	(*Suspects)(nil),         // 20: mrmini.mapred.Suspects
+	(*Notice)(nil),           // 21: mrmini.mapred.Notice
+	(*StagedFile)(nil),       // 22: mrmini.mapred.StagedFile
+	(*Kept)(nil),             // 23: mrmini.mapred.Kept
+	(*Source)(nil),           // 24: mrmini.mapred.Source
+	(*KeptFile)(nil),         // 25: mrmini.mapred.KeptFile
+	(*Piece)(nil),            // 26: mrmini.mapred.Piece
+	(*Failure)(nil),          // 27: mrmini.mapred.Failure
+	(*BadRecord)(nil),        // 28: mrmini.mapred.BadRecord
+	(*Counters)(nil),         // 29: mrmini.mapred.Counters
+	(*Counter)(nil),          // 30: mrmini.mapred.Counter
+	(*Progress)(nil),         // 31: mrmini.mapred.Progress
+	(*FetchProblem)(nil),     // 32: mrmini.mapred.FetchProblem
+	(*Attempt)(nil),          // 33: mrmini.mapred.Attempt
+	(*JobStatus)(nil),        // 34: mrmini.mapred.JobStatus
+	(*FileCounts)(nil),       // 35: mrmini.mapred.FileCounts
+	(*TaskCounts)(nil),       // 36: mrmini.mapred.TaskCounts
+	(*DroppedTask)(nil),      // 37: mrmini.mapred.DroppedTask
+	(*Event)(nil),            // 38: mrmini.mapred.Event
+	nil,                      // 39: mrmini.mapred.JobSpec.SettingsEntry
 }
 var file_mapredpb_job_proto_depIdxs = []int32{
 	8,  // 0: mrmini.mapred.JobSpec.program:type_name -> mrmini.mapred.Program
-	37, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
+	39, // 1: mrmini.mapred.JobSpec.settings:type_name -> mrmini.mapred.JobSpec.SettingsEntry
 	11, // 2: mrmini.mapred.JobSpec.files:type_name -> mrmini.mapred.ShippedFile
 	12, // 3: mrmini.mapred.JobSpec.total_order:type_name -> mrmini.mapred.TotalOrder
 	11, // 4: mrmini.mapred.Program.binary:type_name -> mrmini.mapred.ShippedFile
@@ -3492,39 +3673,41 @@ var file_mapredpb_job_proto_depIdxs = []int32{
 	14, // 11: mrmini.mapred.Job.first_header:type_name -> mrmini.mapred.Header
 	16, // 12: mrmini.mapred.Split.ranges:type_name -> mrmini.mapred.FileRange
 	16, // 13: mrmini.mapred.Split.controls:type_name -> mrmini.mapred.FileRange
-	0,  // 14: mrmini.mapred.Result.state:type_name -> mrmini.mapred.State
-	27, // 15: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
-	25, // 16: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
-	20, // 17: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
-	19, // 18: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
-	26, // 19: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
-	18, // 20: mrmini.mapred.Result.suspects:type_name -> mrmini.mapred.Suspects
-	22, // 21: mrmini.mapred.Kept.source:type_name -> mrmini.mapred.Source
-	23, // 22: mrmini.mapred.Kept.files:type_name -> mrmini.mapred.KeptFile
-	24, // 23: mrmini.mapred.Kept.skipped:type_name -> mrmini.mapred.Piece
-	3,  // 24: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
-	26, // 25: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
-	4,  // 26: mrmini.mapred.Failure.kind:type_name -> mrmini.mapred.Failure.Kind
-	28, // 27: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
-	5,  // 28: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
-	30, // 29: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
-	6,  // 30: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
-	0,  // 31: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
-	17, // 32: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
-	29, // 33: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
-	0,  // 34: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
-	34, // 35: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
-	34, // 36: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
-	28, // 37: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
-	35, // 38: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
-	26, // 39: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
-	33, // 40: mrmini.mapred.JobStatus.files:type_name -> mrmini.mapred.FileCounts
-	15, // 41: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	17, // 14: mrmini.mapred.FileRange.packed:type_name -> mrmini.mapred.PackedPart
+	18, // 15: mrmini.mapred.PackedPart.checkpoint:type_name -> mrmini.mapred.Checkpoint
+	0,  // 16: mrmini.mapred.Result.state:type_name -> mrmini.mapred.State
+	29, // 17: mrmini.mapred.Result.counters:type_name -> mrmini.mapred.Counters
+	27, // 18: mrmini.mapred.Result.failure:type_name -> mrmini.mapred.Failure
+	22, // 19: mrmini.mapred.Result.files:type_name -> mrmini.mapred.StagedFile
+	21, // 20: mrmini.mapred.Result.notices:type_name -> mrmini.mapred.Notice
+	28, // 21: mrmini.mapred.Result.skipped:type_name -> mrmini.mapred.BadRecord
+	20, // 22: mrmini.mapred.Result.suspects:type_name -> mrmini.mapred.Suspects
+	24, // 23: mrmini.mapred.Kept.source:type_name -> mrmini.mapred.Source
+	25, // 24: mrmini.mapred.Kept.files:type_name -> mrmini.mapred.KeptFile
+	26, // 25: mrmini.mapred.Kept.skipped:type_name -> mrmini.mapred.Piece
+	3,  // 26: mrmini.mapred.Failure.scope:type_name -> mrmini.mapred.Failure.Scope
+	28, // 27: mrmini.mapred.Failure.record:type_name -> mrmini.mapred.BadRecord
+	4,  // 28: mrmini.mapred.Failure.kind:type_name -> mrmini.mapred.Failure.Kind
+	30, // 29: mrmini.mapred.Counters.user:type_name -> mrmini.mapred.Counter
+	5,  // 30: mrmini.mapred.Progress.phase:type_name -> mrmini.mapred.Progress.Phase
+	32, // 31: mrmini.mapred.Progress.fetch_problems:type_name -> mrmini.mapred.FetchProblem
+	6,  // 32: mrmini.mapred.FetchProblem.kind:type_name -> mrmini.mapred.FetchProblem.Kind
+	0,  // 33: mrmini.mapred.Attempt.state:type_name -> mrmini.mapred.State
+	19, // 34: mrmini.mapred.Attempt.result:type_name -> mrmini.mapred.Result
+	31, // 35: mrmini.mapred.Attempt.progress:type_name -> mrmini.mapred.Progress
+	0,  // 36: mrmini.mapred.JobStatus.state:type_name -> mrmini.mapred.State
+	36, // 37: mrmini.mapred.JobStatus.maps:type_name -> mrmini.mapred.TaskCounts
+	36, // 38: mrmini.mapred.JobStatus.reduces:type_name -> mrmini.mapred.TaskCounts
+	30, // 39: mrmini.mapred.JobStatus.counters:type_name -> mrmini.mapred.Counter
+	37, // 40: mrmini.mapred.JobStatus.dropped:type_name -> mrmini.mapred.DroppedTask
+	28, // 41: mrmini.mapred.JobStatus.skipped:type_name -> mrmini.mapred.BadRecord
+	35, // 42: mrmini.mapred.JobStatus.files:type_name -> mrmini.mapred.FileCounts
+	15, // 43: mrmini.mapred.DroppedTask.split:type_name -> mrmini.mapred.Split
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_job_proto_init() }
@@ -3543,7 +3726,7 @@ func file_mapredpb_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_job_proto_rawDesc), len(file_mapredpb_job_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   31,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -72,9 +72,11 @@ type Committer interface {
 
 	// An attempt's side.
 
-	// Create begins the attempt's nth file, which is to have the given name in
-	// the output. Files are numbered from 0, and begun in about that order.
-	Create(ctx context.Context, attempt string, n int, name string) (File, error)
+	// Create begins the attempt's files from its nth on, which are to have the given names
+	// in the output. Files are numbered from 0, and begun in that order.
+	Create(ctx context.Context, attempt string, n int, names ...string) ([]File, error)
+	// FilesAtOnce is how many files to create in one call, and to finish side by side.
+	FilesAtOnce() int
 	// Discard removes an attempt's files, so that it can start again from 0. They
 	// are the known ones, and any that a crashed process began or finished
 	// without telling.

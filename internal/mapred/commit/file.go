@@ -4,6 +4,9 @@ import (
 	"crypto/sha256"
 	"hash"
 	"io"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -54,3 +57,31 @@ func (f *stagedFile) Finish() (*pb.StagedFile, error) {
 }
 
 func (f *stagedFile) Abort() { f.abort() }
+
+// createAll makes a File for each name, side by side. After an error none is left.
+func createAll(names []string, create func(i int, name string) (File, error)) ([]File, error) {
+	files := make([]File, len(names))
+	var creating errgroup.Group
+	for i, name := range names {
+		creating.Go(func() (err error) {
+			files[i], err = create(i, name)
+			return err
+		})
+	}
+	if err := creating.Wait(); err != nil {
+		AbortAll(files)
+		return nil, err
+	}
+	return files, nil
+}
+
+// AbortAll aborts those of some files that are not nil, side by side.
+func AbortAll(files []File) {
+	var aborting sync.WaitGroup
+	for _, file := range files {
+		if file != nil {
+			aborting.Go(file.Abort)
+		}
+	}
+	aborting.Wait()
+}

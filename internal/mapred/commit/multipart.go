@@ -14,11 +14,7 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-const (
-	claimFile = "_mrmini_claim"
-	// requestsAtOnce is how many files a step works on at a time.
-	requestsAtOnce = 16
-)
+const claimFile = "_mrmini_claim"
 
 // An uploader commits by multipart upload, since S3 has no rename. An attempt uploads
 // each file to its final key, and does not complete the upload. So the file stays
@@ -27,7 +23,7 @@ const (
 // The jobs for one output share a hidden prefix beside it:
 //
 //	.mrmini-DIGEST/JOB/running       there from Prepare until CleanUp
-//	.mrmini-DIGEST/JOB/uploads/FILE  an uploadRecord for each file of any attempt
+//	.mrmini-DIGEST/JOB/uploads/FILE  a record of the uploads that were created together
 //	.mrmini-DIGEST/JOB/pieces/FILE   an attempt's share of a file that is joined
 //
 // While a job publishes, the output holds two markers:
@@ -120,7 +116,7 @@ func (uploader) Verify(context.Context, []*pb.Attempt, bool) error { return nil 
 // interrupts none: a request that is given up may still take effect later.
 func forEach[T any](items []T, work func(T) error) error {
 	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(requestsAtOnce)
+	group.SetLimit(s3.RequestsAtOnce)
 	for _, item := range items {
 		if failed.Err() != nil {
 			break

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/mapred/storage"
+	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 )
 
 // CleanUp gives the claim up last, when nothing of the job can change the output.
@@ -27,20 +29,19 @@ func (u uploader) removeStaging(ctx context.Context) error {
 	if err := u.client.Remove(ctx, runningMarker(u.Staging)); err != nil {
 		return err
 	}
-	records := u.recordAt("")
+	isNoRecord := func(path string) bool { return !strings.HasPrefix(path, u.recordAt("")) }
 	for range removeTries {
 		left, err := u.list(ctx, storage.Join(u.Staging, ""))
 		if err != nil || len(left) == 0 {
 			return err
 		}
-		err = forEach(left, func(path string) error {
-			if strings.HasPrefix(path, records) {
-				if err := u.abortAll(ctx, path); err != nil {
-					return err
-				}
-			}
-			return u.client.Remove(ctx, path)
-		})
+		uploads, err := u.readRecords(ctx, slices.DeleteFunc(slices.Clone(left), isNoRecord))
+		if err == nil {
+			err = forEach(uploads, func(upload s3.Upload) error { return u.abortAll(ctx, upload) })
+		}
+		if err == nil {
+			err = forEach(left, func(path string) error { return u.client.Remove(ctx, path) })
+		}
 		if err != nil {
 			return err
 		}
@@ -48,22 +49,23 @@ func (u uploader) removeStaging(ctx context.Context) error {
 	return fmt.Errorf("something still writes to %s", u.Staging)
 }
 
-// abortAll aborts a record's upload, and the strays to the same key. A stray is an
-// upload whose id was lost to a crash or on the network, and so holds no data.
+// abortAll aborts a recorded upload, unless it has ended, and the strays to the same key. A
+// stray is an upload whose id was lost to a crash or on the network, and so holds no data.
 //
 // It cannot be told from another job's upload. But a job's running marker is older than
 // its uploads, so if there is none after the listing, no job needs what was listed.
 // Otherwise the strays are left to the job that ends last.
-func (u uploader) abortAll(ctx context.Context, record string) error {
-	target, err := u.abortRecorded(ctx, record)
-	if err != nil || target == "" {
+func (u uploader) abortAll(ctx context.Context, recorded s3.Upload) error {
+	target := recorded.Path
+	open, err := u.client.Uploads(ctx, target)
+	if errors.Is(err, storage.ErrRefused) { // This takes leave for the whole bucket, which many users lack.
+		return u.abort(ctx, recorded)
+	}
+	if err != nil || len(open) == 0 {
 		return err
 	}
-	strays, err := u.client.Uploads(ctx, target)
-	if errors.Is(err, storage.ErrRefused) {
-		return nil // This takes leave for the whole bucket, which many users lack.
-	}
-	if err != nil || len(strays) == 0 {
+	strays := slices.DeleteFunc(open, func(id string) bool { return id == recorded.ID })
+	if err := u.abort(ctx, recorded); err != nil || len(strays) == 0 {
 		return err
 	}
 	if isShared := !strings.HasPrefix(target, storage.Join(u.Staging, "")); isShared {

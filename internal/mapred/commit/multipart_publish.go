@@ -174,12 +174,7 @@ func (p publication) replace(ctx context.Context) error {
 
 // fill makes the output hold the entries and nothing else, and then says so.
 func (p publication) fill(ctx context.Context) error {
-	err := forEach(slices.DeleteFunc(slices.Clone(p.entries), isKept), func(e *entry) error {
-		object, err := p.place(ctx, e)
-		e.placed = storage.ObjectInfo(object)
-		return explainLoss(e, err)
-	})
-	if err != nil {
+	if err := p.placeAll(ctx, slices.DeleteFunc(slices.Clone(p.entries), isKept)); err != nil {
 		return err
 	}
 	var last []*entry
@@ -211,13 +206,46 @@ func (p publication) fill(ctx context.Context) error {
 	return p.write(ctx, entryOf(successMarker, nil), p.own)
 }
 
+// placeAll makes the entries' objects, and notes how each is placed. One listing proves most
+// uploads complete, in place of a request for each.
+func (p publication) placeAll(ctx context.Context, entries []*entry) error {
+	err := forEach(entries, func(e *entry) (err error) {
+		if e.staged != nil {
+			e.placed.Version.Tag, err = p.client.TryToComplete(ctx, p.uploadOf(e))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	present, err := p.client.List(ctx, p.inOutput(""), s3.All)
+	if err != nil {
+		return err
+	}
+	listed := map[string]s3.Object{}
+	for _, object := range present {
+		listed[object.Path] = object
+	}
+	return forEach(entries, func(e *entry) (err error) {
+		object := listed[p.inOutput(e.name)]
+		if object.ETag == "" || object.ETag != e.placed.Version.Tag || object.Size != e.size {
+			object, err = p.place(ctx, e)
+		}
+		e.placed = storage.ObjectInfo(object)
+		return explainLoss(e, err)
+	})
+}
+
+func (p publication) uploadOf(e *entry) s3.Upload {
+	return s3.Upload{ID: e.staged.UploadId, Parts: e.staged.PartTags, Path: p.inOutput(e.name), Label: p.label(e.attempt), Size: e.size}
+}
+
 // place makes an entry's object, unless an earlier call has.
 func (p publication) place(ctx context.Context, e *entry) (s3.Object, error) {
-	path := p.inOutput(e.name)
 	if e.staged != nil {
-		return p.client.Complete(ctx,
-			s3.Upload{ID: e.staged.UploadId, Parts: e.staged.PartTags, Path: path, Label: p.label(e.attempt), Size: e.size})
+		return p.client.Complete(ctx, p.uploadOf(e))
 	}
+	path := p.inOutput(e.name)
 	if object, err := p.client.Head(ctx, path); err != nil || object.Label == p.own {
 		return object, err
 	}

@@ -2,10 +2,8 @@ package commit
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/mapred/skipreport"
@@ -13,17 +11,6 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
-
-const recordFormat = 1
-
-// An uploadRecord lets CleanUp find an upload whose attempt never reported it. S3's own
-// list does not say whose an upload is, and MinIO's must be asked for each key.
-type uploadRecord struct {
-	Format int    `json:"format"`
-	Key    string `json:"key"`
-	// ID is empty while the upload is being created. It is set before any data is sent.
-	ID string `json:"id,omitempty"`
-}
 
 // fileID includes the name, so that an attempt that starts again with other names
 // writes over no record of a key.
@@ -42,28 +29,36 @@ func (u uploader) stagedPath(attempt string, n int, name string) string {
 // Create looks for the running marker after it has written its record, and CleanUp
 // lists the records after it has removed that marker. So one of the two sees the other.
 // The first look keeps an attempt of a job that has ended from writing at all.
-func (u uploader) Create(ctx context.Context, attempt string, n int, name string) (File, error) {
-	path, err := storage.Resolve(u.stagedPath(attempt, n, name))
-	if err == nil {
-		err = u.checkRunning(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	record := u.recordAt(fileID(attempt, n, name))
-	out, err := u.beginUpload(ctx, path, u.label(attempt), record)
-	if err != nil {
-		return nil, err
+func (u uploader) Create(ctx context.Context, attempt string, n int, names ...string) (_ []File, err error) {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		if paths[i], err = storage.Resolve(u.stagedPath(attempt, n+i, name)); err != nil {
+			return nil, err
+		}
 	}
 	if err := u.checkRunning(ctx); err != nil {
-		out.Abort()
+		return nil, err
+	}
+	record := u.recordAt(fileID(attempt, n, strings.Join(names, "\x00")))
+	writers, err := u.beginUploads(ctx, record, u.label(attempt), paths...)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]File, len(names))
+	for i, out := range writers {
+		files[i] = u.newFile(names[i], out, func(staged *pb.StagedFile) error { return u.finish(ctx, out, staged) }, out.Abort)
+	}
+	if err := u.checkRunning(ctx); err != nil {
+		AbortAll(files)
 		if errors.Is(err, ErrNotShared) {
 			err = errors.Join(err, u.client.Remove(ctx, record))
 		}
 		return nil, err
 	}
-	return u.newFile(name, out, func(staged *pb.StagedFile) error { return u.finish(ctx, out, staged) }, out.Abort), nil
+	return files, nil
 }
+
+func (uploader) FilesAtOnce() int { return s3.RequestsAtOnce }
 
 // finish keeps no upload for an empty file, since not every server takes an empty part.
 func (u uploader) finish(ctx context.Context, out *s3.Writer, staged *pb.StagedFile) error {
@@ -82,28 +77,6 @@ func (u uploader) finish(ctx context.Context, out *s3.Writer, staged *pb.StagedF
 // EntryOverhead is for an upload's id and the tag of its first part.
 func (uploader) EntryOverhead() int { return 256 }
 
-func (u uploader) recordAt(fileID string) string { return storage.Join(u.Staging, "uploads/"+fileID) }
-
-func (u uploader) beginUpload(ctx context.Context, path, label, record string) (*s3.Writer, error) {
-	writeRecord := func(id string) error {
-		_, key := s3.Split(path)
-		content, _ := json.Marshal(uploadRecord{Format: recordFormat, Key: key, ID: id}) // Strings cannot fail.
-		return u.client.Put(ctx, record, u.label("staging"), content)
-	}
-	if err := writeRecord(""); err != nil {
-		return nil, err
-	}
-	out, err := u.client.NewWriter(ctx, path, label)
-	if err != nil {
-		return nil, err
-	}
-	if err := writeRecord(out.ID); err != nil {
-		out.Abort()
-		return nil, err
-	}
-	return out, nil
-}
-
 func (u uploader) checkRunning(ctx context.Context) error {
 	running, err := u.client.Head(ctx, runningMarker(u.Staging))
 	if err == nil && !running.Exists() {
@@ -113,28 +86,6 @@ func (u uploader) checkRunning(ctx context.Context) error {
 	return err
 }
 
-// abortRecorded aborts the upload that a record names, and returns the upload's path.
-// That is empty if the record has gone.
-func (u uploader) abortRecorded(ctx context.Context, path string) (string, error) {
-	content, err := u.client.Get(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	if err != nil {
-		return "", err
-	}
-	var record uploadRecord
-	if json.Unmarshal(content, &record) != nil || record.Format != recordFormat {
-		return "", fmt.Errorf("%s is no record of an upload in format %d", path, recordFormat)
-	}
-	bucket, _ := s3.Split(path)
-	target := s3.Path(bucket, record.Key)
-	if record.ID == "" {
-		return target, nil
-	}
-	return target, u.client.Abort(ctx, target, record.ID)
-}
-
 // Discard leaves the records and the pieces to CleanUp. Publish takes only the pieces
 // that a result lists, which have then been written again.
 func (u uploader) Discard(ctx context.Context, attempt string, _ []*pb.StagedFile) error {
@@ -142,10 +93,7 @@ func (u uploader) Discard(ctx context.Context, attempt string, _ []*pb.StagedFil
 	if err != nil {
 		return err
 	}
-	return forEach(records, func(record string) error {
-		_, err := u.abortRecorded(ctx, record)
-		return err
-	})
+	return u.abortRecorded(ctx, records...)
 }
 
 // list returns the objects with a prefix, but for those that only mark a directory.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,6 +47,7 @@ func TestUploads(t *testing.T) {
 		"late taking back":    checkLateRequestOfTakingBack,
 		"unconditional store": checkUnconditionalStore,
 		"unclean name":        checkUncleanName,
+		"requests":            checkRequestsPerFile,
 		"many parts":          checkManyParts,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -517,7 +519,7 @@ func checkManyParts(s onS3) {
 	committer := s.prepare(1, false)
 	unfinished, err := committer.Create(s.Context(), "r0", 0, "of-an-earlier-pass")
 	must(s.T, err)
-	_, err = io.WriteString(unfinished, "never finished")
+	_, err = io.WriteString(unfinished[0], "never finished")
 	must(s.T, err)
 	must(s.T, committer.Discard(s.Context(), "r0", nil))
 	if uploads := s.Uploads(); len(uploads) > 0 {
@@ -532,4 +534,34 @@ func checkManyParts(s onS3) {
 	must(s.T, committer.Publish(s.Context(), []*pb.Attempt{winner}))
 	must(s.T, committer.CleanUp(s.Context()))
 	s.checkOnly(map[string]string{"_SUCCESS": "", "part-00000": large, "empty": "", "k=a b%2F+é/part-00000": "odd"})
+}
+
+// checkRequestsPerFile compares a job of many files with a job of one.
+func checkRequestsPerFile(s onS3) {
+	requestsFor := func(count int) int {
+		want, winner := map[string]string{successMarker: ""}, &pb.Attempt{Id: "m0", Result: &pb.Result{}}
+		var names []string
+		for i := range count {
+			names = append(names, strconv.Itoa(i))
+		}
+		committer := s.prepare(int64(count), false)
+		s.SetRule(nil)
+		files, err := committer.Create(s.Context(), winner.Id, 0, names...)
+		must(s.T, err)
+		for i, file := range files {
+			want[names[i]] = "file " + names[i]
+			_, err := io.WriteString(file, want[names[i]])
+			staged, finishErr := file.Finish()
+			must(s.T, errors.Join(err, finishErr))
+			winner.Result.Files = append(winner.Result.Files, staged)
+		}
+		must(s.T, committer.Publish(s.Context(), []*pb.Attempt{winner}))
+		must(s.T, committer.CleanUp(s.Context()))
+		s.checkOnly(want)
+		s.empty()
+		return len(s.Requests())
+	}
+	if one, eleven := requestsFor(1), requestsFor(11); eleven-one != 10*4 {
+		s.Errorf("one file takes %d requests, and eleven take %d", one, eleven)
+	}
 }

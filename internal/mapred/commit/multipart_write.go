@@ -76,13 +76,14 @@ func (u uploader) upload(ctx context.Context, path, label string, e *entry) erro
 	_, key := s3.Split(path)
 	record := u.recordAt(fileID("publisher", 0, key))
 	// An earlier call's upload must be aborted before its record is written over.
-	if _, err := u.abortRecorded(ctx, record); err != nil {
+	if err := u.abortRecorded(ctx, record); err != nil {
 		return err
 	}
-	out, err := u.beginUpload(ctx, path, label, record)
+	writers, err := u.beginUploads(ctx, record, label, path)
 	if err != nil {
 		return err
 	}
+	out := writers[0]
 	if err = e.writeTo(ctx, out, u.files); err == nil {
 		err = u.complete(ctx, out)
 	}

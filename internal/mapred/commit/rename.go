@@ -142,14 +142,18 @@ func (r renamer) settleManifest(ctx context.Context) {
 	}
 }
 
-func (r renamer) Create(ctx context.Context, attempt string, n int, name string) (File, error) {
-	path := r.stagedPath(attempt, n, name)
-	writer, err := r.files.Create(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	return r.newFile(name, writer, func(*pb.StagedFile) error { return writer.Close() }, writer.Abort), nil
+func (r renamer) Create(ctx context.Context, attempt string, n int, names ...string) ([]File, error) {
+	return createAll(names, func(i int, name string) (File, error) {
+		writer, err := r.files.Create(ctx, r.stagedPath(attempt, n+i, name))
+		if err != nil {
+			return nil, err
+		}
+		return r.newFile(name, writer, func(*pb.StagedFile) error { return writer.Close() }, writer.Abort), nil
+	})
 }
+
+// FilesAtOnce is enough for a disk to sync several together.
+func (renamer) FilesAtOnce() int { return 8 }
 
 func (renamer) EntryOverhead() int { return 0 }
 

@@ -38,11 +38,11 @@ func stageOverwrite(t *testing.T, canExchange bool, names ...string) overwriting
 	must(t, committer.Prepare(t.Context()))
 	winner := &pb.Attempt{Id: "r0", Result: &pb.Result{}}
 	for n, name := range append([]string{"part-00000"}, names...) {
-		file, err := committer.Create(t.Context(), winner.Id, n, name)
+		created, err := committer.Create(t.Context(), winner.Id, n, name)
 		must(t, err)
-		_, err = io.WriteString(file, "new")
+		_, err = io.WriteString(created[0], "new")
 		must(t, err)
-		staged, err := file.Finish()
+		staged, err := created[0].Finish()
 		must(t, err)
 		winner.Result.Files = append(winner.Result.Files, staged)
 	}

@@ -48,11 +48,11 @@ func stage(t *testing.T, committer Committer, attempt string, namesAndContents .
 	t.Helper()
 	a := &pb.Attempt{Id: attempt, Result: &pb.Result{}}
 	for i := 0; i < len(namesAndContents); i += 2 {
-		file, err := committer.Create(t.Context(), attempt, i/2, namesAndContents[i])
+		created, err := committer.Create(t.Context(), attempt, i/2, namesAndContents[i])
 		must(t, err)
-		_, err = io.WriteString(file, namesAndContents[i+1])
+		_, err = io.WriteString(created[0], namesAndContents[i+1])
 		must(t, err)
-		staged, err := file.Finish()
+		staged, err := created[0].Finish()
 		must(t, err)
 		a.Result.Files = append(a.Result.Files, staged)
 	}

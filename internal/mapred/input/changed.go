@@ -4,42 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// otherVersion is all that a version tells: its causes cannot be told apart.
-const otherVersion = "has the same size and modification time, but was replaced or rewritten, " +
-	"or had its owner, mode or links changed"
-
 // ErrChanged means that a file is not as it was when the job was planned.
 var ErrChanged = errors.New("input changed after the job was submitted")
 
 // compareWithPlan returns an ErrChanged if a file is not the one that was planned.
 func compareWithPlan(file storage.Info, planned *pb.FileRange) error {
-	switch {
-	case file.Size != planned.FileSize:
-		return changed(planned, fmt.Sprintf("had %d bytes and now has %d", planned.FileSize, file.Size))
-	case file.Modified.UnixNano() != planned.FileModifiedNs:
-		return changed(planned, "has been written to")
-	case file.Version.Differs(plannedVersion(planned)):
-		return changed(planned, otherVersion)
+	if how := file.ChangeSince(storage.PlannedInfo(planned)); how != "" {
+		return changed(planned, how)
 	}
 	return nil
-}
-
-func plannedVersion(planned *pb.FileRange) storage.Version {
-	return storage.Version{Tag: string(planned.FileVersionTag), Scope: planned.FileVersionScope}
-}
-
-func plannedInfo(planned *pb.FileRange) storage.Info {
-	return storage.Info{
-		Path: string(planned.Path), Size: planned.FileSize, Modified: time.Unix(0, planned.FileModifiedNs),
-		Version: plannedVersion(planned),
-	}
 }
 
 func changed(planned *pb.FileRange, how string) error {
@@ -63,9 +42,8 @@ func CheckVersions(ctx context.Context, fsys storage.FS, splits []*pb.Split) err
 			}
 			checked[path] = true
 			file, err := fsys.Stat(ctx, path)
-			looksTheSame := file.Size == planned.FileSize && file.Modified.UnixNano() == planned.FileModifiedNs
-			if err == nil && looksTheSame && file.Version.Differs(plannedVersion(planned)) {
-				return changed(planned, otherVersion)
+			if err == nil && file.ChangeSince(storage.PlannedInfo(planned)) == storage.OtherVersion {
+				return changed(planned, storage.OtherVersion)
 			}
 		}
 	}

@@ -28,7 +28,8 @@ type source struct {
 
 func openSource(ctx context.Context, fsys storage.FS, planned *pb.FileRange) (*source, error) {
 	s := &source{ctx: ctx, fsys: fsys, planned: planned}
-	file, err := storage.OpenRange(ctx, fsys, plannedInfo(planned), planned.Offset, planned.Length)
+	offset, length := planned.Stored()
+	file, err := storage.OpenRange(ctx, fsys, storage.PlannedInfo(planned), offset, length)
 	if err != nil {
 		return nil, s.explain(err)
 	}
@@ -86,7 +87,7 @@ func (s *source) statAndCompare() error {
 		return err
 	}
 	if s.file != nil && info.Version.Differs(s.file.Info().Version) {
-		return changed(s.planned, otherVersion)
+		return changed(s.planned, storage.OtherVersion)
 	}
 	return nil
 }

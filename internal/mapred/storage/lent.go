@@ -45,10 +45,11 @@ func NewLender(access *pb.Access) Lender {
 	})
 }
 
-// Borrow makes the Store's local paths mean what they do to an attempt's JobTracker.
-func (s *Store) Borrow(lender Lender, launch *pb.Launch) {
+// Borrowing returns a Store whose local paths mean what they do to an attempt's JobTracker. It
+// shares the connections of s, and needs no Close.
+func (s *Store) Borrowing(lender Lender, launch *pb.Launch) *Store {
 	if launch.MasterView == 0 || launch.MasterView == View() {
-		return
+		return s
 	}
 	b := &borrower{lender: lender, attempt: launch.Attempt, planned: map[string]*pb.FileRange{}}
 	for _, file := range slices.Concat(launch.Split.GetControls(), launch.Split.GetRanges()) {
@@ -57,7 +58,7 @@ func (s *Store) Borrow(lender Lender, launch *pb.Launch) {
 	// Only the JobTracker makes the staging directory, and its name is the job's.
 	staging := string(launch.Job.Staging)
 	b.seesStaging = sync.OnceValue(func() bool { return unix.Access(staging, unix.W_OK|unix.X_OK) == nil })
-	s.borrower = b
+	return &Store{access: s.access, remotes: s.remotes, borrower: b}
 }
 
 // IsLent reports whether a local path is reached through the JobTracker.
@@ -85,15 +86,9 @@ func (b *borrower) sees(path string) bool {
 	if !known {
 		own, err := StatLocal(path)
 		isSame := err == nil && own.Version.Tag != "" && own.Version.Tag == string(planned.FileVersionTag)
-		sees, _ = b.seesInput.LoadOrStore(path, isSame && own.IsAsPlanned(planned))
+		sees, _ = b.seesInput.LoadOrStore(path, isSame && own.ChangeSince(PlannedInfo(planned)) == "")
 	}
 	return sees.(bool)
-}
-
-// IsAsPlanned reports whether nothing shows that a file differs from the one that was planned.
-func (i Info) IsAsPlanned(planned *pb.FileRange) bool {
-	return i.Size == planned.FileSize && i.Modified.UnixNano() == planned.FileModifiedNs &&
-		!i.Version.Differs(Version{string(planned.FileVersionTag), planned.FileVersionScope})
 }
 
 // Lent returns the Info as it travels to a borrower.

@@ -97,7 +97,7 @@ func (r *lentReader) refill(lender pb.LenderClient) error {
 	}
 	r.nextLength = min(max(rpc.ChunkSize/4, 4*r.nextLength), r.info.Size-r.offset)
 	now, err := r.fetch(lender, r.nextLength)
-	if err == nil && (now.Size != r.info.Size || !now.Modified.Equal(r.info.Modified) || now.Version.Differs(r.info.Version)) {
+	if err == nil && now.ChangeSince(r.info) != "" {
 		r.stream, r.unread = nil, nil
 		return errLentChanged
 	}

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
@@ -16,6 +18,7 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/input/plan"
 	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/internal/testutil/s3test"
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // onS3 is a bucket, and a Store that reaches it through its proxy.
@@ -37,7 +40,7 @@ func TestS3(t *testing.T) {
 	for name, check := range map[string]func(onS3){
 		"contract": checkS3Contract, "keys": checkOddKeys, "markers": checkDirectoryMarkers, "pages": checkPages,
 		"globs": checkGlobsListLittle, "requests": checkRequestsPerFile, "broken reads": checkBrokenReads,
-		"change": checkChangeInMidRead,
+		"change": checkChangeInMidRead, "in flight": checkRequestsInFlight, "any order": checkPrefetchedInAnyOrder,
 	} {
 		t.Run(name, func(t *testing.T) {
 			bucket := server.NewBucket(t)
@@ -82,13 +85,15 @@ func (s onS3) lines(settings config.Settings, files []storage.Info) (lines []str
 	planned, err := plan.New(s.Context(), s.store, in, files, plan.OptionsOf(nil, settings, 0))
 	s.must(err)
 	for _, split := range planned.Splits {
-		reader := in.NewReader(s.Context(), split.Ranges...)
+		prefetcher := storage.Prefetch(s.Context(), s.store, split.Ranges)
+		reader := input.New(prefetcher, settings, nil).NewReader(s.Context(), split.Ranges...)
 		for reader.NextFile() {
 			for reader.Next() {
 				lines = append(lines, string(reader.Record().Data))
 			}
 		}
 		reader.Close()
+		prefetcher.Close()
 		if reader.Err() != nil {
 			return lines, reader.Err()
 		}
@@ -225,6 +230,61 @@ func checkRequestsPerFile(s onS3) {
 	}
 	if requests := s.bucket.Requests(); len(requests) > 1+2*splits || asked > splits*splitSize*5/4 {
 		s.Errorf("%d splits took %d bytes, in the requests %q", splits, asked, requests)
+	}
+}
+
+// Each request is answered only once the others of its group have come.
+func checkRequestsInFlight(s onS3) {
+	const together = 16
+	want := numberedLines(together)
+	for i, line := range want {
+		s.bucket.Put(fmt.Sprintf("small/%02d", i), line)
+	}
+	files, all := s.files(nil, "small"), make(chan struct{})
+	s.bucket.SetRule(func(n int, _ *http.Request) s3test.Fault {
+		if n == together {
+			close(all)
+		}
+		select {
+		case <-all:
+		case <-time.After(time.Minute):
+			s.Errorf("request %d waits for the others in vain", n)
+		}
+		return s3test.None
+	})
+	s.store = storage.New(nil, config.Settings{config.S3Stall.Name: "2m"}) // so that none is made again
+	defer s.store.Close()
+	lines, err := s.lines(nil, files)
+	s.must(err)
+	s.equal(lines, want)
+}
+
+func checkPrefetchedInAnyOrder(s onS3) {
+	random := rand.New(rand.NewPCG(1, 2))
+	contents, in := map[string]string{}, input.New(s.store, nil, nil)
+	for i, lines := range []int{1, 350_000, 0, 120_000} {
+		key := fmt.Sprint("in/", i)
+		contents[s.bucket.Path(key)] = strings.Join(numberedLines(lines + i)[i:], "\n")
+		s.bucket.Put(key, contents[s.bucket.Path(key)])
+	}
+	files := s.files(nil, "in")
+	prefetcher := storage.Prefetch(s.Context(), s.store, []*pb.FileRange{
+		in.Range(files[0], 0, files[0].Size), in.Range(files[1], 1<<20, 5<<20), in.Range(files[2], 0, 0),
+		in.Range(files[3], 0, files[3].Size), in.Range(files[1], 0, 100),
+	})
+	defer prefetcher.Close()
+	for range 40 {
+		file := files[random.IntN(len(files))]
+		from := min(file.Size, []int64{0, 1<<20 - 1, random.Int64N(file.Size + 1)}[random.IntN(3)])
+		to := from + random.Int64N(file.Size-from+1)
+		reader, err := prefetcher.OpenRange(s.Context(), file, from, to-from)
+		s.must(err)
+		_, seekErr := reader.Seek(from, io.SeekStart)
+		got, err := io.ReadAll(io.LimitReader(reader, to-from))
+		s.must(errors.Join(seekErr, err, reader.Close()))
+		if string(got) != contents[file.Path][from:to] {
+			s.Fatalf("bytes %d to %d of %s differ from those stored", from, to, file.Path)
+		}
 	}
 }
 

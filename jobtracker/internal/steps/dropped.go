@@ -48,10 +48,11 @@ func stageDropped(
 	if err := committer.Discard(ctx, name, nil); err != nil {
 		return nil, err
 	}
-	file, err := committer.Create(ctx, name, 0, skipreport.Name)
+	files, err := committer.Create(ctx, name, 0, skipreport.Name)
 	if err != nil {
 		return nil, err
 	}
+	file := files[0]
 	defer file.Abort()
 	buffered := bufio.NewWriter(file)
 	if err := writeDropped(buffered, tasks); err != nil {

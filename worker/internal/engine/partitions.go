@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -54,6 +56,9 @@ func (s *stage) addPartitions(task *Task, write func(io.Writer) error) error {
 	lines, err := sorter.Sorted()
 	if err != nil {
 		return err
+	}
+	for _, dir := range slices.SortedFunc(maps.Values(router.dirs), bytes.Compare) {
+		s.expected = append(s.expected, string(dir)+"/"+s.nameOf("part"))
 	}
 	for more := lines.Next(); more; {
 		dir := string(lines.Key())

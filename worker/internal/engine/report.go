@@ -25,7 +25,7 @@ func (a *searchedAttempt) addReport(ctx context.Context, bad []badrecord.Finding
 	if err != nil {
 		return err
 	}
-	stage := &stage{runner: a.runner, files: result.Files}
+	stage := &stage{fileQueue: fileQueue{runner: a.runner, files: result.Files}}
 	for _, row := range skipped {
 		result.Counters.Add(skipCounters[row.Kind], 1)
 	}

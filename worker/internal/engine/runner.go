@@ -30,6 +30,7 @@ type runner struct {
 	attempt    id.Attempt
 	scratch    []string
 	store      *storage.Store
+	prefetcher *storage.Prefetcher
 	fs         *meteredFS
 	input      *input.Input
 	committer  commit.Committer
@@ -45,7 +46,7 @@ type runner struct {
 }
 
 // connections are shared by the attempts of one process, which are all of one job. To reach
-// hdfsmini, above all among three NameNodes, costs more than a tiny task does.
+// S3, or hdfsmini among three NameNodes, costs more than a tiny task does.
 type connections struct {
 	store  *storage.Store
 	lender storage.Lender
@@ -64,19 +65,19 @@ func newRunner(program Program, request *pb.Request, reporter *reporter, shared 
 	if shared.store == nil {
 		shared.store, shared.lender = storage.New(request.Access, options.Settings), storage.NewLender(request.Access)
 	}
-	store := shared.store.ForJob(options.Settings)
-	store.Borrow(shared.lender, assignment.Launch)
+	store := shared.store.Borrowing(shared.lender, assignment.Launch)
 	committer, err := commit.For(store, assignment.Launch.Job)
 	if err != nil {
 		return nil, err
 	}
-	fs := newMeteredFS(store, store.IsLent, reporter.gauge)
+	prefetcher := storage.Prefetch(reporter.observeStorage(context.Background()), store, assignment.Launch.Split.GetRanges())
+	fs := newMeteredFS(prefetcher, store.IsLent, reporter.gauge)
 	in := input.New(fs, options.Settings, assignment.Launch.Job.GetSpec().GetProgram().GetScript())
 	in.FirstHeader = assignment.Launch.Job.GetFirstHeader()
 	return &runner{
 		program: program, access: request.Access, assignment: assignment, launch: assignment.Launch,
 		attempt: attempt, Options: options, scratch: texts(assignment.ScratchDirs),
-		store: store, fs: fs, input: in, committer: committer,
+		store: store, prefetcher: prefetcher, fs: fs, input: in, committer: committer,
 		gauge: reporter.gauge, reporter: reporter,
 	}, nil
 }
@@ -91,7 +92,7 @@ func (r *runner) close() {
 		file.task.removeTempDirs()
 	}
 	r.saved.stdout.Close()
-	_ = r.store.Close()
+	r.prefetcher.Close()
 }
 
 func texts(paths [][]byte) []string {
@@ -180,7 +181,7 @@ func (r *runner) runAndKeep(ctx context.Context, pass *pb.Pass, cursor *Cursor) 
 	task := r.newTask(ctx, os.Stderr)
 	defer task.removeTempDirs()
 	task.saved = r.saved.byName
-	stage := &stage{runner: r}
+	stage := &stage{fileQueue: fileQueue{runner: r}}
 	var digest uint64
 	var err error
 	if r.isMap() {
@@ -191,6 +192,7 @@ func (r *runner) runAndKeep(ctx context.Context, pass *pb.Pass, cursor *Cursor) 
 	if err == nil && !r.assignment.Replay {
 		err = stage.addSideFiles(ctx, task.sideFiles)
 	}
+	err = cmp.Or(err, stage.wait())
 	r.reportBadOutput(err)
 	r.fs.collect(task)
 	result := resultOf(err)

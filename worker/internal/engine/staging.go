@@ -3,32 +3,25 @@ package engine
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 const partBuffer = 256 << 10
 
-// filesAtOnce is how many side files are staged at a time. Each waits for a disk or a store.
-const filesAtOnce = 8
-
-// A stage hands an attempt's files to the job's committer.
+// A stage writes an attempt's files, one after another.
 type stage struct {
-	runner *runner
-	files  []*pb.StagedFile
+	fileQueue
 	header []byte // of each part, with its line end
 
 	// These serve one file after another, since a task may write thousands.
@@ -71,17 +64,16 @@ func (s *stage) addPart(task *Task, write func(*Output) error) error {
 // ends in a slash.
 func (s *stage) addPartFile(ctx context.Context, dir string, write func(io.Writer) error) error {
 	r := s.runner
-	name := dir + s.nameOf("part")
-	return (&newFile{stage: s, ctx: ctx, name: name, codec: r.Codec, lazy: r.LazyOutput, needsHeader: true}).fill(write)
+	return (&newFile{stage: s, ctx: ctx, name: dir + s.nameOf("part"), codec: r.Codec, lazy: r.LazyOutput, needsHeader: true}).fill(write)
 }
 
 func (s *stage) nameOf(kind string) string {
 	return fmt.Sprintf("%s-%05d%s", kind, s.runner.attempt.Task.Index, config.CodecExtensions[s.runner.Codec])
 }
 
-// add stages what write writes, as it is.
+// add stages what write writes, as it is, and waits until it is among the files.
 func (s *stage) add(ctx context.Context, name string, write func(io.Writer) error) error {
-	return (&newFile{stage: s, ctx: ctx, name: name}).fill(write)
+	return cmp.Or((&newFile{stage: s, ctx: ctx, name: name}).fill(write), s.wait())
 }
 
 // addSideFiles stages the files that the program published. Those of "mrmini each" take the
@@ -91,23 +83,15 @@ func (s *stage) addSideFiles(ctx context.Context, files []sideFile) error {
 	if s.runner.Each {
 		codec = s.runner.Codec
 	}
-	first := len(s.files)
-	s.files = append(s.files, make([]*pb.StagedFile, len(files))...)
-	var taken atomic.Int64
-	var lanes errgroup.Group
-	for range min(filesAtOnce, len(files)) {
-		lanes.Go(func() error {
-			lane := &stage{runner: s.runner, buffer: bufio.NewWriterSize(nil, partBuffer/filesAtOnce)}
-			for i := int(taken.Add(1) - 1); i < len(files); i = int(taken.Add(1) - 1) {
-				lane.files = s.files[:first+i] // Its next file then has this number, and this place.
-				if err := (&newFile{stage: lane, ctx: ctx, name: files[i].name, codec: codec}).fill(files[i].copyTo); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+	for _, file := range files {
+		s.expected = append(s.expected, file.name)
 	}
-	return lanes.Wait()
+	for _, file := range files {
+		if err := (&newFile{stage: s, ctx: ctx, name: file.name, codec: codec}).fill(file.copyTo); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f sideFile) copyTo(w io.Writer) error {
@@ -130,6 +114,7 @@ type newFile struct {
 
 	file    commit.File // nil until it is created
 	content io.Writer   // file, or the compressor that writes to it
+	size    int         // of what has gone to content
 }
 
 // fill gives write a buffer in front of the file, and then finishes the file.
@@ -150,7 +135,6 @@ func (f *newFile) fill(write func(io.Writer) error) (err error) {
 	if f.file == nil {
 		return err
 	}
-	defer f.file.Abort()
 	if err == nil {
 		err = f.writeHeader(nil)
 	}
@@ -158,14 +142,10 @@ func (f *newFile) fill(write func(io.Writer) error) (err error) {
 		err = f.compressor.Close()
 	}
 	if err != nil {
+		f.file.Abort()
 		return err
 	}
-	defer f.meter().begin()()
-	staged, err := f.file.Finish()
-	if err == nil {
-		f.files = append(f.files, staged)
-	}
-	return err
+	return f.finish(f.file, f.size)
 }
 
 func (f *newFile) Write(p []byte) (int, error) {
@@ -177,6 +157,7 @@ func (f *newFile) Write(p []byte) (int, error) {
 	if err := f.writeHeader(p); err != nil {
 		return 0, err
 	}
+	f.size += len(p)
 	return f.content.Write(p)
 }
 
@@ -205,22 +186,12 @@ func firstRowEndsInCRLF(lines []byte) bool {
 	return false
 }
 
-func (f *newFile) create() error {
-	r := f.runner
-	defer f.meter().begin()()
-	file, err := r.committer.Create(f.ctx, r.launch.Attempt, len(f.files), f.name)
-	if errors.Is(err, commit.ErrNotShared) {
-		return fmt.Errorf("%s %w", r.assignment.Tracker, err)
+func (f *newFile) create() (err error) {
+	if f.file, err = f.next(f.ctx, f.name); err == nil {
+		f.content, err = f.compress(meteredWriter{f.file, f.meter()}, f.codec)
 	}
-	if err != nil {
-		return err
-	}
-	f.file = file
-	f.content, err = f.compress(meteredWriter{file, f.meter()}, f.codec)
 	return err
 }
-
-func (s *stage) meter() *meter { return s.runner.fs.meterOf(string(s.runner.launch.Job.Spec.Output)) }
 
 func (s *stage) compress(w io.Writer, codec string) (_ io.Writer, err error) {
 	switch {

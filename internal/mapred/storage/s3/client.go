@@ -21,6 +21,9 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
 )
 
+// RequestsAtOnce is how many small requests a process should have in flight.
+const RequestsAtOnce = 64
+
 // Options are what a job chooses. The rest comes from the host's environment.
 type Options struct {
 	// Anonymous leaves requests unsigned.

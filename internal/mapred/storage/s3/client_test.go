@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -339,7 +340,10 @@ func TestACancelledCompletionIsHeardOutBriefly(t *testing.T) {
 func TestPartsHaveOneSizeUpToTheLimit(t *testing.T) {
 	s3test.Setenv(t, mockEndpoint)
 	sizes := map[int64]int{}
+	var counting sync.Mutex
 	client := mocked(Options{PartSize: 2}, func(w http.ResponseWriter, r *http.Request) error {
+		counting.Lock()
+		defer counting.Unlock()
 		if r.Method == http.MethodPut {
 			sizes[r.ContentLength]++
 		}
@@ -352,7 +356,7 @@ func TestPartsHaveOneSizeUpToTheLimit(t *testing.T) {
 	}
 	written, err := w.Write(make([]byte, 20_001))
 	w.Abort()
-	if written != 20_000 || !errors.Is(err, fault.ErrRefused) || len(sizes) != 1 || sizes[2] < 9_998 {
+	if written != 20_000 || !errors.Is(err, fault.ErrRefused) || len(sizes) != 1 || sizes[2] < maxParts-partsAtOnce {
 		t.Errorf("got %v after %d bytes, in parts of the sizes %v", err, written, sizes)
 	}
 	contains(t, err, "mrmini.s3.part.size")

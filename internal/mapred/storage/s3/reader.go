@@ -73,9 +73,8 @@ func (r *Reader) readOnce(bucket, key string, p []byte) (int, error) {
 
 func (r *Reader) request(bucket, key string) error {
 	end := r.offset + r.window
-	// A reader of a split begins a little before it, to find the first record.
-	if r.expectedFrom-leastWindow <= r.offset && r.offset < r.expectedTo {
-		end = r.expectedTo + leastWindow
+	if r.expectedFrom <= r.offset && r.offset < r.expectedTo {
+		end = r.expectedTo
 	}
 	end = min(end, r.version.Size)
 

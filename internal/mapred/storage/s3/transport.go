@@ -107,7 +107,7 @@ func newNetwork(stall time.Duration) *http.Transport {
 			}
 			return watchedConn{Conn: conn, stall: stall}, nil
 		},
-		MaxIdleConnsPerHost: 32,
+		MaxIdleConnsPerHost: RequestsAtOnce,
 		// An object that is stored with Content-Encoding: gzip must not be unpacked here.
 		DisableCompression: true,
 	}
