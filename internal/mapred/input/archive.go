@@ -45,7 +45,7 @@ func (r *Reader) nextMember() error {
 		if r.content, err = member.Unpack(); err != nil {
 			return err
 		}
-		return cmp.Or(r.input.checkName(r.file.Name), r.openRecords(r.input.formatOf(r.file.Name), nil))
+		return cmp.Or(r.input.checkName(r.file.Name), r.openRecords(r.input.formatOf(r.file.Name)))
 	}
 	return nil
 }

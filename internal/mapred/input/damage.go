@@ -33,7 +33,8 @@ func IsBadFile(err error) bool {
 	return bad
 }
 
-func ignoreBadFile(err error) error {
+// IgnoreBadFile returns nil for a *BadFileError.
+func IgnoreBadFile(err error) error {
 	if IsBadFile(err) {
 		return nil
 	}
@@ -70,7 +71,7 @@ func (in *Input) FindBadFiles(ctx context.Context, ranges []*pb.FileRange, most 
 		}
 		switch planned := r.file.Range; {
 		case r.passOverMember():
-		case planned.Length < planned.FileSize:
+		case planned.IsPart():
 			return found, fmt.Errorf("%w; it cannot be left out, since other tasks read the rest of it", err)
 		default: // It is left out whole, so its members do not count.
 			isMember := func(earlier *BadFileError) bool { return strings.HasPrefix(earlier.Name, bad.Name+"/") }

@@ -88,7 +88,7 @@ func (in *Input) UnmarshalFile(encoded []byte) (*File, error) {
 // start, by their ascending offsets. It reads the file up to the last of them.
 func (in *Input) LineNumbers(ctx context.Context, part *pb.FileRange, offsets []int64) (numbers []int64, err error) {
 	whole := proto.CloneOf(part)
-	whole.Offset, whole.Length, whole.LinesBefore = 0, whole.FileSize, 0
+	whole.Offset, whole.Length, whole.LinesBefore, whole.Packed = 0, whole.FileSize, 0, nil
 	r := in.NewReader(ctx, whole)
 	defer r.Close()
 	r.NextFile()

@@ -135,14 +135,14 @@ func (in *Input) Cutting(ctx context.Context, file storage.Info) (record.Cutting
 		return record.Never, &BadFileError{file.Path, packing.Refusal()}
 	case packing == unpack.Zip:
 		return record.BetweenMembers, nil
+	case packing != nil && packing.HasCheckpoints:
+		return record.AtCheckpoints, nil
 	// Only the end of a file that is named as a zip tells whether one follows the text.
 	case packing != nil && packing != unpack.Parquet, unpack.Named(file.Path) == unpack.Zip:
 		return record.Never, nil
 	}
-	records, err := in.open(planned.Format, packing, record.Content{
-		Reader: buffered, Name: file.Path, Head: head, Stored: source.stored(), To: math.MaxInt64,
-		Warn: func(string, string) {},
-	}, &in.records)
+	content := record.Content{Reader: buffered, Name: file.Path, Head: head, To: math.MaxInt64, Warn: func(string, string) {}}
+	records, err := in.open(planned.Format, packing, withStored(content, source.stored()), &in.records)
 	if _, bad := errors.AsType[*record.Error](err); bad {
 		err = &BadFileError{file.Path, err}
 	}

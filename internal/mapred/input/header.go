@@ -38,7 +38,7 @@ func (in *Input) headerIn(ctx context.Context, file storage.Info) (*pb.Header, e
 			return &pb.Header{File: []byte(r.file.Name), Row: r.file.Header}, nil
 		case r.passOverMember(): // The job may be able to skip it.
 		case !found || r.archive == nil:
-			return nil, ignoreBadFile(r.err)
+			return nil, IgnoreBadFile(r.err)
 		}
 	}
 }

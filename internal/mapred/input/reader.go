@@ -8,9 +8,9 @@
 //	records   the content in its format, by package record or parquet
 //
 // A record belongs to the range in which its first byte lies, so ranges that
-// cover a file give each record once. A file that has to be decoded is never cut.
-// Its one range covers the stored bytes, but its records' offsets count decoded
-// bytes.
+// cover a file give each record once. Records' offsets count decoded bytes. So do
+// the ranges of a compressed file that is cut, while one range for a whole file
+// covers its stored bytes.
 package input
 
 import (
@@ -40,6 +40,8 @@ type Reader struct {
 	// Warn, if set, is told where the input may not have been read as meant. One
 	// text of each topic is enough for a job.
 	Warn func(topic, text string)
+	// KeepsCheckpoints must be set for TakeCheckpoint.
+	KeepsCheckpoints bool
 
 	input    *Input
 	ctx      context.Context
@@ -55,9 +57,10 @@ type Reader struct {
 	content *unpack.Content
 	records record.Records
 
-	file   *File
-	record record.Record
-	err    error
+	file      *File
+	record    record.Record
+	endOffset int64
+	err       error
 }
 
 // NewReader returns a Reader of some ranges. The caller closes it.
@@ -110,16 +113,26 @@ func (r *Reader) File() *File { return r.file }
 // append to it.
 func (r *Reader) Record() *record.Record { return &r.record }
 
+// TakeCheckpoint returns one from which the current record can be reached, or nil if there is
+// none since the last call. Those that are not taken pile up.
+func (r *Reader) TakeCheckpoint() *pb.Checkpoint { return r.content.TakeCheckpoint(r.record.Offset) }
+
+// CanCut reports whether several ranges could share the current file.
+func (r *Reader) CanCut() bool { return r.records.Layout().Cutting != record.Never }
+
+// EndOffset returns where the records of the last file that was read through came to an end.
+func (r *Reader) EndOffset() int64 { return r.endOffset }
+
 // Err returns the error that ended the reading, if any.
 func (r *Reader) Err() error { return r.err }
 
-// Consumed returns how many of the ranges' stored bytes have been used.
+// Consumed returns how many of the ranges' bytes have been used.
 func (r *Reader) Consumed() int64 {
 	if r.source == nil {
 		return r.finished
 	}
 	planned, position := r.source.planned, r.source.offset.Load()
-	if r.records != nil && r.records.Layout().Cutting != record.Never {
+	if r.records != nil && r.CanCut() {
 		position = r.records.Position()
 	}
 	return r.finished + min(max(0, position-planned.Offset), planned.Length)
@@ -162,6 +175,7 @@ func (r *Reader) endFile(err error) {
 		r.err = r.explain(err)
 		return
 	}
+	r.endOffset = r.records.Position()
 	r.closeFile()
 	if r.archive == nil && r.source != nil {
 		r.err = r.endRange()
@@ -183,9 +197,9 @@ func (r *Reader) nextRange() (err error) {
 		return nil
 	case planned.Unreadable != "":
 		return &BadFileError{r.file.Name, errors.New(planned.Unreadable)}
-	case planned.Offset < 0 || planned.Length < 0 || planned.Length > planned.FileSize-planned.Offset:
+	case planned.Offset < 0 || planned.Length < 0 || planned.Length > planned.Total()-planned.Offset:
 		return fmt.Errorf("range %d+%d lies outside the %d bytes of %s",
-			planned.Offset, planned.Length, planned.FileSize, printable.Line(planned.Path))
+			planned.Offset, planned.Length, planned.Total(), printable.Line(planned.Path))
 	case r.file.Open != nil:
 		r.finished += planned.Length
 		r.records, err = record.Formats[record.WholeFile](record.Content{Name: r.file.Name}, nil)
@@ -194,35 +208,57 @@ func (r *Reader) nextRange() (err error) {
 	if r.source, err = openSource(r.ctx, r.input.fsys, planned); err != nil {
 		return err
 	}
-	if r.content, err = unpack.Open(r.source.stored(), r.file.Name); err != nil {
+	open := unpack.Open
+	if r.KeepsCheckpoints {
+		open = unpack.OpenWithCheckpoints
+	}
+	if r.content, err = open(r.source.stored(), r.file.Name); err != nil {
 		return err
 	}
-	switch {
-	case r.content.NextMember != nil:
+	if r.content.NextMember != nil {
 		r.archive, r.content, r.names = r.content, nil, memberNames{}
 		return nil
-	case r.content.Compressed:
-		err = r.openRecords(r.input.plannedFormat(planned), nil)
-	default:
-		err = r.openRecords(r.input.plannedFormat(planned), r.source.stored())
 	}
-	if err == nil && planned.Length < planned.FileSize && r.records.Layout().Cutting == record.Never {
+	if err = r.openRecords(r.input.plannedFormat(planned)); err == nil && planned.IsPart() && !r.CanCut() {
 		return record.Errorf("it is compressed or encoded, and can only be read whole")
 	}
 	return err
 }
 
-// openRecords opens r.content, whose bytes are those of stored unless that is nil.
-func (r *Reader) openRecords(format string, stored *io.SectionReader) (err error) {
-	planned, options := r.file.Range, r.input.records
-	// A stored plan that names no formats was made when any CR ended a line.
-	options.EndsAtCR = options.EndsAtCR || planned.Format == ""
-	content := record.Content{
-		Reader: r.content, Name: r.file.Name, Head: r.content.Head, Stored: stored, To: math.MaxInt64, Warn: r.warn,
+// recordContent returns r.content as a format takes it.
+func (r *Reader) recordContent() record.Content {
+	planned := r.file.Range
+	content := record.Content{Reader: r.content, Name: r.file.Name, Head: r.content.Head, To: math.MaxInt64, Warn: r.warn}
+	switch {
+	case r.archive != nil:
+		return content
+	case !r.content.Compressed:
+		content = withStored(content, r.source.stored())
+	case r.content.CanResume() && (planned.Packed != nil || r.KeepsCheckpoints):
+		content.ReaderFrom = func(offset int64) (io.Reader, error) {
+			return r.content, r.content.Resume(r.source.stored(), planned.Packed.Checkpoint, offset)
+		}
 	}
-	if stored != nil && planned.Length < planned.FileSize {
+	if planned.IsPart() {
 		content.From, content.To, content.LinesBefore = planned.Offset, planned.Offset+planned.Length, planned.LinesBefore
 	}
+	if planned.Packed != nil && content.To == planned.Total() {
+		content.To = math.MaxInt64 // The decoder comes to the checksum only if it is asked for more.
+	}
+	return content
+}
+
+func withStored(content record.Content, stored *io.SectionReader) record.Content {
+	content.Stored, content.ReaderFrom = stored, func(offset int64) (io.Reader, error) {
+		return io.NewSectionReader(stored, offset, stored.Size()-offset), nil
+	}
+	return content
+}
+
+func (r *Reader) openRecords(format string) (err error) {
+	content, options := r.recordContent(), r.input.records
+	// A stored plan that names no formats was made when any CR ended a line.
+	options.EndsAtCR = options.EndsAtCR || r.file.Range.Format == ""
 	if named := unpack.Named(r.file.Name); named != nil && !r.content.Compressed && r.content.Packing == nil {
 		r.warn("misnamed", fmt.Sprintf("has the name of %s data, but holds text and is read as that; "+
 			"check that it is the file you meant, and rename it", named.Name))

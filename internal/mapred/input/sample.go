@@ -66,16 +66,16 @@ type sampler struct {
 
 func (s *sampler) sampleFile(file storage.Info, first, probes int64) error {
 	if file.Size <= leastStride*probes {
-		return ignoreBadFile(s.sampleHead(file, probes))
+		return IgnoreBadFile(s.sampleHead(file, probes))
 	}
 	switch cutting, err := s.Cutting(s.ctx, file); {
 	case err != nil:
-		return ignoreBadFile(err)
+		return IgnoreBadFile(err)
 	case cutting != record.AtAnyByte:
-		return ignoreBadFile(s.sampleHead(file, probes))
+		return IgnoreBadFile(s.sampleHead(file, probes))
 	}
 	for done := int64(0); done < probes; done += s.perVisit {
-		if err := ignoreBadFile(s.visit(file, first+done*s.stride, min(s.perVisit, probes-done))); err != nil {
+		if err := IgnoreBadFile(s.visit(file, first+done*s.stride, min(s.perVisit, probes-done))); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/dsnet/compress/bzip2"
+
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // A bzip2 file is one or more streams, whose parts are packed bit by bit:
@@ -66,8 +68,12 @@ type bzip2Reader struct {
 
 func (d *decoder) openBzip2() (io.Reader, error) {
 	cores := make(chan struct{}, min(runtime.GOMAXPROCS(0), maxBzip2Cores))
-	d.bzip2 = bzip2Reader{decoder: d, cores: cores, open: &piece{}, recent: ^uint64(0), text: bytes.NewReader(nil)}
+	d.bzip2 = bzip2Reader{decoder: d, cores: cores, open: &piece{from: 8 * d.storedOffset()}, recent: ^uint64(0), text: bytes.NewReader(nil)}
 	header := d.bzip2.take()
+	if d.from != nil { // That was only the bits before the first block's mark.
+		d.bzip2.streamSum = d.from.Checksum
+		return &d.bzip2, nil
+	}
 	return &d.bzip2, d.bzip2.startStream(header, 0)
 }
 
@@ -114,6 +120,9 @@ func (b *bzip2Reader) usePiece() error {
 		return b.layer.explain(errors.New("the block that starts there is not valid"), p.from/8)
 	case p.last:
 		return io.ErrUnexpectedEOF
+	}
+	if b.checkpoints.wants(b.unpacked) {
+		b.checkpoints.add(&pb.Checkpoint{StoredBit: p.from, UnpackedOffset: b.unpacked, Checksum: b.streamSum})
 	}
 	b.text, b.streamSum = p.text, (b.streamSum<<1|b.streamSum>>31)^p.checksum()
 	return nil

@@ -4,16 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/mikelolasagasti/xz"
 	"github.com/pierrec/lz4/v4"
+
+	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // A decoder holds the end of what it has decoded, as much as the file asks for.
@@ -25,40 +26,50 @@ const (
 
 // A decoder decompresses one file. It has the buffers and tables of an earlier one.
 type decoder struct {
-	layer  layer
-	stored *bufio.Reader // over layer
+	layer   layer
+	stored  *bufio.Reader // over layer
+	library io.Reader     // over stored
 
-	gzip  gzip.Reader
+	from        *pb.Checkpoint // nil at the file's start
+	checkpoints *checkpoints   // nil unless they are wanted
+	end         error          // io.EOF or a failure, once it has come
+	unpacked    int64          // the offset of the next byte that it gives
+
+	gzip  gzipMember
 	zstd  *zstd.Decoder
 	bzip2 bzip2Reader
 }
 
-var decoders = sync.Pool{New: func() any { return &decoder{stored: bufio.NewReaderSize(nil, 64<<10)} }}
+var decoders = sync.Pool{New: func() any {
+	return &decoder{stored: bufio.NewReaderSize(nil, 64<<10), gzip: gzipMember{inflater: flate.NewReader(nil)}}
+}}
 
-// start returns the decompressed bytes. The caller releases d, also after an error.
-func (d *decoder) start(codec *Packing, stored io.Reader) (io.Reader, error) {
-	d.layer = layer{packing: codec, src: stored}
+// start returns the decompressed bytes. With a checkpoint, stored begins at that. The caller
+// releases d, also after an error.
+func (d *decoder) start(codec *Packing, stored io.Reader, from *pb.Checkpoint, noted *checkpoints) (io.Reader, error) {
+	d.layer = layer{packing: codec, src: stored, offset: from.GetStoredBit() / 8}
+	d.from, d.checkpoints, d.unpacked, d.end = from, noted, from.GetUnpackedOffset(), nil
 	d.stored.Reset(&d.layer)
-	explain := func(err error) error { return d.layer.explain(err, d.layer.offset-int64(d.stored.Buffered())) }
-	decoded, err := codec.open(d)
-	return explained{decoded, explain}, explain(unexpectedEnd(err))
+	library, err := codec.open(d)
+	d.library = library
+	return d, d.layer.explain(unexpectedEnd(err), d.storedOffset())
 }
+
+func (d *decoder) Read(p []byte) (int, error) {
+	if d.end != nil {
+		return 0, d.end
+	}
+	n, err := d.library.Read(p)
+	d.unpacked, d.end = d.unpacked+int64(n), d.layer.explain(err, d.storedOffset())
+	return n, d.end
+}
+
+func (d *decoder) storedOffset() int64 { return d.layer.offset - int64(d.stored.Buffered()) }
 
 func (d *decoder) release() {
 	d.bzip2.close()
-	d.layer = layer{}
+	d.layer, d.library, d.from, d.checkpoints = layer{}, nil, nil, nil
 	decoders.Put(d)
-}
-
-func (d *decoder) openZstd() (_ io.Reader, err error) {
-	if d.zstd == nil {
-		// Such a decoder starts no goroutine, and needs no Close.
-		d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return nil, err
-		}
-	}
-	return d.zstd, d.zstd.Reset(d.stored)
 }
 
 func (d *decoder) openXZ() (io.Reader, error) { return xz.NewReader(d.stored, maxXZDictionary) }
@@ -95,33 +106,6 @@ func (g *lz4Guard) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// BGZF is gzip whose members have their size in an extra field. It ends in an empty
-// member, since a file that was cut between two would otherwise look whole.
-const (
-	bgzfField    = "BC\x02\x00"
-	bgzfEndField = bgzfField + "\x1b\x00"
-)
-
-var errNoBGZFEnd = fmt.Errorf("%w: BGZF's end block is missing", io.ErrUnexpectedEOF)
-
-func (d *decoder) openGzip() (io.Reader, error) {
-	startMember := func() error {
-		err := d.gzip.Reset(d.stored)
-		d.gzip.Multistream(false)
-		return err
-	}
-	hasField := func(field string) bool { return bytes.HasPrefix(d.gzip.Extra, []byte(field)) }
-	afterMember := func() error {
-		needsEnd := hasField(bgzfField) && !hasField(bgzfEndField)
-		err := d.startIfMore(startMember)
-		if needsEnd && (IsEnd(err) || err == nil && !hasField(bgzfField)) {
-			return errNoBGZFEnd
-		}
-		return err
-	}
-	return &joinedStreams{&d.gzip, afterMember}, startMember()
-}
-
 func (d *decoder) openZlib() (io.Reader, error) {
 	stream, err := zlib.NewReader(d.stored)
 	startNext := func() error { return stream.(zlib.Resetter).Reset(d.stored, nil) }
@@ -137,7 +121,9 @@ type joinedStreams struct {
 // Read goes on past empty streams, since bufio takes many empty reads for a fault.
 func (j *joinedStreams) Read(p []byte) (n int, err error) {
 	for n == 0 && err == nil && len(p) > 0 {
-		if n, err = j.stream.Read(p); IsEnd(err) {
+		if n, err = j.stream.Read(p); IsEnd(err) && n > 0 {
+			return n, nil // The stream says so again, once these bytes have been counted.
+		} else if IsEnd(err) {
 			err = j.afterStream()
 		}
 	}

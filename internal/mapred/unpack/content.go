@@ -32,8 +32,9 @@ type Content struct {
 	// in their order, and io.EOF once the archive has proved whole.
 	NextMember func() (Member, error)
 
-	decoders []*decoder
-	ahead    readAhead
+	decoders    []*decoder
+	ahead       readAhead
+	checkpoints *checkpoints
 }
 
 // A Member is an entry of an archive.
@@ -54,8 +55,15 @@ type Member struct {
 var errNested = errorf("an archive inside an archive, or a compressed zip, is not read; unpack the outer one")
 
 // Open unpacks a stored file.
-func Open(stored *io.SectionReader, name string) (*Content, error) {
-	c := &Content{Reader: stored}
+func Open(stored *io.SectionReader, name string) (*Content, error) { return open(stored, name, nil) }
+
+// OpenWithCheckpoints is Open for a caller that takes them as it reads.
+func OpenWithCheckpoints(stored *io.SectionReader, name string) (*Content, error) {
+	return open(stored, name, &checkpoints{})
+}
+
+func open(stored *io.SectionReader, name string, noted *checkpoints) (*Content, error) {
+	c := &Content{Reader: stored, checkpoints: noted}
 	if err := c.decompress(name); err != nil {
 		return c.unless(err)
 	}
@@ -128,7 +136,7 @@ func (c *Content) decompress(name string) (err error) {
 		}
 		d := decoders.Get().(*decoder)
 		c.Compressed, c.decoders = true, append(c.decoders, d)
-		if c.Reader, err = d.start(c.Packing, buffered); err != nil {
+		if c.Reader, err = d.start(c.Packing, buffered, nil, c.checkpoints); err != nil {
 			return err
 		}
 		name = innerName(name)

@@ -28,6 +28,8 @@ type Packing struct {
 	confirm func(head []byte) bool
 	// Hadoop writes blocks of its own making under the same extension.
 	hadoopDiffers bool
+	// HasCheckpoints says that a codec's decoder can start within a file.
+	HasCheckpoints bool
 
 	open   func(*decoder) (io.Reader, error) // set for a codec
 	advice string                            // set for a refused format
@@ -58,15 +60,15 @@ var hadoopBlocks = &Packing{
 var packings = []*Packing{
 	{
 		Name: "gzip", marks: []string{"\x1f\x8b"}, extensions: []string{".gz", ".tgz"},
-		open: (*decoder).openGzip,
+		open: (*decoder).openGzip, HasCheckpoints: true,
 	},
 	{
 		Name: "zstd", marks: []string{"\x28\xb5\x2f\xfd", skippableFrame}, extensions: []string{".zst", ".zstd"},
-		open: (*decoder).openZstd,
+		open: (*decoder).openZstd, HasCheckpoints: true,
 	},
 	{
 		Name: "bzip2", marks: []string{"BZh?1AY&SY", "BZh?\x17\x72\x45\x38\x50\x90"}, extensions: []string{".bz2"},
-		open: (*decoder).openBzip2,
+		open: (*decoder).openBzip2, HasCheckpoints: true,
 	},
 	{Name: "xz", marks: []string{"\xfd7zXZ\x00"}, extensions: []string{".xz"}, open: (*decoder).openXZ},
 	{

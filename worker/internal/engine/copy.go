@@ -127,7 +127,7 @@ func (c *inputCopy) addSample(ctx context.Context, files []storage.Info, n int) 
 	r := c.runner
 	sampleErr := r.input.Sample(ctx, files, n, func(file *input.File, sampled record.Record) {
 		isOwn := slices.ContainsFunc(r.launch.GetSplit().GetRanges(), func(own *pb.FileRange) bool {
-			inRange := own.Length == own.FileSize || own.Offset <= sampled.Offset && sampled.Offset < own.Offset+own.Length
+			inRange := !own.IsPart() || own.Offset <= sampled.Offset && sampled.Offset < own.Offset+own.Length
 			return inRange && bytes.Equal(own.Path, file.Range.Path)
 		})
 		if err == nil && !isOwn {

@@ -94,7 +94,7 @@ func (a *searchedAttempt) show(ctx context.Context, result *pb.Result, bad badre
 	file, side := at.file, "just after"
 	if end := file.Range.Offset + file.Range.Length; !file.StartsAtCut || bad.Item != at.FirstItem && !allFail {
 		side = "just before"
-		if file.Dialect != nil || end == file.Range.FileSize || at.Offset+int64(len(at.data)+len("\r\n")) < end {
+		if file.Dialect != nil || end == file.Range.Total() || at.Offset+int64(len(at.data)+len("\r\n")) < end {
 			return
 		}
 	}
@@ -104,7 +104,7 @@ func (a *searchedAttempt) show(ctx context.Context, result *pb.Result, bad badre
 	}
 	result.Failure.Kind = pb.Failure_OTHER // To skip it would lose a record that may be good.
 	addHint(result, fmt.Sprintf("this record is %s a cut in the file, at offset %d; if the program needs the lines "+
-		"on both sides, %s, or to keep the file whole %s%d", side, at.Offset, sayWhatRecordsAre, cure, file.Range.FileSize))
+		"on both sides, %s, or to keep the file whole %s%d", side, at.Offset, sayWhatRecordsAre, cure, file.Range.Total()))
 }
 
 func addHint(result *pb.Result, hint string) {

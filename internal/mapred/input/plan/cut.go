@@ -1,8 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/input"
@@ -24,50 +28,112 @@ func (p *planner) needsAligning(cutting record.Cutting, ranges int) bool {
 	return cutting != record.BetweenMembers
 }
 
-// align reads a file that has been cut into ranges, and moves each cut on to the start
-// of a record. It notes there how many lines came before. Ranges that are left with no
-// record get a length of 0.
+// A start is that of a record.
+type start struct {
+	offset, linesBefore int64
+	checkpoint          *pb.Checkpoint // in a compressed file
+}
+
+func startOf(reader *input.Reader) start {
+	return start{offset: reader.Record().Offset, linesBefore: reader.Record().Line - 1}
+}
+
+// align reads a file that has been cut into ranges, and moves each cut on to the start of a record.
 //
 // If the file turns out bad, the first range gets all of it, so that one map meets
 // the fault just as a reader of the whole file does.
-func (p *planner) align(ctx context.Context, file storage.Info, cutting record.Cutting, ranges []*pb.FileRange) error {
-	reader := p.in.NewReader(ctx, p.in.Range(file, 0, file.Size))
-	defer reader.Close()
-	starts := ranges
-	if cutting != record.BetweenMembers && reader.NextFile() {
-		starts = p.findStarts(reader, ranges)
+func (p *planner) align(ctx context.Context, file storage.Info, cutting record.Cutting, ranges []*pb.FileRange) (err error) {
+	var cuts []int64
+	for _, r := range ranges[1:] {
+		cuts = append(cuts, r.Offset)
 	}
-	// A fault after the last cut is left to the last map, unless the whole file would have to be left out.
-	for p.SkipsFiles && reader.NextFile() {
-		continue
+	if p.SkipsFiles { // Otherwise a fault after the last cut is left to the last map.
+		cuts = append(cuts, math.MaxInt64)
 	}
-	if err := reader.Err(); input.IsBadFile(err) {
-		starts = starts[:1]
-	} else if err != nil {
-		return err
+	var starts []start
+	switch {
+	case cutting == record.BetweenMembers:
+		if bad, err := p.in.FindBadFiles(ctx, []*pb.FileRange{p.in.Range(file, 0, file.Size)}, 0); len(bad) == 0 {
+			return err
+		}
+	case cutting == record.BetweenBlocks || ranges[0].Format == record.LineGroups:
+		starts, err = p.findStarts(ctx, file, start{}, cuts...)
+	default:
+		starts, err = p.findStartsAtOnce(ctx, file, cuts)
 	}
-	for _, r := range ranges {
-		r.Length = 0
+	if input.IsBadFile(err) {
+		starts, err = nil, nil
 	}
-	end := file.Size
-	for _, r := range slices.Backward(starts) {
-		r.Length, end = end-r.Offset, r.Offset
-	}
-	return nil
+	moveCuts(ranges, starts, file.Size)
+	return err
 }
 
-// findStarts returns the first range, and the others in which a record starts.
-func (p *planner) findStarts(reader *input.Reader, ranges []*pb.FileRange) []*pb.FileRange {
-	starts := []*pb.FileRange{ranges[0]}
-	for later := ranges[1:]; len(later) > 0 && p.find(reader, later[0].Offset); later = later[1:] {
-		found := reader.Record()
-		for len(later) > 1 && later[1].Offset <= found.Offset {
-			later = later[1:]
+// moveCuts begins each range but the first at the first of some ascending starts that lies
+// in it. A range that has none gets a length of 0.
+func moveCuts(ranges []*pb.FileRange, starts []start, size int64) {
+	end := size
+	for _, r := range slices.Backward(ranges[1:]) {
+		i, _ := slices.BinarySearchFunc(starts, r.Offset, func(s start, offset int64) int { return cmp.Compare(s.offset, offset) })
+		if r.Length = 0; i < len(starts) && starts[i].offset < end {
+			r.Offset, r.Length, r.LinesBefore, end = starts[i].offset, end-starts[i].offset, starts[i].linesBefore, starts[i].offset
+			if r.Packed != nil {
+				r.Packed.Checkpoint = starts[i].checkpoint
+			}
 		}
-		later[0].Offset, later[0].LinesBefore = found.Offset, found.Line-1
-		starts = append(starts, later[0])
 	}
-	return starts
+	ranges[0].Length = end
+}
+
+// findStarts reads on from a start, and returns the first at or after each offset, as far as there are any.
+func (p *planner) findStarts(ctx context.Context, file storage.Info, from start, offsets ...int64) (starts []start, _ error) {
+	rest := p.in.Range(file, from.offset, file.Size-from.offset)
+	rest.LinesBefore = from.linesBefore
+	reader := p.in.NewReader(ctx, rest)
+	defer reader.Close()
+	reader.NextFile()
+	for _, offset := range offsets {
+		if isPast := len(starts) > 0 && reader.Record().Offset >= offset; !isPast && !p.find(reader, offset) {
+			break
+		}
+		starts = append(starts, startOf(reader))
+	}
+	return starts, reader.Err()
+}
+
+// findStartsAtOnce is findStarts from a file's beginning, on several cores.
+//
+// A reader that begins anywhere nearly always falls into step with the records. So each stretch
+// between two cuts is read from a little before it. What comes of that counts only if it has
+// found the very start at which the stretch before has ended. Otherwise it is read again from there.
+func (p *planner) findStartsAtOnce(ctx context.Context, file storage.Info, cuts []int64) (starts []start, err error) {
+	const runUp = 4 << 10
+	guesses := make([][]start, len(cuts)) // the starts at both ends of the stretch up to each cut
+	var guessing errgroup.Group
+	guessing.SetLimit(parallelReads)
+	guessing.Go(func() (err error) {
+		starts, err = p.findStarts(ctx, file, start{}, cuts[0])
+		return err
+	})
+	for i := 1; i < len(cuts); i++ {
+		guessing.Go(func() error {
+			from := start{offset: max(0, cuts[i-1]-runUp), linesBefore: 1}
+			if found, err := p.findStarts(ctx, file, from, cuts[i-1], cuts[i]); err == nil {
+				guesses[i] = found
+			}
+			return nil
+		})
+	}
+	err = guessing.Wait()
+	for i := 1; i < len(cuts) && i == len(starts) && err == nil; i++ {
+		known, found := starts[i-1], guesses[i]
+		if len(found) == 0 || found[0].offset != known.offset {
+			found, err = p.findStarts(ctx, file, known, known.offset, cuts[i])
+		}
+		if len(found) == 2 {
+			starts = append(starts, start{offset: found[1].offset, linesBefore: known.linesBefore + found[1].linesBefore - found[0].linesBefore})
+		}
+	}
+	return starts, err
 }
 
 // find is Reader.Find, but misses no fault if the job may skip bad files.

@@ -44,11 +44,11 @@ func Deal(ctx context.Context, fsys storage.FS, files, spare []*pb.FileRange, o 
 	return splits, locate(ctx, fsys, splits)
 }
 
-// spread returns at most n files from all over a list, beginning near its end.
-func spread(files []*pb.FileRange, n int) (some []*pb.FileRange) {
-	n = min(n, len(files))
+// spread returns at most n items from all over a list, beginning near its end.
+func spread[T any](items []T, n int) (some []T) {
+	n = min(n, len(items))
 	for i := n - 1; i >= 0; i-- {
-		some = append(some, files[(2*i+1)*len(files)/(2*n)])
+		some = append(some, items[(2*i+1)*len(items)/(2*n)])
 	}
 	return some
 }

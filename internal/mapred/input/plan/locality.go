@@ -51,14 +51,15 @@ func bestHosts(split *pb.Split, blocks map[string]*[]storage.Block) []string {
 		if blocks[string(r.Path)] == nil {
 			continue
 		}
-		all, end := *blocks[string(r.Path)], r.Offset+r.Length
-		first := sort.Search(len(all), func(i int) bool { return all[i].Offset+all[i].Length > r.Offset })
+		start, length := r.Stored()
+		all, end := *blocks[string(r.Path)], start+length
+		first := sort.Search(len(all), func(i int) bool { return all[i].Offset+all[i].Length > start })
 		for _, block := range all[first:] {
 			if block.Offset >= end {
 				break
 			}
 			for _, host := range block.Hosts {
-				stored[host] += min(end, block.Offset+block.Length) - max(r.Offset, block.Offset)
+				stored[host] += min(end, block.Offset+block.Length) - max(start, block.Offset)
 				most = max(most, stored[host])
 			}
 		}

@@ -35,6 +35,8 @@ type Options struct {
 	WholeFiles      bool
 	FilesAreRecords bool
 	HasMapper       bool // which is a command
+	// KeepsPackedWhole gives a compressed file to one map, as Hadoop does.
+	KeepsPackedWhole bool
 	// KeepsEmpty gives an empty file a map too.
 	KeepsEmpty               bool
 	SkipsFiles, SkipsRecords bool
@@ -48,14 +50,15 @@ type Options struct {
 // OptionsOf returns the options of a job on a cluster with so many map slots.
 func OptionsOf(spec *pb.JobSpec, settings config.Settings, mapSlots int) Options {
 	o := Options{
-		SplitSize:       config.SplitSize.Get(settings),
-		MinSplitSize:    config.MinSplitSize.Get(settings),
-		FilesAreRecords: config.FilesAreRecords(settings),
-		HasMapper:       spec.GetProgram().GetScript().GetMapper() != nil,
-		SkipsFiles:      config.SkipFiles.Get(settings) > 0,
-		SkipsRecords:    config.SkipMapRecords.Get(settings) > 0,
-		MapSlots:        mapSlots,
-		FollowsSlots:    spec.GetIndependentOfCuts(),
+		SplitSize:        config.SplitSize.Get(settings),
+		MinSplitSize:     config.MinSplitSize.Get(settings),
+		FilesAreRecords:  config.FilesAreRecords(settings),
+		HasMapper:        spec.GetProgram().GetScript().GetMapper() != nil,
+		KeepsPackedWhole: spec.GetProgram().GetScript().GetHadoopLines(),
+		SkipsFiles:       config.SkipFiles.Get(settings) > 0,
+		SkipsRecords:     config.SkipMapRecords.Get(settings) > 0,
+		MapSlots:         mapSlots,
+		FollowsSlots:     spec.GetIndependentOfCuts(),
 	}
 	o.KeepsEmpty = o.FilesAreRecords || config.HadoopTasks.Get(settings)
 	if config.InputFormat.Get(settings) == "n-line" {
@@ -76,6 +79,7 @@ type planner struct {
 	Options
 	in     *input.Input
 	packer *packer
+	packed []*packedFile // for each file; nil for most
 	// largestUncut is the largest file that only WholeFiles has kept whole.
 	largestUncut storage.Info
 }
@@ -85,7 +89,7 @@ func New(ctx context.Context, fsys storage.FS, in *input.Input, files []storage.
 	files = slices.DeleteFunc(slices.Clone(files), func(file storage.Info) bool {
 		return file.Size == 0 && file.Unreadable == nil && !options.KeepsEmpty
 	})
-	p := &planner{Options: options, in: in, packer: newPacker(in, files, options)}
+	p := &planner{Options: options, in: in, packed: make([]*packedFile, len(files))}
 	if p.LinesPerMap > 0 {
 		splits, err := p.planByLines(ctx, files)
 		return Plan{Splits: splits}, err
@@ -102,15 +106,22 @@ func New(ctx context.Context, fsys storage.FS, in *input.Input, files []storage.
 }
 
 func (p *planner) addFiles(ctx context.Context, files []storage.Info) error {
+	files, err := p.asUnpacked(ctx, files)
+	if err != nil {
+		return err
+	}
+	p.packer = newPacker(p.in, files, p.Options)
 	aligning, ctx := errgroup.WithContext(ctx)
 	aligning.SetLimit(parallelReads)
 	aligning.Go(func() error {
-		for _, file := range files {
-			ranges, cutting, err := p.add(ctx, file)
+		for i, file := range files {
+			ranges, cutting, err := p.add(ctx, file, p.packed[i])
 			if err != nil {
 				return err
 			}
-			if len(ranges) > 1 && p.needsAligning(cutting, len(ranges)) {
+			if cutting == record.AtCheckpoints {
+				p.packed[i].align(ranges)
+			} else if len(ranges) > 1 && p.needsAligning(cutting, len(ranges)) {
 				aligning.Go(func() error { return p.align(ctx, file, cutting, ranges) })
 			}
 		}
@@ -119,26 +130,53 @@ func (p *planner) addFiles(ctx context.Context, files []storage.Info) error {
 	return aligning.Wait()
 }
 
+// asUnpacked reads the compressed files that are worth cutting, and gives those their unpacked sizes.
+func (p *planner) asUnpacked(ctx context.Context, files []storage.Info) ([]storage.Info, error) {
+	total, files := list.TotalSize(files), slices.Clone(files)
+	reading, ctx := errgroup.WithContext(ctx)
+	reading.SetLimit(parallelReads)
+	for i, file := range files {
+		if p.isWorthUnpacking(file, total) {
+			reading.Go(func() (err error) {
+				if p.packed[i], err = p.readPacked(ctx, file); p.packed[i] != nil {
+					files[i].Size = cmp.Or(p.packed[i].unpackedSize, file.Size)
+				}
+				return err
+			})
+		}
+	}
+	return files, reading.Wait()
+}
+
 // add puts a file into splits. If it cuts the file, it returns the ranges.
-func (p *planner) add(ctx context.Context, file storage.Info) (_ []*pb.FileRange, cutting record.Cutting, err error) {
+func (p *planner) add(ctx context.Context, file storage.Info, packed *packedFile) (_ []*pb.FileRange, cutting record.Cutting, err error) {
+	whole := file
+	if packed != nil {
+		whole = packed.stored
+	}
 	if p.packer.wantsToCut(file) {
 		// A bad file's map will report it, and the job may tolerate that.
-		if cutting, err = p.in.Cutting(ctx, file); err != nil && !input.IsBadFile(err) {
+		if cutting, err = p.in.Cutting(ctx, whole); input.IgnoreBadFile(err) != nil {
 			return nil, cutting, err
 		}
 	}
-	extension := input.Extension(file.Path)
-	isText := cutting == record.AtAnyByte || cutting == record.BetweenRecords
-	if isText && p.WholeFiles && extension != ".jsonl" && extension != ".ndjson" {
+	isText := cutting == record.AtAnyByte || cutting == record.BetweenRecords || cutting == record.AtCheckpoints && packed != nil
+	if isText && p.mustStayWhole(file) {
 		if cutting = record.Never; file.Size > p.largestUncut.Size {
 			p.largestUncut = file
 		}
 	}
-	if cutting == record.Never {
-		return nil, cutting, p.packer.addWhole(file)
+	if cutting == record.Never || cutting == record.AtCheckpoints && packed == nil {
+		return nil, record.Never, p.packer.addWhole(whole)
 	}
 	ranges, err := p.packer.addCut(file)
 	return ranges, cutting, err
+}
+
+// mustStayWhole is for a file of text.
+func (p *planner) mustStayWhole(file storage.Info) bool {
+	extension := input.Extension(file.Path)
+	return p.WholeFiles && extension != ".jsonl" && extension != ".ndjson"
 }
 
 func (p *planner) advice(total int64, maps int) string {

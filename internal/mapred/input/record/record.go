@@ -38,6 +38,9 @@ type Content struct {
 	// Stored gives the same bytes from any place. It is nil if they had to be unpacked.
 	// A read that does not follow on the last may cost a request to a distant store.
 	Stored *io.SectionReader
+	// ReaderFrom gives them from an offset on, in place of Reader. It is nil if that takes
+	// reading all before. Where they are unpacked, the offset must be From.
+	ReaderFrom func(offset int64) (io.Reader, error)
 	// The records to give are those that start at From or later, and before To. So
 	// ranges that cover a file give each record once.
 	From, To int64
@@ -101,6 +104,8 @@ const (
 	BetweenBlocks
 	// BetweenMembers is for an archive, of which a range has the members that start in it.
 	BetweenMembers
+	// AtCheckpoints is for a compressed file, which the planner has to read through to learn more.
+	AtCheckpoints
 )
 
 // An Error means that a file is not of its format, however often it is read.

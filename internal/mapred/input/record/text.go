@@ -52,7 +52,7 @@ func newText(content Content, options *Options, quoted bool) *text {
 	t.window = window{src: decoded, buf: t.pooled[:0]}
 	t.fill(headSize, options.Limit)
 	t.ends = lineEndsOf(t.head(), options, quoted)
-	if content.Stored != nil && !converted {
+	if content.ReaderFrom != nil && !converted {
 		t.layout.Cutting = AtAnyByte
 	}
 	if t.ends.overlaps() {
@@ -85,7 +85,7 @@ func (t *text) start(parse parser, readHeader func() error) (_ Records, err erro
 	if t.parse = parse; err == nil && readHeader != nil {
 		err = readHeader()
 	}
-	if t.end = t.content.To; err == nil && t.Position() < t.content.From {
+	if t.end = t.content.To; err == nil && t.Position() < t.content.From && t.layout.Cutting != Never {
 		err = t.enterRange()
 	}
 	if err != nil && !unpack.IsEnd(err) {
@@ -96,17 +96,15 @@ func (t *text) start(parse parser, readHeader func() error) (_ Records, err erro
 }
 
 func (t *text) enterRange() error {
-	from, stored := t.content.From, t.content.Stored
-	jump := func(to int64) {
-		t.window = window{src: io.NewSectionReader(stored, to, stored.Size()-to), buf: t.buf[:0], bufOffset: to}
-	}
+	from := t.content.From
 	if t.content.LinesBefore > 0 {
-		jump(from)
 		t.lineNumber = t.content.LinesBefore + 1
-		return nil
+		return t.jump(from)
 	}
 	if t.layout.Cutting == AtAnyByte {
-		jump(max(0, from-int64(len(t.ends.terminator))))
+		if err := t.jump(max(0, from-int64(len(t.ends.terminator)))); err != nil {
+			return err
+		}
 	}
 	// Pass over the lines that start before the range, however long, but no further than its end.
 	for t.lineNumber = math.MinInt64; t.Position() < t.end; {
@@ -121,6 +119,12 @@ func (t *text) enterRange() error {
 		}
 	}
 	return nil
+}
+
+func (t *text) jump(to int64) error {
+	src, err := t.content.ReaderFrom(to)
+	t.window = window{src: src, buf: t.buf[:0], bufOffset: to}
+	return err
 }
 
 // line takes the next line, and returns it without its end. After the last it returns io.EOF.
