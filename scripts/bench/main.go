@@ -28,6 +28,7 @@ var installAdvice = map[string]string{
 	"go":       "see https://go.dev/dl",
 	"lbzip2":   "apt-get install lbzip2",
 	"parallel": "apt-get install parallel",
+	"rclone":   `micromamba install -y -p "$PEERS_ENV" -c conda-forge rclone; its rows also need the minio that .ci/run installs`,
 	"socat":    "apt-get install socat",
 	"sshd":     "apt-get install openssh-server, and run this as root",
 }
@@ -56,7 +57,7 @@ func run() error {
 		"the peers to run if they are installed")
 	mrmini := flag.String("mrmini", "bin/mrmini", "the program to measure")
 	dir := flag.String("dir", filepath.Join(os.TempDir(), "mrmini-bench"),
-		"where data is kept; all rows need about 12 GiB")
+		"where data is kept; all rows need about 60 GiB")
 	flag.Float64Var(&b.scale, "scale", 1, "a factor for sizes and numbers of tasks; the targets are for 1")
 	flag.IntVar(&b.runs, "runs", 3, "paired runs for each figure")
 	flag.Usage = usage

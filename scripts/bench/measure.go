@@ -86,6 +86,13 @@ func (b *bench) runOnce(ctx context.Context, c contender, in string, agree agree
 	out := filepath.Join(tmp, "out")
 	// The state directory holds the default cluster, which is thus not the user's own.
 	env := []string{"in=" + in, "out=" + out, "tmp=" + tmp, "XDG_STATE_HOME=" + tmp, "MRMINI_CLUSTER="}
+	if c.distant {
+		var stop func()
+		if env, stop, err = startStore(ctx, tmp, env); err != nil {
+			return s, d, err
+		}
+		defer stop()
+	}
 	if c.cluster != "" {
 		c.before = "mrmini cluster start " + c.cluster + "\n" + c.before
 		defer func() {

@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A row is some data, and ways of doing the same work on it. The first is the one
 // whose speed is in question.
@@ -20,6 +23,7 @@ type contender struct {
 	// otherSize says that its data has other lines, so that its output cannot agree.
 	otherSize bool
 	cluster   string // the flags of "mrmini cluster start", if each run needs a new cluster
+	distant   bool   // each run needs a new distant store: see startStore
 
 	before, timed string
 	after         string // what it prints is shown
@@ -50,14 +54,18 @@ var rows = []row{
 		embedded("wordcount"),
 		duckDB(wordCountQuery, 1.5),
 		{
-			name: "go", peer: "go", speed: 0.8,
+			name: "go", peer: "go", speed: 0.85,
 			before: `go build -o "$tmp/golimit" ./scripts/bench/golimit`,
 			timed:  `mkdir "$out"; "$tmp/golimit" "$in" "$out/part-0"`,
 		},
 	}},
 	{"sort", "sort of 1 GiB", records(gibibyte, 8), sameBytes, []contender{
 		embedded("sort"),
-		duckDB(sortQuery, 2),
+		duckDB(sortQuery, 2.2),
+	}},
+	{"large-sort", "sort of 10 GiB in 4 GiB of memory, page cache included; it needs root", records(10*gibibyte, 80), sameBytes, []contender{
+		embedded("sort").capped(),
+		duckDBWith("SET memory_limit = '3GB';", sortQuery, 1.5).capped(),
 	}},
 	{"cluster-wordcount", "word count of 1 GiB in hdfsmini, on 3 trackers", text(gibibyte, 8), sameLines, []contender{
 		fromHDFS("wordcount"),
@@ -65,11 +73,11 @@ var rows = []row{
 	}},
 	{"cluster-sort", "sort of 1 GiB in hdfsmini, on 3 trackers", records(gibibyte, 8), sameBytes, []contender{
 		fromHDFS("sort"),
-		duckDB(sortQuery, 1.2),
+		duckDB(sortQuery, 1.5),
 	}},
 	{"csv", "a Go job's sum by customer of 10,000,000 rows of CSV", orders(10_000_000), sameLines, []contender{
 		{name: "mrmini", before: buildJob("sumcsv"), timed: runLocal + `--format csv "$tmp/job"`},
-		duckDB(sumQuery, 1),
+		duckDB(sumQuery, 1.1),
 	}},
 	{"parquet", "10,000,000 rows of Parquet to JSON lines", orders(10_000_000).asParquet(), sameLines, []contender{
 		embedded("--mapper cat --reducers 0"),
@@ -85,6 +93,22 @@ var rows = []row{
 			timed: `lbzip2 -n 2 -dc "$in"/* >"$tmp/text"`,
 			after: `mrmini run --local --input "$tmp/text" --output "$out" wordcount`,
 		},
+	}},
+	{"gzip", "a slow mapper over 500,000 JSON lines in one gzip file, on 8 slots", events(500_000, 0).packed("gzip"), sameBytes, []contender{
+		{name: "mrmini", before: `ln -s "$in"/* "$tmp/events.jsonl.gz"`, timed: slowMapper},
+		{name: "the same, unpacked", before: `zcat "$in"/* >"$tmp/events.jsonl"`, timed: slowMapper, speed: 0.7},
+	}},
+	{"s3-small", "word count of 2,000 objects of 10 KiB in a distant store", smallFiles(2000), sameLines, []contender{
+		onStore(`mrmini run --local --input s3://bench/in --output "$out" wordcount`, ""),
+		rclone(`--transfers 32 far:bench/in "$tmp/copy"`, `mrmini run --local --input "$tmp/copy" --output "$out" wordcount`, 1),
+	}},
+	{"s3-each", "an output for each of them, in the same store", smallFiles(2000), sameAsInput, []contender{
+		onStore(`mrmini each cat --local --input s3://bench/in --output s3://bench/out`, getOutput),
+		rclone(`--transfers 32 far:bench/in "$tmp/copy"; rclone copy --transfers 32 "$tmp/copy" far:bench/out`, getOutput, 0.4),
+	}},
+	{"s3-large", "one command that counts the lines of an object of 1 GiB there", records(gibibyte, 1), sameBytes, []contender{
+		onStore(`mrmini run --local --input s3://bench/in --output "$out" --format file --mapper 'wc -l' --reducers 0`, ""),
+		rclone(`--multi-thread-streams 8 far:bench/in "$tmp/copy"`, `mkdir "$out"; wc -l <"$tmp/copy"/* >"$out/part-0"`, 0.8),
 	}},
 	{"file-commands", "a command for each of 5,000 files", smallFiles(5000), sameLines, []contender{
 		embedded("--format file --mapper sha256sum"),
@@ -114,7 +138,7 @@ var rows = []row{
 	}},
 	{"put", "fs put of 1 GiB, with one replica", records(gibibyte, 1), sameAsInput, []contender{
 		{name: "mrmini", cluster: "--trackers 1", timed: putInput + " -D dfs.replication=1", after: getInput},
-		{name: "cp, then sync", timed: `cp -r --reflink=never "$in" "$out"; sync "$out"/*`},
+		{name: "cp, then sync", speed: 0.4, timed: `cp -r --reflink=never "$in" "$out"; sync "$out"/*`},
 	}},
 	{"hosts-start", "a job of one line on three hosts that have the binary, from its command to its end", numbers(1), sameAsInput, []contender{
 		{name: "mrmini", peer: "sshd", limit: 2, before: prepareHosts, timed: runOnHosts + "--mapper cat --reducers 0"},
@@ -168,7 +192,11 @@ const (
 	taskPerLine  = "--mapper cat -Dmrmini.input.format=n-line"
 	skip         = "--skip-bad-records 100000" // enough at any scale
 	putInput     = `mrmini fs put "$in" /in`
-	getInput     = `mrmini fs get /in "$out"`
+	getOutput    = `rclone copy near:bench/out "$out"`
+	// It sleeps for 1 s in 10,000 lines, so that each slot acts as a core.
+	slowMapper = `GOMAXPROCS=8 mrmini run --local --input "$tmp"/events.* --output "$out" --reducers 0 \
+		--mapper 'perl -pe "select undef, undef, undef, 0.01 unless \$. % 100"'`
+	getInput = `mrmini fs get /in "$out"`
 )
 
 func embedded(job string) contender { return contender{name: "mrmini", timed: runLocal + job} }
@@ -178,6 +206,21 @@ func fromHDFS(job string) contender {
 		name: "mrmini", cluster: threeTrackers,
 		before: putInput, timed: `mrmini run --input hdfs:///in --output "$out" ` + job,
 	}
+}
+
+func onStore(timed, after string) contender {
+	return contender{name: "mrmini", peer: "rclone", distant: true, timed: timed, after: after}
+}
+
+func rclone(copyArguments, after string, speed float64) contender {
+	return contender{name: "rclone, only copying", peer: "rclone", distant: true, speed: speed, timed: "rclone copy " + copyArguments, after: after}
+}
+
+// capped runs c in a cgroup of 4 GiB, with none of its input in the page cache.
+func (c contender) capped() contender {
+	c.before = `for file in "$in"/*; do dd if="$file" iflag=nocache count=0 status=none; done`
+	c.timed = `scripts/bench/capped.sh 4G bash -euc ` + "'" + strings.ReplaceAll(c.timed, "'", `'\''`) + "'"
+	return c
 }
 
 func buildJob(name string) string { return `go build -o "$tmp/job" ./scripts/bench/jobs/` + name }
@@ -190,10 +233,12 @@ const (
 		FROM ` + readPlain + `delim = chr(1), columns = {l: 'VARCHAR'})) WHERE w <> '' GROUP BY w`
 )
 
-func duckDB(query string, speed float64) contender {
-	const script = `mkdir "$out"; cd "$in"; duckdb -c "SET threads = 2; SET temp_directory = '$tmp';
+func duckDB(query string, speed float64) contender { return duckDBWith("", query, speed) }
+
+func duckDBWith(settings, query string, speed float64) contender {
+	const script = `mkdir "$out"; cd "$in"; duckdb -c "SET threads = 2; SET temp_directory = '$tmp'; %s
 		COPY (%s) TO '$out/part-0' (FORMAT csv, delim '\t', header false, quote '', escape '')"`
-	return contender{name: "duckdb", peer: "duckdb", speed: speed, timed: fmt.Sprintf(script, query)}
+	return contender{name: "duckdb", peer: "duckdb", speed: speed, timed: fmt.Sprintf(script, settings, query)}
 }
 
 func gnuParallel(pipeline string, speed float64) contender {
