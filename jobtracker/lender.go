@@ -82,7 +82,7 @@ func (l lender) Read(request *pb.LentRequest, stream pb.Lender_ReadServer) error
 	}
 	defer file.Close()
 	piece, left := &pb.LentPiece{Info: file.Info().Lent()}, min(request.Length, file.Info().Size-request.Offset)
-	if left <= 0 || !file.Info().IsAsPlanned(loan.planned) { // Its name may lead to anything by now.
+	if left <= 0 || file.Info().ChangeSince(storage.PlannedInfo(loan.planned)) != "" { // Its name may lead to anything by now.
 		return stream.Send(piece)
 	}
 	if _, err := file.Seek(request.Offset, io.SeekStart); err != nil {
