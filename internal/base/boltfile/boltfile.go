@@ -124,7 +124,7 @@ func create(path string, format Format) error {
 		return err
 	}
 	err = db.Update(func(inner *bolt.Tx) error {
-		tx := &Tx{tx: inner}
+		tx := newTx(inner)
 		if _, err := tx.CreateBucket(formatBucket); err != nil {
 			return err
 		}
@@ -147,7 +147,7 @@ func openVerified(path string, format Format) (db *bolt.DB, err error) {
 			return explainOpen(err)
 		}
 		return db.View(func(tx *bolt.Tx) error {
-			if _, err := readVersion(&Tx{tx: tx}, format); err != nil {
+			if _, err := readVersion(newTx(tx), format); err != nil {
 				return err
 			}
 			return tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {

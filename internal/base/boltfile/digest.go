@@ -11,9 +11,6 @@ import (
 // touches. The masters' logs store digests, so the hashes must stay as they are.
 type Digest uint64
 
-// Digest reads the whole file.
-func (t *Tx) Digest() Digest { return t.root().Digest() }
-
 // Digest returns the bucket's share of its file's digest. A nil bucket has none.
 func (b *Bucket) Digest() Digest {
 	if b == nil {

@@ -31,7 +31,7 @@ func (f *File) Through(commit func([]Write) error) *File { return &File{DB: f.DB
 
 // View calls read with a consistent view of the file.
 func (f *File) View(read func(*Tx) error) error {
-	return f.DB.View(func(tx *bolt.Tx) error { return read(&Tx{tx: tx}) })
+	return f.DB.View(func(tx *bolt.Tx) error { return read(newTx(tx)) })
 }
 
 // Update makes a change whole and synced. If it returns change's own error, or
@@ -48,7 +48,7 @@ func (f *File) Update(change func(*Tx) error) error {
 	}
 	var committing int // the transaction's id, once change has succeeded
 	err := f.DB.Update(func(tx *bolt.Tx) error {
-		err := change(&Tx{tx: tx})
+		err := change(newTx(tx))
 		if err == nil {
 			committing = tx.ID()
 		}
@@ -80,7 +80,8 @@ func (f *File) listWrites(change func(*Tx) error) ([]Write, error) {
 		return nil, err
 	}
 	defer func() { _ = inner.Rollback() }() // It fails only for a transaction that has ended.
-	tx := &Tx{tx: inner, listed: true}
+	tx := newTx(inner)
+	tx.listed = true
 	err = change(tx)
 	return tx.writes, err
 }

@@ -12,7 +12,7 @@ import (
 // may be slow: an open transaction would hold up any change that grows the file.
 // The copy is on the file's disk and has no name, so closing it frees its space.
 func (t *Tx) Snapshot() (io.ReadCloser, error) {
-	path := t.tx.DB().Path()
+	path := t.inner.DB().Path()
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return nil, err

@@ -32,38 +32,28 @@ const (
 // A Tx is a bbolt transaction that can list its writes, which bbolt's own cannot.
 // It offers no way to write that the list would miss.
 type Tx struct {
-	tx     *bolt.Tx
+	root   // the file's outermost bucket, which holds only buckets
+	inner  *bolt.Tx
 	listed bool
 	writes []Write
 }
 
-func (t *Tx) root() *Bucket { return &Bucket{tx: t, bucket: t.tx.Cursor().Bucket()} }
+type root = Bucket // A field of that name would hide the method Bucket.
 
-// Bucket returns a bucket of the file's root, or nil.
-func (t *Tx) Bucket(name []byte) *Bucket { return t.root().Bucket(name) }
-
-// CreateBucket makes a bucket in the file's root.
-func (t *Tx) CreateBucket(name []byte) (*Bucket, error) { return t.root().CreateBucket(name) }
-
-// CreateBucketIfNotExists returns a bucket of the file's root, which it makes if need be.
-func (t *Tx) CreateBucketIfNotExists(name []byte) (*Bucket, error) {
-	return t.root().CreateBucketIfNotExists(name)
+func newTx(inner *bolt.Tx) *Tx {
+	t := &Tx{inner: inner}
+	t.root = Bucket{tx: t, bucket: inner.Cursor().Bucket()}
+	return t
 }
 
-// DeleteBucket deletes a bucket of the file's root.
-func (t *Tx) DeleteBucket(name []byte) error { return t.root().DeleteBucket(name) }
-
-// ID returns the number of the transaction, or for a view that of the last change.
-func (t *Tx) ID() int { return t.tx.ID() }
-
 // WriteTo writes a copy of the file as the transaction sees it.
-func (t *Tx) WriteTo(w io.Writer) (int64, error) { return t.tx.WriteTo(w) }
+func (t *Tx) WriteTo(w io.Writer) (int64, error) { return t.inner.WriteTo(w) }
 
 // Repeat does the writes that were listed for a file with the same content. Given
 // the file's digest, it returns the new one.
 func (t *Tx) Repeat(writes []Write, digest Digest) (Digest, error) {
 	for _, write := range writes {
-		bucket := t.root()
+		bucket := &t.root
 		for _, name := range write.Bucket {
 			bucket = bucket.Bucket(name)
 			if bucket == nil {
@@ -172,9 +162,6 @@ func (b *Bucket) ForEach(visit func(key, value []byte) error) error { return b.b
 func (b *Bucket) ForEachBucket(visit func(name []byte) error) error {
 	return b.bucket.ForEachBucket(visit)
 }
-
-// Stats counts the bucket's keys and pages.
-func (b *Bucket) Stats() bolt.BucketStats { return b.bucket.Stats() }
 
 // Cursor returns a cursor, which only reads.
 func (b *Bucket) Cursor() Cursor { return b.bucket.Cursor() }

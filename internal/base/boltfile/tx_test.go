@@ -94,7 +94,7 @@ func TestADigestFollowsEachWriteAndTellsContentsApart(t *testing.T) {
 			return err
 		})
 		err = errors.Join(err, file.View(func(tx *Tx) error {
-			content := dump("a", tx.tx.Bucket(a[0]))
+			content := dump("a", tx.inner.Bucket(a[0]))
 			if followed != tx.Digest() {
 				t.Errorf("after %v the digest is not that of the whole file", write)
 			}

@@ -50,47 +50,37 @@ func (a Attempt) String() string {
 
 // ParseJob accepts exactly what Job.String returns.
 func ParseJob(name string) (Job, error) {
-	if fields := strings.Split(name, "_"); len(fields) == 3 {
-		if job := jobOf(fields); job.String() == name {
-			return job, nil
-		}
-	}
-	return Job{}, fmt.Errorf("%.80q is not a job id, which looks like job_1700000000000000_0001", name)
+	return exactly(name, read(name).Task.Job, "a job id, which looks like job_1700000000000000_0001")
 }
 
 // ParseTask accepts exactly what Task.String returns.
 func ParseTask(name string) (Task, error) {
-	if fields := strings.Split(name, "_"); len(fields) == 5 {
-		if task := taskOf(fields); task.String() == name {
-			return task, nil
-		}
-	}
-	return Task{}, fmt.Errorf("%.80q is not a task id, which looks like task_1700000000000000_0001_m_000000", name)
+	return exactly(name, read(name).Task, "a task id, which looks like task_1700000000000000_0001_m_000000")
 }
 
 // ParseAttempt accepts exactly what Attempt.String returns.
 func ParseAttempt(name string) (Attempt, error) {
-	if fields := strings.Split(name, "_"); len(fields) == 6 {
-		if attempt := (Attempt{taskOf(fields), number(fields[5])}); attempt.String() == name {
-			return attempt, nil
-		}
+	return exactly(name, read(name), "an attempt id, which looks like attempt_1700000000000000_0001_m_000000_0")
+}
+
+// exactly returns what was read from a name, if that gives the name again.
+func exactly[T fmt.Stringer](name string, id T, expected string) (none T, _ error) {
+	if id.String() != name {
+		return none, fmt.Errorf("%.80q is not %s", name, expected)
 	}
-	return Attempt{},
-		fmt.Errorf("%.80q is not an attempt id, which looks like attempt_1700000000000000_0001_m_000000_0", name)
+	return id, nil
 }
 
-// jobOf, taskOf and number ignore errors: a bad field fails the caller's round trip.
-func jobOf(fields []string) Job {
+// read takes the fields that a name has. It ignores errors, since exactly notices them.
+func read(name string) Attempt {
+	var fields [6]string
+	copy(fields[:], strings.Split(name, "_"))
 	stamp, _ := strconv.ParseUint(fields[1], 10, 63)
-	return Job{int64(stamp), number(fields[2])}
-}
-
-func taskOf(fields []string) Task {
-	task := Task{Job: jobOf(fields), Index: number(fields[4])}
+	task := Task{Job: Job{int64(stamp), number(fields[2])}, Index: number(fields[4])}
 	if fields[3] == "r" {
 		task.Kind = Reduce
 	}
-	return task
+	return Attempt{task, number(fields[5])}
 }
 
 func number(field string) int {

@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mrmini/mrmini/internal/base/boltfile"
+	bolt "go.etcd.io/bbolt"
+
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -34,7 +35,7 @@ func check(t *testing.T, err error) {
 
 // count returns how many buckets there are in a bucket, and the last transaction's number.
 func (j *Journal) count(t *testing.T, name []byte) (buckets, transaction int) {
-	check(t, j.db.View(func(tx *boltfile.Tx) error {
+	check(t, j.db.DB.View(func(tx *bolt.Tx) error {
 		transaction = tx.ID()
 		return tx.Bucket(name).ForEachBucket(func([]byte) error {
 			buckets++

@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/mrmini/mrmini/internal/base/boltfile"
 	"github.com/mrmini/mrmini/internal/testutil/proptest"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
@@ -125,7 +124,7 @@ func TestALargeDirectoryIsRenamedInAFewPagesAndRemovedWhole(t *testing.T) {
 		}
 		return err
 	}))
-	check(t, ns.db.View(func(tx *boltfile.Tx) error {
+	check(t, ns.db.DB.View(func(tx *bolt.Tx) error {
 		if left := tx.Bucket(entriesBucket).Stats().KeyN; left != 0 {
 			t.Errorf("%d records are left", left)
 		}

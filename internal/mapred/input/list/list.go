@@ -52,8 +52,8 @@ func Files(ctx context.Context, fsys storage.FS, patterns []string, options Opti
 			return nil, nil, err
 		}
 	}
-	if l.moreProblems > 0 {
-		return nil, nil, fmt.Errorf("%w\nand %d more", errors.Join(l.problems...), l.moreProblems)
+	if more := len(l.problems) - maxProblems; more > 0 {
+		l.problems = append(l.problems[:maxProblems], fmt.Errorf("and %d more", more))
 	}
 	if len(l.problems) > 0 {
 		return nil, nil, errors.Join(l.problems...)
@@ -89,9 +89,8 @@ type listing struct {
 	fsys storage.FS
 	ctx  context.Context
 
-	files        []storage.Info
-	problems     []error
-	moreProblems int // those past maxProblems
+	files    []storage.Info
+	problems []error
 
 	// matched holds the current pattern's matches. Each is added once, also if
 	// another of them is a directory above it, as with **.
@@ -232,10 +231,8 @@ func (l *listing) addDir(dir string, ancestors []storage.Identity) error {
 	case hasEntry(entries, "_delta_log"):
 		return l.addProblem(dir, errDeltaTable)
 	}
-	filesBefore, outputFilesBefore, isOutput := len(l.files), l.outputFiles, false
+	filesBefore, outputFilesBefore, isOutput := len(l.files), l.outputFiles, hasEntry(entries, successMarker)
 	for _, entry := range entries {
-		_, name := storage.Split(entry.Path)
-		isOutput = isOutput || name == successMarker
 		if l.matched[slashed(entry)] || l.leavesOut(entry) {
 			continue
 		}
@@ -260,13 +257,9 @@ func (l *listing) addProblem(path string, cause error) error {
 		cause = pathErr.Err // so that the path is named once
 	}
 	problem := fmt.Errorf("cannot read input %s: %w", printable.Line(path), cause)
-	switch {
-	case l.ctx.Err() != nil, errors.Is(cause, storage.ErrUnavailable), errors.Is(cause, storage.ErrRefused):
+	if l.ctx.Err() != nil || errors.Is(cause, storage.ErrUnavailable) || errors.Is(cause, storage.ErrRefused) {
 		return problem
-	case len(l.problems) < maxProblems:
-		l.problems = append(l.problems, problem)
-	default:
-		l.moreProblems++
 	}
+	l.problems = append(l.problems, problem)
 	return nil
 }

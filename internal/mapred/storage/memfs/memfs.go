@@ -149,6 +149,16 @@ func (m *FS) change(op, path string, do func() error) error {
 	return m.Hook(Step{Op: op, Path: path, After: true})
 }
 
+// changeExisting is change for a path that must exist.
+func (m *FS) changeExisting(op, path string, do func(*node) error) error {
+	return m.change(op, path, func() error {
+		if n := m.find(path); n != nil {
+			return do(n)
+		}
+		return fs.ErrNotExist
+	})
+}
+
 // Stat implements storage.FS.
 func (m *FS) Stat(_ context.Context, path string) (storage.Info, error) {
 	n, err := m.get("stat", path)
@@ -203,11 +213,7 @@ func (m *FS) MkdirAll(_ context.Context, path string) error {
 
 // Rename implements storage.RenameFS.
 func (m *FS) Rename(_ context.Context, from, to string) error {
-	return m.change("rename", from, func() error {
-		n := m.find(from)
-		if n == nil {
-			return fs.ErrNotExist
-		}
+	return m.changeExisting("rename", from, func(n *node) error {
 		if strings.HasPrefix(to, storage.Join(from, "")) {
 			return fs.ErrInvalid
 		}
@@ -241,21 +247,12 @@ func (m *FS) Replace(ctx context.Context, from, to, aside string) error {
 
 // Link implements storage.LinkFS. Unlike on a disk, the file's version stays as it is.
 func (m *FS) Link(_ context.Context, from, to string) error {
-	return m.change("link", from, func() error {
-		if n := m.find(from); n != nil {
-			return m.attach(to, n)
-		}
-		return fs.ErrNotExist
-	})
+	return m.changeExisting("link", from, func(n *node) error { return m.attach(to, n) })
 }
 
 // Touch implements storage.LinkFS.
 func (m *FS) Touch(_ context.Context, path string) error {
-	return m.change("touch", path, func() error {
-		n := m.find(path)
-		if n == nil {
-			return fs.ErrNotExist
-		}
+	return m.changeExisting("touch", path, func(n *node) error {
 		m.clock++
 		n.modified = m.clock
 		return nil
@@ -272,12 +269,7 @@ func (m *FS) RemoveAll(_ context.Context, path string) error {
 
 // SyncDir implements storage.RenameFS.
 func (m *FS) SyncDir(_ context.Context, path string) error {
-	return m.change("syncdir", path, func() error {
-		if m.find(path) == nil {
-			return fs.ErrNotExist
-		}
-		return nil
-	})
+	return m.changeExisting("syncdir", path, func(*node) error { return nil })
 }
 
 // Blocks returns the blocks that were given to WriteFile.
