@@ -164,11 +164,12 @@ func TestADeadWritersBlocksAreReclaimed(t *testing.T) {
 	w, err := s.Client.Create(ctx, "/f")
 	check(t, err)
 	check(t, second(w.Write(dfstest.Data(2*kib))))
+	dfstest.Wait(t, "the blocks to be synced", func() bool { return len(s.Replicas(1)) == 2 })
 	die()
+	check(t, s.NameNode.Stop())
 	if got := len(s.Replicas(1)); got != 2 {
 		t.Fatalf("got %d blocks before the lease ran out, want 2", got)
 	}
-	check(t, s.NameNode.Stop())
 	s.Settings = map[string]string{"mrmini.namenode.lease": "100ms"}
 	s.StartNameNode("namenode")
 	dfstest.Wait(t, "the blocks to be deleted", func() bool { return len(s.Replicas(1)) == 0 })

@@ -1,6 +1,7 @@
 package hdfsmini
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,7 @@ type Writer struct {
 	pending  []byte           // the start of the next chunk
 	block    *transfer.Writer // nil between blocks
 	index    uint32           // of that block, or the next
+	syncing  *transfer.Writer // the block before, until its datanodes have synced it
 	failures transfer.Failures
 	commit   *hdfspb.CompleteRequest // describes the finished blocks
 	err      error                   // why the writer has ended
@@ -123,7 +125,7 @@ func (w *Writer) send(chunk []byte) (err error) {
 		return err
 	}
 	if w.block.Length() == w.upload.GetBlockSize() {
-		return w.finishBlock()
+		return w.endBlock()
 	}
 	return nil
 }
@@ -153,19 +155,28 @@ func (w *Writer) startBlock() (*transfer.Writer, error) {
 	}
 }
 
-func (w *Writer) finishBlock() error {
-	holders, err := w.block.Finish()
-	if err != nil {
+// endBlock waits only for the block before, so that the disks sync one block while
+// the next is sent.
+func (w *Writer) endBlock() error {
+	if err := cmp.Or(w.block.End(), w.awaitSync()); err != nil {
 		return err
-	}
-	for _, name := range holders {
-		indexes := append(w.commit.Acknowledged[name].GetIndexes(), w.index)
-		w.commit.Acknowledged[name] = &hdfspb.CompleteRequest_Blocks{Indexes: indexes}
 	}
 	w.index++
 	w.commit.Size += w.block.Length()
-	w.block = nil
+	w.block, w.syncing = nil, w.block
 	return nil
+}
+
+func (w *Writer) awaitSync() error {
+	if w.syncing == nil {
+		return nil
+	}
+	holders, err := w.syncing.Wait()
+	for _, name := range holders {
+		indexes := append(w.commit.Acknowledged[name].GetIndexes(), w.index-1)
+		w.commit.Acknowledged[name] = &hdfspb.CompleteRequest_Blocks{Indexes: indexes}
+	}
+	return err
 }
 
 // Close makes the file visible. When it succeeds, each block is synced on every
@@ -193,9 +204,12 @@ func (w *Writer) complete() error {
 		}
 	}
 	if w.block != nil {
-		if err := w.finishBlock(); err != nil {
+		if err := w.endBlock(); err != nil {
 			return err
 		}
+	}
+	if err := w.awaitSync(); err != nil {
+		return err
 	}
 	_, err := call(w.ctx, w.client, w.client.namenode.Complete, w.commit)
 	return err
@@ -211,7 +225,7 @@ func (w *Writer) Abort() {
 // abort frees the blocks now if it can. Otherwise the end of the lease does.
 func (w *Writer) abort(op string, err error) {
 	if errors.As(err, new(transfer.Failures)) {
-		err = fmt.Errorf("block %d: %w: %w; see `mrmini fs report`", w.index, ErrUnavailable, err)
+		err = fmt.Errorf("%w: %w; see `mrmini fs report`", ErrUnavailable, err)
 	}
 	w.end(pathError(op, w.path, err))
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), quietWait)

@@ -8,9 +8,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 )
 
@@ -29,6 +31,8 @@ func (k *Key) NewServer(log hclog.Logger, options ...grpc.ServerOption) *grpc.Se
 		}),
 		grpc.InitialWindowSize(streamWindow),
 		grpc.InitialConnWindowSize(connectionWindow),
+		experimental.BufferPool(mem.DefaultBufferPool()), // Else it keeps the default from before pool.go's.
+		grpc.ReadBufferSize(0),                           // TLS has a buffer already, and a second costs a copy.
 		grpc.MaxRecvMsgSize(MaxMessage),
 		grpc.MaxHeaderListSize(maxHeaders),
 		grpc.MaxConcurrentStreams(maxStreamsPerConnection),

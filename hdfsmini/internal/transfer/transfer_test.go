@@ -211,10 +211,13 @@ func (r *rig) write(t *testing.T, replicas int) (holders []string, err error) {
 	for number := 0; err == nil && number < 40; number++ { // more than a stream's window
 		err = w.Write(content(number))
 	}
+	if err == nil {
+		err = w.End()
+	}
 	if err != nil {
 		return nil, err
 	}
-	return w.Finish()
+	return w.Wait()
 }
 
 func TestAWriteGoesOnWithTheDatanodesThatWork(t *testing.T) {
@@ -238,7 +241,7 @@ func TestAWriteWithNoDatanodeLeftFails(t *testing.T) {
 		"a failed: EIO; b failed: EIO": newRig(t, "1h", "1h", broken, from(20, broken)),
 		"a was silent for 50ms":        newRig(t, "10ms", "50ms", from(1, stuck)),
 	} {
-		if _, err := r.write(t, 2); fmt.Sprint(err) != want {
+		if _, err := r.write(t, 2); fmt.Sprint(err) != "block 0: "+want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

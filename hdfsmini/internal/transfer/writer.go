@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -85,12 +86,14 @@ func (w *Writer) Write(data []byte) error {
 	return w.each(func(t *target) error { return t.send(request) })
 }
 
-// Finish ends the block, and returns the datanodes that have synced it.
-func (w *Writer) Finish() (holders []string, err error) {
+// End ends the block, which the datanodes then sync.
+func (w *Writer) End() error {
 	request := &hdfspb.WriteRequest{Length: w.length}
-	if err := w.each(func(t *target) error { return t.send(request) }); err != nil {
-		return nil, err
-	}
+	return w.each(func(t *target) error { return t.send(request) })
+}
+
+// Wait follows End, and returns the datanodes that have synced the block.
+func (w *Writer) Wait() (holders []string, err error) {
 	err = w.each((*target).await)
 	for _, t := range w.targets {
 		holders = append(holders, t.name)
@@ -114,7 +117,7 @@ func (w *Writer) each(step func(*target) error) error {
 
 func (w *Writer) err() error {
 	if w.ctx.Err() == nil && len(w.targets) == 0 {
-		return w.failures
+		return fmt.Errorf("block %d: %w", w.id.Index, w.failures)
 	}
 	return context.Cause(w.ctx)
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // standardStream is the argument that stands for stdin or stdout.
@@ -86,6 +88,10 @@ func (i item) copyOut(ctx context.Context, w io.Writer) error {
 	defer file.Close()
 	if !i.Mode().IsRegular() {
 		return copyStream(ctx, w, file)
+	}
+	if i.isLocal() { // An os.File's own WriteTo reads 32 KiB at a time, which the store would have to gather.
+		_, err = io.CopyBuffer(w, struct{ io.Reader }{file}, make([]byte, min(i.Size()+1, rpc.ChunkSize)))
+		return err
 	}
 	_, err = io.Copy(w, file)
 	return err
