@@ -24,19 +24,15 @@ func newAgentCommand() *cobra.Command {
 				dir, _ := findCluster(cmd)
 				return cluster.Supervise(cmd.Context(), dir, args[1])
 			}
-			launcher, err := remote.Accept()
-			if err != nil {
-				return err
-			}
 			if mode == cluster.AgentMode {
-				return cluster.Serve(cmd.Context(), launcher, root)
+				return cluster.Serve(cmd.Context(), root)
 			}
 			// A lasting cluster's binary may be old and still in use, also by a host that shares the directory.
 			clusters, _ := os.ReadDir(filepath.Join(root, cluster.ClustersDir))
 			if self, err := os.Executable(); err == nil && len(clusters) == 0 && filepath.Dir(filepath.Dir(self)) == filepath.Join(root, "bin") {
 				remote.Expire(filepath.Dir(self))
 			}
-			return jobhosts.Serve(cmd.Context(), launcher, root)
+			return jobhosts.Serve(cmd.Context(), root)
 		},
 	}
 }

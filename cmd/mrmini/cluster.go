@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,11 +27,10 @@ func newClusterCommand() *cobra.Command {
 		newClusterWaitCommand(),
 		newClusterEndCommand("stop", "Stopped", "Stop every daemon and task, and keep the data", cluster.Stop),
 		newClusterDeleteCommand(),
-		newDaemonActionCommand("kill", "killed", "Send SIGKILL to a daemon alone, and leave it dead", cluster.Kill),
-		newDaemonActionCommand("pause", "paused", "Freeze a daemon with its children, like a stuck machine",
-			cluster.Pause),
-		newDaemonActionCommand("resume", "resumed", "Let a paused daemon go on", cluster.Resume),
-		newClusterRestartCommand(),
+		newDaemonActionCommand(cluster.Kill, "killed", "Send SIGKILL to a daemon alone, and leave it dead"),
+		newDaemonActionCommand(cluster.Pause, "paused", "Freeze a daemon with its children, like a stuck machine"),
+		newDaemonActionCommand(cluster.Resume, "resumed", "Let a paused daemon go on"),
+		newDaemonActionCommand(cluster.Restart, "restarted", "Start a daemon, after stopping it if it runs"),
 		newClusterInitCommand(),
 		newClusterBackupCommand(),
 		newClusterRestoreCommand(),
@@ -84,27 +84,14 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, withToken bool) 
 	}
 	rows := [][]string{{"NAME", "STATE", "PID", "ADDRESS"}}
 	for _, p := range status.Processes {
-		state, pid := "down", "-"
-		if p.Paused {
-			state = "paused"
-		} else if p.Behind > 0 {
-			state = "behind by " + printable.Count(int64(p.Behind), "change")
-		} else if p.Role != "" {
-			state = p.Role
-		} else if p.Running {
-			state = "running"
-		} else if p.Restarting {
-			state = "restarting"
-		} else if p.Unknown {
-			state = "unknown"
-		}
+		row := []string{p.Name, stateOf(p), "-", p.Address}
 		if p.PID != 0 {
-			pid = strconv.Itoa(p.PID)
+			row[2] = strconv.Itoa(p.PID)
 		}
-		rows = append(rows, []string{p.Name, state, pid, p.Address})
 		if p.Host != "" {
-			rows[0], rows[len(rows)-1] = append(rows[0][:4], "HOST"), append(rows[len(rows)-1], p.Host)
+			rows[0], row = append(rows[0][:4], "HOST"), append(row, p.Host)
 		}
+		rows = append(rows, row)
 	}
 	if err := printTable(cmd, rows); err != nil {
 		return err
@@ -118,6 +105,22 @@ func printClusterStatus(cmd *cobra.Command, c *cluster.Cluster, withToken bool) 
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "\nDirectory: %s\nDashboard: %s\n", printable.Line(status.Dir), printable.Line(link))
 	return err
+}
+
+func stateOf(p cluster.ProcessStatus) string {
+	switch {
+	case p.Paused:
+		return "paused"
+	case p.Behind > 0:
+		return "behind by " + printable.Count(int64(p.Behind), "change")
+	case p.Running || p.Role != "":
+		return cmp.Or(p.Role, "running")
+	case p.Restarting:
+		return "restarting"
+	case p.Unknown:
+		return "unknown"
+	}
+	return "down"
 }
 
 func newClusterEndCommand(verb, done, short string, end func(ctx context.Context, dir string) error) *cobra.Command {
@@ -145,55 +148,42 @@ func newClusterDeleteCommand() (cmd *cobra.Command) {
 	var force bool
 	cmd = newClusterEndCommand("delete", "Deleted", "Stop the cluster, and remove its history, logs and all files in hdfsmini",
 		func(ctx context.Context, dir string) error {
-			return cluster.Delete(ctx, dir, force, func(text string) { warn(cmd, text) })
+			return cluster.Delete(ctx, dir, force, warner(cmd))
 		})
 	cmd.Flags().BoolVar(&force, "force", false, "pass over the hosts that cannot be reached")
 	return cmd
 }
 
-func newClusterRestartCommand() (cmd *cobra.Command) {
-	return newDaemonActionCommand("restart", "restarted", "Start a daemon, after stopping it if it runs",
-		func(ctx context.Context, dir, name string) error {
-			return cluster.Restart(ctx, dir, name, func(text string) { warn(cmd, text) })
-		})
-}
-
 const daemonNamesHelp = `NAME is jobtracker, namenode, tracker-N or datanode-N. With three masters there are
 jobtracker-N and namenode-N, and a bare jobtracker or namenode is the leader.`
 
-func newDaemonActionCommand(
-	verb, done, short string, act func(ctx context.Context, dir, name string) error,
-) *cobra.Command {
+func newDaemonActionCommand(action cluster.Action, done, short string) *cobra.Command {
 	return &cobra.Command{
-		Use:               verb + " NAME",
+		Use:               string(action) + " NAME",
 		Short:             short,
 		Long:              short + ".\n" + daemonNamesHelp,
-		Example:           "  mrmini cluster " + verb + " tracker-2",
+		Example:           "  mrmini cluster " + string(action) + " tracker-2",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeDaemonName,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, _ := findCluster(cmd)
-			c, err := cluster.Load(dir)
-			if err != nil {
-				return err
-			}
-			resolve := c.Resolve
-			if verb == "resume" {
-				resolve = c.ResolvePaused
-			}
-			name, err := resolve(cmd.Context(), args[0])
-			if err == nil {
-				err = act(cmd.Context(), dir, name)
-			}
-			if errors.Is(err, cluster.ErrNoDaemon) {
-				return usageError("%w", err)
-			}
+			name, err := cluster.Act(cmd.Context(), dir, action, args[0], warner(cmd))
 			if err == nil {
 				cmd.PrintErrf("%s is %s.\n", name, done)
 			}
-			return err
+			return orUsage(err)
 		},
 	}
+}
+
+func warner(cmd *cobra.Command) func(string) { return func(text string) { warn(cmd, text) } }
+
+// orUsage gives the refusal of an argument by a cluster the exit code of a wrong command line.
+func orUsage(err error) error {
+	if errors.Is(err, cluster.ErrUsage) {
+		return usageError("%w", err)
+	}
+	return err
 }
 
 func completeDaemonName(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {

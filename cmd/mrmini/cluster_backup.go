@@ -62,9 +62,6 @@ func newClusterRestoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := checkStopped(c, status, dirs); err != nil {
-			return err
-		}
 		archive, err := backup.Open(args[0])
 		if err != nil {
 			return err
@@ -77,7 +74,8 @@ func newClusterRestoreCommand() *cobra.Command {
 			return err
 		}
 		for _, master := range backup.Masters {
-			if len(dirs[master]) == 1 && len(mastersOf(status, master)) > 1 {
+			isSecond := func(process cluster.ProcessStatus) bool { return process.Name == string(master)+"-2" }
+			if len(dirs[master]) == 1 && slices.ContainsFunc(status.Processes, isSecond) {
 				cmd.PrintErrf("Move aside the directories of the other two %ss, and then start all three.\n", master)
 			}
 		}
@@ -91,52 +89,35 @@ func dirFlag(master backup.Master) string { return string(master) + "-dir" }
 // masterDirs has the directories of each kind of master that is to be restored.
 type masterDirs map[backup.Master][]string
 
+// restoreDirs returns those that the flags name, or else those of a local cluster, if their masters have stopped.
 func restoreDirs(cmd *cobra.Command, c *cluster.Cluster, status cluster.Status) (masterDirs, error) {
-	dirs := masterDirs{}
+	dirs, own := masterDirs{}, masterDirs{}
 	for _, master := range backup.Masters {
-		if flag := cmd.Flag(dirFlag(master)); flag.Changed {
-			if flag.Value.String() == "" {
-				return nil, usageError("--%s is empty", flag.Name)
-			}
+		if flag := cmd.Flag(dirFlag(master)); flag.Value.String() != "" {
 			dirs[master] = []string{flag.Value.String()}
+		} else if flag.Changed {
+			return nil, usageError("--%s is empty", flag.Name)
 		}
 	}
-	if len(dirs) > 0 {
-		return dirs, nil
-	}
-	if c.Local == nil || !c.IsOnThisMachine() && c.Local.Here == 0 {
+	if len(dirs) == 0 && !c.HasOwnDaemons() {
 		return nil, usageError("give --jobtracker-dir, --namenode-dir or both: the --dir of each master on this host "+
 			"(one that has none uses its name in %s)", c.DataDir())
 	}
-	for _, master := range backup.Masters {
-		for _, process := range mastersOf(status, master) {
-			dirs[master] = append(dirs[master], process.Dirs...)
+	for _, process := range status.Processes {
+		kind, _, _ := strings.Cut(process.Name, "-")
+		switch master := backup.Master(kind); {
+		case process.Running && c.Local != nil:
+			return nil, fmt.Errorf("%s is running; stop the cluster first, with `mrmini cluster stop`", process.Name)
+		case process.Running && dirs[master] != nil:
+			return nil, fmt.Errorf("the %s at %s is running; stop it first", master, process.Address)
+		default:
+			own[master] = append(own[master], process.Dirs...)
 		}
+	}
+	if len(dirs) == 0 {
+		return own, nil
 	}
 	return dirs, nil
-}
-
-// mastersOf returns the one or three masters of a kind.
-func mastersOf(status cluster.Status, master backup.Master) []cluster.ProcessStatus {
-	return slices.DeleteFunc(slices.Clone(status.Processes), func(process cluster.ProcessStatus) bool {
-		return !strings.HasPrefix(process.Name, string(master))
-	})
-}
-
-func checkStopped(c *cluster.Cluster, status cluster.Status, dirs masterDirs) error {
-	for _, process := range status.Processes {
-		if process.Running && c.Local != nil {
-			return fmt.Errorf("%s is running; stop the cluster first, with `mrmini cluster stop`", process.Name)
-		}
-	}
-	for _, master := range backup.Masters {
-		for _, process := range mastersOf(status, master) {
-			if process.Running && dirs[master] != nil {
-				return fmt.Errorf("the %s at %s is running; stop it first", master, process.Address)
-			}
-		}
-	}
-	return nil
 }
 
 // restore prepares every master before it changes any.

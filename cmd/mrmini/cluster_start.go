@@ -45,7 +45,7 @@ daemons and the defaults of jobs.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := startCluster(cmd, given)
 			if err != nil {
-				return err
+				return orUsage(err)
 			}
 			// The token stays out of logs: a script asks for it with --json or "cluster status".
 			return printClusterStatus(cmd, c, render.IsTerminal(cmd.OutOrStdout()))
@@ -77,7 +77,7 @@ func startCluster(cmd *cobra.Command, given cluster.Shape) (*cluster.Cluster, er
 	}
 	options := cluster.StartOptions{
 		Settings: settings,
-		Warn:     func(text string) { warn(cmd, text) },
+		Warn:     warner(cmd),
 		Resize: func(shape *cluster.Shape) {
 			for _, flag := range shapeFlags {
 				if cmd.Flags().Changed(flag.name) {
@@ -90,9 +90,6 @@ func startCluster(cmd *cobra.Command, given cluster.Shape) (*cluster.Cluster, er
 		options.Restart = new(restart.Value.String() == "true")
 	}
 	if hosts := cmd.Flag("hosts"); hosts.Changed {
-		if cmd.Flag("trackers").Changed || cmd.Flag("datanodes").Changed {
-			return nil, usageError("each of the --hosts has one tracker and one datanode: leave out --trackers and --datanodes")
-		}
 		if options.Logins, err = remote.ParseLogins(hosts.Value.String()); err != nil {
 			return nil, usageError("--hosts: %w", err)
 		}

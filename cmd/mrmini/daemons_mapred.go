@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"runtime"
 
-	"github.com/hashicorp/go-hclog"
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/daemon"
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
@@ -17,38 +14,23 @@ import (
 )
 
 func newJobTrackerCommand() *cobra.Command {
-	var flags daemonFlags
+	var d daemonSetup
 	var dir, dashboard string
-	cmd := &cobra.Command{
-		Use:     "jobtracker",
-		Short:   "Run the JobTracker in the foreground",
-		Example: "  mrmini jobtracker --cluster /etc/mrmini --dir /var/lib/mrmini/jobtracker",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, cfg, err := flags.open(cmd, "jobtracker")
-			if err != nil {
-				return err
-			}
-			listen, err := ownAddress("listen", flags.listen, c.JobTracker)
-			if err != nil {
-				return err
-			}
-			dashboardListen, err := ownAddress("dashboard-listen", dashboard, c.Dashboard)
-			if err != nil {
-				return err
-			}
-			cfg.Listens = map[string]string{"--listen": listen, "--dashboard-listen": dashboardListen}
-			start := func(log hclog.Logger, metrics prometheus.Registerer) (*rungroup.Group, error) {
-				return jobtracker.Start(jobtracker.Config{
-					Dir: cmp.Or(dir, c.DataDir(cfg.Name)), KeyFile: c.KeyFile(),
-					Listen: listen, Masters: c.JobTracker, NameNode: c.NameNode,
-					DashboardListen: dashboardListen, DashboardToken: c.Token, Dashboards: c.Dashboard,
-					Settings: cfg.Settings, Logger: log, Metrics: metrics,
-				})
-			}
-			return daemon.Run(cmd.Context(), cfg, start)
-		},
+	start := func() (*rungroup.Group, error) {
+		c := d.cluster
+		listen, err := d.MasterAddress("--listen", d.listen, c.JobTracker)
+		dashboardListen, dashboardErr := d.MasterAddress("--dashboard-listen", dashboard, c.Dashboard)
+		if err := cmp.Or(err, dashboardErr); err != nil {
+			return nil, err
+		}
+		return jobtracker.Start(jobtracker.Config{
+			Dir: cmp.Or(dir, c.DataDir(d.Name)), KeyFile: c.KeyFile(),
+			Listen: listen, Masters: c.JobTracker, NameNode: c.NameNode,
+			DashboardListen: dashboardListen, DashboardToken: c.Token, Dashboards: c.Dashboard,
+			Settings: d.Settings, Logger: d.Log, Metrics: d.Metrics,
+		})
 	}
-	flags.declare(cmd, "the `HOST:PORT` to listen on (default: the cluster's JobTracker address)")
+	cmd := d.command("jobtracker", "the JobTracker", "--dir /var/lib/mrmini/jobtracker", "the cluster's JobTracker address", start)
 	cmd.Flags().StringVar(&dir, "dir", "",
 		"the `DIR` of its journal and of shipped files (default: in the cluster's directory)")
 	cmd.Flags().StringVar(&dashboard, "dashboard-listen", "",
@@ -57,37 +39,25 @@ func newJobTrackerCommand() *cobra.Command {
 }
 
 func newTaskTrackerCommand() *cobra.Command {
-	var flags nodeFlags
+	var d daemonSetup
 	var mapSlots, reduceSlots uint16
-	cmd := &cobra.Command{
-		Use:   "tasktracker",
-		Short: "Run a TaskTracker in the foreground",
-		Example: "  mrmini tasktracker --cluster /etc/mrmini --listen node1:8060 " +
-			"-D mapred.local.dir=/disk1/mr,/disk2/mr",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, cfg, err := flags.open(cmd)
-			if err != nil {
-				return err
-			}
-			if len(config.LocalDirs.Get(cfg.Settings)) == 0 {
-				cfg.Settings[config.LocalDirs.Name] = c.DataDir("tasktracker", flags.name)
-			}
-			start := func(log hclog.Logger, metrics prometheus.Registerer) (*rungroup.Group, error) {
-				tracker, err := tasktracker.Start(tasktracker.Config{
-					Name: flags.name, Host: flags.host, KeyFile: c.KeyFile(),
-					Listen: flags.listen, Advertise: flags.advertise, JobTracker: c.JobTracker, NameNode: c.NameNode,
-					MapSlots: int(mapSlots), ReduceSlots: int(reduceSlots), Worker: workerproc.Launcher(),
-					Settings: cfg.Settings, Logger: log, Metrics: metrics,
-				})
-				if err != nil {
-					return nil, err
-				}
-				return tracker.Group, nil
-			}
-			return daemon.Run(cmd.Context(), cfg, start)
-		},
+	start := func() (*rungroup.Group, error) {
+		c := d.cluster
+		if len(config.LocalDirs.Get(d.Settings)) == 0 {
+			d.Settings[config.LocalDirs.Name] = c.DataDir("tasktracker", d.Name)
+		}
+		tracker, err := tasktracker.Start(tasktracker.Config{
+			Name: d.Name, Host: d.host, KeyFile: c.KeyFile(),
+			Listen: d.listen, Advertise: d.advertise, JobTracker: c.JobTracker, NameNode: c.NameNode,
+			MapSlots: int(mapSlots), ReduceSlots: int(reduceSlots), Worker: workerproc.Launcher(),
+			Settings: d.Settings, Logger: d.Log, Metrics: d.Metrics,
+		})
+		if err != nil {
+			return nil, err
+		}
+		return tracker.Group, nil
 	}
-	flags.declare(cmd)
+	cmd := d.nodeCommand("tasktracker", "a TaskTracker", "--listen node1:8060 -D mapred.local.dir=/disk1/mr,/disk2/mr", start)
 	cores := uint16(runtime.GOMAXPROCS(0))
 	cmd.Flags().Uint16Var(&mapSlots, "map-slots", cores, "runs up to `N` maps at once")
 	cmd.Flags().Uint16Var(&reduceSlots, "reduce-slots", cores, "runs up to `N` reduces at once")

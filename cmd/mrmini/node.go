@@ -2,17 +2,19 @@ package main
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/admin"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/nodes"
 	"github.com/mrmini/mrmini/internal/base/printable"
+	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/clusterstate"
+	"github.com/mrmini/mrmini/proto/adminpb"
 )
 
 func newNodeCommand() *cobra.Command {
@@ -20,16 +22,8 @@ func newNodeCommand() *cobra.Command {
 		"  mrmini node list\n  mrmini node drain node-2 --wait",
 		newNodeListCommand(),
 		newNodeDrainCommand(),
-		newHostCommand("undrain", "Let a draining host have tasks and blocks again", nodes.Undrain,
-			sayOfHost("%s takes tasks and blocks again.")),
-		newHostCommand("forget", "Drop a host whose daemons have stopped for good", nodes.Forget,
-			func(cmd *cobra.Command, masters admin.Masters, host string) error {
-				dir, _ := findCluster(cmd)
-				if err := cluster.ForgetHost(cmd.Context(), dir, host); err != nil {
-					return err
-				}
-				return sayOfHost("%s is forgotten. Nothing on its disks was deleted.")(cmd, masters, host)
-			}))
+		newHostCommand("undrain", "Let a draining host have tasks and blocks again", undrainHost),
+		newHostCommand("forget", "Drop a host whose daemons have stopped for good", forgetHost))
 }
 
 func newNodeListCommand() *cobra.Command {
@@ -58,36 +52,7 @@ func newNodeListCommand() *cobra.Command {
 	return withJSON("print JSON", cmd)
 }
 
-func newNodeDrainCommand() *cobra.Command {
-	var wait bool
-	report := func(cmd *cobra.Command, masters admin.Masters, name string) error {
-		if wait {
-			progress := func(reason string) { cmd.PrintErrln(printable.Line(name + " is draining: " + reason)) }
-			if err := nodes.AwaitDrained(cmd.Context(), masters, name, progress); err != nil {
-				return err
-			}
-		} else if host, err := nodes.Find(cmd.Context(), masters, name); err != nil {
-			return err
-		} else if host.State != clusterstate.Drained {
-			cmd.PrintErrln(printable.Line(name + " is draining: " + host.Reason))
-			cmd.PrintErrln("Do not stop it yet. To wait until you may, repeat this command with --wait.")
-			return nil
-		}
-		_, err := fmt.Fprintln(cmd.OutOrStdout(), printable.Line(name), "is drained, and safe to stop.")
-		return err
-	}
-	cmd := newHostCommand("drain", "Move a host's blocks away, and let its work finish", nodes.Drain, report)
-	cmd.Example += " --wait"
-	cmd.Flags().BoolVar(&wait, "wait", false, "wait until it is safe to stop; Ctrl-C ends the wait, not the draining")
-	return cmd
-}
-
-type (
-	hostChange func(context.Context, admin.Masters, clusterstate.Host) (warnings []string, err error)
-	hostReport func(cmd *cobra.Command, masters admin.Masters, host string) error
-)
-
-func newHostCommand(verb, short string, change hostChange, report hostReport) *cobra.Command {
+func newHostCommand(verb, short string, act func(*cobra.Command, admin.Masters, clusterstate.Host) error) *cobra.Command {
 	return &cobra.Command{
 		Use:     verb + " HOST",
 		Short:   short,
@@ -95,26 +60,76 @@ func newHostCommand(verb, short string, change hostChange, report hostReport) *c
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withMasters(cmd, func(masters admin.Masters) error {
-				host, err := nodes.Find(cmd.Context(), masters, args[0])
+				host, err := masters.FindHost(cmd.Context(), args[0])
 				if err != nil {
 					return err
 				}
-				warnings, err := change(cmd.Context(), masters, host)
-				for _, warning := range warnings {
-					warn(cmd, warning)
-				}
-				if err != nil {
-					return err
-				}
-				return report(cmd, masters, host.Host)
+				return act(cmd, masters, host)
 			})
 		},
 	}
 }
 
-func sayOfHost(format string) hostReport {
-	return func(cmd *cobra.Command, _ admin.Masters, host string) error {
-		cmd.PrintErrln(printable.Line(fmt.Sprintf(format, host)))
-		return nil
+func newNodeDrainCommand() *cobra.Command {
+	cmd := newHostCommand("drain", "Move a host's blocks away, and let its work finish", drainHost)
+	cmd.Example += " --wait"
+	cmd.Flags().Bool("wait", false, "wait until it is safe to stop; Ctrl-C ends the wait, not the draining")
+	return cmd
+}
+
+// drainHost has no deadline with --wait: that lasts as long as the host's jobs, and outlasts the masters' absence.
+func drainHost(cmd *cobra.Command, masters admin.Masters, host clusterstate.Host) error {
+	const (
+		pollInterval   = 500 * time.Millisecond // A list costs the NameNode a look at every block.
+		reportInterval = 5 * time.Second
+	)
+	ctx, name := cmd.Context(), host.Host
+	wait, _ := cmd.Flags().GetBool("wait")
+	err := masters.ChangeHost(ctx, name, adminpb.NodesClient.Drain, warner(cmd))
+	for reported, reportedAt := "", (time.Time{}); err == nil; err = sleep.For(ctx, pollInterval) {
+		switch host, err = masters.FindHost(ctx, name); {
+		case wait && errors.Is(err, admin.ErrUnavailable):
+			host.Reason = err.Error()
+		case err != nil:
+			return err
+		case host.State == clusterstate.Drained:
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), printable.Line(name), "is drained, and safe to stop.")
+			return err
+		case !host.Marked:
+			return fmt.Errorf("%s was undrained meanwhile, and is not safe to stop", name)
+		}
+		if host.Reason != reported && time.Since(reportedAt) >= reportInterval {
+			reported, reportedAt = host.Reason, time.Now()
+			cmd.PrintErrln(printable.Line(name + " is draining: " + reported))
+		}
+		if !wait {
+			cmd.PrintErrln("Do not stop it yet. To wait until you may, repeat this command with --wait.")
+			return nil
+		}
 	}
+	return err
+}
+
+func undrainHost(cmd *cobra.Command, masters admin.Masters, host clusterstate.Host) error {
+	if err := masters.ChangeHost(cmd.Context(), host.Host, adminpb.NodesClient.Undrain, warner(cmd)); err != nil {
+		return err
+	}
+	cmd.PrintErrln(printable.Line(host.Host), "takes tasks and blocks again.")
+	return nil
+}
+
+func forgetHost(cmd *cobra.Command, masters admin.Masters, host clusterstate.Host) error {
+	if host.Running != nil { // Checked here too, or one master could forget what the other refuses to.
+		return fmt.Errorf("%s still runs %s; drain it, stop its daemons, and then forget it",
+			host.Host, strings.Join(host.Running, " and "))
+	}
+	if err := masters.ChangeHost(cmd.Context(), host.Host, adminpb.NodesClient.Forget, warner(cmd)); err != nil {
+		return err
+	}
+	dir, _ := findCluster(cmd)
+	if err := cluster.ForgetHost(cmd.Context(), dir, host.Host); err != nil {
+		return err
+	}
+	cmd.PrintErrln(printable.Line(host.Host), "is forgotten. Nothing on its disks was deleted.")
+	return nil
 }

@@ -173,6 +173,28 @@ func TestSlowAnotherHostTakesOverTheMastersOfOneThatIsGone(t *testing.T) {
 	checkContains(t, c.expect(0, "cluster", "delete").stderr, "127.0.0.3: ssh: connect", "the key and the data in")
 }
 
+func TestSlowAClusterOnHostsGainsMastersOnlyWhileTheirHostsAnswer(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.useLoopbackHosts()
+	c := s.nameCluster(s.path("cluster"))
+	c.run("cluster", "start", "--hosts", threeHosts)
+	c.run("fs", "put", c.write("in", "kept\n"), "/in")
+	checkContains(t, c.expect(2, "cluster", "start", "--datanodes", "4").stderr, "one datanode")
+
+	down := s.write("../homes/127.0.0.1/down", "")
+	checkContains(t, c.expect(1, "cluster", "start", "--masters", "3").stderr, "127.0.0.1: ssh: connect", "is to run a master")
+	check(t, os.Remove(down))
+	c.checkRunning("jobtracker namenode tracker-1 tracker-2 tracker-3 datanode-1 datanode-2 datanode-3")
+
+	checkContains(t, c.expect(0, "cluster", "start", "--masters", "3").stderr, "every daemon restarts")
+	c.pause("namenode")
+	checkText(t, "a stored file", c.run("fs", "cat", "/in"), "kept\n")
+	c.resume("namenode")
+	c.run("cluster", "delete")
+	waitUntil(t, "no process is left", func() bool { return len(c.processes()) == 0 })
+}
+
 func TestDaemonsComeBackAndOneThatKeepsDyingIsReported(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

@@ -10,6 +10,7 @@ package backup
 
 import (
 	"archive/zip"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -115,31 +116,23 @@ func openUnverified(path string) (*Archive, error) {
 	}
 	a := &Archive{path: path, zip: reader}
 	if err := a.readManifest(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s is not a backup of mrmini, or is damaged: %w", path, err), a.Close())
-	}
-	if a.manifest.Format > format {
-		err := fmt.Errorf("%s has format %d, and this mrmini reads up to %d; run a newer mrmini",
-			path, a.manifest.Format, format)
 		return nil, errors.Join(err, a.Close())
 	}
 	return a, nil
 }
 
 func (a *Archive) readManifest() error {
+	var text []byte
 	file, err := a.zip.Open(manifestName)
-	if err != nil {
-		return err
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, manifestLimit))
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, manifestLimit))
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(text, &a.manifest); err != nil {
-		return err
-	}
-	if a.manifest.Format < 1 {
-		return errors.New("its manifest has no format")
+	switch err = cmp.Or(err, json.Unmarshal(text, &a.manifest)); {
+	case err != nil || a.manifest.Format < 1:
+		return fmt.Errorf("%s is not a backup of mrmini, or is damaged: %w", a.path, cmp.Or(err, errors.New("its manifest has no format")))
+	case a.manifest.Format > format:
+		return fmt.Errorf("%s has format %d, and this mrmini reads up to %d; run a newer mrmini", a.path, a.manifest.Format, format)
 	}
 	return nil
 }

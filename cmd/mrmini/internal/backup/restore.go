@@ -15,7 +15,7 @@ import (
 	"github.com/mrmini/mrmini/jobtracker"
 )
 
-// A Restore is a master's state, unpacked within its directory and not yet in use.
+// A Restore is a master's database, unpacked within its directory and not yet in use.
 // It must be closed.
 //
 // Of three masters, the first gets the state as a lone master's, and the others are
@@ -28,11 +28,12 @@ type Restore struct {
 	Compared bool
 	Losses   []string
 
+	from    *Archive
 	staging string
-	files   []string // relative to staging and Dirs[0]; the database is not among them
 }
 
-// Prepare unpacks a master's state, and changes nothing that a master reads.
+// Prepare unpacks a master's database, and changes nothing that a master reads. It fails
+// if one runs, since that holds a lock on its file.
 func (a *Archive) Prepare(master Master, dirs ...string) (*Restore, error) {
 	if !a.Has(master) {
 		return nil, fmt.Errorf("%s has no %s: it is of a cluster without one", a.path, master)
@@ -44,10 +45,17 @@ func (a *Archive) Prepare(master Master, dirs ...string) (*Restore, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Restore{Master: master, Dirs: dirs, staging: staging}
-	err = r.unpack(a)
-	if err == nil {
-		err = r.compare()
+	r := &Restore{Master: master, Dirs: dirs, from: a, staging: staging}
+	compare := jobtracker.PrepareRestore
+	if master == NameNode {
+		compare = namenode.PrepareRestore
+	}
+	var current []string
+	for _, dir := range dirs {
+		current = append(current, filepath.Join(dir, master.database()))
+	}
+	if err = r.unpack(master.database(), staging); err == nil {
+		r.Losses, r.Compared, err = compare(filepath.Join(staging, master.database()), current)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -55,42 +63,20 @@ func (a *Archive) Prepare(master Master, dirs ...string) (*Restore, error) {
 	return r, nil
 }
 
-func (r *Restore) unpack(from *Archive) error {
-	for name := range from.manifest.SHA256 {
-		relative, ours := strings.CutPrefix(name, string(r.Master)+"/")
-		if !ours {
-			continue
-		}
-		path := filepath.Join(r.staging, relative)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(from.extract(name, file), file.Sync(), file.Close()); err != nil {
-			return err
-		}
-		if relative != r.Master.database() {
-			r.files = append(r.files, relative)
-		}
+// unpack puts one of the master's files below a directory, whole or not at all.
+func (r *Restore) unpack(name, dir string) error {
+	path := filepath.Join(dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
 	}
-	return nil
-}
-
-// compare also fails if a master runs, since that holds a lock on its file.
-func (r *Restore) compare() (err error) {
-	prepare := jobtracker.PrepareRestore
-	if r.Master == NameNode {
-		prepare = namenode.PrepareRestore
+	file, err := os.CreateTemp(r.staging, "")
+	if err != nil {
+		return err
 	}
-	var current []string
-	for _, dir := range r.Dirs {
-		current = append(current, filepath.Join(dir, r.Master.database()))
+	if err := r.from.extract(string(r.Master)+"/"+name, file); err != nil {
+		return errors.Join(err, file.Close())
 	}
-	r.Losses, r.Compared, err = prepare(filepath.Join(r.staging, r.Master.database()), current)
-	return err
+	return durable.Commit(file, path)
 }
 
 // Commit puts the state in place. What it replaces stays in its directory, with a
@@ -99,6 +85,13 @@ func (r *Restore) compare() (err error) {
 // The database goes last and in one step, so a crash leaves a lone master the old
 // state or the new. A replicated log goes before it, or it would be applied to it.
 func (r *Restore) Commit(now time.Time) (suffix string, err error) {
+	for name := range r.from.manifest.SHA256 {
+		if shipped, isOwn := strings.CutPrefix(name, string(r.Master)+"/"); isOwn && shipped != r.Master.database() {
+			if err := r.unpack(shipped, r.Dirs[0]); err != nil {
+				return "", err
+			}
+		}
+	}
 	keep := func(how func(from, to string) error, path string) error {
 		before := ".before-" + now.UTC().Format("20060102T150405.000Z")
 		if err := how(path, path+before); errors.Is(err, fs.ErrNotExist) {
@@ -121,23 +114,10 @@ func (r *Restore) Commit(now time.Time) (suffix string, err error) {
 			return "", err
 		}
 	}
-	for _, name := range append(r.files, r.Master.database()) {
-		if err := r.moveIn(name); err != nil {
-			return "", err
-		}
+	if err := os.Rename(filepath.Join(r.staging, r.Master.database()), filepath.Join(r.Dirs[0], r.Master.database())); err != nil {
+		return "", err
 	}
-	return suffix, durable.SyncDir(filepath.Dir(filepath.Clean(r.Dirs[0])))
-}
-
-func (r *Restore) moveIn(name string) error {
-	target := filepath.Join(r.Dirs[0], name)
-	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
-		return err
-	}
-	if err := os.Rename(filepath.Join(r.staging, name), target); err != nil {
-		return err
-	}
-	return durable.SyncDir(filepath.Dir(target))
+	return suffix, errors.Join(durable.SyncDir(r.Dirs[0]), durable.SyncDir(filepath.Dir(filepath.Clean(r.Dirs[0]))))
 }
 
 // Close removes what has not been committed.

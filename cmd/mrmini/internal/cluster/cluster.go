@@ -60,7 +60,9 @@ type Cluster struct {
 	// KeyPath, if set, stands in for cluster.key.
 	KeyPath string `json:"key_path,omitempty"`
 
-	links map[int]*link // by a Host's number
+	// These last for one command.
+	links  map[int]*link // by a Host's number
+	guards reservation
 }
 
 // StateDir returns the directory of the user's default cluster and embedded
@@ -94,8 +96,8 @@ func Load(dir string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.refuseCopy(); err != nil {
-		return nil, err
+	if original := c.original(); original != nil && original.Started() {
+		return nil, c.copyError(original)
 	}
 	return c, nil
 }
@@ -139,17 +141,13 @@ func Init(dir string, c Cluster) (*Cluster, error) {
 		return nil, cmp.Or(err, fmt.Errorf(
 			"%s already holds a cluster: edit its %s, or name another directory with --cluster", dir, descriptionFile))
 	}
-	return &c, c.create(dir)
-}
-
-// create writes the cluster to dir, with a new key and token.
-func (c *Cluster) create(dir string) error {
 	if err := c.createKeys(dir); err != nil {
-		return err
+		return nil, err
 	}
-	return c.save()
+	return &c, c.save()
 }
 
+// createKeys gives the cluster a directory, with a new key and token.
 func (c *Cluster) createKeys(dir string) (err error) {
 	if c.Dir, err = filepath.Abs(dir); err != nil {
 		return err
@@ -209,3 +207,8 @@ func (c *Cluster) Started() bool {
 	_, err := os.Stat(filepath.Join(c.Dir, pidDir))
 	return err == nil
 }
+
+func (c *Cluster) markStarted() error { return os.MkdirAll(filepath.Join(c.Dir, pidDir), 0o700) }
+
+// markStopped does nothing while a daemon's process is on record.
+func (c *Cluster) markStopped() { _ = os.Remove(filepath.Join(c.Dir, pidDir)) }

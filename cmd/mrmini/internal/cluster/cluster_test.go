@@ -73,10 +73,10 @@ func TestLoadExplainsABadDirectory(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"format": 1`:  "damaged",
 		`{"format": 4}`: "format 4",
-		`{"format": 3, "local": {"trackers": 2, "datanodes": 2, "hosts": [{"login": "a", "number": 1}]}}`: "damaged",
-		`{"format": 1, "settings": {"io.sort.mb": "lots"}}`:                                               "io.sort.mb",
-		`{"format": 1, "local": {"trackers": -1}}`:                                                        "damaged",
-		`{"format": 1, "local": {"trackers": 1000000000}}`:                                                "damaged",
+		`{"format": 3, "local": {"masters": 3, "hosts": [{"login": "a", "number": 1}]}}`: "damaged",
+		`{"format": 1, "settings": {"io.sort.mb": "lots"}}`:                              "io.sort.mb",
+		`{"format": 1, "local": {"trackers": -1}}`:                                       "damaged",
+		`{"format": 1, "local": {"trackers": 1000000000}}`:                               "damaged",
 	} {
 		check(t, os.WriteFile(filepath.Join(dir, descriptionFile), []byte(content), 0o600))
 		if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), want) {
@@ -111,7 +111,7 @@ func TestListenersHaveOwnPortsThatGrowthKeeps(t *testing.T) {
 
 func TestARangeIsTakenByItsGuardOrByAnyDaemon(t *testing.T) {
 	const listeners = 40
-	first, guards, err := reserveAny(netaddr.Loopback, listeners)
+	first, guards, err := reserveAny(netaddr.Loopback, 0, listeners)
 	check(t, err)
 	defer guards.release()
 	if first < lowestPort || first+portsFor(listeners) > 32768 {

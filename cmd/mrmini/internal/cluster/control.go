@@ -2,96 +2,126 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mrmini/mrmini/internal/base/flock"
-	"github.com/mrmini/mrmini/internal/rpc"
 )
 
-// ErrNoDaemon says that a name is not that of one of the cluster's daemons.
-var ErrNoDaemon = errors.New("no daemon")
+// ErrUsage marks an error that says that an argument does not suit the cluster.
+var ErrUsage = errors.New("wrong argument")
 
-// Stop ends every daemon of the local cluster in dir, with all that they
-// started. The data stays.
+// An Action is something that is done to daemons, on the machine that runs them.
+type Action string
+
+// The actions for one daemon, under the names of their commands.
+const (
+	// Kill sends SIGKILL to the daemon alone, and waits until it is dead. It is not started again.
+	Kill Action = "kill"
+	// Pause freezes the daemon and all that it started.
+	Pause  Action = "pause"
+	Resume Action = "resume"
+	// Restart starts the daemon, after stopping it if it runs, and waits until it is ready.
+	Restart Action = "restart"
+	// stop ends the daemon with all that it started, and forgets its process.
+	stop Action = "stop"
+)
+
+// Stop ends every daemon of the local cluster in dir. The data stays.
 func Stop(ctx context.Context, dir string) error {
 	return exclusively(ctx, dir, func(c *Cluster) error { return c.stop(ctx, c.daemons()) })
 }
 
-// Kill sends SIGKILL to one daemon, and returns once it is dead. It is not started again.
-func Kill(ctx context.Context, dir, name string) error { return actOn(ctx, dir, opKill, name) }
-
-// Pause freezes a daemon and all that it started.
-func Pause(ctx context.Context, dir, name string) error { return actOn(ctx, dir, opPause, name) }
-
-// Resume undoes Pause.
-func Resume(ctx context.Context, dir, name string) error { return actOn(ctx, dir, opResume, name) }
-
-// Restart starts a daemon, after stopping it if it runs. It returns once the
-// daemon answers and, where the other side runs, has registered or has been
-// registered with.
-func Restart(ctx context.Context, dir, name string, warn func(string)) error {
-	return withDaemon(ctx, dir, name, func(c *Cluster, d daemon) (err error) {
-		if c.isLauncher() {
-			c.look(ctx)
-			err = c.askAbout(ctx, opRestart, []daemon{d})
-		} else if err = c.settle(); err == nil {
-			if err = c.terminate(ctx, d); err == nil {
-				err = c.spawn(ctx, d)
-			}
-		}
+// Act does something to the daemon that a user means by a name, and returns its own.
+func Act(ctx context.Context, dir string, action Action, name string, warn func(string)) (string, error) {
+	err := exclusively(ctx, dir, func(c *Cluster) error {
+		d, err := c.resolve(ctx, action, name)
 		if err != nil {
 			return err
 		}
-		return c.awaitReady(ctx, []daemon{d}, warn)
-	})
-}
-
-func actOn(ctx context.Context, dir, op, name string) error {
-	return withDaemon(ctx, dir, name, func(c *Cluster, d daemon) error {
-		switch record := c.record(d); {
-		case c.isLauncher():
-			return c.askAbout(ctx, op, []daemon{d})
-		case op == opKill && (record.alive() || record.Agent.alive()):
-			if err := c.dismissAgent(ctx, d); err != nil {
-				return err
-			}
-			return c.process(d).killAlone(ctx)
-		case !record.alive():
-			return fmt.Errorf("%s is not running: `mrmini cluster restart %[1]s` starts it", name)
-		case op == opPause:
-			return record.freeze(ctx)
-		default:
-			return record.thaw()
-		}
-	})
-}
-
-func withDaemon(ctx context.Context, dir, name string, act func(*Cluster, daemon) error) error {
-	return exclusively(ctx, dir, func(c *Cluster) error {
-		d, err := c.daemon(name)
-		switch {
-		case err != nil:
-			return err
-		case !c.isLauncher() && !c.isOwn(d):
+		if name = d.name; !c.isLauncher() && !c.isOwn(d) {
 			return fmt.Errorf("%s runs on %s: give this command where the cluster was started", name, d.label)
 		}
-		return act(c, d)
+		return c.act(ctx, action, []daemon{d}, warn)
 	})
+	return name, err
+}
+
+// act does something to daemons, all at once and wherever they run.
+func (c *Cluster) act(ctx context.Context, action Action, daemons []daemon, warn func(string)) (err error) {
+	if c.isLauncher() {
+		err = c.ask(ctx, request{Action: action}, daemons)
+	} else {
+		var group errgroup.Group
+		for _, d := range daemons {
+			group.Go(func() error { return c.actHere(ctx, action, d) })
+		}
+		err = group.Wait()
+	}
+	if err != nil || action != Restart {
+		return err
+	}
+	c.look(ctx)
+	return c.awaitReady(ctx, daemons, warn)
+}
+
+func (c *Cluster) actHere(ctx context.Context, action Action, d daemon) error {
+	switch record := c.record(d); {
+	case action == stop:
+		if err := c.end(ctx, d, process.terminate); err != nil {
+			return fmt.Errorf("stop %s: %w", d.name, err)
+		}
+		defer c.markStopped()
+		return os.RemoveAll(c.pidFile(d))
+	case action == Restart:
+		if err := c.settle(); err != nil {
+			return err
+		}
+		if err := c.end(ctx, d, process.terminate); err != nil {
+			return err
+		}
+		return c.spawn(ctx, d)
+	case action == Kill && (record.alive() || record.Agent.alive()):
+		return c.end(ctx, d, process.killAlone)
+	case !record.alive():
+		return fmt.Errorf("%s is not running: `mrmini cluster restart %[1]s` starts it", d.name)
+	case action == Pause:
+		return record.freeze(ctx)
+	default:
+		return record.thaw()
+	}
+}
+
+// end first dismisses a daemon's agent, which would start it again.
+func (c *Cluster) end(ctx context.Context, d daemon, how func(process, context.Context) error) error {
+	if err := c.record(d).Agent.terminateAlone(ctx); err != nil {
+		return err
+	}
+	return how(c.record(d).process, ctx)
+}
+
+// stop ends some daemons. Masters go first, so that they record nothing against the nodes that leave.
+func (c *Cluster) stop(ctx context.Context, daemons []daemon) (err error) {
+	for _, roles := range [][]role{{jobTracker}, {taskTracker, nameNode}, {dataNode}} {
+		err = errors.Join(err, c.act(ctx, stop, only(daemons, func(d daemon) bool { return d.is(roles...) }), nil))
+	}
+	if len(daemons) == len(c.daemons()) {
+		c.markStopped()
+	}
+	if err != nil && c.isLauncher() { // A host has failed in each round, and is named once.
+		return errors.Join(append(c.failures(c.Local.Hosts), errors.New("the other hosts have stopped; repeat this command when all can be reached"))...)
+	}
+	return err
 }
 
 // exclusively acts on a local cluster that no other command is acting on.
 func exclusively(ctx context.Context, dir string, act func(*Cluster) error) error {
-	if _, err := loadLocal(dir); err != nil {
+	if _, err := requireLocal(Load(dir)); err != nil {
 		return err // before a lock file is left where there is no cluster
 	}
 	held, err := lock(ctx, dir)
@@ -99,7 +129,7 @@ func exclusively(ctx context.Context, dir string, act func(*Cluster) error) erro
 		return err
 	}
 	defer held.Close()
-	c, err := loadLocal(dir)
+	c, err := requireLocal(Load(dir))
 	if err != nil {
 		return err
 	}
@@ -107,27 +137,19 @@ func exclusively(ctx context.Context, dir string, act func(*Cluster) error) erro
 	return act(c)
 }
 
-func loadLocal(dir string) (*Cluster, error) {
-	c, err := Load(dir)
-	if err != nil {
+func requireLocal(c *Cluster, err error) (*Cluster, error) {
+	if err == nil && c.Local == nil {
+		err = fmt.Errorf("the cluster in %s came from `mrmini cluster init`: start and stop its daemons on their hosts", c.Dir)
+	}
+	return c, err
+}
+
+// lock holds off other commands until the file is closed. It makes the directory if there is none.
+func lock(ctx context.Context, dir string) (*os.File, error) {
+	const longestHold = readyTimeout + stopGrace + time.Minute
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	return c, c.requireLocal()
-}
-
-func (c *Cluster) requireLocal() error {
-	if c.Local == nil {
-		return fmt.Errorf("the cluster in %s came from `mrmini cluster init`: "+
-			"start and stop its daemons on their hosts", c.Dir)
-	}
-	return nil
-}
-
-// longestHold is how long a command may take.
-const longestHold = readyTimeout + stopGrace + time.Minute
-
-// lock holds off other commands until the file is closed.
-func lock(ctx context.Context, dir string) (*os.File, error) {
 	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -142,101 +164,4 @@ func lock(ctx context.Context, dir string) (*os.File, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
-}
-
-// A pidRecord is what is noted of a daemon when it starts.
-type pidRecord struct {
-	process
-	Protocol int `json:"protocol"`
-	// The rest are for a daemon that is restarted.
-	Agent      process `json:"agent,omitzero"`
-	LastDeath  string  `json:"last_death,omitempty"`
-	KeepsDying bool    `json:"keeps_dying,omitempty"`
-}
-
-// writeRecord replaces a record in one step. It is not synced, since it means nothing after a reboot.
-func (c *Cluster) writeRecord(d daemon, record pidRecord) error {
-	data, _ := json.Marshal(record) // It cannot fail.
-	temp := c.pidFile(d) + ".new"
-	defer os.Remove(temp)
-	if err := os.WriteFile(temp, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(temp, c.pidFile(d))
-}
-
-// record returns a daemon's pidRecord. Without a readable one it has the zero
-// process, which is never alive.
-func (c *Cluster) record(d daemon) (record pidRecord) {
-	data, err := os.ReadFile(c.pidFile(d))
-	if err != nil || json.Unmarshal(data, &record) != nil {
-		return pidRecord{}
-	}
-	return record
-}
-
-func (c *Cluster) process(d daemon) process { return c.record(d).process }
-
-// checkVersions fails if a daemon runs with which this binary's could not work. It
-// asks none of them, since they may be paused.
-func (c *Cluster) checkVersions() error {
-	var others []string
-	for _, d := range c.ownDaemons() {
-		if record := c.record(d); record.alive() && record.Protocol != rpc.Protocol {
-			others = append(others, d.name)
-		}
-	}
-	if others == nil {
-		return nil
-	}
-	return fmt.Errorf("another version of mrmini runs as %s: to go on with this one, run `mrmini cluster stop` "+
-		"and then `mrmini cluster start`, which keep the data", strings.Join(others, ", "))
-}
-
-func (c *Cluster) running() []daemon {
-	return slices.DeleteFunc(c.daemons(), func(d daemon) bool { return !c.statusOf(d).Running })
-}
-
-// stop ends some daemons and forgets their processes. Masters go first, so
-// that they record nothing against the nodes that leave.
-func (c *Cluster) stop(ctx context.Context, daemons []daemon) error {
-	var errs []error
-	for _, roles := range [][]role{{jobTracker}, {taskTracker, nameNode}, {dataNode}} {
-		some := slices.DeleteFunc(slices.Clone(daemons), func(d daemon) bool { return !slices.Contains(roles, d.role) })
-		if c.isLauncher() {
-			_ = c.askAbout(ctx, opStop, some) // Each host's failure is told once, below.
-			continue
-		}
-		var group errgroup.Group
-		for _, d := range some {
-			group.Go(func() error { return c.stopOne(ctx, d) })
-		}
-		errs = append(errs, group.Wait())
-	}
-	if failures := c.failures(c.Local.Hosts); len(failures) > 0 && len(daemons) > 0 {
-		errs = append(failures, errors.New("the other hosts have stopped; repeat this command when all can be reached"))
-	}
-	if c.isLauncher() && len(daemons) < len(c.daemons()) {
-		return errors.Join(errs...)
-	}
-	// This succeeds only after the last daemon, and marks the cluster as stopped.
-	_ = os.Remove(filepath.Join(c.Dir, pidDir))
-	return errors.Join(errs...)
-}
-
-func (c *Cluster) terminate(ctx context.Context, d daemon) error {
-	if err := c.dismissAgent(ctx, d); err != nil {
-		return err
-	}
-	return c.process(d).terminate(ctx)
-}
-
-func (c *Cluster) stopOne(ctx context.Context, d daemon) error {
-	if err := c.terminate(ctx, d); err != nil {
-		return fmt.Errorf("stop %s: %w", d.name, err)
-	}
-	if err := os.Remove(c.pidFile(d)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }

@@ -35,16 +35,6 @@ func isSameFile(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// refuseCopy returns an error if commands on c could reach the cluster of which it
-// is a copy.
-func (c *Cluster) refuseCopy() error {
-	original := c.original()
-	if original == nil || !original.Started() {
-		return nil
-	}
-	return c.copyError(original)
-}
-
 func (c *Cluster) copyError(original *Cluster) error {
 	advice := "give the copy daemons of its own with `mrmini cluster start`"
 	if len(c.running()) > 0 {
@@ -73,7 +63,9 @@ func (c *Cluster) settle() error {
 	}
 	c.Local.Home = home
 	if original != nil {
-		return c.create(c.Dir)
+		if err := c.createKeys(c.Dir); err != nil {
+			return err
+		}
 	}
 	return c.save()
 }

@@ -28,12 +28,17 @@ type Host struct {
 	FirstPort int    `json:"first_port"`
 }
 
+func (h Host) name() string { return remote.NameOf(h.Login) }
+
 // IsOnThisMachine reports whether all of a cluster's daemons are.
 func (c *Cluster) IsOnThisMachine() bool { return c.Local != nil && c.Local.Hosts == nil }
 
 // isLauncher reports whether the cluster's daemons are reached by ssh.
-func (c *Cluster) isLauncher() bool {
-	return c.Local != nil && c.Local.Hosts != nil && c.Local.Here == 0
+func (c *Cluster) isLauncher() bool { return c.Local != nil && !c.HasOwnDaemons() }
+
+// HasOwnDaemons reports whether "cluster start" runs daemons from this very directory.
+func (c *Cluster) HasOwnDaemons() bool {
+	return c.IsOnThisMachine() || c.Local != nil && c.Local.Here != 0
 }
 
 // A link is what one command knows of one host.
@@ -44,21 +49,24 @@ type link struct {
 	last    reply
 }
 
-// ask gives each host that has not failed a request, all at once. A nil one skips the host.
-func (c *Cluster) ask(ctx context.Context, requestFor func(Host) *request) {
+// ask gives a request about some daemons to their hosts, all at once, and returns those hosts' failures.
+func (c *Cluster) ask(ctx context.Context, r request, daemons []daemon) error {
 	if c.links == nil {
 		c.links = map[int]*link{}
 	}
+	r.Cluster, r.Names = c, namesOf(daemons)
+	hosts := only(c.Local.Hosts, func(host Host) bool {
+		return slices.ContainsFunc(daemons, func(d daemon) bool { return d.host == host.Number })
+	})
 	var asking sync.WaitGroup
-	for _, host := range c.Local.Hosts {
-		if c.links[host.Number] == nil {
-			c.links[host.Number] = &link{}
-		}
-		if l, r := c.links[host.Number], requestFor(host); r != nil && l.failure == nil {
-			asking.Go(func() { l.failure = c.askOne(ctx, host, l, *r) })
+	for _, host := range hosts {
+		l := cmp.Or(c.links[host.Number], &link{})
+		if c.links[host.Number] = l; l.failure == nil {
+			asking.Go(func() { l.failure = c.askOne(ctx, host, l, r) })
 		}
 	}
 	asking.Wait()
+	return errors.Join(c.failures(hosts)...)
 }
 
 func (c *Cluster) askOne(ctx context.Context, host Host, l *link, r request) (err error) {
@@ -69,38 +77,15 @@ func (c *Cluster) askOne(ctx context.Context, host Host, l *link, r request) (er
 		}
 	}
 	defer context.AfterFunc(ctx, l.session.Abandon)()
-	r.Dir = c.dirOn(host)
+	r.Host, l.last = host, reply{}
 	l.session.Send(r)
-	var answer reply
-	for answer.IsBusy = true; answer.IsBusy; {
-		answer = reply{}
-		if err := l.session.Receive(&answer); err != nil {
-			return cmp.Or(context.Cause(ctx), err)
-		}
+	if err := l.session.Receive(&l.last); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
-	if l.last = answer; answer.Error != "" {
-		return fmt.Errorf("%s: %s", remote.NameOf(host.Login), answer.Error)
+	if l.last.Error != "" {
+		return fmt.Errorf("%s: %s", host.name(), l.last.Error)
 	}
 	return nil
-}
-
-// askAbout gives a request to the hosts of some daemons, each with the names of its own.
-func (c *Cluster) askAbout(ctx context.Context, op string, daemons []daemon) error {
-	var asked []Host
-	c.ask(ctx, func(host Host) *request {
-		r := &request{Op: op}
-		for _, d := range daemons {
-			if d.host == host.Number {
-				r.Names = append(r.Names, d.name)
-			}
-		}
-		if r.Names == nil {
-			return nil
-		}
-		asked = append(asked, host)
-		return r
-	})
-	return errors.Join(c.failures(asked)...)
 }
 
 func (c *Cluster) failures(hosts []Host) (failures []error) {
@@ -115,11 +100,11 @@ func (c *Cluster) failures(hosts []Host) (failures []error) {
 // look learns how the daemons on other hosts stand, if there are such.
 func (c *Cluster) look(ctx context.Context) {
 	if c.isLauncher() {
-		c.ask(ctx, func(Host) *request { return &request{Op: opLook} })
+		_ = c.ask(ctx, request{Action: look}, c.daemons()) // Those of a host that fails are unknown.
 	}
 }
 
-// hangUp ends the command's agents.
+// hangUp ends the command's agents, and lets go of the ports that it has reserved.
 func (c *Cluster) hangUp() {
 	var closing sync.WaitGroup
 	for _, l := range c.links {
@@ -128,31 +113,37 @@ func (c *Cluster) hangUp() {
 		}
 	}
 	closing.Wait()
-	c.links = nil
+	c.guards.release()
+	c.links, c.guards = nil, nil
 }
 
 func indexOfHost(hosts []Host, name string) int {
-	return slices.IndexFunc(hosts, func(host Host) bool { return remote.NameOf(host.Login) == name })
+	return slices.IndexFunc(hosts, func(host Host) bool { return host.name() == name })
 }
 
-func (l *Local) setHosts(hosts []Host) {
-	l.Hosts, l.Trackers, l.DataNodes = hosts, len(hosts), len(hosts)
+func (l *Local) isForgotten(host Host) bool { return indexOfHost(l.Forgotten, host.name()) >= 0 }
+
+// allHosts returns the Hosts, and then the other ones that are forgotten.
+func (l *Local) allHosts() []Host {
+	return slices.Concat(l.Hosts, only(l.Forgotten, func(host Host) bool { return indexOfHost(l.Hosts, host.name()) < 0 }))
 }
 
 // addHosts adds the logins that are new. They have no address until they are placed.
 func (l *Local) addHosts(logins []string) {
 	for _, login := range logins {
-		host := Host{Login: login, Number: 1}
-		for _, other := range slices.Concat(l.Hosts, l.Forgotten) {
+		host := Host{Number: 1}
+		for _, other := range l.allHosts() {
+			if other.name() == remote.NameOf(login) {
+				host = other
+				break
+			}
 			host.Number = max(host.Number, other.Number+1)
 		}
-		if at := indexOfHost(l.Forgotten, remote.NameOf(login)); at >= 0 {
-			host.Number, l.Forgotten = l.Forgotten[at].Number, slices.Delete(l.Forgotten, at, at+1)
-		}
-		if at := indexOfHost(l.Hosts, remote.NameOf(login)); at >= 0 {
-			l.Hosts[at].Login = login
+		host.Login = login
+		if at := indexOfHost(l.Hosts, host.name()); at >= 0 {
+			l.Hosts[at] = host
 		} else {
-			l.setHosts(append(l.Hosts, host))
+			l.Hosts = append(l.Hosts, host)
 		}
 	}
 }
@@ -165,44 +156,17 @@ func ForgetHost(ctx context.Context, dir, name string) error {
 	return exclusively(ctx, dir, func(c *Cluster) error {
 		l := c.Local
 		at := indexOfHost(l.Hosts, name)
-		if at < 0 || indexOfHost(l.Forgotten, name) >= 0 {
+		if at < 0 || l.isForgotten(l.Hosts[at]) {
 			return nil
 		}
 		if l.Forgotten = append(l.Forgotten, l.Hosts[at]); at >= l.masters() {
-			l.setHosts(slices.Delete(l.Hosts, at, at+1))
+			l.Hosts = slices.Delete(l.Hosts, at, at+1)
 		}
 		return c.save()
 	})
 }
 
-// deleteOnHosts passes over a host that cannot be reached only if that was forgotten, or with force.
-func (c *Cluster) deleteOnHosts(ctx context.Context, force bool, warn func(string)) error {
-	l := c.Local
-	for _, host := range l.Forgotten {
-		if indexOfHost(l.Hosts, remote.NameOf(host.Login)) < 0 {
-			l.setHosts(append(l.Hosts, host))
-		}
-	}
-	_ = c.stop(ctx, c.daemons()) // Each host's failure is told below.
-	_ = c.askAbout(ctx, opDelete, c.daemons())
-	var failures []error
-	for _, host := range l.Hosts {
-		switch failure := c.links[host.Number].failure; {
-		case failure == nil:
-		case ctx.Err() == nil && (force || indexOfHost(l.Forgotten, remote.NameOf(host.Login)) >= 0):
-			warn(fmt.Sprintf("%v. Any daemons stay there, and so do the key and the data in %s",
-				failure, filepath.Join(cmp.Or(config.HostsDir.Get(c.Settings), "~/.local/state/mrmini/agent"), ClustersDir, c.dirOn(host))))
-		default:
-			failures = append(failures, failure)
-		}
-	}
-	if failures == nil {
-		return nil
-	}
-	return fmt.Errorf("%w\nThe other hosts are done: repeat this command when all can be reached, or with --force", errors.Join(failures...))
-}
-
-// dirOn names the cluster's directory on a host. Hosts may share the one above.
-func (c *Cluster) dirOn(host Host) string {
-	return fmt.Sprintf("%.6x-%d", sha256.Sum256([]byte(c.Token)), host.Number)
+// dirOn returns the cluster's directory on a host, given the agent's. Hosts may share that.
+func (c *Cluster) dirOn(host Host, root string) string {
+	return filepath.Join(root, ClustersDir, fmt.Sprintf("%.6x-%d", sha256.Sum256([]byte(c.Token)), host.Number))
 }

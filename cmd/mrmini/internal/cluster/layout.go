@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/netaddr"
-	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
 )
@@ -26,7 +26,7 @@ type Local struct {
 	// Restart says that a daemon that dies is started again.
 	Restart bool `json:"restart,omitempty"`
 
-	// Hosts, if there are any, each have a tracker and a datanode, and the first have the masters.
+	// Hosts, if there are any, each have a tracker and a datanode, whatever the Shape says. The first have the masters.
 	Hosts []Host `json:"hosts,omitempty"`
 	// Forgotten hosts keep their numbers and their files. One with a master is also among the Hosts, until another takes that over.
 	Forgotten []Host `json:"forgotten,omitempty"`
@@ -48,14 +48,16 @@ type Shape struct {
 // MaxPerShape bounds each number in a Shape.
 const MaxPerShape = 256
 
-// SlotPerCore stands for a number of slots, and leaves that to each tracker.
-const SlotPerCore = -1
+// slotPerCore stands for a number of slots, and leaves that to each tracker.
+const slotPerCore = -1
+
+// hostsShape is that of a new cluster on hosts.
+var hostsShape = Shape{Masters: 1, LocalDirs: 2, MapSlots: slotPerCore, ReduceSlots: slotPerCore}
 
 func (l *Local) valid() bool {
 	numbers := []int{l.Trackers, l.DataNodes, l.LocalDirs, l.MapSlots, l.ReduceSlots}
-	suitsHosts := l.Hosts == nil || l.Trackers == len(l.Hosts) && l.DataNodes == len(l.Hosts) && l.masters() <= len(l.Hosts)
-	return slices.Min(numbers[:3]) >= 0 && slices.Min(numbers) >= SlotPerCore && slices.Max(numbers) <= MaxPerShape &&
-		(l.masters() == 1 || l.masters() == rpc.SeveralMasters) && suitsHosts
+	return slices.Min(numbers[:3]) >= 0 && slices.Min(numbers) >= slotPerCore && slices.Max(numbers) <= MaxPerShape &&
+		(l.masters() == 1 || l.masters() == rpc.SeveralMasters) && (l.Hosts == nil || l.masters() <= len(l.Hosts))
 }
 
 func (s Shape) masters() int { return cmp.Or(s.Masters, 1) }
@@ -110,7 +112,7 @@ func (l *Local) site(i, first, firstOnHost int) site {
 		return site{0, i + 1, fmt.Sprint("node-", i+1), netaddr.Loopback, l.FirstPort, first}
 	}
 	host := l.Hosts[i]
-	return site{host.Number, host.Number, remote.NameOf(host.Login), host.Address, host.FirstPort, firstOnHost}
+	return site{host.Number, host.Number, host.name(), host.Address, host.FirstPort, firstOnHost}
 }
 
 func (s site) port(listener int) string {
@@ -143,6 +145,10 @@ func (c *Cluster) daemons() []daemon {
 	}
 	ownDir := func(name string) []string { return []string{filepath.Join(dataDir, name)} }
 	l := c.Local
+	trackers, dataNodes := l.Trackers, l.DataNodes
+	if l.Hosts != nil {
+		trackers, dataNodes = len(l.Hosts), len(l.Hosts)
+	}
 
 	for i := range l.masters() {
 		name, at := masterName(jobTracker, i, l.masters()), l.site(i, i*listenersPerMaster, 0)
@@ -150,24 +156,24 @@ func (c *Cluster) daemons() []daemon {
 		add(name, jobTracker, at, jobTrackerListener, ownDir(name), "--dir", c.DataDir(name), "--dashboard-listen", dashboard)
 		all[i].dashboard = dashboard
 	}
-	for i := 0; i < l.masters() && l.DataNodes > 0; i++ {
+	for i := 0; i < l.masters() && dataNodes > 0; i++ {
 		name, at := masterName(nameNode, i, l.masters()), l.site(i, i*listenersPerMaster, 0)
 		add(name, nameNode, at, nameNodeListener, ownDir(name), "--dir", c.DataDir(name))
 	}
-	for i := range l.Trackers {
+	for i := range trackers {
 		at := l.site(i, l.nodeListener(i), listenersPerMaster)
 		name := fmt.Sprint("tracker-", at.number)
 		dirs := c.localDirs(name)
 		flags := []string{"--name", name, "--host", at.label, "-D", config.LocalDirs.Name + "=" + strings.Join(dirs, ",")}
-		if l.MapSlots != SlotPerCore {
+		if l.MapSlots != slotPerCore {
 			flags = append(flags, "--map-slots", strconv.Itoa(l.MapSlots))
 		}
-		if l.ReduceSlots != SlotPerCore {
+		if l.ReduceSlots != slotPerCore {
 			flags = append(flags, "--reduce-slots", strconv.Itoa(l.ReduceSlots))
 		}
 		add(name, taskTracker, at, 0, dirs, flags...)
 	}
-	for i := range l.DataNodes {
+	for i := range dataNodes {
 		at := l.site(i, l.nodeListener(i), listenersPerMaster)
 		name := fmt.Sprint("datanode-", at.number)
 		add(name, dataNode, at, 2, ownDir(name), "--name", name, "--host", at.label, "--dir", c.DataDir(name))
@@ -178,8 +184,11 @@ func (c *Cluster) daemons() []daemon {
 // isOwn reports whether a daemon runs from this directory.
 func (c *Cluster) isOwn(d daemon) bool { return d.host == c.Local.Here }
 
-func (c *Cluster) ownDaemons() []daemon {
-	return slices.DeleteFunc(c.daemons(), func(d daemon) bool { return !c.isOwn(d) })
+func (d daemon) is(roles ...role) bool { return slices.Contains(roles, d.role) }
+
+// only returns a new list, of the items for which a condition holds.
+func only[T any](items []T, holds func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !holds(item) })
 }
 
 // localDirs gives a tracker a part of each directory in mapred.local.dir, or
@@ -198,9 +207,10 @@ func (c *Cluster) localDirs(tracker string) []string {
 }
 
 // DaemonNames returns the names of a local cluster's daemons.
-func (c *Cluster) DaemonNames() []string {
-	var names []string
-	for _, d := range c.daemons() {
+func (c *Cluster) DaemonNames() []string { return namesOf(c.daemons()) }
+
+func namesOf(daemons []daemon) (names []string) {
+	for _, d := range daemons {
 		names = append(names, d.name)
 	}
 	return names
@@ -213,7 +223,7 @@ func (c *Cluster) daemon(name string) (daemon, error) {
 			return d, nil
 		}
 	}
-	return daemon{}, fmt.Errorf("%w %q: the cluster has %s", ErrNoDaemon, name, strings.Join(c.DaemonNames(), ", "))
+	return daemon{}, errkind.Errorf(ErrUsage, "no daemon %q: the cluster has %s", name, strings.Join(c.DaemonNames(), ", "))
 }
 
 // logFile returns the path of a daemon's log or, for another host's, HOST:PATH.

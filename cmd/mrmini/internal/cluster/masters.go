@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/durable"
@@ -49,48 +48,44 @@ func (c *Cluster) isAwake(d daemon) bool {
 	return status.Running && !status.Paused
 }
 
+func (c *Cluster) running() []daemon {
+	return only(c.daemons(), func(d daemon) bool { return c.statusOf(d).Running })
+}
+
 // hasMajority reports whether enough of a kind's masters are awake to serve.
 func (c *Cluster) hasMajority(kind role) bool {
 	count := c.Local.masters()
 	return c.addressOf(kind) != "" && count-len(c.asleep(kind)) > count/2
 }
 
-// Resolve returns the daemon that a user means by a name. Among several masters, a
-// bare "jobtracker" or "namenode" is the leader.
-func (c *Cluster) Resolve(ctx context.Context, name string) (string, error) {
-	kind := role(name)
-	if c.Local == nil || !slices.Contains(masterRoles, kind) || !slices.Contains(c.DaemonNames(), name+"-1") {
-		return name, nil
+// resolve returns the daemon that a user means by a name. Among several masters, a bare
+// "jobtracker" or "namenode" is the leader. One that was paused leads no more, so to resume
+// it is the master that is paused, if one is.
+func (c *Cluster) resolve(ctx context.Context, action Action, name string) (daemon, error) {
+	masters := only(c.daemons(), func(d daemon) bool { return d.is(masterRoles...) && d.role == role(name) })
+	if len(masters) <= 1 {
+		return c.daemon(name)
+	}
+	if action == Resume {
+		c.look(ctx)
+		if paused := only(masters, func(d daemon) bool { return c.statusOf(d).Paused }); len(paused) > 0 {
+			return paused[0], nil
+		}
 	}
 	key, err := rpc.LoadKey(c.KeyFile())
 	if err != nil {
-		return "", err
+		return daemon{}, err
 	}
-	masters, err := key.WatchMasters(c.addressOf(kind))
+	watch, err := key.WatchMasters(c.addressOf(role(name)))
 	if err != nil {
-		return "", err
+		return daemon{}, err
 	}
-	defer masters.Close()
-	leader, err := masters.AwaitLeader(ctx)
+	defer watch.Close()
+	leader, err := watch.AwaitLeader(ctx)
 	if err != nil {
-		return "", fmt.Errorf("no %s leads, so name one, such as %s-1: %w", kind, kind, err)
+		return daemon{}, fmt.Errorf("no %s leads, so name one, such as %s: %w", name, masters[0].name, err)
 	}
-	return masterName(kind, leader, c.Local.masters()), nil
-}
-
-// ResolvePaused is Resolve for a daemon that is to be resumed. A leader that was
-// paused leads no more, so a bare name is the master that is paused, if one is.
-func (c *Cluster) ResolvePaused(ctx context.Context, name string) (string, error) {
-	if c.Local != nil && slices.Contains(masterRoles, role(name)) {
-		defer c.hangUp()
-		c.look(ctx)
-		for _, d := range c.daemons() {
-			if string(d.role) == name && c.statusOf(d).Paused {
-				return d.name, nil
-			}
-		}
-	}
-	return c.Resolve(ctx, name)
+	return masters[leader], nil
 }
 
 // dashboardAddress returns where a dashboard listens. Each of several JobTrackers

@@ -1,10 +1,10 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"os"
 	"strconv"
 )
 
@@ -55,19 +55,25 @@ func reserve(ip string, first, listeners int) (reservation, error) {
 	return guards, nil
 }
 
-// reserveAny takes a free range. It lies below the ports that the kernel gives
-// to outgoing connections, one of which could otherwise hold a port just when
-// its daemon restarts.
-func reserveAny(ip string, listeners int) (first int, _ reservation, _ error) {
+// reserveAny takes the range that begins at old, unless that is 0 or taken, and otherwise any
+// free one. That lies below the ports that the kernel gives to outgoing connections, one of
+// which could otherwise hold a port just when its daemon restarts.
+func reserveAny(ip string, old, listeners int) (first int, guards reservation, err error) {
 	const usualEphemeralPort = 32768
-	end := min(firstEphemeralPort(), usualEphemeralPort)
-	if end < lowestPort+portsFor(listeners) {
-		end = usualEphemeralPort // the kernel may take any port, so none is safer
+	end := usualEphemeralPort
+	if text, err := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range"); err == nil {
+		_, _ = fmt.Sscan(string(text), &end)
 	}
-	err := errors.New("too many daemons")
+	if end > usualEphemeralPort || end < lowestPort+portsFor(listeners) { // If the kernel may take any port, none is safer.
+		end = usualEphemeralPort
+	}
+	if old != 0 {
+		if guards, err = reserve(ip, old, listeners); err == nil {
+			return old, guards, nil
+		}
+	}
 	for _, block := range rand.Perm((end-lowestPort-portsFor(listeners))/blockSize + 1) {
 		first = lowestPort + block*blockSize
-		var guards reservation
 		if guards, err = reserve(ip, first, listeners); err == nil {
 			return first, guards, nil
 		}

@@ -107,16 +107,18 @@ func TestInspectReadsPastAnOddName(t *testing.T) {
 
 func TestNoDaemonStartsBesideOneOfAnotherProtocol(t *testing.T) {
 	c := &Cluster{Local: &Local{Shape: Shape{Trackers: 1, LocalDirs: 1}, FirstPort: lowestPort}}
-	check(t, c.create(t.TempDir()))
+	check(t, c.createKeys(t.TempDir()))
+	check(t, c.save())
 	p, _ := startFamily(t, "sleep 600 &", 2)
 	check(t, os.Mkdir(filepath.Join(c.Dir, pidDir), 0o700))
 	record := fmt.Appendf(nil, `{"pid": %d, "started": %q}`, p.PID, p.Started)
 	check(t, os.WriteFile(filepath.Join(c.Dir, pidDir, "jobtracker"), record, 0o600))
 
 	_, started := Start(t.Context(), c.Dir, StartOptions{})
+	_, restarted := Act(t.Context(), c.Dir, Restart, "jobtracker", nil)
 	status, err := c.Status(t.Context())
 	check(t, err)
-	for _, said := range []any{started, Restart(t.Context(), c.Dir, "jobtracker", nil), status.Problems} {
+	for _, said := range []any{started, restarted, status.Problems} {
 		if !strings.Contains(fmt.Sprint(said), "another version of mrmini runs as jobtracker:") {
 			t.Errorf("got %v", said)
 		}

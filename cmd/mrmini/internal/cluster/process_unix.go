@@ -103,9 +103,13 @@ func (f family) kill(ctx context.Context) error {
 	if err := f.signal(syscall.SIGKILL); err != nil {
 		return err
 	}
-	return poll(ctx, signalTimeout, func(context.Context) (string, error) {
+	return f.awaitEnd(ctx, signalTimeout)
+}
+
+func (f family) awaitEnd(ctx context.Context, limit time.Duration) error {
+	return poll(ctx, limit, func(context.Context) (string, error) {
 		if i := slices.IndexFunc(f, process.alive); i >= 0 {
-			return fmt.Sprintf("process %d to die of SIGKILL", f[i].PID), nil
+			return fmt.Sprintf("process %d to die", f[i].PID), nil
 		}
 		return "", nil
 	})
@@ -115,10 +119,7 @@ func (f family) kill(ctx context.Context) error {
 // notices.
 func (p process) killAlone(ctx context.Context) error {
 	members := p.family()
-	if members == nil {
-		return nil
-	}
-	return errors.Join(members[:1].kill(ctx), members.signal(syscall.SIGCONT))
+	return errors.Join(family{p}.kill(ctx), members.signal(syscall.SIGCONT))
 }
 
 // freeze stops p and its family. Members may be forking meanwhile, so it goes
@@ -152,23 +153,20 @@ const stopGrace = 15 * time.Second
 
 // terminate asks p to stop, even if it is frozen, and then kills whatever is
 // left of it and its family.
-func (p process) terminate(ctx context.Context) error {
-	members := p.family()
-	if err := errors.Join(p.signal(syscall.SIGTERM), members.signal(syscall.SIGCONT)); err != nil {
-		return err
-	}
-	p.awaitExit(ctx)
-	return append(members, p.family()...).kill(context.WithoutCancel(ctx))
+func (p process) terminate(ctx context.Context) error { return p.terminateWith(ctx, p.family) }
+
+// terminateAlone spares p's family.
+func (p process) terminateAlone(ctx context.Context) error {
+	return p.terminateWith(ctx, func() family { return family{p} })
 }
 
-// awaitExit waits for at most stopGrace.
-func (p process) awaitExit(ctx context.Context) {
-	_ = poll(ctx, stopGrace, func(context.Context) (string, error) {
-		if p.alive() {
-			return "the process to stop", nil
-		}
-		return "", nil
-	})
+func (p process) terminateWith(ctx context.Context, members func() family) error {
+	before := members()
+	if err := errors.Join(p.signal(syscall.SIGTERM), before.signal(syscall.SIGCONT)); err != nil {
+		return err
+	}
+	_ = family{p}.awaitEnd(ctx, stopGrace)
+	return append(before, members()...).kill(context.WithoutCancel(ctx))
 }
 
 // processOf returns a process that is never alive, if that is already gone.

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -35,8 +36,7 @@ func (c *Cluster) awaitReady(ctx context.Context, daemons []daemon, tell func(st
 	return poll(ctx, readyTimeout, func(ctx context.Context) (awaited string, err error) {
 		for _, d := range daemons {
 			if record := c.record(d); c.isOwn(d) && (!record.alive() || record.LastDeath != died[d.name]) {
-				return "", fmt.Errorf("%s ended while it was starting. The end of %s:\n%s",
-					d.name, c.logFile(d), logTail(c.logFile(d)))
+				return "", c.errorWithLog(d, d.name+" ended while it was starting")
 			}
 		}
 		probeCtx, cancel := context.WithTimeout(ctx, askTimeout)
@@ -75,14 +75,10 @@ func (c *Cluster) unmet(ctx context.Context, key *rpc.Key, daemons []daemon) (st
 // unregistered describes a node that its master does not list yet, among the
 // pairs in which both are awake and either is awaited.
 func (c *Cluster) unregistered(ctx context.Context, key *rpc.Key, awaited []daemon, master, node role) string {
-	var nodes []daemon
-	for _, d := range c.daemons() {
-		concerns := func(a daemon) bool { return a.name == d.name || a.role == master }
-		if d.role == node && c.isAwake(d) && slices.ContainsFunc(awaited, concerns) {
-			nodes = append(nodes, d)
-		}
-	}
-	if !c.hasMajority(master) || nodes == nil {
+	nodes := only(c.daemons(), func(d daemon) bool {
+		return d.role == node && c.isAwake(d) && slices.ContainsFunc(awaited, func(a daemon) bool { return a.name == d.name || a.role == master })
+	})
+	if !c.hasMajority(master) || len(nodes) == 0 {
 		return ""
 	}
 	list, err := listNodes(ctx, key, c.addressOf(master))
@@ -107,13 +103,10 @@ func listNodes(ctx context.Context, key *rpc.Key, master string) (*adminpb.NodeL
 	return adminpb.NewNodesClient(conn).List(ctx, &adminpb.ListRequest{})
 }
 
-// logTail returns the last lines of a log.
-func logTail(path string) string {
-	const lines = 20
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err.Error()
-	}
-	all := strings.Split(strings.TrimSpace(string(data)), "\n")
-	return strings.Join(all[max(0, len(all)-lines):], "\n")
+// errorWithLog adds the last lines of a daemon's log to what has happened.
+func (c *Cluster) errorWithLog(d daemon, what string) error {
+	const shown = 20
+	log, err := os.ReadFile(c.logFile(d))
+	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+	return errors.Join(fmt.Errorf("%s. The end of %s:\n%s", what, c.logFile(d), strings.Join(lines[max(0, len(lines)-shown):], "\n")), err)
 }

@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/netaddr"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
+	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
-	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // StartOptions say how a cluster is to differ from what it was, or a new one
@@ -32,130 +31,124 @@ type StartOptions struct {
 // Start creates the local cluster in dir or brings it back, and returns once
 // every daemon has registered. If that fails, it stops those that it started.
 func Start(ctx context.Context, dir string, options StartOptions) (*Cluster, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
 	held, err := lock(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
 	defer held.Close()
-
-	c, err := read(dir)
-	if errors.Is(err, ErrNotFound) {
-		c, err = create(dir, options)
+	c, err := requireLocal(read(dir))
+	if errors.Is(err, ErrNotFound) { // It has no shape yet. One on hosts is saved only once they have answered.
+		c = &Cluster{Local: &Local{}}
+		if options.Logins != nil {
+			c.Settings, c.Local.Hosts, c.Local.Restart = options.Settings, []Host{}, true
+		}
+		err = c.createKeys(dir)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := c.requireLocal(); err != nil {
-		return nil, err
-	}
-	if options.Restart != nil {
-		c.Local.Restart = *options.Restart
-	}
-	switch {
-	case options.Logins != nil && !c.isLauncher():
+	defer c.hangUp()
+	if options.Logins != nil && !c.isLauncher() {
 		return nil, fmt.Errorf("the cluster in %s was not started from here with --hosts: "+
 			"name a new directory with --cluster, or remove it with `mrmini cluster delete`", c.Dir)
+	}
+	c.Local.addHosts(options.Logins)
+	if err = c.settle(); err == nil && c.Local.Here == 0 { // A host's description is for its launcher to change.
+		err = c.change(ctx, options)
+	}
+	switch {
+	case err != nil:
+		return nil, err
 	case c.isLauncher():
-		defer c.hangUp()
-		return c, c.startOnHosts(ctx, options)
-	case c.Local.Here != 0:
-		return c, c.startOwn(ctx, options.Warn)
-	}
-	if err := c.settle(); err != nil {
-		return nil, err
-	}
-	given, err := absolutePaths(options.Settings)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.change(ctx, options, given.Over(c.Settings)); err != nil {
-		return nil, err
-	}
-	if len(c.running()) == 0 {
-		guards, err := c.reservePorts(options.Warn)
-		if err != nil {
-			return nil, err
-		}
-		defer guards.release()
-	}
-	c.describeMasters()
-	if err := c.save(); err != nil {
-		return nil, err
+		return c, c.startOnHosts(ctx, options.Warn)
 	}
 	return c, c.startOwn(ctx, options.Warn)
 }
 
-// create makes a new cluster. One on other hosts is described on disk only once they have answered.
-func create(dir string, options StartOptions) (*Cluster, error) {
-	c := &Cluster{Local: &Local{Shape: DefaultShape()}}
-	if options.Logins == nil {
-		options.Resize(&c.Local.Shape)
-		return c, c.create(dir)
+// change applies the options to the description, and stops the daemons that cannot go on under the new one.
+func (c *Cluster) change(ctx context.Context, options StartOptions) error {
+	l, oldMasters := c.Local, c.JobTracker
+	shape, settings, err := c.wanted(options)
+	if err == nil && c.isLauncher() {
+		l.SSH = cmp.Or(os.Getenv(remote.SSHVariable), l.SSH)
+		err = c.placeHosts(ctx, shape.masters(), options.Warn)
 	}
-	c.Local.Restart, c.Local.MapSlots, c.Local.ReduceSlots = true, SlotPerCore, SlotPerCore
-	options.Resize(&c.Local.Shape)
-	c.Local.addHosts(options.Logins)
-	return c, c.createKeys(dir)
-}
-
-// change applies the options to the description, and stops the trackers that
-// are no longer in it.
-func (c *Cluster) change(ctx context.Context, options StartOptions, settings config.Settings) error {
-	old, shape := c.Local.Shape, c.Local.Shape
-	options.Resize(&shape)
-	if c.isLauncher() && (shape.Trackers != old.Trackers || shape.DataNodes != old.DataNodes) {
-		return errors.New("each host has one tracker and one datanode: leave out --trackers and --datanodes")
-	}
-	if c.isLauncher() && shape.masters() > len(c.Local.Hosts) {
-		return fmt.Errorf("%d masters need %[1]d hosts, and the cluster has %d", shape.masters(), len(c.Local.Hosts))
-	}
-	if shape.DataNodes < old.DataNodes {
-		return fmt.Errorf("the cluster in %s has %d datanodes, and with %d it could lose blocks: "+
-			"keep them, or start a new cluster with --cluster",
-			c.Dir, old.DataNodes, shape.DataNodes)
-	}
-	if shape.masters() < old.masters() {
-		return fmt.Errorf("the cluster in %s has %d masters, and any one of them may lack the latest changes: "+
-			"keep them, or start a new cluster with --cluster", c.Dir, old.masters())
-	}
-	if shape.masters() > old.masters() && len(c.running()) > 0 {
-		options.Warn("every daemon restarts, to learn the new masters' addresses; running jobs carry on")
-		if err := c.stop(ctx, c.daemons()); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 
+	c.describeMasters()
 	running := c.running()
-	onlyMoreNodes := shape.LocalDirs == old.LocalDirs &&
-		shape.MapSlots == old.MapSlots && shape.ReduceSlots == old.ReduceSlots &&
-		(shape.DataNodes > 0) == (old.DataNodes > 0) && maps.Equal(settings, c.Settings)
-	if len(running) > 0 && !onlyMoreNodes {
+	stale := only(running, func(d daemon) bool { return d.role == taskTracker && d.host == 0 && d.number > shape.Trackers })
+	switch {
+	case len(running) == 0:
+	case c.JobTracker != oldMasters || shape.masters() != l.masters():
+		options.Warn("every daemon restarts, to learn the masters' new addresses; running jobs carry on")
+		stale = running
+	case shape.LocalDirs != l.LocalDirs || shape.MapSlots != l.MapSlots || shape.ReduceSlots != l.ReduceSlots ||
+		(shape.DataNodes > 0) != (l.DataNodes > 0) || !maps.Equal(settings, c.Settings):
 		options.Warn("daemons that are already running keep their old settings " +
 			"until `mrmini cluster restart NAME` or `mrmini cluster stop`")
 	}
-	c.Local.Shape, c.Settings = shape, settings
-	return c.stop(ctx, slices.DeleteFunc(running, func(d daemon) bool {
-		_, err := c.daemon(d.name)
-		return err == nil
-	}))
+	if err := c.stop(ctx, stale); err != nil {
+		return err
+	}
+
+	if options.Restart != nil {
+		l.Restart = *options.Restart
+	}
+	l.Shape, c.Settings = shape, settings
+	if old := l.FirstPort; c.IsOnThisMachine() && len(c.running()) == 0 {
+		if l.FirstPort, c.guards, err = reserveAny(netaddr.Loopback, old, l.listeners()); err != nil {
+			return err
+		}
+		if old != 0 && l.FirstPort != old {
+			options.Warn("the cluster moves to new ports, as one of its old ones is taken")
+		}
+	}
+	c.describeMasters()
+	return c.save()
+}
+
+// wanted returns the shape and the settings that the options ask for, unless the cluster cannot have them.
+func (c *Cluster) wanted(options StartOptions) (shape Shape, settings config.Settings, err error) {
+	l := c.Local
+	shape, settings = cmp.Or(l.Shape, hostsShape), options.Settings
+	if c.IsOnThisMachine() {
+		shape = cmp.Or(l.Shape, DefaultShape())
+		settings, err = absolutePaths(settings)
+	}
+	options.Resize(&shape)
+	switch settings = settings.Over(c.Settings); {
+	case shape.masters() < l.masters():
+		err = fmt.Errorf("the cluster in %s has %d masters, and any one of them may lack the latest changes: "+
+			"keep them, or start a new cluster with --cluster", c.Dir, l.masters())
+	case c.isLauncher() && (shape.Trackers != l.Trackers || shape.DataNodes != l.DataNodes):
+		err = errkind.Errorf(ErrUsage, "each host has one tracker and one datanode: leave out --trackers and --datanodes")
+	case shape.DataNodes < l.DataNodes:
+		err = fmt.Errorf("the cluster in %s has %d datanodes, and with %d it could lose blocks: "+
+			"keep them, or start a new cluster with --cluster", c.Dir, l.DataNodes, shape.DataNodes)
+	case c.isLauncher() && shape.masters() > len(l.Hosts):
+		err = fmt.Errorf("%d masters need %[1]d hosts, and there are %d", shape.masters(), len(l.Hosts))
+	case c.isLauncher() && config.HostsDir.Get(settings) != config.HostsDir.Get(c.Settings):
+		err = fmt.Errorf("%s cannot change, since the cluster's data is there: delete the cluster, or start a new one with --cluster",
+			config.HostsDir.Name)
+	}
+	return shape, settings, err
 }
 
 // absolutePaths returns settings whose paths mean the same in the daemons'
 // working directory as in the user's.
-func absolutePaths(settings config.Settings) (config.Settings, error) {
-	settings = settings.Over(nil)
-	paths := map[string][]string{config.LocalDirs.Name: config.LocalDirs.Get(settings)}
+func absolutePaths(given config.Settings) (settings config.Settings, err error) {
+	settings = given.Over(nil)
+	paths := map[string][]string{config.LocalDirs.Name: config.LocalDirs.Get(given)}
 	for _, file := range []config.Setting[string]{config.HostsFile, config.ExcludeFile, config.HealthScript} {
-		if path := file.Get(settings); path != "" {
+		if path := file.Get(given); path != "" {
 			paths[file.Name] = []string{path}
 		}
 	}
 	for key, list := range paths {
 		for i, path := range list {
-			var err error
 			if list[i], err = filepath.Abs(path); err != nil {
 				return nil, err
 			}
@@ -165,99 +158,34 @@ func absolutePaths(settings config.Settings) (config.Settings, error) {
 	return settings, nil
 }
 
-// reservePorts keeps the ports of a stopped cluster if they are still free.
-func (c *Cluster) reservePorts(warn func(string)) (guards reservation, err error) {
-	if c.Local.FirstPort != 0 {
-		if guards, err = reserve(netaddr.Loopback, c.Local.FirstPort, c.Local.listeners()); err == nil {
-			return guards, nil
-		}
-		warn(fmt.Sprintf("the cluster moves to new ports, as one of its old ones is taken: %v", err))
-	}
-	c.Local.FirstPort, guards, err = reserveAny(netaddr.Loopback, c.Local.listeners())
-	return guards, err
-}
-
 // startOwn starts the daemons of this directory that do not run, and resumes those
 // that are paused.
-func (c *Cluster) startOwn(ctx context.Context, warn func(string)) (err error) {
-	if err := cmp.Or(c.checkVersions(), c.handOnData()); err != nil {
+func (c *Cluster) startOwn(ctx context.Context, warn func(string)) error {
+	own := only(c.daemons(), c.isOwn)
+	down := only(own, func(d daemon) bool { return !c.record(d).alive() })
+	err := c.handOnData()
+	for i := 0; i < len(own) && err == nil; i++ {
+		err = c.wake(ctx, own[i])
+	}
+	if err == nil {
+		err = c.awaitReady(ctx, own, warn)
+	}
+	if err != nil {
+		return errors.Join(err, c.stop(context.WithoutCancel(ctx), down))
+	}
+	return nil
+}
+
+// wake has a daemon run, with an agent if it is to be restarted and otherwise without.
+func (c *Cluster) wake(ctx context.Context, d daemon) error {
+	if record := c.record(d); !c.Local.Restart || !record.alive() { // It need not wait out its agent's pause.
+		if err := record.Agent.terminateAlone(ctx); err != nil {
+			return err
+		}
+	}
+	record := c.record(d)
+	if err := record.thaw(); err != nil || record.alive() && record.Agent.alive() == c.Local.Restart {
 		return err
 	}
-	var started []daemon
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, c.stop(context.WithoutCancel(ctx), started))
-		}
-	}()
-	for _, d := range c.ownDaemons() {
-		if !c.Local.Restart || !c.process(d).alive() { // It need not wait out its agent's pause.
-			if err := c.dismissAgent(ctx, d); err != nil {
-				return err
-			}
-		}
-		record := c.record(d)
-		if !record.alive() {
-			started = append(started, d)
-		}
-		if err = record.thaw(); err == nil && (!record.alive() || c.Local.Restart && !record.Agent.alive()) {
-			err = c.spawn(ctx, d)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return c.awaitReady(ctx, c.ownDaemons(), warn)
-}
-
-// spawn starts a daemon, or the agent that does.
-func (c *Cluster) spawn(ctx context.Context, d daemon) error {
-	for _, path := range []string{c.logFile(d), c.pidFile(d)} {
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			return err
-		}
-	}
-	if c.Local.Restart {
-		return c.startAgent(ctx, d)
-	}
-	_, _, err := c.startDaemon(d, pidRecord{})
-	return err
-}
-
-// startDaemon adds the daemon's process to a record, and writes that.
-func (c *Cluster) startDaemon(d daemon, record pidRecord) (p process, cmd *exec.Cmd, err error) {
-	p, cmd, err = c.startSelf(d, slices.Concat([]string{string(d.role)}, d.flags, []string{
-		"--cluster", c.Dir, "--listen", d.address, "--metrics-listen", d.metrics, "--log-file", c.logFile(d),
-	})...)
-	if err != nil {
-		return p, nil, err
-	}
-	record.process, record.Protocol = p, rpc.Protocol
-	if err := c.writeRecord(d, record); err != nil {
-		_ = p.terminate(context.Background()) // Nothing could find it again.
-		return p, nil, errors.Join(err, cmd.Wait())
-	}
-	return p, cmd, nil
-}
-
-// startSelf starts this binary for a daemon. Its log is the stderr, to catch what fails before that is set up.
-func (c *Cluster) startSelf(d daemon, args ...string) (process, *exec.Cmd, error) {
-	cmd, err := selfCommand(args...)
-	if err != nil {
-		return process{}, nil, err
-	}
-	log, err := c.openLog(d)
-	if err != nil {
-		return process{}, nil, err
-	}
-	defer log.Close()
-	cmd.Dir, cmd.Stderr = c.Dir, log
-	p, err := startDetached(cmd)
-	if err != nil {
-		return p, nil, fmt.Errorf("start %s: %w", d.name, err)
-	}
-	return p, cmd, nil
-}
-
-func (c *Cluster) openLog(d daemon) (*os.File, error) {
-	return os.OpenFile(c.logFile(d), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return c.spawn(ctx, d)
 }

@@ -181,14 +181,9 @@ func (d *daemons) check(ctx context.Context) error {
 	}
 	trackers, _ := d.client.Trackers(ctx) // a failure shows as one of the above
 	for _, tracker := range trackers {
-		if tracker.Name != trackerName || tracker.State != "blacklisted" && tracker.State != "excluded" {
-			continue
+		if barred := jobhosts.WhyBarred(tracker); tracker.Name == trackerName && barred != "" {
+			return errors.New("tasks cannot run here: " + barred)
 		}
-		if slices.ContainsFunc(tracker.Dirs, func(dir *pb.LocalDir) bool { return dir.Problem == "" }) {
-			return fmt.Errorf("tasks cannot run here: %s", tracker.Reason)
-		}
-		return fmt.Errorf("tasks cannot run here: %s; make room, or name another place with -D %s=DIR",
-			tracker.Reason, config.LocalDirs.Name)
 	}
 	return nil
 }

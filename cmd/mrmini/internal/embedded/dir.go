@@ -19,7 +19,6 @@ package embedded
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,6 +29,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/cluster"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/statefile"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -74,22 +74,10 @@ func (d stateDir) access(jobTracker string) *pb.Access {
 	return &pb.Access{KeyFile: []byte(d.path(keyFile)), Jobtracker: jobTracker}
 }
 
-func (d stateDir) write(name string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	temp := d.path(name + ".new")
-	if err := os.WriteFile(temp, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(temp, d.path(name))
-}
+func (d stateDir) write(name string, value any) error { return statefile.Write(d.path(name), value) }
 
-func (d stateDir) read(name string, value any) (found bool) {
-	data, err := os.ReadFile(d.path(name))
-	return err == nil && json.Unmarshal(data, value) == nil
-}
+// address returns where the JobTracker of a run listens, or "" if none is on.
+func (d stateDir) address() string { return statefile.Read[string](d.path(addressFile)) }
 
 // unfinished is the content of unfinishedFile.
 type unfinished struct {
@@ -113,9 +101,7 @@ func (d stateDir) writeJobs(jobs []*pb.JobStatus) (err error) {
 }
 
 func (d stateDir) jobs() (jobs []*pb.JobStatus) {
-	var encoded [][]byte
-	d.read(jobsFile, &encoded)
-	for _, data := range encoded {
+	for _, data := range statefile.Read[[][]byte](d.path(jobsFile)) {
 		if job := new(pb.JobStatus); proto.Unmarshal(data, job) == nil {
 			jobs = append(jobs, job)
 		}
@@ -125,8 +111,7 @@ func (d stateDir) jobs() (jobs []*pb.JobStatus) {
 
 // settings returns what the daemons last ran with.
 func (d stateDir) settings() config.Settings {
-	var encoded map[string][]byte
-	d.read(settingsFile, &encoded)
+	encoded := statefile.Read[map[string][]byte](d.path(settingsFile))
 	if settings, err := config.Check(encoded); err == nil && len(encoded) > 0 {
 		return settings
 	}

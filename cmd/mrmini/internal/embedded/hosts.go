@@ -34,9 +34,7 @@ func (r *Run) startOnHosts(ctx context.Context, s *jobspec.Submission, hosts []r
 	for _, host := range hosts {
 		names = append(names, host.Name)
 	}
-	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	addresses, listen := netaddr.Own(lookup, names...), ":0"
+	addresses, listen := netaddr.Own(lookupTimeout, names...), ":0"
 	if addresses[0] == netaddr.Loopback {
 		listen = loopback
 	}

@@ -33,7 +33,7 @@ func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, e
 		if lock, err := d.tryLock(); lock != nil || err != nil {
 			return lock, "", err
 		}
-		if d.read(addressFile, &address) {
+		if address := d.address(); address != "" {
 			switch err := d.probe(ctx, address); {
 			case err == nil:
 				return nil, address, nil

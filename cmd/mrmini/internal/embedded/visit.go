@@ -8,6 +8,7 @@ import (
 
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/client"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
+	"github.com/mrmini/mrmini/cmd/mrmini/internal/statefile"
 	"github.com/mrmini/mrmini/internal/config"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -18,8 +19,7 @@ func (d stateDir) interrupted() string {
 		return "interrupted, and keeps no work"
 	}
 	flags := "--resume"
-	var last unfinished
-	if d.read(unfinishedFile, &last) && last.HasDoubts {
+	if statefile.Read[unfinished](d.path(unfinishedFile)).HasDoubts {
 		flags += " -D " + fingerprint.Trust + ", if nothing that it uses has changed,"
 	}
 	return "interrupted; the same command with " + flags + " continues it"
@@ -48,8 +48,8 @@ func (d stateDir) latest(ctx context.Context, job *pb.JobStatus) *pb.JobStatus {
 		job.Waiting = d.interrupted()
 		return job
 	}
-	var address string
-	if !d.read(addressFile, &address) {
+	address := d.address()
+	if address == "" {
 		return job
 	}
 	run, err := client.Dial(d.access(address))

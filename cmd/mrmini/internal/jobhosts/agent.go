@@ -18,7 +18,6 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/supervise"
-	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/procgroup"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/config"
@@ -38,50 +37,39 @@ type agent struct {
 }
 
 // Serve is the agent of one job on this host. It returns when its launcher has gone or ctx ends.
-func Serve(ctx context.Context, launcher *remote.Conn, root string) (err error) {
+func Serve(ctx context.Context, root string) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	orders := make(chan order)
-	go receiveOrders(ctx, launcher, orders, end) // It ends with the process, since a read of stdin cannot be cut short.
-	var first order
-	select {
-	case first = <-orders:
-	case <-ctx.Done():
-		return nil
+	var a agent
+	launcher, err := remote.Accept(ctx)
+	if err != nil || launcher.Receive(&a.join) != nil {
+		return err
 	}
-	a := &agent{join: *first.Join}
 	key, err := holdInMemory(a.Key)
 	if err != nil {
 		return err
 	}
 	defer key.Close()
-	if err := a.settle(ctx, root, fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), key.Fd())); diskspace.IsFull(err) {
-		return fmt.Errorf("%w; %s", err, remote.CureForDisk)
-	} else if err != nil {
-		return err
+	if err := a.settle(ctx, root, fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), key.Fd())); err != nil {
+		return remote.WithCure(err)
+	}
+	if a.Question != nil {
+		seen, err := a.answerQuestion(ctx)
+		if err != nil {
+			seen = fingerprint.UnseenHost(err)
+		}
+		launcher.Send(seen)
 	}
 
 	var working sync.WaitGroup
-	startTracker := func() { working.Go(func() { end(a.runTracker(ctx)) }) }
-	if a.Question == nil {
-		startTracker()
-	} else {
-		working.Go(func() { _ = launcher.Send(answer{a.look(ctx)}) }) // If it has gone, its orders end.
-	}
 	working.Go(func() { sleep.Every(ctx, time.Hour, a.expireOthers) })
-	forget := false
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case next := <-orders:
-			if forget = forget || next.Forget; next.Work {
-				startTracker()
-			}
-			_ = launcher.Send(answer{})
-		}
+	var last order
+	for launcher.Receive(&last) == nil && last == work {
+		working.Go(func() { end(a.runTracker(ctx)) })
 	}
+	end(errLauncherGone)
 	working.Wait()
-	if forget {
+	if last == forget {
 		for _, dir := range append(a.localDirs, a.cluster.Dir) {
 			err = errors.Join(err, os.RemoveAll(dir))
 		}
@@ -90,23 +78,6 @@ func Serve(ctx context.Context, launcher *remote.Conn, root string) (err error) 
 		return fmt.Errorf("its agent has handed its work back: %w", cause)
 	}
 	return err
-}
-
-func receiveOrders(ctx context.Context, launcher *remote.Conn, orders chan<- order, end context.CancelCauseFunc) {
-	defer end(errLauncherGone)
-	silence := time.AfterFunc(launcherSilence, func() { end(errLauncherGone) })
-	for {
-		var next order
-		if launcher.Receive(&next) != nil {
-			return
-		}
-		select {
-		case orders <- next:
-			silence.Reset(launcherSilence)
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 // settle finds the JobTracker, and writes the directory from which the tracker starts.
@@ -178,31 +149,24 @@ func (a *agent) runTracker(ctx context.Context) error {
 	}
 	return supervise.Run(ctx, supervise.Daemon{
 		Name: "the tracker on " + a.Name, Tracker: a.Name, Log: log, Access: a.cluster.Access(),
-		Start: func() (func() *procgroup.Exit, error) {
+		Run: func() (*procgroup.Exit, error) {
 			tracker, err := procgroup.Start(procgroup.Command{Argv: argv, Dir: a.cluster.Dir})
-			return func() *procgroup.Exit {
-				defer context.AfterFunc(ctx, func() {
-					tracker.Signal(syscall.SIGTERM)
-					time.AfterFunc(stopGrace, func() { tracker.Signal(syscall.SIGKILL) })
-				})()
-				return new(tracker.Wait())
-			}, err
+			if err != nil {
+				return nil, err
+			}
+			defer context.AfterFunc(ctx, func() {
+				tracker.Signal(syscall.SIGTERM)
+				time.AfterFunc(stopGrace, func() { tracker.Signal(syscall.SIGKILL) })
+			})()
+			return new(tracker.Wait()), nil
 		},
-		Died: func(death supervise.Death) error {
-			if death.KeepsDying {
-				return fmt.Errorf("%s (its log there is %s)", death.Text, log)
+		Died: func(text string, keepsDying bool) error {
+			if keepsDying {
+				return fmt.Errorf("%s (its log there is %s)", text, log)
 			}
 			return nil
 		},
 	})
-}
-
-func (a *agent) look(ctx context.Context) *fingerprint.Host {
-	seen, err := a.answerQuestion(ctx)
-	if err != nil {
-		return fingerprint.UnseenHost(err)
-	}
-	return seen
 }
 
 // answerQuestion finds what the job would use on this host. That takes its shipped scripts.

@@ -123,41 +123,29 @@ func (h *Hosts) runAgent(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
-	session.Send(order{Join: h.joinOf(h.Hosts[i])})
-	ended := make(chan error, 1)
-	go func() { ended <- h.listen(session, i) }()
 	h.locked(func() { h.states[i].isConnected = true })
 	defer h.locked(func() { h.states[i].isConnected = false })
-	for {
-		select {
-		case err := <-ended:
+	dismiss := func(forGood bool) {
+		if forGood {
+			session.Send(forget)
+		}
+		session.Close()
+	}
+	j := h.joinOf(h.Hosts[i])
+	session.Send(j)
+	defer context.AfterFunc(ctx, func() { dismiss(h.forget) })() // That is set before ctx ends.
+	if j.Question != nil {
+		var seen fingerprint.Host
+		if err := session.Receive(&seen); err != nil {
 			return err
-		case <-time.After(pingInterval):
-			session.Send(order{})
-		case <-ctx.Done():
-			session.Send(order{Forget: h.forget}) // It was set before ctx ended.
-			session.Close()
-			return <-ended
+		}
+		if err := h.admit(j.Name, &seen); err != nil {
+			dismiss(true)
+			return err
 		}
 	}
-}
-
-func (h *Hosts) listen(session *remote.Session, i int) error {
-	for {
-		var next answer
-		if err := session.Receive(&next); err != nil {
-			return err
-		}
-		if next.Seen == nil {
-			continue
-		}
-		if err := h.admit(h.Hosts[i].Name, next.Seen); err != nil {
-			session.Send(order{Forget: true})
-			session.Close()
-			return err
-		}
-		session.Send(order{Work: true})
-	}
+	session.Send(work)
+	return session.Receive(nil) // The agent has no more to say.
 }
 
 // admit keeps the job's fingerprint true of every host that works for it.

@@ -6,28 +6,19 @@
 package jobhosts
 
 import (
-	"time"
-
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 )
 
 // Mode is the argument of `mrmini agent` that leads to Serve.
 const Mode = "job"
 
-const (
-	pingInterval = 2 * time.Second
-	// launcherSilence ends an agent, since a connection can go without either end being told.
-	launcherSilence = time.Minute
-)
+// The launcher sends a join. If that has a Question, the agent answers with a fingerprint.Host. Then come orders.
+type order string
 
-// An order goes from the launcher to an agent. The first has Join, and an empty one is a ping.
-type order struct {
-	Join *join `json:",omitempty"`
-	// Work admits a host that has answered its question.
-	Work bool `json:",omitempty"`
-	// Forget says that the job will not be resumed, so its files go with the agent.
-	Forget bool `json:",omitempty"`
-}
+const (
+	work   order = "work"   // start the tracker
+	forget order = "forget" // the job will not be resumed, so its files go with the agent
+)
 
 type join struct {
 	Name string // of the host, and so of its tracker
@@ -37,11 +28,5 @@ type join struct {
 	Addresses []string // at one of which the host may reach the JobTracker
 	Slots     int      // 0 for one for each core
 	Settings  map[string][]byte
-	// With a Question, the tracker starts only once the host is admitted.
-	Question *fingerprint.Question
-}
-
-// An answer is empty for a ping.
-type answer struct {
-	Seen *fingerprint.Host `json:",omitempty"`
+	Question  *fingerprint.Question
 }

@@ -23,6 +23,8 @@ const (
 	startPatience = 10 * time.Minute
 	// outagePatience is how long a job waits while no host can work.
 	outagePatience = 5 * time.Minute
+	// A longer gap between checks means that this process was suspended, which counts against no host.
+	longestCheck = 2 * time.Second
 )
 
 // A survey is how the hosts stand at one moment.
@@ -42,13 +44,9 @@ func (h *Hosts) survey(ctx context.Context) (s survey, err error) {
 		if at := slices.IndexFunc(trackers, func(t *pb.TrackerStatus) bool { return t.Name == name }); at >= 0 && state.isConnected {
 			tracker = trackers[at]
 		}
-		switch {
-		case tracker.State == "blacklisted" || tracker.State == "excluded":
-			trouble := name + ": " + tracker.Reason
-			if !slices.ContainsFunc(tracker.Dirs, func(dir *pb.LocalDir) bool { return dir.Problem == "" }) {
-				trouble += "; make room, or name another place with -D " + config.LocalDirs.Name + "=DIR"
-			}
-			s.troubles = append(s.troubles, trouble)
+		switch barred := WhyBarred(tracker); {
+		case barred != "":
+			s.troubles = append(s.troubles, name+": "+barred)
 			continue
 		case tracker.CanWork():
 			s.slots, h.outage = s.slots+int(tracker.MapSlots), 0
@@ -60,6 +58,17 @@ func (h *Hosts) survey(ctx context.Context) (s survey, err error) {
 		s.hopeful = s.hopeful || !state.givenUp
 	}
 	return s, err
+}
+
+// WhyBarred returns why a tracker gets no tasks until somebody steps in, or "".
+func WhyBarred(tracker *pb.TrackerStatus) string {
+	switch {
+	case tracker.State != "blacklisted" && tracker.State != "excluded":
+		return ""
+	case slices.ContainsFunc(tracker.Dirs, func(dir *pb.LocalDir) bool { return dir.Problem == "" }):
+		return tracker.Reason
+	}
+	return tracker.Reason + "; make room, or name another place with -D " + config.LocalDirs.Name + "=DIR"
 }
 
 func (s survey) failure() error {
@@ -124,8 +133,7 @@ func (h *Hosts) Check(ctx context.Context) error {
 	s, err := h.survey(ctx)
 	var outage time.Duration
 	h.locked(func() {
-		// A long gap between checks means that this process was suspended, which counts against no host.
-		h.outage, h.checked = h.outage+min(time.Since(h.checked), pingInterval), time.Now()
+		h.outage, h.checked = h.outage+min(time.Since(h.checked), longestCheck), time.Now()
 		outage = h.outage
 	})
 	switch {

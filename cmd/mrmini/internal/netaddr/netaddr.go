@@ -2,19 +2,19 @@
 package netaddr
 
 import (
-	"context"
 	"net"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Loopback is the address of a host that has only itself to talk to.
 const Loopback = "127.0.0.1"
 
 // Own returns this host's IP addresses. First come those from which it would talk to some peers,
-// as far as their names resolve while ctx lasts. It returns only Loopback if there is no
+// as far as their names resolve within a limit. It returns only Loopback if there is no
 // other, or if the peers are all named as loopback. It sends nothing to any peer.
-func Own(ctx context.Context, peers ...string) (addresses []string) {
+func Own(limit time.Duration, peers ...string) (addresses []string) {
 	isRemote := func(peer string) bool { return peer != "localhost" && !net.ParseIP(peer).IsLoopback() }
 	if len(peers) > 0 && !slices.ContainsFunc(peers, isRemote) {
 		return []string{Loopback}
@@ -24,7 +24,7 @@ func Own(ctx context.Context, peers ...string) (addresses []string) {
 	for i, peer := range peers {
 		routing.Go(func() {
 			// To connect a UDP socket only chooses its route. Any port will do.
-			if conn, err := new(net.Dialer).DialContext(ctx, "udp", net.JoinHostPort(peer, "9")); err == nil {
+			if conn, err := (&net.Dialer{Timeout: limit}).Dial("udp", net.JoinHostPort(peer, "9")); err == nil {
 				candidates[i] = conn.LocalAddr().(*net.UDPAddr).IP
 				conn.Close()
 			}

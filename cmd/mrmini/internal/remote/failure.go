@@ -3,10 +3,12 @@ package remote
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/mrmini/mrmini/internal/base/diskspace"
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/config"
 )
@@ -26,8 +28,16 @@ func (f *Failure) Error() string {
 	return printable.Line(text)
 }
 
-// CureForDisk is the advice for a host whose directory is full, or allows no programs.
-var CureForDisk = "name a place there that has room and allows programs, with -D " + config.HostsDir.Name + "=DIR"
+// cureForDisk is the advice for a host whose directory is full, or allows no programs.
+var cureForDisk = "name a place there that has room and allows programs, with -D " + config.HostsDir.Name + "=DIR"
+
+// WithCure adds the advice for a full disk to an agent's error, if that is its cause.
+func WithCure(err error) error {
+	if diskspace.IsFull(err) {
+		return fmt.Errorf("%w; %s", err, cureForDisk)
+	}
+	return err
+}
 
 // The exit codes of ssh, of a shell, and of bootstrap.sh.
 const (
@@ -76,9 +86,9 @@ func (s *Session) explain(err error) error {
 	case exitOtherSystem:
 		f.Cure, f.Lasting = "leave it out, or start a tasktracker there by hand from a build for it", true
 	case exitCannotStore:
-		f.Cause, f.Cure, f.Lasting = "mrmini cannot be stored: "+cmp.Or(f.Cause, "its copy was cut short"), CureForDisk, f.Cause != ""
+		f.Cause, f.Cure, f.Lasting = "mrmini cannot be stored: "+cmp.Or(f.Cause, "its copy was cut short"), cureForDisk, f.Cause != ""
 	case exitCannotExecAt, exitCannotRun:
-		f.Cure, f.Lasting = CureForDisk, true
+		f.Cure, f.Lasting = cureForDisk, true
 	case exitNotFound:
 		f.Cure, f.Lasting = "install it: this machine needs ssh, and each host needs bash", true
 	case exitSSHFailed:

@@ -21,8 +21,8 @@ import (
 	"github.com/mrmini/mrmini/internal/base/hostlist"
 )
 
-// MaxHosts bounds a list of hosts, each of which takes a process here.
-const MaxHosts = 256
+// maxHosts bounds a list of hosts, each of which takes a process here.
+const maxHosts = 256
 
 // SSHVariable names the variable that holds a command to use in place of ssh.
 const SSHVariable = "MRMINI_SSH"
@@ -47,8 +47,8 @@ func ParseLogins(value string) (logins []string, err error) {
 	} else if logins, err = hostlist.Read(file); err != nil {
 		return nil, err
 	}
-	if len(logins) == 0 || len(logins) > MaxHosts {
-		return nil, fmt.Errorf("it names %d hosts: want 1 to %d", len(logins), MaxHosts)
+	if len(logins) == 0 || len(logins) > maxHosts {
+		return nil, fmt.Errorf("it names %d hosts: want 1 to %d", len(logins), maxHosts)
 	}
 	for i, login := range logins {
 		if !loginForm.MatchString(login) {
@@ -107,9 +107,9 @@ func Allocation(ctx context.Context) ([]Host, error) {
 			}})
 		}
 	}
-	if len(hosts) != len(names) || len(hosts) == 0 || len(hosts) > MaxHosts {
+	if len(hosts) != len(names) || len(hosts) == 0 || len(hosts) > maxHosts {
 		return nil, fmt.Errorf("the allocation has %d nodes and the CPUs %q: want 1 to %d nodes, each with its CPUs",
-			len(names), cpusPerNode, MaxHosts)
+			len(names), cpusPerNode, maxHosts)
 	}
 	return hosts, nil
 }

@@ -20,13 +20,9 @@ import (
 	"github.com/mrmini/mrmini/internal/mapred/workerproc"
 )
 
-const (
-	// Patience is how long a host may be silent, or take nothing in, before it is given up.
-	Patience = 30 * time.Second
-	// exitGrace is how long a session may take to end once its input has. An agent goes on
-	// tidying up without it.
-	exitGrace = 5 * time.Second
-)
+// exitGrace is how long a session may take to end once its input has. An agent goes on
+// tidying up without it.
+const exitGrace = 5 * time.Second
 
 //go:embed bootstrap.sh
 var bootstrap string
@@ -51,12 +47,11 @@ var describeSelf = sync.OnceValues(func() (string, error) {
 // A Session is the launcher's end of a conversation with an agent. Its errors are *Failure.
 // One goroutine may send while another receives.
 type Session struct {
-	host          Host
-	cmd           *exec.Cmd
-	stdin, stdout *os.File
-	conn          *Conn
-	stderr        tail
-	exited        chan struct{}
+	*Conn
+	host   Host
+	cmd    *exec.Cmd
+	stderr tail
+	exited chan struct{}
 }
 
 // Dial starts `mrmini agent MODE DIR` on a host. An empty dir is the default one. ctx bounds only that.
@@ -70,6 +65,7 @@ func Dial(ctx context.Context, host Host, mode, dir string) (*Session, error) {
 		failure := s.explain(err)
 		return nil, cmp.Or(context.Cause(ctx), failure)
 	}
+	go s.ping()
 	return s, nil
 }
 
@@ -81,7 +77,7 @@ func (s *Session) start() error {
 	stdout, output, outputErr := os.Pipe()
 	defer input.Close()
 	defer output.Close()
-	s.stdin, s.stdout, s.conn = stdin, stdout, NewConn(stdout, patientWriter{stdin})
+	s.Conn = newConn(stdout, stdin, hostSilence)
 	s.cmd = exec.Command(s.host.command[0], s.host.command[1:]...)
 	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr, s.cmd.WaitDelay = input, output, &s.stderr, time.Second
 	// With no terminal and no dialog, nothing can ask for a password, not even for a jump host.
@@ -107,9 +103,9 @@ func (s *Session) becomeAgent(mode, dir string) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(s.conn.out, "%s root=%s mode=%s marker=%s\n%s", self, shell.Quote(dir), mode, shell.Quote(marker), bootstrap)
+	_, err = fmt.Fprintf(s, "%s root=%s mode=%s marker=%s\n%s", self, shell.Quote(dir), mode, shell.Quote(marker), bootstrap)
 	for word := ""; err == nil && word != greeting; {
-		if err = s.receive(&word); err == nil && word != greeting {
+		if err = s.Conn.Receive(&word); err == nil && word != greeting {
 			err = s.sendBinary()
 		}
 	}
@@ -122,38 +118,16 @@ func (s *Session) sendBinary() error {
 		return err
 	}
 	defer self.Close()
-	_, err = io.Copy(s.conn.out, self)
+	_, err = io.Copy(s, self)
 	return err
 }
 
-// A patientWriter gives each write its own deadline, so a slow link only has to keep moving.
-type patientWriter struct{ pipe *os.File }
-
-func (w patientWriter) Write(p []byte) (int, error) {
-	_ = w.pipe.SetWriteDeadline(time.Now().Add(Patience)) // If it is closed, Write says so.
-	return w.pipe.Write(p)
-}
-
-// Send sends a message. If it cannot, the next Receive tells why.
-func (s *Session) Send(message any) {
-	if s.conn.Send(message) != nil {
-		s.stdin.Close()
-	}
-}
-
-// Receive waits for the next message for at most Patience.
-func (s *Session) Receive(message any) error {
-	return s.explain(s.receive(message))
-}
-
-func (s *Session) receive(message any) error {
-	_ = s.stdout.SetReadDeadline(time.Now().Add(Patience)) // If it is closed, the read says so.
-	return s.conn.Receive(message)
-}
+// Receive waits for the agent's next message, for as long as that is heard from.
+func (s *Session) Receive(message any) error { return s.explain(s.Conn.Receive(message)) }
 
 // Close ends the agent's input, which ends the agent, and waits for that.
 func (s *Session) Close() {
-	s.stdin.Close()
+	s.out.Close()
 	select {
 	case <-s.exited:
 	case <-time.After(exitGrace):
@@ -169,6 +143,6 @@ func (s *Session) Abandon() {
 		_ = syscall.Kill(-s.cmd.Process.Pid, syscall.SIGKILL) // with a ProxyCommand; it may just have ended
 		<-s.exited
 	}
-	s.stdin.Close()
-	s.stdout.Close()
+	s.out.Close()
+	s.in.Close()
 }

@@ -29,7 +29,6 @@ const (
 	manyDeaths = 5
 	// reportPatience outlasts the restart of the JobTracker, which may be what has died.
 	reportPatience = time.Minute
-	queuedReports  = 16
 )
 
 // A Daemon is what to keep running.
@@ -38,32 +37,23 @@ type Daemon struct {
 	Tracker string // its name, if it is a tracker
 	Log     string // the file that gets its stderr
 	Access  *pb.Access
-	// Start returns a function that waits for the daemon's end, which is nil if it cannot be known how that came.
-	// The wait must also return once Run's context has ended.
-	Start func() (wait func() *procgroup.Exit, err error)
-	// Died is told of each death. An error ends the supervision.
-	Died func(Death) error
-}
-
-// A Death says why a daemon died, and what follows.
-type Death struct {
-	Text       string
-	KeepsDying bool
+	// Run starts it, and returns how it has ended, or nil if that cannot be known. It must
+	// also return once the supervision has ended.
+	Run func() (*procgroup.Exit, error)
+	// Died is told why it died, and what follows. An error ends the supervision.
+	Died func(text string, keepsDying bool) error
 }
 
 // Run supervises a daemon until ctx ends.
 func Run(ctx context.Context, d Daemon) error {
 	ctx, cancel := context.WithCancel(ctx)
-	events := make(chan *pb.Event, queuedReports)
-	var reporting sync.WaitGroup
+	var reporting sync.WaitGroup // The pauses bound how many reports are on their way.
 	defer reporting.Wait()
 	defer cancel()
-	reporting.Go(func() { report(ctx, d.Access, events) })
-
-	for inARow := 1; ; inARow++ {
+	for inARow := 1; ctx.Err() == nil; inARow++ {
 		began, why := time.Now(), d.runOnce()
 		if ctx.Err() != nil {
-			return nil
+			break
 		}
 		if time.Since(began) > steadyTime {
 			inARow = 1
@@ -75,27 +65,21 @@ func Run(ctx context.Context, d Daemon) error {
 		if inARow >= manyDeaths {
 			event.Kind, event.Text = "daemon-failing", fmt.Sprintf("%s keeps dying, %d times in a row by now: it %s", d.Name, inARow, why)
 		}
-		if err := d.Died(Death{event.Text, inARow >= manyDeaths}); err != nil {
+		if err := d.Died(event.Text, inARow >= manyDeaths); err != nil {
 			return err
 		}
-		select {
-		case events <- event:
-		default: // The JobTracker has been away for many deaths, which are in the log.
-		}
-		if sleep.For(ctx, pause) != nil {
-			return nil
-		}
+		reporting.Go(func() { report(ctx, d.Access, event) })
+		_ = sleep.For(ctx, pause)
 	}
+	return nil
 }
 
 // runOnce returns how the daemon ended, as the rest of a sentence.
 func (d Daemon) runOnce() string {
 	before, _ := os.Stat(d.Log)
-	wait, err := d.Start()
-	if err != nil {
+	switch exit, err := d.Run(); {
+	case err != nil:
 		return "could not be started: " + printable.Line(err.Error())
-	}
-	switch exit := wait(); {
 	case exit == nil:
 		return "ended"
 	case exit.Signal == syscall.SIGKILL:
@@ -125,23 +109,16 @@ func lastWords(path string, before os.FileInfo) string {
 	return printable.Short(cmp.Or(fatal, text[strings.LastIndexByte(text, '\n')+1:], "none"), longest)
 }
 
-// report passes events on to the JobTracker, until ctx ends.
-func report(ctx context.Context, access *pb.Access, events <-chan *pb.Event) {
+// report passes an event on to the JobTracker, if it can.
+func report(ctx context.Context, access *pb.Access, event *pb.Event) {
 	jobTracker, err := client.Dial(access)
 	if err != nil {
 		return // The daemon will die of the same cause, and say so.
 	}
 	defer jobTracker.Close()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case event := <-events:
-			ctx, cancel := context.WithTimeout(ctx, reportPatience)
-			for errors.Is(jobTracker.ReportEvent(ctx, event), client.ErrUnavailable) && sleep.For(ctx, firstPause) == nil {
-				continue
-			}
-			cancel()
-		}
+	ctx, cancel := context.WithTimeout(ctx, reportPatience)
+	defer cancel()
+	for errors.Is(jobTracker.ReportEvent(ctx, event), client.ErrUnavailable) && sleep.For(ctx, firstPause) == nil {
+		continue
 	}
 }
