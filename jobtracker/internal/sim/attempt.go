@@ -42,7 +42,7 @@ type source struct {
 func newAttempt(t *tracker, launch *pb.Launch) *attempt {
 	w := t.w
 	attemptID, err := id.ParseAttempt(launch.Attempt)
-	w.must(err)
+	must(err)
 	j := w.jobNamed(launch.Job.Spec.Name)
 	a := &attempt{tracker: t, job: j, launch: launch, id: attemptID, steps: j.taskSteps + w.between(0, 2)}
 	if !w.calm {
@@ -180,7 +180,7 @@ func (a *attempt) fetch(s *source) {
 	case stored.corrupt:
 		report(pb.FetchProblem_CORRUPT)
 	default:
-		w.require(stored.version == s.output.Version, "%s was announced with the wrong version", s.output.Attempt)
+		require(stored.version == s.output.Version, "%s was announced with the wrong version", s.output.Attempt)
 		s.fetched, s.problem = true, nil
 		if from != own {
 			a.reachedPeer = w.now
@@ -201,13 +201,4 @@ func (a *attempt) progress() *pb.Progress {
 		}
 	}
 	return p
-}
-
-func (w *world) trackerNamed(name string) *tracker {
-	for _, t := range w.trackers {
-		if t.name == name {
-			return t
-		}
-	}
-	panic(violation("there is no " + name))
 }

@@ -19,34 +19,37 @@ import (
 // is in storage and which ids have been used do not. Meanwhile a job may be killed, and
 // a newer one may write its output, here or on another cluster.
 func backUpJournal(w *world, t *tracker) (restore func()) {
-	m := w.master
-	batches := slices.Concat(m.filed, m.written)
-	account := cloneAccount(w.checker.account)
-	var jobs []job
-	for _, j := range w.jobs {
-		jobs = append(jobs, *j)
+	m, c := w.master, w.checker
+	batches, lost, draining := slices.Concat(m.filed, m.written), maps.Clone(c.lost), c.draining
+	var accounts []account
+	for i, j := range w.jobs {
+		accounts = append(accounts, j.account)
+		accounts[i].attempts = slices.Clone(j.attempts)
 	}
 	staged := stagedNames(w)
 	killJob(w, t)
 	return func() {
 		m.crash(journalRestored)
-		w.must(os.Remove(m.path))
+		must(os.Remove(m.path))
 		m.reopenJournal()
 		m.filed, m.written = nil, slices.Clone(batches)
 		for i, j := range w.jobs {
-			w.checker.noteRestore(j)
+			// If its end was decided, its staged files may be gone, and it may fail for that.
+			j.overtaken = j.overtaken || j.verdict != pb.State_RUNNING
+			if c.hasPublished(j) { // That output must stay as it is.
+				j.standing, j.published = &standingOutput{c.readOutput(j)}, true
+			}
 			switch ended := j.final != nil; {
-			case jobs[i].gone():
+			case accounts[i].gone():
 			case (ended || j.overwrites) && w.oneIn(2):
 				j.writeAsAnotherJob(w, fmt.Sprint("a newer job's, at ", w.now))
 				j.overtaken = true
 			case ended && j.final.State != pb.State_SUCCEEDED:
 				restoreNames(w, staged, j.id)
 			}
-			j.id, j.accepted, j.final, j.seen = jobs[i].id, jobs[i].accepted, jobs[i].final, jobs[i].seen
-			j.resumes, j.budget = jobs[i].resumes, jobs[i].budget
+			j.account = accounts[i]
 		}
-		w.checker.account = account
+		c.lost, c.draining = lost, draining
 		for _, t := range w.trackers { // A drain that has been ended since is back.
 			m.requestDraining(t, false)
 		}
@@ -72,39 +75,9 @@ func restoreNames(w *world, sizes map[string]int, job id.Job) {
 		switch dir, isDir := strings.CutSuffix(path, "/"); {
 		case !strings.HasPrefix(path, stagingPrefix+job.String()+"/"):
 		case isDir:
-			w.must(w.files.MkdirAll(context.Background(), dir))
+			must(w.files.MkdirAll(context.Background(), dir))
 		default:
 			w.files.WriteFile(path, bytes.Repeat([]byte{lostByte}, sizes[path]))
 		}
-	}
-}
-
-// An account is what the checker has seen go into the journal.
-type account struct {
-	tasks    map[id.Task][]entry // in order of their numbers
-	verdicts map[id.Job]pb.State
-	events   map[id.Job]int64
-	acked    map[string]bool
-	lost     map[string]bool // trackers
-	draining []string        // hosts
-}
-
-func cloneAccount(a account) account {
-	tasks := map[id.Task][]entry{}
-	for task, entries := range a.tasks {
-		tasks[task] = slices.Clone(entries)
-	}
-	return account{
-		tasks, maps.Clone(a.verdicts), maps.Clone(a.events), maps.Clone(a.acked), maps.Clone(a.lost), a.draining,
-	}
-}
-
-// noteRestore comes before the journal forgets what has become of a job. If its
-// end was decided, its staged files may be gone, and it may fail for that. An
-// output that it has published must stay as it is.
-func (c *checker) noteRestore(j *job) {
-	j.overtaken = j.overtaken || c.verdicts[j.id] != pb.State_RUNNING
-	if c.hasPublished(j) {
-		j.standing, j.published = &standingOutput{c.readOutput(j)}, true
 	}
 }

@@ -31,14 +31,14 @@ func forgetHost(w *world, t *tracker) (cure func()) {
 // stop, unless the JobTracker has lost it already.
 func (c *checker) checkDrained(s *scheduler.Scheduler) {
 	nodes := s.Nodes()
-	c.w.require(slices.Equal(nodes.Draining, c.draining),
+	require(slices.Equal(nodes.Draining, c.draining),
 		"%q are draining, and in the journal %q", nodes.Draining, c.draining)
 	for _, node := range nodes.Daemons {
 		if !slices.Contains(c.draining, node.Host) || c.lost[node.Name] {
 			continue
 		}
-		needed := c.dependsOn(node.Name)
-		c.w.require(needed == (node.NeededFor != nil),
+		needed := slices.ContainsFunc(c.w.jobs, func(j *job) bool { return j.dependsOn(node.Name) })
+		require(needed == (node.NeededFor != nil),
 			"%s is said to be needed for %q, against the journal", node.Name, node.NeededFor)
 		if needed {
 			c.w.reached.add(drainHeldUp)
@@ -46,18 +46,9 @@ func (c *checker) checkDrained(s *scheduler.Scheduler) {
 	}
 }
 
-func (c *checker) dependsOn(tracker string) bool {
-	for task, entries := range c.tasks {
-		if c.verdicts[task.Job] != pb.State_RUNNING {
-			continue
-		}
-		isRead := task.Kind == id.Map && c.jobWithID(task.Job).reduces > 0
-		for _, e := range entries {
-			holdsOutput := isRead && e.state == pb.State_SUCCEEDED && !e.outputLost
-			if e.tracker == tracker && (e.state == pb.State_RUNNING || holdsOutput) {
-				return true
-			}
-		}
-	}
-	return false
+func (j *job) dependsOn(tracker string) bool {
+	return j.verdict == pb.State_RUNNING && slices.ContainsFunc(j.attempts, func(e entry) bool {
+		holdsOutput := e.task.Kind == id.Map && j.reduces > 0 && e.won() && e.OutputLost == ""
+		return e.Tracker == tracker && (e.runs() || holdsOutput)
+	})
 }

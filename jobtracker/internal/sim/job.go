@@ -39,26 +39,22 @@ type job struct {
 	keeps                bool // keptName, of the output that it replaces
 	resumable            bool
 	// With skipping, record 0 of one task in badEvery is bad; 0 is no skipping.
-	badEvery, budget int
+	badEvery int
 
 	// Limits on running attempts, of which 0 is none: on all, and on each kind.
 	limit      int
 	kindLimits [2]int
 	priority   int
 
-	id       id.Job
-	accepted bool // the client has heard so
+	account
 	killed   bool // the JobTracker has been asked to, or restarted without recovery
 	troubled bool // something has gone wrong that it was told of
-	resumes  int
-	final    *pb.JobStatus
 
 	// What a restored journal may have forgotten: that its end was decided or its output
 	// taken, so that it may fail; and that it has published.
 	overtaken, published bool
-	// standing is what is at its output's path until it publishes, or nil, and seen is
-	// what was there when it was submitted.
-	standing, seen *standingOutput
+	// standing is what is at its output's path until it publishes, or nil.
+	standing *standingOutput
 }
 
 // A standingOutput is an older job's, a newer job's, or one that the job itself has
@@ -119,7 +115,7 @@ func newJob(w *world, index int) *job {
 }
 
 func (j *job) writeAsAnotherJob(w *world, content string) {
-	w.must(w.files.RemoveAll(context.Background(), j.output))
+	must(w.files.RemoveAll(context.Background(), j.output))
 	j.standing = &standingOutput{files: map[string]string{"_SUCCESS": "", partName(0): content, keptName: content}}
 	for _, name := range slices.Sorted(maps.Keys(j.standing.files)) {
 		w.files.WriteFile(storage.Join(j.output, name), []byte(j.standing.files[name]))
@@ -137,7 +133,7 @@ func (j *job) plan(w *world) *pb.Plan {
 	}
 	if j.overwrites {
 		old, err := commit.Sight(context.Background(), w.files, j.output)
-		w.must(err)
+		must(err)
 		plan.SeenOutput, j.seen = old.Digest, j.standing
 		if file, exists := old.Files[keptName]; exists && j.keeps {
 			kept := &pb.KeptFile{Name: []byte(keptName), Size: file.Size, ModifiedNs: file.Modified.UnixNano()}
@@ -150,12 +146,12 @@ func (j *job) plan(w *world) *pb.Plan {
 	return plan
 }
 
-// jobNamed returns the job whose spec has a name.
-func (w *world) jobNamed(name string) *job {
-	for _, j := range w.jobs {
-		if j.token == name {
-			return j
+// tasks returns the job's maps, and then its reduces.
+func (j *job) tasks() (tasks []id.Task) {
+	for kind, count := range [...]int{id.Map: j.maps, id.Reduce: j.reduces} {
+		for i := range count {
+			tasks = append(tasks, id.Task{Job: j.id, Kind: id.Kind(kind), Index: i})
 		}
 	}
-	panic(violation("nobody submitted " + name))
+	return tasks
 }

@@ -17,6 +17,10 @@ import (
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
+var crashSites = map[scheduler.Step]path{
+	scheduler.Prepare: crashPreparing, scheduler.Publish: crashPublishing, scheduler.CleanUp: crashCleaning,
+}
+
 var errCrash = errors.New("the JobTracker crashed")
 
 // The master is the JobTracker's shell, around the real scheduler.
@@ -46,7 +50,7 @@ type master struct {
 func newMaster(w *world, dir string) *master {
 	path := filepath.Join(dir, "journal.db")
 	file, err := journal.Open(path, epoch)
-	w.must(err)
+	must(err)
 	return &master{w: w, path: path, journal: file, settings: config.Settings{
 		config.HeartbeatInterval.Name: heartbeat.String(),
 		config.TrackerExpiry.Name:     expiry.String(),
@@ -57,24 +61,24 @@ func newMaster(w *world, dir string) *master {
 
 // disk returns the journal with all that has been written.
 func (m *master) disk() *journal.Journal {
-	m.w.must(m.journal.Write(m.written))
+	must(m.journal.Write(m.written))
 	m.filed, m.written = append(m.filed, m.written...), nil
 	return m.journal
 }
 
 func (m *master) reopenJournal() {
-	m.w.must(m.journal.Close())
+	must(m.journal.Close())
 	file, err := journal.Open(m.path, m.w.now)
-	m.w.must(err)
+	must(err)
 	m.journal = file
 }
 
 func (m *master) recovered(settings config.Settings) *scheduler.Scheduler {
 	history, err := m.disk().History()
-	m.w.must(err)
+	must(err)
 	m.w.checker.checkHistory(history)
 	recovered, err := scheduler.New(m.w.now, settings, m.hosts, history)
-	m.w.must(err)
+	must(err)
 	return recovered
 }
 
@@ -156,7 +160,8 @@ func (m *master) step() {
 	}
 	m.requests = nil
 	for j, jobID := range submitted {
-		m.w.checker.noteAccepted(j, jobID)
+		require(j.id == jobID, "%s was answered with %s, but journalled as %s", j.token, jobID, j.id)
+		j.accepted = true
 	}
 }
 
@@ -183,21 +188,19 @@ func (m *master) receive(c *connection) bool {
 }
 
 // submitJobs has each client submit until it hears an answer.
-func (m *master) submitJobs() (answers map[*job]id.Job) {
+func (m *master) submitJobs() map[*job]id.Job {
+	answers := map[*job]id.Job{}
 	for _, j := range m.w.jobs {
 		if j.accepted || m.w.now.Before(j.submitAt) {
 			continue
 		}
 		jobID, found, err := m.disk().JobWithToken(j.token)
-		m.w.must(err)
+		must(err)
 		if found {
 			m.w.reached.add(submitRepeated)
 		} else {
 			jobID, err = m.scheduler.Submit(j.plan(m.w), commit.StagingDir)
-			m.w.must(err)
-		}
-		if answers == nil {
-			answers = map[*job]id.Job{}
+			must(err)
 		}
 		answers[j] = jobID
 	}
@@ -209,7 +212,7 @@ func (m *master) endTurn() bool {
 	effects := m.scheduler.Flush()
 	if len(effects.Records)+len(effects.Forget) > 0 {
 		batch, err := journal.Encode(effects)
-		m.w.must(err)
+		must(err)
 		if m.crashes(crashBeforeWrite, 60) {
 			return false
 		}
@@ -274,8 +277,4 @@ func (m *master) advanceWork() {
 	if m.scheduler != nil {
 		steps.Report(m.scheduler, work, err)
 	}
-}
-
-var crashSites = map[scheduler.Step]path{
-	scheduler.Prepare: crashPreparing, scheduler.Publish: crashPublishing, scheduler.CleanUp: crashCleaning,
 }

@@ -88,12 +88,6 @@ func (p Paths) addEvent(event *pb.Event) {
 
 func eventPath(kind, phrase string) path { return path(strings.TrimSuffix(kind+": "+phrase, ": ")) }
 
-func (p Paths) merge(other Paths) {
-	for taken, n := range other {
-		p[taken] += n
-	}
-}
-
 // Report prints every path with its count, and fails if one was never taken.
 func (p Paths) Report(out io.Writer) error {
 	all := slices.Clone(modelPaths)

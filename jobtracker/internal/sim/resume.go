@@ -3,7 +3,6 @@ package sim
 import (
 	"errors"
 	"maps"
-	"slices"
 	"strconv"
 
 	"google.golang.org/protobuf/proto"
@@ -17,7 +16,7 @@ import (
 const mostResumes = 3
 
 // gone reports whether a job has ended, and keeps no work.
-func (j *job) gone() bool { return j.final != nil && j.final.ResumableUntilMs == 0 }
+func (a *account) gone() bool { return a.final != nil && a.final.ResumableUntilMs == 0 }
 
 // resumeJobs has users ask to resume jobs, perhaps with another budget. It does not look at
 // the storage first, since that may change just after any look.
@@ -27,7 +26,7 @@ func (m *master) resumeJobs() {
 			continue
 		}
 		past, err := m.disk().JobHistory(j.id)
-		m.w.must(err)
+		must(err)
 		spec, settings := proto.CloneOf(past.Plan.Job.Spec), maps.Clone(j.settings)
 		if j.badEvery > 0 {
 			settings[config.SkipBudget.Name] = pick(m.w, "1", "4", "1000")
@@ -36,7 +35,7 @@ func (m *master) resumeJobs() {
 		if err := m.scheduler.Resume(past, past.Plan.Token+"+", spec); errors.Is(err, scheduler.ErrNotResumable) {
 			m.w.reached.add(resumeRefused)
 		} else {
-			m.w.must(err)
+			must(err)
 			delete(m.mapOutputs, j.id)
 		}
 	}
@@ -50,31 +49,29 @@ func freeWork(w *world, _ *tracker) (cure func()) {
 	return nil
 }
 
-func (c *checker) checkResumption(j *job, plan *pb.Plan) {
-	c.w.require(j.final.GetResumableUntilMs() > 1, "%s is resumed, although it keeps no work", j.id)
-	j.final, j.resumes, c.verdicts[j.id] = nil, j.resumes+1, pb.State_RUNNING
+func (j *job) checkResumption(plan *pb.Plan) {
+	require(j.final.GetResumableUntilMs() > 1, "%s is resumed, although it keeps no work", j.id)
+	j.final, j.resumes, j.verdict = nil, j.resumes+1, pb.State_RUNNING
 	j.budget, _ = strconv.Atoi(string(plan.Job.Spec.Settings[config.SkipBudget.Name])) // 0 without skipping
-	for task, entries := range c.tasks {
-		for i := range entries {
-			entries[i].forgiven = entries[i].forgiven || task.Job == j.id
-		}
+	for i := range j.attempts {
+		j.attempts[i].forgiven = true
 	}
 }
 
 // checkFinal sees a job end, and sees each later change to the work that it keeps.
-func (c *checker) checkFinal(j *job, final *pb.JobStatus) {
-	c.w.require(!j.gone() && final.State == c.verdicts[j.id], "%s ends against its verdict, or twice", j.id)
+func (j *job) checkFinal(final *pb.JobStatus) {
+	require(!j.gone() && final.State == j.verdict, "%s ends against its verdict, or twice", j.id)
 	if j.final == nil && !j.overtaken {
 		keeps := j.resumable && final.State != pb.State_SUCCEEDED && final.Maps.Done > 0
-		c.w.require(keeps == (final.ResumableUntilMs != 0), "%s is resumable until %d", j.id, final.ResumableUntilMs)
+		require(keeps == (final.ResumableUntilMs != 0), "%s is resumable until %d", j.id, final.ResumableUntilMs)
 	}
 	j.final = proto.CloneOf(final)
 }
 
 // checkNotRedone sees each new attempt that is no check. Of the tasks that won before a
 // resume, only a map may run again, and only if a tracker's fault may have cost its output.
-func (c *checker) checkNotRedone(task id.Task) {
-	hasWon := slices.ContainsFunc(c.tasks[task], func(e entry) bool { return e.forgiven && e.state == pb.State_SUCCEEDED })
-	mayBeLost := task.Kind == id.Map && c.jobWithID(task.Job).reduces > 0 && !c.w.weather.sparesTrackers()
-	c.w.require(!hasWon || mayBeLost, "%s runs again, although it won before its job was resumed", task)
+func (c *checker) checkNotRedone(j *job, task id.Task) {
+	hasWon := j.countOf(task, func(e entry) bool { return e.forgiven && e.won() }) > 0
+	mayBeLost := task.Kind == id.Map && j.reduces > 0 && !c.w.weather.sparesTrackers()
+	require(!hasWon || mayBeLost, "%s runs again, although it won before its job was resumed", task)
 }

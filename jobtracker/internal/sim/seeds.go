@@ -30,7 +30,9 @@ func RunSeeds(first, count uint64) (Paths, error) {
 	}
 	err := group.Wait()
 	for _, reached := range workers[1:] {
-		workers[0].merge(reached)
+		for taken, n := range reached {
+			workers[0][taken] += n
+		}
 	}
 	return workers[0], err
 }

@@ -13,8 +13,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
+	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/mapred/storage/memfs"
 )
 
@@ -85,7 +87,9 @@ func Run(seed uint64, reached Paths, trace io.Writer) (err error) {
 	w.calm = true
 	w.weather.clear()
 	for deadline := w.now.Add(healBound); !w.settled(); w.step() {
-		w.require(w.now.Before(deadline), "the cluster has not come to rest: %s", lazy(w.unsettled))
+		if !w.now.Before(deadline) {
+			panic(violation("the cluster has not come to rest: " + w.unsettled()))
+		}
 	}
 	w.checker.finish()
 	return nil
@@ -100,17 +104,8 @@ func (w *world) step() {
 }
 
 func (w *world) settled() bool {
-	for _, j := range w.jobs {
-		if !j.gone() || !j.accepted {
-			return false
-		}
-	}
-	for _, t := range w.trackers {
-		if !t.idle() {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(w.jobs, func(j *job) bool { return !j.gone() || !j.accepted }) &&
+		!slices.ContainsFunc(w.trackers, (*tracker).busy)
 }
 
 func (w *world) unsettled() (text string) {
@@ -126,18 +121,32 @@ func (w *world) unsettled() (text string) {
 	return text
 }
 
-// lazy is text that is worked out only if it is printed.
-type lazy func() string
+// jobNamed returns the job whose spec has a name.
+func (w *world) jobNamed(name string) *job {
+	return find(w.jobs, name, func(j *job) string { return j.token })
+}
 
-func (l lazy) String() string { return l() }
+func (w *world) jobWithID(jobID id.Job) *job {
+	return find(w.jobs, jobID, func(j *job) id.Job { return j.id })
+}
 
-func (w *world) require(holds bool, format string, args ...any) {
+func (w *world) trackerNamed(name string) *tracker {
+	return find(w.trackers, name, func(t *tracker) string { return t.name })
+}
+
+func find[T any, K comparable](items []T, wanted K, key func(T) K) T {
+	at := slices.IndexFunc(items, func(item T) bool { return key(item) == wanted })
+	require(at >= 0, "there is no %v", wanted)
+	return items[at]
+}
+
+func require(holds bool, format string, args ...any) {
 	if !holds {
 		panic(violation(fmt.Sprintf(format, args...)))
 	}
 }
 
-func (w *world) must(err error) { w.require(err == nil, "%v", err) }
+func must(err error) { require(err == nil, "%v", err) }
 
 func (w *world) log(format string, args ...any) {
 	if w.trace != nil {

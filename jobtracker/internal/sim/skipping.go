@@ -27,42 +27,33 @@ func containsAll(items, wanted []int64) bool {
 
 // checkSecondHost requires that another host agrees with an attempt, or that none could be asked.
 func (c *checker) checkSecondHost(first entry, agrees func(entry) bool) {
-	task, host := c.parse(first.name).Task, c.w.trackerNamed(first.tracker).host
-	failures, failedChecks := map[string]int{}, map[string]int{}
-	for other, entries := range c.tasks {
-		for _, e := range entries {
-			switch on := c.w.trackerNamed(e.tracker); {
-			case other == task && on.host != host && agrees(e):
-				return
-			case e.forgiven:
-			case other == task && e.checks && (e.state == pb.State_FAILED || e.state == pb.State_LOST):
-				failedChecks[on.host]++
-			case other.Job == task.Job && e.state == pb.State_FAILED && !e.checks:
-				failures[on.name]++
-			}
-		}
+	j, hostOf := c.w.jobWithID(first.task.Job), func(e entry) string { return c.w.trackerNamed(e.Tracker).host }
+	if j.countOf(first.task, func(e entry) bool { return hostOf(e) != hostOf(first) && agrees(e) }) > 0 {
+		return
 	}
 	for _, t := range c.w.trackers {
-		ruledOut := failures[t.name] >= c.jobWithID(task.Job).trackerFailures || failedChecks[t.host] >= checkLimit
-		c.w.require(t.host == host || ruledOut || !c.steady[t.name] || !c.mayWork(t),
-			"%s was believed, although %s could check it", first.name, t.name)
+		failures := j.count(func(e entry) bool { return e.Tracker == t.name && e.spent() })
+		failedChecks := j.countOf(first.task, func(e entry) bool {
+			return hostOf(e) == t.host && e.Checks && !e.forgiven && (e.State == pb.State_FAILED || e.lost())
+		})
+		ruledOut := failures >= j.trackerFailures || failedChecks >= checkLimit
+		require(t.host == hostOf(first) || ruledOut || !c.steady[t.name] || !c.mayWork(t),
+			"%s was believed, although %s could check it", first.Id, t.name)
 	}
 }
 
 // checkBudget requires that no host fails a job for its budget alone.
 func (c *checker) checkBudget(j *job, cause entry) {
 	skipped := 0
-	for task, entries := range c.tasks {
-		for _, e := range entries {
-			if task.Job == j.id && e.state == pb.State_SUCCEEDED && e.checked {
-				skipped += len(e.suspects)
-			}
+	for _, e := range j.attempts {
+		if e.won() && e.Checked {
+			skipped += len(e.suspects())
 		}
 	}
-	if cause.state == pb.State_SUCCEEDED {
-		c.w.require(skipped > j.budget, "%s failed with %d checked skips", j.id, skipped)
-	} else if c.failures(c.parse(cause.name).Task) < j.maxAttempts {
+	if cause.won() {
+		require(skipped > j.budget, "%s failed with %d checked skips", j.id, skipped)
+	} else if j.countOf(cause.task, entry.spent) < j.maxAttempts {
 		c.w.reached.add(overBudgetConfirmed)
-		c.checkSecondHost(cause, func(e entry) bool { return len(e.suspects) > j.budget })
+		c.checkSecondHost(cause, func(e entry) bool { return len(e.suspects()) > j.budget })
 	}
 }

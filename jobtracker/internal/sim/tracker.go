@@ -61,8 +61,8 @@ func newTracker(w *world, index int) *tracker {
 	return t
 }
 
-func (t *tracker) idle() bool {
-	return len(t.running)+len(t.results)+len(t.outputs)+len(t.jobs) == 0
+func (t *tracker) busy() bool {
+	return len(t.running)+len(t.results)+len(t.outputs)+len(t.jobs) > 0
 }
 
 // kill loses all that is in memory.
