@@ -33,20 +33,6 @@ type attempt struct {
 	Shuffled int64  `json:"shuffled,omitempty"` // the bytes that a reduce fetched
 }
 
-type attemptDetail struct {
-	attempt
-	Now       int64    `json:"now"`
-	Input     []string `json:"input"`
-	DataLocal bool     `json:"dataLocal"`
-	Progress  string   `json:"progress"`
-	NextSteps []string `json:"nextSteps"` // after a failure
-	// Record is the one on which the program fails, and RecordPlace is where it is.
-	Record      string `json:"record"`
-	RecordPlace string `json:"recordPlace"`
-	// LogTail came with a failure, and outlives the tracker.
-	LogTail string `json:"logTail"`
-}
-
 type logEnd struct {
 	Text    string `json:"text"`
 	Omitted int    `json:"omitted"` // the bytes before it
@@ -70,18 +56,25 @@ func isMap(a *pb.Attempt) bool {
 	return err == nil && name.Task.Kind == id.Map
 }
 
-func (s *Server) attempt(ctx context.Context, r *http.Request) (*attemptDetail, error) {
+// attempt has the log's tail that came with a failure, which outlives the tracker.
+func (s *Server) attempt(ctx context.Context, r *http.Request) (object, error) {
 	detail, err := s.jobTracker.GetAttempt(ctx, &pb.AttemptRequest{Attempt: r.PathValue("attempt")})
 	if err != nil {
 		return nil, err
 	}
 	a, failure := detail.Attempt, detail.Attempt.Result.GetFailure()
-	return &attemptDetail{
-		attempt: newAttempt(a), Now: time.Now().UnixMilli(),
-		Input: describeSplit(detail.Launch.GetSplit()), DataLocal: a.DataLocal, Progress: describeProgress(a.Progress),
-		NextSteps: nextSteps(detail), LogTail: printable.Lines(failure.GetLogTail()),
-		Record: printable.Line(failure.GetRecord().GetText()), RecordPlace: describePlace(failure.GetRecord()),
-	}, nil
+	view := object{
+		"attempt": newAttempt(a), "now": time.Now().UnixMilli(), "dataLocal": a.DataLocal,
+		"input": describeSplit(detail.Launch.GetSplit()), "nextSteps": nextSteps(detail),
+		"logTail": printable.Lines(failure.GetLogTail()),
+	}
+	if a.Progress != nil {
+		view["progress"] = objectOf(a.Progress)
+	}
+	if record := failure.GetRecord(); record != nil { // on which the program fails
+		view["record"] = objectOf(record)
+	}
+	return view, nil
 }
 
 // nextSteps gives a failed attempt's advice. For any other, only its hint applies.
@@ -107,30 +100,6 @@ func describeSplit(split *pb.Split) []string {
 		lines = append(lines, fmt.Sprintf("%s, bytes %d to %d", printable.Line(r.Path), r.Offset, r.Offset+r.Length))
 	}
 	return lines
-}
-
-func describeProgress(progress *pb.Progress) string {
-	if progress == nil {
-		return ""
-	}
-	phase := strings.ToLower(progress.Phase.String())
-	text := fmt.Sprintf("%s, %.0f%% of its input taken", phase, 100*progress.Fraction)
-	if progress.Status != "" {
-		text += ": " + printable.Line(progress.Status)
-	}
-	return text
-}
-
-func describePlace(record *pb.BadRecord) string {
-	switch {
-	case record == nil:
-		return ""
-	case len(record.File) == 0:
-		return "the group with this key"
-	case record.Line > 0:
-		return fmt.Sprintf("%s, line %d", printable.Line(record.File), record.Line)
-	}
-	return fmt.Sprintf("%s, byte %d", printable.Line(record.File), record.Offset)
 }
 
 func (s *Server) log(ctx context.Context, r *http.Request) (*logEnd, error) {

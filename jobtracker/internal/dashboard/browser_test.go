@@ -112,7 +112,7 @@ func TestLanesAndAbsences(t *testing.T) {
 		return story.trackers.map((t) => [
 			t.name,
 			t.lanes.map((lane) => lane.attempts.map((a) => a.task)).join("|"),
-			t.absences.map(({ from, to }) => [from, to].map((ms) => ms - story.job.submitted).join("-")),
+			t.absences.map(({ from, to }) => [from, to].map((ms) => ms - story.job.submittedMs).join("-")),
 		].join(";")).join(" / ");
 	})()`, jobID))
 	if want := "t9;map 3;1-3,4-Infinity,5-6 / t10;map 0,map 2|map 1|reduce 0;"; got != want {

@@ -57,6 +57,29 @@ func TestALogOutlastsItsTracker(t *testing.T) {
 	checkValue(t, tab, "document.activeElement.textContent", "the clue\n")
 }
 
+func TestAPageShowsSlotsProgressAndTheRecordThatFails(t *testing.T) {
+	tab := browsertest.Start(t)
+	fake, site := startDashboard(t)
+	running, failed := ran(mapID(0, 1), "tracker-1", pb.State_RUNNING, 500, 0), ran(mapID(0, 0), "tracker-1", pb.State_FAILED, 0, 500)
+	running.Progress = &pb.Progress{Phase: pb.Progress_MAP, Fraction: 0.25, Status: "busy"}
+	failed.Result.Failure = &pb.Failure{Record: &pb.BadRecord{File: []byte("/in\xff"), Line: 3, Text: []byte("a\x00b")}}
+	fake.change(func() {
+		fake.put(failed)
+		fake.put(running)
+		fake.trackers = []*pb.TrackerStatus{{
+			Name: "tracker-1", State: "healthy", RunningMaps: 1, MapSlots: 4, ReduceSlots: 2,
+			Dirs: []*pb.LocalDir{{Path: "/disk", FreeBytes: 3 << 30}},
+		}}
+	})
+	tab.Do(chromedp.Navigate(link(site + "/")))
+	tab.Wait("#totals", "1 of 4", "0 of 2")
+	tab.Wait("#trackers", "1 of 4", "0 of 2", "3.0 GiB free")
+	tab.Do(chromedp.Navigate(site + "/jobs/" + jobID + "#" + running.Id))
+	tab.Wait("#attempt", "map, 25% of its input taken: busy")
+	tab.Eval(`location.hash = "` + failed.Id + `"`)
+	tab.Wait("#attempt", `/in\xff, line 3`, `a\x00b`)
+}
+
 func TestFocusFollowsALinkThatMoves(t *testing.T) {
 	const focused = `document.activeElement.getAttribute("href")`
 	tab := browsertest.Start(t)

@@ -167,7 +167,7 @@ func TestAnUpdateHoldsOnlyWhatChanged(t *testing.T) {
 		if slices.Sort(got); !slices.Equal(got, want) {
 			t.Errorf("after %d changes, got %d attempts", changes, len(got))
 		}
-		if len(update.Events) != 1 || update.Events[0].Text != fmt.Sprint(changes) {
+		if len(update.Events) != 1 || update.Events[0]["text"] != fmt.Sprint(changes) {
 			t.Errorf("after %d changes, got the events %.200s, want only the warning", changes, fmt.Sprint(update.Events))
 		}
 		next = update.Next
@@ -213,7 +213,7 @@ func TestTheOverviewKeepsAnOldJobThatRuns(t *testing.T) {
 		}
 	})
 	view := get[overview](admitted(t, site), site+"/api/overview")
-	got := fmt.Sprintln(len(view.Jobs), view.OlderJobs, view.Jobs[0].ID, view.Jobs[1].ID, view.Jobs[2].ID, view.Jobs[len(view.Jobs)-1].ID)
+	got := fmt.Sprintln(len(view.Jobs), view.OlderJobs, view.Jobs[0]["id"], view.Jobs[1]["id"], view.Jobs[2]["id"], view.Jobs[len(view.Jobs)-1]["id"])
 	if want := "101 5 old job_1_0001 103 5\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

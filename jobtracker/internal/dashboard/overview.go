@@ -21,31 +21,10 @@ const (
 )
 
 type overview struct {
-	Now       int64        `json:"now"`
-	Jobs      []jobSummary `json:"jobs"`      // those that run, then the rest; newest first
-	OlderJobs int          `json:"olderJobs"` // how many are left out
-	Trackers  []tracker    `json:"trackers"`
-}
-
-type tracker struct {
-	Name    string `json:"name"`
-	Host    string `json:"host"`
-	State   string `json:"state"`
-	Reason  string `json:"reason"`
-	Maps    slots  `json:"maps"`
-	Reduces slots  `json:"reduces"`
-	Disks   []disk `json:"disks"`
-}
-
-type slots struct {
-	Busy  int32 `json:"busy"`
-	Total int32 `json:"total"`
-}
-
-type disk struct {
-	Path    string `json:"path"`
-	Free    int64  `json:"free"`
-	Problem string `json:"problem"`
+	Now       int64    `json:"now"`
+	Jobs      []object `json:"jobs"`      // those that run, then the rest; newest first
+	OlderJobs int      `json:"olderJobs"` // how many are left out
+	Trackers  []object `json:"trackers"`
 }
 
 func (s *Server) overview(ctx context.Context, _ *http.Request) (*overview, error) {
@@ -53,12 +32,12 @@ func (s *Server) overview(ctx context.Context, _ *http.Request) (*overview, erro
 	if err != nil {
 		return nil, err
 	}
-	view := &overview{Jobs: []jobSummary{}, Trackers: []tracker{}}
-	var running, ended []jobSummary
+	view := &overview{Jobs: []object{}, Trackers: []object{}}
+	var running, ended []object
 	err = receive(stream, func(job *pb.JobStatus) {
 		if job.State == pb.State_RUNNING {
-			running = append(running, newJobSummary(job))
-		} else if ended = append(ended, newJobSummary(job)); len(ended) > endedJobsShown {
+			running = append(running, jobObject(job, false))
+		} else if ended = append(ended, jobObject(job, false)); len(ended) > endedJobsShown {
 			ended = ended[1:]
 			view.OlderJobs++
 		}
@@ -71,21 +50,10 @@ func (s *Server) overview(ctx context.Context, _ *http.Request) (*overview, erro
 
 	list, err := s.jobTracker.ListTrackers(ctx, &pb.ListTrackersRequest{})
 	for _, t := range list.GetTrackers() {
-		view.Trackers = append(view.Trackers, newTracker(t))
+		view.Trackers = append(view.Trackers, objectOf(t))
 	}
 	view.Now = time.Now().UnixMilli()
 	return view, err
-}
-
-func newTracker(t *pb.TrackerStatus) tracker {
-	view := tracker{
-		Name: t.Name, Host: t.Host, State: t.State, Reason: printable.Line(t.Reason),
-		Maps: slots{t.RunningMaps, t.MapSlots}, Reduces: slots{t.RunningReduces, t.ReduceSlots}, Disks: []disk{},
-	}
-	for _, dir := range t.Dirs {
-		view.Disks = append(view.Disks, disk{printable.Line(dir.Path), dir.FreeBytes, printable.Line(dir.Problem)})
-	}
-	return view
 }
 
 // A hostsView is apart from the overview, which a silent NameNode must not delay.

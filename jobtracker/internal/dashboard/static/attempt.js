@@ -2,7 +2,7 @@
 // the attempt, so a plain link opens it and can be passed on.
 
 import { badge, byId, el, fill, note, rememberFocus, terms } from "./dom.js";
-import { bytes, duration, moment } from "./format.js";
+import { bytes, duration, moment, place } from "./format.js";
 import { poll } from "./poll.js";
 import { attemptName } from "./story.js";
 
@@ -36,9 +36,9 @@ export function followFragment(story) {
 export const attemptLink = (id, text) => el("a", { href: `#${id}` }, text);
 
 // failureTerms lists what is known of why an attempt failed.
-export const failureTerms = ({ input, record, recordPlace, nextSteps }) => [
+export const failureTerms = ({ input, record, nextSteps }) => [
   ["Input", input.join("\n")],
-  ["Fails on", recordPlace && [recordPlace, el("pre", record)]],
+  ["Fails on", record && [place(record), el("pre", record.text)]],
   ["Next step", nextSteps.join("\n")],
 ];
 
@@ -65,7 +65,8 @@ function openAttempt(story) {
   poll({
     url: () => `/api/attempts/${id}`,
     signal,
-    show(attempt) {
+    show(detail) {
+      const attempt = { ...detail, ...detail.attempt };
       if (!latest) followLog(id, () => latest, signal);
       latest = attempt;
       fill(byId("attempt"), attemptFacts(attempt));
@@ -75,11 +76,14 @@ function openAttempt(story) {
   });
 }
 
-function attemptFacts(attempt) {
+function attemptFacts({ progress, ...attempt }) {
   return el("dl.facts", terms([
     ["State", [badge(attempt.outcome), attempt.backup && " as a backup"]],
     ["Reason", attempt.reason],
-    ["Progress", attempt.progress],
+    ["Progress", progress && [
+      `${progress.phase}, ${Math.round(100 * progress.fraction)}% of its input taken`,
+      progress.status && `: ${progress.status}`,
+    ]],
     ["Tracker", attempt.tracker + (attempt.dataLocal ? ", whose host stores the input" : "")],
     ["Time", `${duration((attempt.ended || attempt.now) - attempt.started)} from ${moment(attempt.started)}`],
     ["Fetched", attempt.shuffled && bytes(attempt.shuffled)],

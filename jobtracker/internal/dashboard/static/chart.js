@@ -94,7 +94,7 @@ export class Chart {
     const wanted = ((this.to - this.from) * 64) / (this.right - this.left);
     const longest = tickStepsMs.at(-1);
     const step = tickStepsMs.find((ms) => ms >= wanted) ?? Math.ceil(wanted / longest) * longest;
-    const origin = this.story.job.submitted;
+    const origin = this.story.job.submittedMs;
     pen.font(11);
     for (let ms = Math.ceil((this.from - origin) / step) * step; origin + ms <= this.to; ms += step) {
       const x = Math.round(this.x(origin + ms));

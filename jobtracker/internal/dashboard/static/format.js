@@ -18,6 +18,13 @@ export function filesAsTasks({ total, done, kept, skipped }) {
   return { total, done: through, fraction: through / total };
 }
 
+// place says where a bad record, a reduce group or a whole file is.
+export function place({ kind, file, line, offset }) {
+  if (!file) return "a reduce group";
+  if (kind === "file") return `all of ${file}`;
+  return line ? `${file}, line ${line}` : `${file}, byte ${offset}`;
+}
+
 export function bytes(n) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
   const power = Math.floor(Math.log2(Math.max(n, 1)) / 10);

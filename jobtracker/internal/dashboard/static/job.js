@@ -2,7 +2,7 @@
 
 import { attemptLink, failureTerms, followFragment, showAttemptName } from "./attempt.js";
 import { badge, bar, byId, el, fill, note, table, taskBar, terms } from "./dom.js";
-import { bytes, duration, filesAsTasks, moment, number, outOf, plural, skippedText } from "./format.js";
+import { bytes, duration, filesAsTasks, moment, number, outOf, place, plural, skippedText } from "./format.js";
 import { looks } from "./marks.js";
 import { followMasters } from "./masters.js";
 import { follow, poll } from "./poll.js";
@@ -17,8 +17,9 @@ const api = `/api${location.pathname}`;
 const story = new Story();
 const timeline = new Timeline(story);
 
-function showJob(job) {
-  story.add(job);
+function showJob(update) {
+  story.add(update);
+  const { job } = story;
   timeline.redraw();
   showHeading(job);
   showFailure(job);
@@ -43,7 +44,7 @@ function showHeading(job) {
   fill(byId("heading"),
     el("div.title", el("h1", job.name || job.id), badge(job.state)),
     el("p.note",
-      `${job.id} · submitted ${moment(job.submitted)}`,
+      `${job.id} · submitted ${moment(job.submittedMs)}`,
       job.priority && ` · priority ${job.priority}`,
       ` · output ${job.output}`,
       replacedBy && [", since replaced by ", el("a", { href: `/jobs/${replacedBy}` }, replacedBy)]),
@@ -54,7 +55,7 @@ function showHeading(job) {
       ]],
       ["Maps", phase(job.maps, "Maps")],
       ["Reduces", phase(job.reduces, "Reduces")],
-      ["Time", duration(story.end - job.submitted)],
+      ["Time", duration(story.end - job.submittedMs)],
       ["Attempts", !job.tooLarge && number(story.attempts.length)],
     ])),
     job.waiting && el("p.warning", `Waiting: ${job.waiting}`));
@@ -67,10 +68,10 @@ function showFailure({ id, state, error, failedAttempt }) {
   if (!failedAttempt) return;
   poll({
     url: () => `/api/attempts/${failedAttempt}`,
-    show: (attempt) => show(el("dl.facts", terms([
+    show: ({ attempt, ...detail }) => show(el("dl.facts", terms([
       ["Attempt", [attemptLink(attempt.id, attempt.id), ` on ${attempt.tracker}`]],
-      ...failureTerms(attempt),
-      ["End of its log", attempt.logTail && el("pre", { tabindex: 0 }, attempt.logTail)],
+      ...failureTerms(detail),
+      ["End of its log", detail.logTail && el("pre", { tabindex: 0 }, detail.logTail)],
     ]))),
     fail: ({ text }) => show(note(text)),
   });
@@ -96,20 +97,14 @@ function showSkipped({ state, skipped, leftOut, output, replacedBy }) {
     ? `The whole report is gone, since ${replacedBy} has replaced the output.`
     : `The job wrote the whole report to ${output}/_skipped.`;
   fill(byId("skipped"), el("h2", "Skipped records"), el("p.warning", lead),
-    skipped.length > 0 && table(["Place", "Text", "Error"], skipped.map((entry) => [skippedPlace(entry), entry.text, entry.error])),
+    skipped.length > 0 && table(["Place", "Text", "Error"], skipped.map((entry) => [place(entry), entry.text, entry.error])),
     skipped.length < total && note(`This list has only ${outOf(skipped.length, total)}.`),
     state === "succeeded" && note(report));
 }
 
-function skippedPlace({ kind, file, line, offset }) {
-  if (kind === "key") return "a reduce group";
-  if (kind === "file") return `all of ${file}`;
-  return line ? `${file}, line ${line}` : `${file}, byte ${offset}`;
-}
-
 function showEvents(job) {
-  const row = ({ time, kind, text, attempt }) =>
-    el("li", { "data-kind": kind }, el("time", duration(time - job.submitted)), el("span", attempt ? attemptLink(attempt, text) : text));
+  const row = ({ timeMs, kind, text, attempt }) =>
+    el("li", { "data-kind": kind }, el("time", duration(timeMs - job.submittedMs)), el("span", attempt ? attemptLink(attempt, text) : text));
   const earlier = story.events.length - eventsShown;
   fill(byId("events"), el("div",
     earlier > 0 && note(`mrmini job events ${job.id} also gives the ${number(earlier)} before these.`),
@@ -145,7 +140,7 @@ const attemptCells = (a) => ({
   name: a.name,
   state: looks[a.look].label + (a.backup ? " backup" : ""),
   tracker: a.tracker,
-  start: duration(a.started - story.job.submitted),
+  start: duration(a.started - story.job.submittedMs),
   time: duration((a.ended || story.end) - a.started),
   reason: a.reason,
 });

@@ -16,18 +16,18 @@ const sum = (items, value) => items.reduce((total, item) => total + value(item),
 function showOverview({ now, jobs, olderJobs, trackers }) {
   const serving = trackers.filter((tracker) => !isRetiring(tracker));
   const working = trackers.filter(({ state }) => state === "healthy" || state === "graylisted");
-  const busy = (kind) => outOf(sum(working, (t) => t[kind].busy), sum(working, (t) => t[kind].total));
+  const share = (busy, total) => outOf(sum(working, (t) => t[busy]), sum(working, (t) => t[total]));
   const running = jobs.filter(({ state }) => state === "running").length;
   fill(byId("tracker-problems"), problems("#trackers", [
     !working.length && "No tracker can take work.",
     ...unwell("Trackers", serving, "healthy"),
-    named("Trackers with a failed disk", trackers.filter(({ disks }) => disks.some(({ problem }) => problem))),
+    named("Trackers with a failed disk", trackers.filter(({ dirs }) => dirs.some(({ problem }) => problem))),
   ]));
   fill(byId("totals"), terms([
     ["Jobs running", number(running)],
     ["Trackers healthy", outOf(trackers.filter(({ state }) => state === "healthy").length, serving.length)],
-    ["Map slots busy", busy("maps")],
-    ["Reduce slots busy", busy("reduces")],
+    ["Map slots busy", share("runningMaps", "mapSlots")],
+    ["Reduce slots busy", share("runningReduces", "reduceSlots")],
   ]));
   const [latest, earlier] = [jobs.slice(0, running + recentJobs), jobs.slice(running + recentJobs)];
   fill(byId("jobs"), jobs.length
@@ -77,8 +77,8 @@ function jobRow(job, now) {
     [badge(job.state), lacks.map((text) => text && el("p.note.lack", text)), cause && el("p.note.cause", cause)],
     job.files ? progress(filesAsTasks(job.files), "Files", " files") : progress(job.maps, "Maps"),
     progress(job.reduces, "Reduces"),
-    duration((job.ended || now) - job.submitted),
-    moment(job.submitted),
+    duration((job.endedMs || now) - job.submittedMs),
+    moment(job.submittedMs),
   ];
 }
 
@@ -86,13 +86,13 @@ function trackerRow(tracker) {
   return [
     [el("span.name", tracker.name), note(tracker.host)],
     [badge(tracker.state), note(tracker.reason)],
-    slots(tracker.maps),
-    slots(tracker.reduces),
-    tracker.disks.map(({ path, free, problem }) => [problem ? [badge("failed"), " ", problem] : `${bytes(free)} free`, note(path)]),
+    slots(tracker.runningMaps, tracker.mapSlots),
+    slots(tracker.runningReduces, tracker.reduceSlots),
+    tracker.dirs.map(({ path, freeBytes, problem }) => [problem ? [badge("failed"), " ", problem] : `${bytes(freeBytes)} free`, note(path)]),
   ];
 }
 
-function slots({ busy, total }) {
+function slots(busy, total) {
   if (total > maxSlotsDrawn) return [bar(busy / total, "Busy slots"), note(outOf(busy, total))];
   return [Array.from({ length: total }, (_, i) => el(i < busy ? "span.slot.busy" : "span.slot")), note(outOf(busy, total))];
 }

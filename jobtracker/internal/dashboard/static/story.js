@@ -34,7 +34,7 @@ export function attemptName(id) {
 }
 
 export class Story {
-  job; // the latest update
+  job; // the status, with the rest of the latest update
   events = [];
   attempts = []; // in order of their start
   trackers = []; // in name order: {name, lanes: [{kind, attempts}], flags, absences}
@@ -42,7 +42,7 @@ export class Story {
   #byId = new Map();
 
   get end() {
-    return this.job.ended || this.job.now;
+    return this.job.endedMs || this.job.now;
   }
 
   attempt(id) {
@@ -50,7 +50,7 @@ export class Story {
   }
 
   add(update) {
-    this.job = update;
+    this.job = { ...update.job, now: update.now, next: update.next, tooLarge: update.tooLarge };
     if (!update.events.length && !update.attempts.length) return;
     this.events = this.events.concat(update.events);
     for (const attempt of update.attempts) {
@@ -68,7 +68,7 @@ export class Story {
     this.flags = [];
     for (const event of this.events.filter(({ kind }) => kind in incidents)) {
       const { flags } = this.trackers.find(({ name }) => name === event.tracker) ?? this;
-      flags.push({ time: event.time, label: incidents[event.kind](event) });
+      flags.push({ time: event.timeMs, label: incidents[event.kind](event) });
     }
     for (const { flags } of this.trackers) flags.sort((a, b) => a.time - b.time);
   }
@@ -108,7 +108,7 @@ function lanes(kind, attempts) {
 function absences(events) {
   const found = { flags: [], absences: [] };
   const open = {};
-  for (const { kind, time } of events) {
+  for (const { kind, timeMs: time } of events) {
     const { label, sort, ends } = trackerEvents[kind];
     if (ends && !open[sort]) continue; // such as a reconnection to a restarted JobTracker
     found.flags.push({ time, label, good: ends });

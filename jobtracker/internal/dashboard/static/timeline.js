@@ -61,8 +61,8 @@ export class Timeline {
   // whole leaves a running job some room to grow into.
   #whole() {
     const { job, end } = this.#story;
-    const span = end - job.submitted;
-    return [job.submitted, job.submitted + (job.ended ? Math.max(span, minSpanMs) : Math.max(1.04 * span, 5000))];
+    const span = end - job.submittedMs;
+    return [job.submittedMs, job.submittedMs + (job.endedMs ? Math.max(span, minSpanMs) : Math.max(1.04 * span, 5000))];
   }
 
   #view(from, span) {
