@@ -136,12 +136,8 @@ func isOwnHostOnly(address string) bool {
 }
 
 // deliver hands a turn's orders to their streams, without ever waiting for one.
-func (l *loop) deliver(orders []scheduler.Order, hangups []scheduler.Stream) {
-	batches := map[scheduler.Stream][]*pb.Order{}
-	for _, order := range orders {
-		batches[order.Stream] = append(batches[order.Stream], order.Message)
-	}
-	for stream, batch := range batches {
+func (l *loop) deliver(orders map[scheduler.Stream][]*pb.Order, hangups []scheduler.Stream) {
+	for stream, batch := range orders {
 		if box := l.outboxes[stream]; box != nil {
 			select {
 			case box.batches <- batch:

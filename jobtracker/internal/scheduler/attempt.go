@@ -220,7 +220,7 @@ func (s *Scheduler) reactToLoss(t *task, kind pb.Failure_Kind, why string) {
 	case kind == pb.Failure_DISK_FULL:
 		s.makeRoom(nil)
 		s.pauseLaunches(t, why)
-	case j.work == 0:
+	case j.work == "":
 		s.start(j, Inspect)
 	}
 }

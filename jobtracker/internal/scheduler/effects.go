@@ -20,7 +20,7 @@ type Effects struct {
 	// Forget names trackers whose records are to be deleted.
 	Forget []string
 
-	Orders []Order
+	Orders map[Stream][]*pb.Order
 	// Hangups are streams to close. No Disconnect is needed for them.
 	Hangups []Stream
 	// Work is slow, and runs outside the loop. A job has one at a time, and
@@ -29,6 +29,10 @@ type Effects struct {
 	// Changed has the jobs whose status or events differ from the last turn's, each with
 	// what its reducers must hear. A map's entry replaces what they know of that map.
 	Changed map[id.Job][]*pb.MapOutput
+}
+
+func noEffects() Effects {
+	return Effects{Orders: map[Stream][]*pb.Order{}, Changed: map[id.Job][]*pb.MapOutput{}}
 }
 
 // A Record is a write to the journal. Message is a *pb.TrackerRecord, the
@@ -43,29 +47,19 @@ type Record struct {
 // A Stream names one heartbeat stream. It is never 0, and never reused.
 type Stream int64
 
-// An Order is a message for the tracker on a stream.
-type Order struct {
-	Stream  Stream
-	Message *pb.Order
-}
-
 // A Step is something done to a job's output directory. Each can be repeated.
-type Step int
+type Step string
 
 // A job is prepared, published if it succeeds, and cleaned up. In between, it is
 // inspected when an attempt is lost: that fails if its staging directory is gone.
 // One that fails may be retained, which is the same check, and cleaned up later.
 const (
-	Prepare Step = iota + 1
-	Publish
-	CleanUp
-	Inspect
-	Retain
+	Prepare Step = "prepare"
+	Publish Step = "publish"
+	CleanUp Step = "clean up"
+	Inspect Step = "inspect"
+	Retain  Step = "retain"
 )
-
-func (s Step) String() string {
-	return [...]string{"none", "prepare", "publish", "clean up", "inspect", "retain"}[s]
-}
 
 // Work is a step for one job.
 type Work struct {
@@ -99,7 +93,7 @@ func (s *Scheduler) changed(j *job, outputs ...*pb.MapOutput) {
 // registration brings the two ends back in step.
 func (s *Scheduler) order(t *tracker, message *pb.Order) {
 	if t.stream != 0 {
-		s.effects.Orders = append(s.effects.Orders, Order{t.stream, message})
+		s.effects.Orders[t.stream] = append(s.effects.Orders[t.stream], message)
 	}
 }
 

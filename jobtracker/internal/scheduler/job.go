@@ -18,7 +18,7 @@ type job struct {
 	plan        *pb.Plan
 	settings    config.Settings
 	events      int64
-	work        Step // in progress, or 0
+	work        Step // in progress, if any
 	staged      bool // its staging directory exists
 	recovered   bool // from the journal
 	verdict     *pb.Verdict

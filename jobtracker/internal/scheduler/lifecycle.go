@@ -80,7 +80,7 @@ func killedByUser() *pb.Verdict {
 func (s *Scheduler) WorkDone(jobID id.Job, failure error) {
 	j := cmp.Or(s.job(jobID), find(s.resumable, jobID))
 	step := j.work
-	j.work, j.storageWait = 0, storageWait{}
+	j.work, j.storageWait = "", storageWait{}
 	switch {
 	case step == CleanUp:
 		if failure != nil {
@@ -159,7 +159,7 @@ func (s *Scheduler) decide(j *job, verdict *pb.Verdict) {
 	if !j.keepsWork() || !j.hasShuffle() {
 		s.purge(j)
 	}
-	if j.work == 0 {
+	if j.work == "" {
 		s.conclude(j)
 	}
 }

@@ -44,7 +44,7 @@ func (s *Scheduler) keeperOf(jobID id.Job) *job {
 	if j := s.job(jobID); j != nil && j.verdict != nil && j.keepsWork() && j.hasShuffle() {
 		return j // It is about to end.
 	}
-	if j := find(s.resumable, jobID); j != nil && j.work == 0 && j.hasShuffle() {
+	if j := find(s.resumable, jobID); j != nil && j.work == "" && j.hasShuffle() {
 		return j
 	}
 	return nil
@@ -64,7 +64,7 @@ func (s *Scheduler) Resumable(output string) (jobs []id.Job) {
 // the job's own in nothing that its winners depend on. It owns past from then on.
 func (s *Scheduler) Resume(past JobHistory, token string, spec *pb.JobSpec) error {
 	ended := find(s.resumable, past.ID)
-	if ended == nil || ended.work != 0 || ended.events != past.Events {
+	if ended == nil || ended.work != "" || ended.events != past.Events {
 		return ErrNotResumable
 	}
 	if err := s.checkUnclaimed(ended.output()); err != nil {
@@ -114,7 +114,7 @@ func (s *Scheduler) Free(jobID id.Job, why string) bool {
 }
 
 func (s *Scheduler) startFreeing(j *job, why string) {
-	if j.work != 0 {
+	if j.work != "" {
 		return
 	}
 	j.final.ResumableUntilMs = beingFreed
@@ -143,7 +143,7 @@ func (s *Scheduler) freeExpired() {
 // makeRoom frees the work that may lie on a full disk: that of a tracker or, if that is nil, any.
 func (s *Scheduler) makeRoom(on *tracker) {
 	for _, j := range s.resumable {
-		if len(s.jobs) > 0 && j.work == 0 && (on == nil || j.visited.has(on) || s.MapSlots() == 0) {
+		if len(s.jobs) > 0 && j.work == "" && (on == nil || j.visited.has(on) || s.MapSlots() == 0) {
 			s.tellAll(notice("room-made", "a disk is full, so the work that %s kept for %s is removed",
 				j.id, printable.Line(j.output())))
 			s.startFreeing(j, "a running job needed the room")

@@ -18,7 +18,6 @@ import (
 
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/id"
-	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
 // missedHeartbeats is the silence, in heartbeats, that makes a tracker suspect.
@@ -71,7 +70,7 @@ func New(now time.Time, settings config.Settings, hosts Hosts, history History) 
 		nextJob:   history.NextJob,
 		running:   map[string]*attempt{},
 		byStream:  map[Stream]*tracker{},
-		effects:   Effects{Changed: map[id.Job][]*pb.MapOutput{}},
+		effects:   noEffects(),
 	}
 	if s.expiry < 2*s.heartbeat {
 		return nil, fmt.Errorf("%s (%v) must be at least twice %s (%v)",
@@ -110,7 +109,7 @@ func (s *Scheduler) Tick() {
 func (s *Scheduler) Flush() Effects {
 	s.assign()
 	effects := s.effects
-	s.effects = Effects{Changed: map[id.Job][]*pb.MapOutput{}}
+	s.effects = noEffects()
 	return effects
 }
 

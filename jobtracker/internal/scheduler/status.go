@@ -149,7 +149,7 @@ func (a *attempt) fractionDone() float32 {
 }
 
 func (s *Scheduler) whyWaiting(j *job) string {
-	if j.work != 0 && j.work != Inspect {
+	if j.work != "" && j.work != Inspect {
 		return j.whyStepWaits()
 	}
 	for _, kind := range kinds {

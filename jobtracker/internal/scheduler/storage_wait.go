@@ -80,7 +80,7 @@ func (s *Scheduler) PublishNotBegun(jobID id.Job, cause error) {
 		s.WorkWaitsForStorage(jobID, cause)
 		return
 	}
-	j.work, j.storageWait = 0, storageWait{}
+	j.work, j.storageWait = "", storageWait{}
 	s.decide(j, killedByUser())
 }
 
@@ -114,7 +114,7 @@ func (j *job) whyStepWaits() string {
 }
 
 func (s Step) activity() string {
-	return [...]string{
+	return map[Step]string{
 		Prepare: "creating the staging directory",
 		Publish: "publishing the output",
 		CleanUp: "removing the staging directory",

@@ -136,12 +136,9 @@ func (w *world) perform(work scheduler.Work) {
 }
 
 func (w *world) deliver(t *fakeTracker, effects scheduler.Effects) {
-	for _, order := range effects.Orders {
-		if order.Stream != t.stream {
-			continue
-		}
-		t.inbox = append(t.inbox, order.Message)
-		switch kind := order.Message.Kind.(type) {
+	for _, order := range effects.Orders[t.stream] {
+		t.inbox = append(t.inbox, order)
+		switch kind := order.Kind.(type) {
 		case *pb.Order_Launch:
 			w.launches[kind.Launch.Attempt], w.launchedOn[kind.Launch.Attempt] = kind.Launch, t
 			w.print("%s <- launch %s", t.registration.Name, describeLaunch(kind.Launch))

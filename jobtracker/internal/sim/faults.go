@@ -47,15 +47,9 @@ var faults = []fault{
 		t.connection.sever(w)
 		return nil
 	}},
-	{"disk loss", func(w *world, t *tracker) func() {
-		return spoil(w, t, func(name string) { t.loseOutput(name, true) })
-	}},
-	{"silently deleted map output", func(w *world, t *tracker) func() {
-		return spoil(w, t, func(name string) { t.loseOutput(name, false) })
-	}},
-	{"corrupt map output", func(w *world, t *tracker) func() {
-		return spoil(w, t, func(name string) { t.outputs[name].corrupt = true })
-	}},
+	{"disk loss", spoil(func(t *tracker, name string) { t.loseOutput(name, true) })},
+	{"silently deleted map output", spoil(func(t *tracker, name string) { t.loseOutput(name, false) })},
+	{"corrupt map output", spoil(func(t *tracker, name string) { t.outputs[name].corrupt = true })},
 	{"list change", changeLists},
 	{hostDrain, drainHost},
 	{"host forgotten", forgetHost},
@@ -84,14 +78,16 @@ func raise(level *int) (cure func()) {
 	return func() { *level-- }
 }
 
-// spoil harms about half of a tracker's map output, for good.
-func spoil(w *world, t *tracker, harm func(name string)) (cure func()) {
-	for _, name := range t.outputNames() {
-		if w.oneIn(2) {
-			harm(name)
+// spoil returns a strike that harms about half of a tracker's map output, for good.
+func spoil(harm func(t *tracker, name string)) func(*world, *tracker) func() {
+	return func(w *world, t *tracker) func() {
+		for _, name := range t.outputNames() {
+			if w.oneIn(2) {
+				harm(t, name)
+			}
 		}
+		return nil
 	}
-	return nil
 }
 
 func changeLists(w *world, t *tracker) (cure func()) {

@@ -232,13 +232,10 @@ func (m *master) endTurn() bool {
 
 func (m *master) send(effects scheduler.Effects) {
 	for _, c := range m.connections {
-		for _, order := range effects.Orders {
-			if order.Stream != c.stream {
-				continue
-			}
-			m.w.checker.checkOrder(c.tracker, order.Message)
+		for _, order := range effects.Orders[c.stream] {
+			m.w.checker.checkOrder(c.tracker, order)
 			if !c.broken {
-				c.down = append(c.down, order.Message)
+				c.down = append(c.down, order)
 			}
 		}
 		if slices.Contains(effects.Hangups, c.stream) {

@@ -33,7 +33,8 @@ type tracker struct {
 	heard       time.Time
 	nextBeat    time.Time
 	running     []*attempt
-	results     []*result
+	results     []*pb.AttemptReport // until they are acknowledged
+	unsent      []*pb.AttemptReport // those that this stream has yet to carry
 	lostOutputs []string
 }
 
@@ -41,12 +42,6 @@ type mapOutput struct {
 	job     string
 	version uint64
 	corrupt bool
-}
-
-// A result is kept until it is acknowledged.
-type result struct {
-	report *pb.AttemptReport
-	sent   bool // on this stream
 }
 
 func newTracker(w *world, index int) *tracker {
@@ -128,7 +123,7 @@ func (t *tracker) obey(order *pb.Order) {
 	case *pb.Order_Kill:
 		t.stop(func(a *attempt) bool { return a.launch.Attempt == kind.Kill.Attempt })
 	case *pb.Order_Acknowledge:
-		t.results = slices.DeleteFunc(t.results, func(r *result) bool { return r.report.Attempt == kind.Acknowledge })
+		t.results = slices.DeleteFunc(t.results, func(r *pb.AttemptReport) bool { return r.Attempt == kind.Acknowledge })
 	case *pb.Order_Discard:
 		t.w.reached.add(outputDiscarded)
 		delete(t.outputs, kind.Discard)
@@ -150,7 +145,8 @@ func (t *tracker) stop(doomed func(*attempt) bool) {
 
 func (t *tracker) end(a *attempt, ended *pb.Result) {
 	t.running = slices.DeleteFunc(t.running, func(other *attempt) bool { return other == a })
-	t.results = append(t.results, &result{report: &pb.AttemptReport{Attempt: a.launch.Attempt, Result: ended}})
+	report := &pb.AttemptReport{Attempt: a.launch.Attempt, Result: ended}
+	t.results, t.unsent = append(t.results, report), append(t.unsent, report)
 	t.nextBeat = t.w.now
 }
 
@@ -159,10 +155,7 @@ func (t *tracker) register() {
 		return
 	}
 	t.streams++
-	t.heard, t.lostOutputs = t.w.now, nil
-	for _, r := range t.results {
-		r.sent = false
-	}
+	t.heard, t.lostOutputs, t.unsent = t.w.now, nil, slices.Clone(t.results)
 	t.beat(&pb.Registration{
 		Name: t.name, Host: t.host,
 		Address:     fmt.Sprint(t.host, ":", t.incarnation/2), // some restarts change the port
@@ -185,11 +178,7 @@ func (t *tracker) beat(registration *pb.Registration) {
 	for _, a := range t.running {
 		beat.Attempts = append(beat.Attempts, &pb.AttemptReport{Attempt: a.launch.Attempt, Progress: a.progress()})
 	}
-	for _, r := range t.results {
-		if !r.sent {
-			r.sent, beat.Attempts = true, append(beat.Attempts, r.report)
-		}
-	}
+	beat.Attempts, t.unsent = append(beat.Attempts, t.unsent...), nil
 	if !t.connection.broken {
 		t.connection.up = append(t.connection.up, beat)
 	}

@@ -32,7 +32,7 @@ func Run(ctx context.Context, work scheduler.Work, committer commit.Committer, f
 	case scheduler.CleanUp:
 		return committer.CleanUp(ctx)
 	}
-	return fmt.Errorf("unknown step %d", work.Step)
+	return fmt.Errorf("unknown step %q", work.Step)
 }
 
 // publish makes its checks first, unless the output may be in place already.
