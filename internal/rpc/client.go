@@ -82,6 +82,15 @@ func (k *Key) Probe(ctx context.Context, address string) error {
 	return nil
 }
 
+// Probe is Key.Probe with the key in a file.
+func Probe(ctx context.Context, keyFile, address string) error {
+	key, err := LoadKey(keyFile)
+	if err != nil {
+		return err
+	}
+	return key.Probe(ctx, address)
+}
+
 // Message returns the text of an error without gRPC's framing.
 func Message(err error) string {
 	var carrier interface{ GRPCStatus() *status.Status }

@@ -11,7 +11,6 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/netaddr"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/remote"
 	"github.com/mrmini/mrmini/internal/base/durable"
-	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 // AgentMode is the argument of `mrmini agent` that leads to Serve.
@@ -113,11 +112,7 @@ func (c *Cluster) place(host *Host) (err error) {
 }
 
 func (c *Cluster) reach(ctx context.Context, masters []daemon) error {
-	key, err := rpc.LoadKey(c.KeyFile())
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(probeAll(ctx, key, masters)...); err != nil {
+	if err := cmp.Or(c.probeAll(ctx, masters)...); err != nil {
 		return fmt.Errorf("it cannot dial a master: %w; let it through that host's firewall, "+
 			"or name that host by an address that every host reaches", err)
 	}

@@ -74,12 +74,8 @@ func (c *Cluster) startOnHosts(ctx context.Context, warn func(string)) error {
 // checkPaths fails the hosts that this machine cannot reach, or that cannot reach the masters.
 // Its error says that too few masters are left.
 func (c *Cluster) checkPaths(ctx context.Context) error {
-	key, err := rpc.LoadKey(c.KeyFile())
-	if err != nil {
-		return err
-	}
 	daemons := only(c.daemons(), c.isAwake)
-	for i, err := range probeAll(ctx, key, daemons) {
+	for i, err := range c.probeAll(ctx, daemons) {
 		if d := daemons[i]; err != nil && c.links[d.host].failure == nil {
 			c.links[d.host].failure = fmt.Errorf("%s: %s runs, but this machine gets %w; open its ports from %d to %d, "+
 				"or name it by an address that every host reaches", d.label, d.name, err, d.firstPort, d.firstPort+blockSize-1)
@@ -92,11 +88,11 @@ func (c *Cluster) checkPaths(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func probeAll(ctx context.Context, key *rpc.Key, daemons []daemon) []error {
+func (c *Cluster) probeAll(ctx context.Context, daemons []daemon) []error {
 	failures := make([]error, len(daemons))
 	var probing sync.WaitGroup
 	for i, d := range daemons {
-		probing.Go(func() { failures[i] = key.Probe(ctx, d.address) })
+		probing.Go(func() { failures[i] = rpc.Probe(ctx, c.KeyFile(), d.address) })
 	}
 	probing.Wait()
 	return failures

@@ -92,12 +92,9 @@ func (c *Cluster) resolve(ctx context.Context, action Action, name string) (daem
 // has one, and all show the same.
 func (c *Cluster) dashboardAddress() string {
 	addresses := rpc.SplitAddresses(c.Dashboard)
-	if c.Local == nil || len(addresses) == 1 {
-		return addresses[0]
-	}
-	for _, d := range c.daemons() {
-		if d.dashboard != "" && c.isAwake(d) {
-			return d.dashboard
+	if c.Local != nil && len(addresses) > 1 {
+		if awake := only(c.daemons(), func(d daemon) bool { return d.role == jobTracker && c.isAwake(d) }); len(awake) > 0 {
+			return awake[0].dashboard
 		}
 	}
 	return addresses[0]

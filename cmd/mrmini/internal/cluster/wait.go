@@ -58,11 +58,7 @@ func (c *Cluster) awaitedForTasks(ctx context.Context) (string, error) {
 }
 
 func (c *Cluster) awaitedForFiles(ctx context.Context) (string, error) {
-	key, err := rpc.LoadKey(c.KeyFile())
-	if err != nil {
-		return "", err
-	}
-	if err := key.Probe(ctx, c.NameNode); err != nil { // Its client would wait in silence.
+	if err := rpc.Probe(ctx, c.KeyFile(), c.NameNode); err != nil { // Its client would wait in silence.
 		return fmt.Sprintf("the NameNode (%s)", rpc.Message(err)), nil
 	}
 	files, err := hdfsmini.Dial(hdfsmini.Config{NameNode: c.NameNode, KeyFile: c.KeyFile(), Settings: c.Settings})

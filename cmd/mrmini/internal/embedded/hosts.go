@@ -47,8 +47,11 @@ func (r *Run) startOnHosts(ctx context.Context, s *jobspec.Submission, hosts []r
 		return err
 	}
 	_, port, _ := net.SplitHostPort(r.daemons.address)
+	for i, ip := range addresses {
+		addresses[i] = net.JoinHostPort(ip, port)
+	}
 	r.daemons.hosts = jobhosts.Start(jobhosts.Config{
-		Hosts: hosts, JobTracker: r.daemons.client, Addresses: addresses, Port: port, Key: key,
+		Hosts: hosts, JobTracker: r.daemons.client, Addresses: addresses, Key: key,
 		Settings: s.Settings, Question: question,
 	})
 	return nil

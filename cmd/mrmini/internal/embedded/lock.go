@@ -34,7 +34,7 @@ func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, e
 			return lock, "", err
 		}
 		if address := d.address(); address != "" {
-			switch err := d.probe(ctx, address); {
+			switch err := rpc.Probe(ctx, d.path(keyFile), address); {
 			case err == nil:
 				return nil, address, nil
 			case errors.Is(err, rpc.ErrOtherProtocol):
@@ -47,14 +47,6 @@ func (d stateDir) acquire(ctx context.Context) (lock *os.File, address string, e
 	}
 	return nil, "", fmt.Errorf(
 		"%s is locked by another mrmini that does not answer: continue it if it is stopped, or end it", d)
-}
-
-func (d stateDir) probe(ctx context.Context, address string) error {
-	key, err := rpc.LoadKey(d.path(keyFile))
-	if err != nil {
-		return err
-	}
-	return key.Probe(ctx, address)
 }
 
 // tryLock returns nil if the directory is locked or gone. Closing the file

@@ -10,6 +10,7 @@ import (
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/fingerprint"
 	"github.com/mrmini/mrmini/cmd/mrmini/internal/statefile"
 	"github.com/mrmini/mrmini/internal/config"
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -96,7 +97,7 @@ func (d stateDir) visit(ctx context.Context, use func(*client.Client, string) er
 		return err
 	}
 	defer run.Close()
-	if err = use(run, ""); errors.Is(err, client.ErrUnavailable) && d.probe(ctx, address) != nil {
+	if err = use(run, ""); errors.Is(err, client.ErrUnavailable) && rpc.Probe(ctx, d.path(keyFile), address) != nil {
 		return d.visit(ctx, use)
 	}
 	return err

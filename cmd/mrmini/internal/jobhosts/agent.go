@@ -112,10 +112,6 @@ func (a *agent) expireOthers(context.Context) {
 // findJobTracker returns an address that answers. Each has a head start on the next.
 func findJobTracker(ctx context.Context, keyFile string, addresses []string) (string, error) {
 	const headStart = 100 * time.Millisecond
-	key, err := rpc.LoadKey(keyFile)
-	if err != nil {
-		return "", err
-	}
 	ctx, found := context.WithCancel(ctx)
 	defer found()
 	answered, failures := make(chan string, len(addresses)), make([]error, len(addresses))
@@ -123,7 +119,7 @@ func findJobTracker(ctx context.Context, keyFile string, addresses []string) (st
 	for i, address := range addresses {
 		probing.Go(func() {
 			_ = sleep.For(ctx, time.Duration(i)*headStart) // The probe notices the end of ctx.
-			if failures[i] = key.Probe(ctx, address); failures[i] == nil {
+			if failures[i] = rpc.Probe(ctx, keyFile, address); failures[i] == nil {
 				answered <- address
 				found()
 			}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -30,8 +29,7 @@ const (
 type Config struct {
 	Hosts      []remote.Host
 	JobTracker *client.Client
-	Addresses  []string // its IP addresses, the likeliest first
-	Port       string
+	Addresses  []string // its own, the likeliest first
 	// Key also stands for the job's output: every run for that has the same.
 	Key      []byte
 	Settings config.Settings // the job's
@@ -170,7 +168,7 @@ func (h *Hosts) joinOf(host remote.Host) *join {
 		return config.Lookup(name) == nil || strings.HasSuffix(name, ".env")
 	})
 	j := &join{
-		Name: host.Name, Key: h.Key, Slots: host.CPUs, Settings: settings.Bytes(),
+		Name: host.Name, Key: h.Key, Addresses: h.Addresses, Slots: host.CPUs, Settings: settings.Bytes(),
 		Run: fmt.Sprintf("mrmini-%.10x", sha256.Sum256(slices.Concat(h.Key, []byte(host.Name)))), // Hosts may share their directory.
 	}
 	h.locked(func() {
@@ -178,8 +176,5 @@ func (h *Hosts) joinOf(host remote.Host) *join {
 			j.Question = h.Question
 		}
 	})
-	for _, address := range h.Addresses {
-		j.Addresses = append(j.Addresses, net.JoinHostPort(address, h.Port))
-	}
 	return j
 }
