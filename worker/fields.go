@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mrmini/mrmini/internal/base/printable"
 	"github.com/mrmini/mrmini/internal/mapred/input/record"
@@ -87,7 +86,7 @@ func (r *row) indexOf(name string) (index int, known bool) {
 	}
 	index, known = r.columns[name]
 	if known && len(r.asked) < maxAsked {
-		r.asked = append(r.asked, column{strings.Clone(name), index})
+		r.asked = append(r.asked, column{name, index})
 	}
 	return index, known
 }

@@ -23,7 +23,7 @@ type Mapper[V any] struct {
 	// wholeFile holds the record, if records are whole files.
 	wholeFile []byte
 
-	// In a job with reducers, pairs go to table or to sink: see shuffle.go.
+	// In a job with reducers, pairs go to sink, perhaps by way of table: see shuffle.go.
 	table     *combine.Table[V]
 	sink      engine.Sink // out or sorter
 	sorter    *shuffle.Sorter
@@ -45,29 +45,23 @@ var errShuffleInUse = userError("Combine or Partition", fatal,
 // Emit adds a pair to the map's output.
 func (m *Mapper[V]) Emit(key []byte, value V) {
 	m.trace()
-	if m.table == nil {
-		if err := m.emitEncoded(key, value); err != nil {
-			m.fail(err)
+	// This is addPair for a short key that the table can queue: the hottest path.
+	if m.table != nil && !m.inShuffle && int64(len(key)) <= m.engine.RecordLimit {
+		if packed, ok := combine.Pack(key); ok && m.table.Queue(packed, value) {
+			m.pairsAdded++
+			m.bytesAdded += int64(len(key))
+			return
 		}
-		return
 	}
-	// This is addEncoded for the table, written out because it is the hottest path.
-	if err := m.out.Check(key, nil); err != nil {
+	var err error
+	if m.sink == nil {
+		err = m.program.addLine(&m.lines, key, value)
+	} else {
+		err = m.addPair(key, value)
+	}
+	if err != nil {
 		m.fail(err)
-		return
 	}
-	if m.inShuffle {
-		m.fail(errShuffleInUse)
-		return
-	}
-	m.inShuffle = true
-	if err := m.table.Add(key, value); err != nil {
-		m.fail(err)
-		return
-	}
-	m.inShuffle = false
-	m.pairsAdded++
-	m.bytesAdded += int64(len(key))
 }
 
 // File returns the path of the file that the current record is from, or "" in
@@ -85,23 +79,6 @@ func (m *Mapper[V]) Offset() int64 {
 		return 0
 	}
 	return m.in.Offset()
-}
-
-// emitEncoded is Emit for a pair that does not go straight into the table.
-func (m *Mapper[V]) emitEncoded(key []byte, value V) error {
-	if m.out.Partitions() == 0 {
-		return m.program.addLine(&m.lines, key, value)
-	}
-	if group := m.program.job.Group; group != nil {
-		m.grouped = appendGroupedKey(m.grouped[:0], group(clip(key)), key)
-		key = m.grouped
-	}
-	var err error
-	m.encoded, err = m.program.job.Values.Append(m.encoded[:0], value)
-	if err != nil {
-		return codecError(err, skippable)
-	}
-	return m.addEncoded(key, m.encoded)
 }
 
 func (p *program[V]) Map(t *engine.Task, in *engine.Records, out *engine.Output) error {

@@ -12,48 +12,38 @@ import (
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
 
-// The three routes from Emit to the shuffle
+// From Emit to the shuffle
 //
-// The shuffle wants encoded pairs, each with its partition. How a pair gets there
-// depends on the job, and is chosen once for a task:
+// The shuffle wants encoded pairs, each with its partition. With no Combine, Emit adds
+// them to the engine's output, which sorts them.
 //
-//  1. With no Combine, Emit encodes the pair and adds it to the engine's output,
-//     which sorts it.
-//  2. With Combine and small values that hold no pointers, such as a word count's
-//     int64, Emit adds the value as it is to a hash table, which merges it into its
-//     key's. Only the merged pairs are encoded, partitioned and sorted.
-//  3. Other values cannot live in that table, which is outside the Go heap. Emit
-//     encodes them into a sorter of the mapper's own. After the last record,
-//     combinedRun reads them back in key order and merges each key's.
+// With Combine, they go to a sorter of the mapper's own. After the last record,
+// combinedRun reads them back in key order and merges each key's, and the engine takes
+// that as a run, which it need not sort again.
 //
-// Routes 2 and 3 give the engine sorted runs, which it need not sort again.
+// Small values that hold no pointers, such as a word count's int64, first pass through
+// a hash table, which merges most of them before they are encoded. Other values cannot
+// live in that table, which is outside the Go heap.
 
 // largestTableValue is the size in bytes past which a value is not worth a slot
 // of the combining table.
 const largestTableValue = 256
 
-// openShuffle chooses the route.
 func (m *Mapper[V]) openShuffle() {
 	m.partition = m.partitioner()
 	if m.program.job.Group != nil {
 		m.partition = m.program.groupPartitioner(m.partition)
 	}
-	switch {
-	case m.program.job.Combine == nil:
-		m.sink = m.out
-	case m.program.pointerFree && m.program.valueSize <= largestTableValue:
-		m.table = combine.New(combine.Config[V]{
-			Combine:    m.program.job.Combine,
-			Append:     m.appendCombined,
-			Partitions: m.out.Partitions(),
-			Partition:  m.partition,
-			Memory:     m.engine.SortMemory,
-			AddRun:     m.out.AddRun,
-		})
-	default:
-		m.sorter = m.engine.NewSorter(m.out.Partitions(), m.engine.SortMemory)
-		m.sink = m.sorter
+	if m.sink = m.out; m.program.job.Combine == nil {
+		return
 	}
+	memory := m.engine.SortMemory
+	if m.program.pointerFree && m.program.valueSize <= largestTableValue {
+		memory /= 2
+		m.table = combine.New(int(memory), m.program.job.Combine, m.addCombined)
+	}
+	m.sorter = m.engine.NewSorter(m.out.Partitions(), memory)
+	m.sink = m.sorter
 }
 
 func (m *Mapper[V]) closeShuffle() {
@@ -87,60 +77,65 @@ func (m *Mapper[V]) partitioner() func(key []byte) int {
 	}
 }
 
-// addEncoded adds a pair on route 1 or 3.
-func (m *Mapper[V]) addEncoded(key, value []byte) error {
-	if err := m.out.Check(key, value); err != nil {
-		return err
-	}
+// addPair is Emit in a job with reducers.
+func (m *Mapper[V]) addPair(key []byte, value V) (err error) {
 	if m.inShuffle {
 		return errShuffleInUse
 	}
-	m.inShuffle = true
-	if err := m.sink.Add(m.partition(key), key, value); err != nil {
+	if group := m.program.job.Group; group != nil {
+		m.grouped = appendGroupedKey(m.grouped[:0], group(clip(key)), key)
+		key = m.grouped
+	}
+	var encoded []byte
+	if m.table == nil {
+		if encoded, err = m.encode(value, skippable); err != nil {
+			return err
+		}
+	}
+	if err := m.out.Check(key, encoded); err != nil {
 		return err
 	}
-	m.inShuffle = false
-	m.pairsAdded++
-	m.bytesAdded += int64(len(key) + len(value))
-	return nil
-}
-
-// flushShuffle merges and hands over the pairs that wait on route 2 or 3.
-func (m *Mapper[V]) flushShuffle() (err error) {
-	if m.table == nil && m.sorter == nil {
-		return nil
-	}
-	var written int64
 	m.inShuffle = true
 	if m.table != nil {
-		err = m.table.Flush()
-		written = m.table.Written()
-		m.bytesAdded += m.pairsAdded * m.program.valueSize // Emit counted only the keys.
+		err = m.table.Add(key, value)
 	} else {
-		written, err = m.combineSorted()
+		err = m.sink.Add(m.partition(key), key, encoded)
 	}
-	m.inShuffle = false
-	m.engine.Add(pb.StandardCounter_COMBINE_INPUT_RECORDS, m.pairsAdded)
-	m.engine.Add(pb.StandardCounter_COMBINE_OUTPUT_RECORDS, written)
+	m.inShuffle = err != nil
+	m.pairsAdded++
+	m.bytesAdded += int64(len(key) + len(encoded))
 	return err
 }
 
-func (m *Mapper[V]) combineSorted() (written int64, err error) {
-	sorted, err := m.sorter.Sorted()
-	if err != nil {
-		return 0, err
+// encode returns bytes that are valid until its next call.
+func (m *Mapper[V]) encode(value V, s severity) (_ []byte, err error) {
+	if m.encoded, err = m.program.job.Values.Append(m.encoded[:0], value); err != nil {
+		return nil, codecError(err, s)
 	}
-	run := &combinedRun[V]{mapper: m, sorted: sorted, more: sorted.Next()}
-	err = m.out.AddRun(run)
-	return run.written, err
+	return m.encoded, nil
 }
 
-func (m *Mapper[V]) appendCombined(dst []byte, value V) ([]byte, error) {
-	dst, err := m.program.job.Values.Append(dst, value)
+// addCombined takes a pair from the table.
+func (m *Mapper[V]) addCombined(key []byte, value V) error {
+	encoded, err := m.encode(value, fatal)
 	if err != nil {
-		return dst, codecError(err, fatal)
+		return err
 	}
-	return dst, nil
+	return m.sorter.Add(m.partition(key), key, encoded)
+}
+
+// flushShuffle merges and hands over the pairs of a job with Combine.
+func (m *Mapper[V]) flushShuffle() error {
+	if m.sorter == nil {
+		return nil
+	}
+	m.inShuffle = true
+	run := &combinedRun[V]{mapper: m}
+	err := run.handOver()
+	m.inShuffle = false
+	m.engine.Add(pb.StandardCounter_COMBINE_INPUT_RECORDS, m.pairsAdded)
+	m.engine.Add(pb.StandardCounter_COMBINE_OUTPUT_RECORDS, run.written)
+	return err
 }
 
 // A combinedRun is a Stream with the values of each key of another merged.
@@ -155,33 +150,50 @@ type combinedRun[V any] struct {
 	err        error // for Err, as in any Stream
 }
 
+func (c *combinedRun[V]) handOver() (err error) {
+	m := c.mapper
+	if m.table != nil {
+		m.bytesAdded += m.pairsAdded * m.program.valueSize // Emit counted only the keys.
+		if err := m.table.Flush(); err != nil {
+			return err
+		}
+	}
+	if c.sorted, err = m.sorter.Sorted(); err != nil {
+		return err
+	}
+	c.more = c.sorted.Next()
+	return m.out.AddRun(c)
+}
+
 func (c *combinedRun[V]) Next() bool {
 	if !c.more || c.err != nil {
 		return false
 	}
 	c.partition = c.sorted.Partition()
 	c.key = append(c.key[:0], c.sorted.Key()...)
-	c.err = c.combineKey()
+	c.value = append(c.value[:0], c.sorted.Value()...)
+	if c.nextValue() {
+		c.err = c.combineKey()
+	}
 	c.written++
 	return c.err == nil
 }
 
-// combineKey merges the values of c.key into c.value.
+// combineKey merges the further values of c.key into c.value.
 func (c *combinedRun[V]) combineKey() error {
 	m := c.mapper
-	combined, err := m.program.decodeToKeep(c.sorted.Value())
+	combined, err := m.program.decodeToKeep(c.value)
 	if err != nil {
 		return err
 	}
-	for c.nextValue() {
+	for more := true; more; more = c.nextValue() {
 		value, err := m.program.decodeToKeep(c.sorted.Value())
 		if err != nil {
 			return err
 		}
 		combined = m.program.job.Combine(combined, value)
 	}
-	c.value, err = m.appendCombined(c.value[:0], combined)
-	if err != nil {
+	if c.value, err = m.encode(combined, fatal); err != nil {
 		return err
 	}
 	return m.out.Check(c.key, c.value)

@@ -2,5 +2,5 @@
 
 package combine
 
-// packQuickly leaves every key to pack.
-func packQuickly([]byte) (low, high uint64, ok bool) { return 0, 0, false }
+// Pack leaves every key to Table.Add.
+func Pack([]byte) (Key, bool) { return Key{}, false }

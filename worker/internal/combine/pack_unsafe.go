@@ -16,16 +16,16 @@ var keyMasks = func() (masks [maxShortKey + 1][2]uint64) {
 	return masks
 }()
 
-// packQuickly is pack without a branch on the key's length, which no processor
-// predicts. It loads 16 bytes and masks off those past the key. That cannot
+// Pack returns the Key of a short key without a branch on its length, which no
+// processor predicts. It loads 16 bytes and masks off those past the key. That cannot
 // fault while they are on the key's page; for other keys it returns false.
-func packQuickly(key []byte) (low, high uint64, ok bool) {
+func Pack(key []byte) (Key, bool) {
 	n := uint64(len(key))
 	words := (*[2]uint64)(unsafe.Pointer(unsafe.SliceData(key)))
 	// For the empty key, n-1 wraps around. Naming these tests would end inlining.
 	if n-1 >= maxShortKey || uintptr(unsafe.Pointer(words))%smallestPage > smallestPage-16 {
-		return 0, 0, false
+		return Key{}, false
 	}
 	mask := &keyMasks[n&maxShortKey]
-	return words[0] & mask[0], words[1]&mask[1] | (n+1)<<56, true
+	return Key{words[0] & mask[0], words[1]&mask[1] | (n+1)<<56}, true
 }

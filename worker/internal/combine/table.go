@@ -2,15 +2,15 @@
 //
 // A word count emits ("the", 1) a million times. A [Table] keeps one slot for
 // "the" and adds each 1 to it, so that one pair reaches the sort, not a million.
-// When the table has used up its memory, or the map ends, its pairs are sorted and
-// handed over as a run, and it starts empty. The reducer merges what is left.
+// When the table has used up its memory, or the map ends, it hands over its pairs
+// and starts empty.
 //
 // A large table does not fit in the processor's cache, so its speed is set by
 // cache misses. Two things keep those few and cheap. First, a key of up to 15
 // bytes lies in its slot, beside its value; only a longer one needs a second read,
-// from a buffer (see slotKey). Second, Add looks nothing up. It queues the pair in
+// from a buffer (see Key). Second, Add looks nothing up. It queues the pair in
 // a batch. When the batch is full, the slots that it needs are prefetched ahead of
-// their use, so the misses overlap. Short and long keys have a batch each.
+// their use, so the misses overlap.
 package combine
 
 import (
@@ -20,256 +20,166 @@ import (
 	"math/rand/v2"
 	"reflect"
 
-	"github.com/mrmini/mrmini/internal/mapred/shuffle"
-	"github.com/mrmini/mrmini/internal/mapred/shuffle/keysort"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/prefetch"
 )
 
-// Config says how a Table folds values and where it puts them.
-type Config[V any] struct {
-	// Combine gets the earlier value first.
-	Combine func(a, b V) V
-	// Append encodes a value.
-	Append     func(dst []byte, value V) ([]byte, error)
-	Partitions int
-	Partition  func(key []byte) int
-	// Memory bounds the table, at 4 GiB at most.
-	Memory int64
-	// AddRun takes the sorted contents each time that the table is emptied.
-	AddRun func(shuffle.Stream) error
-}
-
 const (
 	// batchSize keys are looked up together, so that their cache misses overlap.
-	batchSize = 256
-	// maxBatchedKey is the longest key that is copied to wait in a batch.
-	maxBatchedKey = 1 << 10
-	firstSlots    = 4 * batchSize
+	batchSize  = 256
+	firstSlots = 4 * batchSize
 )
 
-// A Table is a hash table with open addressing. It is emptied when it is full,
-// at points that depend only on the keys added, so a key may be in several runs.
+// A Table is a hash table with open addressing. It is emptied when it is full, at
+// points that depend only on the keys added, so a key may be handed over more than once.
 //
 // V must be small and hold no pointers, since values live outside the Go heap.
-// Pairs wait in batches, so Add and Flush may call the Config's functions for any
+// Pairs wait in a batch, so Add and Flush may call the table's functions for any
 // earlier record. After an error or a panic only Close may be called.
 type Table[V any] struct {
-	short batch[V]
-	long  batch[V]
-	// waitingKeys holds the keys of the long batch.
-	waitingKeys []byte
+	waiting int
+	batch   [batchSize]slot[V]
 
-	slots    offheap.Block[slot[V]] // a power of two of them, or none
-	shift    int                    // turns a hash into a slot's index
-	used     int                    // slots that hold a key
-	longKeys offheap.Block[byte]    // the bytes of the long keys in slots
-	longUsed int                    // how much of longKeys they fill
+	slots offheap.Block[slot[V]] // a power of two of them, or none
+	used  int                    // slots that hold a key
 
-	// Seeds are random so that no set of keys is always slow. They decide only
-	// where a key is kept, which nothing outside can see.
+	// longKeys has the long keys of the slots up to longKept, and then those of the
+	// batch up to longEnd.
+	longKeys          offheap.Block[byte]
+	longKept, longEnd int
+
+	// Seeds are random so that no set of keys is always slow.
 	seedLow, seedHigh uint64
 	seedLong          maphash.Seed
 
-	config  Config[V]
-	written int64
+	memory   int
+	combine  func(a, b V) V
+	handOver func(key []byte, value V) error
 }
 
 type slot[V any] struct {
-	key   slotKey
+	key   Key
 	value V
 }
 
-type batch[V any] struct {
-	n     int
-	slots [batchSize]slot[V]
+// New returns a Table that takes memory, less than 4 GiB, only as it fills. combine
+// gets the earlier value first. handOver gets the keys in a random order.
+func New[V any](memory int, combine func(a, b V) V, handOver func(key []byte, value V) error) *Table[V] {
+	return &Table[V]{
+		memory: memory, combine: combine, handOver: handOver,
+		seedLow: rand.Uint64(), seedHigh: rand.Uint64(), seedLong: maphash.MakeSeed(),
+	}
 }
 
-// New returns a Table that takes memory only as it fills.
-func New[V any](c Config[V]) *Table[V] {
-	c.Memory = min(c.Memory, 4<<30) // A long key's offset has 32 bits.
-	return &Table[V]{config: c, seedLow: rand.Uint64(), seedHigh: rand.Uint64(), seedLong: maphash.MakeSeed()}
+// Queue is Add for a short key, unless it returns false. It calls nothing, so a
+// caller into which it is inlined need not save its registers.
+func (t *Table[V]) Queue(key Key, value V) bool {
+	if uint(t.waiting) >= batchSize {
+		return false
+	}
+	t.batch[t.waiting] = slot[V]{key, value}
+	t.waiting++
+	return true
 }
 
 // Add folds a value into those of its key. It copies the key.
-func (t *Table[V]) Add(key []byte, value V) error {
-	low, high, ok := packQuickly(key)
-	if !ok {
-		if len(key) > maxShortKey {
-			return t.addLong(key, value)
-		}
-		low, high = pack(key)
-	}
-	s := &t.short.slots[t.short.n&(batchSize-1)] // The mask spares a bounds check.
-	s.key.set(low, high)
-	s.value = value
-	t.short.n++
-	if t.short.n < batchSize {
-		return nil
-	}
-	return t.foldShort()
-}
-
-// home returns the slot at which the search for a hash begins. (The mask spares
-// the compiler's test for a shift of 64 or more.)
-func home(hash uint64, shift int) int { return int(hash >> (shift & 63)) }
-
-// hashShort mixes the key's two words by multiplying them. The last factor, 2^64
-// over the golden ratio, spreads the result into the top bits, which home takes.
-func (t *Table[V]) hashShort(k *slotKey) uint64 {
-	high, low := bits.Mul64(k.low()^t.seedLow, k.high()^t.seedHigh)
-	return (high ^ low) * 0x9e3779b97f4a7c15
-}
-
-// foldShort merges the batch of short keys into the slots.
-func (t *Table[V]) foldShort() error {
-	waiting := t.short.slots[:t.short.n]
-	t.short.n = 0
-	if err := t.makeRoom(len(waiting), 0); err != nil {
-		return err
-	}
-	slots, combine := t.slots.Items, t.config.Combine
-	var homes [batchSize]uint32
-	for i := range waiting {
-		homes[i] = uint32(home(t.hashShort(&waiting[i].key), t.shift))
-	}
-	t.prefetchSlots(homes[:2*prefetch.Group])
-	for i := range waiting {
-		ahead := i + 2*prefetch.Group
-		if i%prefetch.Group == 0 && ahead < len(waiting) {
-			t.prefetchSlots(homes[ahead:][:prefetch.Group])
-		}
-		pair := &waiting[i]
-		for at := int(homes[i]); ; at = (at + 1) & (len(slots) - 1) {
-			s := &slots[at]
-			difference := (s.key.low() ^ pair.key.low()) | (s.key.high() ^ pair.key.high()) // one branch, not two
-			if difference == 0 {
-				s.value = combine(s.value, pair.value)
-				break
-			}
-			if s.key.isEmpty() {
-				*s = *pair
-				t.used++
-				break
-			}
-		}
-	}
-	return nil
-}
-
-// prefetchSlots loads slots, and the key of the next one, where a collision leads.
-func (t *Table[V]) prefetchSlots(indexes []uint32) {
-	prefetch.Items(t.slots.Items, indexes, 2*len(slotKey{}))
-}
-
-// prefetchKeys loads the long keys of slots.
-func (t *Table[V]) prefetchKeys(indexes []uint32) {
-	const typicalKeyBytes = 48
-	var offsets [batchSize]uint32
-	for i, at := range indexes {
-		offsets[i] = t.slots.Items[at].key.offset() // for a short key, a harmless guess
-	}
-	prefetch.Items(t.longKeys.Items, offsets[:len(indexes)], typicalKeyBytes)
-}
-
-// addLong batches a key or not by its length alone, so that the values of one
-// key all take the same way and stay in order.
-func (t *Table[V]) addLong(key []byte, value V) error {
-	if int64(len(key)) > t.config.Memory/4 {
-		return t.writeAlone(key, value)
-	}
-	hash := maphash.Bytes(t.seedLong, key)
-	if len(key) > maxBatchedKey {
-		if err := t.makeRoom(1, len(key)); err != nil {
+func (t *Table[V]) Add(key []byte, value V) (err error) {
+	if t.waiting == batchSize {
+		if err := t.foldBatch(); err != nil {
 			return err
 		}
-		t.foldLongKey(hash, key, value)
-		return nil
 	}
-	s := &t.long.slots[t.long.n]
-	s.key.setLong(hash, len(t.waitingKeys), len(key))
-	s.value = value
-	t.waitingKeys = append(t.waitingKeys, key...)
-	t.long.n++
-	if t.long.n < batchSize {
+	switch {
+	case len(key) <= maxShortKey:
+		t.Queue(pack(key), value)
 		return nil
+	case len(key) > t.memory/4: // All values of such a key go this way, and so stay in order.
+		return t.handOver(key, value)
+	case !t.fits(len(t.slots.Items), len(key)):
+		if err := t.Flush(); err != nil {
+			return err
+		}
 	}
-	return t.foldLong()
+	if t.longKeys.Items == nil {
+		if t.longKeys, err = offheap.New[byte](t.memory); err != nil {
+			return err
+		}
+	}
+	t.Queue(longKey(maphash.Bytes(t.seedLong, key), t.longEnd, len(key)), value)
+	t.longEnd += copy(t.longKeys.Items[t.longEnd:], key)
+	return nil
 }
 
-// foldLong merges the batch of long keys into the slots.
-func (t *Table[V]) foldLong() error {
-	waiting, keys := t.long.slots[:t.long.n], t.waitingKeys
-	t.long.n = 0
-	t.waitingKeys = keys[:0]
-	if err := t.makeRoom(len(waiting), len(keys)); err != nil {
-		return err
+// fits reports whether the memory holds so many slots, and more bytes of long keys.
+func (t *Table[V]) fits(slots, keyBytes int) bool {
+	return slots*int(reflect.TypeFor[slot[V]]().Size())+t.longEnd+keyBytes <= t.memory
+}
+
+// home returns the slot, of n, at which the search for a key begins. It mixes the key's
+// two words by multiplying them. The next factor, 2^64 over the golden ratio, spreads
+// the result into the top bits, and the last takes those.
+func (t *Table[V]) home(k Key, n int) int {
+	if k.isLong() {
+		k.high = 0 // where it lies
 	}
-	var homes [batchSize]uint32
-	for i := range waiting {
-		homes[i] = uint32(home(waiting[i].key.low(), t.shift))
+	high, low := bits.Mul64(k.low^t.seedLow, k.high^t.seedHigh)
+	at, _ := bits.Mul64((high^low)*0x9e3779b97f4a7c15, uint64(n))
+	return int(at)
+}
+
+// foldBatch merges the batch into the slots, and leaves room there for the next.
+func (t *Table[V]) foldBatch() error {
+	// The old slots and the new are both in memory while the keys move.
+	if n := len(t.slots.Items); n == 0 || t.used+t.waiting > n/2 && t.fits(n+2*n, 0) {
+		if err := t.resize(max(2*n, firstSlots)); err != nil {
+			return err
+		}
 	}
-	t.prefetchSlots(homes[:len(waiting)])
-	t.prefetchKeys(homes[:len(waiting)])
+	slots, waiting := t.slots.Items, t.batch[:t.waiting]
+	var homes [batchSize + 2*prefetch.Group]uint32
 	for i := range waiting {
+		homes[i] = uint32(t.home(waiting[i].key, len(slots)))
+	}
+	prefetch.Items(slots, homes[:2*prefetch.Group], slotReach)
+	for i := range waiting {
+		if i%prefetch.Group == 0 {
+			prefetch.Items(slots, homes[i+2*prefetch.Group:][:prefetch.Group], slotReach)
+		}
 		pair := &waiting[i]
-		t.foldLongKey(pair.key.low(), pair.key.bytes(keys), pair.value)
+		if s := &slots[homes[i]]; (s.key.low^pair.key.low)|(s.key.high^pair.key.high) == 0 { // one branch, not two
+			s.value = t.combine(s.value, pair.value)
+		} else {
+			t.fold(pair, int(homes[i]))
+		}
+	}
+	t.waiting, t.longEnd = 0, t.longKept
+	if t.used >= len(slots)/4*3 {
+		return t.empty()
 	}
 	return nil
 }
 
-func (t *Table[V]) foldLongKey(hash uint64, key []byte, value V) {
-	slots := t.slots.Items
-	for at := home(hash, t.shift); ; at = (at + 1) & (len(slots) - 1) {
+// slotReach takes in the key of the next slot, where a collision leads.
+const slotReach = 32
+
+// fold merges a pair of the batch into its key's slot, or takes an empty one.
+func (t *Table[V]) fold(pair *slot[V], at int) {
+	slots, long := t.slots.Items, t.longKeys.Items
+	for ; !slots[at].key.isEmpty(); at = (at + 1) & (len(slots) - 1) {
 		s := &slots[at]
-		if s.key.low() == hash && s.key.isLong() && bytes.Equal(s.key.bytes(t.longKeys.Items), key) {
-			s.value = t.config.Combine(s.value, value)
-			return
-		}
-		if s.key.isEmpty() {
-			s.key.setLong(hash, t.longUsed, len(key))
-			s.value = value
-			t.longUsed += copy(t.longKeys.Items[t.longUsed:][:len(key)], key)
-			t.used++
+		if s.key.low == pair.key.low && (s.key.high == pair.key.high ||
+			s.key.isLong() && pair.key.isLong() && bytes.Equal(s.key.in(long), pair.key.in(long))) {
+			s.value = t.combine(s.value, pair.value)
 			return
 		}
 	}
-}
-
-// makeRoom grows or empties the table, so that it can take so many new keys,
-// of which the long ones have keyBytes together.
-func (t *Table[V]) makeRoom(keys, keyBytes int) (err error) {
-	slots := len(t.slots.Items)
-	used := t.used + keys
-	switch {
-	case slots == 0:
-		err = t.resize(firstSlots)
-	case used > slots/2 && t.canDouble(keyBytes):
-		err = t.resize(2 * slots)
-	case used > slots/4*3 || !t.fits(slots, used, keyBytes):
-		err = t.spill()
+	slots[at] = *pair
+	t.used++
+	if pair.key.isLong() {
+		length := copy(long[t.longKept:], pair.key.in(long))
+		slots[at].key = longKey(pair.key.low, t.longKept, length)
+		t.longKept += length
 	}
-	if err == nil && keyBytes > 0 && t.longKeys.Items == nil {
-		t.longKeys, err = offheap.New[byte](max(int(t.config.Memory), batchSize*maxBatchedKey))
-	}
-	return err
-}
-
-// canDouble reports whether there is memory for twice the slots: beside the old
-// ones while the keys move, and later beside the index that sorts them.
-func (t *Table[V]) canDouble(keyBytes int) bool {
-	slots := len(t.slots.Items)
-	return t.fits(slots+2*slots, 0, keyBytes) && t.fits(2*slots, slots, keyBytes)
-}
-
-// fits reports whether the memory holds so many slots, the index that sorts so
-// many keys, and more bytes of long keys.
-func (t *Table[V]) fits(slots, keys, keyBytes int) bool {
-	slotSize := int(reflect.TypeFor[slot[V]]().Size())
-	slotBytes := slots * slotSize
-	indexBytes := keys * keysort.BytesPerEntry
-	longKeyBytes := t.longUsed + keyBytes
-	return int64(slotBytes+indexBytes+longKeyBytes) <= t.config.Memory
 }
 
 func (t *Table[V]) resize(n int) error {
@@ -277,48 +187,47 @@ func (t *Table[V]) resize(n int) error {
 	if err != nil {
 		return err
 	}
-	// The index is the top of the hash, so both tables are passed through in order.
-	slots, shift := block.Items, 64-bits.TrailingZeros(uint(n))
-	for i := range t.slots.Items {
-		s := &t.slots.Items[i]
+	// A home is the top of a hash, so both tables are passed through in order.
+	for _, s := range t.slots.Items {
 		if s.key.isEmpty() {
 			continue
 		}
-		hash := s.key.low()
-		if !s.key.isLong() {
-			hash = t.hashShort(&s.key)
-		}
-		at := home(hash, shift)
-		for !slots[at].key.isEmpty() {
+		at := t.home(s.key, n)
+		for !block.Items[at].key.isEmpty() {
 			at = (at + 1) & (n - 1)
 		}
-		slots[at] = *s
+		block.Items[at] = s
 	}
 	t.slots.Free()
-	t.slots, t.shift = block, shift
+	t.slots = block
+	return nil
+}
+
+// empty hands over what is in the slots. No pair may be waiting.
+func (t *Table[V]) empty() error {
+	defer t.Close()
+	var short [16]byte
+	for i := range t.slots.Items {
+		if s := &t.slots.Items[i]; !s.key.isEmpty() {
+			if err := t.handOver(s.key.unpack(&short, t.longKeys.Items), s.value); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
 // Flush hands over everything that has been added, and frees the memory.
 func (t *Table[V]) Flush() error {
-	defer t.Close()
-	if err := t.foldShort(); err != nil {
+	if err := t.foldBatch(); err != nil {
 		return err
 	}
-	if err := t.foldLong(); err != nil {
-		return err
-	}
-	return t.writeRun()
+	return t.empty()
 }
-
-// Written returns the number of records handed over so far.
-func (t *Table[V]) Written() int64 { return t.written }
 
 // Close frees the memory, and drops what has not been flushed.
 func (t *Table[V]) Close() {
 	t.slots.Free()
 	t.longKeys.Free()
-	t.short.n, t.long.n = 0, 0
-	t.waitingKeys = nil
-	t.used, t.longUsed = 0, 0
+	t.waiting, t.used, t.longKept, t.longEnd = 0, 0, 0, 0
 }

@@ -2,8 +2,6 @@ package combine
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,8 +11,6 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/mrmini/mrmini/internal/mapred/shuffle"
 )
 
 // A line is the function x -> slope*x + offset. Composing lines is associative
@@ -24,48 +20,38 @@ type line struct{ slope, offset uint32 }
 func compose(a, b line) line { return line{a.slope * b.slope, a.offset*b.slope + b.offset} }
 
 type record struct {
-	partition int
-	key       string
-	value     line
+	key   string
+	value line
 }
 
-func config(memory int64, runs *[][]record) Config[line] {
-	return Config[line]{
-		Combine: compose,
-		Append: func(dst []byte, l line) ([]byte, error) {
-			return binary.BigEndian.AppendUint64(dst, uint64(l.slope)<<32|uint64(l.offset)), nil
-		},
-		Partitions: 3,
-		Partition:  func(key []byte) int { return len(key) % 3 },
-		Memory:     memory,
-		AddRun: func(s shuffle.Stream) error {
-			var run []record
-			for s.Next() {
-				value := line{binary.BigEndian.Uint32(s.Value()), binary.BigEndian.Uint32(s.Value()[4:])}
-				run = append(run, record{s.Partition(), string(s.Key()), value})
-			}
-			*runs = append(*runs, run)
-			return s.Err()
-		},
+func newTable(memory int, got *[]record) *Table[line] {
+	return New(memory, compose, func(key []byte, value line) error {
+		*got = append(*got, record{string(key), value})
+		return nil
+	})
+}
+
+// add adds a pair as a Mapper does.
+func add(table *Table[line], key []byte, value line) error {
+	if packed, ok := Pack(key); ok && table.Queue(packed, value) {
+		return nil
 	}
+	return table.Add(key, value)
 }
 
-func fill(t rapid.TB, memory int64, records []record) (runs [][]record) {
-	table := New(config(memory, &runs))
+func fill(t rapid.TB, memory int, records []record) (got []record) {
+	table := newTable(memory, &got)
 	var buffer []byte // reused, since the table must copy keys
 	for _, r := range records {
 		buffer = append(buffer[:0], r.key...)
-		if err := table.Add(buffer, r.value); err != nil {
+		if err := add(table, buffer, r.value); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if err := table.Flush(); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := table.Written(), len(slices.Concat(runs...)); got != int64(want) {
-		t.Fatalf("Written: got %d, want %d", got, want)
-	}
-	return runs
+	return got
 }
 
 func fold(records []record) map[string]line {
@@ -82,8 +68,8 @@ func fold(records []record) map[string]line {
 func TestTableFoldsLikeAMap(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		memory := rapid.SampledFrom([]int64{8 << 10, 100 << 10, 64 << 20}).Draw(t, "memory")
-		stemLengths := rapid.SampledFrom([]int{0, 0, 5, 12, 14, 30, maxBatchedKey - 2, 2100})
+		memory := rapid.SampledFrom([]int{8 << 10, 100 << 10, 64 << 20}).Draw(t, "memory")
+		stemLengths := rapid.SampledFrom([]int{0, 0, 5, 12, 14, 30, 1000, 2100})
 		stems := rapid.SliceOfN(stemLengths, 1, 3).Draw(t, "stems")
 		distinct := rapid.SampledFrom([]int{1, 20, 5000}).Draw(t, "distinct")
 		records := make([]record, rapid.SampledFrom([]int{0, 10, batchSize, 1000, 4000}).Draw(t, "records"))
@@ -92,24 +78,18 @@ func TestTableFoldsLikeAMap(t *testing.T) {
 			key := stem + strings.Trim(fmt.Sprint(random.IntN(distinct)), "0") + "\x00"[:random.IntN(2)]
 			records[i] = record{key: key, value: line{random.Uint32() | 1, random.Uint32()}}
 		}
-		runs := fill(t, memory, records)
-		for _, run := range runs {
-			for i, r := range run {
-				if r.partition != len(r.key)%3 ||
-					i > 0 && cmp.Or(cmp.Compare(run[i-1].partition, r.partition),
-						cmp.Compare(run[i-1].key, r.key)) >= 0 {
-					t.Fatalf("record %d of a run is out of place: %v", i, r)
-				}
-			}
+		got, want := fill(t, memory, records), fold(records)
+		if !maps.Equal(fold(got), want) {
+			t.Fatal("what was handed over does not fold to the same values as the records")
 		}
-		if !maps.Equal(fold(slices.Concat(runs...)), fold(records)) {
-			t.Fatal("the runs do not fold to the same values as the records")
+		if memory == 64<<20 && len(got) != len(want) {
+			t.Fatalf("got %d pairs for %d keys that fit in memory", len(got), len(want))
 		}
-		if memory == 64<<20 && len(runs) > 1 {
-			t.Fatalf("got %d runs of what fits in memory", len(runs))
+		byKey := func(records []record) []record {
+			return slices.SortedStableFunc(slices.Values(records), func(a, b record) int { return strings.Compare(a.key, b.key) })
 		}
-		if !slices.EqualFunc(runs, fill(t, memory, records), slices.Equal) {
-			t.Fatal("a table with other seeds gave other runs")
+		if !slices.Equal(byKey(got), byKey(fill(t, memory, records))) {
+			t.Fatal("a table with other seeds merged other values")
 		}
 	})
 }
@@ -117,47 +97,41 @@ func TestTableFoldsLikeAMap(t *testing.T) {
 func TestTableStaysWithinItsMemory(t *testing.T) {
 	const memory = 1 << 20
 	for _, width := range []int{8, 40, 2000} {
-		var runs [][]record
-		table := New(config(memory, &runs))
+		var got []record
+		table, emptied := newTable(memory, &got), 0
 		for i := range 4 * memory / (width + 30) {
 			if err := table.Add(fmt.Appendf(nil, "%0*d", width, i), line{}); err != nil {
 				t.Fatal(err)
 			}
-			if held := len(table.slots.Items)*24 + table.used*32 + table.longUsed; held > memory {
+			if held := len(table.slots.Items)*24 + table.longEnd; held > memory {
 				t.Fatalf("keys of %d bytes: the table needs %d bytes", width, held)
+			}
+			if len(got) > 0 {
+				got, emptied = nil, emptied+1
 			}
 		}
 		table.Close()
-		if len(runs) < 3 || len(runs) > 20 {
-			t.Errorf("keys of %d bytes: got %d runs for four times the memory", width, len(runs))
+		if emptied < 3 || emptied > 20 {
+			t.Errorf("keys of %d bytes: emptied %d times for four times the memory", width, emptied)
 		}
 	}
 }
 
 func TestFlushPassesOnErrors(t *testing.T) {
 	failure := errors.New("failure")
-	for want, change := range map[string]func(*Config[line]){
-		"failure":     func(c *Config[line]) { c.Append = func([]byte, line) ([]byte, error) { return nil, failure } },
-		"partition 3": func(c *Config[line]) { c.Partition = func([]byte) int { return 3 } },
-	} {
-		c := config(1<<20, new([][]record))
-		change(&c)
-		table := New(c)
-		err := errors.Join(table.Add(nil, line{}), table.Flush())
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
+	table := New(1<<20, compose, func([]byte, line) error { return failure })
+	if err := errors.Join(table.Add(nil, line{}), table.Flush()); !errors.Is(err, failure) {
+		t.Errorf("got %v, want %v", err, failure)
 	}
 }
 
-func TestPackQuicklyAgreesWithPack(t *testing.T) {
+func TestBothWaysOfPackingAgree(t *testing.T) {
 	text := bytes.Repeat([]byte("\xffsome\x00 text\x80"), 700) // more than two pages
 	for start := range len(text) - 20 {
 		for n := range 20 {
 			key := text[start : start+n]
-			low, high, ok := packQuickly(key)
-			if wantLow, wantHigh := pack(key); ok && (n > maxShortKey || low != wantLow || high != wantHigh) {
-				t.Fatalf("%q: got %x %x, want %x %x", key, low, high, wantLow, wantHigh)
+			if got, ok := Pack(key); ok && (n > maxShortKey || got != pack(key)) {
+				t.Fatalf("%q: got %x, want %x", key, got, pack(key))
 			}
 		}
 	}
@@ -182,16 +156,10 @@ func BenchmarkTable(b *testing.B) {
 				text = shape.key(text)
 				ends[i+1] = int32(len(text))
 			}
-			c := config(256<<20, nil)
-			c.AddRun = func(s shuffle.Stream) error {
-				for s.Next() {
-				}
-				return s.Err()
-			}
 			for b.Loop() {
-				table := New(c)
+				table := New(128<<20, compose, func([]byte, line) error { return nil })
 				for i := range n {
-					_ = table.Add(text[ends[i]:ends[i+1]], line{1, 1})
+					_ = add(table, text[ends[i]:ends[i+1]], line{1, 1})
 				}
 				if err := table.Flush(); err != nil {
 					b.Fatal(err)

@@ -25,9 +25,6 @@ const BytesPerEntry = 2 * 16
 const (
 	prefixBytes = 7
 	continues   = prefixBytes + 1 // the low byte of the Prefix of a longer key
-
-	cachedEntries     = 1 << 12 // The keys of so few entries stay in the processor's cache.
-	prefetchedEntries = 32
 )
 
 // Prefix returns the key's first seven bytes, padded with zeros, followed by
@@ -51,17 +48,12 @@ func Whole(prefix uint64) bool { return prefix&0xff != continues }
 // Sort orders entries by partition, then by the bytes of key(Ref). Equal keys
 // keep their order.
 func Sort(entries []Entry, partitions int, key func(ref uint32) []byte) error {
-	return SortPrefetching(entries, partitions, key, nil)
-}
-
-// SortPrefetching is Sort, and tells prefetch of keys that it will soon ask for.
-func SortPrefetching(entries []Entry, partitions int, key func(ref uint32) []byte, prefetch func(refs []uint32)) error {
 	scratch, err := offheap.New[Entry](len(entries))
 	if err != nil {
 		return err
 	}
 	defer scratch.Free()
-	s := sorter{key: key, prefetch: prefetch, scratch: scratch.Items}
+	s := sorter{key: key, scratch: scratch.Items}
 	start := uint32(0)
 	for _, end := range s.groupByPartition(entries, partitions) {
 		s.sortByKey(entries[start:end], 0)
@@ -71,11 +63,9 @@ func SortPrefetching(entries []Entry, partitions int, key func(ref uint32) []byt
 }
 
 type sorter struct {
-	key      func(ref uint32) []byte
-	prefetch func(refs []uint32) // or nil
-	refs     []uint32
-	scratch  []Entry
-	counts   []uint32 // a stack of bucket tables, one for each level of recursion
+	key     func(ref uint32) []byte
+	scratch []Entry
+	counts  []uint32 // a stack of bucket tables, one for each level of recursion
 }
 
 // groupByPartition returns where each partition ends.
@@ -103,7 +93,6 @@ func (s *sorter) sortByKey(entries []Entry, depth int) {
 	for len(entries) > 1 {
 		s.sortByPrefix(entries)
 		var majority []Entry
-		prefetched := 0
 		for start, end := 0, 1; start < len(entries); start, end = end, end+1 {
 			prefix := entries[start].Prefix
 			for end < len(entries) && entries[end].Prefix == prefix {
@@ -114,9 +103,6 @@ func (s *sorter) sortByKey(entries []Entry, depth int) {
 			case len(tie) > len(entries)/2:
 				majority = tie
 			default:
-				if s.prefetch != nil && len(entries) > cachedEntries && end > prefetched {
-					prefetched = start + s.prefetchTies(entries[start:])
-				}
 				s.sortByKey(tie, s.deepen(tie, depth))
 			}
 		}
@@ -124,20 +110,6 @@ func (s *sorter) sortByKey(entries []Entry, depth int) {
 			depth = s.deepen(entries, depth)
 		}
 	}
-}
-
-// prefetchTies loads the keys of the next few ties, so that their cache misses
-// overlap. It returns how many entries it has looked at.
-func (s *sorter) prefetchTies(entries []Entry) int {
-	entries = entries[:min(len(entries), prefetchedEntries)]
-	s.refs = s.refs[:0]
-	for i, e := range entries {
-		if i > 0 && e.Prefix == entries[i-1].Prefix || i+1 < len(entries) && e.Prefix == entries[i+1].Prefix {
-			s.refs = append(s.refs, e.Ref)
-		}
-	}
-	s.prefetch(s.refs)
-	return len(entries)
 }
 
 // deepen gives entries that tie at depth new prefixes, taken after all the
