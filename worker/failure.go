@@ -5,6 +5,7 @@ import (
 	"io"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/mrmini/mrmini/worker/internal/engine"
@@ -73,12 +74,10 @@ func (t *Task) catchPanic(jobCode func() error) (err error) {
 			return
 		}
 		value := recover()
-		stack := panicStack()
-		place := fmt.Sprintf("%s:%d", filepath.Base(stack[0].File), stack[0].Line)
-		err = &panicError{value: value, place: place}
+		err = &panicError{value: value, place: panicPlace()}
 		if !t.panicLogged && t.engine.Log != io.Discard {
 			t.panicLogged = true
-			logPanic(t.engine.Log, value, stack)
+			fmt.Fprintf(t.engine.Log, "panic: %v\n%s", value, debug.Stack())
 		}
 	}()
 	err = jobCode()
@@ -86,33 +85,15 @@ func (t *Task) catchPanic(jobCode func() error) (err error) {
 	return err
 }
 
-// panicStack returns the stack of the panic that its caller has recovered, from
-// the innermost call outside the runtime up to catchPanic.
-func panicStack() []runtime.Frame {
-	const ownFrames = 3 // Callers, panicStack and the deferred function
+// panicPlace returns the innermost call outside the runtime, of the panic that its
+// caller has recovered.
+func panicPlace() string {
+	const ownFrames = 3 // Callers, panicPlace and the deferred function
 	var callers [32]uintptr
-	depth := runtime.Callers(ownFrames, callers[:])
-	frames := runtime.CallersFrames(callers[:depth])
-
+	frames := runtime.CallersFrames(callers[:runtime.Callers(ownFrames, callers[:])])
 	frame, more := frames.Next()
-	for more && inRuntime(frame) {
+	for more && (strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/runtime/")) {
 		frame, more = frames.Next()
 	}
-	stack := []runtime.Frame{frame}
-	for more && !strings.HasSuffix(frame.Function, "worker.(*Task).catchPanic") {
-		frame, more = frames.Next()
-		stack = append(stack, frame)
-	}
-	return stack
-}
-
-func inRuntime(frame runtime.Frame) bool {
-	return strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/runtime/")
-}
-
-func logPanic(log io.Writer, value any, stack []runtime.Frame) {
-	fmt.Fprintf(log, "panic: %v\n", value)
-	for _, frame := range stack {
-		fmt.Fprintf(log, "%s\n\t%s:%d\n", frame.Function, frame.File, frame.Line)
-	}
+	return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 }

@@ -1,78 +1,48 @@
 package worker
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 )
 
-// writeSize is how much output is gathered before it is written.
-const writeSize = 256 << 10
+// writeSize is how much output is gathered before it is written. It is more than
+// the engine's buffer holds, and so is not copied there.
+const writeSize = 512 << 10
 
-// A lineBuffer gathers output lines.
-type lineBuffer struct {
-	out  io.Writer
-	data []byte
-
-	linesWritten, bytesWritten int64
+// A lineCounter counts the output that passes through it.
+type lineCounter struct {
+	out          io.Writer
+	lines, bytes int64
 }
 
-// flushIfFull must follow each append to data.
-func (b *lineBuffer) flushIfFull() error {
-	if len(b.data) < writeSize {
-		return nil
-	}
-	return b.flush()
+func (c *lineCounter) Write(text []byte) (int, error) {
+	c.lines += int64(bytes.Count(text, []byte{'\n'}))
+	c.bytes += int64(len(text))
+	return c.out.Write(text)
 }
 
-// add adds text, without a copy if it is long.
-func (b *lineBuffer) add(text []byte) error {
-	if len(text) < writeSize {
-		b.data = append(b.data, text...)
-		return b.flushIfFull()
-	}
-	if err := b.flush(); err != nil {
-		return err
-	}
-	return b.writeOut(text)
+func (t *Task) openLines(out io.Writer) {
+	t.written.out = out
+	t.lines = bufio.NewWriterSize(&t.written, writeSize)
 }
 
-func (b *lineBuffer) flush() error {
-	if len(b.data) == 0 {
-		return nil
-	}
-	err := b.writeOut(b.data)
-	b.data = b.data[:0]
-	return err
-}
-
-func (b *lineBuffer) writeOut(text []byte) error {
-	b.linesWritten += int64(bytes.Count(text, []byte{'\n'}))
-	b.bytesWritten += int64(len(text))
-	_, err := b.out.Write(text)
-	return err
-}
-
-// addLine adds a pair to a buffer as a line of text.
-func (p *program[V]) addLine(b *lineBuffer, key []byte, value V) error {
-	if len(key) >= writeSize {
-		return p.addLongLine(b, key, value)
-	}
-	data, err := p.appendLine(b.data, key, value)
-	if err != nil {
+// addLine writes a pair as a line of text, or nothing if its value has none.
+func (p *program[V]) addLine(t *Task, key []byte, value V) (err error) {
+	if t.encoded, err = p.appendAfterKey(t.encoded[:0], value); err != nil {
 		return codecError(err, skippable)
 	}
-	b.data = append(data, '\n')
-	return b.flushIfFull()
+	_, _ = t.lines.Write(key) // The last write repeats any error.
+	if len(t.encoded) > 0 {
+		_, _ = t.lines.Write(t.encoded)
+	}
+	return t.lines.WriteByte('\n')
 }
 
-// addLongLine is addLine without a copy of the key.
-func (p *program[V]) addLongLine(b *lineBuffer, key []byte, value V) error {
-	afterKey, err := p.appendLine(nil, nil, value)
-	if err != nil {
-		return codecError(err, skippable)
+// appendAfterKey appends what a pair's line has between its key and its end.
+func (p *program[V]) appendAfterKey(line []byte, value V) ([]byte, error) {
+	if p.keysOnly {
+		return line, nil
 	}
-	if err := b.add(key); err != nil {
-		return err
-	}
-	return b.add(append(afterKey, '\n'))
+	return p.job.Values.AppendText(append(line, '\t'), value)
 }

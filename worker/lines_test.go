@@ -10,13 +10,13 @@ import (
 func TestLongKeyIsWrittenInOrderWithoutACopy(t *testing.T) {
 	long := strings.Repeat("x", writeSize)
 	var got bytes.Buffer
-	lines, p := &lineBuffer{out: &got}, newProgram(Job[int64]{Values: Int64})
-	err := errors.Join(p.addLine(lines, []byte("a"), 1),
-		p.addLine(lines, []byte(long), 2), lines.flush())
-	if want := "a\t1\n" + long + "\t2\n"; err != nil || got.String() != want || lines.linesWritten != 2 {
-		t.Errorf("got %d lines of %d bytes and %v, want 2 of %d", lines.linesWritten, got.Len(), err, len(want))
+	task, p := &Task{}, newProgram(Job[int64]{Values: Int64})
+	task.openLines(&got)
+	err := errors.Join(p.addLine(task, []byte("a"), 1), p.addLine(task, []byte(long), 2), task.lines.Flush())
+	if want := "a\t1\n" + long + "\t2\n"; err != nil || got.String() != want || task.written.lines != 2 {
+		t.Errorf("got %d lines of %d bytes and %v, want 2 of %d", task.written.lines, got.Len(), err, len(want))
 	}
-	if cap(lines.data) >= len(long) {
-		t.Errorf("the buffer has grown to %d bytes", cap(lines.data))
+	if cap(task.encoded) >= len(long) {
+		t.Errorf("the buffer has grown to %d bytes", cap(task.encoded))
 	}
 }

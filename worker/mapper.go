@@ -28,8 +28,7 @@ type Mapper[V any] struct {
 	sink      engine.Sink // out or sorter
 	sorter    *shuffle.Sorter
 	partition func(key []byte) int
-	encoded   []byte // a buffer for one value
-	grouped   []byte // and for one key: see group.go
+	grouped   []byte // a buffer for one key: see group.go
 
 	// inShuffle is true while the table or the sink is at work. If it is true at
 	// any other time, that work was cut short by an error, or by a panic of Combine
@@ -55,7 +54,7 @@ func (m *Mapper[V]) Emit(key []byte, value V) {
 	}
 	var err error
 	if m.sink == nil {
-		err = m.program.addLine(&m.lines, key, value)
+		err = m.program.addLine(&m.Task, key, value)
 	} else {
 		err = m.addPair(key, value)
 	}
@@ -82,11 +81,13 @@ func (m *Mapper[V]) Offset() int64 {
 }
 
 func (p *program[V]) Map(t *engine.Task, in *engine.Records, out *engine.Output) error {
-	m := &Mapper[V]{Task: Task{engine: t, lines: lineBuffer{out: out}}, program: p, in: in, out: out}
+	m := &Mapper[V]{Task: Task{engine: t}, program: p, in: in, out: out}
 	m.row.in = in
 	if out.Partitions() > 0 {
 		m.openShuffle()
 		defer m.closeShuffle()
+	} else {
+		m.openLines(out)
 	}
 	if err := m.runHook("MapSetup", fatal, p.job.MapSetup); err != nil {
 		return err
@@ -97,14 +98,11 @@ func (p *program[V]) Map(t *engine.Task, in *engine.Records, out *engine.Output)
 	if err := m.runHook("MapFinish", skippable, p.job.MapFinish); err != nil {
 		return err
 	}
-	if err := m.rootCause(m.catchPanic(m.flushShuffle)); err != nil {
+	if err := m.rootCause(m.catchPanic(m.flush)); err != nil {
 		return err
 	}
-	if err := m.lines.flush(); err != nil {
-		return err
-	}
-	t.Add(pb.StandardCounter_MAP_OUTPUT_RECORDS, m.pairsAdded+m.lines.linesWritten)
-	t.Add(pb.StandardCounter_MAP_OUTPUT_BYTES, m.bytesAdded+m.lines.bytesWritten)
+	t.Add(pb.StandardCounter_MAP_OUTPUT_RECORDS, m.pairsAdded+m.written.lines)
+	t.Add(pb.StandardCounter_MAP_OUTPUT_BYTES, m.bytesAdded+m.written.bytes)
 	return nil
 }
 

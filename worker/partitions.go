@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -54,17 +55,14 @@ func (p *program[V]) addLineTo(t *Task, partition string, key []byte, value V) e
 		err := fmt.Errorf(`the partition "%s" has a tab or a line end`, printable.Short(partition, 60))
 		return userError("EmitTo", skippable, err)
 	}
-	line, err := p.appendLine(nil, key, value)
+	line, err := p.appendAfterKey(bytes.Clone(key), value)
 	if err != nil {
 		return codecError(err, skippable)
 	}
-	b := &t.lines
 	// A key or value may span lines, and all of them belong to the partition.
-	for piece := range strings.SplitSeq(string(line), "\n") {
-		b.data = append(b.data, partition...)
-		b.data = append(b.data, '\t')
-		b.data = append(b.data, piece...)
-		b.data = append(b.data, '\n')
+	for piece := range bytes.SplitSeq(line, []byte{'\n'}) {
+		prefixed := append(append(t.lines.AvailableBuffer(), partition...), '\t')
+		_, err = t.lines.Write(append(append(prefixed, piece...), '\n')) // It repeats an earlier error.
 	}
-	return b.flushIfFull()
+	return err
 }

@@ -84,20 +84,11 @@ func (p *program[V]) configure(settings config.Settings) error {
 func (p *program[V]) AppendLine(_ *engine.Task, line, key, value []byte) []byte {
 	key = p.jobsKey(key)
 	if decoded, err := p.job.Values.Decode(value); err == nil {
-		if line, err := p.appendLine(line, key, decoded); err == nil {
+		if line, err := p.appendAfterKey(append(line, key...), decoded); err == nil {
 			return line
 		}
 	}
 	return fmt.Appendf(line, "%s\t%q", key, value)
-}
-
-// appendLine appends a pair as text, without a line end.
-func (p *program[V]) appendLine(line, key []byte, value V) ([]byte, error) {
-	line = append(line, key...)
-	if p.keysOnly {
-		return line, nil
-	}
-	return p.job.Values.AppendText(append(line, '\t'), value)
 }
 
 // clip keeps a job that appends to a slice from overwriting what lies behind it.

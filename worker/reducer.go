@@ -26,7 +26,7 @@ type Reducer[V any] struct {
 // Emit writes a line of the key, a tab and the value as text.
 func (r *Reducer[V]) Emit(key []byte, value V) {
 	r.trace()
-	if err := r.program.addLine(&r.lines, key, value); err != nil {
+	if err := r.program.addLine(&r.Task, key, value); err != nil {
 		r.fail(err)
 	}
 }
@@ -35,15 +35,16 @@ func (r *Reducer[V]) Emit(key []byte, value V) {
 // Reducer an io.Writer, as for fmt.Fprintf.
 func (r *Reducer[V]) Write(text []byte) (int, error) {
 	r.trace()
-	if err := r.lines.add(text); err != nil {
+	n, err := r.lines.Write(text)
+	if err != nil {
 		r.fail(err)
-		return 0, err
 	}
-	return len(text), nil
+	return n, err
 }
 
 func (p *program[V]) Reduce(t *engine.Task, in *engine.Groups, out *engine.Output) error {
-	r := &Reducer[V]{Task: Task{engine: t, lines: lineBuffer{out: out}}, program: p, in: in}
+	r := &Reducer[V]{Task: Task{engine: t}, program: p, in: in}
+	r.openLines(out)
 	if err := runHook(&r.Task, "ReduceSetup", fatal, p.job.ReduceSetup, r); err != nil {
 		return err
 	}
@@ -53,10 +54,10 @@ func (p *program[V]) Reduce(t *engine.Task, in *engine.Groups, out *engine.Outpu
 	if err := runHook(&r.Task, "ReduceFinish", skippable, p.job.ReduceFinish, r); err != nil {
 		return err
 	}
-	if err := r.lines.flush(); err != nil {
+	if err := r.lines.Flush(); err != nil {
 		return err
 	}
-	t.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, r.lines.linesWritten)
+	t.Add(pb.StandardCounter_REDUCE_OUTPUT_RECORDS, r.written.lines)
 	return nil
 }
 

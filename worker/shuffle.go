@@ -124,9 +124,12 @@ func (m *Mapper[V]) addCombined(key []byte, value V) error {
 	return m.sorter.Add(m.partition(key), key, encoded)
 }
 
-// flushShuffle merges and hands over the pairs of a job with Combine.
-func (m *Mapper[V]) flushShuffle() error {
-	if m.sorter == nil {
+// flush hands over the lines that wait, or the pairs of a job with Combine.
+func (m *Mapper[V]) flush() error {
+	switch {
+	case m.lines != nil:
+		return m.lines.Flush()
+	case m.sorter == nil:
 		return nil
 	}
 	m.inShuffle = true

@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"bufio"
+
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/worker/internal/engine"
 )
@@ -26,8 +28,12 @@ type Task struct {
 	engine      *engine.Task
 	firstErr    error // see fail
 	panicLogged bool
-	leftTrace   bool       // the current record or key has emitted or counted
-	lines       lineBuffer // the output of a reducer, or of a map in a job with none
+	leftTrace   bool   // the current record or key has emitted or counted
+	encoded     []byte // a buffer for one value
+
+	// The output of a reducer, or of a map in a job with none.
+	lines   *bufio.Writer
+	written lineCounter
 }
 
 func (t *Task) trace() {
