@@ -169,7 +169,7 @@ func (b *bench) serves(attempt string) bool {
 	check(b.t, err)
 	response, err := responses.Recv()
 	check(b.t, err)
-	return response.Parts[0].GetHeader().GetRecords() == 1
+	return response.GetHeader().GetRecords() == 1
 }
 
 // find returns the paths that match a pattern, from the directories' parent.

@@ -76,12 +76,15 @@ func (x *FetchRequest) GetAttempts() []string {
 	return nil
 }
 
+// FetchResponse is a piece of a segment: one partition of one map's output. A
+// segment ends when its length has been sent, or with a problem.
 type FetchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// That of all the parts, end to end: checksummed frames as they are stored,
-	// cut anywhere.
-	Data          []byte         `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
-	Parts         []*SegmentPart `protobuf:"bytes,2,rep,name=parts,proto3" json:"parts,omitempty"`
+	// Checksummed frames as they are stored, cut anywhere.
+	Data []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// In the first piece of a segment, and only there.
+	Header        *SegmentHeader `protobuf:"bytes,2,opt,name=header,proto3" json:"header,omitempty"`
+	Problem       *FetchProblem  `protobuf:"bytes,3,opt,name=problem,proto3" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -123,71 +126,14 @@ func (x *FetchResponse) GetData() []byte {
 	return nil
 }
 
-func (x *FetchResponse) GetParts() []*SegmentPart {
-	if x != nil {
-		return x.Parts
-	}
-	return nil
-}
-
-// SegmentPart is a piece of a segment: one partition of one map's output. A
-// segment ends when its length has been sent, or with a problem.
-type SegmentPart struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// In the first part of a segment, and only there.
-	Header *SegmentHeader `protobuf:"bytes,1,opt,name=header,proto3" json:"header,omitempty"`
-	// How much of the response's data is this part's.
-	Size          uint32        `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
-	Problem       *FetchProblem `protobuf:"bytes,3,opt,name=problem,proto3" json:"problem,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SegmentPart) Reset() {
-	*x = SegmentPart{}
-	mi := &file_mapredpb_shuffle_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SegmentPart) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SegmentPart) ProtoMessage() {}
-
-func (x *SegmentPart) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_shuffle_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SegmentPart.ProtoReflect.Descriptor instead.
-func (*SegmentPart) Descriptor() ([]byte, []int) {
-	return file_mapredpb_shuffle_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *SegmentPart) GetHeader() *SegmentHeader {
+func (x *FetchResponse) GetHeader() *SegmentHeader {
 	if x != nil {
 		return x.Header
 	}
 	return nil
 }
 
-func (x *SegmentPart) GetSize() uint32 {
-	if x != nil {
-		return x.Size
-	}
-	return 0
-}
-
-func (x *SegmentPart) GetProblem() *FetchProblem {
+func (x *FetchResponse) GetProblem() *FetchProblem {
 	if x != nil {
 		return x.Problem
 	}
@@ -208,7 +154,7 @@ type SegmentHeader struct {
 
 func (x *SegmentHeader) Reset() {
 	*x = SegmentHeader{}
-	mi := &file_mapredpb_shuffle_proto_msgTypes[3]
+	mi := &file_mapredpb_shuffle_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -220,7 +166,7 @@ func (x *SegmentHeader) String() string {
 func (*SegmentHeader) ProtoMessage() {}
 
 func (x *SegmentHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_mapredpb_shuffle_proto_msgTypes[3]
+	mi := &file_mapredpb_shuffle_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -233,7 +179,7 @@ func (x *SegmentHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SegmentHeader.ProtoReflect.Descriptor instead.
 func (*SegmentHeader) Descriptor() ([]byte, []int) {
-	return file_mapredpb_shuffle_proto_rawDescGZIP(), []int{3}
+	return file_mapredpb_shuffle_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SegmentHeader) GetVersion() uint64 {
@@ -271,13 +217,10 @@ const file_mapredpb_shuffle_proto_rawDesc = "" +
 	"\x16mapredpb/shuffle.proto\x12\rmrmini.mapred\x1a\x12mapredpb/job.proto\"H\n" +
 	"\fFetchRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\x05R\tpartition\x12\x1a\n" +
-	"\battempts\x18\x02 \x03(\tR\battempts\"U\n" +
+	"\battempts\x18\x02 \x03(\tR\battempts\"\x90\x01\n" +
 	"\rFetchResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\x120\n" +
-	"\x05parts\x18\x02 \x03(\v2\x1a.mrmini.mapred.SegmentPartR\x05parts\"\x8e\x01\n" +
-	"\vSegmentPart\x124\n" +
-	"\x06header\x18\x01 \x01(\v2\x1c.mrmini.mapred.SegmentHeaderR\x06header\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\rR\x04size\x125\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x124\n" +
+	"\x06header\x18\x02 \x01(\v2\x1c.mrmini.mapred.SegmentHeaderR\x06header\x125\n" +
 	"\aproblem\x18\x03 \x01(\v2\x1b.mrmini.mapred.FetchProblemR\aproblem\"w\n" +
 	"\rSegmentHeader\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x06R\aversion\x12\x16\n" +
@@ -299,25 +242,23 @@ func file_mapredpb_shuffle_proto_rawDescGZIP() []byte {
 	return file_mapredpb_shuffle_proto_rawDescData
 }
 
-var file_mapredpb_shuffle_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_mapredpb_shuffle_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_mapredpb_shuffle_proto_goTypes = []any{
 	(*FetchRequest)(nil),  // 0: mrmini.mapred.FetchRequest
 	(*FetchResponse)(nil), // 1: mrmini.mapred.FetchResponse
-	(*SegmentPart)(nil),   // 2: mrmini.mapred.SegmentPart
-	(*SegmentHeader)(nil), // 3: mrmini.mapred.SegmentHeader
-	(*FetchProblem)(nil),  // 4: mrmini.mapred.FetchProblem
+	(*SegmentHeader)(nil), // 2: mrmini.mapred.SegmentHeader
+	(*FetchProblem)(nil),  // 3: mrmini.mapred.FetchProblem
 }
 var file_mapredpb_shuffle_proto_depIdxs = []int32{
-	2, // 0: mrmini.mapred.FetchResponse.parts:type_name -> mrmini.mapred.SegmentPart
-	3, // 1: mrmini.mapred.SegmentPart.header:type_name -> mrmini.mapred.SegmentHeader
-	4, // 2: mrmini.mapred.SegmentPart.problem:type_name -> mrmini.mapred.FetchProblem
-	0, // 3: mrmini.mapred.Shuffle.Fetch:input_type -> mrmini.mapred.FetchRequest
-	1, // 4: mrmini.mapred.Shuffle.Fetch:output_type -> mrmini.mapred.FetchResponse
-	4, // [4:5] is the sub-list for method output_type
-	3, // [3:4] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	2, // 0: mrmini.mapred.FetchResponse.header:type_name -> mrmini.mapred.SegmentHeader
+	3, // 1: mrmini.mapred.FetchResponse.problem:type_name -> mrmini.mapred.FetchProblem
+	0, // 2: mrmini.mapred.Shuffle.Fetch:input_type -> mrmini.mapred.FetchRequest
+	1, // 3: mrmini.mapred.Shuffle.Fetch:output_type -> mrmini.mapred.FetchResponse
+	3, // [3:4] is the sub-list for method output_type
+	2, // [2:3] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_mapredpb_shuffle_proto_init() }
@@ -332,7 +273,7 @@ func file_mapredpb_shuffle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_mapredpb_shuffle_proto_rawDesc), len(file_mapredpb_shuffle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

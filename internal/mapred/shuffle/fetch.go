@@ -87,9 +87,8 @@ type fetcher struct {
 	sources   map[string]*source // by address, or ownFiles
 	failures  int64
 
-	now         int  // in ticks
-	peerHeardAt int  // when another tracker last gave something
-	troubled    bool // false if no want can have a problem
+	now         int // in ticks
+	peerHeardAt int // when another tracker last gave something
 }
 
 // A want is a map's output at one place.
@@ -159,7 +158,6 @@ func (f *fetcher) learn(output *pb.MapOutput) error {
 		f.heldBytes -= h.segment.Length
 		f.store.release(h)
 	}
-	f.troubled = f.troubled || output.Doubtful
 	if w := f.wanted[output.Map]; w != nil {
 		if w.output.Attempt == output.Attempt && w.output.Address == output.Address &&
 			w.output.Version == output.Version {
@@ -221,7 +219,7 @@ func (f *fetcher) receive(w *want, r outcome) {
 		f.hold(w.output.Map, r.holding)
 		w.source.retryDelay = 0
 	case r.problem != nil:
-		w.problem, f.troubled = r.problem, true
+		w.problem = r.problem
 		f.failures++
 	default:
 		// The tracker may have a directory that it lacked when we started.
@@ -239,15 +237,9 @@ func (f *fetcher) report() {
 		state.Fraction = float32(f.heldMaps) / float32(len(f.held))
 	}
 	for _, s := range f.sources {
-		if f.unreachable(s) {
-			f.troubled = true
-			state.ReachedPeer = state.ReachedPeer || f.peerHeardAt > f.now-s.silence
-		}
+		state.ReachedPeer = state.ReachedPeer || f.unreachable(s) && f.peerHeardAt > f.now-s.silence
 	}
-	if f.troubled {
-		state.FetchProblems = f.problems()
-		f.troubled = len(state.FetchProblems) > 0
-	}
+	state.FetchProblems = f.problems()
 	f.Report(state)
 }
 

@@ -325,7 +325,7 @@ func TestServerRefusesMalformedRequests(t *testing.T) {
 		}
 	}
 	response, err := ask(&pb.FetchRequest{Partition: 2, Attempts: []string{r.runMap(r.own, 0, small, "").Attempt}})
-	if err != nil || !strings.Contains(response.Parts[0].GetProblem().GetDetail(), "none numbered 2") {
+	if err != nil || !strings.Contains(response.GetProblem().GetDetail(), "none numbered 2") {
 		t.Errorf("a partition past the last: got %v, %v", response, err)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -18,11 +17,8 @@ import (
 // maxRequestSegments is the most segments that one request may ask for.
 const maxRequestSegments = 256
 
-// chunk is a buffer for bulk data. It leaves room for the headers of a full
-// request, so that a message stays within rpc.ChunkSize.
-type chunk [rpc.ChunkSize - 16<<10]byte
-
-var chunks = sync.Pool{New: func() any { return new(chunk) }}
+// messageData leaves room for a header, so that a message stays within rpc.ChunkSize.
+const messageData = rpc.ChunkSize - 1<<10
 
 // NewServer returns the Shuffle service. locate gives the output file of a map
 // attempt, whose name comes straight from a request; it is called concurrently.
@@ -41,22 +37,18 @@ func (s *server) Fetch(request *pb.FetchRequest, stream pb.Shuffle_FetchServer) 
 			"cannot fetch partition %d of %d outputs: partitions count from 0, and the most outputs in a request is %d",
 			request.Partition, len(request.Attempts), maxRequestSegments)
 	}
-	out := partSender{stream: stream, buffer: chunks.Get().(*chunk)}
-	defer chunks.Put(out.buffer)
 	for _, attempt := range request.Attempts {
-		if err := s.send(&out, attempt, int(request.Partition)); err != nil {
-			out.parts = append(out.parts, &pb.SegmentPart{Problem: problemOf(attempt, err)})
-		}
-		if out.err != nil {
-			return out.err
+		if err := s.send(stream, attempt, int(request.Partition)); err != nil {
+			// If it is the stream that is broken, this fails too.
+			if err := stream.Send(&pb.FetchResponse{Problem: problemOf(attempt, err)}); err != nil {
+				return err
+			}
 		}
 	}
-	out.flush()
-	return out.err
+	return nil
 }
 
-// send returns what is wrong with the output. A broken stream is left in out.
-func (s *server) send(out *partSender, attempt string, partition int) error {
+func (s *server) send(stream pb.Shuffle_FetchServer, attempt string, partition int) error {
 	path, ok := s.locate(attempt)
 	if !ok {
 		return errors.New("its tracker does not hold it")
@@ -70,45 +62,22 @@ func (s *server) send(out *partSender, attempt string, partition int) error {
 	if err != nil {
 		return err
 	}
-	part := &pb.SegmentPart{Header: &pb.SegmentHeader{
+	header := &pb.SegmentHeader{
 		Version: file.Digest, Length: segment.Length, Records: segment.Records, Checksum: segment.Checksum,
-	}}
-	frames := segment.Bytes()
-	for left := segment.Length; out.err == nil; part = new(pb.SegmentPart) {
-		part.Size = uint32(min(left, int64(len(out.buffer)-out.used)))
-		if _, err := io.ReadFull(frames, out.buffer[out.used:][:part.Size]); err != nil {
+	}
+	// One buffer will do, since Send has encoded a message when it returns.
+	frames, buffer := segment.Bytes(), make([]byte, min(segment.Length, messageData))
+	for left := segment.Length; left > 0 || header != nil; header = nil {
+		data := buffer[:min(left, messageData)]
+		if _, err := io.ReadFull(frames, data); err != nil {
 			return fmt.Errorf("read %s: %w", path, err)
 		}
-		out.add(part)
-		if left -= int64(part.Size); left == 0 {
-			break
+		if err := stream.Send(&pb.FetchResponse{Header: header, Data: data}); err != nil {
+			return err
 		}
+		left -= int64(len(data))
 	}
 	return nil
-}
-
-// A partSender packs parts into messages.
-type partSender struct {
-	stream pb.Shuffle_FetchServer
-	parts  []*pb.SegmentPart
-	buffer *chunk // holds their data
-	used   int
-	err    error
-}
-
-func (s *partSender) add(part *pb.SegmentPart) {
-	s.parts = append(s.parts, part)
-	if s.used += int(part.Size); s.used == len(s.buffer) {
-		s.flush()
-	}
-}
-
-// flush frees the buffer, since Send has encoded a message when it returns.
-func (s *partSender) flush() {
-	if len(s.parts) > 0 {
-		s.err = s.stream.Send(&pb.FetchResponse{Data: s.buffer[:s.used], Parts: s.parts})
-	}
-	s.parts, s.used = nil, 0
 }
 
 // problemOf describes why a map's output could not be read.

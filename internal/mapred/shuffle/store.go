@@ -85,9 +85,7 @@ func (s *store) copy(output *pb.MapOutput, segment runfile.Segment, frames io.Re
 	}
 	segment.Source, segment.Offset = at.medium, at.offset
 	h := &holding{attempt: output.Attempt, version: output.Version, segment: segment, copy: at}
-	buffer := chunks.Get().(*chunk)
-	defer chunks.Put(buffer)
-	if err := segment.Copy(&at, frames, buffer[:]); err != nil {
+	if err := segment.Copy(&at, frames); err != nil {
 		s.release(h)
 		return nil, err
 	}

@@ -45,10 +45,8 @@ func (t *transfer) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	buffer := chunks.Get().(*chunk)
-	defer chunks.Put(buffer)
-	parts := &partReceiver{stream: stream, source: t.source, response: pb.FetchResponse{Data: buffer[:]}}
-	return t.bringEach(ctx, func(output *pb.MapOutput) (outcome, error) { return t.download(parts, output) })
+	segments := &segmentReader{stream: stream, source: t.source}
+	return t.bringEach(ctx, func(output *pb.MapOutput) (outcome, error) { return t.download(segments, output) })
 }
 
 func (t *transfer) bringEach(ctx context.Context, bring func(*pb.MapOutput) (outcome, error)) error {
@@ -102,26 +100,24 @@ func (t *transfer) readFile(path string, output *pb.MapOutput) (*holding, error)
 }
 
 // download takes the next segment from a stream.
-func (t *transfer) download(parts *partReceiver, output *pb.MapOutput) (outcome, error) {
-	var h *holding
-	header, err := parts.nextSegment()
-	if err == nil {
-		err = checkVersion(output, header.Version)
+func (t *transfer) download(segments *segmentReader, output *pb.MapOutput) (outcome, error) {
+	header := segments.next()
+	if header == nil {
+		return outcome{problem: segments.response.Problem}, segments.err
 	}
+	var h *holding
+	err := checkVersion(output, header.Version)
 	if err == nil {
 		segment := runfile.Segment{
 			Partition: t.fetcher.Partition, Length: header.Length, Records: header.Records, Checksum: header.Checksum,
 		}
-		h, err = t.fetcher.store.copy(output, segment, parts)
+		h, err = t.fetcher.store.copy(output, segment, segments)
 	}
 	if err != nil && !errors.Is(err, errScratch) {
-		_, _ = io.Copy(io.Discard, parts) // what stops it is left in parts
+		_, _ = io.Copy(io.Discard, segments) // never fails
 	}
-	switch {
-	case parts.err != nil:
-		return outcome{}, parts.err
-	case parts.problem != nil:
-		return outcome{problem: parts.problem}, nil
+	if problem := segments.response.Problem; problem != nil || segments.err != nil {
+		return outcome{problem: problem}, segments.err
 	}
 	return outcomeOf(output, h, err)
 }
@@ -142,65 +138,45 @@ func outcomeOf(output *pb.MapOutput, h *holding, err error) (outcome, error) {
 	return outcome{holding: h}, err
 }
 
-// A partReceiver reads one segment after another from a stream of parts.
-type partReceiver struct {
+// A segmentReader reads one segment after another from a stream. A segment ends early
+// if the server reports a problem with it, or if the stream breaks.
+type segmentReader struct {
 	stream   pb.Shuffle_FetchClient
 	source   *source
-	response pb.FetchResponse // the latest, with only the parts not yet looked at
-	unread   []byte           // the data of those parts
-	data     []byte           // the rest of the current part
+	response pb.FetchResponse // the latest
+	unread   []byte           // of its data
 	left     int64            // of the current segment
-	problem  *pb.FetchProblem // what the server says of the current segment
 	err      error            // what broke the stream
 }
 
-var errServerProblem = errors.New("the server reports a problem")
-
-func (r *partReceiver) nextSegment() (*pb.SegmentHeader, error) {
-	r.problem = nil
-	part, err := r.nextPart()
-	if err != nil {
-		return nil, err
+// next returns nil for a segment that ends before its header.
+func (r *segmentReader) next() *pb.SegmentHeader {
+	if !r.receive() {
+		return nil
 	}
-	if r.left = part.Header.GetLength(); part.Header == nil || r.left < 0 {
+	if r.left = r.response.Header.GetLength(); r.response.Header == nil || r.left < 0 {
 		r.err = errors.New("a segment came without a valid header")
+		return nil
 	}
-	return part.Header, r.err
+	return r.response.Header
 }
 
-func (r *partReceiver) nextPart() (*pb.SegmentPart, error) {
-	for len(r.response.Parts) == 0 {
-		if r.err = r.stream.RecvMsg(&r.response); r.err != nil {
-			return nil, r.err
-		}
-		r.source.heard.Store(true)
-		r.unread = r.response.Data
+// receive reports whether the segment goes on.
+func (r *segmentReader) receive() bool {
+	if r.err = r.stream.RecvMsg(&r.response); r.err != nil {
+		return false
 	}
-	part := r.response.Parts[0]
-	if int(part.Size) > len(r.unread) {
-		r.err = errors.New("a part of a segment came without its data")
-		return nil, r.err
-	}
-	r.response.Parts, r.problem = r.response.Parts[1:], part.Problem
-	r.data, r.unread = r.unread[:part.Size], r.unread[part.Size:]
-	if r.problem != nil {
+	r.source.heard.Store(true)
+	r.unread = r.response.Data
+	return r.response.Problem == nil
+}
+
+func (r *segmentReader) Read(p []byte) (int, error) {
+	if r.left <= 0 || len(r.unread) == 0 && !r.receive() {
 		r.left = 0
-		return nil, errServerProblem
-	}
-	return part, nil
-}
-
-// Read gives the bytes of the current segment.
-func (r *partReceiver) Read(p []byte) (int, error) {
-	if r.left <= 0 || r.err != nil {
 		return 0, io.EOF
 	}
-	if len(r.data) == 0 {
-		if _, err := r.nextPart(); err != nil {
-			return 0, err
-		}
-	}
-	n := copy(p[:min(int64(len(p)), r.left)], r.data)
-	r.data, r.left = r.data[n:], r.left-int64(n)
+	n := copy(p[:min(int64(len(p)), r.left)], r.unread)
+	r.unread, r.left = r.unread[n:], r.left-int64(n)
 	return n, nil
 }

@@ -44,9 +44,8 @@ func (f *File) readTrailer() error {
 	if string(trailer[:4]) != magic || le.Uint32(trailer[28:]) != checksum(0, trailer[:28]) {
 		return corrupt("the file's trailer is damaged or cut off")
 	}
-	if format := le.Uint32(trailer[4:]); format != plainFormat && format != packedFormat {
-		return fmt.Errorf("the file has format %d, and this build of mrmini reads up to format %d",
-			format, packedFormat)
+	if written := le.Uint32(trailer[4:]); written > format {
+		return fmt.Errorf("the file has format %d, and this build of mrmini reads up to format %d", written, format)
 	}
 	f.partitions, f.Digest = int(le.Uint32(trailer[8:])), le.Uint64(trailer[12:])
 	f.index = size - trailerSize - int64(f.partitions)*entrySize

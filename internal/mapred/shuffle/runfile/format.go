@@ -17,8 +17,8 @@
 // partition or file do not pass.
 //
 // A frame holds at most frameSize bytes of records, or else one large record.
-// Only the first kind is packed, and only in a file of format 2. A frame's length
-// and checksum are those of its stored bytes.
+// Only the first kind is packed. A frame's length and checksum are those of its
+// stored bytes.
 package runfile
 
 import (
@@ -29,9 +29,8 @@ import (
 )
 
 const (
-	magic        = "mrun"
-	plainFormat  = 1
-	packedFormat = 2 // its frames may be packed
+	magic  = "mrun"
+	format = 2 // Format 1 is the same, with no packed frame.
 
 	frameSize       = 64 << 10
 	frameHeaderSize = 8

@@ -9,14 +9,11 @@ type reader struct {
 	records    int64  // read so far
 	err        error
 
-	segment Segment
-	offset  int64 // of the next frame, in the segment
-	sum     uint32
-	header  [frameHeaderSize]byte // of the next frame, if haveHeader
-	// Reading a header along with the frame before it halves the system calls.
-	haveHeader bool
-	buffer     []byte
-	unpacked   []byte
+	segment  Segment
+	offset   int64 // of the next frame, in the segment
+	sum      uint32
+	buffer   []byte
+	unpacked []byte
 }
 
 func (r *reader) reset(s Segment) {
@@ -63,35 +60,29 @@ func (r *reader) malformed() error {
 	return corrupt("record %d of partition %d is malformed", r.records, r.segment.Partition)
 }
 
+// readFrame fills the buffer before it knows the frame's length, to need only one system call.
 func (r *reader) readFrame() error {
 	start, s := r.offset, &r.segment
-	if !r.haveHeader {
-		if err := readAt(s.Source, r.header[:], s.Offset+start); err != nil {
-			return err
-		}
+	data := r.buffer[:min(int64(len(r.buffer)), s.Length-start)]
+	if len(data) <= frameHeaderSize {
+		return s.damaged(start)
 	}
-	length, want := int64(le.Uint32(r.header[:])), le.Uint32(r.header[4:])
-	payload := s.Offset + start + frameHeaderSize
+	if err := readAt(s.Source, data, s.Offset+start); err != nil {
+		return err
+	}
+	length, want := int64(le.Uint32(data)), le.Uint32(data[4:])
 	r.offset += frameHeaderSize + length
 	if length == 0 || r.offset > s.Length || r.offset == s.Length && want != s.Checksum {
 		return s.damaged(start)
 	}
 	if length > frameSize {
-		r.haveHeader = false
 		return r.readLarge(&largeRecord{segment: s, frame: start, size: int(length), seed: r.sum, sum: want})
 	}
-	data := r.buffer[:length]
-	if r.haveHeader = r.offset+frameHeaderSize <= s.Length; r.haveHeader {
-		data = r.buffer[:length+frameHeaderSize]
-	}
-	if err := readAt(s.Source, data, payload); err != nil {
-		return err
-	}
-	if r.sum = checksum(r.sum, data[:length]); r.sum != want {
+	stored := data[frameHeaderSize:][:length]
+	if r.sum = checksum(r.sum, stored); r.sum != want {
 		return s.damaged(start)
 	}
-	copy(r.header[:], data[length:])
-	records, err := r.unpack(data[:length])
+	records, err := r.unpack(stored)
 	r.unread, r.large = records, nil
 	return err
 }

@@ -100,7 +100,7 @@ func wantCorrupt(t *testing.T, path, what string, data []byte, original []record
 	if len(shown) > len(original) || !slices.Equal(shown, original[:len(shown)]) {
 		t.Fatalf("%s: a wrong record was shown", what)
 	}
-	err = visit(t, path, data, func(s Segment) error { return s.Copy(io.Discard, s.Bytes(), make([]byte, 4099)) })
+	err = visit(t, path, data, func(s Segment) error { return s.Copy(io.Discard, s.Bytes()) })
 	if !errors.Is(err, ErrCorrupt) {
 		t.Fatalf("%s: Copy: got %v, want ErrCorrupt", what, err)
 	}
@@ -167,15 +167,13 @@ func TestNewerFormatIsNamed(t *testing.T) {
 func TestCopyTakesAnyPiecesAndNoMore(t *testing.T) {
 	err := visit(t, filepath.Join(t.TempDir(), "run"), encode(t, 4, sample), func(s Segment) error {
 		want, _ := io.ReadAll(s.Bytes())
-		for size := 1; size < 20; size++ {
-			var got bytes.Buffer
-			src := bytes.NewBuffer(append(slices.Clone(want), "next"...))
-			if err := s.Copy(&got, iotest.OneByteReader(src), make([]byte, size)); err != nil {
-				return err
-			}
-			if !bytes.Equal(got.Bytes(), want) || src.String() != "next" {
-				return fmt.Errorf("buffer of %d: copied %q and left %q", size, &got, src)
-			}
+		var got bytes.Buffer
+		src := bytes.NewBuffer(append(slices.Clone(want), "next"...))
+		if err := s.Copy(&got, iotest.OneByteReader(src)); err != nil {
+			return err
+		}
+		if !bytes.Equal(got.Bytes(), want) || src.String() != "next" {
+			return fmt.Errorf("copied %q and left %q", &got, src)
 		}
 		return nil
 	})
@@ -264,7 +262,7 @@ func FuzzFile(f *testing.F) {
 			if err != nil {
 				return err
 			}
-			if err := s.Copy(io.Discard, s.Bytes(), make([]byte, 13)); err != nil || int64(len(records)) != s.Records {
+			if err := s.Copy(io.Discard, s.Bytes()); err != nil || int64(len(records)) != s.Records {
 				t.Errorf("merged %d of %d records, and Copy says %v", len(records), s.Records, err)
 			}
 			return nil

@@ -28,62 +28,34 @@ func (s Segment) Check() error {
 	return r.err
 }
 
-// Copy moves the segment's frames from src to dst by way of buffer, and checks
-// them. It reads no further than the segment's end, and does not use s.Source.
-func (s Segment) Copy(dst io.Writer, src io.Reader, buffer []byte) error {
-	checker := frameChecker{segment: s, sum: uint32(s.Partition)}
-	for left := s.Length; left > 0; {
-		chunk := buffer[:min(left, int64(len(buffer)))]
-		if _, err := io.ReadFull(src, chunk); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return corrupt("partition %d ends early", s.Partition)
-		} else if err != nil {
+// Copy moves the segment's frames from src to dst, and checks them. It reads no
+// further than the segment's end, and does not use s.Source.
+func (s Segment) Copy(dst io.Writer, src io.Reader) error {
+	src = io.TeeReader(io.LimitReader(src, s.Length), dst)
+	header, buffer := make([]byte, frameHeaderSize), make([]byte, min(s.Length, frameSize))
+	sum := uint32(s.Partition)
+	for start := int64(0); start < s.Length; {
+		_, err := io.ReadFull(src, header)
+		length := int(le.Uint32(header))
+		for left := length; left > 0 && err == nil; left -= len(buffer) {
+			piece := buffer[:min(left, len(buffer))]
+			_, err = io.ReadFull(src, piece)
+			sum = checksum(sum, piece)
+		}
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return err
 		}
-		if err := checker.consume(chunk); err != nil {
-			return err
+		if err != nil || length == 0 || sum != le.Uint32(header[4:]) {
+			return s.damaged(start)
 		}
-		if _, err := dst.Write(chunk); err != nil {
-			return err
-		}
-		left -= int64(len(chunk))
+		start += int64(frameHeaderSize + length)
 	}
-	if len(checker.header) > 0 || checker.sum != s.Checksum {
-		return s.damaged(checker.start)
+	if sum != s.Checksum {
+		return s.damaged(s.Length)
 	}
 	return nil
 }
 
 func (s Segment) damaged(frame int64) error {
 	return corrupt("partition %d fails its checksum in the frame at byte %d", s.Partition, frame)
-}
-
-// A frameChecker verifies frames that arrive in pieces of any size.
-type frameChecker struct {
-	segment Segment
-	start   int64  // where the current frame is in the segment
-	header  []byte // as much of its header as has come
-	seen    int    // and of its payload
-	sum     uint32
-}
-
-func (c *frameChecker) consume(data []byte) error {
-	for len(data) > 0 {
-		n := min(frameHeaderSize-len(c.header), len(data))
-		c.header, data = append(c.header, data[:n]...), data[n:]
-		if len(c.header) < frameHeaderSize {
-			break
-		}
-		length := int(le.Uint32(c.header))
-		n = min(length-c.seen, len(data))
-		c.sum, c.seen, data = checksum(c.sum, data[:n]), c.seen+n, data[n:]
-		if c.seen < length {
-			break
-		}
-		if length == 0 || c.sum != le.Uint32(c.header[4:]) {
-			return c.segment.damaged(c.start)
-		}
-		c.start += int64(frameHeaderSize + length)
-		c.header, c.seen = c.header[:0], 0
-	}
-	return nil
 }
