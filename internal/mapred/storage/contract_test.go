@@ -84,7 +84,7 @@ func checkReadContract(t *testing.T, fsys storage.FS, root string, put func(path
 	const offset = 1<<20 + 3
 	s := subject{T: t, root: root}
 	path := s.path("d/f\u00e9")
-	data := bytes.Repeat([]byte("0123456789"), 1<<20) // more than a step of writeback
+	data := bytes.Repeat([]byte("0123456789"), 1<<20) // more than a syncStep
 	put(path, data)
 	file, err := fsys.Open(s.Context(), path)
 	s.must(err)

@@ -15,9 +15,7 @@ func renameExclusive(from, to string) error { return unix.RenamexNp(from, to, un
 // exchange gives errors.ErrUnsupported if the file system cannot do it.
 func exchange(a, b string) error { return unix.RenamexNp(a, b, unix.RENAME_SWAP) }
 
-// startWriteback does nothing: macOS has no such hint.
-func startWriteback(*os.File, int64, int64) {}
-
+// dropCache does nothing: macOS has no such hint.
 func dropCache(*os.File, int64, int64) {}
 
 func changeTime(stat fs.FileInfo) int64 { return stat.Sys().(*syscall.Stat_t).Ctimespec.Nano() }

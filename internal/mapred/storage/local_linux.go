@@ -23,11 +23,6 @@ func renameWith(flags uint, from, to string) error {
 	return err
 }
 
-// startWriteback is only a hint: a write that fails is reported by the sync.
-func startWriteback(file *os.File, offset, length int64) {
-	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
-}
-
 // dropCache is only a hint, and passes over pages that are not yet written.
 func dropCache(file *os.File, offset, length int64) {
 	_ = unix.Fadvise(int(file.Fd()), offset, length, unix.FADV_DONTNEED)
