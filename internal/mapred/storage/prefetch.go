@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -14,7 +15,7 @@ import (
 // much. So a task's input is fetched in chunks, many at a time, in the order of its split.
 const (
 	chunkSize    = 2 << 20
-	chunksAtOnce = 32
+	chunksAtOnce = s3.RequestsAtOnce
 	// mostPrefetched bounds the memory. A task starts with less, and earns more by reading,
 	// since one that picks a few columns or members would pay for all the rest.
 	firstPrefetched, mostPrefetched = 2 * chunkSize, 32 << 20
