@@ -31,7 +31,7 @@ func (b backupService) Take(_ *adminpb.TakeRequest, stream adminpb.Backup_TakeSe
 		return refuse(codes.FailedPrecondition, err)
 	}
 	defer snapshot.Close()
-	if b.master.elected {
+	if b.master.loop.elected {
 		hashes = nil // The files are in the journal.
 	}
 	// Their jobs may end, and expire, while the journal is on its way.

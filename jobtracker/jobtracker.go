@@ -125,11 +125,20 @@ func (s grpcServer) Stop() {
 	s.service.streams.Wait()
 }
 
+// shared is what the loop and the handlers both use, each at any time.
+type shared struct {
+	settings config.Settings
+	journal  *journal.Journal
+	files    *storage.Store
+	log      hclog.Logger
+}
+
 // service implements the gRPC service, in a file for each group of methods.
 type service struct {
 	pb.UnimplementedJobTrackerServer
 
-	*loop
+	shared
+	loop    *loop
 	key     *rpc.Key
 	shipped *filestore.Store
 	streams sync.WaitGroup // the goroutines of heartbeat streams
@@ -145,14 +154,14 @@ func newService(cfg Config, settings config.Settings, key *rpc.Key, term replica
 	if err := cmp.Or(journalErr, shippedErr, hostsErr); err != nil {
 		return nil, err
 	}
+	files := storage.New(&pb.Access{KeyFile: []byte(cfg.KeyFile), Namenode: cfg.NameNode}, settings)
 	l := &loop{
 		calls: make(chan call, turnLimit), stopped: make(chan struct{}), jobEnded: make(chan struct{}, 1),
-		settings: settings, journal: history, log: cfg.Logger, fence: term.Confirm, elected: term.Replicated,
-		files: storage.New(&pb.Access{KeyFile: []byte(cfg.KeyFile), Namenode: cfg.NameNode}, settings),
+		shared: shared{settings, history, files, cfg.Logger}, fence: term.Confirm, elected: term.Replicated,
 		hosts: hosts, outboxes: map[scheduler.Stream]*outbox{}, watchers: map[id.Job]*jobWatchers{},
 	}
 	l.metrics = newMetrics(l)
-	return &service{loop: l, key: key, shipped: shipped, stepAside: term.Fail}, l.load("")
+	return &service{shared: l.shared, loop: l, key: key, shipped: shipped, stepAside: term.Fail}, l.load("")
 }
 
 // start serves for a term.

@@ -12,10 +12,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
-	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/mapred/commit"
 	"github.com/mrmini/mrmini/internal/mapred/id"
-	"github.com/mrmini/mrmini/internal/mapred/storage"
 	"github.com/mrmini/mrmini/jobtracker/internal/journal"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
@@ -34,14 +32,11 @@ type loop struct {
 	stopped  chan struct{}
 	jobEnded chan struct{} // holds at most one signal
 
-	settings config.Settings
-	journal  *journal.Journal
-	files    *storage.Store
-	log      hclog.Logger
-	fence    commit.Fence // nil unless another JobTracker may take over
-	elected  bool         // this JobTracker leads several
-	metrics  *metrics
-	work     sync.WaitGroup
+	shared
+	fence   commit.Fence // nil unless another JobTracker may take over
+	elected bool         // this JobTracker leads several
+	metrics *metrics
+	work    sync.WaitGroup
 
 	// Only calls may use these.
 	scheduler  *scheduler.Scheduler
