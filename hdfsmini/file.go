@@ -57,7 +57,7 @@ var errDirectory = errkind.Errorf(fs.ErrInvalid, "is a directory")
 func (c *Client) newFile(ctx context.Context, path string, entry *hdfspb.Entry) *File {
 	f := &File{client: c, path: path, entry: entry}
 	f.ctx, f.cancel = context.WithCancelCause(ctx)
-	f.sequential = c.peers.NewReader(f.ctx, c.namenode)
+	f.sequential = c.peers.NewReader(f.ctx)
 	return f
 }
 
@@ -92,7 +92,7 @@ func (f *File) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < 0 {
 		return 0, pathError("read", f.path, fs.ErrInvalid)
 	}
-	reader := f.client.peers.NewReader(f.ctx, f.client.namenode)
+	reader := f.client.peers.NewReader(f.ctx)
 	defer reader.Close()
 	for n < len(p) && err == nil {
 		var data []byte

@@ -38,15 +38,15 @@ func (n *node) carryOut(ctx context.Context, orders []*hdfspb.Order, working *sy
 	}
 }
 
+// copyAndReport reports only a failure, since the store reports each new replica.
 func (n *node) copyAndReport(ctx context.Context, b *hdfspb.LocatedBlock) {
 	id := block.FromProto(b.GetId())
 	if err := n.copy(ctx, b); err != nil {
 		n.log.Warn("cannot copy a block", "block", id, "error", err)
-		n.store.ReportCopy(id, hdfspb.Replica_COPY_FAILED)
+		n.store.ReportFailedCopy(id)
 		return
 	}
 	n.metrics.copies.Inc()
-	n.store.ReportCopy(id, hdfspb.Replica_COPY_FINISHED)
 }
 
 // copy reads a block as any client would, so it too gets past bad replicas.
@@ -56,7 +56,7 @@ func (n *node) copy(ctx context.Context, b *hdfspb.LocatedBlock) error {
 		return err
 	}
 	defer replica.Abort()
-	reader := n.peers.NewReader(ctx, n.namenode)
+	reader := n.peers.NewReader(ctx)
 	defer reader.Close()
 	chunks := block.Count(b.GetLength(), block.ChunkSize)
 	for number := range chunks {

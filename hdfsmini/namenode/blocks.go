@@ -38,13 +38,6 @@ func (s *service) Locate(_ context.Context, request *hdfspb.LocateRequest) (*hdf
 	return page, nil
 }
 
-func (s *service) ReportBadReplica(_ context.Context, request *hdfspb.BadReplica) (*hdfspb.Done, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.blocks.ReportBad(block.FromProto(request.GetBlock()), request.GetDatanode())
-	return &hdfspb.Done{}, nil
-}
-
 func (s *service) Report(context.Context, *hdfspb.ReportRequest) (*hdfspb.StoreReport, error) {
 	return locked(s, s.blocks.Report), nil
 }

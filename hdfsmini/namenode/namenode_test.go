@@ -90,8 +90,6 @@ func TestBadSessionsGetErrors(t *testing.T) {
 	}{
 		"no registration":        {[]*hdfspb.Heartbeat{{Reported: true}}, codes.InvalidArgument},
 		"an unprintable name":    {[]*hdfspb.Heartbeat{register("a\n")}, codes.InvalidArgument},
-		"two registrations":      {[]*hdfspb.Heartbeat{register("a"), register("a")}, codes.InvalidArgument},
-		"a replica of nothing":   {[]*hdfspb.Heartbeat{register("b"), {Replicas: []*hdfspb.Replica{{}}}}, codes.InvalidArgument},
 		"a live datanode's name": {[]*hdfspb.Heartbeat{register("datanode-1")}, codes.Aborted},
 	} {
 		stream, err := dial(t, s).Connect(t.Context())

@@ -2,9 +2,7 @@ package namenode
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -59,35 +57,14 @@ func (s *service) receive(stream hdfspb.NameNode_ConnectServer, session *blockma
 		defer s.mu.Unlock()
 		s.blocks.Disconnect(session)
 	}()
-	for {
-		beat, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+	return rpc.Receive(stream, func(beat *hdfspb.Heartbeat) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if err := s.blocks.Heartbeat(session, beat); err != nil {
+			return status.Error(codes.Aborted, err.Error())
 		}
-		if err := s.heartbeat(session, beat); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *service) heartbeat(session *blockmap.Session, beat *hdfspb.Heartbeat) error {
-	if beat.GetRegistration() != nil {
-		return invalid("a session has one registration")
-	}
-	for _, replica := range beat.GetReplicas() {
-		state := replica.GetState()
-		if replica.GetBlock() == nil || state < hdfspb.Replica_STORED || state > hdfspb.Replica_COPY_FAILED {
-			return invalid("a replica lacks its block or its state")
-		}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.blocks.Heartbeat(session, beat); err != nil {
-		return status.Error(codes.Aborted, err.Error())
-	}
-	return nil
+		return nil
+	})
 }
 
 func (s *service) register(ctx context.Context, who *hdfspb.Registration) (session *blockmap.Session, err error) {
@@ -109,10 +86,7 @@ func (s *service) register(ctx context.Context, who *hdfspb.Registration) (sessi
 	}
 	member := &hdfspb.Member{Name: who.GetName(), Host: who.GetHost(), Address: who.GetAddress()}
 	err = s.commit(0, func(tx namespace.Tx) error {
-		s.mu.Lock()
-		taken := s.blocks.CheckName(who)
-		s.mu.Unlock()
-		if taken != nil {
+		if taken := locked(s, func() error { return s.blocks.CheckName(who) }); taken != nil {
 			return s.refuse(who, codes.Aborted, taken)
 		}
 		return tx.PutMember(member)

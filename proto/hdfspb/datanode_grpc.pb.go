@@ -31,7 +31,8 @@ const (
 // DataNode stores blocks. A block is written once and never changes.
 type DataNodeClient interface {
 	// Read sends a run of a block's chunks. NOT_FOUND means that there is no such
-	// replica, and DATA_LOSS that it is damaged. The caller verifies each chunk.
+	// replica, and DATA_LOSS that it is damaged; the datanode tells the NameNode of
+	// either. The caller verifies each chunk again.
 	Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Chunk], error)
 	// Find tells where a replica's file is, so that a reader on the same host can
 	// read and verify it by itself. NOT_FOUND means that there is no such replica.
@@ -99,7 +100,8 @@ type DataNode_WriteClient = grpc.BidiStreamingClient[WriteRequest, WriteReply]
 // DataNode stores blocks. A block is written once and never changes.
 type DataNodeServer interface {
 	// Read sends a run of a block's chunks. NOT_FOUND means that there is no such
-	// replica, and DATA_LOSS that it is damaged. The caller verifies each chunk.
+	// replica, and DATA_LOSS that it is damaged; the datanode tells the NameNode of
+	// either. The caller verifies each chunk again.
 	Read(*ReadRequest, grpc.ServerStreamingServer[Chunk]) error
 	// Find tells where a replica's file is, so that a reader on the same host can
 	// read and verify it by itself. NOT_FOUND means that there is no such replica.

@@ -125,7 +125,7 @@ func (x UnhealthyBlock_Condition) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use UnhealthyBlock_Condition.Descriptor instead.
 func (UnhealthyBlock_Condition) EnumDescriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{27, 0}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{26, 0}
 }
 
 type Replica_State int32
@@ -136,9 +136,7 @@ const (
 	Replica_VERIFIED          Replica_State = 2 // stored, and read back just now
 	Replica_CORRUPT           Replica_State = 3
 	Replica_GONE              Replica_State = 4
-	// The ends of a copy that was ordered. A new replica is reported STORED first.
-	Replica_COPY_FINISHED Replica_State = 5
-	Replica_COPY_FAILED   Replica_State = 6
+	Replica_COPY_FAILED       Replica_State = 5 // A copy that was ordered ends in this, or in STORED.
 )
 
 // Enum value maps for Replica_State.
@@ -149,8 +147,7 @@ var (
 		2: "VERIFIED",
 		3: "CORRUPT",
 		4: "GONE",
-		5: "COPY_FINISHED",
-		6: "COPY_FAILED",
+		5: "COPY_FAILED",
 	}
 	Replica_State_value = map[string]int32{
 		"STATE_UNSPECIFIED": 0,
@@ -158,8 +155,7 @@ var (
 		"VERIFIED":          2,
 		"CORRUPT":           3,
 		"GONE":              4,
-		"COPY_FINISHED":     5,
-		"COPY_FAILED":       6,
+		"COPY_FAILED":       5,
 	}
 )
 
@@ -187,7 +183,7 @@ func (x Replica_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Replica_State.Descriptor instead.
 func (Replica_State) EnumDescriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{30, 0}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{29, 0}
 }
 
 type Done struct {
@@ -1372,58 +1368,6 @@ func (x *CompleteRequest) GetAcknowledged() map[string]*CompleteRequest_Blocks {
 	return nil
 }
 
-type BadReplica struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Block         *BlockID               `protobuf:"bytes,1,opt,name=block,proto3" json:"block,omitempty"`
-	Datanode      string                 `protobuf:"bytes,2,opt,name=datanode,proto3" json:"datanode,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *BadReplica) Reset() {
-	*x = BadReplica{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[20]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *BadReplica) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*BadReplica) ProtoMessage() {}
-
-func (x *BadReplica) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[20]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use BadReplica.ProtoReflect.Descriptor instead.
-func (*BadReplica) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{20}
-}
-
-func (x *BadReplica) GetBlock() *BlockID {
-	if x != nil {
-		return x.Block
-	}
-	return nil
-}
-
-func (x *BadReplica) GetDatanode() string {
-	if x != nil {
-		return x.Datanode
-	}
-	return ""
-}
-
 type ReportRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1432,7 +1376,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[21]
+	mi := &file_hdfspb_namenode_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1444,7 +1388,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[21]
+	mi := &file_hdfspb_namenode_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1457,7 +1401,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{21}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{20}
 }
 
 type StoreReport struct {
@@ -1471,7 +1415,7 @@ type StoreReport struct {
 
 func (x *StoreReport) Reset() {
 	*x = StoreReport{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[22]
+	mi := &file_hdfspb_namenode_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1483,7 +1427,7 @@ func (x *StoreReport) String() string {
 func (*StoreReport) ProtoMessage() {}
 
 func (x *StoreReport) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[22]
+	mi := &file_hdfspb_namenode_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1496,7 +1440,7 @@ func (x *StoreReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreReport.ProtoReflect.Descriptor instead.
 func (*StoreReport) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{22}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *StoreReport) GetSafeMode() string {
@@ -1531,7 +1475,7 @@ type DatanodeReport struct {
 
 func (x *DatanodeReport) Reset() {
 	*x = DatanodeReport{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[23]
+	mi := &file_hdfspb_namenode_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1543,7 +1487,7 @@ func (x *DatanodeReport) String() string {
 func (*DatanodeReport) ProtoMessage() {}
 
 func (x *DatanodeReport) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[23]
+	mi := &file_hdfspb_namenode_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1556,7 +1500,7 @@ func (x *DatanodeReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DatanodeReport.ProtoReflect.Descriptor instead.
 func (*DatanodeReport) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{23}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DatanodeReport) GetLocation() *Location {
@@ -1591,7 +1535,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[24]
+	mi := &file_hdfspb_namenode_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1603,7 +1547,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[24]
+	mi := &file_hdfspb_namenode_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1560,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{24}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Usage) GetReplicas() int64 {
@@ -1655,7 +1599,7 @@ type Health struct {
 
 func (x *Health) Reset() {
 	*x = Health{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[25]
+	mi := &file_hdfspb_namenode_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1667,7 +1611,7 @@ func (x *Health) String() string {
 func (*Health) ProtoMessage() {}
 
 func (x *Health) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[25]
+	mi := &file_hdfspb_namenode_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1680,7 +1624,7 @@ func (x *Health) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Health.ProtoReflect.Descriptor instead.
 func (*Health) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{25}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Health) GetFiles() int64 {
@@ -1735,7 +1679,7 @@ type CheckPage struct {
 
 func (x *CheckPage) Reset() {
 	*x = CheckPage{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[26]
+	mi := &file_hdfspb_namenode_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1747,7 +1691,7 @@ func (x *CheckPage) String() string {
 func (*CheckPage) ProtoMessage() {}
 
 func (x *CheckPage) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[26]
+	mi := &file_hdfspb_namenode_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1760,7 +1704,7 @@ func (x *CheckPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckPage.ProtoReflect.Descriptor instead.
 func (*CheckPage) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{26}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CheckPage) GetBlocks() []*UnhealthyBlock {
@@ -1789,7 +1733,7 @@ type UnhealthyBlock struct {
 
 func (x *UnhealthyBlock) Reset() {
 	*x = UnhealthyBlock{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[27]
+	mi := &file_hdfspb_namenode_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1801,7 +1745,7 @@ func (x *UnhealthyBlock) String() string {
 func (*UnhealthyBlock) ProtoMessage() {}
 
 func (x *UnhealthyBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[27]
+	mi := &file_hdfspb_namenode_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1814,7 +1758,7 @@ func (x *UnhealthyBlock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnhealthyBlock.ProtoReflect.Descriptor instead.
 func (*UnhealthyBlock) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{27}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *UnhealthyBlock) GetPath() []byte {
@@ -1858,7 +1802,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[28]
+	mi := &file_hdfspb_namenode_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +1814,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[28]
+	mi := &file_hdfspb_namenode_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +1827,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{28}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Heartbeat) GetRegistration() *Registration {
@@ -1928,7 +1872,7 @@ type Registration struct {
 
 func (x *Registration) Reset() {
 	*x = Registration{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[29]
+	mi := &file_hdfspb_namenode_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +1884,7 @@ func (x *Registration) String() string {
 func (*Registration) ProtoMessage() {}
 
 func (x *Registration) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[29]
+	mi := &file_hdfspb_namenode_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +1897,7 @@ func (x *Registration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Registration.ProtoReflect.Descriptor instead.
 func (*Registration) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{29}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Registration) GetName() string {
@@ -2009,7 +1953,7 @@ type Replica struct {
 
 func (x *Replica) Reset() {
 	*x = Replica{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[30]
+	mi := &file_hdfspb_namenode_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2021,7 +1965,7 @@ func (x *Replica) String() string {
 func (*Replica) ProtoMessage() {}
 
 func (x *Replica) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[30]
+	mi := &file_hdfspb_namenode_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2034,7 +1978,7 @@ func (x *Replica) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replica.ProtoReflect.Descriptor instead.
 func (*Replica) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{30}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Replica) GetBlock() *BlockID {
@@ -2069,7 +2013,7 @@ type Orders struct {
 
 func (x *Orders) Reset() {
 	*x = Orders{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[31]
+	mi := &file_hdfspb_namenode_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2081,7 +2025,7 @@ func (x *Orders) String() string {
 func (*Orders) ProtoMessage() {}
 
 func (x *Orders) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[31]
+	mi := &file_hdfspb_namenode_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2094,7 +2038,7 @@ func (x *Orders) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Orders.ProtoReflect.Descriptor instead.
 func (*Orders) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{31}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Orders) GetCluster() string {
@@ -2130,7 +2074,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[32]
+	mi := &file_hdfspb_namenode_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2142,7 +2086,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[32]
+	mi := &file_hdfspb_namenode_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2155,7 +2099,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{32}
+	return file_hdfspb_namenode_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Order) GetDelete() *BlockID {
@@ -2188,7 +2132,7 @@ type CompleteRequest_Blocks struct {
 
 func (x *CompleteRequest_Blocks) Reset() {
 	*x = CompleteRequest_Blocks{}
-	mi := &file_hdfspb_namenode_proto_msgTypes[33]
+	mi := &file_hdfspb_namenode_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2200,7 +2144,7 @@ func (x *CompleteRequest_Blocks) String() string {
 func (*CompleteRequest_Blocks) ProtoMessage() {}
 
 func (x *CompleteRequest_Blocks) ProtoReflect() protoreflect.Message {
-	mi := &file_hdfspb_namenode_proto_msgTypes[33]
+	mi := &file_hdfspb_namenode_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2316,11 +2260,7 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\aindexes\x18\x01 \x03(\rR\aindexes\x1ad\n" +
 	"\x11AcknowledgedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x129\n" +
-	"\x05value\x18\x02 \x01(\v2#.mrmini.hdfs.CompleteRequest.BlocksR\x05value:\x028\x01\"T\n" +
-	"\n" +
-	"BadReplica\x12*\n" +
-	"\x05block\x18\x01 \x01(\v2\x14.mrmini.hdfs.BlockIDR\x05block\x12\x1a\n" +
-	"\bdatanode\x18\x02 \x01(\tR\bdatanode\"\x0f\n" +
+	"\x05value\x18\x02 \x01(\v2#.mrmini.hdfs.CompleteRequest.BlocksR\x05value:\x028\x01\"\x0f\n" +
 	"\rReportRequest\"\x92\x01\n" +
 	"\vStoreReport\x12\x1b\n" +
 	"\tsafe_mode\x18\x01 \x01(\tR\bsafeMode\x129\n" +
@@ -2367,20 +2307,19 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x1a\n" +
 	"\binstance\x18\x04 \x01(\x06R\binstance\x12\x18\n" +
 	"\acluster\x18\x05 \x01(\tR\acluster\x12\x18\n" +
-	"\aversion\x18\x06 \x01(\tR\aversion\"\xf4\x01\n" +
+	"\aversion\x18\x06 \x01(\tR\aversion\"\xe1\x01\n" +
 	"\aReplica\x12*\n" +
 	"\x05block\x18\x01 \x01(\v2\x14.mrmini.hdfs.BlockIDR\x05block\x120\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1a.mrmini.hdfs.Replica.StateR\x05state\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x03R\x06length\"s\n" +
+	"\x06length\x18\x03 \x01(\x03R\x06length\"`\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\n" +
 	"\n" +
 	"\x06STORED\x10\x01\x12\f\n" +
 	"\bVERIFIED\x10\x02\x12\v\n" +
 	"\aCORRUPT\x10\x03\x12\b\n" +
-	"\x04GONE\x10\x04\x12\x11\n" +
-	"\rCOPY_FINISHED\x10\x05\x12\x0f\n" +
-	"\vCOPY_FAILED\x10\x06\"w\n" +
+	"\x04GONE\x10\x04\x12\x0f\n" +
+	"\vCOPY_FAILED\x10\x05\"w\n" +
 	"\x06Orders\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12'\n" +
 	"\x0fheartbeat_nanos\x18\x02 \x01(\x03R\x0eheartbeatNanos\x12*\n" +
@@ -2394,7 +2333,7 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\x04LIVE\x10\x01\x12\v\n" +
 	"\aSUSPECT\x10\x02\x12\b\n" +
 	"\x04LOST\x10\x03\x12\v\n" +
-	"\aREFUSED\x10\x042\xdc\a\n" +
+	"\aREFUSED\x10\x042\x9c\a\n" +
 	"\bNameNode\x124\n" +
 	"\x04Stat\x12\x18.mrmini.hdfs.PathRequest\x1a\x12.mrmini.hdfs.Entry\x129\n" +
 	"\aReadDir\x12\x18.mrmini.hdfs.ListRequest\x1a\x14.mrmini.hdfs.Listing\x12<\n" +
@@ -2408,7 +2347,6 @@ const file_hdfspb_namenode_proto_rawDesc = "" +
 	"\x05Renew\x12\x1a.mrmini.hdfs.UploadRequest\x1a\x11.mrmini.hdfs.Done\x12;\n" +
 	"\bComplete\x12\x1c.mrmini.hdfs.CompleteRequest\x1a\x11.mrmini.hdfs.Done\x128\n" +
 	"\aAbandon\x12\x1a.mrmini.hdfs.UploadRequest\x1a\x11.mrmini.hdfs.Done\x12>\n" +
-	"\x10ReportBadReplica\x12\x17.mrmini.hdfs.BadReplica\x1a\x11.mrmini.hdfs.Done\x12>\n" +
 	"\x06Report\x12\x1a.mrmini.hdfs.ReportRequest\x1a\x18.mrmini.hdfs.StoreReport\x12;\n" +
 	"\x05Check\x12\x18.mrmini.hdfs.PathRequest\x1a\x16.mrmini.hdfs.CheckPage0\x01\x12:\n" +
 	"\aConnect\x12\x16.mrmini.hdfs.Heartbeat\x1a\x13.mrmini.hdfs.Orders(\x010\x01B'Z%github.com/mrmini/mrmini/proto/hdfspbb\x06proto3"
@@ -2426,7 +2364,7 @@ func file_hdfspb_namenode_proto_rawDescGZIP() []byte {
 }
 
 var file_hdfspb_namenode_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_hdfspb_namenode_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_hdfspb_namenode_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_hdfspb_namenode_proto_goTypes = []any{
 	(DatanodeState)(0),             // 0: mrmini.hdfs.DatanodeState
 	(UnhealthyBlock_Condition)(0),  // 1: mrmini.hdfs.UnhealthyBlock.Condition
@@ -2451,87 +2389,83 @@ var file_hdfspb_namenode_proto_goTypes = []any{
 	(*PlaceRequest)(nil),           // 20: mrmini.hdfs.PlaceRequest
 	(*Placement)(nil),              // 21: mrmini.hdfs.Placement
 	(*CompleteRequest)(nil),        // 22: mrmini.hdfs.CompleteRequest
-	(*BadReplica)(nil),             // 23: mrmini.hdfs.BadReplica
-	(*ReportRequest)(nil),          // 24: mrmini.hdfs.ReportRequest
-	(*StoreReport)(nil),            // 25: mrmini.hdfs.StoreReport
-	(*DatanodeReport)(nil),         // 26: mrmini.hdfs.DatanodeReport
-	(*Usage)(nil),                  // 27: mrmini.hdfs.Usage
-	(*Health)(nil),                 // 28: mrmini.hdfs.Health
-	(*CheckPage)(nil),              // 29: mrmini.hdfs.CheckPage
-	(*UnhealthyBlock)(nil),         // 30: mrmini.hdfs.UnhealthyBlock
-	(*Heartbeat)(nil),              // 31: mrmini.hdfs.Heartbeat
-	(*Registration)(nil),           // 32: mrmini.hdfs.Registration
-	(*Replica)(nil),                // 33: mrmini.hdfs.Replica
-	(*Orders)(nil),                 // 34: mrmini.hdfs.Orders
-	(*Order)(nil),                  // 35: mrmini.hdfs.Order
-	(*CompleteRequest_Blocks)(nil), // 36: mrmini.hdfs.CompleteRequest.Blocks
-	nil,                            // 37: mrmini.hdfs.CompleteRequest.AcknowledgedEntry
-	(*BlockID)(nil),                // 38: mrmini.hdfs.BlockID
+	(*ReportRequest)(nil),          // 23: mrmini.hdfs.ReportRequest
+	(*StoreReport)(nil),            // 24: mrmini.hdfs.StoreReport
+	(*DatanodeReport)(nil),         // 25: mrmini.hdfs.DatanodeReport
+	(*Usage)(nil),                  // 26: mrmini.hdfs.Usage
+	(*Health)(nil),                 // 27: mrmini.hdfs.Health
+	(*CheckPage)(nil),              // 28: mrmini.hdfs.CheckPage
+	(*UnhealthyBlock)(nil),         // 29: mrmini.hdfs.UnhealthyBlock
+	(*Heartbeat)(nil),              // 30: mrmini.hdfs.Heartbeat
+	(*Registration)(nil),           // 31: mrmini.hdfs.Registration
+	(*Replica)(nil),                // 32: mrmini.hdfs.Replica
+	(*Orders)(nil),                 // 33: mrmini.hdfs.Orders
+	(*Order)(nil),                  // 34: mrmini.hdfs.Order
+	(*CompleteRequest_Blocks)(nil), // 35: mrmini.hdfs.CompleteRequest.Blocks
+	nil,                            // 36: mrmini.hdfs.CompleteRequest.AcknowledgedEntry
+	(*BlockID)(nil),                // 37: mrmini.hdfs.BlockID
 }
 var file_hdfspb_namenode_proto_depIdxs = []int32{
 	4,  // 0: mrmini.hdfs.Listing.entries:type_name -> mrmini.hdfs.Entry
 	10, // 1: mrmini.hdfs.Locations.blocks:type_name -> mrmini.hdfs.LocatedBlock
-	38, // 2: mrmini.hdfs.LocatedBlock.id:type_name -> mrmini.hdfs.BlockID
+	37, // 2: mrmini.hdfs.LocatedBlock.id:type_name -> mrmini.hdfs.BlockID
 	11, // 3: mrmini.hdfs.LocatedBlock.replicas:type_name -> mrmini.hdfs.Location
 	0,  // 4: mrmini.hdfs.Location.state:type_name -> mrmini.hdfs.DatanodeState
 	11, // 5: mrmini.hdfs.Placement.candidates:type_name -> mrmini.hdfs.Location
-	37, // 6: mrmini.hdfs.CompleteRequest.acknowledged:type_name -> mrmini.hdfs.CompleteRequest.AcknowledgedEntry
-	38, // 7: mrmini.hdfs.BadReplica.block:type_name -> mrmini.hdfs.BlockID
-	26, // 8: mrmini.hdfs.StoreReport.datanodes:type_name -> mrmini.hdfs.DatanodeReport
-	28, // 9: mrmini.hdfs.StoreReport.health:type_name -> mrmini.hdfs.Health
-	11, // 10: mrmini.hdfs.DatanodeReport.location:type_name -> mrmini.hdfs.Location
-	27, // 11: mrmini.hdfs.DatanodeReport.usage:type_name -> mrmini.hdfs.Usage
-	30, // 12: mrmini.hdfs.CheckPage.blocks:type_name -> mrmini.hdfs.UnhealthyBlock
-	28, // 13: mrmini.hdfs.CheckPage.health:type_name -> mrmini.hdfs.Health
-	10, // 14: mrmini.hdfs.UnhealthyBlock.block:type_name -> mrmini.hdfs.LocatedBlock
-	1,  // 15: mrmini.hdfs.UnhealthyBlock.condition:type_name -> mrmini.hdfs.UnhealthyBlock.Condition
-	32, // 16: mrmini.hdfs.Heartbeat.registration:type_name -> mrmini.hdfs.Registration
-	27, // 17: mrmini.hdfs.Heartbeat.usage:type_name -> mrmini.hdfs.Usage
-	33, // 18: mrmini.hdfs.Heartbeat.replicas:type_name -> mrmini.hdfs.Replica
-	38, // 19: mrmini.hdfs.Replica.block:type_name -> mrmini.hdfs.BlockID
-	2,  // 20: mrmini.hdfs.Replica.state:type_name -> mrmini.hdfs.Replica.State
-	35, // 21: mrmini.hdfs.Orders.orders:type_name -> mrmini.hdfs.Order
-	38, // 22: mrmini.hdfs.Order.delete:type_name -> mrmini.hdfs.BlockID
-	38, // 23: mrmini.hdfs.Order.verify:type_name -> mrmini.hdfs.BlockID
-	10, // 24: mrmini.hdfs.Order.copy:type_name -> mrmini.hdfs.LocatedBlock
-	36, // 25: mrmini.hdfs.CompleteRequest.AcknowledgedEntry.value:type_name -> mrmini.hdfs.CompleteRequest.Blocks
-	5,  // 26: mrmini.hdfs.NameNode.Stat:input_type -> mrmini.hdfs.PathRequest
-	6,  // 27: mrmini.hdfs.NameNode.ReadDir:input_type -> mrmini.hdfs.ListRequest
-	8,  // 28: mrmini.hdfs.NameNode.Locate:input_type -> mrmini.hdfs.LocateRequest
-	12, // 29: mrmini.hdfs.NameNode.MkdirAll:input_type -> mrmini.hdfs.MkdirRequest
-	13, // 30: mrmini.hdfs.NameNode.Rename:input_type -> mrmini.hdfs.RenameRequest
-	14, // 31: mrmini.hdfs.NameNode.Remove:input_type -> mrmini.hdfs.RemoveRequest
-	15, // 32: mrmini.hdfs.NameNode.SetReplication:input_type -> mrmini.hdfs.SetReplicationRequest
-	17, // 33: mrmini.hdfs.NameNode.Create:input_type -> mrmini.hdfs.CreateRequest
-	20, // 34: mrmini.hdfs.NameNode.Place:input_type -> mrmini.hdfs.PlaceRequest
-	19, // 35: mrmini.hdfs.NameNode.Renew:input_type -> mrmini.hdfs.UploadRequest
-	22, // 36: mrmini.hdfs.NameNode.Complete:input_type -> mrmini.hdfs.CompleteRequest
-	19, // 37: mrmini.hdfs.NameNode.Abandon:input_type -> mrmini.hdfs.UploadRequest
-	23, // 38: mrmini.hdfs.NameNode.ReportBadReplica:input_type -> mrmini.hdfs.BadReplica
-	24, // 39: mrmini.hdfs.NameNode.Report:input_type -> mrmini.hdfs.ReportRequest
-	5,  // 40: mrmini.hdfs.NameNode.Check:input_type -> mrmini.hdfs.PathRequest
-	31, // 41: mrmini.hdfs.NameNode.Connect:input_type -> mrmini.hdfs.Heartbeat
-	4,  // 42: mrmini.hdfs.NameNode.Stat:output_type -> mrmini.hdfs.Entry
-	7,  // 43: mrmini.hdfs.NameNode.ReadDir:output_type -> mrmini.hdfs.Listing
-	9,  // 44: mrmini.hdfs.NameNode.Locate:output_type -> mrmini.hdfs.Locations
-	3,  // 45: mrmini.hdfs.NameNode.MkdirAll:output_type -> mrmini.hdfs.Done
-	3,  // 46: mrmini.hdfs.NameNode.Rename:output_type -> mrmini.hdfs.Done
-	3,  // 47: mrmini.hdfs.NameNode.Remove:output_type -> mrmini.hdfs.Done
-	16, // 48: mrmini.hdfs.NameNode.SetReplication:output_type -> mrmini.hdfs.SetReplicationReply
-	18, // 49: mrmini.hdfs.NameNode.Create:output_type -> mrmini.hdfs.Upload
-	21, // 50: mrmini.hdfs.NameNode.Place:output_type -> mrmini.hdfs.Placement
-	3,  // 51: mrmini.hdfs.NameNode.Renew:output_type -> mrmini.hdfs.Done
-	3,  // 52: mrmini.hdfs.NameNode.Complete:output_type -> mrmini.hdfs.Done
-	3,  // 53: mrmini.hdfs.NameNode.Abandon:output_type -> mrmini.hdfs.Done
-	3,  // 54: mrmini.hdfs.NameNode.ReportBadReplica:output_type -> mrmini.hdfs.Done
-	25, // 55: mrmini.hdfs.NameNode.Report:output_type -> mrmini.hdfs.StoreReport
-	29, // 56: mrmini.hdfs.NameNode.Check:output_type -> mrmini.hdfs.CheckPage
-	34, // 57: mrmini.hdfs.NameNode.Connect:output_type -> mrmini.hdfs.Orders
-	42, // [42:58] is the sub-list for method output_type
-	26, // [26:42] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	36, // 6: mrmini.hdfs.CompleteRequest.acknowledged:type_name -> mrmini.hdfs.CompleteRequest.AcknowledgedEntry
+	25, // 7: mrmini.hdfs.StoreReport.datanodes:type_name -> mrmini.hdfs.DatanodeReport
+	27, // 8: mrmini.hdfs.StoreReport.health:type_name -> mrmini.hdfs.Health
+	11, // 9: mrmini.hdfs.DatanodeReport.location:type_name -> mrmini.hdfs.Location
+	26, // 10: mrmini.hdfs.DatanodeReport.usage:type_name -> mrmini.hdfs.Usage
+	29, // 11: mrmini.hdfs.CheckPage.blocks:type_name -> mrmini.hdfs.UnhealthyBlock
+	27, // 12: mrmini.hdfs.CheckPage.health:type_name -> mrmini.hdfs.Health
+	10, // 13: mrmini.hdfs.UnhealthyBlock.block:type_name -> mrmini.hdfs.LocatedBlock
+	1,  // 14: mrmini.hdfs.UnhealthyBlock.condition:type_name -> mrmini.hdfs.UnhealthyBlock.Condition
+	31, // 15: mrmini.hdfs.Heartbeat.registration:type_name -> mrmini.hdfs.Registration
+	26, // 16: mrmini.hdfs.Heartbeat.usage:type_name -> mrmini.hdfs.Usage
+	32, // 17: mrmini.hdfs.Heartbeat.replicas:type_name -> mrmini.hdfs.Replica
+	37, // 18: mrmini.hdfs.Replica.block:type_name -> mrmini.hdfs.BlockID
+	2,  // 19: mrmini.hdfs.Replica.state:type_name -> mrmini.hdfs.Replica.State
+	34, // 20: mrmini.hdfs.Orders.orders:type_name -> mrmini.hdfs.Order
+	37, // 21: mrmini.hdfs.Order.delete:type_name -> mrmini.hdfs.BlockID
+	37, // 22: mrmini.hdfs.Order.verify:type_name -> mrmini.hdfs.BlockID
+	10, // 23: mrmini.hdfs.Order.copy:type_name -> mrmini.hdfs.LocatedBlock
+	35, // 24: mrmini.hdfs.CompleteRequest.AcknowledgedEntry.value:type_name -> mrmini.hdfs.CompleteRequest.Blocks
+	5,  // 25: mrmini.hdfs.NameNode.Stat:input_type -> mrmini.hdfs.PathRequest
+	6,  // 26: mrmini.hdfs.NameNode.ReadDir:input_type -> mrmini.hdfs.ListRequest
+	8,  // 27: mrmini.hdfs.NameNode.Locate:input_type -> mrmini.hdfs.LocateRequest
+	12, // 28: mrmini.hdfs.NameNode.MkdirAll:input_type -> mrmini.hdfs.MkdirRequest
+	13, // 29: mrmini.hdfs.NameNode.Rename:input_type -> mrmini.hdfs.RenameRequest
+	14, // 30: mrmini.hdfs.NameNode.Remove:input_type -> mrmini.hdfs.RemoveRequest
+	15, // 31: mrmini.hdfs.NameNode.SetReplication:input_type -> mrmini.hdfs.SetReplicationRequest
+	17, // 32: mrmini.hdfs.NameNode.Create:input_type -> mrmini.hdfs.CreateRequest
+	20, // 33: mrmini.hdfs.NameNode.Place:input_type -> mrmini.hdfs.PlaceRequest
+	19, // 34: mrmini.hdfs.NameNode.Renew:input_type -> mrmini.hdfs.UploadRequest
+	22, // 35: mrmini.hdfs.NameNode.Complete:input_type -> mrmini.hdfs.CompleteRequest
+	19, // 36: mrmini.hdfs.NameNode.Abandon:input_type -> mrmini.hdfs.UploadRequest
+	23, // 37: mrmini.hdfs.NameNode.Report:input_type -> mrmini.hdfs.ReportRequest
+	5,  // 38: mrmini.hdfs.NameNode.Check:input_type -> mrmini.hdfs.PathRequest
+	30, // 39: mrmini.hdfs.NameNode.Connect:input_type -> mrmini.hdfs.Heartbeat
+	4,  // 40: mrmini.hdfs.NameNode.Stat:output_type -> mrmini.hdfs.Entry
+	7,  // 41: mrmini.hdfs.NameNode.ReadDir:output_type -> mrmini.hdfs.Listing
+	9,  // 42: mrmini.hdfs.NameNode.Locate:output_type -> mrmini.hdfs.Locations
+	3,  // 43: mrmini.hdfs.NameNode.MkdirAll:output_type -> mrmini.hdfs.Done
+	3,  // 44: mrmini.hdfs.NameNode.Rename:output_type -> mrmini.hdfs.Done
+	3,  // 45: mrmini.hdfs.NameNode.Remove:output_type -> mrmini.hdfs.Done
+	16, // 46: mrmini.hdfs.NameNode.SetReplication:output_type -> mrmini.hdfs.SetReplicationReply
+	18, // 47: mrmini.hdfs.NameNode.Create:output_type -> mrmini.hdfs.Upload
+	21, // 48: mrmini.hdfs.NameNode.Place:output_type -> mrmini.hdfs.Placement
+	3,  // 49: mrmini.hdfs.NameNode.Renew:output_type -> mrmini.hdfs.Done
+	3,  // 50: mrmini.hdfs.NameNode.Complete:output_type -> mrmini.hdfs.Done
+	3,  // 51: mrmini.hdfs.NameNode.Abandon:output_type -> mrmini.hdfs.Done
+	24, // 52: mrmini.hdfs.NameNode.Report:output_type -> mrmini.hdfs.StoreReport
+	28, // 53: mrmini.hdfs.NameNode.Check:output_type -> mrmini.hdfs.CheckPage
+	33, // 54: mrmini.hdfs.NameNode.Connect:output_type -> mrmini.hdfs.Orders
+	40, // [40:55] is the sub-list for method output_type
+	25, // [25:40] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_hdfspb_namenode_proto_init() }
@@ -2546,7 +2480,7 @@ func file_hdfspb_namenode_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hdfspb_namenode_proto_rawDesc), len(file_hdfspb_namenode_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   35,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

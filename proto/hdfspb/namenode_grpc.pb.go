@@ -19,22 +19,21 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	NameNode_Stat_FullMethodName             = "/mrmini.hdfs.NameNode/Stat"
-	NameNode_ReadDir_FullMethodName          = "/mrmini.hdfs.NameNode/ReadDir"
-	NameNode_Locate_FullMethodName           = "/mrmini.hdfs.NameNode/Locate"
-	NameNode_MkdirAll_FullMethodName         = "/mrmini.hdfs.NameNode/MkdirAll"
-	NameNode_Rename_FullMethodName           = "/mrmini.hdfs.NameNode/Rename"
-	NameNode_Remove_FullMethodName           = "/mrmini.hdfs.NameNode/Remove"
-	NameNode_SetReplication_FullMethodName   = "/mrmini.hdfs.NameNode/SetReplication"
-	NameNode_Create_FullMethodName           = "/mrmini.hdfs.NameNode/Create"
-	NameNode_Place_FullMethodName            = "/mrmini.hdfs.NameNode/Place"
-	NameNode_Renew_FullMethodName            = "/mrmini.hdfs.NameNode/Renew"
-	NameNode_Complete_FullMethodName         = "/mrmini.hdfs.NameNode/Complete"
-	NameNode_Abandon_FullMethodName          = "/mrmini.hdfs.NameNode/Abandon"
-	NameNode_ReportBadReplica_FullMethodName = "/mrmini.hdfs.NameNode/ReportBadReplica"
-	NameNode_Report_FullMethodName           = "/mrmini.hdfs.NameNode/Report"
-	NameNode_Check_FullMethodName            = "/mrmini.hdfs.NameNode/Check"
-	NameNode_Connect_FullMethodName          = "/mrmini.hdfs.NameNode/Connect"
+	NameNode_Stat_FullMethodName           = "/mrmini.hdfs.NameNode/Stat"
+	NameNode_ReadDir_FullMethodName        = "/mrmini.hdfs.NameNode/ReadDir"
+	NameNode_Locate_FullMethodName         = "/mrmini.hdfs.NameNode/Locate"
+	NameNode_MkdirAll_FullMethodName       = "/mrmini.hdfs.NameNode/MkdirAll"
+	NameNode_Rename_FullMethodName         = "/mrmini.hdfs.NameNode/Rename"
+	NameNode_Remove_FullMethodName         = "/mrmini.hdfs.NameNode/Remove"
+	NameNode_SetReplication_FullMethodName = "/mrmini.hdfs.NameNode/SetReplication"
+	NameNode_Create_FullMethodName         = "/mrmini.hdfs.NameNode/Create"
+	NameNode_Place_FullMethodName          = "/mrmini.hdfs.NameNode/Place"
+	NameNode_Renew_FullMethodName          = "/mrmini.hdfs.NameNode/Renew"
+	NameNode_Complete_FullMethodName       = "/mrmini.hdfs.NameNode/Complete"
+	NameNode_Abandon_FullMethodName        = "/mrmini.hdfs.NameNode/Abandon"
+	NameNode_Report_FullMethodName         = "/mrmini.hdfs.NameNode/Report"
+	NameNode_Check_FullMethodName          = "/mrmini.hdfs.NameNode/Check"
+	NameNode_Connect_FullMethodName        = "/mrmini.hdfs.NameNode/Connect"
 )
 
 // NameNodeClient is the client API for NameNode service.
@@ -61,7 +60,6 @@ type NameNodeClient interface {
 	Renew(ctx context.Context, in *UploadRequest, opts ...grpc.CallOption) (*Done, error)
 	Complete(ctx context.Context, in *CompleteRequest, opts ...grpc.CallOption) (*Done, error)
 	Abandon(ctx context.Context, in *UploadRequest, opts ...grpc.CallOption) (*Done, error)
-	ReportBadReplica(ctx context.Context, in *BadReplica, opts ...grpc.CallOption) (*Done, error)
 	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*StoreReport, error)
 	// Check sends the health of the files under a path, in name order.
 	Check(ctx context.Context, in *PathRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CheckPage], error)
@@ -198,16 +196,6 @@ func (c *nameNodeClient) Abandon(ctx context.Context, in *UploadRequest, opts ..
 	return out, nil
 }
 
-func (c *nameNodeClient) ReportBadReplica(ctx context.Context, in *BadReplica, opts ...grpc.CallOption) (*Done, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Done)
-	err := c.cc.Invoke(ctx, NameNode_ReportBadReplica_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
 func (c *nameNodeClient) Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*StoreReport, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(StoreReport)
@@ -274,7 +262,6 @@ type NameNodeServer interface {
 	Renew(context.Context, *UploadRequest) (*Done, error)
 	Complete(context.Context, *CompleteRequest) (*Done, error)
 	Abandon(context.Context, *UploadRequest) (*Done, error)
-	ReportBadReplica(context.Context, *BadReplica) (*Done, error)
 	Report(context.Context, *ReportRequest) (*StoreReport, error)
 	// Check sends the health of the files under a path, in name order.
 	Check(*PathRequest, grpc.ServerStreamingServer[CheckPage]) error
@@ -326,9 +313,6 @@ func (UnimplementedNameNodeServer) Complete(context.Context, *CompleteRequest) (
 }
 func (UnimplementedNameNodeServer) Abandon(context.Context, *UploadRequest) (*Done, error) {
 	return nil, status.Error(codes.Unimplemented, "method Abandon not implemented")
-}
-func (UnimplementedNameNodeServer) ReportBadReplica(context.Context, *BadReplica) (*Done, error) {
-	return nil, status.Error(codes.Unimplemented, "method ReportBadReplica not implemented")
 }
 func (UnimplementedNameNodeServer) Report(context.Context, *ReportRequest) (*StoreReport, error) {
 	return nil, status.Error(codes.Unimplemented, "method Report not implemented")
@@ -576,24 +560,6 @@ func _NameNode_Abandon_Handler(srv interface{}, ctx context.Context, dec func(in
 	return interceptor(ctx, in, info, handler)
 }
 
-func _NameNode_ReportBadReplica_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(BadReplica)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(NameNodeServer).ReportBadReplica(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: NameNode_ReportBadReplica_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(NameNodeServer).ReportBadReplica(ctx, req.(*BadReplica))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
 func _NameNode_Report_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReportRequest)
 	if err := dec(in); err != nil {
@@ -684,10 +650,6 @@ var NameNode_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Abandon",
 			Handler:    _NameNode_Abandon_Handler,
-		},
-		{
-			MethodName: "ReportBadReplica",
-			Handler:    _NameNode_ReportBadReplica_Handler,
 		},
 		{
 			MethodName: "Report",

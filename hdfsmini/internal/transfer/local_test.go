@@ -34,7 +34,7 @@ func TestALocalReplicaIsReadFromItsFileForAsLongAsThatIsSound(t *testing.T) {
 		"sound":           {whole, sound, nil},
 		"cut short":       {whole[:len(whole)-1], sound, []string{"a 0.2"}},
 		"another block's": {replicaFile(t, block.ID{Index: 1}), sound, []string{"a 0.0"}},
-		"rotten":          {flipped, rotten, []string{"a 0.1", "report a", "b 0.1"}},
+		"rotten":          {flipped, rotten, []string{"a 0.1", "b 0.1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "1h", "1h", test.datanode, sound)

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/hashicorp/go-hclog"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -46,10 +45,8 @@ func rotten(_ context.Context, _ int, chunk *hdfspb.Chunk) error { chunk.Data[7]
 
 func content(number int) []byte { return bytes.Repeat([]byte{byte('a' + number)}, block.ChunkSize) }
 
-// A rig is fake datanodes called a, b, c... of which a is on the client's host,
-// and a NameNode that takes reports of bad replicas.
+// A rig is fake datanodes called a, b, c... of which a is on the client's host.
 type rig struct {
-	hdfspb.NameNodeClient
 	peers    *Peers
 	replicas []*hdfspb.Location
 	file     string // that every datanode names as its replica's
@@ -101,14 +98,9 @@ func (r *rig) checkLog(t *testing.T, want ...string) {
 	}
 }
 
-func (r *rig) ReportBadReplica(_ context.Context, bad *hdfspb.BadReplica, _ ...grpc.CallOption) (*hdfspb.Done, error) {
-	r.note("report %s", bad.GetDatanode())
-	return &hdfspb.Done{}, nil
-}
-
 // read reads so many blocks with one reader.
 func (r *rig) read(t *testing.T, blocks uint32) error {
-	reader := r.peers.NewReader(t.Context(), r)
+	reader := r.peers.NewReader(t.Context())
 	defer reader.Close()
 	for index := range blocks {
 		b := &hdfspb.LocatedBlock{Id: &hdfspb.BlockID{Index: index}, Length: blockChunks * block.ChunkSize, Replicas: r.replicas}
@@ -177,12 +169,12 @@ func TestAnIOErrorIsRetriedOnceAtTheSameOffset(t *testing.T) {
 	r.checkLog(t, "a 0.0", "a 0.1", "b 0.1", "b 1.0")
 }
 
-func TestAChecksumErrorIsReportedAndNotRetried(t *testing.T) {
+func TestAChecksumErrorIsNotRetried(t *testing.T) {
 	r := newRig(t, "1h", "1h", from(2, rotten), sound)
 	if err := r.read(t, 1); err != nil {
 		t.Fatal(err)
 	}
-	r.checkLog(t, "a 0.0", "report a", "b 0.2")
+	r.checkLog(t, "a 0.0", "b 0.2")
 }
 
 func TestAStuckDatanodeIsHedgedAndRemembered(t *testing.T) {
@@ -192,7 +184,7 @@ func TestAStuckDatanodeIsHedgedAndRemembered(t *testing.T) {
 	}
 	// With no more hedging, a reader that asked the stuck datanode would hang.
 	r.peers.step = r.peers.timeout
-	delete(r.peers.slow, "b") // On a busy machine it may have lost a race too.
+	delete(r.peers.shunned, "b") // On a busy machine it may have lost a race too.
 	if err := r.read(t, 3); err != nil {
 		t.Fatal(err)
 	}

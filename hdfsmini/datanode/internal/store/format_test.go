@@ -67,9 +67,9 @@ func TestReportsComeInOrderAndInPages(t *testing.T) {
 	check(t, errors.Join(os.Mkdir(filepath.Dir(helloPath(root)), 0o700), os.WriteFile(helloPath(root), []byte(version1), 0o600)))
 	s, err := Open(disk.OS, root)
 	check(t, err)
-	s.ReportCopy(helloID, hdfspb.Replica_COPY_FINISHED) // of the session before
+	s.ReportFailedCopy(helloID) // of the session before
 	check(t, errors.Join(s.Join("C"), s.Verify(t.Context(), helloID, true), s.Delete(helloID), s.Verify(t.Context(), helloID, true)))
-	s.ReportCopy(helloID, hdfspb.Replica_COPY_FAILED)
+	s.ReportFailedCopy(helloID)
 	var got []string
 	for all := false; !all; got = append(got, "|") {
 		var page []*hdfspb.Replica
@@ -80,6 +80,21 @@ func TestReportsComeInOrderAndInPages(t *testing.T) {
 	}
 	if want := []string{"STORED", "VERIFIED", "GONE", "|", "GONE", "COPY_FAILED", "|"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAReadReportsDamageOnceAndHandsOutNoneOfIt(t *testing.T) {
+	root, rotten := t.TempDir(), bytes.Replace([]byte(version1), []byte("hello"), []byte("jello"), 1)
+	check(t, errors.Join(os.Mkdir(filepath.Dir(helloPath(root)), 0o700), os.WriteFile(helloPath(root), rotten, 0o600)))
+	s, err := Open(disk.OS, root)
+	check(t, err)
+	for range 2 {
+		if err := s.Read(helloID, 0, 1, func(*hdfspb.Chunk) error { return nil }); !errors.Is(err, block.ErrDamaged) {
+			t.Errorf("got %v, want damage", err)
+		}
+	}
+	if reports, _ := s.TakeReports(3); len(reports) != 1 || reports[0].GetState() != hdfspb.Replica_CORRUPT {
+		t.Errorf("got %v, want one corrupt replica", reports)
 	}
 }
 

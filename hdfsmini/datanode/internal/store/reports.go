@@ -24,11 +24,11 @@ func (s *Store) report(id block.ID, verified bool) {
 	signal(s.Changed)
 }
 
-// ReportCopy queues how a copy has ended.
-func (s *Store) ReportCopy(id block.ID, end hdfspb.Replica_State) {
+// ReportFailedCopy queues the end of a copy that has left no replica.
+func (s *Store) ReportFailedCopy(id block.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reports = append(s.reports, &hdfspb.Replica{Block: id.Proto(), State: end})
+	s.reports = append(s.reports, &hdfspb.Replica{Block: id.Proto(), State: hdfspb.Replica_COPY_FAILED})
 	signal(s.Changed)
 }
 

@@ -176,18 +176,18 @@ func (s *Store) makeDir(dir string) error {
 	return errors.Join(s.fs.SyncDir(s.root), s.fs.SyncDir(filepath.Dir(s.root)))
 }
 
-// Delete removes a replica, if there is one. Either way it is reported gone.
+// Delete removes a replica, if there is one. Either way it is reported gone. It is
+// forgotten first, so that no read takes its absence for damage.
 func (s *Store) Delete(id block.ID) error {
-	err := s.fs.Remove(s.path(id))
-	s.discard(s.path(id) + corruptSuffix)
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.set(id, nil)
 	s.report(id, false)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	s.mu.Unlock()
+	s.discard(s.path(id) + corruptSuffix)
+	if err := s.fs.Remove(s.path(id)); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return err
+	return nil
 }
 
 // Usage returns the number of replicas and the bytes of their blocks.

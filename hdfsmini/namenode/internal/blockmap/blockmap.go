@@ -78,7 +78,6 @@ func (m *Map) Tick(elapsed time.Duration) {
 	for _, n := range m.nodes {
 		m.updateState(n)
 		m.expireCopies(n)
-		m.verifyUnconfirmed(n)
 	}
 	m.tryLeaveSafeMode()
 	m.dispatch()
@@ -140,6 +139,15 @@ func (m *Map) forget(id block.ID, n *node) {
 	if m.replica(id, n) != nil {
 		f := m.files[id.File]
 		f.blocks[id.Index] = slices.DeleteFunc(f.blocks[id.Index], func(r replica) bool { return r.node == n })
+	}
+}
+
+// forgetBefore forgets the replicas of n that were last reported before a session.
+func (m *Map) forgetBefore(n *node, session uint32) {
+	for id := range m.blocks() {
+		if r := m.replica(id, n); r != nil && r.session < session {
+			m.forget(id, n)
+		}
 	}
 }
 

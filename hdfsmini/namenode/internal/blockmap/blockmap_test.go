@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -69,10 +68,7 @@ func (s *story) report(name string, state hdfspb.Replica_State, files ...uint64)
 	s.beat(name, beat)
 }
 
-func (s *story) copied(name string, file uint64) {
-	s.report(name, stored, file)
-	s.report(name, hdfspb.Replica_COPY_FINISHED, file)
-}
+func (s *story) copied(name string, file uint64) { s.report(name, stored, file) }
 
 // pass lets seconds go by, in which the connected datanodes send heartbeats.
 func (s *story) pass(seconds int) {
@@ -174,19 +170,14 @@ func TestACorruptReplicaIsReplacedAndTheOthersAreChecked(t *testing.T) {
 	s := restarted(t, "a b", 2)
 	s.join("a", 1)
 	s.join("b", 1)
-	s.ReportBad(block.ID{File: 1}, "a")
-	s.expect("a verify 1", "b verify 1")
 	s.report("a", corrupt, 1)
-	s.expect("a copy 1")
+	s.expect("a copy 1", "b verify 1")
 }
 
-func TestAFalseReportOfABadReplicaIsUndone(t *testing.T) {
+func TestAReplicaThatPassesALaterCheckCountsAgain(t *testing.T) {
 	s := restarted(t, "a", 1)
 	s.join("a", 1)
-	s.ReportBad(block.ID{File: 1}, "a")
-	s.ReportBad(block.ID{File: 1}, "nobody")
-	s.ReportBad(block.ID{File: 1, Index: 9}, "a")
-	s.expect("a verify 1")
+	s.report("a", corrupt, 1)
 	before := s.Health().GetCorrupt()
 	s.report("a", verified, 1)
 	if after := s.Health().GetCorrupt(); before != 1 || after != 0 {
@@ -252,8 +243,6 @@ func TestAWritersWordIsChecked(t *testing.T) {
 	s.AddUpload(entry)
 	s.report("a", stored, 1)
 	s.AddFile(entry, map[string]*hdfspb.CompleteRequest_Blocks{"a": {Indexes: []uint32{0}}, "b": {Indexes: []uint32{0}}})
-	s.expect()
-	s.pass(5)
 	s.expect("b verify 1")
 	s.report("b", gone, 1)
 	s.expect("b copy 1")

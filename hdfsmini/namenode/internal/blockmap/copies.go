@@ -19,33 +19,18 @@ const (
 	spareTakers = 2
 )
 
-// The urgencies of a copy, the highest first.
-const (
-	lastReplica = iota
-	underOneThird
-	underReplicated
-	urgencies
-)
-
-func urgency(good, wanted int) int {
-	switch {
-	case good == 1:
-		return lastReplica
-	case 3*good < wanted:
-		return underOneThird
-	}
-	return underReplicated
-}
-
 // A block waits in the queues of a few more datanodes than it lacks replicas. Those that
 // have room first copy it, and the others then pass over it. So a slow or failing
 // datanode holds up only the copies that it has started.
 type copyQueue struct {
-	waiting map[block.ID]int      // with its urgency
-	lists   [urgencies][]block.ID // may also hold ids that wait no more
+	waiting map[block.ID]int // with the first of the lists that it is in
+	// lists are of the blocks with one replica, with two, and with more. They may also
+	// hold ids that wait no more.
+	lists [3][]block.ID
 }
 
-func (q *copyQueue) add(id block.ID, urgency int) {
+func (q *copyQueue) add(id block.ID, replicas int) {
+	urgency := min(replicas, len(q.lists)) - 1
 	if q.waiting == nil {
 		q.waiting = map[block.ID]int{}
 	}

@@ -122,9 +122,7 @@ func (m *Map) CheckForget(host string) (names []string, err error) {
 func (m *Map) Forget(host string) {
 	for _, n := range m.nodesOn(host) {
 		n.session = nil // which ends that of a frozen one
-		for id := range m.blocks() {
-			m.forget(id, n)
-		}
+		m.forgetBefore(n, n.sessions+1)
 	}
 	m.nodes = slices.DeleteFunc(m.nodes, func(n *node) bool { return n.host == host })
 	maps.DeleteFunc(m.refused, func(_ string, r *hdfspb.DatanodeReport) bool {
@@ -180,11 +178,10 @@ func (m *Map) neededFor(n *node) (needs []string) {
 }
 
 // countUnmoved counts the blocks that depend on a draining datanode: those that can
-// be copied, and those that cannot. One that has not reported to this NameNode may
-// hold any block.
+// be copied, and those that cannot. One whose report is not in may hold any block.
 func (m *Map) countUnmoved(n *node) (moving, stuck int) {
 	for id, f := range m.blocks() {
-		if f.uploading || n.everReported && m.replica(id, n) == nil {
+		if f.uploading || n.reported && m.replica(id, n) == nil {
 			continue
 		}
 		switch c := count(m.replicas(id)); {

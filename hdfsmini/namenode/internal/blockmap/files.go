@@ -43,7 +43,7 @@ func (m *Map) Expired() (ids []uint64) {
 
 // AddFile adds a file from the namespace, or completes an upload. Its writer says
 // which blocks each datanode has acknowledged, since their own reports may still be
-// on the way.
+// on the way. A datanode is asked about any that it has not named.
 func (m *Map) AddFile(entry *hdfspb.Entry, acknowledged map[string]*hdfspb.CompleteRequest_Blocks) {
 	f := &file{size: entry.GetSize(), blockSize: entry.GetBlockSize()}
 	f.blocks = make([][]replica, block.Count(f.size, f.blockSize))
@@ -56,7 +56,7 @@ func (m *Map) AddFile(entry *hdfspb.Entry, acknowledged map[string]*hdfspb.Compl
 		for _, index := range acknowledged[n.name].GetIndexes() {
 			if id := (block.ID{File: entry.GetId(), Index: index}); m.replica(id, n) == nil {
 				f.blocks[index] = append(f.blocks[index], replica{node: n, session: n.sessions})
-				n.unconfirmed[id] = m.now
+				m.replica(id, n).orderVerify(id)
 			}
 		}
 	}

@@ -8,17 +8,6 @@ import (
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 )
 
-// ReportBad believes a reader that a replica is bad, until its datanode has
-// read it back.
-func (m *Map) ReportBad(id block.ID, datanode string) {
-	if r := m.replica(id, m.node(datanode)); r != nil && !r.corrupt {
-		m.markCorrupt(id, r)
-		r.orderVerify(id)
-		m.review(id)
-		m.dispatch()
-	}
-}
-
 // markCorrupt also has the block's other replicas read back, since the block
 // now depends on them.
 func (m *Map) markCorrupt(id block.ID, bad *replica) {
@@ -69,7 +58,7 @@ func (m *Map) review(id block.ID) {
 		takers := m.takers(id)
 		rand.Shuffle(len(takers), func(i, j int) { takers[i], takers[j] = takers[j], takers[i] })
 		for _, n := range takers[:min(len(takers), lacking+spareTakers)] {
-			n.toCopy.add(id, urgency(c.readable(), wanted))
+			n.toCopy.add(id, c.readable())
 		}
 	}
 }

@@ -22,13 +22,9 @@ type node struct {
 	heard               time.Duration
 	usage               *hdfspb.Usage
 
-	session      *Session // nil while it has none
-	sessions     uint32   // how many it has had
-	reported     bool     // the session has named all its replicas
-	everReported bool
-
-	// unconfirmed are the replicas that only a writer has named, and when.
-	unconfirmed map[block.ID]time.Duration
+	session  *Session // nil while it has none
+	sessions uint32   // how many it has had
+	reported bool     // its latest session has named all its replicas
 
 	toCopy       copyQueue
 	copying      map[block.ID]time.Duration // with when each copy started
@@ -70,12 +66,7 @@ func (m *Map) Members() (members int) {
 func (m *Map) AddMember(member *hdfspb.Member) {
 	n := m.node(member.GetName())
 	if n == nil {
-		n = &node{
-			name:        member.GetName(),
-			state:       hdfspb.DatanodeState_SUSPECT,
-			heard:       m.now,
-			unconfirmed: map[block.ID]time.Duration{},
-		}
+		n = &node{name: member.GetName(), state: hdfspb.DatanodeState_SUSPECT, heard: m.now}
 		m.nodes = append(m.nodes, n)
 		slices.SortFunc(m.nodes, func(a, b *node) int { return cmp.Compare(a.name, b.name) })
 	}
@@ -88,7 +79,7 @@ func (m *Map) updateState(n *node) {
 	switch silence := m.now - n.heard; {
 	case silence > max(m.config.Expiry, missedHeartbeats*m.config.Heartbeat):
 		state = hdfspb.DatanodeState_LOST
-	case silence > missedHeartbeats*m.config.Heartbeat || !n.reported:
+	case silence > missedHeartbeats*m.config.Heartbeat || n.session == nil || !n.reported:
 		state = hdfspb.DatanodeState_SUSPECT
 	}
 	if state != n.state {

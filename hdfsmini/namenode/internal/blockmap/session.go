@@ -52,7 +52,7 @@ func (m *Map) Connect(who *hdfspb.Registration) *Session {
 // Disconnect ends a session. Its replicas are kept, in case the datanode returns.
 func (m *Map) Disconnect(s *Session) {
 	if n := s.node; n.session == s {
-		n.session, n.reported = nil, false
+		n.session = nil
 		m.updateState(n)
 		m.dispatch()
 	}
@@ -69,8 +69,8 @@ func (m *Map) Heartbeat(s *Session, beat *hdfspb.Heartbeat) error {
 		m.record(n, report)
 	}
 	if beat.GetReported() && !n.reported {
-		n.reported, n.everReported = true, true
-		m.forgetUnreported(n)
+		n.reported = true
+		m.forgetBefore(n, n.sessions)
 		if len(s.orphans) > 0 {
 			m.config.Log.Warn(
 				"a datanode has replicas newer than the namespace, which may be from a backup; they are kept",
@@ -87,15 +87,15 @@ func (m *Map) Heartbeat(s *Session, beat *hdfspb.Heartbeat) error {
 
 func (m *Map) record(n *node, report *hdfspb.Replica) {
 	id := block.FromProto(report.GetBlock())
-	switch f := m.files[id.File]; {
-	case report.GetState() == hdfspb.Replica_COPY_FINISHED:
+	if report.GetState() == hdfspb.Replica_STORED {
 		delete(n.copying, id)
+	}
+	switch f := m.files[id.File]; {
 	case report.GetState() == hdfspb.Replica_COPY_FAILED:
 		m.failCopy(n, id)
 	case report.GetState() == hdfspb.Replica_GONE:
 		delete(n.session.deleting, id)
 		delete(n.session.orphans, id)
-		delete(n.unconfirmed, id)
 		m.forget(id, n)
 	case n.session.deleting[id]:
 	case f == nil && id.File > m.issued[block.Series(id.File)]:
@@ -115,7 +115,6 @@ func (m *Map) recordPresent(n *node, id block.ID, f *file, report *hdfspb.Replic
 	if m.replica(id, n) == nil {
 		f.blocks[id.Index] = append(f.blocks[id.Index], replica{node: n})
 	}
-	delete(n.unconfirmed, id)
 	r := m.replica(id, n)
 	r.session, r.check = n.sessions, unchecked
 	switch {
@@ -125,26 +124,6 @@ func (m *Map) recordPresent(n *node, id block.ID, f *file, report *hdfspb.Replic
 		r.corrupt, r.check = false, passed
 	default:
 		r.corrupt = false
-	}
-}
-
-func (m *Map) forgetUnreported(n *node) {
-	for id := range m.blocks() {
-		if r := m.replica(id, n); r != nil && r.session != n.sessions {
-			m.forget(id, n)
-		}
-	}
-}
-
-// verifyUnconfirmed asks about the replicas that a writer named and the datanode has not.
-func (m *Map) verifyUnconfirmed(n *node) {
-	for id, named := range n.unconfirmed {
-		if m.now-named > missedHeartbeats*m.config.Heartbeat {
-			delete(n.unconfirmed, id)
-			if r := m.replica(id, n); r != nil {
-				r.orderVerify(id)
-			}
-		}
 	}
 }
 
