@@ -15,9 +15,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
-
-	"github.com/vbauerster/mpb/v8"
 
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/base/glob"
@@ -41,8 +38,6 @@ type Shell struct {
 	LocalByDefault bool
 	// HadoopGlobs makes ** match one level, like *.
 	HadoopGlobs bool
-
-	bar atomic.Pointer[mpb.Progress] // set while one is on Stderr
 }
 
 // A call is one use of a Command.
