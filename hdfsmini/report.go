@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
+	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
@@ -98,18 +99,16 @@ func (c *Client) Check(ctx context.Context, path string) (health Health, unhealt
 	err = c.retry(ctx, func(ctx context.Context) error {
 		unhealthy = nil
 		stream, err := c.namenode.Check(ctx, &hdfspb.PathRequest{Path: clean(path)})
-		for err == nil {
-			var page *hdfspb.CheckPage
-			page, err = stream.Recv()
+		if err != nil {
+			return err
+		}
+		return rpc.Receive(stream, func(page *hdfspb.CheckPage) error {
 			for _, b := range page.GetBlocks() {
 				unhealthy = append(unhealthy, newHurtBlock(b))
 			}
-			if page.GetHealth() != nil {
-				health = newHealth(page.GetHealth())
-				break
-			}
-		}
-		return err
+			health = newHealth(page.GetHealth())
+			return nil
+		})
 	})
 	return health, unhealthy, pathError("check", path, err)
 }

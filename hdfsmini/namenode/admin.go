@@ -1,6 +1,7 @@
 package namenode
 
 import (
+	"cmp"
 	"context"
 
 	"google.golang.org/grpc/codes"
@@ -33,7 +34,7 @@ func (s *service) Count(context.Context, *adminpb.OrphansRequest) (*adminpb.Orph
 // Delete deletes the orphans. It is a change with nothing to store, so that only a
 // NameNode that may make changes orders it.
 func (s *service) Delete(context.Context, *adminpb.OrphansRequest) (count *adminpb.OrphanCount, err error) {
-	err = s.administer(nil, func(namespace.Tx) error { return nil }, func() {
+	err = s.serve(0, func(namespace.Tx) error { return nil }, func() {
 		count = s.blocks.Orphans()
 		s.blocks.DeleteOrphans()
 		s.log.Info("deleting orphans at the user's request", "replicas", count.GetReplicas())
@@ -48,10 +49,10 @@ func (s *service) List(context.Context, *adminpb.ListRequest) (*adminpb.NodeList
 
 func (s *service) Drain(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {
 	host, reply := request.GetHost(), &adminpb.HostReply{}
-	return reply, s.administer(func() (err error) {
-		reply.Warnings, err = s.blocks.CheckDrain(host)
-		return err
-	}, func(tx namespace.Tx) error { return tx.SetDraining(host, true) }, func() {
+	return reply, s.serve(0, func(tx namespace.Tx) (err error) {
+		reply.Warnings, err = s.checkHost(s.blocks.CheckDrain, host)
+		return cmp.Or(err, tx.SetDraining(host, true))
+	}, func() {
 		s.log.Info("draining a host", "host", host)
 		s.blocks.SetDraining(host, true)
 	})
@@ -69,10 +70,10 @@ func (s *service) Undrain(_ context.Context, request *adminpb.HostRequest) (*adm
 func (s *service) Forget(_ context.Context, request *adminpb.HostRequest) (*adminpb.HostReply, error) {
 	host, reply := request.GetHost(), &adminpb.HostReply{}
 	var names []string
-	return reply, s.administer(func() (err error) {
-		names, err = s.blocks.CheckForget(host)
-		return err
-	}, func(tx namespace.Tx) error { return tx.Forget(host, names) }, func() {
+	return reply, s.serve(0, func(tx namespace.Tx) (err error) {
+		names, err = s.checkHost(s.blocks.CheckForget, host)
+		return cmp.Or(err, tx.Forget(host, names))
+	}, func() {
 		s.log.Info("forgot a host", "host", host)
 		s.blocks.Forget(host)
 		if missing := s.blocks.Health().GetMissing(); missing > 0 && names != nil {
@@ -82,18 +83,13 @@ func (s *service) Forget(_ context.Context, request *adminpb.HostRequest) (*admi
 	})
 }
 
-// administer is commit for a change that the block map may refuse, through allow if
-// there is one. It waits out safe mode, in which a datanode that runs may not be live yet.
-func (s *service) administer(allow func() error, change func(namespace.Tx) error, apply func()) error {
-	if err := s.checkSafeMode(); err != nil {
-		return err
+// checkHost asks the block map whether it allows a change to a host.
+func (s *service) checkHost(check func(host string) ([]string, error), host string) ([]string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	answer, err := check(host)
+	if err != nil {
+		return nil, status.Error(codes.FailedPrecondition, err.Error())
 	}
-	return s.commit(0, func(tx namespace.Tx) error {
-		if allow != nil {
-			if err := locked(s, allow); err != nil {
-				return status.Error(codes.FailedPrecondition, err.Error())
-			}
-		}
-		return change(tx)
-	}, apply)
+	return answer, nil
 }

@@ -46,7 +46,6 @@ func TestBadRequestsGetErrorsAndChangeNothing(t *testing.T) {
 		codes.InvalidArgument: {
 			second(nn.Stat(ctx, &hdfspb.PathRequest{})),
 			second(nn.ReadDir(ctx, &hdfspb.ListRequest{Path: []byte("//")})),
-			second(nn.MkdirAll(ctx, &hdfspb.MkdirRequest{Path: path})),
 			second(nn.MkdirAll(ctx, &hdfspb.MkdirRequest{Request: 1, Path: []byte("/../\xff")})),
 			second(nn.Remove(ctx, &hdfspb.RemoveRequest{Request: 1, Path: []byte("/"), Recursive: true})),
 			second(nn.Rename(ctx, &hdfspb.RenameRequest{Request: 1, From: []byte("/"), To: path})),

@@ -93,15 +93,13 @@ func (s *service) refuseChange(cause error) error {
 		printable.Line(fmt.Sprintf("the NameNode takes no changes until its disk has room: %v", cause)))
 }
 
-// serve is commit for a client's numbered request, which waits out safe mode.
-func (s *service) serve(request uint64, change func(namespace.Tx) error, apply func()) (*hdfspb.Done, error) {
-	if request == 0 {
-		return nil, invalid("the request has no number")
-	}
+// serve is commit for a user's change. It waits out safe mode, in which a datanode that
+// runs may not be live yet.
+func (s *service) serve(request uint64, change func(namespace.Tx) error, apply func()) error {
 	if err := s.checkSafeMode(); err != nil {
-		return nil, err
+		return err
 	}
-	return &hdfspb.Done{}, s.commit(request, change, apply)
+	return s.commit(request, change, apply)
 }
 
 var errStopping = status.Error(codes.Unavailable, "the NameNode is stopping; its log says why")

@@ -25,11 +25,11 @@ func (s *service) Create(_ context.Context, request *hdfspb.CreateRequest) (*hdf
 		return nil, invalid("the block size must be from %s to %s",
 			config.FormatSize(config.MinBlockSize), config.FormatSize(config.MaxBlockSize))
 	}
-	if err := cmp.Or(checkReplication(int64(reply.GetReplication())), s.checkSafeMode()); err != nil {
+	if err := checkReplication(int64(reply.GetReplication())); err != nil {
 		return nil, err
 	}
 	var upload *hdfspb.Entry
-	err := s.commit(0, func(tx namespace.Tx) (err error) {
+	err := s.serve(0, func(tx namespace.Tx) (err error) {
 		upload, err = tx.Create(string(request.GetPath()), request.GetReplace(),
 			reply.GetBlockSize(), reply.GetReplication())
 		return err
@@ -70,7 +70,7 @@ func (s *service) Renew(_ context.Context, request *hdfspb.UploadRequest) (*hdfs
 func (s *service) Complete(_ context.Context, request *hdfspb.CompleteRequest) (*hdfspb.Done, error) {
 	var file *hdfspb.Entry
 	var replaced uint64
-	return s.serve(request.GetRequest(), func(tx namespace.Tx) (err error) {
+	return &hdfspb.Done{}, s.serve(request.GetRequest(), func(tx namespace.Tx) (err error) {
 		file, replaced, err = tx.Complete(request.GetFile(), request.GetSize(),
 			string(request.GetPath()), request.GetReplace())
 		if err != nil {
