@@ -3,6 +3,7 @@ package shell
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -119,6 +120,24 @@ func (t *Text) Builtins(names ...string) (calls [][]string) {
 		if slices.Contains([]string{"builtin", "command", "eval", "trap"}, argv[0]) {
 			if inner, err := Parse(strings.Join(argv[1:], " ")); err == nil {
 				calls = append(calls, inner.Builtins(names...)...)
+			}
+		}
+	}
+	return calls
+}
+
+// Calls returns the arguments of each possible call of some programs. It errs towards
+// finding one: the name may follow another, such as xargs, and any argument that can be
+// read as shell may be run, as by trap or `sh -c`.
+func (t *Text) Calls(programs ...string) (calls [][]string) {
+	for _, argv := range t.commands() {
+		for i, word := range argv {
+			if slices.Contains(programs, path.Base(word)) {
+				calls = append(calls, argv[i+1:])
+			} else if i > 0 && strings.Contains(word, " ") && len(word) < len(t.Source) {
+				if inner, err := Parse(word); err == nil {
+					calls = append(calls, inner.Calls(programs...)...)
+				}
 			}
 		}
 	}

@@ -38,6 +38,20 @@ func mustParse(t *testing.T, source string) *Text {
 	return text
 }
 
+func TestCallsAreFoundWhereverTheyMayRun(t *testing.T) {
+	for source, want := range map[string]string{
+		`kill -9 $!`:                  "[[-9 $!]]",
+		`jobs -p | xargs /bin/kill`:   "[[]]",
+		`trap 'kill "$pid"' EXIT`:     "[[$pid]]",
+		`sh -c "true && kill %1"`:     "[[%1]]",
+		`echo skill killer # kill it`: "[]",
+	} {
+		if got := fmt.Sprint(mustParse(t, source).Calls("kill")); got != want {
+			t.Errorf("%s: got the calls %s, want %s", source, got, want)
+		}
+	}
+}
+
 func TestBuiltinsAreFoundOnlyWhereBashRunsThem(t *testing.T) {
 	for source, want := range map[string]string{
 		`kill $(jobs -p)`:             "[[-p]]",
@@ -61,6 +75,7 @@ func FuzzAnyTextCanBeRead(f *testing.F) {
 		if err != nil {
 			return
 		}
+		text.Calls("kill")
 		text.Builtins("wait")
 		if got := text.Edit(nil).Source; got != source {
 			t.Errorf("%q became %q", source, got)

@@ -117,20 +117,27 @@ func (r *runningCommand) backgroundFailures() (failures []syscall.WaitStatus, st
 	orphans := r.tree.failedOrphans() // first, since a wrapper writes to the log before it exits
 	log, err := io.ReadAll(r.jobLog)
 	failedJobs := map[int]syscall.WaitStatus{}
-	seenTo := map[int]bool{} // by the command's wait or kill
+	returned := map[syscall.WaitStatus]int{} // by wait -n, which does not say whose
+	seenTo := map[int]bool{}                 // by the command's wait or kill
 	for line := range strings.Lines(string(log)) {
 		var event string
 		var pid, code int
 		_, _ = fmt.Sscan(line, &event, &pid, &code) // A word that is no pid reads as 0.
-		if event == "failed" {
-			failedJobs[pid] = syscall.WaitStatus(code << 8)
-		} else {
+		switch status := syscall.WaitStatus(code << 8); event {
+		case "failed":
+			failedJobs[pid] = status
+		case "next":
+			returned[status]++
+		default:
 			seenTo[pid] = true
 		}
 	}
 	for pid, status := range failedJobs {
-		signal := fatalSignal(status)
-		if isStopped := asksToStop(signal) || signal == syscall.SIGKILL && sendsKill.MatchString(r.command.shown); !isStopped && !seenTo[pid] {
+		switch signal := fatalSignal(status); {
+		case seenTo[pid], asksToStop(signal), signal == syscall.SIGKILL && sendsKill(r.command.text):
+		case returned[status] > 0 && checksWaitNext(r.command.text):
+			returned[status]--
+		default:
 			failures = append(failures, status)
 		}
 	}

@@ -60,8 +60,8 @@ const jobFunctions = `_mrmini_note() { printf '%s %s %s\n' "$1" "$2" "${3-0}" >>
 	// Of several jobs, wait returns the status of the last alone. Only -p tells the pid
 	// of a %job that has ended.
 	`[[ $_pid != %* || $BASH_VERSION < 5.1 ]] || set -- -p _pid "$@"; builtin wait "$@" || _status=$?; ` +
-	// wait -n takes no job's status: it mostly only limits how many run at once.
-	`[[ ${1--n} = -n ]] || _mrmini_note waited "${_pid-}"; return "$_status"; }; ` +
+	`case ${1-} in '') ;; -n) _mrmini_note next 0 "$_status";; *) _mrmini_note waited "${_pid-}";; esac; ` +
+	`return "$_status"; }; ` +
 	`kill() { local _signal=TERM _pid; case ${1---} in --) ;; -[sn]) _signal=${2-};; -*) _signal=${1#-};; esac; ` +
 	`case ${_signal^^} in 0|L|*STOP|*CONT) ;; *) for _pid; do ` +
 	`[[ $_pid != %* ]] || _mrmini_first_pid "$_pid" || :; ` +
@@ -127,7 +127,7 @@ func collectAtEnd(text *shell.Text, statement *syntax.Stmt, calls *shell.Edits) 
 // withJobLog returns the rewritten text, after what it needs to write to the log.
 func withJobLog(text, rewritten *shell.Text, logPath string) string {
 	// A kill may also be for a daemon, which is an orphan and not a job.
-	needsLog := strings.Contains(rewritten.Source, "_mrmini_log") || sendsSignal.MatchString(text.Source)
+	needsLog := strings.Contains(rewritten.Source, "_mrmini_log") || len(text.Calls("kill")) > 0
 	if !needsLog || bypassesWait(text) {
 		return rewritten.Source
 	}
