@@ -1,12 +1,11 @@
 package commit
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"hash"
 	"io"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
@@ -58,30 +57,34 @@ func (f *stagedFile) Finish() (*pb.StagedFile, error) {
 
 func (f *stagedFile) Abort() { f.abort() }
 
-// createAll makes a File for each name, side by side. After an error none is left.
-func createAll(names []string, create func(i int, name string) (File, error)) ([]File, error) {
-	files := make([]File, len(names))
-	var creating errgroup.Group
+type abortable interface{ Abort() }
+
+// createAll creates something for each name, side by side. After an error none is left.
+func createAll[T abortable](names []string, create func(i int, name string) (T, error)) ([]T, error) {
+	all, failures := make([]T, len(names)), make([]error, len(names))
+	var creating sync.WaitGroup
 	for i, name := range names {
-		creating.Go(func() (err error) {
-			files[i], err = create(i, name)
-			return err
-		})
+		creating.Go(func() { all[i], failures[i] = create(i, name) })
 	}
-	if err := creating.Wait(); err != nil {
-		AbortAll(files)
+	creating.Wait()
+	var created []T
+	for i, one := range all {
+		if failures[i] == nil {
+			created = append(created, one)
+		}
+	}
+	if err := cmp.Or(failures...); err != nil {
+		AbortAll(created)
 		return nil, err
 	}
-	return files, nil
+	return created, nil
 }
 
-// AbortAll aborts those of some files that are not nil, side by side.
-func AbortAll(files []File) {
+// AbortAll aborts some files side by side.
+func AbortAll[T abortable](files []T) {
 	var aborting sync.WaitGroup
 	for _, file := range files {
-		if file != nil {
-			aborting.Go(file.Abort)
-		}
+		aborting.Go(file.Abort)
 	}
 	aborting.Wait()
 }

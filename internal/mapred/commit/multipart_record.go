@@ -29,33 +29,26 @@ func (u uploader) recordAt(fileID string) string { return storage.Join(u.Staging
 
 // beginUploads returns a Writer for each path, and notes them all in one record.
 func (u uploader) beginUploads(ctx context.Context, record, label string, paths ...string) ([]*s3.Writer, error) {
-	uploads, writers := make([]recordedUpload, len(paths)), make([]*s3.Writer, len(paths))
-	writeRecord := func() error {
+	writeRecord := func(idOf func(i int) string) error {
 		var content bytes.Buffer
-		for i, upload := range uploads {
-			upload.Format = recordFormat
-			_, upload.Key = s3.Split(paths[i])
-			_ = json.NewEncoder(&content).Encode(upload) // Strings cannot fail.
+		for i, path := range paths {
+			_, key := s3.Split(path)
+			_ = json.NewEncoder(&content).Encode(recordedUpload{recordFormat, key, idOf(i)}) // Strings cannot fail.
 		}
 		return u.client.Put(ctx, record, u.label("staging"), content.Bytes())
 	}
-	if err := writeRecord(); err != nil {
+	if err := writeRecord(func(int) string { return "" }); err != nil {
 		return nil, err
 	}
-	files, err := createAll(paths, func(i int, path string) (_ File, err error) {
-		if writers[i], err = u.client.NewWriter(ctx, path, label); err != nil {
-			return nil, err
-		}
-		uploads[i].ID = writers[i].ID
-		return &stagedFile{abort: writers[i].Abort}, nil
-	})
-	if err == nil {
-		err = writeRecord()
-	}
+	writers, err := createAll(paths, func(_ int, path string) (*s3.Writer, error) { return u.client.NewWriter(ctx, path, label) })
 	if err != nil {
-		AbortAll(files)
+		return nil, err
 	}
-	return writers, err
+	if err := writeRecord(func(i int) string { return writers[i].ID }); err != nil {
+		AbortAll(writers)
+		return nil, err
+	}
+	return writers, nil
 }
 
 // readRecords returns the uploads in those of some records that are still there.
