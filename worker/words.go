@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"iter"
 	"math/bits"
 
@@ -34,7 +35,9 @@ func Words(line []byte) iter.Seq[[]byte] {
 			done := bits.TrailingZeros64(starts) // up to a word that goes on, or all 64
 			if done == 0 {
 				// One word fills the whole mask.
-				done = spaces.Index(rest)
+				if done = bytes.IndexAny(rest, " \t\n\v\f\r"); done < 0 {
+					done = len(rest)
+				}
 				if !yield(rest[:done:done]) {
 					return
 				}

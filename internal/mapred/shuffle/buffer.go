@@ -52,7 +52,7 @@ func (b *sortBuffer) add(partition int, key, value []byte) {
 
 // sorted sorts the buffer, which it may do only once.
 func (b *sortBuffer) sorted(partitions int) (Stream, error) {
-	err := keysort.Sort(b.index, partitions, func(ref uint32) []byte {
+	err := keysort.Sort(b.index, partitions, b.data, func(ref uint32) []byte {
 		key, _, _ := runfile.CutRecord(b.data[ref:])
 		return key
 	})
@@ -74,7 +74,7 @@ func (s *bufferStream) Next() bool {
 		return false
 	}
 	if s.next%prefetchStep == 0 {
-		s.prefetchAhead()
+		keysort.Prefetch(s.data, s.index, s.next+prefetch.Group, prefetchStep, s.reach)
 	}
 	s.key, s.value, _ = runfile.CutRecord(s.data[s.index[s.next].Ref:])
 	s.next++
@@ -84,17 +84,6 @@ func (s *bufferStream) Next() bool {
 // prefetchStep is how many records are asked for at a time. Each may span several
 // cache lines, so the processor would drop part of a whole prefetch.Group.
 const prefetchStep = 4
-
-// prefetchAhead is needed because sorted records lie all over the buffer.
-func (s *bufferStream) prefetchAhead() {
-	if ahead := s.index[s.next:]; len(ahead) >= prefetch.Group+prefetchStep {
-		var starts [prefetchStep]uint32
-		for i := range starts {
-			starts[i] = ahead[prefetch.Group+i].Ref
-		}
-		prefetch.Items(s.data, starts[:], s.reach)
-	}
-}
 
 func (s *bufferStream) Partition() int { return int(s.index[s.next-1].Partition) }
 func (s *bufferStream) Key() []byte    { return s.key }

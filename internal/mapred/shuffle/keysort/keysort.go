@@ -10,6 +10,7 @@ import (
 	"math/bits"
 
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/mapred/shuffle/prefetch"
 )
 
 // An Entry stands for one record.
@@ -46,14 +47,14 @@ func Prefix(key []byte) uint64 {
 func Whole(prefix uint64) bool { return prefix&0xff != continues }
 
 // Sort orders entries by partition, then by the bytes of key(Ref). Equal keys
-// keep their order.
-func Sort(entries []Entry, partitions int, key func(ref uint32) []byte) error {
+// keep their order. records serves only to Prefetch.
+func Sort(entries []Entry, partitions int, records []byte, key func(ref uint32) []byte) error {
 	scratch, err := offheap.New[Entry](len(entries))
 	if err != nil {
 		return err
 	}
 	defer scratch.Free()
-	s := sorter{key: key, scratch: scratch.Items}
+	s := sorter{records: records, key: key, scratch: scratch.Items}
 	start := uint32(0)
 	for _, end := range s.groupByPartition(entries, partitions) {
 		s.sortByKey(entries[start:end], 0)
@@ -62,7 +63,19 @@ func Sort(entries []Entry, partitions int, key func(ref uint32) []byte) error {
 	return nil
 }
 
+// Prefetch loads the records of n entries, at most a prefetch.Group, from the offset Ref
+// to reach bytes on. In key order they lie all over the buffer.
+func Prefetch(records []byte, entries []Entry, first, n, reach int) {
+	var refs [prefetch.Group]uint32
+	entries = entries[min(first, len(entries)):min(first+n, len(entries))]
+	for i := range entries {
+		refs[i] = entries[i].Ref
+	}
+	prefetch.Items(records, refs[:len(entries)], reach)
+}
+
 type sorter struct {
+	records []byte
 	key     func(ref uint32) []byte
 	scratch []Entry
 	counts  []uint32 // a stack of bucket tables, one for each level of recursion
@@ -93,6 +106,7 @@ func (s *sorter) sortByKey(entries []Entry, depth int) {
 	for len(entries) > 1 {
 		s.sortByPrefix(entries)
 		var majority []Entry
+		prefetched := 0
 		for start, end := 0, 1; start < len(entries); start, end = end, end+1 {
 			prefix := entries[start].Prefix
 			for end < len(entries) && entries[end].Prefix == prefix {
@@ -103,6 +117,9 @@ func (s *sorter) sortByKey(entries []Entry, depth int) {
 			case len(tie) > len(entries)/2:
 				majority = tie
 			default:
+				for prefetched = max(prefetched, start); prefetched < end+prefetch.Group; prefetched += prefetch.Group {
+					Prefetch(s.records, entries, prefetched, prefetch.Group, 2*prefixBytes)
+				}
 				s.sortByKey(tie, s.deepen(tie, depth))
 			}
 		}

@@ -19,7 +19,7 @@ func checkSort(t rapid.TB, keys [][]byte, partitions int) {
 	slices.SortStableFunc(want, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(a.Partition, b.Partition), bytes.Compare(keys[a.Ref], keys[b.Ref]))
 	})
-	if err := Sort(entries, partitions, func(ref uint32) []byte { return keys[ref] }); err != nil {
+	if err := Sort(entries, partitions, nil, func(ref uint32) []byte { return keys[ref] }); err != nil {
 		t.Fatal(err)
 	}
 	for i, got := range entries {
