@@ -71,6 +71,7 @@ func (p *program[V]) Traits() engine.Traits {
 		InProcess:         true,
 		MapHasState:       mapHasState,
 		IndependentOfCuts: !mapHasState && combinesExactly,
+		Combines:          job.Combine != nil,
 	}
 }
 

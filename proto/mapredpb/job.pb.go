@@ -508,8 +508,10 @@ type JobSpec struct {
 	// For "mrmini each": names the program and all that it uses. It is the same in two
 	// jobs only if they make the same of the same file.
 	ProgramVersion string `protobuf:"bytes,22,opt,name=program_version,json=programVersion,proto3" json:"program_version,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The Go job has a Combine, so a map's output grows more slowly than its input.
+	Combines      bool `protobuf:"varint,30,opt,name=combines,proto3" json:"combines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobSpec) Reset() {
@@ -638,6 +640,13 @@ func (x *JobSpec) GetProgramVersion() string {
 		return x.ProgramVersion
 	}
 	return ""
+}
+
+func (x *JobSpec) GetCombines() bool {
+	if x != nil {
+		return x.Combines
+	}
+	return false
 }
 
 type Program struct {
@@ -3278,7 +3287,7 @@ var File_mapredpb_job_proto protoreflect.FileDescriptor
 
 const file_mapredpb_job_proto_rawDesc = "" +
 	"\n" +
-	"\x12mapredpb/job.proto\x12\rmrmini.mapred\"\xef\x04\n" +
+	"\x12mapredpb/job.proto\x12\rmrmini.mapred\"\x8b\x05\n" +
 	"\aJobSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06inputs\x18\x02 \x03(\fR\x06inputs\x12\x16\n" +
@@ -3295,7 +3304,8 @@ const file_mapredpb_job_proto_rawDesc = "" +
 	"\x15fingerprinted_listing\x18\v \x01(\fR\x14fingerprintedListing\x12\x1b\n" +
 	"\tshell_env\x18\x14 \x03(\fR\bshellEnv\x12\"\n" +
 	"\rmap_has_state\x18\x15 \x01(\bR\vmapHasState\x12'\n" +
-	"\x0fprogram_version\x18\x16 \x01(\tR\x0eprogramVersion\x1a;\n" +
+	"\x0fprogram_version\x18\x16 \x01(\tR\x0eprogramVersion\x12\x1a\n" +
+	"\bcombines\x18\x1e \x01(\bR\bcombines\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\x94\x01\n" +

@@ -482,6 +482,7 @@ type Description struct {
 	// With reducers, its output cannot depend on where the input is cut.
 	IndependentOfCuts bool `protobuf:"varint,4,opt,name=independent_of_cuts,json=independentOfCuts,proto3" json:"independent_of_cuts,omitempty"`
 	MapHasState       bool `protobuf:"varint,5,opt,name=map_has_state,json=mapHasState,proto3" json:"map_has_state,omitempty"`
+	Combines          bool `protobuf:"varint,6,opt,name=combines,proto3" json:"combines,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -540,6 +541,13 @@ func (x *Description) GetIndependentOfCuts() bool {
 func (x *Description) GetMapHasState() bool {
 	if x != nil {
 		return x.MapHasState
+	}
+	return false
+}
+
+func (x *Description) GetCombines() bool {
+	if x != nil {
+		return x.Combines
 	}
 	return false
 }
@@ -992,13 +1000,14 @@ const file_mapredpb_worker_proto_rawDesc = "" +
 	"\vdescription\x18\x03 \x01(\v2\x1a.mrmini.mapred.DescriptionH\x00R\vdescription\x126\n" +
 	"\aoutcome\x18\x04 \x01(\v2\x1a.mrmini.mapred.PassOutcomeH\x00R\aoutcome\x12\x14\n" +
 	"\x05stays\x18\x05 \x01(\bR\x05staysB\x06\n" +
-	"\x04kind\"\xb1\x01\n" +
+	"\x04kind\"\xcd\x01\n" +
 	"\vDescription\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12:\n" +
 	"\vtotal_order\x18\x02 \x01(\v2\x19.mrmini.mapred.TotalOrderR\n" +
 	"totalOrder\x12.\n" +
 	"\x13independent_of_cuts\x18\x04 \x01(\bR\x11independentOfCuts\x12\"\n" +
-	"\rmap_has_state\x18\x05 \x01(\bR\vmapHasState\"\xe8\x02\n" +
+	"\rmap_has_state\x18\x05 \x01(\bR\vmapHasState\x12\x1a\n" +
+	"\bcombines\x18\x06 \x01(\bR\bcombines\"\xe8\x02\n" +
 	"\x04Pass\x122\n" +
 	"\x06output\x18\x01 \x01(\x0e2\x1a.mrmini.mapred.Pass.OutputR\x06output\x120\n" +
 	"\x05input\x18\x02 \x01(\v2\x1a.mrmini.mapred.CopiedInputR\x05input\x12\x12\n" +

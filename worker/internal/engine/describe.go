@@ -34,6 +34,7 @@ func describe(ctx context.Context, program Program, supervisor *supervisor) (*pb
 	traits := program.Traits()
 	description := &pb.Description{
 		Name: printable.Line(traits.Name), IndependentOfCuts: traits.IndependentOfCuts, MapHasState: traits.MapHasState,
+		Combines: traits.Combines,
 	}
 	if !traits.TotalOrder {
 		return description, nil

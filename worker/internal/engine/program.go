@@ -61,6 +61,8 @@ type Traits struct {
 	// IndependentOfCuts says that what reducers get does not depend on where the
 	// input is cut.
 	IndependentOfCuts bool
+	// Combines says that Map merges the values of each key.
+	Combines bool
 }
 
 // A UserError is a failure of the user's program.

@@ -43,6 +43,7 @@ func (s *Submission) describe(ctx context.Context, access *pb.Access) error {
 	}
 	s.Name, s.Spec.TotalOrder = cmp.Or(s.Name, description.Name, s.job.programName()), description.TotalOrder
 	s.Spec.IndependentOfCuts = description.IndependentOfCuts && s.chooseReducers() > 0
+	s.Spec.Combines = description.Combines
 	s.Spec.MapHasState = description.MapHasState && s.job.Builtin == ""
 	return nil
 }

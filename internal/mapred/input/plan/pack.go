@@ -11,6 +11,9 @@ const (
 	// The bounds of the default split size.
 	minSplit = 1 << 20
 	maxSplit = 128 << 20
+	// maxCombinedSplit takes the place of maxSplit for a job that combines. Its input need
+	// not fit in the sort buffer, and each further map sorts and sends most keys again.
+	maxCombinedSplit = 512 << 20
 	// fixedSplits is the number of splits in a plan that may not follow the number
 	// of slots. It keeps a few machines busy, and a search for bad records short.
 	fixedSplits = 32
@@ -48,12 +51,8 @@ func newPacker(in *input.Input, files []storage.Info, o Options) *packer {
 	for _, file := range files {
 		work += max(file.Size, p.fileCost)
 	}
-	mapSlots := 0
-	if o.FollowsSlots {
-		mapSlots = max(1, o.MapSlots)
-	}
 	leastSize := min(o.MinSplitSize, work)
-	p.splitSize = max(divideUp(work, splitCount(work, mapSlots)), leastSize)
+	p.splitSize = max(divideUp(work, splitCount(work, o)), leastSize)
 	p.largestSplit = max(p.splitSize, min(2*p.splitSize, maxSplit))
 	p.largestUncut = max(minSplit, leastSize)
 	return p
@@ -62,11 +61,14 @@ func newPacker(in *input.Input, files []storage.Info, o Options) *packer {
 // splitCount returns how many splits to make of some bytes of work. Each map pays
 // for a process, a sort and its own copy of the common keys. So a plan that may
 // follow the slots has as few splits as give every slot the same work.
-func splitCount(work int64, mapSlots int) int64 {
+func splitCount(work int64, o Options) int64 {
 	count := max(fixedSplits, divideUp(work, maxSplit))
-	if slots := int64(mapSlots); slots > 0 {
-		waves := divideUp(work, slots*maxSplit)
-		count = waves * slots
+	if o.FollowsSlots {
+		slots, largest := int64(max(1, o.MapSlots)), int64(maxSplit)
+		if o.Combines {
+			largest = maxCombinedSplit
+		}
+		count = slots * divideUp(work, slots*largest)
 	}
 	return max(1, min(count, work/minSplit))
 }

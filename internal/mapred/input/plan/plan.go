@@ -45,6 +45,7 @@ type Options struct {
 	// FollowsSlots lets the number of splits follow them. The job's output must not
 	// depend on where its input is cut.
 	FollowsSlots bool
+	Combines     bool
 }
 
 // OptionsOf returns the options of a job on a cluster with so many map slots.
@@ -59,6 +60,7 @@ func OptionsOf(spec *pb.JobSpec, settings config.Settings, mapSlots int) Options
 		SkipsRecords:     config.SkipMapRecords.Get(settings) > 0,
 		MapSlots:         mapSlots,
 		FollowsSlots:     spec.GetIndependentOfCuts(),
+		Combines:         spec.GetCombines(),
 	}
 	o.KeepsEmpty = o.FilesAreRecords || config.HadoopTasks.Get(settings)
 	if config.InputFormat.Get(settings) == "n-line" {

@@ -135,6 +135,19 @@ func TestDefaultSplitsFillWholeWaves(t *testing.T) {
 	}
 }
 
+func TestAJobThatCombinesGetsLargerSplits(t *testing.T) {
+	for options, want := range map[Options]int64{
+		{MapSlots: 2, FollowsSlots: true}:                 16,
+		{MapSlots: 2, FollowsSlots: true, Combines: true}: 4,
+		{MapSlots: 6, FollowsSlots: true, Combines: true}: 6,
+		{MapSlots: 2, Combines: true}:                     32,
+	} {
+		if got := splitCount(2<<30, options); got != want {
+			t.Errorf("%+v: got %d splits of 2 GiB, want %d", options, got, want)
+		}
+	}
+}
+
 func TestSplitsCoverTheFilesInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.OneOf(rapid.IntRange(0, 10), rapid.IntRange(mib-fileCost, mib+fileCost), rapid.IntRange(0, 300*mib))
@@ -251,7 +264,7 @@ func TestReducers(t *testing.T) {
 
 func TestPlanThatMayNotFollowTheSlots(t *testing.T) {
 	for size, want := range map[int64]int64{1: 1, 5 * mib: 5, 64 * mib: 32, 4096 * mib: 32, 6400 * mib: 50} {
-		if got := splitCount(size, 0); got != want {
+		if got := splitCount(size, Options{}); got != want {
 			t.Errorf("%d bytes make %d splits, want %d", size, got, want)
 		}
 	}
