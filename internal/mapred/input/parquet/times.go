@@ -1,9 +1,11 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -93,17 +95,36 @@ func appendInterval(out, value []byte) []byte {
 }
 
 func appendTimestamp(out []byte, t time.Time) []byte {
-	return t.UTC().AppendFormat(appendDate(out, t), " 15:04:05.999999999")
+	seconds := (t.Unix()%secondsInDay + secondsInDay) % secondsInDay
+	return appendClock(append(appendDate(out, t), ' '), time.Duration(seconds*1e9+int64(t.Nanosecond())))
 }
 
 func appendDate(out []byte, t time.Time) []byte {
-	if t = t.UTC(); t.Year() < 1 {
-		return fmt.Appendf(out, "%04d-%02d-%02d (BC)", 1-t.Year(), t.Month(), t.Day())
+	year, month, day := t.UTC().Date()
+	if year < 1 {
+		return fmt.Appendf(out, "%04d-%02d-%02d (BC)", 1-year, month, day)
 	}
-	return t.AppendFormat(out, time.DateOnly)
+	out = appendPair(appendPair(out, year/100), year%100)
+	return appendPair(append(appendPair(append(out, '-'), int(month)), '-'), day)
 }
 
-// appendClock counts the hours on past those of a day.
 func appendClock(out []byte, d time.Duration) []byte {
-	return time.Time{}.Add(d).AppendFormat(fmt.Appendf(out, "%02d", int(d/time.Hour)), ":04:05.999999999")
+	out = append(appendPair(out, int(d/time.Hour)), ':')
+	out = append(appendPair(out, int(d/time.Minute%60)), ':')
+	out = appendPair(out, int(d/time.Second%60))
+	if d%time.Second == 0 {
+		return out
+	}
+	point := len(out)
+	out = strconv.AppendInt(out, int64(time.Second+d%time.Second), 10) // The leading 1 keeps the zeros.
+	out[point] = '.'
+	return bytes.TrimRight(out, "0")
+}
+
+// appendPair writes at least two digits.
+func appendPair(out []byte, n int) []byte {
+	if n > 99 {
+		return strconv.AppendInt(out, int64(n), 10)
+	}
+	return append(out, byte('0'+n/10), byte('0'+n%10))
 }
