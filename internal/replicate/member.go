@@ -20,7 +20,6 @@ import (
 	"github.com/mrmini/mrmini/internal/base/rungroup"
 	"github.com/mrmini/mrmini/internal/base/sleep"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/proto/masterpb"
 )
 
 const (
@@ -40,19 +39,18 @@ const (
 
 // A member is one of several masters.
 type member struct {
-	masterpb.UnimplementedMasterServer
-
-	config       Config
-	group        *rungroup.Group
-	id, instance string // see masterpb.Status
-	raftLog      hclog.Logger
-	disk         disk
-	log          *logStore
-	snapshots    *snapshotStore
-	store        *store
-	joined       bool         // it was in a group when it started
-	peers        *rpc.Masters // and itself
-	port         *port
+	config        Config
+	group         *rungroup.Group
+	id, instance  string // see masterpb.Status
+	raftLog       hclog.Logger
+	disk          disk
+	log           *logStore
+	snapshots     *snapshotStore
+	store         *store
+	joined        bool         // it was in a group when it started
+	peers         *rpc.Masters // and itself
+	port          *port
+	statusService *statusService
 
 	raft    atomic.Pointer[raft.Raft] // nil until there is a group to be in
 	serving atomic.Uint64             // the term in which it serves, or 0
@@ -121,7 +119,9 @@ func (m *member) start(listener net.Listener) (err error) {
 	if m.peers, err = m.config.Key.WatchMasters(m.config.Masters); err != nil {
 		return err
 	}
-	m.port = newPort(listener, m.config, m)
+	m.statusService = newStatusService(m.status)
+	m.port = newPort(listener, m.config, m.statusService)
+	m.group.Go(m.statusService.keepCurrent)
 	m.group.Go(m.watchPeers)
 	m.group.Go(m.run)
 	m.group.Serve(m.port, listener)

@@ -15,7 +15,7 @@ import (
 func newTestPort(t *testing.T, r *trio) *port {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	return newPort(listener, Config{Key: r.key, Log: hclog.NewNullLogger()}, &member{})
+	return newPort(listener, Config{Key: r.key, Log: hclog.NewNullLogger()}, &statusService{})
 }
 
 // A leader that is told to stop ends its term and its port at once. Nothing may be left running.

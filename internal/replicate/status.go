@@ -3,6 +3,7 @@ package replicate
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/raft"
 	"github.com/prometheus/client_golang/prometheus"
@@ -60,21 +61,55 @@ func (m *member) watchPeers(ctx context.Context) error {
 	return nil
 }
 
-// GetStatus and WatchStatus are the Master service.
-func (m *member) GetStatus(context.Context, *masterpb.StatusRequest) (*masterpb.Status, error) {
-	return m.status(), nil
+// A statusService is the Master service, which tells anyone a member's status. Every caller
+// of the leader watches it, so the watchers share one poll.
+type statusService struct {
+	masterpb.UnimplementedMasterServer
+	status func() *masterpb.Status
+
+	mu      sync.Mutex
+	latest  *masterpb.Status
+	changed chan struct{} // closed and replaced at each change
 }
 
-func (m *member) WatchStatus(_ *masterpb.StatusRequest, stream masterpb.Master_WatchStatusServer) (err error) {
-	for sent := (*masterpb.Status)(nil); err == nil; err = sleep.For(stream.Context(), upkeepInterval) {
-		if status := m.status(); !proto.Equal(status, sent) {
-			if err := stream.Send(status); err != nil {
-				return err
-			}
-			sent = status
+func newStatusService(status func() *masterpb.Status) *statusService {
+	return &statusService{status: status, latest: status(), changed: make(chan struct{})}
+}
+
+func (s *statusService) keepCurrent(ctx context.Context) error {
+	sleep.Every(ctx, upkeepInterval, func(context.Context) { s.refresh() })
+	return nil
+}
+
+// refresh tells the watchers if the status has changed.
+func (s *statusService) refresh() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if current := s.status(); !proto.Equal(current, s.latest) {
+		s.latest = current
+		close(s.changed)
+		s.changed = make(chan struct{})
+	}
+}
+
+func (s *statusService) GetStatus(context.Context, *masterpb.StatusRequest) (*masterpb.Status, error) {
+	return s.status(), nil
+}
+
+func (s *statusService) WatchStatus(_ *masterpb.StatusRequest, stream masterpb.Master_WatchStatusServer) error {
+	for {
+		s.mu.Lock()
+		latest, changed := s.latest, s.changed
+		s.mu.Unlock()
+		if err := stream.Send(latest); err != nil {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-stream.Context().Done():
+			return nil
 		}
 	}
-	return err
 }
 
 func (m *member) registerMetrics() error {

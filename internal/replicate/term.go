@@ -89,6 +89,7 @@ func (l *leadership) serve() error {
 	m.config.Log.Info("leading", "term", l.term)
 	m.port.lead(listener)
 	m.serving.Store(l.term)
+	m.statusService.refresh()
 
 	select {
 	case <-l.ctx.Done():
@@ -96,6 +97,7 @@ func (l *leadership) serve() error {
 	}
 
 	m.serving.Store(0)
+	m.statusService.refresh()
 	m.port.standBy()
 	if !l.holds() && m.group.Err() == nil {
 		m.config.Log.Warn("no longer the leader", "term", l.term, "cause", cmp.Or(context.Cause(l.ctx), errDeposed))
