@@ -1,32 +1,47 @@
 package jobtracker
 
 import (
+	"google.golang.org/protobuf/proto"
+
 	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/internal/rpc"
 	"github.com/mrmini/mrmini/jobtracker/internal/scheduler"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// ListDropped sends a job's dropped tasks from the journal, in id order. Each is a page,
-// since its split may be large.
+// ListDropped sends a job's dropped tasks from the journal, in id order.
 func (s *service) ListDropped(request *pb.JobRequest, stream pb.JobTracker_ListDroppedServer) error {
-	return s.readAttempts(request.Job, func(attempts []*pb.Attempt) error {
-		for _, last := range attempts {
-			if !last.DroppedTask {
+	page, size := &pb.DroppedPage{}, 0
+	err := s.readAttempts(request.Job, func(attempts []*pb.Attempt) error {
+		for _, attempt := range attempts {
+			if !attempt.DroppedTask {
 				continue
 			}
-			name, err := id.ParseAttempt(last.Id)
+			task, err := s.taskDroppedBy(attempt)
 			if err != nil {
 				return historyError(err)
 			}
-			split, err := s.journal.Split(name.Task)
-			if err != nil {
-				return historyError(err)
-			}
-			task := &pb.DroppedTask{Id: name.Task.String(), Reason: scheduler.DropReason(last), Split: split}
-			if err := stream.Send(&pb.DroppedPage{Tasks: []*pb.DroppedTask{task}}); err != nil {
-				return err
+			page.Tasks = append(page.Tasks, task)
+			if size += proto.Size(task); size >= rpc.PageSize {
+				if err := stream.Send(page); err != nil {
+					return err
+				}
+				page, size = &pb.DroppedPage{}, 0
 			}
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return stream.Send(page)
+}
+
+func (s *service) taskDroppedBy(last *pb.Attempt) (*pb.DroppedTask, error) {
+	name, err := id.ParseAttempt(last.Id)
+	if err != nil {
+		return nil, err
+	}
+	split, err := s.journal.Split(name.Task)
+	return &pb.DroppedTask{Id: name.Task.String(), Reason: scheduler.DropReason(last), Split: split}, err
 }

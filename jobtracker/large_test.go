@@ -118,7 +118,7 @@ func TestManyDroppedTasksAreListedApart(t *testing.T) {
 	for _, page := range pages {
 		listed = append(listed, page.Tasks...)
 	}
-	if len(pages) < 2 || len(listed) != maps {
+	if len(pages) < 2 || len(pages) > maps/2 || len(listed) != maps {
 		t.Fatalf("%d pages list %d", len(pages), len(listed))
 	}
 	for i, task := range listed {

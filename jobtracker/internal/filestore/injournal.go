@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/rpc"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
@@ -98,13 +99,18 @@ func (s *Store) sizeInJournal(hash string) (int64, error) {
 	return file.Size, err
 }
 
-// readInJournal holds no transaction while use runs, which would hold up changes.
+// readInJournal holds no transaction while use runs, which would hold up changes. It joins
+// chunks, since a leader asks the other masters before each message that it sends.
 func (s *Store) readInJournal(hash string, use func([]byte) error) error {
 	size, err := s.sizeInJournal(hash)
+	var piece []byte
 	for offset := int64(0); err == nil && offset < size; offset += chunkSize {
 		var chunk pb.Chunk
-		if err = s.get(hash, offsetKey(offset), &chunk); err == nil {
-			err = use(chunk.Data)
+		if err := s.get(hash, offsetKey(offset), &chunk); err != nil {
+			return err
+		}
+		if piece = append(piece, chunk.Data...); len(piece) >= rpc.ChunkSize || offset+chunkSize >= size {
+			err, piece = use(piece), nil
 		}
 	}
 	return err

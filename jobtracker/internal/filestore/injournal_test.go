@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/mrmini/mrmini/internal/base/boltfile"
+	"github.com/mrmini/mrmini/internal/rpc"
 )
 
 func check(t *testing.T, err error) {
@@ -69,6 +70,9 @@ func TestFilesInTheJournalAreWholeAndAreSwept(t *testing.T) {
 	for hash, want := range contents {
 		var got []byte
 		err := next.Read(hash, func(data []byte) error {
+			if full := min(rpc.ChunkSize, len(want)-len(got)); len(data) != full {
+				t.Errorf("a piece has %d bytes, want %d", len(data), full)
+			}
 			got = append(got, data...)
 			return nil
 		})
