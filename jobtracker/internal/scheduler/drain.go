@@ -77,18 +77,15 @@ func (s *Scheduler) Nodes() *adminpb.NodeList {
 
 // drained reports whether a tracker may stop with no loss, and so with no alarm.
 func (t *tracker) drained() bool {
-	return t.draining && t.attempts.len() == 0 && len(t.outputsByJob()) == 0
-}
-
-// outputsByJob counts the map output that a tracker has not lost.
-func (t *tracker) outputsByJob() map[*job]int {
-	outputs := map[*job]int{}
+	if !t.draining || t.attempts.len() > 0 {
+		return false
+	}
 	for mapTask := range t.outputs.all() {
 		if mapTask.winner.record.OutputLost == "" {
-			outputs[mapTask.job]++
+			return false
 		}
 	}
-	return outputs
+	return true
 }
 
 // neededFor counts map output until its job's end is decided, since a reducer that
@@ -97,9 +94,14 @@ func (s *Scheduler) neededFor(t *tracker) (needs []string) {
 	if !t.draining || t.presence == lost {
 		return nil
 	}
-	attempts, outputs := map[*job]int{}, t.outputsByJob()
+	attempts, outputs := map[*job]int{}, map[*job]int{}
 	for a := range t.attempts.all() {
 		attempts[a.task.job]++
+	}
+	for mapTask := range t.outputs.all() {
+		if mapTask.winner.record.OutputLost == "" {
+			outputs[mapTask.job]++
+		}
 	}
 	for _, j := range s.jobs {
 		if attempts[j] > 0 {
