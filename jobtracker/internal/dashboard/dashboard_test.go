@@ -185,6 +185,12 @@ func TestAJobPastTheLimitHasNoAttempts(t *testing.T) {
 	}
 }
 
+func TestAJobsErrorKeepsItsLines(t *testing.T) {
+	if got := jobObject(&pb.JobStatus{Error: "one\ntwo\x1b"}, true)["error"]; got != "one\ntwo\\x1b" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestOutcomes(t *testing.T) {
 	succeeded := &pb.Result{State: pb.State_SUCCEEDED}
 	for _, test := range []struct {

@@ -117,6 +117,7 @@ func jobObject(job *pb.JobStatus, withLists bool) object {
 	}
 	job.Dropped = nil
 	view := objectOf(job)
+	view["error"] = printable.Lines(job.Error)
 	view["leftOut"], view["files"], view["dropped"] = leftOut, files, dropped
 	return view
 }
