@@ -40,7 +40,7 @@ test-full: ## run what "make test" leaves out: the slow tests, fresh seeds and t
 
 # The detector slows everything several times, so it gets the packages in which goroutines
 # share state, and the busiest of the tests with real processes, two at a time.
-RACED_PACKAGES := ./hdfsmini/... ./jobtracker ./tasktracker/... \
+RACED_PACKAGES := ./hdfsmini/... ./jobtracker ./jobtracker/internal/mapoutputs ./tasktracker/... \
 	./internal/{replicate,rpc,base/procgroup,base/rungroup} ./internal/mapred/{shuffle,storage/s3,unpack,workerproc} \
 	./worker/internal/{engine,script} ./cmd/mrmini/internal/{client,embedded,fscmd}
 RACED := ^Test(Chaos|Masters|AFrozen|JobTrackerKilled|CommandsOutlast|AHostIsRetired)

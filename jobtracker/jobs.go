@@ -1,11 +1,8 @@
 package jobtracker
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -13,11 +10,16 @@ import (
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	"github.com/mrmini/mrmini/internal/rpc"
+	"github.com/mrmini/mrmini/jobtracker/internal/mapoutputs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// watchPause spaces a watcher's updates, except for the last.
-const watchPause = 50 * time.Millisecond
+const (
+	// mapOutputsPerPage bounds bytes too, since an entry holds only names.
+	mapOutputsPerPage = 1000
+	// watchPause spaces a watcher's updates, except for the last.
+	watchPause = 50 * time.Millisecond
+)
 
 func parseJob(name string) (id.Job, error) {
 	job, err := id.ParseJob(name)
@@ -116,7 +118,7 @@ func (s *service) WatchJob(request *pb.WatchRequest, stream pb.JobTracker_WatchJ
 		case <-time.After(watchPause):
 		case <-follow.ended:
 		}
-		if err := await(stream.Context(), follow.coming.made); err != nil {
+		if err := await(stream.Context(), follow.changed); err != nil {
 			return err
 		}
 	}
@@ -196,28 +198,22 @@ func (s *service) WatchMapOutputs(request *pb.JobRequest, stream pb.JobTracker_W
 	if err != nil {
 		return err
 	}
-	var outputs []*pb.MapOutput
-	var coming *change
+	var outputs *mapoutputs.Feed
 	err = s.loop.look(func() {
 		if s.loop.scheduler.RunsTasks(job) {
-			w := s.loop.watchersOf(job)
-			outputs, coming = slices.Collect(maps.Values(w.mapOutputs)), w.coming
+			outputs = s.loop.watchersOf(job).mapOutputs
 		}
 	})
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(outputs, func(a, b *pb.MapOutput) int { return cmp.Compare(a.Map, b.Map) })
-	for runsTasks := coming != nil; runsTasks; {
-		for page := range rpc.Pages(outputs) {
-			if err := stream.Send(&pb.MapOutputs{Outputs: page}); err != nil {
-				return err
-			}
-		}
-		if err := await(stream.Context(), coming.made); err != nil {
-			return err
-		}
-		outputs, runsTasks, coming = coming.mapOutputs, coming.runsTasks, coming.next
+	if outputs != nil {
+		err = outputs.Follow(stream.Context(), mapOutputsPerPage, func(page []*pb.MapOutput) error {
+			return stream.Send(&pb.MapOutputs{Outputs: page})
+		})
+	}
+	if err != nil {
+		return err
 	}
 	return refuse(codes.NotFound, fmt.Errorf("%s runs no more tasks", job))
 }

@@ -84,7 +84,7 @@ func (s *service) free(ctx context.Context, job id.Job, why string) error {
 		var changed <-chan struct{}
 		err := s.loop.do(func() {
 			if s.loop.scheduler.Free(job, why) {
-				changed = s.loop.watchersOf(job).coming.made
+				changed = s.loop.watchersOf(job).changed
 			}
 		})
 		if err != nil || changed == nil {

@@ -6,30 +6,20 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
+	"github.com/mrmini/mrmini/jobtracker/internal/mapoutputs"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )
 
-// jobWatchers are how others follow a job that has not ended.
+// jobWatchers are how others follow a job that has not ended. Nothing piles up for one that stalls.
 type jobWatchers struct {
-	mapOutputs map[int32]*pb.MapOutput // the latest of each map
-	coming     *change
+	mapOutputs *mapoutputs.Feed
+	changed    chan struct{} // closed and replaced at each change
 	ended      chan struct{}
 }
 
-// A change is what one turn does to a job. Changes form a chain, which each follower walks at
-// its own pace, so a turn costs the same however many there are. Only they hold past changes.
-type change struct {
-	made       chan struct{} // closed once the rest is set
-	mapOutputs []*pb.MapOutput
-	runsTasks  bool
-	next       *change
-}
-
-func newChange() *change { return &change{made: make(chan struct{})} }
-
 func (l *loop) watchersOf(job id.Job) *jobWatchers {
 	if l.watchers[job] == nil {
-		l.watchers[job] = &jobWatchers{map[int32]*pb.MapOutput{}, newChange(), make(chan struct{})}
+		l.watchers[job] = &jobWatchers{mapoutputs.New(), make(chan struct{}), make(chan struct{})}
 	}
 	return l.watchers[job]
 }
@@ -38,13 +28,15 @@ func (l *loop) watchersOf(job id.Job) *jobWatchers {
 func (l *loop) announce(job id.Job, mapOutputs []*pb.MapOutput) {
 	w := l.watchersOf(job)
 	for _, output := range mapOutputs {
-		w.mapOutputs[output.Map] = output
+		w.mapOutputs.Add(output)
 	}
-	c := w.coming
-	c.mapOutputs, c.runsTasks, c.next = mapOutputs, l.scheduler.RunsTasks(job), newChange()
-	w.coming = c.next
-	close(c.made)
-	if !c.runsTasks && l.scheduler.Status(job) == nil {
+	close(w.changed)
+	w.changed = make(chan struct{})
+	if l.scheduler.RunsTasks(job) {
+		return
+	}
+	w.mapOutputs.Close()
+	if l.scheduler.Status(job) == nil {
 		close(w.ended)
 		delete(l.watchers, job)
 		select {
