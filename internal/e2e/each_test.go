@@ -167,6 +167,16 @@ func TestEachFileFindsNothingOfAnother(t *testing.T) {
 	checkContains(t, stderr, ".stray beside {out}, and that was dropped")
 }
 
+func TestEachKeepsHadoopsCommandAfterAFileThatFails(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	for i := range 40 {
+		s.write(fmt.Sprintf("in/%02d", i), fmt.Sprint(i%10, "\n"))
+	}
+	s.each(fileCounts{40, 36, 0, 4}, eachArgs(`test -x "$HADOOP_HOME/bin/hadoop" && grep -v 0`,
+		"--skip-bad-files", "40", "--tries", "1", "-D", "mrmini.hadoop.tasks=true"))
+}
+
 func TestEachTakesReadOnlyDirectories(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

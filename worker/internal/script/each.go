@@ -69,11 +69,12 @@ func (p *program) newFileOutput(engineTask *engine.Task, name string) (_ *fileOu
 	t := p.newTask(engineTask)
 	if p.each == nil || p.each.attempt != engineTask.Attempt {
 		dirs := &eachDirs{attempt: engineTask.Attempt, parents: map[string]bool{}}
-		if t.sideDir, err = os.MkdirTemp("", ""); err != nil {
+		newDir := func() (string, error) { return os.MkdirTemp("", "") } // The engine's would go with this file.
+		if t.sideDir, err = newDir(); err != nil {
 			return nil, err
 		}
 		dirs.out, dirs.temp = t.sideDir, t.sideDir+".tmp"
-		if dirs.env, err = t.environment(dirs.temp); err != nil {
+		if dirs.env, err = t.environment(dirs.temp, newDir); err != nil {
 			return nil, err
 		}
 		p.each = dirs

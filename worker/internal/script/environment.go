@@ -23,8 +23,9 @@ import (
 // variables are part or all of a command's environment.
 type variables map[string]string
 
-// environment returns the variables of all the task's commands.
-func (t *task) environment(tempDir string) (variables, error) {
+// environment returns the variables of all the task's commands. newDir makes a directory
+// that lasts as long as they are used.
+func (t *task) environment(tempDir string, newDir func() (string, error)) (variables, error) {
 	workDir, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (t *task) environment(tempDir string) (variables, error) {
 		env["PATH"] += ":." // The shell then finds a shipped script by its bare name.
 	}
 	if t.hadoopTasks {
-		if err := env.provideHadoop(t.engine); err != nil {
+		if err := env.provideHadoop(t.engine, newDir); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +107,7 @@ func (v variables) setShippedFiles(workDir string, files []*pb.ShippedFile) {
 // provideHadoop sets keys that Hadoop always has, and that scripts read. It also puts this
 // binary on the PATH as hadoop and hdfs, and tells it where the store is, since a tracker's
 // host need have no cluster directory in the usual place.
-func (v variables) provideHadoop(t *engine.Task) error {
+func (v variables) provideHadoop(t *engine.Task, newDir func() (string, error)) error {
 	v.set(strings.Join(t.ScratchDirs, ","), "mapred.local.dir", "mapreduce.cluster.local.dir")
 	v.set(cmp.Or(t.Access.GetJobtracker(), "local"), "mapred.job.tracker", "mapreduce.jobtracker.address")
 	v.set("10", "io.sort.factor", "mapreduce.task.io.sort.factor")
@@ -120,7 +121,7 @@ func (v variables) provideHadoop(t *engine.Task) error {
 	if err != nil {
 		return fmt.Errorf("find this binary, to offer it as hadoop: %w", err)
 	}
-	home, err := t.TempDir()
+	home, err := newDir()
 	if err != nil {
 		return err
 	}

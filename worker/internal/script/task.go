@@ -42,7 +42,7 @@ func (p *program) runTask(engineTask *engine.Task, work func(*task) error) (err 
 	if err != nil {
 		return err
 	}
-	if t.env, err = t.environment(tempDir); err != nil {
+	if t.env, err = t.environment(tempDir, engineTask.TempDir); err != nil {
 		return err
 	}
 	if err := work(t); err != nil {
