@@ -87,6 +87,7 @@ func TestExitCodes(t *testing.T) {
 		{"cluster start --trackers 100000", 2, "limit of 256"},
 		{"cluster start --local-dirs 0", 2, "--local-dirs"},
 		{"cluster start -D io.sort.mb=lots", 2, "io.sort.mb"},
+		{"cluster start --hosts 127.0.0.1 --ssh false --datanodes 0", 2, "leave out --trackers and --datanodes"},
 		{"cluster init", 2, "jobtracker"},
 		{"cluster init --jobtracker 0.0.0.0:8021", 2, "one host"},
 		{"cluster init --jobtracker master", 2, "HOST:PORT"},

@@ -110,6 +110,19 @@ func TestClusterKillRestartAndResize(t *testing.T) {
 	}
 }
 
+func TestAClusterThatChangesShapeForgetsItsDeadDaemons(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "--trackers", "2", "--datanodes", "0")
+	c.kill("tracker-2")
+	c.run("cluster", "start", "--trackers", "1")
+	c.kill("jobtracker")
+	c.run("cluster", "start", "--masters", "3")
+	c.run("cluster", "stop")
+	if left, _ := filepath.Glob(filepath.Join(c.clusterDir, "pids", "*")); len(left) > 0 {
+		t.Errorf("it counts as started, because of %q", left)
+	}
+}
+
 func TestClusterPausesAndStopsATrackerWithItsTasks(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, "--trackers", "1", "--datanodes", "0")
@@ -196,7 +209,7 @@ func TestClusterMovesOffATakenPort(t *testing.T) {
 	checkContains(t, c.expect(1, "cluster", "restart", "jobtracker").stderr, "address already in use")
 
 	c.run("cluster", "stop")
-	checkContains(t, c.expect(0, "cluster", "start").stderr, "new ports")
+	checkContains(t, c.expect(0, "cluster", "start").stderr, "new ports, as one of its old ones is taken: listen")
 	c.waitTracker("tracker-1", "healthy")
 }
 

@@ -111,7 +111,7 @@ func TestListenersHaveOwnPortsThatGrowthKeeps(t *testing.T) {
 
 func TestARangeIsTakenByItsGuardOrByAnyDaemon(t *testing.T) {
 	const listeners = 40
-	first, guards, err := reserveAny(netaddr.Loopback, 0, listeners)
+	first, guards, err := reserveAny(netaddr.Loopback, 0, listeners, nil)
 	check(t, err)
 	defer guards.release()
 	if first < lowestPort || first+portsFor(listeners) > 32768 {

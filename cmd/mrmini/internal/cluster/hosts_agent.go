@@ -78,7 +78,6 @@ func (c *Cluster) carryOut(ctx context.Context, r *request) error {
 		return err
 	}
 	defer held.Close()
-	quiet := func(string) {} // The launcher tells of long waits.
 	switch r.Action {
 	case start:
 		if err := cmp.Or(c.checkVersions(), durable.WriteFile(c.KeyFile(), r.Key), c.save()); err != nil {
@@ -90,6 +89,9 @@ func (c *Cluster) carryOut(ctx context.Context, r *request) error {
 	}
 	return c.act(ctx, r.Action, named, quiet)
 }
+
+// quiet drops a warning. The launcher tells of long waits and new addresses.
+func quiet(string) {}
 
 // place keeps a host's address and ports while it can.
 func (c *Cluster) place(host *Host) (err error) {
@@ -107,7 +109,7 @@ func (c *Cluster) place(host *Host) (err error) {
 		host.Address = own[0]
 	}
 	const anyAddress = ""
-	host.FirstPort, c.guards, err = reserveAny(anyAddress, host.FirstPort, listenersPerMaster+listenersPerNode)
+	host.FirstPort, c.guards, err = reserveAny(anyAddress, host.FirstPort, listenersPerMaster+listenersPerNode, quiet)
 	return err
 }
 

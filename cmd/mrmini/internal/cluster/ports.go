@@ -58,7 +58,7 @@ func reserve(ip string, first, listeners int) (reservation, error) {
 // reserveAny takes the range that begins at old, unless that is 0 or taken, and otherwise any
 // free one. That lies below the ports that the kernel gives to outgoing connections, one of
 // which could otherwise hold a port just when its daemon restarts.
-func reserveAny(ip string, old, listeners int) (first int, guards reservation, err error) {
+func reserveAny(ip string, old, listeners int, warn func(string)) (first int, guards reservation, err error) {
 	const usualEphemeralPort = 32768
 	end := usualEphemeralPort
 	if text, err := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range"); err == nil {
@@ -71,6 +71,7 @@ func reserveAny(ip string, old, listeners int) (first int, guards reservation, e
 		if guards, err = reserve(ip, old, listeners); err == nil {
 			return old, guards, nil
 		}
+		warn(fmt.Sprintf("the cluster moves to new ports, as one of its old ones is taken: %v", err))
 	}
 	for _, block := range rand.Perm((end-lowestPort-portsFor(listeners))/blockSize + 1) {
 		first = lowestPort + block*blockSize

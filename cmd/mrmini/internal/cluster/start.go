@@ -78,13 +78,15 @@ func (c *Cluster) change(ctx context.Context, options StartOptions) error {
 	}
 
 	c.describeMasters()
-	running := c.running()
-	stale := only(running, func(d daemon) bool { return d.role == taskTracker && d.host == 0 && d.number > shape.Trackers })
+	// One that is down goes too: it has a record, and its agent may be about to start it.
+	known := only(c.daemons(), func(d daemon) bool { return !c.statusOf(d).Unknown })
+	stale := only(known, func(d daemon) bool { return d.role == taskTracker && d.host == 0 && d.number > shape.Trackers })
 	switch {
-	case len(running) == 0:
 	case c.JobTracker != oldMasters || shape.masters() != l.masters():
-		options.Warn("every daemon restarts, to learn the masters' new addresses; running jobs carry on")
-		stale = running
+		if stale = known; len(c.running()) > 0 {
+			options.Warn("every daemon restarts, to learn the masters' new addresses; running jobs carry on")
+		}
+	case len(c.running()) == 0:
 	case shape.LocalDirs != l.LocalDirs || shape.MapSlots != l.MapSlots || shape.ReduceSlots != l.ReduceSlots ||
 		(shape.DataNodes > 0) != (l.DataNodes > 0) || !maps.Equal(settings, c.Settings):
 		options.Warn("daemons that are already running keep their old settings " +
@@ -98,12 +100,9 @@ func (c *Cluster) change(ctx context.Context, options StartOptions) error {
 		l.Restart = *options.Restart
 	}
 	l.Shape, c.Settings = shape, settings
-	if old := l.FirstPort; c.IsOnThisMachine() && len(c.running()) == 0 {
-		if l.FirstPort, c.guards, err = reserveAny(netaddr.Loopback, old, l.listeners()); err != nil {
+	if c.IsOnThisMachine() && len(c.running()) == 0 {
+		if l.FirstPort, c.guards, err = reserveAny(netaddr.Loopback, l.FirstPort, l.listeners(), options.Warn); err != nil {
 			return err
-		}
-		if old != 0 && l.FirstPort != old {
-			options.Warn("the cluster moves to new ports, as one of its old ones is taken")
 		}
 	}
 	c.describeMasters()
@@ -118,12 +117,15 @@ func (c *Cluster) wanted(options StartOptions) (shape Shape, settings config.Set
 		shape = cmp.Or(l.Shape, DefaultShape())
 		settings, err = absolutePaths(settings)
 	}
+	const notGiven = -1
+	given := Shape{Trackers: notGiven, DataNodes: notGiven}
+	options.Resize(&given)
 	options.Resize(&shape)
 	switch settings = settings.Over(c.Settings); {
 	case shape.masters() < l.masters():
 		err = fmt.Errorf("the cluster in %s has %d masters, and any one of them may lack the latest changes: "+
 			"keep them, or start a new cluster with --cluster", c.Dir, l.masters())
-	case c.isLauncher() && (shape.Trackers != l.Trackers || shape.DataNodes != l.DataNodes):
+	case c.isLauncher() && (given.Trackers != notGiven || given.DataNodes != notGiven):
 		err = errkind.Errorf(ErrUsage, "each host has one tracker and one datanode: leave out --trackers and --datanodes")
 	case shape.DataNodes < l.DataNodes:
 		err = fmt.Errorf("the cluster in %s has %d datanodes, and with %d it could lose blocks: "+
