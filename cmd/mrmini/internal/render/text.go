@@ -64,6 +64,9 @@ func CommandLine(words ...string) string {
 		if plainWord.MatchString(word) {
 			return word
 		}
+		if printable.Line(word) == word { // shell.Quote would leave a ! to a terminal's history.
+			return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
 		return shell.Quote(word)
 	}), " ")
 }

@@ -31,6 +31,14 @@ func TestBashReadsACommandLineAsItsWords(t *testing.T) {
 	}
 }
 
+func TestACommandLineSurvivesHistoryExpansion(t *testing.T) {
+	bash := exec.Command("bash", "-s")
+	bash.Stdin = strings.NewReader("set -H -o history\n" + CommandLine("echo", "awk '!seen[$0]++'", "a!b") + "\n")
+	if got, err := bash.CombinedOutput(); err != nil || string(got) != "awk '!seen[$0]++' a!b\n" {
+		t.Errorf("bash printed %q, %v", got, err)
+	}
+}
+
 func TestGuardEscapesOnlyForATerminal(t *testing.T) {
 	const text = "caf\u00e9 \u4e16\t\x1b[2J\xff\n\xe4"
 	for escape, want := range map[bool]string{false: text, true: "caf\u00e9 \u4e16\t\\x1b[2J\\xff\n\\xe4"} {
