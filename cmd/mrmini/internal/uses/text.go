@@ -123,8 +123,9 @@ func (r reader) addText(code, dir string) {
 
 // onlyWritten returns a test for the paths that code plainly writes to wherever it names them.
 func onlyWritten(code string) func(path string) bool {
-	writes := map[string]int{} // by path, or by the variable that holds one
-	for _, match := range append(writtenPath.FindAllStringSubmatch(code, -1), logPath.FindAllStringSubmatch(code, -1)...) {
+	writes := map[string]int{}                         // by path, or by the variable that holds one
+	withoutLogs := logPath.ReplaceAllString(code, " ") // A mention that fits both patterns is one write.
+	for _, match := range append(writtenPath.FindAllStringSubmatch(withoutLogs, -1), logPath.FindAllStringSubmatch(code, -1)...) {
 		writes[strings.Trim(match[1]+match[2], `'"`)]++
 	}
 	words, absolute := tally(word, code), tally(absolutePath, code)

@@ -230,6 +230,8 @@ func TestALogCountsOnlyIfItMayBeRead(t *testing.T) {
 		"open('~/log', 'w'); open('~/log', 'a'); open('~/log.1')":       false,
 		"old = open('~/log').read(); open('~/log', 'w')":                true,
 		"system('date >> ~/log; cat ~/log')":                            true,
+		"FileHandler('~/log', 'a')":                                     false,
+		"FileHandler('~/log', 'a'); open('~/log')":                      true,
 		"load(filename='~/log')":                                        true,
 	} {
 		write(t, home+"/m.py", strings.ReplaceAll(code, "~", home))
