@@ -9,6 +9,7 @@ import (
 
 	"github.com/mrmini/mrmini/internal/mapred/id"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
+	"github.com/mrmini/mrmini/tasktracker/internal/tasklog"
 )
 
 const (
@@ -35,6 +36,7 @@ type attempt struct {
 	interrupt context.CancelCauseFunc
 
 	// Guarded by the runner's lock. The messages are replaced, never changed.
+	log        *tasklog.Log // set once, by the attempt's own goroutine
 	progress   *pb.Progress
 	result     *pb.Result
 	reported   bool // the result has been sent on the current stream

@@ -26,7 +26,6 @@ import (
 type execution struct {
 	*attempt
 	lease     *localdir.Lease
-	log       *tasklog.Log
 	workspace workspace
 	idle      *workerproc.Process // a worker in the workspace that has no request, if any
 }
@@ -150,9 +149,8 @@ func (e *execution) prepare() (*pb.Assignment, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.log = tasklog.New(logFile, config.LogLimit.Get(settings))
 	r.mu.Lock()
-	e.job.logRetention = config.LogRetention.Get(settings)
+	e.log, e.job.logRetention = tasklog.New(logFile, config.LogLimit.Get(settings)), config.LogRetention.Get(settings)
 	r.mu.Unlock()
 
 	assignment := &pb.Assignment{Launch: e.launch, Tracker: r.config.Name, Slot: int32(e.slot)}

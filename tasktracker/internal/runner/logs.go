@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,7 +18,7 @@ import (
 	"github.com/mrmini/mrmini/tasktracker/internal/localdir"
 )
 
-// ReadLog sends the file of an attempt's log.
+// ReadLog sends an attempt's log as it is now.
 func (r *Runner) ReadLog(request *pb.AttemptRequest, stream pb.TaskTracker_ReadLogServer) error {
 	name, err := id.ParseAttempt(request.Attempt)
 	if err != nil {
@@ -32,11 +33,25 @@ func (r *Runner) ReadLog(request *pb.AttemptRequest, stream pb.TaskTracker_ReadL
 			return err
 		}
 		defer file.Close()
-		return rpc.SendChunks(file, func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) })
+		send := func(data []byte) error { return stream.Send(&pb.Chunk{Data: data}) }
+		return rpc.SendChunks(r.currentLog(name, file), send)
 	}
 	return status.Errorf(codes.NotFound, "%s has no log of %v: "+
 		"it never started there, its log has expired (%s), or its local directory has failed",
 		r.config.Name, name, config.LogRetention.Name)
+}
+
+// currentLog takes a running attempt's tail from memory, since that in the file is
+// rewritten under a reader.
+func (r *Runner) currentLog(name id.Attempt, file io.Reader) io.Reader {
+	r.mu.Lock()
+	a := r.attempts[name]
+	open := a != nil && a.log != nil
+	r.mu.Unlock()
+	if open {
+		return a.log.Snapshot(file)
+	}
+	return file
 }
 
 // expiryMarker names the file whose modification time is when a job's logs go.

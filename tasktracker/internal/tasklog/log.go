@@ -4,6 +4,7 @@ package tasklog
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"sync"
@@ -13,7 +14,7 @@ import (
 const (
 	longestTail = 1 << 20 // bounds a log's memory, whatever its limit
 	excerptSize = 4 << 10
-	// saveDelay is how far the file of an overlong log may lag behind.
+	// saveDelay is how much of an overlong log a killed tracker can lose.
 	saveDelay = time.Second
 )
 
@@ -66,9 +67,24 @@ func (l *Log) save() {
 	if l.saving != nil {
 		l.saving.Stop()
 		l.saving = nil
-		gap := fmt.Appendf(nil, "\n[... %d bytes left out ...]\n", l.size-l.head-l.tail)
-		_, _ = l.file.WriteAt(append(gap, last(l.recent, l.tail)...), l.head)
+		_, _ = l.file.WriteAt(l.afterHead(), l.head)
 	}
+}
+
+func (l *Log) afterHead() []byte {
+	var text []byte
+	if gap := l.size - l.head - l.tail; gap > 0 {
+		text = fmt.Appendf(nil, "\n[... %d bytes left out ...]\n", gap)
+	}
+	return append(text, last(l.recent, min(l.tail, max(0, l.size-l.head)))...)
+}
+
+// Snapshot returns the log as it is now, given a reader of its file. It takes from that
+// only the head, which will not change.
+func (l *Log) Snapshot(file io.Reader) io.Reader {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return io.MultiReader(io.LimitReader(file, min(l.size, l.head)), bytes.NewReader(l.afterHead()))
 }
 
 // Excerpt returns the last few lines, for a report of failure.

@@ -2,6 +2,7 @@ package tasklog
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,8 +41,8 @@ func TestLogKeepsHeadAndTail(t *testing.T) {
 			piece := strings.Repeat(fmt.Sprint(i, " "), random.IntN(1<<random.IntN(11)))
 			printed += piece
 			fmt.Fprint(log, piece)
-			if log.save(); onDisk() != headAndTail(printed, limit) {
-				t.Fatalf("limit %d: the file after %d bytes is wrong", limit, len(printed))
+			if now, _ := io.ReadAll(log.Snapshot(strings.NewReader(onDisk()))); string(now) != headAndTail(printed, limit) {
+				t.Fatalf("limit %d: the snapshot after %d bytes is wrong", limit, len(printed))
 			}
 		}
 		log.Close()
