@@ -131,8 +131,11 @@ func FuzzUnpackStaysInside(f *testing.F) {
 	f.Add(zipOf(f, "d/f", 0o644, "x"), uint8(pb.ShippedFile_ZIP))
 	f.Fuzz(func(t *testing.T, content []byte, packing uint8) {
 		dir := t.TempDir()
+		root, err := os.OpenRoot(dir)
+		check(t, err)
+		defer root.Close()
 		file := &pb.ShippedFile{Packing: pb.ShippedFile_Packing(packing), Size: int64(len(content))}
-		_ = extract(t.Context(), bytes.NewReader(content), file, dir, "own", &allowance{bytes: 1 << 20, entries: 100})
+		_ = extract(t.Context(), bytes.NewReader(content), file, root, "own", &allowance{bytes: 1 << 20, entries: 100})
 		if entries, _ := os.ReadDir(dir); len(entries) > 1 {
 			t.Errorf("it unpacked to %v", entries)
 		}

@@ -40,52 +40,61 @@ type Workspace struct {
 	Temp   string // a private directory for temporary files, which may be removed after an attempt
 
 	root string
+	left *allowance
 	laid map[string]fs.FileInfo // by path
 }
 
-// Lay is LayParcels for a job's program and files, which it fetches.
+// Lay makes a workspace under root, which must be absolute, and empty or absent.
+// The caller removes root in the end, also after an error. It holds one shipped file
+// open at a time, since each slot may be laying thousands.
 func (c *Cache) Lay(ctx context.Context, spec *pb.JobSpec, root string) (*Workspace, error) {
-	files, program := spec.GetFiles(), spec.GetProgram().GetBinary()
-	if program != nil {
-		files = append(slices.Clip(files), program)
-	}
-	var parcels []*Parcel
-	for _, file := range files {
-		content, err := c.open(ctx, file)
-		if err != nil {
-			return nil, err
-		}
-		defer content.Close()
-		parcels = append(parcels, &Parcel{File: file, content: content})
-	}
-	return LayParcels(ctx, parcels, program, root)
-}
-
-// LayParcels makes a workspace under root, which must be absolute, and empty or absent. A parcel
-// whose file is program becomes its Binary. The caller removes root in the end, also after an error.
-func LayParcels(ctx context.Context, parcels []*Parcel, program *pb.ShippedFile, root string) (*Workspace, error) {
-	w := &Workspace{Dir: filepath.Join(root, "work"), Temp: filepath.Join(root, "tmp"), root: root, laid: map[string]fs.FileInfo{}}
-	if err := cmp.Or(os.MkdirAll(w.Dir, laidMode), os.Mkdir(w.Temp, tempMode)); err != nil {
+	w, err := newWorkspace(root)
+	if err != nil {
 		return nil, err
 	}
-	left := newAllowance()
-	for _, parcel := range parcels {
-		dir, name := w.Dir, string(parcel.File.Name)
-		if parcel.File == program {
-			dir, name, w.Binary = root, "program", filepath.Join(root, "program")
-		}
-		if err := extract(ctx, parcel.content, parcel.File, dir, name, left); ctx.Err() != nil || isLocalTrouble(err) {
-			return nil, cmp.Or(err, ctx.Err())
-		} else if err != nil {
-			return nil, badFile(parcel.File, err)
+	if binary := spec.GetProgram().GetBinary(); binary != nil {
+		w.Binary = filepath.Join(root, "program")
+		if err := c.layFile(ctx, w, binary, root, "program"); err != nil {
+			return nil, err
 		}
 	}
-	return w, filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+	for _, file := range spec.GetFiles() {
+		if err := c.layFile(ctx, w, file, w.Dir, string(file.Name)); err != nil {
+			return nil, err
+		}
+	}
+	err = filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
 		if path != w.Temp {
 			w.laid[path] = info
 		}
 		return err
 	})
+	return w, err
+}
+
+// LayParcels is Lay for files that have not been uploaded, and for one use.
+func LayParcels(ctx context.Context, parcels []*Parcel, root string) (*Workspace, error) {
+	w, err := newWorkspace(root)
+	if err != nil {
+		return nil, err
+	}
+	for _, parcel := range parcels {
+		if err := w.lay(ctx, parcel.content, parcel.File, w.Dir, string(parcel.File.Name)); err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+func newWorkspace(root string) (*Workspace, error) {
+	w := &Workspace{
+		Dir: filepath.Join(root, "work"), Temp: filepath.Join(root, "tmp"),
+		root: root, left: newAllowance(), laid: map[string]fs.FileInfo{},
+	}
+	if err := os.MkdirAll(w.Dir, laidMode); err != nil {
+		return nil, err
+	}
+	return w, os.Mkdir(w.Temp, tempMode)
 }
 
 // Reset removes what an attempt has added, and reports whether the workspace is
@@ -118,6 +127,28 @@ func unchanged(before, now fs.FileInfo) bool {
 		(now.IsDir() || before.Size() == now.Size() && before.ModTime().Equal(now.ModTime()))
 }
 
+func (c *Cache) layFile(ctx context.Context, w *Workspace, file *pb.ShippedFile, dir, name string) error {
+	content, err := c.open(ctx, file)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return w.lay(ctx, content, file, dir, name)
+}
+
+func (w *Workspace) lay(ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, dir, name string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = extract(ctx, content, file, root, name, w.left)
+	if err != nil && ctx.Err() == nil && !isLocalTrouble(err) {
+		return badFile(file, err)
+	}
+	return err
+}
+
 // isLocalTrouble tells a failure of this machine from one that the file causes.
 func isLocalTrouble(err error) bool {
 	var errno syscall.Errno
@@ -127,17 +158,13 @@ func isLocalTrouble(err error) bool {
 	return errors.As(err, &errno) && !slices.Contains(causedByFile, errno)
 }
 
-// extract puts a shipped file at a name in dir. It writes through an os.Root, so no name or link
-// leads outside.
-func extract(ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, dir, name string, left *allowance) error {
+// extract writes through an os.Root, so no name or link leads outside.
+func extract(
+	ctx context.Context, content io.ReaderAt, file *pb.ShippedFile, root *os.Root, name string, left *allowance,
+) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	if file.Packing != pb.ShippedFile_PLAIN {
 		if err := root.MkdirAll(name, laidMode); err != nil {
 			return err

@@ -57,7 +57,7 @@ func (s *Submission) askProgram(ctx context.Context, access *pb.Access) (*pb.Des
 	defer os.RemoveAll(root)
 	// The program itself runs where it is, since temporary directories are often mounted noexec.
 	isProgram := func(parcel *jobfiles.Parcel) bool { return parcel.File == s.Spec.Program.GetBinary() }
-	workspace, err := jobfiles.LayParcels(ctx, slices.DeleteFunc(slices.Clone(s.Parcels), isProgram), nil, File{Path: root}.absolute())
+	workspace, err := jobfiles.LayParcels(ctx, slices.DeleteFunc(slices.Clone(s.Parcels), isProgram), File{Path: root}.absolute())
 	if err != nil {
 		return nil, fmt.Errorf("lay out its files for its run at submit ($TMPDIR chooses where): %w", err)
 	}
