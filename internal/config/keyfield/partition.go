@@ -8,6 +8,9 @@ import (
 
 // Partition returns the one of n partitions that key belongs to.
 func (specs Specs) Partition(key, separator []byte, n int) int {
+	if n == 1 {
+		return 0
+	}
 	var hash int32
 	if len(specs) == 0 {
 		hash = javaStringHash(key)

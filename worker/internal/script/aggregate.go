@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -17,7 +16,22 @@ import (
 
 // An aggregator folds the values of one key, of which there is at least one. A value is
 // valid until the next.
-type aggregator func(values iter.Seq[[]byte]) (result string, err error)
+type aggregator func(values *values) (result string, err error)
+
+// values are those of the current key.
+type values struct {
+	in    *engine.Groups
+	order *order
+}
+
+// all is a method, and no iter.Seq in a variable, so that a loop over it allocates nothing.
+func (v *values) all(yield func([]byte) bool) {
+	for more := true; more; more = v.in.NextValue() {
+		if _, tail := v.order.fromShuffle(v.in.Key(), v.in.Value()); !yield(valueOf(tail)) {
+			return
+		}
+	}
+}
 
 // aggregators are Hadoop's value aggregators, by their names in lower case.
 var aggregators = map[string]aggregator{
@@ -36,12 +50,7 @@ var errNoAggregator = errors.New("want TYPE:id, where TYPE is LongValueSum, Long
 
 // aggregate is the reducer that turns the values of TYPE:id into a line for id.
 func (t *task) aggregate(in *engine.Groups, emit pairFunc) error {
-	values := func(yield func([]byte) bool) { // those of the current key
-		for more := true; more; {
-			_, tail := t.order.fromShuffle(in.Key(), in.Value())
-			more = yield(valueOf(tail)) && in.NextValue()
-		}
-	}
+	values := &values{in, &t.order}
 	var key, tail []byte
 	for in.Next() && in.NextValue() {
 		firstKey, _ := t.order.fromShuffle(in.Key(), in.Value())
@@ -81,9 +90,9 @@ func addLongs(a, b int64) (int64, error) {
 }
 
 func foldLongs(start int64, fold func(a, b int64) (int64, error)) aggregator {
-	return func(values iter.Seq[[]byte]) (string, error) {
+	return func(values *values) (string, error) {
 		result := start
-		for value := range values {
+		for value := range values.all {
 			n, err := parseLong(value)
 			if err != nil {
 				return "", err
@@ -96,9 +105,9 @@ func foldLongs(start int64, fold func(a, b int64) (int64, error)) aggregator {
 	}
 }
 
-func sumDoubles(values iter.Seq[[]byte]) (string, error) {
+func sumDoubles(values *values) (string, error) {
 	var sum float64
-	for value := range values {
+	for value := range values.all {
 		x, err := strconv.ParseFloat(string(bytes.TrimSpace(value)), 64)
 		if err != nil {
 			return "", fmt.Errorf("\"%s\" is not a number", printable.Short(value, 80))
@@ -110,9 +119,9 @@ func sumDoubles(values iter.Seq[[]byte]) (string, error) {
 
 // extremeString is told how a better value compares with the best so far.
 func extremeString(better int) aggregator {
-	return func(values iter.Seq[[]byte]) (string, error) {
+	return func(values *values) (string, error) {
 		var best []byte // nil before the first value
-		for value := range values {
+		for value := range values.all {
 			if best == nil || bytes.Compare(value, best) == better {
 				best = append([]byte{}, value...)
 			}
@@ -121,9 +130,9 @@ func extremeString(better int) aggregator {
 	}
 }
 
-func countDistinct(values iter.Seq[[]byte]) (string, error) {
+func countDistinct(values *values) (string, error) {
 	distinct := map[string]struct{}{}
-	for value := range values {
+	for value := range values.all {
 		distinct[string(value)] = struct{}{}
 	}
 	return strconv.Itoa(len(distinct)), nil
@@ -131,9 +140,9 @@ func countDistinct(values iter.Seq[[]byte]) (string, error) {
 
 // histogram counts items. A value is an item, or an item, a tab and a count. It gives the
 // number of items, then the minimum, median, maximum, mean and standard deviation of their counts.
-func histogram(values iter.Seq[[]byte]) (string, error) {
+func histogram(values *values) (string, error) {
 	items := map[string]int64{}
-	for item := range values {
+	for item := range values.all {
 		count := []byte("1")
 		if tab := bytes.LastIndexByte(item, '\t'); tab >= 0 {
 			item, count = item[:tab], item[tab+1:]
