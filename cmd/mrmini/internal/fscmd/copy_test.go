@@ -77,3 +77,19 @@ func TestCopiesAtOnceMayNotReplaceTheirOwnSources(t *testing.T) {
 	}
 	checkUntouched(t, files...)
 }
+
+// Such a file says that it is empty, and gives only what its first read takes.
+func TestAFileOfTheKernelIsCopiedWhole(t *testing.T) {
+	const name = "/proc/sys/kernel/pid_max"
+	want, err := os.ReadFile(name)
+	if err != nil {
+		t.Skip(err)
+	}
+	from, located := locateLocal(name)
+	info, err := from.find(t.Context())
+	var got strings.Builder
+	err = errors.Join(located, err, item{FileInfo: info, location: from}.copyOut(t.Context(), &got))
+	if err != nil || got.String() != string(want) {
+		t.Errorf("got %q, %v; want %q", got.String(), err, want)
+	}
+}

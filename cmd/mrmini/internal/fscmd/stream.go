@@ -89,8 +89,9 @@ func (i item) copyOut(ctx context.Context, w io.Writer) error {
 	if !i.Mode().IsRegular() {
 		return copyStream(ctx, w, file)
 	}
-	if i.isLocal() { // An os.File's own WriteTo reads 32 KiB at a time, which the store would have to gather.
-		_, err = io.CopyBuffer(w, struct{ io.Reader }{file}, make([]byte, min(i.Size()+1, rpc.ChunkSize)))
+	// An os.File's own WriteTo reads 32 KiB at a time, which the store would have to gather.
+	if i.isLocal() && i.Size() >= rpc.ChunkSize {
+		_, err = io.CopyBuffer(w, struct{ io.Reader }{file}, make([]byte, rpc.ChunkSize))
 		return err
 	}
 	_, err = io.Copy(w, file)
