@@ -15,6 +15,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"github.com/vbauerster/mpb/v8"
 
 	"github.com/mrmini/mrmini/hdfsmini"
 	"github.com/mrmini/mrmini/internal/base/glob"
@@ -38,6 +41,8 @@ type Shell struct {
 	LocalByDefault bool
 	// HadoopGlobs makes ** match one level, like *.
 	HadoopGlobs bool
+
+	bar atomic.Pointer[mpb.Progress] // set while one is on Stderr
 }
 
 // A call is one use of a Command.
