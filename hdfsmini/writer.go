@@ -1,7 +1,6 @@
 package hdfsmini
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -158,7 +157,10 @@ func (w *Writer) startBlock() (*transfer.Writer, error) {
 // endBlock waits only for the block before, so that the disks sync one block while
 // the next is sent.
 func (w *Writer) endBlock() error {
-	if err := cmp.Or(w.block.End(), w.awaitSync()); err != nil {
+	if err := w.block.End(); err != nil {
+		return err
+	}
+	if err := w.awaitSync(); err != nil {
 		return err
 	}
 	w.index++

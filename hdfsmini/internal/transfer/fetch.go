@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -16,26 +18,56 @@ import (
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
-// A fetch is one request to one datanode for a block's chunks, from next up to end.
+var errNoReplica = errors.New("has no such replica")
+
+// spareChunks are messages whose memory can take the next chunk.
+var spareChunks = sync.Pool{New: func() any { return &hdfspb.Chunk{} }}
+
+// A fetch is one request to one datanode for a block's chunks, up to end.
 type fetch struct {
-	from      *hdfspb.Location
-	block     *hdfspb.LocatedBlock
-	next, end int
-	ctx       context.Context
-	cancel    context.CancelFunc
+	from       *hdfspb.Location
+	block      *hdfspb.LocatedBlock
+	end        int
+	ctx        context.Context
+	cancel     context.CancelFunc
+	deliveries chan<- delivery
+	reading    int // the number of a chunk; only the fetch's goroutine uses it
 
-	direct bool // the replica is on this host, and is read from its file
-	file   *os.File
-	stream hdfspb.DataNode_ReadClient
-
-	chunk hdfspb.Chunk // the latest, whose memory takes the next
-	err   error        // why there is none
+	// The rest belongs to the Reader.
+	next    int // the chunk that it will deliver next
+	silence time.Duration
+	isRetry bool // and has delivered nothing yet
 }
 
-func (f *fetch) id() block.ID { return block.FromProto(f.block.GetId()) }
+// A delivery is a fetch's next chunk, verified, or the error that ended it.
+type delivery struct {
+	fetch *fetch
+	chunk *hdfspb.Chunk
+	err   error
+}
 
-// read reads and verifies the next chunk.
-func (f *fetch) read(p *Peers) error {
+// start begins a fetch of the wanted chunk, which delivers until it is cancelled.
+// Nothing waits for its goroutine, which a hung disk can hold for ever.
+func (r *Reader) start(from *hdfspb.Location) *fetch {
+	f := &fetch{from: from, block: r.block, end: r.end, deliveries: r.deliveries, reading: r.number, next: r.number}
+	f.ctx, f.cancel = context.WithCancel(r.ctx)
+	r.fetches = append(r.fetches, f)
+	go func() {
+		if err := f.run(r.peers); err != nil {
+			f.deliver(nil, err)
+		}
+	}()
+	return f
+}
+
+func (f *fetch) deliver(chunk *hdfspb.Chunk, err error) {
+	select {
+	case f.deliveries <- delivery{f, chunk, err}:
+	case <-f.ctx.Done():
+	}
+}
+
+func (f *fetch) run(p *Peers) error {
 	conn, err := p.conn(f.from.GetAddress())
 	if err != nil {
 		return failedWith(err)
@@ -43,49 +75,65 @@ func (f *fetch) read(p *Peers) error {
 	datanode := hdfspb.NewDataNodeClient(conn)
 	// An error in reading the file counts for nothing: it may be closed to this user,
 	// and whether it is at fault is for its datanode to find.
-	if f.direct = f.direct && f.fromFile(datanode) == nil && f.verify() == nil; f.direct {
+	if p.shortCircuit && f.from.GetHost() == p.host && f.fromFile(datanode) == nil {
 		return nil
 	}
-	switch err := f.fromStream(datanode); status.Code(err) {
+	request := &hdfspb.ReadRequest{
+		Block: f.block.GetId(), FirstChunk: uint32(f.reading), Chunks: uint32(f.end - f.reading),
+	}
+	stream, err := datanode.Read(f.ctx, request, rpc.Bulk)
+	if err != nil {
+		return failedWith(err)
+	}
+	return f.deliverAll(func(chunk *hdfspb.Chunk) error { return readError(stream.RecvMsg(chunk)) })
+}
+
+// fromFile reads straight from the file of a replica on this host.
+func (f *fetch) fromFile(datanode hdfspb.DataNodeClient) error {
+	found, err := datanode.Find(f.ctx, f.block.GetId())
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(string(found.GetPath()))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := blockfile.CheckHeader(file, block.FromProto(f.block.GetId())); err != nil {
+		return err
+	}
+	return f.deliverAll(func(chunk *hdfspb.Chunk) error {
+		return errors.Join(f.ctx.Err(), blockfile.ReadChunk(file, f.block.GetLength(), f.reading, chunk))
+	})
+}
+
+// deliverAll reads and verifies the chunks that are left.
+func (f *fetch) deliverAll(read func(*hdfspb.Chunk) error) error {
+	for ; f.reading < f.end; f.reading++ {
+		chunk := spareChunks.Get().(*hdfspb.Chunk)
+		if err := read(chunk); err != nil {
+			return err
+		}
+		if int64(len(chunk.GetData())) != block.Length(f.block.GetLength(), block.ChunkSize, f.reading) {
+			return fmt.Errorf("%w: it has the wrong length", block.ErrDamaged)
+		}
+		if err := block.FromProto(f.block.GetId()).Verify(f.reading, chunk); err != nil {
+			return err
+		}
+		f.deliver(chunk, nil)
+	}
+	return nil
+}
+
+func readError(err error) error {
+	switch status.Code(err) {
 	case codes.OK:
-		return f.verify()
+		return nil
+	case codes.NotFound:
+		return errNoReplica
 	case codes.DataLoss:
 		return errkind.Mark(block.ErrDamaged, errors.New(rpc.Message(err)))
 	default:
 		return failedWith(err)
 	}
-}
-
-func (f *fetch) fromStream(datanode hdfspb.DataNodeClient) (err error) {
-	if f.stream == nil {
-		request := &hdfspb.ReadRequest{Block: f.block.GetId(), FirstChunk: uint32(f.next), Chunks: uint32(f.end - f.next)}
-		if f.stream, err = datanode.Read(f.ctx, request, rpc.Bulk); err != nil {
-			return err
-		}
-	}
-	return f.stream.RecvMsg(&f.chunk)
-}
-
-func (f *fetch) fromFile(datanode hdfspb.DataNodeClient) error {
-	if f.file == nil {
-		found, err := datanode.Find(f.ctx, f.block.GetId())
-		if err != nil {
-			return err
-		}
-		if f.file, err = os.Open(string(found.GetPath())); err != nil {
-			return err
-		}
-		context.AfterFunc(f.ctx, func() { f.file.Close() })
-		if err := blockfile.CheckHeader(f.file, f.id()); err != nil {
-			return err
-		}
-	}
-	return blockfile.ReadChunk(f.file, f.block.GetLength(), f.next, &f.chunk)
-}
-
-func (f *fetch) verify() error {
-	if int64(len(f.chunk.GetData())) != block.Length(f.block.GetLength(), block.ChunkSize, f.next) {
-		return fmt.Errorf("%w: it has the wrong length", block.ErrDamaged)
-	}
-	return f.id().Verify(f.next, &f.chunk)
 }

@@ -21,11 +21,10 @@ import (
 	"github.com/mrmini/mrmini/internal/base/errkind"
 	"github.com/mrmini/mrmini/internal/config"
 	"github.com/mrmini/mrmini/internal/rpc"
-	"github.com/mrmini/mrmini/proto/hdfspb"
 )
 
-// shunTime is how long a datanode that failed a reader, or kept it waiting, is asked last.
-const shunTime = time.Minute
+// slowMemory is how long a datanode that kept a reader waiting is asked last.
+const slowMemory = time.Minute
 
 // Peers holds a process's connections to datanodes and what it has learned of
 // them. It is safe for concurrent use.
@@ -37,9 +36,9 @@ type Peers struct {
 	// that was itself paused does not blame its peers.
 	step, timeout time.Duration
 
-	mu      sync.Mutex
-	conns   map[string]*grpc.ClientConn // by address; nil once closed
-	shunned map[string]time.Time        // by name: until when
+	mu    sync.Mutex
+	conns map[string]*grpc.ClientConn // by address; nil once closed
+	slow  map[string]time.Time        // by name: when it last kept a reader waiting
 }
 
 // NewPeers returns the peers of a process on the host with the given label.
@@ -48,7 +47,7 @@ func NewPeers(key *rpc.Key, host string, settings config.Settings) *Peers {
 	return &Peers{
 		key: key, host: host, shortCircuit: config.ShortCircuit.Get(settings),
 		step: min(config.HedgeThreshold.Get(settings), timeout), timeout: timeout,
-		conns: map[string]*grpc.ClientConn{}, shunned: map[string]time.Time{},
+		conns: map[string]*grpc.ClientConn{}, slow: map[string]time.Time{},
 	}
 }
 
@@ -80,25 +79,17 @@ func (p *Peers) conn(address string) (*grpc.ClientConn, error) {
 	return p.conns[address], nil
 }
 
-func (p *Peers) shun(datanode string) {
+func (p *Peers) markSlow(datanode string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.shunned[datanode] = time.Now().Add(shunTime)
+	p.slow[datanode] = time.Now()
 }
 
-// rank orders replicas: the lowest is asked first.
-func (p *Peers) rank(replica *hdfspb.Location) int {
+func (p *Peers) isSlow(datanode string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case replica.GetState() != hdfspb.DatanodeState_LIVE || time.Now().Before(p.shunned[replica.GetDatanode()]):
-		return 3
-	case replica.GetCorrupt():
-		return 2 // its other chunks may be good
-	case replica.GetHost() != p.host:
-		return 1
-	}
-	return 0
+	since, ok := p.slow[datanode]
+	return ok && time.Since(since) < slowMemory
 }
 
 // Failures is the error of a transfer that has no datanode left. It tells what

@@ -16,17 +16,33 @@ import (
 type Reader struct {
 	peers *Peers
 	ctx   context.Context
-	last  *fetch // the one that gave the latest chunk, if it is still open
+
+	demoted    map[string]bool // datanodes that failed this reader: a last resort
+	fetches    []*fetch        // oldest first; between calls, at most one
+	deliveries chan delivery
+
+	// The chunk that was asked for last.
+	block       *hdfspb.LocatedBlock
+	number, end int           // a new fetch asks for the chunks from number up to end
+	chunk       *hdfspb.Chunk // nil until it has come
+	failures    Failures
 }
 
 // NewReader returns a reader that works until ctx ends.
-func (p *Peers) NewReader(ctx context.Context) *Reader { return &Reader{peers: p, ctx: ctx} }
+func (p *Peers) NewReader(ctx context.Context) *Reader {
+	return &Reader{peers: p, ctx: ctx, demoted: map[string]bool{}, deliveries: make(chan delivery)}
+}
 
-// Close ends the reader's request.
+// Close ends the reader's requests.
 func (r *Reader) Close() {
-	if r.last != nil {
-		r.last.cancel()
-		r.last = nil
+	r.cancelIf(func(*fetch) bool { return true })
+	r.recycle()
+}
+
+func (r *Reader) recycle() {
+	if r.chunk != nil {
+		spareChunks.Put(r.chunk)
+		r.chunk = nil
 	}
 }
 
@@ -34,129 +50,119 @@ func (r *Reader) Close() {
 // asked for. If it has to make a request, it asks for span chunks, which the
 // next calls may use. It makes one round over the replicas, and returns Failures
 // if none will do.
-func (r *Reader) Chunk(b *hdfspb.LocatedBlock, number, span int) (_ *hdfspb.Chunk, err error) {
-	last := r.last
-	sameBlock := last != nil && last.id() == block.FromProto(b.GetId())
-	if sameBlock && number == last.next-1 {
-		return &last.chunk, nil
+func (r *Reader) Chunk(b *hdfspb.LocatedBlock, number, span int) (*hdfspb.Chunk, error) {
+	sameBlock := block.FromProto(b.GetId()) == block.FromProto(r.block.GetId())
+	if r.chunk != nil && sameBlock && number == r.number {
+		return r.chunk, nil
 	}
-	round := &round{
-		Reader: r, block: b, number: number, end: min(number+span, block.Count(b.GetLength(), block.ChunkSize)),
-		done: make(chan *fetch, 1+len(b.GetReplicas())), failures: Failures{},
-	}
-	if sameBlock && number == last.next && number < last.end {
-		round.ask(last)
-	} else {
-		r.Close()
-	}
-	if r.last, err = round.await(); err != nil {
-		return nil, err
-	}
-	r.last.next++
-	return &r.last.chunk, nil
-}
-
-// A round is the search for one chunk. It asks another replica when all that it has
-// asked have failed, and after each step of silence.
-type round struct {
-	*Reader
-	block       *hdfspb.LocatedBlock
-	number, end int
-	waiting     []*fetch    // oldest first
-	done        chan *fetch // has room for every fetch
-	failures    Failures
-}
-
-// await returns the first fetch to get the chunk, and cancels the others.
-func (r *round) await() (*fetch, error) {
-	defer func() {
-		for _, f := range r.waiting {
-			f.cancel()
-		}
-	}()
+	r.recycle()
+	r.cancelIf(func(f *fetch) bool { return !sameBlock || f.next != number || f.next == f.end })
+	r.block, r.number, r.failures = b, number, Failures{}
+	r.end = min(number+span, block.Count(b.GetLength(), block.ChunkSize))
 	hedge := time.NewTicker(r.peers.step)
 	defer hedge.Stop()
-	for silence := time.Duration(0); r.ctx.Err() == nil; {
-		if len(r.waiting) == 0 {
-			if silence = 0; !r.askAnother() {
+	for r.ctx.Err() == nil {
+		if len(r.fetches) == 0 {
+			if !r.askAnother() {
 				return nil, r.failures
 			}
 			hedge.Reset(r.peers.step)
 		}
 		select {
-		case f := <-r.done:
-			if r.settle(f) {
-				return f, nil
+		case d := <-r.deliveries:
+			switch {
+			case !slices.Contains(r.fetches, d.fetch):
+				// It was cancelled while it delivered.
+			case d.err == nil:
+				r.win(d.fetch)
+				r.chunk = d.chunk
+				return d.chunk, nil
+			default:
+				r.fail(d.fetch, d.err)
 			}
 		case <-hedge.C:
-			if r.askAnother() {
-				silence = 0
-			} else if silence += r.peers.step; silence >= r.peers.timeout {
-				for _, f := range r.waiting {
-					r.fail(f, silentFor(silence))
-				}
-				return nil, r.failures
-			}
+			r.countSilence()
+			r.askAnother()
 		case <-r.ctx.Done():
 		}
 	}
 	return nil, context.Cause(r.ctx)
 }
 
-// settle takes in a fetch's outcome, and reports whether that is the chunk.
-func (r *round) settle(f *fetch) bool {
-	at := slices.Index(r.waiting, f)
-	r.waiting = slices.Delete(r.waiting, at, at+1)
-	if f.err == nil {
-		for _, overtaken := range r.waiting[:at] {
-			r.peers.shun(overtaken.from.GetDatanode())
+func (r *Reader) cancelIf(unwanted func(*fetch) bool) {
+	r.fetches = slices.DeleteFunc(r.fetches, func(f *fetch) bool {
+		if !unwanted(f) {
+			return false
 		}
+		f.cancel()
 		return true
-	}
-	f.cancel()
-	// A request may break while it stands idle, so its datanode is asked afresh.
-	if wasIdle := f == r.last && !errors.Is(f.err, block.ErrDamaged); !wasIdle && r.ctx.Err() == nil {
-		r.fail(f, f.err)
-	}
-	return false
+	})
 }
 
-func (r *round) fail(f *fetch, err error) {
-	r.failures[f.from.GetDatanode()] = err
-	r.peers.shun(f.from.GetDatanode())
-}
-
-// ask has a fetch read its next chunk. Nothing waits for the goroutine, which a hung
-// disk can hold for ever.
-func (r *round) ask(f *fetch) {
-	r.waiting = append(r.waiting, f)
-	go func() {
-		f.err = f.read(r.peers)
-		r.done <- f
-	}()
+// rank orders replicas: the lowest is asked first.
+func (r *Reader) rank(replica *hdfspb.Location) int {
+	switch name := replica.GetDatanode(); {
+	case replica.GetState() != hdfspb.DatanodeState_LIVE || r.peers.isSlow(name):
+		return 4
+	case replica.GetCorrupt():
+		return 3 // its other chunks may be good
+	case r.demoted[name]:
+		return 2
+	case replica.GetHost() != r.peers.host:
+		return 1
+	}
+	return 0
 }
 
 // askAnother starts a fetch from the best replica that has not been asked.
-func (r *round) askAnother() bool {
+func (r *Reader) askAnother() bool {
 	var best *hdfspb.Location
 	replicas := r.block.GetReplicas()
 	for _, i := range rand.Perm(len(replicas)) {
 		replica, name := replicas[i], replicas[i].GetDatanode()
-		asked := slices.ContainsFunc(r.waiting, func(f *fetch) bool { return f.from.GetDatanode() == name })
+		asked := slices.ContainsFunc(r.fetches, func(f *fetch) bool { return f.from.GetDatanode() == name })
 		switch {
 		case asked || r.failures[name] != nil:
 		case replica.GetState() == hdfspb.DatanodeState_LOST:
 			r.failures[name] = errors.New("is lost")
-		case best == nil || r.peers.rank(replica) < r.peers.rank(best):
+		case best == nil || r.rank(replica) < r.rank(best):
 			best = replica
 		}
 	}
-	if best == nil {
-		return false
+	if best != nil {
+		r.start(best)
 	}
-	f := &fetch{from: best, block: r.block, next: r.number, end: r.end}
-	f.direct = r.peers.shortCircuit && best.GetHost() == r.peers.host
-	f.ctx, f.cancel = context.WithCancel(r.ctx)
-	r.ask(f)
-	return true
+	return best != nil
+}
+
+// win keeps the fetch that delivered, and remembers those that it overtook.
+func (r *Reader) win(winner *fetch) {
+	for _, f := range r.fetches[:slices.Index(r.fetches, winner)] {
+		r.peers.markSlow(f.from.GetDatanode())
+	}
+	r.cancelIf(func(f *fetch) bool { return f != winner })
+	winner.next++
+	winner.silence, winner.isRetry = 0, false
+}
+
+func (r *Reader) fail(f *fetch, err error) {
+	name := f.from.GetDatanode()
+	r.cancelIf(func(other *fetch) bool { return other == f })
+	if !f.isRetry && !errors.Is(err, block.ErrDamaged) && !errors.Is(err, errNoReplica) {
+		r.start(f.from).isRetry = true
+		return
+	}
+	r.failures[name], r.demoted[name] = err, true
+}
+
+// countSilence gives up the fetches that have been silent for the timeout.
+func (r *Reader) countSilence() {
+	r.cancelIf(func(f *fetch) bool {
+		if f.silence += r.peers.step; f.silence < r.peers.timeout {
+			return false
+		}
+		r.peers.markSlow(f.from.GetDatanode())
+		r.failures[f.from.GetDatanode()] = silentFor(f.silence)
+		return true
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hashicorp/go-hclog"
@@ -169,6 +170,27 @@ func TestAnIOErrorIsRetriedOnceAtTheSameOffset(t *testing.T) {
 	r.checkLog(t, "a 0.0", "a 0.1", "b 0.1", "b 1.0")
 }
 
+func TestAnErrorAtTheFirstChunkIsRetriedAtOnce(t *testing.T) {
+	var failed atomic.Bool
+	r := newRig(t, "1h", "1h", func(ctx context.Context, number int, chunk *hdfspb.Chunk) error {
+		if failed.Swap(true) {
+			return nil
+		}
+		return broken(ctx, number, chunk)
+	})
+	if err := r.read(t, 1); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestOneBadReplicaKeepsNoOtherReaderFromItsDatanode(t *testing.T) {
+	r := newRig(t, "1h", "1h", from(2, rotten), sound)
+	if err := errors.Join(r.read(t, 1), r.read(t, 1)); err != nil {
+		t.Fatal(err)
+	}
+	r.checkLog(t, "a 0.0", "b 0.2", "a 0.0", "b 0.2")
+}
+
 func TestAChecksumErrorIsNotRetried(t *testing.T) {
 	r := newRig(t, "1h", "1h", from(2, rotten), sound)
 	if err := r.read(t, 1); err != nil {
@@ -184,7 +206,7 @@ func TestAStuckDatanodeIsHedgedAndRemembered(t *testing.T) {
 	}
 	// With no more hedging, a reader that asked the stuck datanode would hang.
 	r.peers.step = r.peers.timeout
-	delete(r.peers.shunned, "b") // On a busy machine it may have lost a race too.
+	delete(r.peers.slow, "b") // On a busy machine it may have lost a race too.
 	if err := r.read(t, 3); err != nil {
 		t.Fatal(err)
 	}
@@ -224,6 +246,23 @@ func TestAWriteGoesOnWithTheDatanodesThatWork(t *testing.T) {
 	} {
 		if got, err := test.rig.write(t, test.replicas); err != nil || !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %v, %v; want %v", name, got, err, test.want)
+		}
+	}
+}
+
+func TestADatanodeThatFailedTheNextBlockIsAwaitedOnlyAsALastResort(t *testing.T) {
+	for want, r := range map[string]*rig{
+		"b": newRig(t, "1h", "1h", stuck, sound),
+		"a": newRig(t, "1h", "1h", sound, broken),
+	} {
+		failures := Failures{}
+		w, err := r.peers.NewWriter(t.Context(), block.ID{}, r.replicas, 2, failures)
+		if err := errors.Join(err, w.Write(content(0)), w.End()); err != nil {
+			t.Fatal(err)
+		}
+		failures["a"] = errors.New("failed the next block")
+		if got, err := w.Wait(); err != nil || !slices.Equal(got, []string{want}) {
+			t.Errorf("got %v, %v; want %s", got, err, want)
 		}
 	}
 }

@@ -34,6 +34,7 @@ type Writer struct {
 
 type target struct {
 	name   string
+	proven bool // its datanode had not failed when the block began
 	conn   *grpc.ClientConn
 	stream hdfspb.DataNode_WriteClient
 	ctx    context.Context
@@ -55,7 +56,7 @@ func (p *Peers) NewWriter(
 			failures[candidate.GetDatanode()] = failedWith(err)
 			continue
 		}
-		t := &target{name: candidate.GetDatanode(), conn: conn}
+		t := &target{name: candidate.GetDatanode(), conn: conn, proven: failures[candidate.GetDatanode()] == nil}
 		t.ctx, t.cancel = context.WithCancelCause(ctx)
 		if spare := len(w.targets) > 0 || i < len(candidates)-1; w.try(t, spare, w.open) {
 			w.targets = append(w.targets, t)
@@ -92,12 +93,26 @@ func (w *Writer) End() error {
 	return w.each(func(t *target) error { return t.send(request) })
 }
 
-// Wait follows End, and returns the datanodes that have synced the block.
+// Wait follows End, and returns the datanodes that have synced the block. One that
+// has since failed another block is awaited only if no other has synced this one, so that
+// it holds the writer up once.
 func (w *Writer) Wait() (holders []string, err error) {
-	err = w.each((*target).await)
+	var sound, failed []*target
+	for _, t := range w.targets {
+		defer t.cancel(nil)
+		if t.proven && w.failures[t.name] != nil {
+			failed = append(failed, t)
+		} else {
+			sound = append(sound, t)
+		}
+	}
+	w.targets = sound
+	if err = w.each((*target).await); err != nil {
+		w.targets = failed
+		err = w.each((*target).await)
+	}
 	for _, t := range w.targets {
 		holders = append(holders, t.name)
-		t.cancel(nil)
 	}
 	return holders, err
 }
