@@ -72,6 +72,9 @@ func TestAReaderFindsEveryKindOfDamageAndTheStoreHeals(t *testing.T) {
 			s.Client = s.Dial("node-1")
 			s.CheckFile("/f", data)
 			waitRestored(t, s, originals)
+			if s.Metric("datanode-1", "mrmini_datanode_failed_checks_total") == 0 {
+				t.Error("the datanode counted no failed check")
+			}
 		})
 	}
 }

@@ -64,7 +64,11 @@ func (n *node) verify(ctx context.Context, id block.ID, asked bool) {
 	}
 	n.metrics.verified.Inc()
 	if err := n.store.Verify(ctx, id, asked); err != nil {
-		n.log.Warn("replica failed its check", "block", id, "error", err)
-		n.metrics.failedChecks.Inc()
+		n.failedCheck(id, err)
 	}
+}
+
+func (n *node) failedCheck(id block.ID, err error) {
+	n.log.Warn("replica failed its check", "block", id, "error", err)
+	n.metrics.failedChecks.Inc()
 }

@@ -31,14 +31,19 @@ func (n *node) Find(_ context.Context, id *hdfspb.BlockID) (*hdfspb.ReplicaFile,
 
 func (n *node) Read(request *hdfspb.ReadRequest, stream hdfspb.DataNode_ReadServer) error {
 	id := block.FromProto(request.GetBlock())
+	if _, ok := n.store.Find(id); !ok {
+		return errNoReplica
+	}
 	err := n.store.Read(id, int(request.GetFirstChunk()), int(request.GetChunks()), func(chunk *hdfspb.Chunk) error {
 		n.metrics.readBytes.Add(float64(len(chunk.GetData())))
 		return stream.Send(chunk)
 	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
+		n.failedCheck(id, err)
 		return errNoReplica
 	case errors.Is(err, block.ErrDamaged):
+		n.failedCheck(id, err)
 		return status.Error(codes.DataLoss, err.Error())
 	}
 	return n.diskError(id, err)

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/mrmini/mrmini/hdfsmini/internal/block"
 	"github.com/mrmini/mrmini/hdfsmini/internal/blockfile"
 	"github.com/mrmini/mrmini/proto/hdfspb"
 )
+
+var spareChunks = sync.Pool{New: func() any { return &hdfspb.Chunk{} }}
 
 // Find returns the absolute path of a replica's file, if there is a replica.
 func (s *Store) Find(id block.ID) (path string, ok bool) { return s.path(id), s.get(id) != nil }
@@ -38,7 +41,8 @@ func (s *Store) read(id block.ID, r *replica, first, count int, yield func(*hdfs
 	if err := blockfile.CheckHeader(file, id); err != nil {
 		return err
 	}
-	chunk := &hdfspb.Chunk{}
+	chunk := spareChunks.Get().(*hdfspb.Chunk)
+	defer spareChunks.Put(chunk)
 	for number := first; number < first+count; number++ {
 		if err := blockfile.ReadChunk(file, r.length, number, chunk); err != nil {
 			return err

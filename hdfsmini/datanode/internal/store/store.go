@@ -183,7 +183,7 @@ func (s *Store) Delete(id block.ID) error {
 	s.set(id, nil)
 	s.report(id, false)
 	s.mu.Unlock()
-	s.discard(s.path(id) + corruptSuffix)
+	defer s.discard(s.path(id) + corruptSuffix) // last, so that a crash leaves no corrupt file unmarked
 	if err := s.fs.Remove(s.path(id)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
