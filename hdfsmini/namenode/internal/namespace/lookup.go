@@ -2,7 +2,6 @@ package namespace
 
 import (
 	"bytes"
-	"math"
 	"path"
 	"strings"
 
@@ -119,15 +118,26 @@ func (t Tx) children(dir *hdfspb.Entry, after string, limit int) ([]*hdfspb.Entr
 // walk visits a slot and all under it, in name order. It holds no cursor while
 // visit runs, so visit may change the slot.
 func (t Tx) walk(name string, top slot, visit func(name string, s slot) error) error {
+	const pageSize = 1000
 	if err := visit(name, top); err != nil || !top.entry.GetDirectory() {
 		return err
 	}
-	entries, err := t.children(top.entry, "", math.MaxInt)
-	for i := 0; err == nil && i < len(entries); i++ {
-		child := string(entries[i].GetName())
-		err = t.walk(path.Join(name, child), slot{entryKey(top.entry.GetId(), child), entries[i]}, visit)
+	for after := ""; ; {
+		page, err := t.children(top.entry, after, pageSize)
+		if err != nil {
+			return err
+		}
+		for _, entry := range page {
+			after = string(entry.GetName())
+			child := slot{entryKey(top.entry.GetId(), after), entry}
+			if err := t.walk(path.Join(name, after), child, visit); err != nil {
+				return err
+			}
+		}
+		if len(page) < pageSize {
+			return nil
+		}
 	}
-	return err
 }
 
 // Files calls visit with each file at or under a path, in name order.
