@@ -34,7 +34,8 @@ func (m *Mapper[V]) openShuffle() {
 	if m.program.job.Group != nil {
 		m.partition = m.program.groupPartitioner(m.partition)
 	}
-	if m.sink = m.out; m.program.job.Combine == nil {
+	if m.program.job.Combine == nil {
+		m.sink = m.out
 		return
 	}
 	memory := m.engine.SortMemory

@@ -23,11 +23,7 @@ type Stream interface {
 	Err() error
 }
 
-// OneRecord returns a Stream of a single record, which it does not copy.
-func OneRecord(partition int, key, value []byte) Stream {
-	return &oneRecord{partition: partition, key: key, value: value}
-}
-
+// A oneRecord is a Stream of a record that is too large to copy.
 type oneRecord struct {
 	partition  int
 	key, value []byte

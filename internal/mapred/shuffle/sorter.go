@@ -54,7 +54,7 @@ func (s *Sorter) Add(partition int, key, value []byte) error {
 	}
 	if cost := bufferCost(key, value); cost > s.buffer.room {
 		if cost > s.memory {
-			return s.AddRun(OneRecord(partition, key, value))
+			return s.AddRun(&oneRecord{partition: partition, key: key, value: value})
 		}
 		if err := s.spillBuffer(); err != nil {
 			return err

@@ -161,7 +161,7 @@ func TestNarrowKeepsOrderAndMergesLittle(t *testing.T) {
 func TestRunsAndRecordsKeepTheirOrder(t *testing.T) {
 	s := filledSorter(t, SorterConfig{Partitions: 1, Memory: 1 << 20, Dirs: []string{t.TempDir()}}, []record{{0, "k", "1"}})
 	defer s.Close()
-	must(t, s.AddRun(OneRecord(0, []byte("k"), []byte("2"))))
+	must(t, s.AddRun(&oneRecord{key: []byte("k"), value: []byte("2")}))
 	must(t, s.Add(0, []byte("k"), []byte("3")))
 	sorted, err := s.Sorted()
 	must(t, err)
@@ -202,7 +202,7 @@ func outputAt(path string, partitions int) *runSet {
 func TestLoneRunIsWrittenOnce(t *testing.T) {
 	dir, path := t.TempDir(), filepath.Join(t.TempDir(), "output")
 	s := NewSorter(SorterConfig{Partitions: 1, Memory: 1 << 20, Dirs: []string{dir}})
-	must(t, s.AddRun(OneRecord(0, []byte("k"), nil)))
+	must(t, s.AddRun(&oneRecord{key: []byte("k")}))
 	summary, err := s.Finish(path)
 	if err != nil || summary.Spilled != 1 {
 		t.Errorf("got %+v, %v; want one record, spilled once", summary, err)
