@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/dsnet/compress/bzip2"
@@ -162,5 +165,39 @@ func TestCutsInsideALongCellOfRows(t *testing.T) {
 	}
 	for _, size := range []int{5000, 17_001, 50_000} {
 		e.checkAt(t, size)
+	}
+}
+
+type byteCounter struct{ atomic.Int64 }
+
+func (c *byteCounter) Write(p []byte) (int, error) {
+	c.Add(int64(len(p)))
+	return len(p), nil
+}
+
+func TestCutsInsideALongRowDoNotEachReadIt(t *testing.T) {
+	long := "1," + strings.Repeat("x", 8*mib)
+	fsys, j := memfs.New(), job{settings: asCSV}.splitAt(200_000)
+	file := put(t, fsys, "/f", "a,b\n"+long+"\n2,"+long+"\n")
+	var read byteCounter
+	splits := j.plan(t, wrappedFS{fsys, func(r io.Reader) io.Reader { return io.TeeReader(r, &read) }}, file)
+	if len(splits) != 2 || splits[1].Ranges[0].Offset != int64(len("a,b\n"+long+"\n")) || splits[1].Ranges[0].LinesBefore != 2 {
+		t.Errorf("got the splits %v", splits)
+	}
+	if read.Load() > 6*file.Size {
+		t.Errorf("the planner read %d bytes of a file of %d", read.Load(), file.Size)
+	}
+}
+
+func TestSmallGzipMembersShareADecoder(t *testing.T) {
+	const members, windowSize = 10_000, 32 << 10
+	fsys, j := memfs.New(), job{}.splitAt(200_000)
+	file := put(t, fsys, "/f", strings.Repeat(gzipped(strings.Repeat("x", 99)+"\n"), members))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	splits := j.plan(t, fsys, file)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; len(splits) < 2 || allocated > members*windowSize/4 {
+		t.Errorf("%d splits took %d bytes", len(splits), allocated)
 	}
 }

@@ -42,6 +42,8 @@ type Reader struct {
 	Warn func(topic, text string)
 	// KeepsCheckpoints must be set for TakeCheckpoint.
 	KeepsCheckpoints bool
+	// GivesUpAt, unless it is 0, is the offset in the stored bytes from which reads fail.
+	GivesUpAt int64
 
 	input    *Input
 	ctx      context.Context
@@ -208,6 +210,7 @@ func (r *Reader) nextRange() (err error) {
 	if r.source, err = openSource(r.ctx, r.input.fsys, planned); err != nil {
 		return err
 	}
+	r.source.givesUpAt = r.GivesUpAt
 	open := unpack.Open
 	if r.KeepsCheckpoints {
 		open = unpack.OpenWithCheckpoints

@@ -24,6 +24,8 @@ type source struct {
 	file    storage.File
 	// offset is where file stands. A decoder may move it in the background.
 	offset atomic.Int64
+
+	givesUpAt int64 // see Reader
 }
 
 func openSource(ctx context.Context, fsys storage.FS, planned *pb.FileRange) (*source, error) {
@@ -46,6 +48,9 @@ func (s *source) stored() *io.SectionReader { return io.NewSectionReader(s, 0, s
 
 // ReadAt serves stored, one call at a time. It fails if the file ends before p is full.
 func (s *source) ReadAt(p []byte, offset int64) (n int, err error) {
+	if 0 < s.givesUpAt && s.givesUpAt <= offset {
+		return 0, errors.New("the reader has given up")
+	}
 	if err = s.ctx.Err(); err == nil && offset != s.offset.Load() {
 		_, err = s.file.Seek(offset, io.SeekStart)
 	}

@@ -60,11 +60,11 @@ func (d *decoder) startGzipMember() error {
 		return err
 	}
 	m.checksum, m.size = 0, 0
-	if d.checkpoints == nil {
-		return m.inflater.(flate.Resetter).Reset(d.stored, nil)
+	if err := m.inflater.(flate.Resetter).Reset(d.stored, nil); err != nil || d.checkpoints == nil {
+		return err
 	}
 	start := d.storedOffset()
-	m.inflater = flate.NewReaderOpts(d.stored, flate.WithEobCallback(func(end flate.InflateCheckpoint) {
+	setOption(m.inflater, flate.WithEobCallback(func(end flate.InflateCheckpoint) {
 		ungiven := end.Window[int64(len(end.Window))-(end.UncompressedOffset-m.size):]
 		if unpacked := d.unpacked + int64(len(ungiven)); d.checkpoints.wants(unpacked) {
 			d.checkpoints.add(&pb.Checkpoint{
@@ -76,6 +76,10 @@ func (d *decoder) startGzipMember() error {
 	}))
 	return nil
 }
+
+// setOption gives a reader of package flate an option, which Reset has dropped. To make a new
+// reader instead costs far more than to read a small member.
+func setOption[T any](inflater io.Reader, option func(T)) { option(inflater.(T)) }
 
 // endGzipMember checks a member's trailer, and starts any that follows.
 func (d *decoder) endGzipMember() error {

@@ -57,7 +57,7 @@ func (p *planner) align(ctx context.Context, file storage.Info, cutting record.C
 			return err
 		}
 	case cutting == record.BetweenBlocks || ranges[0].Format == record.LineGroups:
-		starts, err = p.findStarts(ctx, file, start{}, cuts...)
+		starts, err = p.findStarts(p.readFrom(ctx, file, start{}), cuts...)
 	default:
 		starts, err = p.findStartsAtOnce(ctx, file, cuts)
 	}
@@ -84,11 +84,14 @@ func moveCuts(ranges []*pb.FileRange, starts []start, size int64) {
 	ranges[0].Length = end
 }
 
-// findStarts reads on from a start, and returns the first at or after each offset, as far as there are any.
-func (p *planner) findStarts(ctx context.Context, file storage.Info, from start, offsets ...int64) (starts []start, _ error) {
+func (p *planner) readFrom(ctx context.Context, file storage.Info, from start) *input.Reader {
 	rest := p.in.Range(file, from.offset, file.Size-from.offset)
 	rest.LinesBefore = from.linesBefore
-	reader := p.in.NewReader(ctx, rest)
+	return p.in.NewReader(ctx, rest)
+}
+
+// findStarts returns the first at or after each offset, as far as there are any. It closes the reader.
+func (p *planner) findStarts(reader *input.Reader, offsets ...int64) (starts []start, _ error) {
 	defer reader.Close()
 	reader.NextFile()
 	for _, offset := range offsets {
@@ -106,18 +109,20 @@ func (p *planner) findStarts(ctx context.Context, file storage.Info, from start,
 // between two cuts is read from a little before it. What comes of that counts only if it has
 // found the very start at which the stretch before has ended. Otherwise it is read again from there.
 func (p *planner) findStartsAtOnce(ctx context.Context, file storage.Info, cuts []int64) (starts []start, err error) {
-	const runUp = 4 << 10
+	// A guess gives up on a record that overruns its stretch, or each cut in a long one would read the rest.
+	const runUp, overrun = 4 << 10, 256 << 10
 	guesses := make([][]start, len(cuts)) // the starts at both ends of the stretch up to each cut
 	var guessing errgroup.Group
 	guessing.SetLimit(parallelReads)
 	guessing.Go(func() (err error) {
-		starts, err = p.findStarts(ctx, file, start{}, cuts[0])
+		starts, err = p.findStarts(p.readFrom(ctx, file, start{}), cuts[0])
 		return err
 	})
 	for i := 1; i < len(cuts); i++ {
 		guessing.Go(func() error {
-			from := start{offset: max(0, cuts[i-1]-runUp), linesBefore: 1}
-			if found, err := p.findStarts(ctx, file, from, cuts[i-1], cuts[i]); err == nil {
+			reader := p.readFrom(ctx, file, start{offset: max(0, cuts[i-1]-runUp), linesBefore: 1})
+			reader.GivesUpAt = min(cuts[i], file.Size) + overrun
+			if found, err := p.findStarts(reader, cuts[i-1], cuts[i]); err == nil {
 				guesses[i] = found
 			}
 			return nil
@@ -126,8 +131,10 @@ func (p *planner) findStartsAtOnce(ctx context.Context, file storage.Info, cuts 
 	err = guessing.Wait()
 	for i := 1; i < len(cuts) && i == len(starts) && err == nil; i++ {
 		known, found := starts[i-1], guesses[i]
-		if len(found) == 0 || found[0].offset != known.offset {
-			found, err = p.findStarts(ctx, file, known, known.offset, cuts[i])
+		if known.offset >= cuts[i] {
+			found = []start{known, known}
+		} else if len(found) == 0 || found[0].offset != known.offset {
+			found, err = p.findStarts(p.readFrom(ctx, file, known), known.offset, cuts[i])
 		}
 		if len(found) == 2 {
 			starts = append(starts, start{offset: found[1].offset, linesBefore: known.linesBefore + found[1].linesBefore - found[0].linesBefore})
