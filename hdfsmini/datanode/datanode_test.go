@@ -143,8 +143,9 @@ func TestBadReadsGetErrors(t *testing.T) {
 	check(t, s.Put("/f", []byte("data")))
 	id, _ := block.Parse(filepath.Base(s.Replicas(1)[0]))
 	for want, request := range map[codes.Code]*hdfspb.ReadRequest{
-		codes.NotFound: {Block: &hdfspb.BlockID{}, Chunks: 1},
-		codes.DataLoss: {Block: id.Proto(), FirstChunk: math.MaxUint32, Chunks: math.MaxUint32},
+		codes.InvalidArgument: {},
+		codes.NotFound:        {Block: &hdfspb.BlockID{}, Chunks: 1},
+		codes.DataLoss:        {Block: id.Proto(), FirstChunk: math.MaxUint32, Chunks: math.MaxUint32},
 	} {
 		stream, err := dial(t, s).Read(t.Context(), request)
 		check(t, err)

@@ -30,6 +30,9 @@ func (n *node) Find(_ context.Context, id *hdfspb.BlockID) (*hdfspb.ReplicaFile,
 // that it serves. gRPC's pings end the streams of clients that have vanished.
 
 func (n *node) Read(request *hdfspb.ReadRequest, stream hdfspb.DataNode_ReadServer) error {
+	if request.GetBlock() == nil || request.GetChunks() == 0 {
+		return status.Error(codes.InvalidArgument, "a read needs a block and a number of chunks")
+	}
 	id := block.FromProto(request.GetBlock())
 	if _, ok := n.store.Find(id); !ok {
 		return errNoReplica
@@ -55,6 +58,9 @@ func (n *node) Write(stream hdfspb.DataNode_WriteServer) error {
 		return err
 	}
 	header := first.GetHeader()
+	if header.GetBlock() == nil || len(first.GetData()) > 0 {
+		return status.Error(codes.InvalidArgument, "a write starts with a header that names the block")
+	}
 	if header.GetDatanode() != n.config.Name {
 		return status.Errorf(codes.FailedPrecondition, "its address leads to %s; check its --advertise", n.config.Name)
 	}
@@ -84,6 +90,8 @@ func (n *node) receive(id block.ID, stream hdfspb.DataNode_WriteServer) error {
 			return status.Error(codes.InvalidArgument, "the write ended without its length")
 		case err != nil:
 			return err
+		case request.GetHeader() != nil || request.GetLength() != 0 && len(request.GetData()) > 0:
+			return status.Error(codes.InvalidArgument, "after its header a write has chunks, and then the length")
 		case request.GetLength() != 0:
 			if err := replica.Commit(request.GetLength()); err != nil {
 				return err

@@ -46,6 +46,7 @@ func TestBadRequestsGetErrorsAndChangeNothing(t *testing.T) {
 		codes.InvalidArgument: {
 			second(nn.Stat(ctx, &hdfspb.PathRequest{})),
 			second(nn.ReadDir(ctx, &hdfspb.ListRequest{Path: []byte("//")})),
+			second(nn.MkdirAll(ctx, &hdfspb.MkdirRequest{Path: path})),
 			second(nn.MkdirAll(ctx, &hdfspb.MkdirRequest{Request: 1, Path: []byte("/../\xff")})),
 			second(nn.Remove(ctx, &hdfspb.RemoveRequest{Request: 1, Path: []byte("/"), Recursive: true})),
 			second(nn.Rename(ctx, &hdfspb.RenameRequest{Request: 1, From: []byte("/"), To: path})),
@@ -89,6 +90,8 @@ func TestBadSessionsGetErrors(t *testing.T) {
 	}{
 		"no registration":        {[]*hdfspb.Heartbeat{{Reported: true}}, codes.InvalidArgument},
 		"an unprintable name":    {[]*hdfspb.Heartbeat{register("a\n")}, codes.InvalidArgument},
+		"two registrations":      {[]*hdfspb.Heartbeat{register("a"), register("a")}, codes.InvalidArgument},
+		"a replica of nothing":   {[]*hdfspb.Heartbeat{register("b"), {Replicas: []*hdfspb.Replica{{}}}}, codes.InvalidArgument},
 		"a live datanode's name": {[]*hdfspb.Heartbeat{register("datanode-1")}, codes.Aborted},
 	} {
 		stream, err := dial(t, s).Connect(t.Context())

@@ -41,11 +41,11 @@ func (s *service) capReplication(entries ...*hdfspb.Entry) {
 
 func (s *service) MkdirAll(_ context.Context, request *hdfspb.MkdirRequest) (*hdfspb.Done, error) {
 	mkdirAll := func(tx namespace.Tx) error { return tx.MkdirAll(string(request.GetPath())) }
-	return &hdfspb.Done{}, s.serve(request.GetRequest(), mkdirAll, nil)
+	return &hdfspb.Done{}, s.serveOnce(request.GetRequest(), mkdirAll, nil)
 }
 
 func (s *service) Rename(_ context.Context, request *hdfspb.RenameRequest) (*hdfspb.Done, error) {
-	return &hdfspb.Done{}, s.serve(request.GetRequest(), func(tx namespace.Tx) error {
+	return &hdfspb.Done{}, s.serveOnce(request.GetRequest(), func(tx namespace.Tx) error {
 		for _, name := range request.GetKeep() {
 			if err := tx.Rename(string(request.GetTo())+"/"+string(name), string(request.GetFrom())+"/"+string(name)); err != nil {
 				return err
@@ -62,7 +62,7 @@ func (s *service) Rename(_ context.Context, request *hdfspb.RenameRequest) (*hdf
 
 func (s *service) Remove(_ context.Context, request *hdfspb.RemoveRequest) (*hdfspb.Done, error) {
 	var files []uint64
-	return &hdfspb.Done{}, s.serve(request.GetRequest(), func(tx namespace.Tx) (err error) {
+	return &hdfspb.Done{}, s.serveOnce(request.GetRequest(), func(tx namespace.Tx) (err error) {
 		files, err = tx.Remove(string(request.GetPath()), request.GetRecursive())
 		return err
 	}, func() {
@@ -79,7 +79,7 @@ func (s *service) SetReplication(
 		return nil, err
 	}
 	var files []uint64
-	err := s.serve(request.GetRequest(), func(tx namespace.Tx) (err error) {
+	err := s.serveOnce(request.GetRequest(), func(tx namespace.Tx) (err error) {
 		files, err = tx.SetReplication(string(request.GetPath()), uint32(request.GetReplication()))
 		return err
 	}, func() {

@@ -93,6 +93,14 @@ func (s *service) refuseChange(cause error) error {
 		printable.Line(fmt.Sprintf("the NameNode takes no changes until its disk has room: %v", cause)))
 }
 
+// serveOnce is serve for a client's request, whose number tells a repeat of it.
+func (s *service) serveOnce(request uint64, change func(namespace.Tx) error, apply func()) error {
+	if request == 0 {
+		return invalid("the request has no number")
+	}
+	return s.serve(request, change, apply)
+}
+
 // serve is commit for a user's change. It waits out safe mode, in which a datanode that
 // runs may not be live yet.
 func (s *service) serve(request uint64, change func(namespace.Tx) error, apply func()) error {

@@ -58,6 +58,9 @@ func (s *service) receive(stream hdfspb.NameNode_ConnectServer, session *blockma
 		s.blocks.Disconnect(session)
 	}()
 	return rpc.Receive(stream, func(beat *hdfspb.Heartbeat) error {
+		if err := checkHeartbeat(beat); err != nil {
+			return err
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if err := s.blocks.Heartbeat(session, beat); err != nil {
@@ -65,6 +68,19 @@ func (s *service) receive(stream hdfspb.NameNode_ConnectServer, session *blockma
 		}
 		return nil
 	})
+}
+
+func checkHeartbeat(beat *hdfspb.Heartbeat) error {
+	if beat.GetRegistration() != nil {
+		return invalid("a session has one registration")
+	}
+	for _, replica := range beat.GetReplicas() {
+		state := replica.GetState()
+		if replica.GetBlock() == nil || state < hdfspb.Replica_STORED || state > hdfspb.Replica_COPY_FAILED {
+			return invalid("a replica lacks its block or its state")
+		}
+	}
+	return nil
 }
 
 func (s *service) register(ctx context.Context, who *hdfspb.Registration) (session *blockmap.Session, err error) {

@@ -70,7 +70,7 @@ func (s *service) Renew(_ context.Context, request *hdfspb.UploadRequest) (*hdfs
 func (s *service) Complete(_ context.Context, request *hdfspb.CompleteRequest) (*hdfspb.Done, error) {
 	var file *hdfspb.Entry
 	var replaced uint64
-	return &hdfspb.Done{}, s.serve(request.GetRequest(), func(tx namespace.Tx) (err error) {
+	return &hdfspb.Done{}, s.serveOnce(request.GetRequest(), func(tx namespace.Tx) (err error) {
 		file, replaced, err = tx.Complete(request.GetFile(), request.GetSize(),
 			string(request.GetPath()), request.GetReplace())
 		if err != nil {
