@@ -40,8 +40,9 @@ func (m *Mapper[V]) openShuffle() {
 	}
 	memory := m.engine.SortMemory
 	if m.program.pointerFree && m.program.valueSize <= largestTableValue {
-		memory /= 2
-		m.table = combine.New(int(memory), m.program.job.Combine, m.addCombined)
+		// The table gets most: once the keys outgrow it, many pairs reach the sort unmerged.
+		m.table = combine.New(int(memory/4*3), m.program.job.Combine, m.addCombined)
+		memory /= 4
 	}
 	m.sorter = m.engine.NewSorter(m.out.Partitions(), memory)
 	m.sink = m.sorter
@@ -139,6 +140,7 @@ func (m *Mapper[V]) flush() error {
 	m.inShuffle = false
 	m.engine.Add(pb.StandardCounter_COMBINE_INPUT_RECORDS, m.pairsAdded)
 	m.engine.Add(pb.StandardCounter_COMBINE_OUTPUT_RECORDS, run.written)
+	m.engine.Add(pb.StandardCounter_SPILLED_RECORDS, m.sorter.Spilled())
 	return err
 }
 

@@ -109,6 +109,9 @@ func (s *Sorter) Sorted() (Stream, error) {
 	return s.spills.merge(s.spills.runs), nil
 }
 
+// Spilled counts a record each time that it has been written to a file.
+func (s *Sorter) Spilled() int64 { return s.spills.written }
+
 // Finish writes all the records to path, as a map's output file.
 func (s *Sorter) Finish(path string) (Summary, error) {
 	file, err := s.writeOutput(path)

@@ -28,6 +28,9 @@ const (
 	// batchSize keys are looked up together, so that their cache misses overlap.
 	batchSize  = 256
 	firstSlots = 4 * batchSize
+	// batchKeyBytes of long keys end a batch early. The memory that they have touched stays
+	// in use when they turn out to be repeats, and fits does not count it.
+	batchKeyBytes = 256 << 10
 )
 
 // A Table is a hash table with open addressing. It is emptied when it is full, at
@@ -95,7 +98,12 @@ func (t *Table[V]) Add(key []byte, value V) (err error) {
 		return nil
 	case len(key) > t.memory/4: // All values of such a key go this way, and so stay in order.
 		return t.handOver(key, value)
-	case !t.fits(len(t.slots.Items), len(key)):
+	case t.longEnd-t.longKept >= batchKeyBytes:
+		if err := t.foldBatch(); err != nil {
+			return err
+		}
+	}
+	if !t.fits(len(t.slots.Items), len(key)) {
 		if err := t.Flush(); err != nil {
 			return err
 		}

@@ -117,6 +117,19 @@ func TestTableStaysWithinItsMemory(t *testing.T) {
 	}
 }
 
+func TestRepeatsOfALongKeyTouchLittleMemory(t *testing.T) {
+	var got []record
+	table, key := newTable(8<<20, &got), make([]byte, 100<<10)
+	for range 2 * batchSize {
+		if err := table.Add(key, line{}); err != nil || table.longEnd > 1<<20 {
+			t.Fatalf("got %v, and %d bytes of keys in use", err, table.longEnd)
+		}
+	}
+	if err := table.Flush(); err != nil || len(got) != 1 {
+		t.Errorf("got %d pairs and %v, want 1", len(got), err)
+	}
+}
+
 func TestFlushPassesOnErrors(t *testing.T) {
 	failure := errors.New("failure")
 	table := New(1<<20, compose, func([]byte, line) error { return failure })
