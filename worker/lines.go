@@ -25,12 +25,31 @@ func (c *lineCounter) Write(text []byte) (int, error) {
 func (t *Task) openLines(out io.Writer) {
 	t.written.out = out
 	t.lines = bufio.NewWriterSize(&t.written, writeSize)
+	t.wholeLines = t.engine.PartitionColumn != ""
+}
+
+// write adds text to the output. If that is partitioned, the text reaches the engine in one
+// piece, since the engine refuses a line of which it has to hold more than the record limit.
+func (t *Task) write(text []byte) (int, error) {
+	if t.wholeLines && len(text) > t.lines.Available() {
+		_ = t.lines.Flush() // Write repeats any error.
+	}
+	return t.lines.Write(text)
 }
 
 // addLine writes a pair as a line of text, or nothing if its value has none.
 func (p *program[V]) addLine(t *Task, key []byte, value V) (err error) {
-	if t.encoded, err = p.appendAfterKey(t.encoded[:0], value); err != nil {
+	t.encoded = t.encoded[:0]
+	if t.wholeLines {
+		t.encoded = append(t.encoded, key...)
+	}
+	if t.encoded, err = p.appendAfterKey(t.encoded, value); err != nil {
 		return codecError(err, skippable)
+	}
+	if t.wholeLines {
+		t.encoded = append(t.encoded, '\n')
+		_, err = t.write(t.encoded)
+		return err
 	}
 	_, _ = t.lines.Write(key) // The last write repeats any error.
 	if len(t.encoded) > 0 {

@@ -62,7 +62,7 @@ func (p *program[V]) addLineTo(t *Task, partition string, key []byte, value V) e
 	// A key or value may span lines, and all of them belong to the partition.
 	for piece := range bytes.SplitSeq(line, []byte{'\n'}) {
 		prefixed := append(append(t.lines.AvailableBuffer(), partition...), '\t')
-		_, err = t.lines.Write(append(append(prefixed, piece...), '\n')) // It repeats an earlier error.
+		_, err = t.write(append(append(prefixed, piece...), '\n')) // It repeats an earlier error.
 	}
 	return err
 }

@@ -35,7 +35,7 @@ func (r *Reducer[V]) Emit(key []byte, value V) {
 // Reducer an io.Writer, as for fmt.Fprintf.
 func (r *Reducer[V]) Write(text []byte) (int, error) {
 	r.trace()
-	n, err := r.lines.Write(text)
+	n, err := r.write(text)
 	if err != nil {
 		r.fail(err)
 	}

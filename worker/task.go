@@ -32,8 +32,9 @@ type Task struct {
 	encoded     []byte // a buffer for one value
 
 	// The output of a reducer, or of a map in a job with none.
-	lines   *bufio.Writer
-	written lineCounter
+	lines      *bufio.Writer
+	written    lineCounter
+	wholeLines bool // see write
 }
 
 func (t *Task) trace() {
