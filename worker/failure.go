@@ -5,7 +5,6 @@ import (
 	"io"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/mrmini/mrmini/worker/internal/engine"
@@ -74,10 +73,12 @@ func (t *Task) catchPanic(jobCode func() error) (err error) {
 			return
 		}
 		value := recover()
-		err = &panicError{value: value, place: panicPlace()}
+		stack := panicStack()
+		place := fmt.Sprintf("%s:%d", filepath.Base(stack[0].File), stack[0].Line)
+		err = &panicError{value: value, place: place}
 		if !t.panicLogged && t.engine.Log != io.Discard {
 			t.panicLogged = true
-			fmt.Fprintf(t.engine.Log, "panic: %v\n%s", value, debug.Stack())
+			logPanic(t.engine.Log, value, stack)
 		}
 	}()
 	err = jobCode()
@@ -85,15 +86,34 @@ func (t *Task) catchPanic(jobCode func() error) (err error) {
 	return err
 }
 
-// panicPlace returns the innermost call outside the runtime, of the panic that its
-// caller has recovered.
-func panicPlace() string {
-	const ownFrames = 3 // Callers, panicPlace and the deferred function
+// panicStack returns the stack of the panic that its caller has recovered, from
+// the innermost call outside the runtime up to catchPanic.
+func panicStack() []runtime.Frame {
+	const ownFrames = 3 // Callers, panicStack and the deferred function
 	var callers [32]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(ownFrames, callers[:])])
+	depth := runtime.Callers(ownFrames, callers[:])
+	frames := runtime.CallersFrames(callers[:depth])
+
 	frame, more := frames.Next()
-	for more && (strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/runtime/")) {
+	for more && inRuntime(frame) {
 		frame, more = frames.Next()
 	}
-	return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+	stack := []runtime.Frame{frame}
+	for more && !strings.HasSuffix(frame.Function, "worker.(*Task).catchPanic") {
+		frame, more = frames.Next()
+		stack = append(stack, frame)
+	}
+	return stack
+}
+
+func inRuntime(frame runtime.Frame) bool {
+	return strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/runtime/")
+}
+
+// logPanic is briefer than the runtime, since a failed job shows only ten lines of the log.
+func logPanic(log io.Writer, value any, stack []runtime.Frame) {
+	fmt.Fprintf(log, "panic: %v\n", value)
+	for _, frame := range stack {
+		fmt.Fprintf(log, "%s\n\t%s:%d\n", frame.Function, frame.File, frame.Line)
+	}
 }
