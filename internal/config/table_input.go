@@ -10,7 +10,7 @@ import (
 // Settings of a job's input.
 var (
 	SplitSize = define("mrmini.split.size", size(1, 1, anySize), "",
-		"input bytes per map; by default from 1 MiB to 128 MiB")
+		"input bytes per map; by default from 1 MiB to 128 MiB, or 512 MiB with Combine")
 	MinSplitSize = define("mapred.min.split.size", size(1, 0, math.MaxInt64), "0",
 		"least default split size; a file of up to this size is never cut",
 		"mapreduce.input.fileinputformat.split.minsize")
