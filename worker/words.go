@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"iter"
 	"math/bits"
 
@@ -35,9 +34,7 @@ func Words(line []byte) iter.Seq[[]byte] {
 			done := bits.TrailingZeros64(starts) // up to a word that goes on, or all 64
 			if done == 0 {
 				// One word fills the whole mask.
-				if done = bytes.IndexAny(rest, " \t\n\v\f\r"); done < 0 {
-					done = len(rest)
-				}
+				done = spaces.Index(rest)
 				if !yield(rest[:done:done]) {
 					return
 				}

@@ -87,8 +87,9 @@ type fetcher struct {
 	sources   map[string]*source // by address, or ownFiles
 	failures  int64
 
-	now         int // in ticks
-	peerHeardAt int // when another tracker last gave something
+	now         int  // in ticks
+	peerHeardAt int  // when another tracker last gave something
+	troubled    bool // false if no want can have a problem, which spares each report a pass over them
 }
 
 // A want is a map's output at one place.
@@ -158,6 +159,7 @@ func (f *fetcher) learn(output *pb.MapOutput) error {
 		f.heldBytes -= h.segment.Length
 		f.store.release(h)
 	}
+	f.troubled = f.troubled || output.Doubtful
 	if w := f.wanted[output.Map]; w != nil {
 		if w.output.Attempt == output.Attempt && w.output.Address == output.Address &&
 			w.output.Version == output.Version {
@@ -219,7 +221,7 @@ func (f *fetcher) receive(w *want, r outcome) {
 		f.hold(w.output.Map, r.holding)
 		w.source.retryDelay = 0
 	case r.problem != nil:
-		w.problem = r.problem
+		w.problem, f.troubled = r.problem, true
 		f.failures++
 	default:
 		// The tracker may have a directory that it lacked when we started.
@@ -237,9 +239,15 @@ func (f *fetcher) report() {
 		state.Fraction = float32(f.heldMaps) / float32(len(f.held))
 	}
 	for _, s := range f.sources {
-		state.ReachedPeer = state.ReachedPeer || f.unreachable(s) && f.peerHeardAt > f.now-s.silence
+		if f.unreachable(s) {
+			f.troubled = true
+			state.ReachedPeer = state.ReachedPeer || f.peerHeardAt > f.now-s.silence
+		}
 	}
-	state.FetchProblems = f.problems()
+	if f.troubled {
+		state.FetchProblems = f.problems()
+		f.troubled = len(state.FetchProblems) > 0
+	}
 	f.Report(state)
 }
 

@@ -1,9 +1,22 @@
 // Package spaces finds ASCII white space, 64 bytes at a time.
 package spaces
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 const blockSize = 64
+
+// Index returns the index of the first white space in text, or its length.
+func Index(text []byte) int {
+	for i := 0; i < len(text); i += blockSize {
+		if mask := Mask(text[i:]); mask != 0 {
+			return i + bits.TrailingZeros64(mask)
+		}
+	}
+	return len(text)
+}
 
 // portableMask is Mask in plain Go, eight bytes at a time.
 func portableMask(text []byte) (mask uint64) {

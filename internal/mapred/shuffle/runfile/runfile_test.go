@@ -3,6 +3,7 @@ package runfile
 import (
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -161,6 +162,47 @@ func TestNewerFormatIsNamed(t *testing.T) {
 	err := visit(t, filepath.Join(t.TempDir(), "run"), data, Segment.Check)
 	if err == nil || !strings.Contains(err.Error(), "has format 3") {
 		t.Errorf("got %v, want the format named", err)
+	}
+}
+
+// A job that goes on after an upgrade has such files, with the digests that its journal names.
+func TestAFileOfFormat1IsRead(t *testing.T) {
+	data, _ := hex.DecodeString("04000000c204d561010161310400000017f5279b01016232" +
+		"00000000000000000c000000000000000100000000000000c204d561f4588211" +
+		"0c000000000000000c00000000000000010000000000000017f5279be6d08296" +
+		"6d72756e01000000020000006fc86f00ab62b4bd780000000000000001436f09")
+	var got []record
+	err := visit(t, filepath.Join(t.TempDir(), "run"), data, func(s Segment) error {
+		records, err := merge(s)
+		got = append(got, records...)
+		return errors.Join(err, s.Copy(io.Discard, s.Bytes()))
+	})
+	if want := []record{{0, "a", "1"}, {1, "b", "2"}}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v and %v, want %v", got, err, want)
+	}
+}
+
+// A smallDisk fails all writes but the first few.
+type smallDisk struct{ writes int }
+
+func (d *smallDisk) Write(data []byte) (int, error) {
+	if d.writes--; d.writes < 0 {
+		return len(data) - 1, io.ErrShortWrite
+	}
+	return len(data), nil
+}
+
+func TestCopyWritesManyFramesAtOnceAndTellsOfAFailure(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run")
+	writeAs(t, path, 1, true, wordy(0, 5000))
+	err := visit(t, path, readFile(t, path), func(s Segment) error {
+		if err := s.Copy(&smallDisk{}, s.Bytes()); !errors.Is(err, io.ErrShortWrite) {
+			t.Errorf("got %v, want the disk's error", err)
+		}
+		return s.Copy(&smallDisk{writes: 1}, s.Bytes())
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package runfile
 
 import (
+	"bufio"
 	"errors"
 	"io"
 )
@@ -31,7 +32,8 @@ func (s Segment) Check() error {
 // Copy moves the segment's frames from src to dst, and checks them. It reads no
 // further than the segment's end, and does not use s.Source.
 func (s Segment) Copy(dst io.Writer, src io.Reader) error {
-	src = io.TeeReader(io.LimitReader(src, s.Length), dst)
+	// Packed frames are small, and must not cost system calls of their own.
+	src = bufio.NewReaderSize(io.TeeReader(io.LimitReader(src, s.Length), dst), int(min(s.Length, writeSize)))
 	header, buffer := make([]byte, frameHeaderSize), make([]byte, min(s.Length, frameSize))
 	sum := uint32(s.Partition)
 	for start := int64(0); start < s.Length; {
