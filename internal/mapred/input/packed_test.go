@@ -140,6 +140,7 @@ func TestACompressedFileThatCannotBeSharedGoesToOneMap(t *testing.T) {
 		"packed twice":   {stored: quickGzip(whole)},
 		"tar":            {stored: quickGzip(tarred(t, entry{name: "m", content: text}))},
 		"converted":      {job: job{settings: config.Settings{config.Encoding.Name: "latin1"}}, stored: whole},
+		"least size":     {job: job{settings: with(nil, config.MinSplitSize, len(whole))}, stored: whole},
 		"streaming":      {job: job{script: streaming}, stored: whole},
 	} {
 		fsys, j := memfs.New(), c.splitAt(200_000)

@@ -29,7 +29,7 @@ func (p *planner) isWorthUnpacking(file storage.Info, total int64) bool {
 	if p.FollowsSlots {
 		slots = p.MapSlots
 	}
-	return !p.KeepsPackedWhole && file.Size > fileCost && file.Size*int64(slots) > 2*total
+	return !p.KeepsPackedWhole && file.Size > max(fileCost, p.MinSplitSize) && file.Size*int64(slots) > 2*total
 }
 
 // readPacked returns nil for a file that is not compressed, cannot be cut, or is bad. So
