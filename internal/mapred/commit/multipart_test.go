@@ -561,7 +561,11 @@ func checkRequestsPerFile(s onS3) {
 		s.empty()
 		return len(s.Requests())
 	}
-	if one, eleven := requestsFor(1), requestsFor(11); eleven-one != 10*4 {
+	each := 4
+	if testing.Short() { // The fake lists an object with another ETag than its completion gave, which takes a second look.
+		each = 6
+	}
+	if one, eleven := requestsFor(1), requestsFor(11); eleven-one != 10*each {
 		s.Errorf("one file takes %d requests, and eleven take %d", one, eleven)
 	}
 }

@@ -1,8 +1,8 @@
 package shuffle
 
 import (
+	"github.com/mrmini/mrmini/internal/base/offheap"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/keysort"
-	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/prefetch"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 )

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/base/offheap"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/runfile"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )

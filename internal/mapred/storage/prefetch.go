@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/base/offheap"
 	"github.com/mrmini/mrmini/internal/mapred/storage/s3"
 	pb "github.com/mrmini/mrmini/proto/mapredpb"
 )

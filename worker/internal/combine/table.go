@@ -20,7 +20,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 
-	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/base/offheap"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/prefetch"
 )
 

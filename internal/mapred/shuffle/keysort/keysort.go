@@ -9,7 +9,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/base/offheap"
 	"github.com/mrmini/mrmini/internal/mapred/shuffle/prefetch"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"github.com/mrmini/mrmini/internal/base/errkind"
-	"github.com/mrmini/mrmini/internal/mapred/shuffle/offheap"
+	"github.com/mrmini/mrmini/internal/base/offheap"
 	"github.com/mrmini/mrmini/internal/mapred/storage/fault"
 )
 
