@@ -16,8 +16,8 @@ import (
 const (
 	chunkSize    = 2 << 20
 	chunksAtOnce = s3.RequestsAtOnce
-	// mostPrefetched bounds the memory. A task starts with less, and earns more by reading,
-	// since one that picks a few columns or members would pay for all the rest.
+	// A task starts with little memory for this, and earns more by reading, since one that
+	// picks a few columns or members would pay for all the rest.
 	firstPrefetched, mostPrefetched = 2 * chunkSize, 32 << 20
 	// A reader of a range looks a little past both of its ends, for those of its records.
 	marginBefore, marginAfter = 4 << 10, 64 << 10
@@ -27,9 +27,10 @@ const (
 // nothing that is read: whatever it does not hold comes straight from the store.
 type Prefetcher struct {
 	FS
-	ctx        context.Context
-	chunks     []chunk
-	firstChunk map[string]int // of each path
+	ctx         context.Context
+	chunks      []chunk
+	firstChunk  map[string]int // of each path
+	mostAllowed int64
 
 	mu sync.Mutex
 	// The window, chunks[from:to], has been asked for.
@@ -48,9 +49,13 @@ type chunk struct {
 	err    error
 }
 
-// Prefetch makes no request before one of the ranges is read. The caller closes the result.
-func Prefetch(ctx context.Context, fsys FS, ranges []*pb.FileRange) *Prefetcher {
-	p := &Prefetcher{FS: fsys, ctx: ctx, firstChunk: map[string]int{}, allowed: firstPrefetched}
+// Prefetch makes no request before one of the ranges is read. It takes up to so much memory,
+// within the bounds above. The caller closes the result.
+func Prefetch(ctx context.Context, fsys FS, ranges []*pb.FileRange, memory int64) *Prefetcher {
+	p := &Prefetcher{
+		FS: fsys, ctx: ctx, firstChunk: map[string]int{},
+		allowed: firstPrefetched, mostAllowed: min(max(firstPrefetched, memory), mostPrefetched),
+	}
 	for _, planned := range ranges {
 		file := PlannedInfo(planned)
 		if _, repeated := p.firstChunk[file.Path]; repeated || !IsObjectStore(file.Path) {
@@ -102,7 +107,7 @@ func (p *Prefetcher) readAt(ctx context.Context, file Info, into []byte, offset 
 		return 0, err
 	}
 	n := copy(into, c.data.Items[offset-c.offset:])
-	if p.allowed = min(p.allowed+2*int64(n), mostPrefetched); offset+int64(n) == c.offset+c.length {
+	if p.allowed = min(p.allowed+2*int64(n), p.mostAllowed); offset+int64(n) == c.offset+c.length {
 		p.moveWindow(i)
 	}
 	return n, nil

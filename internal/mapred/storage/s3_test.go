@@ -85,7 +85,7 @@ func (s onS3) lines(settings config.Settings, files []storage.Info) (lines []str
 	planned, err := plan.New(s.Context(), s.store, in, files, plan.OptionsOf(nil, settings, 0))
 	s.must(err)
 	for _, split := range planned.Splits {
-		prefetcher := storage.Prefetch(s.Context(), s.store, split.Ranges)
+		prefetcher := storage.Prefetch(s.Context(), s.store, split.Ranges, 1<<30)
 		reader := input.New(prefetcher, settings, nil).NewReader(s.Context(), split.Ranges...)
 		for reader.NextFile() {
 			for reader.Next() {
@@ -271,7 +271,7 @@ func checkPrefetchedInAnyOrder(s onS3) {
 	prefetcher := storage.Prefetch(s.Context(), s.store, []*pb.FileRange{
 		in.Range(files[0], 0, files[0].Size), in.Range(files[1], 1<<20, 5<<20), in.Range(files[2], 0, 0),
 		in.Range(files[3], 0, files[3].Size), in.Range(files[1], 0, 100),
-	})
+	}, 6<<20)
 	defer prefetcher.Close()
 	for range 40 {
 		file := files[random.IntN(len(files))]

@@ -70,7 +70,8 @@ func newRunner(program Program, request *pb.Request, reporter *reporter, shared 
 	if err != nil {
 		return nil, err
 	}
-	prefetcher := storage.Prefetch(reporter.observeStorage(context.Background()), store, assignment.Launch.Split.GetRanges())
+	ranges := assignment.Launch.Split.GetRanges()
+	prefetcher := storage.Prefetch(reporter.observeStorage(context.Background()), store, ranges, options.SortMemory/2)
 	fs := newMeteredFS(prefetcher, store.IsLent, reporter.gauge)
 	in := input.New(fs, options.Settings, assignment.Launch.Job.GetSpec().GetProgram().GetScript())
 	in.FirstHeader = assignment.Launch.Job.GetFirstHeader()
