@@ -1,10 +1,14 @@
 package input
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mrmini/mrmini/internal/mapred/input/list"
 	"github.com/mrmini/mrmini/internal/mapred/input/record"
@@ -23,6 +27,8 @@ const (
 	probeSpan = 64 << 10
 	// A probe inside a small file might find no record, where its start has one.
 	leastStride = 4 << 10
+	// A visit mostly waits for its store, so a large sample makes several at a time.
+	visitsAtOnce = 16
 )
 
 // Sample yields about n records, or fewer from small input or long records.
@@ -39,18 +45,31 @@ func (in *Input) Sample(ctx context.Context, files []storage.Info, n int, yield 
 	recordsPerProbe := divideUp(int64(n), maxProbes)
 	stride := divideUp(total, int64(n)/recordsPerProbe)
 	allProbes := divideUp(total, stride)
-	s := sampler{Input: in, ctx: ctx, yield: yield, stride: stride}
+	s := sampler{Input: in, ctx: ctx, stride: stride}
 	s.perProbe = max(1, n/int(allProbes))
 	s.perVisit = max(1, min(int64(visitRecords/s.perProbe), allProbes/minVisits))
+	var visits []visit
 	var first int64 // the next probe's place in the next file
 	for _, file := range files {
 		probes := divideUp(max(0, file.Size-first), stride)
-		if probes > 0 {
-			if err := s.sampleFile(file, first, probes); err != nil {
-				return err
-			}
-		}
+		visits = append(visits, s.visitsTo(file, first, probes)...)
 		first += probes*stride - file.Size
+	}
+	for together := range slices.Chunk(visits, min(1+n/minVisits, visitsAtOnce)) {
+		found := make([][]sample, len(together))
+		var visiting errgroup.Group
+		for i, visit := range together {
+			visiting.Go(func() (err error) {
+				found[i], err = visit()
+				return IgnoreBadFile(err)
+			})
+		}
+		if err := visiting.Wait(); err != nil {
+			return err
+		}
+		for _, kept := range slices.Concat(found...) {
+			yield(kept.file, kept.record)
+		}
 	}
 	return nil
 }
@@ -58,53 +77,60 @@ func (in *Input) Sample(ctx context.Context, files []storage.Info, n int, yield 
 type sampler struct {
 	*Input
 	ctx      context.Context
-	yield    func(*File, record.Record)
 	stride   int64
 	perProbe int   // records
 	perVisit int64 // probes
 }
 
-func (s *sampler) sampleFile(file storage.Info, first, probes int64) error {
-	if file.Size <= leastStride*probes {
-		return IgnoreBadFile(s.sampleHead(file, probes))
-	}
-	switch cutting, err := s.Cutting(s.ctx, file); {
-	case err != nil:
-		return IgnoreBadFile(err)
-	case cutting != record.AtAnyByte:
-		return IgnoreBadFile(s.sampleHead(file, probes))
-	}
-	for done := int64(0); done < probes; done += s.perVisit {
-		if err := IgnoreBadFile(s.visit(file, first+done*s.stride, min(s.perVisit, probes-done))); err != nil {
-			return err
-		}
-	}
-	return nil
+// A visit returns the records of some probes.
+type visit func() ([]sample, error)
+
+type sample struct {
+	number int // among the records that were read
+	file   *File
+	record record.Record
 }
 
-// visit yields the records of some probes, from an offset on.
-func (s *sampler) visit(file storage.Info, offset, probes int64) error {
+func (s *sampler) visitsTo(file storage.Info, first, probes int64) (visits []visit) {
+	cutting := sync.OnceValues(func() (record.Cutting, error) {
+		if file.Size <= leastStride*probes {
+			return record.Never, nil
+		}
+		return s.Cutting(s.ctx, file)
+	})
+	for done := int64(0); done < probes; done += s.perVisit {
+		visits = append(visits, func() ([]sample, error) {
+			switch cutting, err := cutting(); {
+			case cutting == record.AtAnyByte:
+				return s.sampleAt(file, first+done*s.stride, min(s.perVisit, probes-done))
+			case err == nil && done == 0:
+				return s.sampleHead(file, probes)
+			default:
+				return nil, err
+			}
+		})
+	}
+	return visits
+}
+
+// sampleAt returns the records of some probes, from an offset on.
+func (s *sampler) sampleAt(file storage.Info, offset, probes int64) (found []sample, _ error) {
 	length := min(probes*min(probeSpan, s.stride), file.Size-offset)
 	reader := s.NewReader(s.ctx, s.Range(file, offset, length))
 	defer reader.Close()
-	reader.NextFile()
-	for taken := 0; taken < int(probes)*s.perProbe && reader.Next(); taken++ {
-		s.yield(reader.File(), *reader.Record())
+	for reader.NextFile(); len(found) < int(probes)*s.perProbe && reader.Next(); {
+		next := *reader.Record()
+		next.Data = bytes.Clone(next.Data)
+		found = append(found, sample{len(found), reader.File(), next})
 	}
-	return reader.Err()
+	return found, reader.Err()
 }
 
-// sampleHead yields a file's share of records, drawn evenly from its start by
+// sampleHead returns a file's share of records, drawn evenly from its start by
 // reservoir sampling.
-func (s *sampler) sampleHead(file storage.Info, probes int64) error {
+func (s *sampler) sampleHead(file storage.Info, probes int64) (reservoir []sample, _ error) {
 	reader := s.NewReader(s.ctx, s.Range(file, 0, file.Size))
 	defer reader.Close()
-	type sample struct {
-		number int
-		file   *File
-		record record.Record
-	}
-	var reservoir []sample
 	share := int(probes) * s.perProbe
 	random := rand.New(rand.NewPCG(uint64(file.Size), 0))
 	seen, bytesLeft := 0, probes*probeSpan
@@ -126,10 +152,7 @@ func (s *sampler) sampleHead(file storage.Info, probes int64) error {
 		}
 	}
 	slices.SortFunc(reservoir, func(a, b sample) int { return cmp.Compare(a.number, b.number) })
-	for _, kept := range reservoir {
-		s.yield(kept.file, kept.record)
-	}
-	return reader.Err()
+	return reservoir, reader.Err()
 }
 
 func divideUp(a, b int64) int64 { return (a + b - 1) / b }
