@@ -52,8 +52,8 @@ func Files(ctx context.Context, fsys storage.FS, patterns []string, options Opti
 			return nil, nil, err
 		}
 	}
-	if more := len(l.problems) - maxProblems; more > 0 {
-		l.problems = append(l.problems[:maxProblems], fmt.Errorf("and %d more", more))
+	if l.moreProblems > 0 {
+		l.problems = append(l.problems, fmt.Errorf("and %d more", l.moreProblems))
 	}
 	if len(l.problems) > 0 {
 		return nil, nil, errors.Join(l.problems...)
@@ -89,8 +89,9 @@ type listing struct {
 	fsys storage.FS
 	ctx  context.Context
 
-	files    []storage.Info
-	problems []error
+	files        []storage.Info
+	problems     []error
+	moreProblems int // those past maxProblems
 
 	// matched holds the current pattern's matches. Each is added once, also if
 	// another of them is a directory above it, as with **.
@@ -257,9 +258,13 @@ func (l *listing) addProblem(path string, cause error) error {
 		cause = pathErr.Err // so that the path is named once
 	}
 	problem := fmt.Errorf("cannot read input %s: %w", printable.Line(path), cause)
-	if l.ctx.Err() != nil || errors.Is(cause, storage.ErrUnavailable) || errors.Is(cause, storage.ErrRefused) {
+	switch {
+	case l.ctx.Err() != nil, errors.Is(cause, storage.ErrUnavailable), errors.Is(cause, storage.ErrRefused):
 		return problem
+	case len(l.problems) < maxProblems:
+		l.problems = append(l.problems, problem)
+	default:
+		l.moreProblems++
 	}
-	l.problems = append(l.problems, problem)
 	return nil
 }
