@@ -2,7 +2,8 @@ package main
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/mrmini/mrmini/internal/base/shell"
 )
 
 // A row is some data, and ways of doing the same work on it. The first is the one
@@ -219,7 +220,7 @@ func rclone(copyArguments, after string, speed float64) contender {
 // capped runs c in a cgroup of 4 GiB, with none of its input in the page cache.
 func (c contender) capped() contender {
 	c.before = `for file in "$in"/*; do dd if="$file" iflag=nocache count=0 status=none; done`
-	c.timed = `scripts/bench/capped.sh 4G bash -euc ` + "'" + strings.ReplaceAll(c.timed, "'", `'\''`) + "'"
+	c.timed = `scripts/bench/capped.sh 4G bash -euc ` + shell.Quote(c.timed)
 	return c
 }
 

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -31,11 +30,7 @@ func startStore(ctx context.Context, tmp string, env []string) (_ []string, stop
 	near := probe.Addr().String()
 	probe.Close()
 	ctx, cancel := context.WithCancel(ctx)
-	minio := exec.CommandContext(ctx, "minio", "server", "--quiet", "--certs-dir", tmp+"/certs", "--address", near, tmp+"/store")
-	minio.Env = []string{
-		"HOME=" + tmp, "MINIO_ROOT_USER=" + s3test.AccessKey, "MINIO_ROOT_PASSWORD=" + s3test.SecretKey,
-		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
-	}
+	minio := s3test.MinIOCommand(ctx, tmp+"/store", "--address", near)
 	far := httptest.NewServer(newSlowProxy(near))
 	stop = func() {
 		far.Close()

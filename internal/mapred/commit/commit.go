@@ -73,7 +73,7 @@ type Committer interface {
 	// An attempt's side.
 
 	// Create begins the attempt's files from its nth on, which are to have the given names
-	// in the output. Files are numbered from 0, and begun in that order.
+	// in the output. Files are numbered from 0, and begun in about that order.
 	Create(ctx context.Context, attempt string, n int, names ...string) ([]File, error)
 	// FilesAtOnce is how many files to create in one call, and to finish side by side.
 	FilesAtOnce() int

@@ -56,7 +56,7 @@ func (c *Content) Resume(stored *io.SectionReader, from *pb.Checkpoint, offset i
 	d := decoders.Get().(*decoder)
 	*c = Content{Compressed: true, decoders: []*decoder{d}, ahead: readAhead{src: d}}
 	c.Reader = &c.ahead
-	if _, err := d.start(codec, io.NewSectionReader(stored, start, stored.Size()-start), from, nil); err != nil {
+	if err := d.start(codec, io.NewSectionReader(stored, start, stored.Size()-start), from, nil); err != nil {
 		return err
 	}
 	_, err := io.CopyN(io.Discard, d, offset-from.UnpackedOffset)

@@ -44,15 +44,14 @@ var decoders = sync.Pool{New: func() any {
 	return &decoder{stored: bufio.NewReaderSize(nil, 64<<10), gzip: gzipMember{inflater: flate.NewReader(nil)}}
 }}
 
-// start returns the decompressed bytes. With a checkpoint, stored begins at that. The caller
+// start makes d give the decompressed bytes. With a checkpoint, stored begins at that. The caller
 // releases d, also after an error.
-func (d *decoder) start(codec *Packing, stored io.Reader, from *pb.Checkpoint, noted *checkpoints) (io.Reader, error) {
+func (d *decoder) start(codec *Packing, stored io.Reader, from *pb.Checkpoint, noted *checkpoints) (err error) {
 	d.layer = layer{packing: codec, src: stored, offset: from.GetStoredBit() / 8}
 	d.from, d.checkpoints, d.unpacked, d.end = from, noted, from.GetUnpackedOffset(), nil
 	d.stored.Reset(&d.layer)
-	library, err := codec.open(d)
-	d.library = library
-	return d, d.layer.explain(unexpectedEnd(err), d.storedOffset())
+	d.library, err = codec.open(d)
+	return d.layer.explain(unexpectedEnd(err), d.storedOffset())
 }
 
 func (d *decoder) Read(p []byte) (int, error) {

@@ -136,7 +136,8 @@ func (c *Content) decompress(name string) (err error) {
 		}
 		d := decoders.Get().(*decoder)
 		c.Compressed, c.decoders = true, append(c.decoders, d)
-		if c.Reader, err = d.start(c.Packing, buffered, nil, c.checkpoints); err != nil {
+		c.Reader = d
+		if err := d.start(c.Packing, buffered, nil, c.checkpoints); err != nil {
 			return err
 		}
 		name = innerName(name)

@@ -1,6 +1,7 @@
 package s3test
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"os"
@@ -10,17 +11,24 @@ import (
 	"time"
 )
 
-// startMinIO runs the minio on the PATH until the test ends. It returns nil if that ends
-// before it is ready, as when another process has taken its port.
-func startMinIO(t testing.TB) *Server {
-	t.Helper()
-	dir, server := t.TempDir(), &Server{address: freeAddress(t)}
-	cmd := exec.CommandContext(t.Context(), "minio", "server", "--quiet", "--certs-dir", filepath.Join(dir, "certs"),
-		"--address", server.address, "--console-address", freeAddress(t), filepath.Join(dir, "data"))
+// MinIOCommand is the minio on the PATH as a server that takes this package's keys, keeps
+// its files in dir, and calls no other host.
+func MinIOCommand(ctx context.Context, dir string, flags ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "minio", "server", "--quiet", "--certs-dir", filepath.Join(dir, "certs"))
+	cmd.Args = append(append(cmd.Args, flags...), filepath.Join(dir, "data"))
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "MINIO_ROOT_USER=" + AccessKey, "MINIO_ROOT_PASSWORD=" + SecretKey,
 		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
 	}
+	return cmd
+}
+
+// startMinIO runs the minio on the PATH until the test ends. It returns nil if that ends
+// before it is ready, as when another process has taken its port.
+func startMinIO(t testing.TB) *Server {
+	t.Helper()
+	server := &Server{address: freeAddress(t)}
+	cmd := MinIOCommand(t.Context(), t.TempDir(), "--address", server.address, "--console-address", freeAddress(t))
 	if err := cmd.Start(); err != nil {
 		t.Fatalf("%v; .ci/run installs it in .tools/bin, which make puts on the PATH", err)
 	}

@@ -64,7 +64,8 @@ func (s *stage) addPart(task *Task, write func(*Output) error) error {
 // ends in a slash.
 func (s *stage) addPartFile(ctx context.Context, dir string, write func(io.Writer) error) error {
 	r := s.runner
-	return (&newFile{stage: s, ctx: ctx, name: dir + s.nameOf("part"), codec: r.Codec, lazy: r.LazyOutput, needsHeader: true}).fill(write)
+	file := &newFile{stage: s, ctx: ctx, name: dir + s.nameOf("part"), codec: r.Codec, lazy: r.LazyOutput, needsHeader: true}
+	return file.fill(write)
 }
 
 func (s *stage) nameOf(kind string) string {
